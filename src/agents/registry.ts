@@ -1,0 +1,4 @@
+import type { AgentAdapter } from '../model/agent.js';
+import { claudeCode } from './claude-code/adapter.js';
+
+export const AGENTS: readonly AgentAdapter[] = [claudeCode];

@@ -1,0 +1,86 @@
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import { type ErrorKind, QuicksaveError } from '../model/errors.js';
+import { type CaptureLimits, MIB } from '../model/limits.js';
+import { open, type Project } from '../project/project.js';
+import { ProgressBar } from './progress.js';
+import { Terminal } from './terminal.js';
+
+export const EXIT_CODES: Record<ErrorKind, number> = { failed: 1, usage: 2, refused: 3, damaged: 4 };
+
+const LIMIT_VARIABLES: [keyof CaptureLimits, string, number][] = [
+  ['fileBytes', 'QUICKSAVE_MAX_FILE_MB', MIB],
+  ['totalBytes', 'QUICKSAVE_MAX_SAVE_MB', MIB],
+  ['fileCount', 'QUICKSAVE_MAX_FILES', 1],
+];
+
+export function withCommonOptions(command: Command): Command {
+  return command.option('-C <dir>', 'run as if started in this folder').option('--json', 'print one JSON value');
+}
+
+export function addCommand(parent: Command, usage: string, description: string): Command {
+  return withCommonOptions(parent.command(usage).description(description));
+}
+
+export function repeatable(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function limitsFromEnvironment(): Partial<CaptureLimits> {
+  const limits: Partial<CaptureLimits> = {};
+  for (const [limit, variable, unit] of LIMIT_VARIABLES) {
+    const value = process.env[variable];
+    if (!value) continue;
+    if (!(Number(value) > 0))
+      throw new QuicksaveError(
+        'bad-argument',
+        `${variable} is "${value}", which is not a positive number.`,
+        'Correct it, or unset it.',
+      );
+    limits[limit] = Number(value) * unit;
+  }
+  return limits;
+}
+
+export interface Invocation {
+  folder: string;
+  json: boolean;
+}
+
+export function invocationOf(command: Command): Invocation {
+  const { C: folder = '.', json = false } = command.optsWithGlobals<{ C?: string; json?: boolean }>();
+  return { folder: resolve(folder), json };
+}
+
+let hasPrintedJson = false;
+
+/** Standard output gets one JSON value, however the command ends. */
+export function printJson(value: unknown): void {
+  if (!hasPrintedJson) process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  hasPrintedJson = true;
+}
+
+/** Runs one library call on the project, and prints its result as JSON or for people. */
+export async function perform<Result>(
+  command: Command,
+  call: (project: Project) => Promise<Result>,
+  print: (out: Terminal, result: Result) => void,
+): Promise<Result> {
+  const { folder, json } = invocationOf(command);
+  const bar = new ProgressBar(process.stderr);
+  const onNotice = (text: string): void => {
+    bar.clear();
+    new Terminal(process.stderr).warnings([text]);
+  };
+  const project = await open(folder, { onProgress: bar.update, onNotice, limits: limitsFromEnvironment() });
+  try {
+    const result = await call(project);
+    bar.clear();
+    if (json) printJson(result);
+    else print(new Terminal(process.stdout), result);
+    return result;
+  } finally {
+    bar.clear();
+    project.close();
+  }
+}

@@ -1,0 +1,81 @@
+import type { Command } from 'commander';
+import { count, oneLine, shortId } from '../../model/text.js';
+import type { SessionDetails, SessionInfo } from '../../sessions/catalog.js';
+import { addCommand, perform } from '../command.js';
+import { ago } from '../format.js';
+import { styled, type Terminal } from '../terminal.js';
+
+const LINE_LENGTH = 300;
+
+function printList(out: Terminal, sessions: SessionInfo[]): void {
+  const rows = sessions.map(({ id, agent, turns, updatedAt, saved, live, title }) => {
+    const held = saved ? (live ? 'yes' : 'only in saves') : 'no';
+    return [shortId(id), agent, ago(updatedAt), String(turns), held, oneLine(title ?? '', 60)];
+  });
+  if (rows.length === 0) out.line('This project has no sessions yet. Start your agent in this folder first.');
+  else out.table([['SESSION', 'AGENT', 'ACTIVE', 'TURNS', 'SAVED', 'TITLE'], ...rows]);
+}
+
+function printSession(out: Terminal, { agent, id, title, turns, boundaries, badLines }: SessionDetails): void {
+  out.line(styled('bold', title ?? 'Untitled'));
+  out.line(
+    styled(
+      'dim',
+      `${agent} session ${id}, ${count(turns.length, 'turn')}${badLines > 0 ? `, ${count(badLines, 'unreadable line')}` : ''}`,
+    ),
+  );
+  for (const { number, prompt, reply, toolCalls, files, status } of turns) {
+    out.line();
+    out.line(
+      styled('cyan', `${number}. `),
+      oneLine(prompt, LINE_LENGTH),
+      status === 'completed' ? '' : styled('yellow', ` (${status})`),
+    );
+    if (toolCalls.length > 0)
+      out.line(
+        '   ',
+        styled(
+          'dim',
+          `${count(toolCalls.length, 'tool call')}${files.length > 0 ? `, editing ${files.join(', ')}` : ''}`,
+        ),
+      );
+    if (reply) out.line('   ', oneLine(reply, LINE_LENGTH));
+    for (const { trigger } of boundaries.filter(({ afterTurn }) => afterTurn === number))
+      out.line(styled('dim', `   -- compacted${trigger ? ` (${trigger})` : ''} --`));
+  }
+}
+
+export function addSessions(program: Command): void {
+  const sessions = addCommand(program, 'sessions', "list, show, rename or forget this project's agent sessions");
+  const list = async (_options: unknown, command: Command): Promise<void> => {
+    await perform(command, (project) => project.sessions.list(), printList);
+  };
+  sessions.action(list);
+  addCommand(sessions, 'list', 'list the sessions, most recently active first').action(list);
+  addCommand(sessions, 'show [id]', "show a session's turns").action(
+    async (id: string | undefined, _options: unknown, command: Command) => {
+      await perform(command, (project) => project.sessions.show(id), printSession);
+    },
+  );
+  addCommand(sessions, 'rename <id> <title...>', 'give a session a title').action(
+    async (id: string, words: string[], _options: unknown, command: Command) => {
+      await perform(
+        command,
+        (project) => project.sessions.rename(id, words.join(' ')),
+        (out, session) => out.line(`Session ${shortId(session.id)} is now "${session.title}".`),
+      );
+    },
+  );
+  addCommand(sessions, 'rm <id>', 'take a session off the list').action(
+    async (id: string, _options: unknown, command: Command) => {
+      await perform(
+        command,
+        (project) => project.sessions.rm(id),
+        (out, session) =>
+          out.line(
+            `Session ${shortId(session.id)} is off the list. The agent's own copy, and saves that hold it, are untouched.`,
+          ),
+      );
+    },
+  );
+}

@@ -1,0 +1,46 @@
+import { count, shellCommand, shortId } from '../model/text.js';
+import type { LoadResult } from '../saves/load.js';
+import { changeLine, reasons, SHORT_LIST, saveName, sessionLine } from './format.js';
+import { styled, type Terminal } from './terminal.js';
+
+function resumeCommand({ resume, resumeIn }: LoadResult): string {
+  const command = shellCommand(...resume);
+  return resumeIn === null || resumeIn === process.cwd() ? command : `${shellCommand('cd', resumeIn)} && ${command}`;
+}
+
+export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'undo'): void {
+  const { save, safety, changes, session, dryRun, conflicts } = result;
+  if (dryRun) out.line(styled('bold', 'Dry run: '), `nothing was changed. Loading ${saveName(save)} would give:`);
+  else if (verb === 'undo') out.line(styled('green', 'Undid the last load'), `; back at ${saveName(save)}`);
+  else if (safety !== null && save.parents[0] === safety)
+    out.line(
+      styled(conflicts.length > 0 ? 'yellow' : 'green', 'Merged '),
+      `${shortId(save.parents[1] ?? '')}, giving ${saveName(save)}`,
+    );
+  else
+    out.line(
+      styled('green', 'Loaded '),
+      styled('bold', saveName(save)),
+      result.root === process.cwd() ? '' : ` in ${result.root}`,
+    );
+
+  out.line('  Files         ', changes.length === 0 ? 'none changed' : `${changes.length} changed`);
+  for (const change of dryRun ? changes : changes.slice(0, SHORT_LIST)) out.line('    ', changeLine(change));
+  if (!dryRun && changes.length > SHORT_LIST)
+    out.line('    ', styled('dim', `and ${changes.length - SHORT_LIST} more (--json lists them all)`));
+  if (session && save.session) out.line('  Conversation  ', sessionLine({ ...save.session, ...session }));
+  out.list('Missing from the save, and left alone here', reasons(result.missing));
+  out.list(
+    'These changed files instruct your agent or run commands; read them before you start it',
+    result.policyChanges,
+  );
+  out.warnings(result.warnings);
+  if (dryRun) return;
+  if (conflicts.length > 0)
+    out.line(styled('yellow', `Settle the ${count(conflicts.length, 'conflict')} above before you carry on.`));
+  if (safety !== null)
+    out.line(styled('dim', `What was here is in save ${shortId(safety)}; \`quicksave undo\` brings it back.`));
+  if (!session) return;
+  out.line('Carry on with:');
+  out.line('  ', styled('bold', resumeCommand(result)));
+}

@@ -1,0 +1,14 @@
+export type { FileDiff } from './model/bucket.js';
+export { type ErrorCode, type ErrorKind, QuicksaveError } from './model/errors.js';
+export type { CaptureLimits } from './model/limits.js';
+export type { FileChange, LeftOut, Progress, Save, SaveKind } from './model/save.js';
+export type { CompactionBoundary, ToolCall, Turn, Usage } from './model/turn.js';
+export type { ExportOptions, ExportResult } from './project/export.js';
+export type { LoadOptions } from './project/load.js';
+export { open, type Project, type Sessions } from './project/project.js';
+export type { OpenOptions } from './project/project-site.js';
+export type { SaveOptions, SaveResult } from './saves/capture.js';
+export type { DiffResult, ShowResult } from './saves/inspect.js';
+export type { LoadResult } from './saves/load.js';
+export type { Problem, VerifyResult } from './saves/verify.js';
+export type { SessionDetails, SessionInfo } from './sessions/catalog.js';

@@ -1,0 +1,83 @@
+import type { SecretFilter } from './secrets.js';
+import type { CompactionBoundary, TranscriptFacts, Turn } from './turn.js';
+
+/** A session as it lies in an agent's own folder. */
+export interface NativeSession {
+  id: string;
+  path: string;
+  modifiedMs: number;
+}
+
+/** The name that a session's main file has inside a save. */
+export const TRANSCRIPT = 'transcript.jsonl';
+
+/** The absolute paths that a session's records were written under. */
+export interface SessionOrigin {
+  /** Every path that the project has had in this session. */
+  roots: string[];
+  home: string;
+  agentFolder: string;
+  /** The home folder of the machine that a hand-copied session was first recorded on. */
+  earlierHome?: string;
+  /** Where in the project the agent was started. */
+  subfolder: string;
+}
+
+export interface SavedSession {
+  id: string;
+  origin: SessionOrigin;
+  facts: TranscriptFacts;
+  files: { name: string; read(): Iterable<Buffer> }[];
+}
+
+/** Receives each turn and boundary. One that is still growing comes again later under the same number. */
+export interface TranscriptSink {
+  turn(turn: Turn): void;
+  boundary(boundary: CompactionBoundary): void;
+}
+
+export interface TranscriptReader {
+  /** Takes one line, or null for one too long to read. */
+  line(bytes: Buffer | null): void;
+  /** Settles links to lines that an earlier reader took, and gives the state for the next reader. */
+  checkpoint(earlierBytes: () => Iterable<Buffer>): string;
+  finish(): TranscriptFacts;
+}
+
+/** Where a saved session goes on this machine. */
+export interface Placement {
+  id: string;
+  /** False when the agent already has exactly this conversation. */
+  isNew: boolean;
+  launchFolder: string;
+  resume: string[];
+  write(): void;
+}
+
+/** All that Quicksave knows of one agent's formats. */
+export interface AgentAdapter {
+  name: string;
+  title: string;
+  /** Project paths with this agent's credentials and permission grants. */
+  localPaths: RegExp;
+  /** Project paths that instruct or configure this agent. */
+  policyPaths: RegExp;
+  /** The agent's own folder on this machine. */
+  folder(): string;
+  /** The project's sessions, the most recently active first. */
+  sessions(root: string): Iterable<NativeSession>;
+  /** The session that started this process, if one did. */
+  callingSessionId(): string | null;
+  findById(id: string): NativeSession | null;
+  /** Null if the file is not one of this agent's transcripts. */
+  openFile(path: string): NativeSession | null;
+  /** The files that belong with the transcript, by their names inside a save. */
+  sidecars(session: NativeSession, facts: TranscriptFacts): { name: string; path: string }[];
+  origin(root: string, facts: TranscriptFacts): SessionOrigin;
+  reader(sink: TranscriptSink, state?: string): TranscriptReader;
+  redact(name: string, bytes: Iterable<Buffer>, secrets: SecretFilter): Iterable<Buffer>;
+  /** Why the session may not be written here, or null if it may. */
+  unsafeReason(session: SavedSession): string | null;
+  /** Picks a place that overwrites nothing. The same `seed` leads to the same place. */
+  place(session: SavedSession, root: string, seed: string): Placement;
+}

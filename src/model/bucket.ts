@@ -1,0 +1,153 @@
+import type { Layer } from './layers.js';
+import type { FileChange, LeftOut, OnProgress, SaveSummary } from './save.js';
+import type { SecretFilter } from './secrets.js';
+import type { Draft, ObjectId, Objects, Schema } from './storage.js';
+
+export interface BucketContext {
+  root: string;
+  /** Tells this worktree from the others that share the store. */
+  worktree: string;
+  /** This worktree's folder for caches, or null while the project has no store. */
+  cacheFolder: string | null;
+  draft: Draft;
+  onProgress: OnProgress;
+}
+
+export interface CaptureContext<Manifest> extends BucketContext {
+  /** This bucket in each parent of the new save. */
+  parents: { manifest: Manifest; createdAt: string }[];
+  /** A session id or file that the user chose. */
+  session?: string;
+  /** Project paths to treat as if they were not there. */
+  overlook: readonly string[];
+}
+
+export interface Captured<Manifest> {
+  manifest: Manifest;
+  summary: Partial<SaveSummary>;
+  skipped: LeftOut[];
+  marks: string[];
+  warnings: string[];
+  /** Makes whatever the manifest relies on outside the store last. Runs only if the save is kept. */
+  secure?(): Promise<void>;
+}
+
+export interface TravelContext extends BucketContext {
+  layers: ReadonlySet<Layer>;
+  full: boolean;
+  include: readonly string[];
+  secrets: SecretFilter;
+}
+
+export interface Travelling<Manifest> {
+  manifest: Manifest;
+  summary: Partial<SaveSummary>;
+  withheld: LeftOut[];
+  /** What was never part of the save, by rule. */
+  ignored: LeftOut[];
+  commits: number;
+  warnings: string[];
+}
+
+export interface LoadChoices {
+  paths: readonly string[];
+  keepHead: boolean;
+  onConflict: 'refuse' | 'merge' | 'replace';
+}
+
+export interface LoadContext<Manifest> extends BucketContext, LoadChoices {
+  saveId: string;
+  savedAt: string;
+  /** The save came from a file, so it is untrusted and may not know of the work here. */
+  foreign: boolean;
+  /** A safety save puts back every path that it names, ignored or not. */
+  isSafety: boolean;
+  /** Whether this store holds an exact save from the same line of work. */
+  sharesHistory: boolean;
+  present: Manifest | null;
+  /** This bucket in the save's ancestors that the store holds, nearest first. */
+  ancestors(): Iterable<Manifest>;
+  /** This bucket in the nearest save that both this worktree and the save descend from. */
+  commonAncestor(): Manifest | null;
+  /** The files that buckets planned before this one will change. */
+  changes: readonly FileChange[];
+  /** The folder that the user is in, which a load does not remove. */
+  currentFolder: string;
+  /** Project paths to treat as if they were not there. */
+  overlook: readonly string[];
+  /** Lasts until the load ends. */
+  scratchFolder: string;
+}
+
+/** What a bucket has to tell the user about a load. */
+export interface LoadReport {
+  session: { agent: string; id: string } | null;
+  resume: string[];
+  resumeIn: string | null;
+  changes: FileChange[];
+  /** Changed files that instruct an agent or run commands. */
+  policyChanges: string[];
+  conflicts: string[];
+  missing: LeftOut[];
+  warnings: string[];
+}
+
+export interface LoadPlan<Manifest, Journal> {
+  report: Partial<LoadReport>;
+  /** False when the bucket already is as the save has it. */
+  changesAnything: boolean;
+  /** True when the project's files will be the save's, so that the next save descends from it. */
+  movesHead: boolean;
+  /** The present, widened to hold all that the load will overwrite. */
+  safety: Manifest | null;
+  /** All that `apply` needs, as JSON: it is stored, so that a killed load can be finished. */
+  journal: Journal;
+  /** Objects that the journal needs and no manifest holds. */
+  keep: ObjectId[];
+  /** Steps that only add, and so need no journal. */
+  prepare?(): Promise<void>;
+}
+
+export interface ApplyContext extends BucketContext {
+  /** True when finishing a load that was killed. */
+  recovering: boolean;
+}
+
+export interface FileDiff extends FileChange {
+  /** A unified diff, or null for content that is binary or too large to show. */
+  patch: string | null;
+}
+
+export interface SaveDetails {
+  files: { path: string; change: string; staged: boolean }[];
+  missing: LeftOut[];
+  sessionFiles: { name: string; size: number }[];
+  warnings: string[];
+}
+
+/** One kind of saved state. Capture, load and export loop over buckets and name none. */
+export interface Bucket<Manifest = unknown, Journal = unknown> {
+  name: string;
+  /** The newest manifest version that this build reads. */
+  version: number;
+  schema: Schema;
+  layers: readonly Layer[];
+  /** The half of a load that `--only` counts it in. */
+  part: 'files' | 'conversation';
+  capture(context: CaptureContext<Manifest>): Promise<Captured<Manifest> | null>;
+  /** Throws unless a manifest from a save file is well formed and safe. */
+  check(manifest: unknown, objects: Objects): Promise<void>;
+  /** Project files in the manifest, so that an export can learn which values are secret. */
+  projectFiles?(manifest: Manifest): Iterable<{ path: string; object: ObjectId }>;
+  travel(manifest: Manifest, context: TravelContext): Promise<Travelling<Manifest>>;
+  /** Fills derived tables for a save that has just arrived. */
+  arrive?(manifest: Manifest, context: BucketContext): void;
+  /** Checks everything and changes nothing. */
+  planLoad(manifest: Manifest, context: LoadContext<Manifest>): Promise<LoadPlan<Manifest, Journal>>;
+  /** Safe to repeat. */
+  apply(journal: Journal, context: ApplyContext): Promise<Partial<LoadReport>>;
+  describe(manifest: Manifest): Partial<SaveDetails>;
+  diff?(from: Manifest, to: Manifest, context: BucketContext): Promise<FileDiff[]>;
+  /** Problems with what the manifest relies on outside the store. */
+  verify?(manifest: Manifest, context: BucketContext): Promise<string[]>;
+}

@@ -1,0 +1,63 @@
+/** How a failure is classed. The command line turns each kind into its own exit code. */
+export type ErrorKind = 'failed' | 'usage' | 'refused' | 'damaged';
+
+const KIND_OF_CODE = {
+  'bad-argument': 'usage',
+  'not-found': 'failed',
+  'git-failed': 'failed',
+  'write-failed': 'failed',
+  'store-unusable': 'failed',
+  busy: 'refused',
+  'too-new': 'refused',
+  'too-large': 'refused',
+  'unsafe-folder': 'refused',
+  'wrong-repository': 'refused',
+  'missing-base': 'refused',
+  'unsaved-work': 'refused',
+  'in-the-way': 'refused',
+  'not-approved': 'refused',
+  'not-a-save': 'damaged',
+  'cut-off': 'damaged',
+  damaged: 'damaged',
+  untrusted: 'damaged',
+} as const satisfies Record<string, ErrorKind>;
+
+export type ErrorCode = keyof typeof KIND_OF_CODE;
+
+/** A failure meant for people: `message` names the cause and `hint` the next step. */
+export class QuicksaveError extends Error {
+  override readonly name = 'QuicksaveError';
+  readonly kind: ErrorKind;
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly hint: string,
+    /** The paths at fault, where there are any. */
+    readonly paths: readonly string[] = [],
+  ) {
+    super(message);
+    this.kind = KIND_OF_CODE[code];
+  }
+}
+
+export const UPGRADE_HINT = 'Upgrade Quicksave: npm install --global quicksave@latest';
+
+export function tooNew(what: string, found: number, known: number): QuicksaveError {
+  const message = `${what} was written by a newer Quicksave (version ${found}; this one reads up to ${known}), so it needs an upgrade.`;
+  return new QuicksaveError('too-new', message, UPGRADE_HINT);
+}
+
+export function untrusted(problem: string): QuicksaveError {
+  const hint = 'Nothing was changed. Quicksave does not write such saves, so do not trust where it came from.';
+  return new QuicksaveError('untrusted', `This save is unsafe to load: ${problem}.`, hint);
+}
+
+/** The operating system's name for a failure, such as `ENOENT`. */
+export function systemCode(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,12 @@
+/** The layers that can travel, as `export --layers` names them. */
+export const LAYERS = ['policy', 'plan', 'workspace', 'runtime', 'continuity', 'memory', 'effects'] as const;
+
+export type Layer = (typeof LAYERS)[number];
+
+/** Sorts the project's paths into layers. */
+export interface PathRules {
+  /** `local` paths are never read, saved or written. */
+  layerOf(path: string): 'policy' | 'plan' | 'workspace' | 'local';
+  /** Whether the file instructs an agent, or makes a tool run commands. */
+  steersAgent(path: string): boolean;
+}

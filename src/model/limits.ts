@@ -1,0 +1,25 @@
+export const MIB = 1024 * 1024;
+const GIB = 1024 * MIB;
+
+/** What one save takes from the working tree. Each file past a limit is left out and named. */
+export interface CaptureLimits {
+  fileBytes: number;
+  totalBytes: number;
+  fileCount: number;
+}
+
+export const DEFAULT_CAPTURE_LIMITS: CaptureLimits = { fileBytes: 256 * MIB, totalBytes: 2 * GIB, fileCount: 200_000 };
+
+/** What a save file may unpack to. Export and load check the same numbers. */
+export const SAVE_FILE_LIMITS = {
+  envelopeBytes: 64 * MIB,
+  manifestBytes: 128 * MIB,
+  totalBytes: 16 * GIB,
+  objectCount: 1_000_000,
+};
+
+/** A longer transcript line is kept, but handled as plain text and not as a record. */
+export const MAX_LINE_BYTES = 32 * MIB;
+
+/** Scans overlap by this much, so that a secret lying across two blocks is still seen. */
+export const MAX_SECRET_BYTES = 20_000;

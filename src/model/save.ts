@@ -1,0 +1,81 @@
+import type { ObjectId } from './storage.js';
+
+export type SaveKind = 'manual' | 'auto' | 'safety';
+
+export interface LeftOut {
+  path: string;
+  reason: string;
+}
+
+/** What a list shows of a save without opening its manifests. Each bucket fills in its own keys. */
+export interface SaveSummary {
+  session: { agent: string; id: string; turns: number } | null;
+  /** The start of the last prompt. */
+  prompt: string | null;
+  workspace: { branch: string | null; commit: string | null; changedFiles: number } | null;
+}
+
+export interface Save extends SaveSummary {
+  id: string;
+  slot: string | null;
+  kind: SaveKind;
+  parents: string[];
+  createdAt: string;
+  message: string | null;
+  machine: string;
+  /** True for a copy that came from a save file. */
+  imported: boolean;
+  /** What was under way when it was taken, such as `mid-call` or `mid-merge`. */
+  marks: string[];
+  skipped: LeftOut[];
+}
+
+export interface SaveMetadata {
+  id: string;
+  parents: string[];
+  kind: SaveKind;
+  slot: string | null;
+  message: string | null;
+  machine: string;
+  marks: string[];
+  skipped: LeftOut[];
+  summary: Partial<SaveSummary>;
+  /** Present on a copy made for travel. */
+  travel?: { layers: string[]; withheld: number; redactions: number };
+}
+
+export interface BucketRecord {
+  version: number;
+  /** The manifest, as JSON. */
+  object: ObjectId;
+  /** Set once the bucket has been cleared for travel, so that a build that does not know it may pass it on. */
+  portable?: boolean;
+}
+
+export const ENVELOPE_MAGIC = 'quicksave';
+export const ENVELOPE_VERSION = 1;
+
+export interface Envelope {
+  magic: typeof ENVELOPE_MAGIC;
+  schemaVersion: number;
+  timestamp: string;
+  checksum: string;
+  metadata: SaveMetadata;
+  buckets: Record<string, BucketRecord>;
+  /** In a save file: the parents of every ancestor, by id. */
+  ancestry?: Record<string, string[]>;
+}
+
+export interface FileChange {
+  path: string;
+  change: 'added' | 'modified' | 'deleted';
+}
+
+export interface Progress {
+  task: string;
+  done: number;
+  /** Null while the amount of work is unknown. */
+  total: number | null;
+}
+
+export type OnProgress = (progress: Progress) => void;

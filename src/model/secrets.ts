@@ -1,0 +1,24 @@
+export interface Secret {
+  value: string;
+  /** Says what it is without giving it away: `GitHub token`, `DB_PASSWORD`. */
+  label: string;
+}
+
+/** Looks through content that arrives in pieces. */
+export interface ContentScan {
+  write(bytes: Buffer): void;
+  /** The label of the first secret seen so far. */
+  readonly found: string | null;
+}
+
+/** Decides what may leave this machine. */
+export interface SecretFilter {
+  /** Whether a file is one that people keep credentials in, going by its name. */
+  isCredentialFile(path: string): boolean;
+  scanContent(): ContentScan;
+  /** A fast test on raw or JSON-escaped text. False means that `find` would find nothing. */
+  mayHoldSecret(raw: Buffer): boolean;
+  find(text: string): Secret[];
+  /** Replaces each of `secrets` with a marker, and counts the replacements. */
+  redact(text: string, secrets: readonly Secret[]): string;
+}

@@ -1,0 +1,51 @@
+/** Names immutable content: 64 hex digits. A manifest refers to content under the key `object`. */
+export type ObjectId = string;
+
+export interface ObjectRef {
+  object: ObjectId;
+  size: number;
+}
+
+export interface PutOptions {
+  /** Extends this object, at the cost of the new bytes alone. */
+  after?: ObjectRef;
+  /** Skips compression, for content that is only passing through. */
+  transient?: boolean;
+  /** Reads back chunks that the store already has, and replaces damaged ones. */
+  mend?: boolean;
+}
+
+export interface ObjectBuilder {
+  write(bytes: Buffer): void;
+  finish(): ObjectRef;
+}
+
+export interface Objects {
+  has(id: ObjectId): boolean;
+  size(id: ObjectId): number;
+  /** Yields the content a chunk at a time, each checked against its hash. */
+  read(id: ObjectId): Iterable<Buffer>;
+  readAll(id: ObjectId): Buffer;
+  create(options?: PutOptions): ObjectBuilder;
+  put(bytes: Iterable<Buffer>, options?: PutOptions): ObjectRef;
+}
+
+export type SqlValue = string | number | null | Uint8Array;
+
+export interface Tables {
+  get<Row>(sql: string, ...values: SqlValue[]): Row | undefined;
+  all<Row>(sql: string, ...values: SqlValue[]): Row[];
+}
+
+/** Work in progress over a store. Nothing reaches the store until it is committed, in one transaction. */
+export interface Draft extends Tables {
+  readonly objects: Objects;
+  /** Runs a statement when the draft is committed. */
+  queue(sql: string, ...values: (string | number | null)[]): void;
+}
+
+/** The tables of one owner: step N of `migrations` takes them from version N to N + 1. */
+export interface Schema {
+  owner: string;
+  migrations: readonly string[];
+}

@@ -1,0 +1,118 @@
+import { QuicksaveError } from '../model/errors.js';
+import { LAYERS, type Layer } from '../model/layers.js';
+import type { Envelope, LeftOut, Save } from '../model/save.js';
+import type { Secret } from '../model/secrets.js';
+import { requireWritable, writeSaveFile } from '../savefile/write.js';
+import { capturePresent, commitSave, sealPresent } from '../saves/capture.js';
+import { manifestIn } from '../saves/site.js';
+import { toSave } from '../saves/timeline.js';
+import { copyForTravel } from '../saves/travel.js';
+import { MAX_ENV_FILE_BYTES, secretsOnDisk } from '../secrets/env-files.js';
+import { ProjectSecrets } from '../secrets/filter.js';
+import { holdsSettings } from '../secrets/names.js';
+import { secretsInEnvFile } from '../secrets/values.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import { absolutePath, ifInProject, projectPaths } from './arguments.js';
+import type { ProjectSite } from './project-site.js';
+
+export interface ExportOptions {
+  /** Without one, the present is saved first. */
+  save?: string;
+  /** May be left out of a dry run. */
+  output?: string;
+  /** Carries the whole history, so that the file loads into an empty folder. */
+  full?: boolean;
+  layers?: readonly string[];
+  /** Files or folders to carry even though they would be withheld. */
+  include?: readonly string[];
+  dryRun?: boolean;
+}
+
+export interface ExportResult {
+  file: string | null;
+  /** 0 in a dry run. */
+  bytes: number;
+  withheld: LeftOut[];
+  redactions: number;
+  /** Paths that were never part of the save, because the project ignores them. */
+  ignored: LeftOut[];
+  commits: number;
+  /** The save as the file has it. */
+  save: Save;
+  warnings: string[];
+  dryRun: boolean;
+}
+
+function chosenLayers(names: readonly string[]): Set<Layer> {
+  const hint = `The layers are ${LAYERS.join(', ')}.`;
+  const layers = names
+    .map((name) => name.trim().toLowerCase())
+    .filter(Boolean)
+    .map((name) => {
+      const layer = LAYERS.find((known) => known === name.replace(/^runtime[-_ ]truth$/, 'runtime'));
+      if (layer) return layer;
+      throw new QuicksaveError(
+        'bad-argument',
+        name === 'local' ? 'The local layer never travels.' : `There is no layer "${name}".`,
+        hint,
+      );
+    });
+  if (layers.length === 0) throw new QuicksaveError('bad-argument', '--layers names no layer.', hint);
+  return new Set(layers);
+}
+
+/** The save may be older than the `.env` files on disk, so its own copies are read too. */
+function secretsInSave(site: ProjectSite, { objects }: StoreDraft, envelope: Envelope): Secret[] {
+  const files = site.buckets.flatMap((bucket) =>
+    bucket.name in envelope.buckets ? [...(bucket.projectFiles?.(manifestIn(envelope, bucket, objects)) ?? [])] : [],
+  );
+  const settings = files.filter(
+    ({ path, object }) => holdsSettings(path) && objects.size(object) <= MAX_ENV_FILE_BYTES,
+  );
+  return settings.flatMap(({ object }) => secretsInEnvFile(objects.readAll(object)));
+}
+
+/** Saves the present, unless the head already is the present. `keep` makes that last. */
+async function presentAsSave(
+  site: ProjectSite,
+  draft: StoreDraft,
+  overlook: string[],
+): Promise<{ envelope: Envelope; keep(): Promise<unknown> }> {
+  const present = await capturePresent(site, draft, { overlook });
+  const envelope = sealPresent(present, draft, 'manual');
+  const head = site.timeline().readIfSound(present.parents[0] ?? '')?.envelope;
+  if (head?.metadata.kind === 'manual' && JSON.stringify(head.buckets) === JSON.stringify(envelope.buckets))
+    return { envelope: head, keep: async () => undefined };
+  return { envelope, keep: () => commitSave(site, draft, present, envelope) };
+}
+
+export async function exportSave(site: ProjectSite, options: ExportOptions): Promise<ExportResult> {
+  const { full = false, dryRun = false } = options;
+  const layers = chosenLayers(options.layers ?? LAYERS);
+  const include = projectPaths(site, options.include ?? [], '--include');
+  const file = options.output === undefined ? null : absolutePath(site, options.output);
+  if (file === null && !dryRun)
+    throw new QuicksaveError('bad-argument', 'Export needs a file to write.', 'Add -o task.qsave.');
+  if (file !== null) requireWritable(file);
+
+  return site.run(dryRun || options.save !== undefined ? 'inspect' : 'write', async (draft) => {
+    const source =
+      options.save === undefined
+        ? await presentAsSave(site, draft, file ? ifInProject(site, file) : [])
+        : { ...site.timeline().get(options.save), keep: null };
+    if (!dryRun) await source.keep?.();
+    const { slot } = site.timeline().describe({ envelope: source.envelope, imported: false });
+    const onDisk = secretsOnDisk(site.root);
+    const secrets = new ProjectSecrets([...onDisk.secrets, ...secretsInSave(site, draft, source.envelope)]);
+    const { envelope, warnings, ...copy } = await copyForTravel(site, draft, source.envelope, slot, {
+      layers,
+      full,
+      include,
+      secrets,
+    });
+    const unread = onDisk.unread.map((path) => `${path} could not be read, so its values were not redacted.`);
+    const bytes = file === null || dryRun ? 0 : await writeSaveFile(file, envelope, draft.objects, site.onProgress);
+    const save = toSave({ envelope, imported: false }, envelope.metadata.slot);
+    return { file, bytes, ...copy, redactions: secrets.redactions, save, warnings: [...warnings, ...unread], dryRun };
+  });
+}

@@ -1,0 +1,111 @@
+import { QuicksaveError } from '../model/errors.js';
+import { admit, type Incoming } from '../saves/arrival.js';
+import { type LoadRequest, type LoadResult, loadSave } from '../saves/load.js';
+import { objectsOfSave } from '../store/envelope.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
+import { absolutePath, fileNamed, ifInProject, projectPaths } from './arguments.js';
+import { ProjectSite } from './project-site.js';
+
+export interface LoadOptions {
+  only?: 'files' | 'conversation';
+  /** Restores these files or folders and nothing else. */
+  paths?: readonly string[];
+  /** Restores the files over the present HEAD. */
+  keepHead?: boolean;
+  /** Joins the save with the work here. */
+  merge?: boolean;
+  /** Takes a save from elsewhere even where it displaces uncommitted work. */
+  replace?: boolean;
+  /** Loads into a new worktree at this path, and leaves this one alone. */
+  worktree?: string;
+  dryRun?: boolean;
+}
+
+function toRequest(
+  site: ProjectSite,
+  { only, paths = [], keepHead = false, merge, replace, worktree, dryRun = false }: LoadOptions,
+): LoadRequest {
+  if ([merge, replace, worktree].filter(Boolean).length > 1) {
+    throw new QuicksaveError(
+      'bad-argument',
+      '--merge, --replace and --worktree each settle a conflict in their own way.',
+      'Give only one of them.',
+    );
+  }
+  if (only === 'conversation' && (paths.length > 0 || merge || keepHead)) {
+    throw new QuicksaveError(
+      'bad-argument',
+      '--path, --merge and --keep-head are about files, which --only conversation leaves alone.',
+      'Leave out one or the other.',
+    );
+  }
+  const onConflict = merge ? 'merge' : replace || worktree ? 'replace' : 'refuse';
+  return {
+    only: paths.length > 0 ? 'files' : only,
+    paths: projectPaths(site, paths, '--path'),
+    keepHead,
+    onConflict,
+    dryRun,
+    overlook: [],
+  };
+}
+
+async function loadBeside(
+  site: ProjectSite,
+  draft: StoreDraft,
+  incoming: Incoming,
+  request: LoadRequest,
+  folder: string,
+): Promise<LoadResult> {
+  requireFreeFolder(folder);
+  // A dry run still needs a checkout to compare with, so it gets one that is removed again.
+  return inNewWorktree(site.root, folder, { keep: !request.dryRun }, async () => {
+    const other = new ProjectSite(folder, site.options, { isRoot: true });
+    try {
+      return await other.run('inspect', (itsDraft) => {
+        for (const id of objectsOfSave(draft.objects, incoming.envelope)) itsDraft.objects.adopt(draft.objects, id);
+        const isNew = incoming.isNew || other.timeline().readIfSound(incoming.envelope.metadata.id) === null;
+        return loadSave(other, itsDraft, { ...incoming, isNew }, { ...request, overlook: [] });
+      });
+    } finally {
+      other.close();
+    }
+  });
+}
+
+export async function load(site: ProjectSite, name: string | undefined, options: LoadOptions): Promise<LoadResult> {
+  const request = toRequest(site, options);
+  return site.run('inspect', async (draft) => {
+    const file = fileNamed(site, name);
+    let incoming: Incoming;
+    if (file === null) incoming = { ...site.timeline().get(name), isNew: false };
+    else {
+      const { readSaveFile } = await import('../savefile/read.js');
+      incoming = admit(await readSaveFile(file, draft.objects, site.buckets, site.onProgress), site.timeline(), draft);
+      request.overlook = ifInProject(site, file);
+    }
+    if (options.worktree) return loadBeside(site, draft, incoming, request, absolutePath(site, options.worktree));
+    return loadSave(site, draft, incoming, request);
+  });
+}
+
+export function undo(site: ProjectSite, dryRun: boolean): Promise<LoadResult> {
+  return site.run('inspect', async (draft) => {
+    const { safety } = site.timeline().heads();
+    if (safety === null)
+      throw new QuicksaveError(
+        'not-found',
+        'There is no load to undo in this folder.',
+        'To go back to a save, run `quicksave load SAVE`.',
+      );
+    const stored = site.timeline().read(safety);
+    if (!stored)
+      throw new QuicksaveError(
+        'not-found',
+        'The safety save of the last load has been removed.',
+        'Run `quicksave list` to choose another save.',
+      );
+    return loadSave(site, draft, { ...stored, isNew: false }, toRequest(site, { dryRun }));
+  });
+}

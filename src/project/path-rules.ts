@@ -1,0 +1,35 @@
+import { existsSync, realpathSync } from 'node:fs';
+import type { AgentAdapter } from '../model/agent.js';
+import type { PathRules } from '../model/layers.js';
+import { covers, relativeTo } from '../model/paths.js';
+import { repositoryAt } from '../workspace/git/repository.js';
+
+const PLAN = /^\.quicksave\/workspace\.yaml$/i;
+const SHARED_POLICY =
+  /(^|\/)(AGENTS(\.override)?\.md$|GEMINI\.md$|\.mcp\.json$|opencode\.jsonc?$|\.(agents|codex|gemini|opencode|pi|cursor)(\/|$))/i;
+/** Not an agent's, but run by git, a shell or an editor once they are on disk. */
+const RUN_BY_TOOLS =
+  /(^|\/)(\.envrc$|\.(husky|githooks)(\/|$)|\.vscode\/(tasks|settings|mcp)\.json$|\.pre-commit-config\.yaml$|\.?lefthook\.ya?ml$)/i;
+const OUR_LEFTOVERS = /(^|\/)\.quicksave(\/state(\/|$)|-partial$)/i;
+
+export function pathRules(root: string, agents: readonly AgentAdapter[]): PathRules {
+  // An agent's own folder, or a git folder with another name, may have been put inside the project.
+  const folders = [...agents.map((agent) => agent.folder()), repositoryAt(root)?.commonFolder].flatMap((folder) => {
+    const inside = folder !== undefined && existsSync(folder) ? relativeTo(root, realpathSync.native(folder)) : null;
+    return inside && inside !== '.git' ? [inside.toLowerCase()] : [];
+  });
+  const localFolders = new Set(folders);
+  const layerOf: PathRules['layerOf'] = (path) => {
+    if (
+      OUR_LEFTOVERS.test(path) ||
+      agents.some(({ localPaths }) => localPaths.test(path)) ||
+      covers(localFolders, path.toLowerCase())
+    )
+      return 'local';
+    if (PLAN.test(path)) return 'plan';
+    return SHARED_POLICY.test(path) || agents.some(({ policyPaths }) => policyPaths.test(path))
+      ? 'policy'
+      : 'workspace';
+  };
+  return { layerOf, steersAgent: (path) => layerOf(path) !== 'workspace' || RUN_BY_TOOLS.test(path) };
+}

@@ -1,0 +1,160 @@
+import { existsSync } from 'node:fs';
+import { AGENTS } from '../agents/registry.js';
+import type { Envelope, Save } from '../model/save.js';
+import { shortId } from '../model/text.js';
+import {
+  capturePresent,
+  commitSave,
+  requireSlotName,
+  type SaveOptions,
+  type SaveResult,
+  sealPresent,
+} from '../saves/capture.js';
+import { type DiffResult, diffSaves, type ShowResult, showSave } from '../saves/inspect.js';
+import type { LoadResult } from '../saves/load.js';
+import { toSave } from '../saves/timeline.js';
+import { problemsIn, type VerifyResult, verifyStore } from '../saves/verify.js';
+import { SessionCatalog, type SessionDetails, type SessionInfo } from '../sessions/catalog.js';
+import { type StoreDraft, withDraft } from '../store/store-draft.js';
+import { absolutePath, fileNamed, isSaveFileName } from './arguments.js';
+import type { ExportOptions, ExportResult } from './export.js';
+import type { LoadOptions } from './load.js';
+import { type OpenOptions, ProjectSite } from './project-site.js';
+
+export interface Sessions {
+  /** Most recently active first. */
+  list(): Promise<SessionInfo[]>;
+  /** Without an id, the most recently active. */
+  show(id?: string): Promise<SessionDetails>;
+  rename(id: string, title: string): Promise<SessionInfo>;
+  /** Takes a session off the list. The agent's own file and the saves that hold it stay. */
+  rm(id: string): Promise<SessionInfo>;
+}
+
+/** The commands' operations. A save is named by its id, an id prefix or a slot; the default is this worktree's head. */
+export interface Project {
+  readonly root: string;
+  readonly sessions: Sessions;
+  save(options?: SaveOptions): Promise<SaveResult>;
+  /** Newest first. */
+  list(): Promise<Save[]>;
+  /** The id of this worktree's latest save, or of the one last loaded. */
+  head(): Promise<string | null>;
+  show(saveOrFile?: string): Promise<ShowResult>;
+  /** Without `to`, compares with the present. */
+  diff(from?: string, to?: string): Promise<DiffResult>;
+  load(saveOrFile?: string, options?: LoadOptions): Promise<LoadResult>;
+  undo(options?: { dryRun?: boolean }): Promise<LoadResult>;
+  rm(save: string): Promise<{ id: string }>;
+  export(options: ExportOptions): Promise<ExportResult>;
+  /** Checks a save file, or else the whole store. */
+  verify(file?: string): Promise<VerifyResult>;
+  close(): void;
+}
+
+/** Reads a save file without opening the store, so that it works anywhere. */
+function withSaveFile<Result>(
+  site: ProjectSite,
+  file: string,
+  use: (envelope: Envelope, draft: StoreDraft) => Result,
+): Promise<Result> {
+  return withDraft(site.emptyStore(), async (draft) => {
+    const { readSaveFile } = await import('../savefile/read.js');
+    return use(await readSaveFile(absolutePath(site, file), draft.objects, site.buckets, site.onProgress), draft);
+  });
+}
+
+function sessionsOf(site: ProjectSite): Sessions {
+  const ask = <Result>(access: 'read' | 'write', use: (catalog: SessionCatalog) => Result): Promise<Result> =>
+    site.run(access, async (draft) => {
+      const result = use(new SessionCatalog(AGENTS, site.root, draft));
+      if (access === 'write') draft.commit(site.store(), [], () => undefined);
+      return result;
+    });
+  return {
+    list: () => ask('read', (catalog) => catalog.list()),
+    show: (id) => ask('read', (catalog) => catalog.show(id)),
+    rename: (id, title) => ask('write', (catalog) => catalog.rename(id, title)),
+    rm: (id) => ask('write', (catalog) => catalog.remove(id)),
+  };
+}
+
+/** Opens the project that holds `folder`. Nothing is written until something is saved or loaded. */
+export async function open(folder = '.', options: OpenOptions = {}): Promise<Project> {
+  const site = new ProjectSite(folder, options);
+  const showFile = (file: string): Promise<ShowResult> =>
+    withSaveFile(site, file, (envelope, { objects }) =>
+      showSave(toSave({ envelope, imported: true }, envelope.metadata.slot), envelope, site.buckets, objects),
+    );
+
+  return {
+    root: site.root,
+    sessions: sessionsOf(site),
+    head: () => site.run('read', async () => site.timeline().heads().head),
+    load: async (name, loadOptions = {}) => (await import('./load.js')).load(site, name, loadOptions),
+    undo: async ({ dryRun = false } = {}) => (await import('./load.js')).undo(site, dryRun),
+    export: async (exportOptions) => (await import('./export.js')).exportSave(site, exportOptions),
+    close: () => site.close(),
+
+    async save(saveOptions = {}) {
+      requireSlotName(saveOptions.slot);
+      const given = saveOptions.session;
+      const isFile =
+        given !== undefined &&
+        (/[\\/]|\.jsonl?$/.test(given) || (given !== '' && existsSync(absolutePath(site, given))));
+      const session = isFile ? absolutePath(site, given) : given;
+      return site.run('write', async (draft) => {
+        const present = await capturePresent(site, draft, { session });
+        return commitSave(site, draft, present, sealPresent(present, draft, 'manual', saveOptions));
+      });
+    },
+
+    list: () =>
+      site.run('read', async () => {
+        const timeline = site.timeline();
+        return timeline.ids().flatMap((id) => {
+          const stored = timeline.readIfSound(id);
+          if (!stored)
+            site.onNotice(`Save ${shortId(id)} cannot be read, and is not listed. Run \`quicksave verify\`.`);
+          return stored ? [timeline.describe(stored)] : [];
+        });
+      }),
+
+    async show(name) {
+      if (name !== undefined && isSaveFileName(name)) return showFile(name);
+      return site.run('read', async ({ objects }) => {
+        const file = fileNamed(site, name);
+        if (file !== null) return showFile(file);
+        const stored = site.timeline().get(name);
+        return showSave(site.timeline().describe(stored), stored.envelope, site.buckets, objects);
+      });
+    },
+
+    diff: (from, to) =>
+      site.run(to === undefined ? 'inspect' : 'read', async (draft) => {
+        const older = site.timeline().get(from).envelope;
+        if (to !== undefined) return diffSaves(site, draft, older, site.timeline().get(to).envelope);
+        return {
+          ...(await diffSaves(site, draft, older, sealPresent(await capturePresent(site, draft), draft, 'manual'))),
+          to: null,
+        };
+      }),
+
+    rm: (name) =>
+      site.run('inspect', async () => {
+        const id = site.timeline().resolve(name);
+        site.store().transaction(() => site.timeline().remove(id));
+        return { id };
+      }),
+
+    async verify(file) {
+      let result: VerifyResult = { ok: true, problems: [], saves: 1 };
+      const problems = await problemsIn(null, async () => {
+        if (file === undefined) result = await site.run('read', () => verifyStore(site));
+        else await withSaveFile(site, file, () => undefined);
+        return [];
+      });
+      return problems.length > 0 ? { ok: false, problems, saves: 0 } : result;
+    },
+  };
+}

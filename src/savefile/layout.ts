@@ -1,0 +1,41 @@
+// A save file is a gzipped tar: `envelope.json`, then `objects/<id>` for each manifest and file.
+import { constants, gunzipSync } from 'node:zlib';
+import { QuicksaveError } from '../model/errors.js';
+import { SAVE_FILE_LIMITS } from '../model/limits.js';
+import { formatBytes } from '../model/text.js';
+import { readBlocks } from '../store/blocks.js';
+
+export const ENVELOPE_ENTRY = 'envelope.json';
+export const OBJECT_ENTRY = /^objects\/([0-9a-f]{64})$/;
+
+export function objectEntry(id: string): string {
+  return `objects/${id}`;
+}
+
+export function firstBytes(path: string): Buffer {
+  const [block = Buffer.alloc(0)] = readBlocks(path, 1024);
+  return block;
+}
+
+export function looksLikeSaveFile(path: string): boolean {
+  try {
+    return gunzipSync(firstBytes(path), { finishFlush: constants.Z_SYNC_FLUSH })
+      .toString('latin1')
+      .startsWith(`${ENVELOPE_ENTRY}\0`);
+  } catch {
+    return false;
+  }
+}
+
+export function requireWithin(limit: keyof typeof SAVE_FILE_LIMITS, amount: number, file: string): void {
+  const most = SAVE_FILE_LIMITS[limit];
+  if (amount <= most) return;
+  const what = {
+    envelopeBytes: 'an envelope',
+    manifestBytes: 'a list of files',
+    totalBytes: 'content',
+    objectCount: 'files',
+  }[limit];
+  const message = `${file} is past the limit for ${what} in a save file, which is ${limit === 'objectCount' ? most : formatBytes(most)}.`;
+  throw new QuicksaveError('too-large', message, 'Export less: leave out --full, or ignore the large files.');
+}

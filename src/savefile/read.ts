@@ -1,0 +1,199 @@
+import { createReadStream, statSync } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { createGunzip } from 'node:zlib';
+import { Parser } from 'tar/parse';
+import type { ReadEntry } from 'tar/read-entry';
+import type { Bucket } from '../model/bucket.js';
+import { messageOf, QuicksaveError, systemCode, tooNew, UPGRADE_HINT, untrusted } from '../model/errors.js';
+import type { Envelope, OnProgress } from '../model/save.js';
+import type { ObjectId, Objects } from '../model/storage.js';
+import { clip, shortId } from '../model/text.js';
+import { BLOCK_BYTES } from '../store/blocks.js';
+import { objectsOfSave, unseal } from '../store/envelope.js';
+import { readManifest } from '../store/manifests.js';
+import { requireShape } from '../store/shapes.js';
+import { envelopeShape } from './envelope-shape.js';
+import { ENVELOPE_ENTRY, firstBytes, OBJECT_ENTRY, requireWithin } from './layout.js';
+
+const COPY_AGAIN = 'Nothing was changed. Copy the file again, or export it again where it was made.';
+const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
+/** Tar programs pad the end of an archive, but not by this much. */
+const MAX_PADDING_BYTES = 4 * BLOCK_BYTES;
+
+function damaged(path: string, cause: string): QuicksaveError {
+  return new QuicksaveError('damaged', `${path} is damaged: ${cause}.`, COPY_AGAIN);
+}
+
+function notASave(path: string, cause: string): QuicksaveError {
+  return new QuicksaveError(
+    'not-a-save',
+    `${path} is not a Quicksave save file: ${cause}.`,
+    'Make one with `quicksave export -o task.qsave`.',
+  );
+}
+
+function requireGzip(path: string): number {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new QuicksaveError('not-found', `There is no file ${path}.`, 'Check the path.');
+  if (!stats.isFile()) throw notASave(path, 'it is not a regular file');
+  if (stats.size === 0) throw new QuicksaveError('cut-off', `${path} is empty.`, COPY_AGAIN);
+  const start = firstBytes(path);
+  if (/^(age-encryption\.org\/|-----BEGIN AGE)/.test(start.toString('latin1'))) {
+    throw new QuicksaveError(
+      'too-new',
+      `${path} is encrypted with age, which this Quicksave cannot open.`,
+      `Decrypt it with \`age -d\` first. Or: ${UPGRADE_HINT}`,
+    );
+  }
+  if (!GZIP_MAGIC.subarray(0, start.length).equals(start.subarray(0, 2)))
+    throw notASave(path, 'it is not a gzip archive');
+  return stats.size;
+}
+
+/** Takes tar entries into a draft. No entry's name is ever used as a path. */
+class Unpacker {
+  envelope: Envelope | null = null;
+  readonly objects = new Set<ObjectId>();
+  /** Bytes of the archive that the entries so far account for. */
+  expectedBytes = 0;
+  entries = 0;
+
+  constructor(
+    private readonly path: string,
+    private readonly into: Objects,
+  ) {}
+
+  open(entry: ReadEntry): { write(bytes: Buffer): void; end(): void } {
+    const { path } = this;
+    const name = entry.path.replace(/^\.\//, '');
+    this.expectedBytes += entry.size + 2048;
+    if (this.entries++ === 0 && name !== ENVELOPE_ENTRY)
+      throw notASave(path, `it does not start with ${ENVELOPE_ENTRY}`);
+    requireWithin('objectCount', this.entries, path);
+    requireWithin('totalBytes', this.expectedBytes - 1024 * this.entries, path);
+    if (this.entries === 1) return this.openEnvelope(entry.size);
+    if (entry.type === 'Directory' && /^objects\/?$/.test(name))
+      return { write: () => undefined, end: () => undefined };
+    const id = OBJECT_ENTRY.exec(name)?.[1];
+    if (id === undefined || entry.type !== 'File' || this.objects.has(id))
+      throw untrusted(`it has an entry that no save has, "${clip(name, 200)}"`);
+    const builder = this.into.create({ mend: true });
+    const end = (): void => {
+      if (builder.finish().object !== id) throw damaged(path, `content ${shortId(id)} does not match its checksum`);
+      this.objects.add(id);
+    };
+    return { write: (bytes) => builder.write(bytes), end };
+  }
+
+  private openEnvelope(size: number): { write(bytes: Buffer): void; end(): void } {
+    requireWithin('envelopeBytes', size, this.path);
+    const blocks: Buffer[] = [];
+    const end = (): void => {
+      this.envelope = requireShape(
+        envelopeShape,
+        unseal(new TextDecoder().decode(Buffer.concat(blocks)), this.path, COPY_AGAIN),
+        'envelope',
+      );
+    };
+    return { write: (bytes) => blocks.push(bytes), end };
+  }
+}
+
+async function unpack(path: string, into: Objects, onProgress: OnProgress): Promise<Unpacker> {
+  const total = requireGzip(path);
+  const unpacker = new Unpacker(path, into);
+  const parser = new Parser({ strict: true, brotli: false, zstd: false });
+  // The parser calls back from inside `write`, so a fault is kept and thrown once that returns.
+  let fault: unknown;
+  const guarded =
+    <Args extends unknown[]>(step: (...args: Args) => void) =>
+    (...args: Args): void => {
+      try {
+        if (!fault) step(...args);
+      } catch (error) {
+        fault = error;
+      }
+    };
+  parser.on(
+    'error',
+    guarded((error: unknown) => {
+      throw unpacker.entries === 0
+        ? notASave(path, 'it is not a tar archive')
+        : damaged(path, `its archive is broken (${messageOf(error)})`);
+    }),
+  );
+  parser.on(
+    'ignoredEntry',
+    guarded((entry: ReadEntry) => {
+      throw untrusted(`it has an entry that no save has, "${clip(entry.path, 200)}"`);
+    }),
+  );
+  parser.on(
+    'entry',
+    guarded((entry: ReadEntry) => {
+      const sink = unpacker.open(entry);
+      entry.on('end', guarded(sink.end));
+      entry.on('data', guarded(sink.write));
+    }),
+  );
+
+  const file = createReadStream(path);
+  let unpackedBytes = 0;
+  const feed = async (blocks: AsyncIterable<Buffer>): Promise<void> => {
+    for await (const block of blocks) {
+      // The parser would unpack a second layer of gzip by itself, out of reach of the limits.
+      if (unpackedBytes === 0 && block[0] === GZIP_MAGIC[0]) fault = notASave(path, 'it has been compressed twice');
+      else parser.write(block);
+      unpackedBytes += block.length;
+      if (unpackedBytes > unpacker.expectedBytes + MAX_PADDING_BYTES)
+        fault ??= damaged(path, 'it has data outside its entries');
+      if (fault) throw fault;
+      onProgress({ task: 'Reading the file', done: file.bytesRead, total });
+    }
+    parser.end();
+  };
+  await pipeline(file, createGunzip({ chunkSize: BLOCK_BYTES / 4 }), feed).catch((error: unknown) => {
+    if (systemCode(error) === 'Z_BUF_ERROR')
+      fault = new QuicksaveError(
+        'cut-off',
+        `${path} is cut off: it ends after ${total} bytes, before its content does.`,
+        COPY_AGAIN,
+      );
+    fault ??= systemCode(error)?.startsWith('Z_')
+      ? damaged(path, `it does not decompress (${messageOf(error)})`)
+      : error;
+  });
+  if (fault) throw fault;
+  return unpacker;
+}
+
+/** Reads a save file into a draft and checks all of it. Nothing is written anywhere else. */
+export async function readSaveFile(
+  path: string,
+  objects: Objects,
+  buckets: readonly Bucket[],
+  onProgress: OnProgress,
+): Promise<Envelope> {
+  const { envelope, objects: carried } = await unpack(path, objects, onProgress);
+  if (!envelope) throw notASave(path, `it has no ${ENVELOPE_ENTRY}`);
+  const requireCarried = (id: ObjectId): void => {
+    if (!carried.has(id)) throw damaged(path, `content ${shortId(id)} is missing from it`);
+  };
+  for (const { object } of Object.values(envelope.buckets)) {
+    requireCarried(object);
+    requireWithin('manifestBytes', objects.size(object), path);
+  }
+  try {
+    objectsOfSave(objects, envelope).forEach(requireCarried);
+  } catch (error) {
+    throw error instanceof SyntaxError || error instanceof RangeError
+      ? damaged(path, 'one of its lists is not valid JSON')
+      : error;
+  }
+  for (const bucket of buckets) {
+    const record = envelope.buckets[bucket.name];
+    if (record && record.version > bucket.version) throw tooNew(path, record.version, bucket.version);
+    if (record) await bucket.check(readManifest(objects, record.object), objects);
+  }
+  return envelope;
+}

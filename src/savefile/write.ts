@@ -1,0 +1,93 @@
+import { createWriteStream, existsSync, renameSync, rmSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
+import { Header } from 'tar/header';
+import { QuicksaveError } from '../model/errors.js';
+import type { Envelope, OnProgress } from '../model/save.js';
+import type { Objects } from '../model/storage.js';
+import { BLOCK_BYTES, gathered, metered } from '../store/blocks.js';
+import { objectsOfSave } from '../store/envelope.js';
+import { syncFolder } from '../store/new-file.js';
+import { ENVELOPE_ENTRY, looksLikeSaveFile, objectEntry, requireWithin } from './layout.js';
+
+const TAR_BLOCK_BYTES = 512;
+const GZIP_LEVEL = 4;
+
+interface Entry {
+  path: string;
+  size: number;
+  read(): Iterable<Buffer>;
+}
+
+function* tarBlocks(entries: Entry[], mtime: Date): Generator<Buffer> {
+  for (const { path, size, read } of entries) {
+    const header = Buffer.alloc(TAR_BLOCK_BYTES);
+    new Header({ path, size, mtime, mode: 0o600, uid: 0, gid: 0, type: 'File' }).encode(header);
+    yield header;
+    yield* read();
+    yield Buffer.alloc((TAR_BLOCK_BYTES - (size % TAR_BLOCK_BYTES)) % TAR_BLOCK_BYTES);
+  }
+  yield Buffer.alloc(2 * TAR_BLOCK_BYTES);
+}
+
+/** A slip in `-o` must not cost the user a file. */
+export function requireWritable(path: string): void {
+  if (!existsSync(dirname(path)))
+    throw new QuicksaveError(
+      'not-found',
+      `There is no folder ${dirname(path)}.`,
+      'Create it, or give -o another path.',
+    );
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats || (stats.isFile() && (stats.size === 0 || /\.qsave$/i.test(path) || looksLikeSaveFile(path)))) return;
+  throw new QuicksaveError(
+    'in-the-way',
+    `${path} exists and is not a save file.`,
+    'Give -o another name, such as task.qsave.',
+  );
+}
+
+/** The file appears whole or not at all. Returns its size. */
+export async function writeSaveFile(
+  path: string,
+  envelope: Envelope,
+  objects: Objects,
+  onProgress: OnProgress,
+): Promise<number> {
+  const envelopeBytes = Buffer.from(`${JSON.stringify(envelope, null, 2)}\n`);
+  const entries: Entry[] = [
+    { path: ENVELOPE_ENTRY, size: envelopeBytes.length, read: () => [envelopeBytes] },
+    ...Array.from(objectsOfSave(objects, envelope), (id) => ({
+      path: objectEntry(id),
+      size: objects.size(id),
+      read: () => objects.read(id),
+    })),
+  ];
+  const total = entries.reduce((sum, { size }) => sum + size + 2 * TAR_BLOCK_BYTES, 0);
+  // The reader's limits, so that no file is written that could not be loaded.
+  requireWithin('envelopeBytes', envelopeBytes.length, path);
+  requireWithin('objectCount', entries.length, path);
+  requireWithin('totalBytes', total, path);
+  for (const { object } of Object.values(envelope.buckets)) requireWithin('manifestBytes', objects.size(object), path);
+
+  const partial = join(dirname(path), `.${basename(path, '.qsave')}.qsave.partial`);
+  const blocks = metered(gathered(tarBlocks(entries, new Date(envelope.timestamp))), (done) =>
+    onProgress({ task: 'Writing the file', done, total }),
+  );
+  try {
+    rmSync(partial, { force: true });
+    const output = createWriteStream(partial, { flags: 'wx', mode: 0o600, flush: true });
+    await pipeline(
+      Readable.from(blocks, { highWaterMark: 1 }),
+      createGzip({ level: GZIP_LEVEL, chunkSize: BLOCK_BYTES }),
+      output,
+    );
+    renameSync(partial, path);
+    syncFolder(dirname(path));
+  } finally {
+    rmSync(partial, { force: true });
+  }
+  return statSync(path).size;
+}

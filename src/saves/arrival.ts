@@ -1,0 +1,42 @@
+import type { Envelope } from '../model/save.js';
+import { objectsOfSave } from '../store/envelope.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import { isSlotName, type StoredSave, type Timeline } from './timeline.js';
+
+/** The save to load, and whether the store still has to take it in. */
+export interface Incoming extends StoredSave {
+  isNew: boolean;
+}
+
+function isWhole({ envelope }: StoredSave, draft: StoreDraft): boolean {
+  const sound = new Set<string>();
+  const manifests = Object.values(envelope.buckets).map(({ object }) => object);
+  const allSound = (ids: Iterable<string>): boolean => [...ids].every((id) => draft.objects.isSound(id, sound));
+  return allSound(manifests) && allSound(objectsOfSave(draft.objects, envelope));
+}
+
+/** Chooses between a file's copy of a save and the store's. An exact save is never given up for a redacted one. */
+export function admit(envelope: Envelope, timeline: Timeline, draft: StoreDraft): Incoming {
+  const stored = timeline.readIfSound(envelope.metadata.id);
+  if (!stored) return { envelope, imported: true, isNew: true };
+  if (!stored.imported)
+    return isWhole(stored, draft) ? { ...stored, isNew: false } : { envelope, imported: true, isNew: false };
+  const withheld = ({ metadata }: Envelope): number => metadata.travel?.withheld ?? 0;
+  return { envelope, imported: true, isNew: withheld(envelope) <= withheld(stored.envelope) };
+}
+
+/** A name is taken over only from nobody, or from one of the save's own ancestors. */
+export function slotOnArrival(
+  { metadata, ancestry }: Envelope,
+  timeline: Timeline,
+): { slot: string | null; warning: string | null } {
+  const { id, slot, parents } = metadata;
+  if (slot === null || !isSlotName(slot)) return { slot: null, warning: null };
+  const holder = timeline.slotTarget(slot);
+  if (holder === null || holder === id || timeline.lineage(parents, ancestry).has(holder))
+    return { slot, warning: null };
+  return {
+    slot: null,
+    warning: `The name "${slot}" already belongs to another save here, so this one goes by its id.`,
+  };
+}

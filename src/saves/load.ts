@@ -1,0 +1,216 @@
+import { existsSync } from 'node:fs';
+import type { Bucket, LoadChoices, LoadContext, LoadPlan, LoadReport } from '../model/bucket.js';
+import { QuicksaveError } from '../model/errors.js';
+import type { Envelope, FileChange, Save } from '../model/save.js';
+import { shortId } from '../model/text.js';
+import { objectsOfSave } from '../store/envelope.js';
+import { objectsOfManifest, putManifest } from '../store/manifests.js';
+import { withScratchFolder } from '../store/scratch.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import { applyLoad, type PendingLoad } from './apply-load.js';
+import { type Incoming, slotOnArrival } from './arrival.js';
+import { capturePresent, type Present, sealPresent, securePresent, soundManifest } from './capture.js';
+import { bucketContext, manifestIn, type Site, unknownBuckets } from './site.js';
+import { Timeline, toSave } from './timeline.js';
+
+export interface LoadRequest extends LoadChoices {
+  only?: Bucket['part'];
+  dryRun: boolean;
+  overlook: string[];
+}
+
+export interface LoadResult extends LoadReport {
+  /** The save that was loaded or, after a merge, the one that joins both. */
+  save: Save;
+  /** The folder that it was loaded into. */
+  root: string;
+  /** The save that holds what was here before, or null if nothing had to change. */
+  safety: string | null;
+  /** Whether the files came from a save file, and so from someone who may not be the user. */
+  foreign: boolean;
+  /** What was done to the outside world after the save. No bucket records effects yet, so it is empty. */
+  effectsSince: never[];
+  dryRun: boolean;
+}
+
+type Plans = Map<Bucket, LoadPlan<unknown, unknown>>;
+
+function combine(reports: Partial<LoadReport>[], root: string, dryRun: boolean): LoadReport {
+  const conversation = reports.findLast(({ session }) => session);
+  const folder = conversation?.resumeIn ?? null;
+  return {
+    session: conversation?.session ?? null,
+    resume: conversation?.resume ?? [],
+    resumeIn: folder === null || dryRun || existsSync(folder) ? folder : root,
+    changes: reports.flatMap(({ changes }) => changes ?? []),
+    policyChanges: reports.flatMap(({ policyChanges }) => policyChanges ?? []),
+    conflicts: reports.flatMap(({ conflicts }) => conflicts ?? []),
+    missing: reports.flatMap(({ missing }) => missing ?? []),
+    warnings: reports.flatMap(({ warnings }) => warnings ?? []),
+  };
+}
+
+function requireReadable(envelope: Envelope, buckets: Bucket[], site: Site, draft: StoreDraft): void {
+  const sound = new Set<string>();
+  for (const { name } of buckets) {
+    const manifest = envelope.buckets[name]?.object ?? '';
+    const ids = draft.objects.isSound(manifest, sound) ? objectsOfManifest(draft.objects, manifest) : [manifest];
+    for (const [index, id] of ids.entries()) {
+      site.onProgress({ task: 'Checking the save', done: index + 1, total: ids.length });
+      if (draft.objects.isSound(id, sound)) continue;
+      site.dropCaches();
+      const message = `Save ${shortId(envelope.metadata.id)} is damaged: part of its ${name} is missing from the store or unreadable.`;
+      throw new QuicksaveError(
+        'damaged',
+        message,
+        'Nothing was changed. Run `quicksave verify` to see which saves are affected, and load another.',
+      );
+    }
+  }
+}
+
+async function planBuckets(
+  site: Site,
+  draft: StoreDraft,
+  incoming: Incoming,
+  buckets: Bucket[],
+  present: Present,
+  request: LoadRequest & { scratchFolder: string },
+): Promise<Plans> {
+  const { envelope, imported } = incoming;
+  const { id, kind, parents } = envelope.metadata;
+  const timeline = new Timeline(site.store(), site.worktree);
+  let known: Set<string> | undefined;
+  const ancestorIds = (): Set<string> => {
+    known ??= timeline.lineage(parents, envelope.ancestry);
+    return known;
+  };
+  const plans: Plans = new Map();
+  const changes: FileChange[] = [];
+  for (const bucket of buckets) {
+    const manifestOf = (saveId: string): unknown =>
+      soundManifest(timeline.readIfSound(saveId)?.envelope, bucket, draft.objects);
+    function* manifestsOf(ids: Iterable<string>): Generator<unknown> {
+      for (const saveId of ids) yield* [manifestOf(saveId)].filter((manifest) => manifest !== null);
+    }
+    const context: LoadContext<unknown> = {
+      ...bucketContext(site, draft),
+      ...request,
+      saveId: id,
+      savedAt: envelope.timestamp,
+      foreign: imported,
+      isSafety: kind === 'safety' && !imported,
+      sharesHistory: !imported || [id, ...ancestorIds()].some((saveId) => timeline.readIfSound(saveId) !== null),
+      present: present.captures.get(bucket)?.manifest ?? null,
+      ancestors: () => manifestsOf(ancestorIds()),
+      commonAncestor() {
+        const ours = timeline.lineage(present.parents);
+        const [nearest = null] = manifestsOf([id, ...ancestorIds()].filter((saveId) => ours.has(saveId)));
+        return nearest;
+      },
+      changes,
+      currentFolder: site.currentFolder,
+    };
+    const plan = await bucket.planLoad(manifestIn(envelope, bucket, draft.objects), context);
+    for (const change of plan.report.changes ?? []) changes.push(change);
+    plans.set(bucket, plan);
+  }
+  return plans;
+}
+
+function sealSafety(present: Present, plans: Plans, draft: StoreDraft, saveId: string): Envelope {
+  const captures = new Map(
+    Array.from(present.captures, ([bucket, captured]) => [
+      bucket,
+      { ...captured, manifest: plans.get(bucket)?.safety ?? captured.manifest },
+    ]),
+  );
+  return sealPresent({ ...present, captures }, draft, 'safety', { message: `Before loading ${shortId(saveId)}` });
+}
+
+/**
+ * Checks the save, plans every change, stores the plan with a safety save, and only then writes.
+ * The caller holds the worktree's lock.
+ */
+export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, request: LoadRequest): Promise<LoadResult> {
+  return withScratchFolder(async (scratchFolder) => {
+    const { envelope, imported } = incoming;
+    const { id } = envelope.metadata;
+    const buckets = site.buckets.filter(
+      ({ name, part }) => name in envelope.buckets && (request.only ?? part) === part,
+    );
+    if (buckets.length === 0 && request.only) {
+      throw new QuicksaveError(
+        'not-found',
+        `Save ${shortId(id)} holds no ${request.only}.`,
+        `Run \`quicksave show ${shortId(id)}\` to see what it holds.`,
+      );
+    }
+    requireReadable(envelope, buckets, site, draft);
+    const present = await capturePresent(site, draft, { overlook: request.overlook });
+    const plans = await planBuckets(site, draft, incoming, buckets, present, { ...request, scratchFolder });
+
+    const known = new Timeline(site.store(), site.worktree);
+    const arrival = incoming.isNew
+      ? slotOnArrival(envelope, known)
+      : { slot: known.describe(incoming).slot, warning: null };
+    const unknown = Object.keys(unknownBuckets(envelope, site.buckets)).map(
+      (name) => `This Quicksave does not know the "${name}" part of the save. It is kept whole, but not loaded.`,
+    );
+    const planned = [
+      ...Array.from(plans.values(), ({ report }) => report),
+      { warnings: [...unknown, ...(arrival.warning ? [arrival.warning] : [])] },
+    ];
+    const outcome = {
+      save: toSave(incoming, arrival.slot),
+      root: site.root,
+      safety: null,
+      foreign: imported,
+      effectsSince: [],
+      dryRun: request.dryRun,
+    };
+    if (request.dryRun) return { ...outcome, ...combine(planned, site.root, true) };
+
+    const all = [...plans.values()];
+    const movesHead = all.some((plan) => plan.movesHead);
+    const changesAnything = all.some((plan) => plan.changesAnything);
+    const isMerge = request.onConflict === 'merge' && movesHead;
+    const joinsLines = isMerge && (changesAnything || !known.lineage(present.parents).has(id));
+    const safety = changesAnything || joinsLines ? sealSafety(present, plans, draft, id) : null;
+    const pending: PendingLoad = {
+      saveId: id,
+      movesHead: movesHead && !isMerge,
+      mergeWith: joinsLines ? (safety?.metadata.id ?? null) : null,
+      steps: Array.from(plans, ([{ name }, { journal }]) => ({ bucket: name, journal })),
+    };
+    const journal = putManifest(draft.objects, pending);
+    for (const bucket of incoming.isNew ? site.buckets : []) {
+      if (bucket.name in envelope.buckets)
+        bucket.arrive?.(manifestIn(envelope, bucket, draft.objects), bucketContext(site, draft));
+    }
+    for (const plan of all) await plan.prepare?.();
+    const store = await site.writableStore();
+    await securePresent(present);
+    const keep = [
+      [journal],
+      ...all.map((plan) => plan.keep),
+      ...[envelope, safety].map((save) => (save ? [...objectsOfSave(draft.objects, save)] : [])),
+    ];
+    draft.commit(store, keep.flat(), () => {
+      const timeline = new Timeline(store, site.worktree);
+      if (incoming.isNew) timeline.add(incoming);
+      if (incoming.isNew && arrival.slot !== null) timeline.setSlot(arrival.slot, id);
+      if (safety) timeline.add({ envelope: safety, imported: false });
+      if (safety) timeline.setHead('safety_id', safety.metadata.id);
+      store.run('INSERT OR REPLACE INTO pending_loads VALUES (?, ?)', site.worktree, journal);
+    });
+
+    const { reports, merged } = await applyLoad(site, draft, pending, false);
+    return {
+      ...outcome,
+      save: merged ?? outcome.save,
+      safety: safety?.metadata.id ?? null,
+      ...combine([...planned, ...reports], site.root, false),
+    };
+  });
+}

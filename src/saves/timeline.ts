@@ -1,0 +1,194 @@
+import { QuicksaveError } from '../model/errors.js';
+import type { Envelope, Save } from '../model/save.js';
+import type { Schema } from '../model/storage.js';
+import { shortId } from '../model/text.js';
+import type { Database } from '../store/database.js';
+import { unseal } from '../store/envelope.js';
+
+export const TIMELINE_SCHEMA: Schema = {
+  owner: 'saves',
+  migrations: [
+    `CREATE TABLE saves (
+       seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, parents TEXT NOT NULL,
+       created_at TEXT, imported INTEGER NOT NULL DEFAULT 0, envelope TEXT);
+     CREATE TABLE slots (name TEXT PRIMARY KEY, save_id TEXT NOT NULL UNIQUE) WITHOUT ROWID;
+     CREATE TABLE heads (worktree TEXT PRIMARY KEY, save_id TEXT, safety_id TEXT) WITHOUT ROWID;
+     CREATE TABLE pending_loads (worktree TEXT PRIMARY KEY, journal TEXT NOT NULL) WITHOUT ROWID;`,
+  ],
+};
+
+export interface StoredSave {
+  envelope: Envelope;
+  imported: boolean;
+}
+
+const SLOT_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}\p{M}_ .@+/-]{0,99}$/u;
+const LIST_HINT = 'Run `quicksave list` to see the saves.';
+
+export function isSlotName(name: string): boolean {
+  return SLOT_NAME.test(name) && !/\.qsave$| $/i.test(name);
+}
+
+export function toSave({ envelope: { metadata, timestamp }, imported }: StoredSave, slot: string | null): Save {
+  const { id, kind, parents, message, machine, marks, skipped, summary } = metadata;
+  const { session = null, prompt = null, workspace = null } = summary;
+  return {
+    id,
+    slot,
+    kind,
+    parents,
+    createdAt: timestamp,
+    skipped,
+    session,
+    message,
+    prompt,
+    workspace,
+    machine,
+    imported,
+    marks,
+  };
+}
+
+/** The graph of saves, and the names on it. A removed save stays as a stub, so that ancestry is never lost. */
+export class Timeline {
+  constructor(
+    private readonly store: Database,
+    private readonly worktree: string,
+  ) {}
+
+  /** Null for a stub or an unknown id. Throws if the save is damaged. */
+  read(id: string): StoredSave | null {
+    const row = this.store.get<{ envelope: string; imported: number }>(
+      'SELECT envelope, imported FROM saves WHERE id = ? AND envelope IS NOT NULL',
+      id,
+    );
+    if (!row) return null;
+    const envelope = unseal(
+      row.envelope,
+      `Save ${shortId(id)}`,
+      'Run `quicksave verify` to see which saves are affected, and load another.',
+    );
+    return { envelope, imported: row.imported === 1 };
+  }
+
+  /** For saves that are only consulted, whose damage must not stop new work. */
+  readIfSound(id: string): StoredSave | null {
+    try {
+      return this.read(id);
+    } catch (error) {
+      if (error instanceof QuicksaveError && (error.kind === 'damaged' || error.code === 'too-new')) return null;
+      throw error;
+    }
+  }
+
+  describe(stored: StoredSave): Save {
+    const slot = this.store.get<{ name: string }>(
+      'SELECT name FROM slots WHERE save_id = ?',
+      stored.envelope.metadata.id,
+    );
+    return toSave(stored, slot?.name ?? null);
+  }
+
+  /** Newest first. */
+  ids(): string[] {
+    return this.store
+      .all<{ id: string }>('SELECT id FROM saves WHERE envelope IS NOT NULL ORDER BY created_at DESC, seq DESC')
+      .map(({ id }) => id);
+  }
+
+  /** Null for an unknown id. */
+  parentsOf(id: string): string[] | null {
+    const row = this.store.get<{ parents: string }>('SELECT parents FROM saves WHERE id = ?', id);
+    return row ? (JSON.parse(row.parents) as string[]) : null;
+  }
+
+  /** `starts` and all their ancestors, nearest first. `arriving` fills in what the store does not know yet. */
+  lineage(starts: readonly string[], arriving: Envelope['ancestry'] = {}): Set<string> {
+    const ids = new Set(starts);
+    for (const id of ids) for (const parent of this.parentsOf(id) ?? arriving[id] ?? []) ids.add(parent);
+    return ids;
+  }
+
+  heads(): { head: string | null; safety: string | null } {
+    const row = this.store.get<{ head: string | null; safety: string | null }>(
+      'SELECT save_id AS head, safety_id AS safety FROM heads WHERE worktree = ?',
+      this.worktree,
+    );
+    return row ?? { head: null, safety: null };
+  }
+
+  slotTarget(name: string): string | null {
+    return (
+      this.store.get<{ id: string }>('SELECT save_id AS id FROM slots WHERE name = ?', name.normalize())?.id ?? null
+    );
+  }
+
+  /** The id that a slot, id or id prefix names, or null. */
+  lookUp(name: string): string | null {
+    const slot = this.slotTarget(name);
+    const prefix = name.toLowerCase();
+    if (slot !== null || !/^[0-9a-f]+$/.test(prefix)) return slot;
+    const rows = this.store.all<{ id: string }>(
+      'SELECT id FROM saves WHERE id >= ? AND id < ? AND envelope IS NOT NULL LIMIT 2',
+      prefix,
+      `${prefix}g`,
+    );
+    if (rows.length > 1)
+      throw new QuicksaveError(
+        'bad-argument',
+        `More than one save starts with "${name}".`,
+        `Give more of the id. ${LIST_HINT}`,
+      );
+    return rows[0]?.id ?? null;
+  }
+
+  /** Without a name, this worktree's head. */
+  resolve(name?: string): string {
+    const id = name === undefined ? this.heads().head : this.lookUp(name);
+    if (id !== null) return id;
+    if (name !== undefined) throw new QuicksaveError('not-found', `There is no save "${name}".`, LIST_HINT);
+    throw new QuicksaveError(
+      'not-found',
+      'This folder has no save yet.',
+      'Run `quicksave save` to make one, or name a save or a .qsave file.',
+    );
+  }
+
+  get(name?: string): StoredSave {
+    const id = this.resolve(name);
+    const stored = this.read(id);
+    if (!stored) throw new QuicksaveError('not-found', `Save ${shortId(id)} has been removed.`, LIST_HINT);
+    return stored;
+  }
+
+  add({ envelope, imported }: StoredSave): void {
+    const { id, parents } = envelope.metadata;
+    const insert = `INSERT INTO saves (id, parents, created_at, imported, envelope) VALUES (?, ?, ?, ?, ?)
+      ON CONFLICT (id) DO UPDATE SET created_at = excluded.created_at, imported = excluded.imported, envelope = excluded.envelope`;
+    this.store.run(insert, id, JSON.stringify(parents), envelope.timestamp, Number(imported), JSON.stringify(envelope));
+    for (const [ancestor, itsParents] of Object.entries(envelope.ancestry ?? {})) {
+      this.store.run('INSERT OR IGNORE INTO saves (id, parents) VALUES (?, ?)', ancestor, JSON.stringify(itsParents));
+    }
+  }
+
+  setSlot(name: string, id: string): void {
+    this.store.run('INSERT OR REPLACE INTO slots VALUES (?, ?)', name.normalize(), id);
+  }
+
+  setHead(column: 'save_id' | 'safety_id', id: string): void {
+    this.store.run(
+      `INSERT INTO heads (worktree, ${column}) VALUES (?, ?) ON CONFLICT DO UPDATE SET ${column} = excluded.${column}`,
+      this.worktree,
+      id,
+    );
+  }
+
+  /** Leaves a stub. A head that was on the save steps back to its nearest ancestor that is still here. */
+  remove(id: string): void {
+    this.store.run('UPDATE saves SET envelope = NULL WHERE id = ?', id);
+    this.store.run('DELETE FROM slots WHERE save_id = ?', id);
+    const remaining = new Set(this.ids());
+    const fallback = [...this.lineage([id])].find((ancestor) => remaining.has(ancestor));
+    this.store.run('UPDATE heads SET save_id = ? WHERE save_id = ?', fallback ?? id, id);
+  }
+}

@@ -1,0 +1,91 @@
+import type { TravelContext, Travelling } from '../model/bucket.js';
+import { LAYERS } from '../model/layers.js';
+import type { BucketRecord, Envelope, LeftOut, SaveSummary } from '../model/save.js';
+import { sha256 } from '../store/blocks.js';
+import { seal } from '../store/envelope.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import { bucketContext, manifestIn, type Site, unknownBuckets } from './site.js';
+import { Timeline } from './timeline.js';
+
+export interface TravellingCopy {
+  envelope: Envelope;
+  withheld: LeftOut[];
+  ignored: LeftOut[];
+  commits: number;
+  warnings: string[];
+}
+
+export type TravelChoices = Pick<TravelContext, 'layers' | 'full' | 'include'> & {
+  secrets: TravelContext['secrets'] & { redactions: number };
+};
+
+/** Builds, in the draft, the copy of a save that may leave this machine. */
+export async function copyForTravel(
+  site: Site,
+  draft: StoreDraft,
+  original: Envelope,
+  slot: string | null,
+  choices: TravelChoices,
+): Promise<TravellingCopy> {
+  const { layers, secrets } = choices;
+  const isWhole = LAYERS.every((layer) => layers.has(layer));
+  const parts: Travelling<unknown>[] = [];
+  const buckets: Record<string, BucketRecord> = {};
+  const left: LeftOut[] = [];
+  for (const bucket of site.buckets.filter(({ name }) => name in original.buckets)) {
+    if (!bucket.layers.some((layer) => layers.has(layer))) {
+      left.push({ path: `(${bucket.part})`, reason: `none of its layers (${bucket.layers.join(', ')}) was chosen` });
+      continue;
+    }
+    const part = await bucket.travel(manifestIn(original, bucket, draft.objects), {
+      ...bucketContext(site, draft),
+      ...choices,
+    });
+    const { object } = draft.objects.put([Buffer.from(JSON.stringify(part.manifest))], { transient: true });
+    buckets[bucket.name] = { ...original.buckets[bucket.name], version: bucket.version, object, portable: true };
+    parts.push(part);
+  }
+  for (const [name, record] of Object.entries(unknownBuckets(original, site.buckets))) {
+    if (record.portable && isWhole) buckets[name] = record;
+    else
+      left.push({
+        path: `(${name})`,
+        reason: 'this Quicksave does not know that part of the save, so cannot check it',
+      });
+  }
+
+  const { metadata } = original;
+  // Some layers alone are a different save. Without the files it is not even a step in the same line of work.
+  const identity = isWhole
+    ? { slot }
+    : {
+        id: sha256([metadata.id, ...[...layers].sort()]).slice(0, metadata.id.length),
+        parents: layers.has('workspace') ? [metadata.id] : [],
+        slot: null,
+      };
+  const timeline = new Timeline(site.store(), site.worktree);
+  const parentsOf = (id: string): string[] => (id === metadata.id ? metadata.parents : (timeline.parentsOf(id) ?? []));
+  const ancestors = timeline.lineage(identity.parents ?? metadata.parents, { [metadata.id]: metadata.parents });
+  const withheld = [...parts.flatMap((part) => part.withheld), ...left];
+  const message = metadata.message === null ? null : secrets.redact(metadata.message, secrets.find(metadata.message));
+  const envelope = seal({
+    ...original,
+    metadata: {
+      ...metadata,
+      ...identity,
+      message,
+      skipped: layers.has('workspace') ? metadata.skipped : [],
+      summary: Object.assign({}, ...parts.map(({ summary }) => summary)) as Partial<SaveSummary>,
+      travel: { layers: [...layers], withheld: withheld.length, redactions: secrets.redactions },
+    },
+    buckets,
+    ancestry: Object.fromEntries(Array.from(ancestors, (id) => [id, parentsOf(id)])),
+  });
+  return {
+    envelope,
+    withheld: [...withheld, ...envelope.metadata.skipped],
+    ignored: parts.flatMap((part) => part.ignored),
+    commits: parts.reduce((sum, part) => sum + part.commits, 0),
+    warnings: parts.flatMap((part) => part.warnings),
+  };
+}

@@ -1,0 +1,93 @@
+import { QuicksaveError } from '../model/errors.js';
+import { count, shortId } from '../model/text.js';
+import { objectsOfManifest } from '../store/manifests.js';
+import { type StoreDraft, withDraft } from '../store/store-draft.js';
+import { bucketContext, manifestIn, type Site } from './site.js';
+import { Timeline } from './timeline.js';
+
+export interface Problem {
+  /** Null where the problem is not one save's. */
+  save: string | null;
+  message: string;
+}
+
+export interface VerifyResult {
+  ok: boolean;
+  problems: Problem[];
+  /** How many saves were checked. */
+  saves: number;
+}
+
+/** Runs a check, turning damage into a problem. Anything else, "too new" included, is still an error. */
+export async function problemsIn(save: string | null, check: () => Promise<string[]>): Promise<Problem[]> {
+  try {
+    return (await check()).map((message) => ({ save, message }));
+  } catch (error) {
+    if (error instanceof QuicksaveError && error.kind === 'damaged') return [{ save, message: error.message }];
+    throw error;
+  }
+}
+
+async function faultsOfManifest(
+  site: Site,
+  draft: StoreDraft,
+  name: string,
+  object: string,
+  read: (bucket: Site['buckets'][number]) => unknown,
+  sound: Set<string>,
+): Promise<string[]> {
+  const { objects } = draft;
+  if (!objects.isSound(object, sound)) return [`the list of its ${name} is missing or unreadable`];
+  const lost = objectsOfManifest(objects, object).filter((id) => !objects.isSound(id, sound)).length;
+  if (lost > 0) return [`its ${name} part has lost ${count(lost, 'file')}`];
+  const bucket = site.buckets.find((known) => known.name === name);
+  return (await bucket?.verify?.(read(bucket), bucketContext(site, draft))) ?? [];
+}
+
+/** Reads back every byte of every save. */
+export async function verifyStore(site: Site): Promise<VerifyResult> {
+  const problems: Problem[] = [];
+  let saves = 0;
+  const storeProblems = await problemsIn(null, () =>
+    withDraft(site.store(), async (draft) => {
+      const timeline = new Timeline(site.store(), site.worktree);
+      const sound = new Set<string>();
+      const faultsByManifest = new Map<string, string[]>();
+      const ids = timeline.ids();
+      for (const id of ids) {
+        site.onProgress({ task: 'Checking saves', done: ++saves, total: ids.length });
+        const found = await problemsIn(id, async () => {
+          const { envelope } = timeline.get(id);
+          for (const [name, { object }] of Object.entries(envelope.buckets)) {
+            if (faultsByManifest.has(object)) continue;
+            faultsByManifest.set(
+              object,
+              await faultsOfManifest(
+                site,
+                draft,
+                name,
+                object,
+                (bucket) => manifestIn(envelope, bucket, draft.objects),
+                sound,
+              ),
+            );
+          }
+          const faults = Object.values(envelope.buckets).flatMap(({ object }) => faultsByManifest.get(object) ?? []);
+          return faults.map((fault) => `Save ${shortId(id)} is damaged: ${fault}.`);
+        });
+        problems.push(...found);
+      }
+      const verdicts = site
+        .store()
+        .all<{ integrity_check: string }>('PRAGMA integrity_check(10)')
+        .map((row) => row.integrity_check);
+      return verdicts
+        .filter((verdict) => verdict !== 'ok')
+        .map((verdict) => `The store ${site.store().path} is damaged: ${verdict}`);
+    }),
+  );
+  problems.push(...storeProblems);
+  // Otherwise the next save could build on the damaged content without reading it.
+  if (problems.length > 0) site.dropCaches();
+  return { ok: problems.length === 0, problems, saves };
+}

@@ -1,0 +1,93 @@
+import { MAX_SECRET_BYTES } from '../model/limits.js';
+import type { ContentScan, Secret, SecretFilter } from '../model/secrets.js';
+import { escapeRegExp } from '../model/text.js';
+import { isCredentialFile } from './names.js';
+import { ANY_HINT, findByShape } from './patterns.js';
+
+/** A shorter value counts only as a whole word, or "lion" would be found in "million". */
+const DISTINCTIVE_LENGTH = 8;
+
+/** It tells the agent that reads it what it is, since the conversation has nothing else to say so. */
+export function markerFor(label: string): string {
+  return `[REDACTED by Quicksave: ${label}. Not the real value; never write this to a file.]`;
+}
+
+function anyOf(values: Iterable<string>): RegExp | null {
+  const longestFirst = [...new Set(values)].sort((a, b) => b.length - a.length);
+  const alternatives = longestFirst.map((value) => {
+    const literal = escapeRegExp(value);
+    return value.length >= DISTINCTIVE_LENGTH ? literal : `(?<!(?<!\\\\)[A-Za-z0-9])${literal}(?![A-Za-z0-9])`;
+  });
+  return alternatives.length > 0 ? new RegExp(alternatives.join('|'), 'g') : null;
+}
+
+/** The longest stretch of a value that reads the same however JSON escapes it. */
+function plainPart(value: string): string {
+  return value
+    .split(/[^ !#-%(-.0-;=?-[\]-~]/)
+    .reduce((longest, part) => (part.length > longest.length ? part : longest));
+}
+
+export class ProjectSecrets implements SecretFilter {
+  redactions = 0;
+  private readonly labels: Map<string, string>;
+  private readonly knownValues: RegExp | null;
+  private readonly hint: RegExp;
+  private readonly replacers = new WeakMap<readonly Secret[], (text: string) => string>();
+
+  constructor(known: readonly Secret[]) {
+    this.labels = new Map(known.map(({ value, label }) => [value, label]));
+    this.knownValues = anyOf(this.labels.keys());
+    // Slashes may be escaped in JSON too, and that would hide an address from its hint.
+    this.hint = new RegExp(
+      [ANY_HINT.source, ':\\\\/', ...new Set(known.map(({ value }) => escapeRegExp(plainPart(value))))].join('|'),
+    );
+  }
+
+  isCredentialFile(path: string): boolean {
+    return isCredentialFile(path);
+  }
+
+  mayHoldSecret(raw: Buffer): boolean {
+    return this.hint.test(raw.toString('latin1'));
+  }
+
+  find(text: string, purpose: 'redact' | 'withhold' = 'redact'): Secret[] {
+    const known = this.knownValues ? (text.match(this.knownValues) ?? []) : [];
+    return [
+      ...findByShape(text, purpose),
+      ...known.map((value) => ({ value, label: this.labels.get(value) ?? 'credential' })),
+    ];
+  }
+
+  scanContent(): ContentScan {
+    let tail: Buffer = Buffer.alloc(0);
+    const scan = {
+      found: null as string | null,
+      write: (bytes: Buffer): void => {
+        if (scan.found) return;
+        const window = tail.length > 0 ? Buffer.concat([tail, bytes]) : bytes;
+        if (this.mayHoldSecret(window)) scan.found = this.find(window.toString(), 'withhold').at(-1)?.label ?? null;
+        tail = window.subarray(-MAX_SECRET_BYTES);
+      },
+    };
+    return scan;
+  }
+
+  redact(text: string, secrets: readonly Secret[]): string {
+    const replace = this.replacers.get(secrets) ?? this.replacerFor(secrets);
+    this.replacers.set(secrets, replace);
+    return replace(text);
+  }
+
+  private replacerFor(secrets: readonly Secret[]): (text: string) => string {
+    const labels = new Map(secrets.map(({ value, label }) => [value, label]));
+    const pattern = anyOf(labels.keys());
+    if (!pattern) return (text) => text;
+    return (text) =>
+      text.replace(pattern, (value) => {
+        this.redactions++;
+        return markerFor(labels.get(value) ?? 'credential');
+      });
+  }
+}

@@ -1,0 +1,169 @@
+import { statSync } from 'node:fs';
+import { readTranscript } from '../agents/read-transcript.js';
+import type { AgentAdapter } from '../model/agent.js';
+import { QuicksaveError } from '../model/errors.js';
+import type { Draft } from '../model/storage.js';
+import { oneLine } from '../model/text.js';
+import type { CompactionBoundary, Turn } from '../model/turn.js';
+import { readBlocks } from '../store/blocks.js';
+import { liveSessions, matchId } from './choose.js';
+import { agentNamed } from './manifest.js';
+
+export interface SessionInfo {
+  agent: string;
+  id: string;
+  title: string | null;
+  turns: number;
+  updatedAt: string;
+  /** Whether the store has a copy, and whether the agent has one. */
+  saved: boolean;
+  live: boolean;
+}
+
+export interface SessionDetails extends Omit<SessionInfo, 'turns'> {
+  turns: Turn[];
+  boundaries: CompactionBoundary[];
+  messages: number;
+  reachableMessages: number;
+  badLines: number;
+}
+
+interface Row {
+  agent: string;
+  id: string;
+  title: string | null;
+  turns: number;
+  updatedAt: string;
+  transcript: string;
+  bytes: number;
+}
+
+interface Entry extends Omit<SessionInfo, 'title' | 'turns'> {
+  adapter: AgentAdapter;
+  name: string | null;
+  /** The store's row, if it is as new as the agent's file. */
+  current: Row | undefined;
+  read(): Iterable<Buffer>;
+}
+
+const MAX_TITLE_LENGTH = 200;
+
+/** A project's sessions: those that its agents have, and those that only its saves still hold. */
+export class SessionCatalog {
+  private readonly entries: Entry[];
+
+  constructor(
+    agents: readonly AgentAdapter[],
+    root: string,
+    private readonly draft: Draft,
+  ) {
+    const keyed = <Item extends { agent: string; id: string }>(items: Item[]): Map<string, Item> =>
+      new Map(items.map((item) => [`${item.agent} ${item.id}`, item]));
+    const rows = keyed(
+      draft.all<Row>(
+        'SELECT agent, id, title, turns, updated_at AS updatedAt, transcript, transcript_bytes AS bytes FROM sessions',
+      ),
+    );
+    const labels = keyed(
+      draft.all<{ agent: string; id: string; name: string | null; removedAt: string | null }>(
+        'SELECT agent, id, name, removed_at AS removedAt FROM session_labels',
+      ),
+    );
+    const live = keyed(
+      liveSessions(agents, root)
+        .map((session) => ({ ...session, agent: session.agent.name }))
+        .reverse(),
+    );
+    this.entries = [...new Map<string, { agent: string; id: string }>([...rows, ...live])]
+      .flatMap(([key, { agent, id }]): Entry[] => {
+        const [adapter, row, file, label] = [agentNamed(agents, agent), rows.get(key), live.get(key), labels.get(key)];
+        const updatedAt = file ? new Date(file.modifiedMs).toISOString() : (row?.updatedAt ?? '');
+        // A removed session comes back if it is used again.
+        if (!adapter || (label?.removedAt && label.removedAt >= updatedAt)) return [];
+        const current = !file || statSync(file.path).size === row?.bytes ? row : undefined;
+        const read = (): Iterable<Buffer> => (file ? readBlocks(file.path) : draft.objects.read(row?.transcript ?? ''));
+        return [
+          {
+            agent,
+            id,
+            adapter,
+            name: label?.name ?? null,
+            updatedAt,
+            saved: row !== undefined,
+            live: file !== undefined,
+            current,
+            read,
+          },
+        ];
+      })
+      .sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
+  }
+
+  list(): SessionInfo[] {
+    return this.entries.map((entry) => this.infoOf(entry));
+  }
+
+  show(wanted?: string): SessionDetails {
+    const { agent, id, adapter, name, updatedAt, saved, live, read } = this.find(wanted);
+    const [turns, boundaries]: [Turn[], CompactionBoundary[]] = [[], []];
+    const { title, messages, reachableMessages, badLines } = readTranscript(adapter, read(), {
+      turn: (turn) => turns.splice(turn.number - 1, 1, turn),
+      boundary: (boundary) => boundaries.splice(boundary.number - 1, 1, boundary),
+    });
+    return {
+      agent,
+      id,
+      title: name ?? title,
+      updatedAt,
+      saved,
+      live,
+      turns,
+      boundaries,
+      messages,
+      reachableMessages,
+      badLines,
+    };
+  }
+
+  rename(wanted: string, title: string): SessionInfo {
+    const entry = this.find(wanted);
+    const name = oneLine(title, MAX_TITLE_LENGTH);
+    if (name === '')
+      throw new QuicksaveError('bad-argument', 'A title cannot be empty.', 'Give the new title after the id.');
+    this.draft.queue('INSERT OR REPLACE INTO session_labels VALUES (?, ?, ?, NULL)', entry.agent, entry.id, name);
+    return this.infoOf({ ...entry, name });
+  }
+
+  /** Forgets the session's turns. The agent's own file, and the saves that hold the session, stay. */
+  remove(wanted: string): SessionInfo {
+    const entry = this.find(wanted);
+    const key = [entry.agent, entry.id];
+    const removedAt = [new Date().toISOString(), entry.updatedAt].sort().at(-1) ?? '';
+    this.draft.queue('INSERT OR REPLACE INTO session_labels VALUES (?, ?, NULL, ?)', ...key, removedAt);
+    this.draft.queue('DELETE FROM sessions WHERE agent = ? AND id = ?', ...key);
+    for (const table of ['turn_results', 'compaction_boundaries'])
+      this.draft.queue(`DELETE FROM ${table} WHERE agent = ? AND session_id = ?`, ...key);
+    return this.infoOf(entry);
+  }
+
+  private infoOf({ agent, id, adapter, name, updatedAt, saved, live, current, read }: Entry): SessionInfo {
+    const { title, turns } = current ?? readTranscript(adapter, read());
+    return { agent, id, title: name ?? title, turns, updatedAt, saved, live };
+  }
+
+  private find(wanted: string | undefined): Entry {
+    const entry = wanted === undefined ? this.entries[0] : matchId(this.entries, wanted);
+    if (entry) return entry;
+    if (wanted === undefined)
+      throw new QuicksaveError(
+        'not-found',
+        'This project has no sessions yet.',
+        'Start your agent in this folder first.',
+      );
+    throw new QuicksaveError(
+      'not-found',
+      `This project has no session "${wanted}".`,
+      'Run `quicksave sessions` to list them.',
+    );
+  }
+}

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import type { AgentAdapter } from '../model/agent.js';
+import { untrusted } from '../model/errors.js';
+import type { Objects } from '../model/storage.js';
+import { objectIdShape, requireShape } from '../store/shapes.js';
+import { agentNamed, asSavedSession, type SessionManifest, transcriptOf } from './manifest.js';
+
+const amount = z.int().nonnegative();
+const path = z.string().max(4096);
+
+const manifestShape: z.ZodType<SessionManifest> = z.object({
+  agent: z.string(),
+  id: z.string(),
+  origin: z.object({
+    roots: z.array(path).max(16),
+    home: path,
+    agentFolder: path,
+    earlierHome: path.optional(),
+    subfolder: path,
+  }),
+  facts: z.object({
+    turns: amount,
+    boundaries: amount,
+    messages: amount,
+    reachableMessages: amount,
+    lastMessageId: z.string().nullable(),
+    badLines: amount,
+    unsignedReasoning: amount,
+    midCall: z.boolean(),
+    title: z.string().nullable(),
+    lastPrompt: z.string().nullable(),
+    launchFolder: z.string().nullable(),
+    sidecarKeys: z.array(path).max(1000),
+  }),
+  // A path in here would make the next save read a file of the sender's choosing.
+  source: z.undefined().optional(),
+  files: z.array(z.object({ name: path, object: objectIdShape, size: amount })),
+});
+
+export function checkSession(value: unknown, objects: Objects, agents: readonly AgentAdapter[]): void {
+  const manifest = requireShape(manifestShape, value, 'session');
+  if (!transcriptOf(manifest)) throw untrusted('its session has no transcript');
+  if (new Set(manifest.files.map(({ name }) => name)).size < manifest.files.length)
+    throw untrusted('it lists a session file twice');
+  const reason = agentNamed(agents, manifest.agent)?.unsafeReason(asSavedSession(manifest, objects));
+  if (reason) throw untrusted(reason);
+}

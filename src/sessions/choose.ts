@@ -1,0 +1,73 @@
+import { existsSync } from 'node:fs';
+import type { AgentAdapter, NativeSession } from '../model/agent.js';
+import { QuicksaveError } from '../model/errors.js';
+
+export interface LiveSession extends NativeSession {
+  agent: AgentAdapter;
+}
+
+export function liveSessions(agents: readonly AgentAdapter[], root: string): LiveSession[] {
+  return agents
+    .flatMap((agent) => Array.from(agent.sessions(root), (session) => ({ ...session, agent })))
+    .sort((a, b) => b.modifiedMs - a.modifiedMs);
+}
+
+/** The one item whose id is `wanted` or starts with it, or null if none does. */
+export function matchId<Item extends { id: string }>(items: readonly Item[], wanted: string): Item | null {
+  const matches = items.filter(({ id }) => wanted !== '' && id.toLowerCase().startsWith(wanted.toLowerCase()));
+  if (new Set(matches.map(({ id }) => id)).size <= 1) return matches[0] ?? null;
+  throw new QuicksaveError(
+    'bad-argument',
+    `More than one session starts with "${wanted}".`,
+    'Give more of the id; `quicksave sessions` lists them.',
+  );
+}
+
+function firstFound(
+  agents: readonly AgentAdapter[],
+  find: (agent: AgentAdapter) => NativeSession | null | undefined,
+): LiveSession | null {
+  for (const agent of agents) {
+    const session = find(agent);
+    if (session) return { ...session, agent };
+  }
+  return null;
+}
+
+export function sessionInFile(agents: readonly AgentAdapter[], path: string): LiveSession | null {
+  return firstFound(agents, (agent) => agent.openFile(path));
+}
+
+/** The session that `--session` names: an id, the start of one, or the absolute path of a transcript. */
+export function namedSession(agents: readonly AgentAdapter[], root: string, wanted: string): LiveSession {
+  const isFile = /[\\/]/.test(wanted);
+  const session = isFile
+    ? sessionInFile(agents, wanted)
+    : (matchId(liveSessions(agents, root), wanted) ?? firstFound(agents, (agent) => agent.findById(wanted)));
+  if (session) return session;
+  const hint = 'Run `quicksave sessions` to list the sessions of this project.';
+  if (!isFile || !existsSync(wanted)) throw new QuicksaveError('not-found', `There is no session "${wanted}".`, hint);
+  throw new QuicksaveError(
+    'bad-argument',
+    `${wanted} is not a transcript of ${agents.map(({ title }) => title).join(' or ')}.`,
+    hint,
+  );
+}
+
+/** The project's session that called us, or else its most recently active one. */
+export function currentSession(
+  agents: readonly AgentAdapter[],
+  root: string,
+): (LiveSession & { isCaller: boolean }) | null {
+  const newest: LiveSession[] = [];
+  for (const agent of agents) {
+    const caller = agent.callingSessionId();
+    for (const session of agent.sessions(root)) {
+      if (session.id === caller) return { ...session, agent, isCaller: true };
+      if (newest.at(-1)?.agent !== agent) newest.push({ ...session, agent });
+      if (caller === null) break;
+    }
+  }
+  const [session] = newest.sort((a, b) => b.modifiedMs - a.modifiedMs);
+  return session ? { ...session, isCaller: false } : null;
+}

@@ -1,0 +1,81 @@
+// The only file that knows the SQLite driver.
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
+import { messageOf, QuicksaveError } from '../model/errors.js';
+import type { SqlValue, Tables } from '../model/storage.js';
+
+function explain(error: unknown, path: string): unknown {
+  const cause = messageOf(error);
+  if (error instanceof QuicksaveError) return error;
+  if (/database (table )?is locked/.test(cause)) {
+    return new QuicksaveError(
+      'busy',
+      `Another process is holding the store ${path}.`,
+      'Try again when it has finished.',
+    );
+  }
+  if (/malformed|not a database|no such (table|column)/.test(cause)) {
+    const hint = 'Your files are untouched. Move that file aside to start a new store, and keep it for salvage.';
+    return new QuicksaveError('damaged', `The store ${path} is damaged: ${cause}.`, hint);
+  }
+  if (/disk is full|disk I\/O|readonly|unable to open/i.test(cause)) {
+    const hint = 'Earlier saves are intact. Free some disk space or fix the permissions, then try again.';
+    return new QuicksaveError('store-unusable', `The store ${path} cannot be used: ${cause}.`, hint);
+  }
+  return error;
+}
+
+export class Database implements Tables {
+  private readonly connection: DatabaseSyncInstance;
+  private readonly statements = new Map<string, StatementSyncInstance>();
+
+  constructor(
+    readonly path: string,
+    busyTimeoutMs: number,
+  ) {
+    this.connection = this.guarded(() => new DatabaseSync(path, { timeout: busyTimeoutMs }));
+  }
+
+  get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
+    return this.guarded(() => this.statement(sql).get(...values) as Row | undefined);
+  }
+
+  all<Row>(sql: string, ...values: SqlValue[]): Row[] {
+    return this.guarded(() => this.statement(sql).all(...values) as Row[]);
+  }
+
+  run(sql: string, ...values: SqlValue[]): void {
+    this.guarded(() => this.statement(sql).run(...values));
+  }
+
+  exec(script: string): void {
+    this.guarded(() => this.connection.exec(script));
+  }
+
+  transaction(work: () => void): void {
+    this.exec('BEGIN IMMEDIATE');
+    try {
+      work();
+      this.exec('COMMIT');
+    } finally {
+      if (this.connection.isTransaction) this.exec('ROLLBACK');
+    }
+  }
+
+  close(): void {
+    if (this.connection.isOpen) this.connection.close();
+  }
+
+  private statement(sql: string): StatementSyncInstance {
+    const statement = this.statements.get(sql) ?? this.connection.prepare(sql);
+    this.statements.set(sql, statement);
+    return statement;
+  }
+
+  private guarded<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } catch (error) {
+      throw explain(error, this.path);
+    }
+  }
+}

@@ -1,0 +1,130 @@
+import type { ObjectId, ObjectRef, Objects, PutOptions } from '../model/storage.js';
+import { ChainBuilder, type Chunk, damagedObject, decodeChunk, encodeChunk, type Link, linkId } from './chunks.js';
+import type { Database } from './database.js';
+import type { Spool } from './spool.js';
+
+/** New objects, laid over those in a store. */
+export class DraftObjects implements Objects {
+  private readonly chunks = new Map<string, { size: number; codec: string; data: () => Buffer }>();
+  private readonly links = new Map<ObjectId, Link>();
+
+  constructor(
+    private readonly store: Database,
+    private readonly spool: Spool,
+  ) {}
+
+  has(id: ObjectId): boolean {
+    return this.hasChunk(id) || this.link(id) !== undefined;
+  }
+
+  size(id: ObjectId): number {
+    const found =
+      this.chunks.get(id) ??
+      this.link(id) ??
+      this.store.get<{ size: number }>('SELECT size FROM chunks WHERE hash = ?', id);
+    if (!found) throw damagedObject(id);
+    return found.size;
+  }
+
+  *read(id: ObjectId): Generator<Buffer> {
+    for (const hash of this.chunksOf(id)) {
+      const bytes = decodeChunk(hash, this.chunk(hash));
+      if (!bytes) throw damagedObject(id);
+      yield bytes;
+    }
+  }
+
+  readAll(id: ObjectId): Buffer {
+    return Buffer.concat([...this.read(id)]);
+  }
+
+  create(options: PutOptions = {}): ChainBuilder {
+    const sink = {
+      chunk: (hash: string, bytes: Buffer): void => {
+        if (options.mend ? decodeChunk(hash, this.chunk(hash)) : this.hasChunk(hash)) return;
+        const { size, codec, data } = encodeChunk(bytes, !options.transient);
+        this.chunks.set(hash, { size, codec, data: this.spool.hold(data) });
+      },
+      link: (id: ObjectId, link: Link): void => void this.links.set(id, link),
+    };
+    return new ChainBuilder(sink, options.after);
+  }
+
+  put(blocks: Iterable<Buffer>, options?: PutOptions): ObjectRef {
+    const builder = this.create(options);
+    for (const block of blocks) builder.write(block);
+    return builder.finish();
+  }
+
+  /** Copies an object from another store, chunk for chunk, so that it keeps its id. */
+  adopt(source: Objects, id: ObjectId): void {
+    if (this.has(id)) return;
+    const builder = this.create();
+    for (const chunk of source.read(id)) {
+      builder.write(chunk);
+      builder.cut();
+    }
+  }
+
+  /**
+   * Whether the object reads back whole. `sound` gathers the ids found good,
+   * so that the shared start of many objects is read only once.
+   */
+  isSound(id: ObjectId, sound: Set<string>): boolean {
+    const walked: string[] = [];
+    for (let at: ObjectId | undefined = id; at !== undefined && !sound.has(at); ) {
+      const link = this.link(at);
+      const hash = link?.chunk ?? at;
+      if (!sound.has(hash) && !decodeChunk(hash, this.chunk(hash))) return false;
+      sound.add(hash);
+      walked.push(at);
+      at = link?.previous;
+    }
+    for (const name of walked) sound.add(name);
+    return true;
+  }
+
+  /** Writes the new parts of these objects. Whatever else the draft holds is dropped with it. */
+  writeTo(store: Database, ids: Iterable<ObjectId>): void {
+    const written = new Set<string>();
+    for (const id of ids) {
+      for (let at: ObjectId | undefined = id; at !== undefined && !written.has(at); ) {
+        const link = this.links.get(at);
+        const hash = link?.chunk ?? at;
+        const chunk = written.has(hash) ? undefined : this.chunks.get(hash);
+        if (chunk)
+          store.run('INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?)', hash, chunk.size, chunk.codec, chunk.data());
+        if (link)
+          store.run('INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?)', at, link.previous, link.chunk, link.size);
+        written.add(hash).add(at);
+        at = link?.previous;
+      }
+    }
+  }
+
+  private chunksOf(id: ObjectId): string[] {
+    const hashes: string[] = [];
+    let at = id;
+    for (let link = this.link(at); link; link = this.link(at)) {
+      hashes.push(link.chunk);
+      at = link.previous;
+    }
+    return [at, ...hashes.reverse()];
+  }
+
+  private hasChunk(hash: string): boolean {
+    return this.chunks.has(hash) || this.store.get('SELECT 1 FROM chunks WHERE hash = ?', hash) !== undefined;
+  }
+
+  private chunk(hash: string): Chunk | undefined {
+    const held = this.chunks.get(hash);
+    if (held) return { ...held, data: held.data() };
+    return this.store.get<Chunk>('SELECT size, codec, data FROM chunks WHERE hash = ?', hash);
+  }
+
+  /** A link that does not match its id counts as missing, which also rules out loops. */
+  private link(id: ObjectId): Link | undefined {
+    const link = this.links.get(id) ?? this.store.get<Link>('SELECT previous, chunk, size FROM links WHERE id = ?', id);
+    return link && linkId(link.previous, link.chunk) === id ? link : undefined;
+  }
+}

@@ -1,0 +1,33 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { QuicksaveError } from '../model/errors.js';
+import { Database } from './database.js';
+
+const RETRY_MS = 20;
+
+export type Unlock = () => void;
+
+/** Takes the lock, or gives null if it is held. It is SQLite's file lock, so it goes when its owner dies. */
+export function tryLock(path: string): Unlock | null {
+  const database = new Database(path, 0);
+  try {
+    database.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
+    return () => database.close();
+  } catch (error) {
+    database.close();
+    if (error instanceof QuicksaveError && error.code === 'busy') return null;
+    throw error;
+  }
+}
+
+export async function lock(path: string, patienceMs: number): Promise<Unlock> {
+  for (let waitedMs = 0; waitedMs <= patienceMs; waitedMs += RETRY_MS) {
+    const unlock = tryLock(path);
+    if (unlock) return unlock;
+    await sleep(RETRY_MS);
+  }
+  throw new QuicksaveError(
+    'busy',
+    'Another Quicksave command is still working in this folder.',
+    'Try again when it has finished.',
+  );
+}

@@ -1,0 +1,111 @@
+import { closeSync, mkdirSync, openSync, statfsSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { QuicksaveError, tooNew } from '../model/errors.js';
+import type { Schema } from '../model/storage.js';
+import { Database } from './database.js';
+
+export const STORE_FILE = 'runtime.db';
+const STORE_VERSION = 1;
+/** "QSAV" */
+const APPLICATION_ID = 0x51534156;
+const BUSY_TIMEOUT_MS = 60_000;
+
+const OBJECT_SCHEMA: Schema = {
+  owner: 'objects',
+  migrations: [
+    `CREATE TABLE chunks (hash TEXT PRIMARY KEY, size INTEGER NOT NULL, codec TEXT NOT NULL, data BLOB NOT NULL);
+     CREATE TABLE links (id TEXT PRIMARY KEY, previous TEXT NOT NULL, chunk TEXT NOT NULL, size INTEGER NOT NULL) WITHOUT ROWID;`,
+  ],
+};
+
+/** Linux's numbers for ext4, XFS, Btrfs, ZFS, F2FS, bcachefs, tmpfs and overlayfs. */
+const LOCAL_FILE_SYSTEMS = new Set([
+  0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0xca451a4e, 0x01021994, 0x794c7630,
+]);
+
+/** A write-ahead log needs shared memory, which network and container mounts break, so only known local disks get one. */
+export function journalModeFor(platform: string, fileSystemType: number): 'wal' | 'delete' {
+  return platform === 'linux' && LOCAL_FILE_SYSTEMS.has(fileSystemType >>> 0) ? 'wal' : 'delete';
+}
+
+function storedVersions(database: Database): Map<string, number> {
+  const header = database.get<{ application: number; version: number; tables: number }>(
+    `SELECT application_id AS application, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS tables
+     FROM pragma_application_id, pragma_user_version`,
+  );
+  if (!header || header.tables === 0) return new Map();
+  if (header.application !== APPLICATION_ID) {
+    throw new QuicksaveError(
+      'damaged',
+      `${database.path} is not a Quicksave store.`,
+      'Move that file aside to start a new store.',
+    );
+  }
+  if (header.version > STORE_VERSION) throw tooNew(`The store ${database.path}`, header.version, STORE_VERSION);
+  const rows = database.all<{ owner: string; version: number }>('SELECT owner, version FROM schema_versions');
+  return new Map(rows.map((row) => [row.owner, row.version]));
+}
+
+function outdatedSchemas(database: Database, schemas: readonly Schema[]): { schema: Schema; from: number }[] {
+  const versions = storedVersions(database);
+  return [OBJECT_SCHEMA, ...schemas].flatMap((schema) => {
+    const from = versions.get(schema.owner) ?? 0;
+    if (from > schema.migrations.length) throw tooNew(`The store ${database.path}`, from, schema.migrations.length);
+    return from < schema.migrations.length ? [{ schema, from }] : [];
+  });
+}
+
+function migrate(database: Database, schemas: readonly Schema[]): void {
+  database.transaction(() => {
+    // Asked again inside the transaction, since another process may have just done the work.
+    const outdated = outdatedSchemas(database, schemas);
+    database.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${STORE_VERSION};
+      CREATE TABLE IF NOT EXISTS schema_versions (owner TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID`);
+    for (const { schema, from } of outdated) {
+      for (const step of schema.migrations.slice(from)) database.exec(step);
+      database.run('INSERT OR REPLACE INTO schema_versions VALUES (?, ?)', schema.owner, schema.migrations.length);
+    }
+  });
+}
+
+function useJournalMode(database: Database, mode: string): void {
+  try {
+    database.exec(`PRAGMA journal_mode = ${mode}`);
+  } catch (error) {
+    // The switch cannot wait for other connections. Either mode is sound until a later open makes it.
+    if (!(error instanceof QuicksaveError && error.code === 'busy')) throw error;
+  }
+}
+
+export function hasStore(folder: string): boolean {
+  return statSync(join(folder, STORE_FILE), { throwIfNoEntry: false }) !== undefined;
+}
+
+/** Opens the store in `folder`, making it first if need be. */
+export function openStore(folder: string, schemas: readonly Schema[]): Database {
+  const path = join(folder, STORE_FILE);
+  if (!hasStore(folder)) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    // Keeps the store out of `git status` if a plain folder becomes a repository.
+    writeFileSync(join(folder, '.gitignore'), '*\n', { mode: 0o600 });
+    closeSync(openSync(path, 'a', 0o600));
+  }
+  const database = new Database(path, BUSY_TIMEOUT_MS);
+  try {
+    const isOutdated = outdatedSchemas(database, schemas).length > 0;
+    useJournalMode(database, journalModeFor(process.platform, statfsSync(folder).type));
+    database.exec('PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 4194304');
+    if (isOutdated) migrate(database, schemas);
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+/** An empty stand-in, so that a command that only reads leaves no store behind. */
+export function openEmptyStore(schemas: readonly Schema[]): Database {
+  const database = new Database(':memory:', 0);
+  migrate(database, schemas);
+  return database;
+}

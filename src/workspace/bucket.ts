@@ -1,0 +1,52 @@
+import type { Bucket } from '../model/bucket.js';
+import { joinPath } from '../model/paths.js';
+import { shortId } from '../model/text.js';
+import { captureWorkspace } from './capture/capture.js';
+import type { WorkspaceJournal } from './load/journal.js';
+import { objectOf, type WorkspaceManifest, type WorkspaceSettings } from './manifest.js';
+
+/** The project's files and git state. All but capture is imported on demand, to keep a save quick to start. */
+export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceManifest, WorkspaceJournal> {
+  return {
+    name: 'workspace',
+    version: 1,
+    schema: { owner: 'workspace', migrations: [] },
+    layers: ['workspace', 'policy', 'plan'],
+    part: 'files',
+    capture: (context) => captureWorkspace(settings, context),
+    check: async (manifest, objects) => (await import('./check.js')).checkWorkspace(manifest, objects, settings.rules),
+    travel: async (manifest, context) =>
+      (await import('./travel/travel.js')).prepareForTravel(manifest, context, settings),
+    planLoad: async (manifest, context) =>
+      (await import('./load/plan.js')).planWorkspaceLoad(manifest, context, settings.rules),
+    apply: async (journal, context) => (await import('./load/apply.js')).applyWorkspaceLoad(journal, context),
+    diff: async (from, to, context) => (await import('./diff.js')).diffWorkspaces(from, to, context),
+
+    *projectFiles({ files }) {
+      for (const { path, content } of files) {
+        const object = objectOf(content);
+        if (object) yield { path, object };
+      }
+    },
+
+    describe({ files, repositories, missing }) {
+      const staged = new Set(
+        repositories.flatMap(({ path, staged }) =>
+          staged.filter((one) => !one.intentToAdd).map((one) => joinPath(path, one.path)),
+        ),
+      );
+      const shown = files.filter(({ change }) => change !== 'unchanged');
+      return { files: shown.map(({ path, change }) => ({ path, change, staged: staged.has(path) })), missing };
+    },
+
+    async verify(manifest, context) {
+      const { gits } = await (await import('./local-tree.js')).localTree({ ...manifest, files: [] }, context);
+      const lost = manifest.repositories.filter(
+        ({ path, kind, carried }) => !gits.has(path) && kind !== 'nested' && !carried,
+      );
+      return lost.flatMap(({ path, commit }) =>
+        commit ? [`its base commit ${shortId(commit)} is not in ${path || 'the repository'}`] : [],
+      );
+    },
+  };
+}

@@ -1,0 +1,101 @@
+import type { CaptureContext, Captured } from '../../model/bucket.js';
+import { messageOf, QuicksaveError } from '../../model/errors.js';
+import { byPath } from '../../model/paths.js';
+import type { SaveSummary } from '../../model/save.js';
+import { withScratchFolder } from '../../store/scratch.js';
+import { pinCommit } from '../git/commits.js';
+import { isLinkedWorktree, repositoryAt } from '../git/repository.js';
+import { FOLDER, isUncommitted, repositoryIn, type WorkspaceManifest, type WorkspaceSettings } from '../manifest.js';
+import { Collector } from './collector.js';
+import { captureRepository, type InnerFolder } from './repository.js';
+
+async function captureFolder(collector: Collector, folder: string): Promise<InnerFolder[]> {
+  const { walkFolder } = await import('./walk.js');
+  const inner: InnerFolder[] = [];
+  walkFolder(collector.disk.root, folder, {
+    admits: (path) => collector.admits(path, false),
+    guarded: (path, read) => collector.guarded(path, read),
+    found(path, what) {
+      if (what === 'file') collector.addFile(path, 'added', false);
+      if (what === 'repository') inner.push({ path, isSubmodule: false });
+      if (what === 'dependencies') collector.leftOut.set(path, 'a dependency folder');
+      // The folder that we start in is a submodule's, if it is not the project's, and git accounts for that.
+      if (what === 'empty folder' && path !== folder && collector.fits(path, 0))
+        collector.files.set(path, { path, change: 'added', content: FOLDER });
+    },
+  });
+  return inner;
+}
+
+async function captureInner(collector: Collector, { path, isSubmodule }: InnerFolder): Promise<InnerFolder[]> {
+  if (!collector.admits(path, true) || !collector.disk.stat(path)?.isDirectory()) return [];
+  const repository = repositoryAt(collector.disk.absolute(path));
+  if (!repository) return captureFolder(collector, path);
+  if (isLinkedWorktree(repository)) {
+    collector.leftOut.set(path, 'another worktree; save it from inside');
+    return [];
+  }
+  try {
+    return await captureRepository(collector, repository, path, isSubmodule ? 'submodule' : 'nested');
+  } catch (error) {
+    if (!(error instanceof QuicksaveError && error.code === 'git-failed')) throw error;
+    collector.warnings.push(`${path} was saved as a plain folder, because ${error.message}`);
+    return captureFolder(collector, path);
+  }
+}
+
+async function pinBases(collector: Collector): Promise<void> {
+  for (const { path, commit } of collector.repositories) {
+    const repository = repositoryAt(collector.disk.absolute(path));
+    if (!repository || commit === null) continue;
+    await pinCommit(repository, commit).catch((error: unknown) => {
+      if (path === '') throw error;
+      collector.warnings.push(`The commit that ${path} is on is not protected from \`git gc\`: ${messageOf(error)}`);
+    });
+  }
+}
+
+export function summarize(manifest: WorkspaceManifest): Partial<SaveSummary> {
+  const root = repositoryIn(manifest, '');
+  return {
+    workspace: {
+      branch: root?.branch ?? null,
+      commit: root?.commit ?? null,
+      changedFiles: manifest.files.filter(isUncommitted).length,
+    },
+  };
+}
+
+export async function captureWorkspace(
+  settings: WorkspaceSettings,
+  context: CaptureContext<WorkspaceManifest>,
+): Promise<Captured<WorkspaceManifest>> {
+  const { cacheFolder } = context;
+  if (cacheFolder === null)
+    return withScratchFolder((folder) => captureWorkspace(settings, { ...context, cacheFolder: folder }));
+
+  const collector = new Collector(context, settings, cacheFolder, context.overlook);
+  const root = repositoryAt(context.root);
+  const pending = await (root ? captureRepository(collector, root, '', 'root') : captureFolder(collector, ''));
+  for (const folder of pending) pending.push(...(await captureInner(collector, folder)));
+  collector.storeCache();
+
+  const inherited = new Map(
+    context.parents.flatMap(({ manifest }) => manifest.missing.map((entry) => [entry.path, entry])),
+  );
+  const manifest: WorkspaceManifest = {
+    scope: 'project',
+    repositories: collector.repositories.sort(byPath),
+    files: [...collector.files.values()].sort(byPath),
+    leftOut: Array.from(collector.leftOut, ([path, reason]) => ({ path, reason })).sort(byPath),
+    missing: [...inherited.values()].filter(({ path }) => !collector.files.has(path)),
+  };
+  return {
+    manifest,
+    summary: summarize(manifest),
+    skipped: [...manifest.leftOut, ...collector.excluded].sort(byPath),
+    marks: [...new Set(manifest.repositories.flatMap(({ operation }) => (operation ? [`mid-${operation}`] : [])))],
+    warnings: collector.warnings,
+    secure: () => pinBases(collector),
+  };
+}

@@ -1,0 +1,148 @@
+import type { Stats } from 'node:fs';
+import { join } from 'node:path';
+import type { BucketContext } from '../../model/bucket.js';
+import { messageOf, systemCode } from '../../model/errors.js';
+import { unsafePathReason } from '../../model/paths.js';
+import type { LeftOut } from '../../model/save.js';
+import type { ObjectRef } from '../../model/storage.js';
+import { formatBytes } from '../../model/text.js';
+import { isSettled, readCache, stampOf, writeCache } from '../../store/cache-file.js';
+import { Disk } from '../disk.js';
+import { isMangledName } from '../git/repository.js';
+import { type Content, type FileEntry, objectOf, type SavedRepository, type WorkspaceSettings } from '../manifest.js';
+
+const SAVE_FILE = /\.qsave(\.partial)?$/i;
+const READ_FAULTS = new Set([
+  'EACCES',
+  'EPERM',
+  'EIO',
+  'ELOOP',
+  'ENAMETOOLONG',
+  'EBUSY',
+  'EINVAL',
+  'ENOENT',
+  'ENOTDIR',
+  'EISDIR',
+  'ESTALE',
+]);
+
+type Cached = [stamp: string, content: Content];
+
+/** Gathers a save's files within the limits, and accounts for each one that it leaves out. */
+export class Collector {
+  readonly disk: Disk;
+  readonly files = new Map<string, FileEntry>();
+  readonly repositories: SavedRepository[] = [];
+  /** Work that could not be saved. */
+  readonly leftOut = new Map<string, string>();
+  /** Paths that no save holds, by rule. */
+  readonly excluded: LeftOut[] = [];
+  readonly warnings: string[] = [];
+  private readonly cacheFile: string;
+  private readonly cache: Map<string, Cached>;
+  private readonly nextCache = new Map<string, Cached>();
+  private cacheChanged = false;
+  private totalBytes = 0;
+
+  constructor(
+    readonly context: BucketContext,
+    private readonly settings: WorkspaceSettings,
+    readonly cacheFolder: string,
+    private readonly overlook: readonly string[],
+  ) {
+    this.disk = new Disk(context.root);
+    this.cacheFile = join(cacheFolder, 'files.json');
+    this.cache = new Map(readCache<[string, Cached][]>(this.cacheFile));
+  }
+
+  /** Whether the path belongs in a save at all. If not, the reason is noted. */
+  admits(path: string, isTracked: boolean): boolean {
+    if (this.overlook.includes(path)) return false;
+    if (this.settings.rules.layerOf(path) === 'local') {
+      if (!path.startsWith('.quicksave/')) this.excluded.push({ path, reason: 'local to this machine, so never read' });
+      return false;
+    }
+    if (!isTracked && SAVE_FILE.test(path)) {
+      this.excluded.push({ path, reason: 'a save file' });
+      return false;
+    }
+    const unsafe = isMangledName(path) ? 'is not valid UTF-8' : unsafePathReason(path);
+    if (unsafe) this.leftOut.set(path, `its name ${unsafe}`);
+    return !unsafe;
+  }
+
+  /** Takes `size` bytes from the allowance, or notes why it cannot. */
+  fits(path: string, size: number): boolean {
+    const { fileBytes, totalBytes, fileCount } = this.settings.limits;
+    let reason: string | undefined;
+    if (size > fileBytes) reason = `${formatBytes(size)} is over the limit of ${formatBytes(fileBytes)} a file`;
+    else if (this.totalBytes + size > totalBytes)
+      reason = `the save has reached its limit of ${formatBytes(totalBytes)}`;
+    else if (this.files.size >= fileCount) reason = `the save has reached its limit of ${fileCount} files`;
+    if (reason) this.leftOut.set(path, reason);
+    else this.totalBytes += size;
+    return !reason;
+  }
+
+  /** Saves what is at the path. `inBase` says whether its absence is a change. A folder counts as absence. */
+  addFile(path: string, change: FileEntry['change'], inBase: boolean): void {
+    this.guarded(path, () => {
+      const stats = this.disk.stat(path);
+      if (!stats || stats.isDirectory()) {
+        if (inBase) this.files.set(path, { path, change: 'deleted', content: null });
+      } else if (!stats.isFile() && !stats.isSymbolicLink()) {
+        this.leftOut.set(path, 'a socket, pipe or device');
+      } else if (this.fits(path, stats.size)) {
+        this.files.set(path, { path, change, content: this.contentOf(path, stats) });
+        this.context.onProgress({ task: 'Saving files', done: this.files.size, total: null });
+      }
+    });
+  }
+
+  /** One unreadable path must not stop the rest. A fault on our own side, such as a full disk, must. */
+  guarded(path: string, read: () => void): void {
+    try {
+      read();
+    } catch (error) {
+      if (!READ_FAULTS.has(systemCode(error) ?? '') || messageOf(error).includes('quicksave-spool')) throw error;
+      this.leftOut.set(path, `could not be read (${systemCode(error)})`);
+    }
+  }
+
+  knownBlob(oid: string): ObjectRef | null {
+    const content = this.recall(`\0${oid}`, oid);
+    return content?.type === 'file' ? content : null;
+  }
+
+  rememberBlob(oid: string, blob: ObjectRef): void {
+    this.remember(`\0${oid}`, [oid, { type: 'file', mode: 0, ...blob }]);
+  }
+
+  storeCache(): void {
+    if (this.cacheChanged) writeCache(this.cacheFile, [...this.nextCache]);
+  }
+
+  private contentOf(path: string, stats: Stats): Content | null {
+    const stamp = stampOf(stats);
+    const known = this.recall(path, stamp);
+    if (known) return known;
+    const canCache = isSettled(stats);
+    const content = this.disk.read(path, (bytes) => this.context.draft.objects.put(bytes, { mend: true }), stats);
+    if (content && canCache) this.remember(path, [stamp, content]);
+    return content;
+  }
+
+  private recall(key: string, stamp: string): Content | null {
+    const cached = this.cache.get(key);
+    const object = objectOf(cached?.[1]);
+    // The cache is no proof that the store still has the bytes.
+    if (cached?.[0] !== stamp || !object || !this.context.draft.objects.has(object)) return null;
+    this.nextCache.set(key, cached);
+    return cached[1];
+  }
+
+  private remember(key: string, cached: Cached): void {
+    this.nextCache.set(key, cached);
+    this.cacheChanged = true;
+  }
+}

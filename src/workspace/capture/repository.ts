@@ -1,0 +1,120 @@
+import { join } from 'node:path';
+import { joinPath } from '../../model/paths.js';
+import type { ObjectRef } from '../../model/storage.js';
+import { sha256 } from '../../store/blocks.js';
+import { readGitObjects } from '../git/blobs.js';
+import { inspectRepository } from '../git/private-index.js';
+import { operationUnderWay, type Repository, readIfPresent } from '../git/repository.js';
+import type { TrackedChange } from '../git/status.js';
+import { GITLINK_MODE } from '../git/trees.js';
+import { FOLDER, type SavedRepository, type StagedPath } from '../manifest.js';
+import type { Collector } from './collector.js';
+
+/** Folders that a repository does not look into. */
+export interface InnerFolder {
+  path: string;
+  isSubmodule: boolean;
+}
+
+async function captureStaged(
+  collector: Collector,
+  repository: Repository,
+  path: string,
+  changes: TrackedChange[],
+): Promise<StagedPath[]> {
+  const staged = changes.flatMap((change) =>
+    change.staged ? [{ path: change.path, entries: change.staged, intentToAdd: change.intentToAdd }] : [],
+  );
+  const pathOfBlob = new Map<string, string>();
+  for (const { path: name, entries, intentToAdd } of staged) {
+    for (const { mode, oid } of entries)
+      if (!intentToAdd && mode !== GITLINK_MODE) pathOfBlob.set(oid, joinPath(path, name));
+  }
+  const blobs = new Map<string, ObjectRef | null>([...pathOfBlob.keys()].map((oid) => [oid, collector.knownBlob(oid)]));
+  const unread = [...blobs].filter(([, known]) => !known).map(([oid]) => oid);
+  await readGitObjects(repository.git, unread, (oid, _type, size) => {
+    if (!collector.fits(pathOfBlob.get(oid) ?? '', size)) return null;
+    const builder = collector.context.draft.objects.create({ mend: true });
+    const end = (): void => {
+      const blob = builder.finish();
+      blobs.set(oid, blob);
+      collector.rememberBlob(oid, blob);
+    };
+    return { write: (bytes) => builder.write(bytes), end };
+  });
+  return staged.flatMap((change) => {
+    if (change.intentToAdd) return [change];
+    if (change.entries.some(({ oid }) => blobs.get(oid) === null)) {
+      const name = joinPath(path, change.path);
+      if (!collector.leftOut.has(name)) collector.leftOut.set(name, 'its staged version is over the limits of a save');
+      return [];
+    }
+    return [
+      { ...change, entries: change.entries.map((entry) => ({ ...entry, object: blobs.get(entry.oid)?.object })) },
+    ];
+  });
+}
+
+function submodulePaths(repository: Repository): Set<string> {
+  const text = readIfPresent(join(repository.folder, '.gitmodules')) ?? '';
+  return new Set(Array.from(text.matchAll(/^\s*path\s*=\s*"?(.*?)"?\s*$/gm), (match) => match[1] ?? ''));
+}
+
+/** Saves how one repository differs from its HEAD, and returns the folders in it that are still to be saved. */
+export async function captureRepository(
+  collector: Collector,
+  repository: Repository,
+  path: string,
+  kind: SavedRepository['kind'],
+): Promise<InnerFolder[]> {
+  const { status, survey } = await inspectRepository(
+    repository,
+    join(collector.cacheFolder, `index-${sha256([path]).slice(0, 16)}`),
+  );
+  const seen = new Set<string>();
+  const isNew = (name: string, isTracked: boolean): boolean => {
+    if (seen.has(name)) return false;
+    seen.add(name);
+    return collector.admits(joinPath(path, name), isTracked);
+  };
+
+  const tracked = status.tracked.filter((change) => isNew(change.path, true));
+  for (const change of tracked) {
+    const name = joinPath(path, change.path);
+    const how = change.inHead ? 'modified' : 'added';
+    if (change.isGitlink && collector.disk.stat(name)?.isDirectory())
+      collector.files.set(name, { path: name, change: how, content: FOLDER });
+    else collector.addFile(name, how, change.inHead);
+  }
+  const nested = status.untracked.filter((name) => name.endsWith('/')).map((name) => name.slice(0, -1));
+  for (const name of status.untracked) {
+    if (!name.endsWith('/') && isNew(name, false)) collector.addFile(joinPath(path, name), 'added', false);
+  }
+  for (const name of survey.converted)
+    if (isNew(name, true)) collector.addFile(joinPath(path, name), 'converted', false);
+  if (kind === 'nested') {
+    for (const name of await repository.git.fields(['ls-files', '-z'])) {
+      if (isNew(name, true)) collector.addFile(joinPath(path, name), 'unchanged', false);
+    }
+  }
+  for (const name of status.unreadableFolders)
+    collector.leftOut.set(joinPath(path, name), 'could not be read (EACCES)');
+
+  collector.repositories.push({
+    path,
+    kind,
+    commit: status.commit,
+    branch: status.branch,
+    upstream: status.upstream,
+    operation: operationUnderWay(repository),
+    excludes: (readIfPresent(join(repository.commonFolder, 'info', 'exclude')) ?? '').replace(/^#.*\n?/gm, ''),
+    staged: await captureStaged(collector, repository, path, tracked),
+    skipWorktree: survey.skipWorktree,
+    assumeUnchanged: survey.assumeUnchanged,
+  });
+  const submodules = survey.gitlinks.length > 0 ? submodulePaths(repository) : new Set();
+  return [...new Set([...survey.gitlinks, ...nested])].map((name) => ({
+    path: joinPath(path, name),
+    isSubmodule: submodules.has(name),
+  }));
+}

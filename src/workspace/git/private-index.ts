@@ -1,0 +1,120 @@
+// `git status` runs on a copy of the user's index. That never locks theirs, lets git keep its caches,
+// and lets us clear the flags that tell git to overlook a file.
+import { copyFileSync, existsSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { readCache, stampAt, writeCache } from '../../store/cache-file.js';
+import { findConvertedFiles } from './conversions.js';
+import { type Git, nulList } from './git.js';
+import { indexPath, type Repository } from './repository.js';
+import { readStatus, type Status } from './status.js';
+
+/** What `git status` does not tell. It holds for as long as the user's index and settings do. */
+export interface Survey {
+  stamp: string;
+  gitlinks: string[];
+  skipWorktree: string[];
+  assumeUnchanged: string[];
+  converted: string[];
+}
+
+/** Copies an index with its time, by which git knows which entries are too fresh to trust. */
+export function copyIndex(repository: Repository, copy: string): void {
+  for (const stale of [copy, `${copy}.lock`]) rmSync(stale, { force: true });
+  const stats = statSync(indexPath(repository), { throwIfNoEntry: false });
+  if (!stats) return;
+  copyFileSync(indexPath(repository), copy);
+  utimesSync(copy, stats.atime, Math.floor(stats.mtimeMs / 1000));
+}
+
+function surveyStamp(repository: Repository): string {
+  const { folder, commonFolder } = repository;
+  const sources = [
+    indexPath(repository),
+    join(folder, '.gitattributes'),
+    join(commonFolder, 'info', 'attributes'),
+    join(commonFolder, 'config'),
+  ];
+  return sources.map(stampAt).join(' ');
+}
+
+async function readConfig(git: Git): Promise<Map<string, string>> {
+  const { stdout } = await git.attempt([
+    'config',
+    '-z',
+    '--get-regexp',
+    '^core\\.(autocrlf|eol|attributesfile|sparsecheckout)$',
+  ]);
+  const settings = stdout
+    .toString()
+    .split('\0')
+    .map((setting): [string, string] => {
+      const [key = '', value = 'true'] = setting.split('\n');
+      if (/^(true|yes|on|1)$/i.test(value)) return [key, 'true'];
+      return [key, /^(false|no|off|0|)$/i.test(value) ? 'false' : value];
+    });
+  return new Map(settings);
+}
+
+function pathsIn(listing: string, prefix: RegExp): string[] {
+  const entry = new RegExp(`\\0${prefix.source}[^\\t]*\\t([^\\0]*)`, 'g');
+  return [...new Set(Array.from(listing.matchAll(entry), (match) => match[1] ?? ''))];
+}
+
+async function rebuild(
+  repository: Repository,
+  git: Git,
+  index: string,
+  modesWork: boolean,
+): Promise<{ status: Status; survey: Survey }> {
+  const stamp = surveyStamp(repository);
+  copyIndex(repository, index);
+  const [{ stdout }, config] = await Promise.all([
+    git.run(['ls-files', '-s', '-v', '-z']),
+    readConfig(git),
+    // Version 4 is a third smaller, and quicker to read and write.
+    git.run(['update-index', '--index-version', '4']),
+  ]);
+  const listing = `\0${stdout.toString()}`;
+  const assumeUnchanged = pathsIn(listing, /[a-z] /);
+  // A sparse checkout's absent files are this checkout's view, not deletions.
+  const isSparse = config.get('core.sparsecheckout') === 'true';
+  const skipWorktree = pathsIn(listing, /[sS] /).filter(
+    (path) => !isSparse || existsSync(join(repository.folder, path)),
+  );
+  for (const [flag, paths] of [
+    ['--no-assume-unchanged', assumeUnchanged],
+    ['--no-skip-worktree', skipWorktree],
+  ] as const) {
+    if (paths.length > 0) await git.run(['update-index', flag, '-z', '--stdin'], { input: nulList(paths) });
+  }
+  const [status, converted] = await Promise.all([
+    readStatus(git, modesWork),
+    findConvertedFiles(repository, listing, config),
+  ]);
+  return {
+    status,
+    survey: { stamp, gitlinks: pathsIn(listing, /\w 160000 /), skipWorktree, assumeUnchanged, converted },
+  };
+}
+
+/** The caller must hold the worktree's lock, which makes any lock on the private index stale. */
+export async function inspectRepository(
+  repository: Repository,
+  index: string,
+): Promise<{ status: Status; survey: Survey }> {
+  const git = repository.git.with({ GIT_INDEX_FILE: index });
+  // Where every file looks executable, as on FAT and some shared folders, modes mean nothing.
+  const modesWork = process.platform !== 'win32' && (statSync(join(repository.gitFolder, 'HEAD')).mode & 0o100) === 0;
+  const surveyFile = `${index}.json`;
+  const survey = readCache<Survey>(surveyFile);
+  if (survey?.stamp === surveyStamp(repository) && existsSync(index)) {
+    rmSync(`${index}.lock`, { force: true });
+    const status = await readStatus(git, modesWork).catch(() => null);
+    // The untracked cache would remember an unreadable folder as empty, so such a run is never built on.
+    if (status?.unreadableFolders.length === 0) return { status, survey };
+  }
+  rmSync(surveyFile, { force: true });
+  const fresh = await rebuild(repository, git, index, modesWork);
+  if (fresh.status.unreadableFolders.length === 0) writeCache(surveyFile, fresh.survey);
+  return fresh;
+}

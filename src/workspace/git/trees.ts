@@ -1,0 +1,37 @@
+import type { Git } from './git.js';
+
+export const GITLINK_MODE = '160000';
+
+export interface TreeEntry {
+  mode: string;
+  oid: string;
+}
+
+// Past this, listing the whole tree is quicker than naming each path, and no command line gets too long.
+const MAX_PATHSPEC_CHARACTERS = 16_000;
+
+/** A commit's files by path: all of them, or those of `paths` that it has. */
+export async function treeEntries(
+  git: Git,
+  commit: string | null,
+  paths?: readonly string[],
+): Promise<Map<string, TreeEntry>> {
+  const entries = new Map<string, TreeEntry>();
+  if (commit === null || paths?.length === 0) return entries;
+  const wanted = paths && new Set(paths);
+  const named = paths && paths.join(' ').length <= MAX_PATHSPEC_CHARACTERS ? paths : [];
+  for (const line of await git.fields(['ls-tree', '-r', '-z', '--full-tree', commit, '--', ...named])) {
+    const tab = line.indexOf('\t');
+    const path = line.slice(tab + 1);
+    if (wanted && !wanted.has(path)) continue;
+    const [mode = '', , oid = ''] = line.slice(0, tab).split(' ');
+    entries.set(path, { mode, oid });
+  }
+  return entries;
+}
+
+export async function pathsThatDiffer(git: Git, a: string | null, b: string | null): Promise<string[]> {
+  if (a === b) return [];
+  if (a === null || b === null) return [...(await treeEntries(git, a ?? b)).keys()];
+  return git.fields(['diff-tree', '-r', '-z', '--name-only', '--no-renames', '--ignore-submodules=none', a, b]);
+}

@@ -1,0 +1,206 @@
+import { existsSync, mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
+import type { LoadContext } from '../../model/bucket.js';
+import { QuicksaveError, untrusted } from '../../model/errors.js';
+import { shellCommand, shortId } from '../../model/text.js';
+import { Disk } from '../disk.js';
+import { hasWholeCommit, pinCommit, remoteAddress, resolveCommit } from '../git/commits.js';
+import { Git } from '../git/git.js';
+import { type Repository, repositoryAt, shallowCommits } from '../git/repository.js';
+import { isUncommitted, ownerOf, repositoryIn, type SavedRepository, type WorkspaceManifest } from '../manifest.js';
+import { createRepository, type Quarantine, quarantinePack } from './quarantine.js';
+
+type Context = LoadContext<WorkspaceManifest>;
+
+/** One of the save's repositories, paired with the one that it will be loaded into. */
+export interface Destination {
+  saved: SavedRepository;
+  /** Both are null where the load will create the repository. */
+  present: SavedRepository | null;
+  repository: Repository | null;
+  /** Reads the save's base commit, even before it has been let in. */
+  git: Git;
+  /** Creates the repository if need be, and gives it the base commit. */
+  prepare(): Promise<void>;
+}
+
+/** An address that git can only fetch from. Others, such as `ext::`, name a command. */
+function plainAddress(address: string | null | undefined): string | null {
+  return address && /^((https?|ssh|git|file):\/\/\w?|\w[\w.-]*@\w[\w.-]*:|\/)[^\p{Cc}]*$/u.test(address)
+    ? address
+    : null;
+}
+
+function cloneHint(saved: SavedRepository): string {
+  const address = plainAddress(saved.carried?.remote);
+  const full = 'export it again with --full, which loads into an empty folder';
+  return address
+    ? `Run \`${shellCommand('git', 'clone', address)}\` and load it in the clone, or ${full}.`
+    : `Load it in a clone of that repository, or ${full}.`;
+}
+
+function wrongRepository(saved: SavedRepository | undefined, here: string): QuicksaveError {
+  const address = plainAddress(saved?.carried?.remote);
+  const message = `This is the wrong repository: the save ${address ? `belongs to ${address}` : 'shares no history with it'}, and ${here} is another project.`;
+  const needsClone = saved !== undefined && (saved.carried?.needs.length ?? 0) > 0;
+  return new QuicksaveError(
+    'wrong-repository',
+    message,
+    needsClone ? cloneHint(saved) : 'Load it in an empty folder that is outside any repository.',
+  );
+}
+
+function projectName(address: string | null | undefined): string | undefined {
+  return address
+    ?.toLowerCase()
+    .replace(/^\w+:\/\//, '')
+    .replace(/^[^/]*@/, '')
+    .replace(':', '/')
+    .replace(/(\.git)?\/*$/, '');
+}
+
+async function isSameProject(saved: SavedRepository, repository: Repository): Promise<boolean> {
+  const { firstCommit, needs = [], remote } = saved.carried ?? {};
+  for (const commit of [firstCommit, saved.commit, ...needs])
+    if (commit && (await resolveCommit(repository.git, commit))) return true;
+  if (remote && projectName(remote) === projectName(await remoteAddress(repository.git))) return true;
+  // A shallow clone lacks the first commit, so without an address to compare it gets the benefit of the doubt.
+  return !remote && needs.length > 0 && shallowCommits(repository).length > 0;
+}
+
+async function requireSameProject(saved: WorkspaceManifest, context: Context): Promise<void> {
+  const here = repositoryAt(context.root);
+  if (
+    !context.foreign ||
+    context.sharesHistory ||
+    !here ||
+    !context.present ||
+    !repositoryIn(context.present, '')?.commit
+  )
+    return;
+  const root = repositoryIn(saved, '');
+  if (!root?.commit || !(await isSameProject(root, here))) throw wrongRepository(root, context.root);
+}
+
+async function missingBase(saved: SavedRepository, repository: Repository | null): Promise<QuicksaveError> {
+  const needs = saved.carried?.needs.length ? saved.carried.needs : [saved.commit ?? ''];
+  const present = await Promise.all(
+    needs.map((commit) => (repository ? hasWholeCommit(repository.git, commit) : false)),
+  );
+  const lacking = needs.filter((_, index) => !present[index]);
+  if (lacking.length === 0)
+    return new QuicksaveError('damaged', 'The commits in the save are incomplete.', 'Export it again with --full.');
+  const place = saved.path === '' ? 'this repository' : `the submodule ${saved.path}`;
+  const needed = `The save needs base commit ${lacking.join(', ')}`;
+  if (repository) {
+    const fetch = shellCommand('git', ...(saved.path ? ['-C', saved.path] : []), 'fetch', 'origin', ...lacking);
+    return new QuicksaveError(
+      'missing-base',
+      `${needed}, which ${place} does not have.`,
+      `Run \`${fetch}\` and load again, or export it again with --full.`,
+    );
+  }
+  if (saved.path === '')
+    return new QuicksaveError('missing-base', `${needed}, and this folder is not a git repository.`, cloneHint(saved));
+  return new QuicksaveError(
+    'missing-base',
+    `${needed} in ${place}, which is not checked out.`,
+    `Run \`${submoduleFix(saved)}\` and load again.`,
+  );
+}
+
+function submoduleFix({ path }: SavedRepository): string {
+  return shellCommand('git', 'submodule', 'update', '--init', '--recursive', '--', path);
+}
+
+function holdsWork(manifest: WorkspaceManifest, saved: SavedRepository): boolean {
+  const hasEdits = manifest.files.some((entry) => isUncommitted(entry) && ownerOf(manifest, entry.path) === saved);
+  return hasEdits || saved.staged.length > 0 || Boolean(saved.carried?.object);
+}
+
+/** Null if the base commit cannot be had. */
+async function reach(
+  saved: SavedRepository,
+  repository: Repository | null,
+  context: Context,
+): Promise<Destination | null> {
+  const { commit, carried } = saved;
+  const present = (context.present && repository && repositoryIn(context.present, saved.path)) ?? null;
+  const isHere =
+    commit === null ||
+    commit === present?.commit ||
+    (repository !== null && (await hasWholeCommit(repository.git, commit)));
+  let quarantine: Quarantine | null = null;
+  if (!isHere && carried?.object && (repository || carried.needs.length === 0)) {
+    const pack = { pack: carried.object, commit, shallow: carried.shallow };
+    quarantine = await quarantinePack(
+      pack,
+      repository,
+      mkdtempSync(join(context.scratchFolder, 'pack-')),
+      context.draft.objects,
+    );
+  }
+  if (!isHere && !quarantine) return null;
+
+  const prepare = async (): Promise<void> => {
+    const sampleOid = commit ?? saved.staged[0]?.entries[0]?.oid ?? null;
+    const target =
+      repository ?? (await createRepository(join(context.root, saved.path), sampleOid, saved.branch ?? 'main'));
+    const address = repository ? null : plainAddress(carried?.remote);
+    if (address) await target.git.run(['remote', 'add', '--', 'origin', address], { finishAlone: true });
+    await quarantine?.admit(target);
+    if (commit !== null) await pinCommit(target, commit);
+  };
+  return {
+    saved,
+    present,
+    repository,
+    git: quarantine?.git ?? repository?.git ?? new Git(context.scratchFolder),
+    prepare,
+  };
+}
+
+export interface Destinations {
+  destinations: Destination[];
+  /** Repositories that the load stays out of. */
+  untouched: Set<string>;
+  warnings: string[];
+}
+
+export async function findDestinations(manifest: WorkspaceManifest, context: Context): Promise<Destinations> {
+  const found: Destinations = { destinations: [], untouched: new Set(), warnings: [] };
+  if (manifest.scope === 'project') await requireSameProject(manifest, context);
+  const disk = new Disk(context.root);
+  for (const saved of manifest.repositories) {
+    const { path, kind } = saved;
+    const blocker = disk.firstGap(`${path}/.git`)?.stats;
+    if (path !== '' && blocker?.isSymbolicLink() && context.foreign)
+      throw untrusted(`the repository "${path}" would be written through a link`);
+    const isSeen = context.present !== null && repositoryIn(context.present, path) !== undefined;
+    const isUsable = isSeen || ((path === '' || !blocker) && !existsSync(join(context.root, path, '.git')));
+    const repository = isSeen ? repositoryAt(join(context.root, path)) : null;
+    const destination = isUsable ? await reach(saved, repository, context) : null;
+    if (destination) found.destinations.push(destination);
+    else if (kind === 'root' || (kind === 'submodule' && holdsWork(manifest, saved)))
+      throw await missingBase(saved, repository);
+    else if (kind === 'submodule') {
+      found.untouched.add(path);
+      found.warnings.push(
+        `The submodule ${path} is not at the save's commit ${shortId(saved.commit ?? '')}. Run \`${submoduleFix(saved)}\`.`,
+      );
+    } else if (saved.carried) {
+      throw new QuicksaveError(
+        'in-the-way',
+        `Something else is where the save has the repository ${path}.`,
+        'Move it aside and load again.',
+        [path],
+      );
+    } else found.warnings.push(`Only the files of ${path} were restored: its git history is no longer here.`);
+  }
+  for (const { path } of manifest.scope === 'project' ? (context.present?.repositories ?? []) : []) {
+    if (path === '' || repositoryIn(manifest, path)) continue;
+    found.untouched.add(path);
+    found.warnings.push(`${path} is a repository that the save does not have, so it was left in place.`);
+  }
+  return found;
+}

@@ -1,0 +1,98 @@
+import { readdirSync } from 'node:fs';
+import type { LoadContext } from '../../model/bucket.js';
+import { systemCode } from '../../model/errors.js';
+import { byPath, covers, parentsOf } from '../../model/paths.js';
+import { identify } from '../../store/chunks.js';
+import { Disk } from '../disk.js';
+import { type Content, type FileEntry, objectOf, sameContent, type WorkspaceManifest } from '../manifest.js';
+import type { SavedTree } from '../saved-tree.js';
+import type { FileStep } from './journal.js';
+import { inTheWay, requireClearWay } from './obstacles.js';
+import { ignoredBySave } from './saved-ignores.js';
+
+export interface Sides {
+  saved: SavedTree;
+  present: SavedTree;
+  /** Paths that the save could not bring. */
+  notInSave: ReadonlySet<string>;
+}
+
+export interface FilePlan {
+  steps: FileStep[];
+  /** The real bytes of every path in `steps`, for the safety save. */
+  held: FileEntry[];
+  outsideCheckout: Set<string>;
+}
+
+/** Git records only the executable bit, so a file that comes from a commit keeps the permissions it has. */
+function withLocalMode(after: Content | null, before: Content | null): Content | null {
+  const agree = after?.type === 'file' && before?.type === 'file' && (after.mode & 0o100) === (before.mode & 0o100);
+  return agree ? { ...after, mode: before.mode } : after;
+}
+
+/** Turns what each path should hold into steps, leaving out each path that a load must not touch. */
+export async function planFileSteps(
+  wanted: Map<string, Content | null>,
+  { saved, present, notInSave }: Sides,
+  context: LoadContext<WorkspaceManifest>,
+): Promise<FilePlan> {
+  const { objects } = context.draft;
+  const disk = new Disk(context.root);
+  const tracked = await present.inBase(wanted.keys());
+  const tooLarge = new Set(present.manifest.leftOut.map(({ path }) => path));
+  const deletions = [...wanted]
+    .filter(([path, after]) => after === null && !saved.entries.has(path))
+    .map(([path]) => path);
+  const ignoredThen = await ignoredBySave(saved, deletions, objects);
+  const neededFolders = new Set([...wanted].flatMap(([path, after]) => (after ? parentsOf(path) : [])));
+  const plan: FilePlan = { steps: [], held: [], outsideCheckout: new Set() };
+
+  const planPath = (path: string, target: Content | null): void => {
+    const stats = disk.stat(path);
+    const [inSave, here] = [saved.entries.get(path), present.entries.get(path)];
+    const isUnsaved = covers(tooLarge, path);
+    const isClean = tracked.has(path) && !here && !isUnsaved;
+    const isIgnored = stats !== undefined && !stats.isDirectory() && !here && !isClean;
+    const isNamedBySafety = context.isSafety && inSave !== undefined;
+
+    if (isClean && !stats && !inSave && target?.type !== 'folder') return void plan.outsideCheckout.add(path);
+    if (!inSave && covers(notInSave, path) && (here || isIgnored)) return;
+    if (!isNamedBySafety && stats && inSave?.change === 'ignored' && !context.foreign) return;
+    if (!isNamedBySafety && target === null && (isIgnored || ignoredThen.has(path))) return;
+    // A folder goes when its last file does. Only one that is already empty needs a step.
+    if (
+      target === null &&
+      stats?.isDirectory() &&
+      (neededFolders.has(path) || readdirSync(disk.absolute(path)).length > 0)
+    )
+      return;
+
+    const seen = here?.content && objectOf(here.content) ? here.content : disk.read(path, identify, stats);
+    if (stats && !seen) throw inTheWay(path, 'it is a socket, pipe or device');
+    const after = inSave ? target : withLocalMode(target, seen);
+    if (sameContent(seen, after)) return;
+    // Read afresh and checked against the store: the safety save must hold what is really about to go.
+    const before = disk.read(path, (bytes) => objects.put(bytes, { mend: true }), stats);
+    plan.steps.push({ path, before, after });
+    const change =
+      here?.change ?? (!isIgnored ? 'unchanged' : !isUnsaved ? 'ignored' : tracked.has(path) ? 'modified' : 'added');
+    const isBareFolder = before?.type === 'folder' && (after === null || here?.content?.type === 'folder');
+    plan.held.push({ path, change, content: objectOf(before) || isBareFolder ? before : null });
+  };
+
+  let done = 0;
+  for (const [path, target] of wanted) {
+    context.onProgress({ task: 'Comparing files', done: ++done, total: wanted.size });
+    try {
+      planPath(path, target);
+    } catch (error) {
+      const code = systemCode(error);
+      if (code === 'EACCES' || code === 'EPERM')
+        throw inTheWay(path, 'it cannot be read, so no safety save could hold it');
+      throw code === 'ENAMETOOLONG' ? inTheWay(path, 'its name is too long for this disk') : error;
+    }
+  }
+  plan.steps.sort(byPath);
+  requireClearWay(plan.steps, disk, context.foreign);
+  return plan;
+}

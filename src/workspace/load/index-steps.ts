@@ -1,0 +1,80 @@
+import { below, joinPath } from '../../model/paths.js';
+import type { Git } from '../git/git.js';
+import { pathsThatDiffer, treeEntries } from '../git/trees.js';
+import { ownerOf, type SavedRepository } from '../manifest.js';
+import type { SavedTree } from '../saved-tree.js';
+import type { Destination } from './destinations.js';
+import { type FileStep, type IndexState, type IndexStep, sameIndexState } from './journal.js';
+
+function pathsWithState(repository: SavedRepository | null): string[] {
+  return repository
+    ? [...repository.staged.map(({ path }) => path), ...repository.skipWorktree, ...repository.assumeUnchanged]
+    : [];
+}
+
+/** Looks up any of `paths` in the index that a saved repository describes. */
+async function indexOf(
+  repository: SavedRepository | null,
+  git: Git,
+  paths: string[],
+): Promise<(path: string) => IndexState> {
+  const base = await treeEntries(git, repository?.commit ?? null, paths);
+  const staged = new Map(repository?.staged.map((change) => [change.path, change]));
+  const [skipped, assumed] = [new Set(repository?.skipWorktree), new Set(repository?.assumeUnchanged)];
+  return (path) => {
+    const committed = base.get(path);
+    const entries = staged.get(path)?.entries ?? (committed ? [{ ...committed, stage: 0 }] : []);
+    const takesFlags = entries[0]?.stage === 0;
+    return {
+      entries,
+      intentToAdd: staged.get(path)?.intentToAdd ?? false,
+      skipWorktree: takesFlags && skipped.has(path),
+      assumeUnchanged: takesFlags && assumed.has(path),
+    };
+  };
+}
+
+export interface IndexInputs {
+  saved: SavedTree;
+  files: FileStep[];
+  /** Paths that the save could not bring, so that what is staged for them here stays. */
+  isLeftAlone(path: string): boolean;
+  /** Tracked paths outside a sparse checkout. */
+  outsideCheckout: ReadonlySet<string>;
+  /** In a merge: the repository as both sides last had it. What has been staged since then stays. */
+  mergeBase?: SavedRepository | null;
+}
+
+export async function planIndex({ saved, present, git }: Destination, inputs: IndexInputs): Promise<IndexStep[]> {
+  // Git takes a file of another size for modified without reading it, so a converted file needs a fresh entry.
+  const rewritten = new Set(
+    inputs.files
+      .filter(({ path }) => ownerOf(inputs.saved.manifest, path) === saved)
+      .filter(
+        ({ path, after }) =>
+          after && ['converted', 'unchanged', undefined].includes(inputs.saved.entries.get(path)?.change),
+      )
+      .map(({ path }) => below(saved.path, path)),
+  );
+  const differing = await pathsThatDiffer(git, present?.commit ?? null, saved.commit);
+  const paths = [...new Set([...differing, ...pathsWithState(present), ...pathsWithState(saved), ...rewritten])];
+  const [ours, theirs, base] = await Promise.all(
+    [present, saved, inputs.mergeBase ?? null].map((side) => indexOf(side, git, paths)),
+  );
+  const stagedHere = new Set(pathsWithState(present));
+  if (!ours || !theirs || !base) return [];
+  return paths.flatMap((path) => {
+    const [before, after] = [ours(path), theirs(path)];
+    const name = joinPath(saved.path, path);
+    const isOurs = inputs.isLeftAlone(name) || (inputs.mergeBase !== undefined && !sameIndexState(before, base(path)));
+    if (stagedHere.has(path) && isOurs) return [];
+    if (sameIndexState(before, after) && !(rewritten.has(path) && after.entries.length > 0)) return [];
+    return [
+      {
+        path,
+        before,
+        after: inputs.outsideCheckout.has(name) && after.entries.length > 0 ? { ...after, skipWorktree: true } : after,
+      },
+    ];
+  });
+}

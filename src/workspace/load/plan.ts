@@ -1,0 +1,169 @@
+import type { LoadContext, LoadPlan } from '../../model/bucket.js';
+import { QuicksaveError } from '../../model/errors.js';
+import type { PathRules } from '../../model/layers.js';
+import { byPath, covers, isWithin, relativeTo } from '../../model/paths.js';
+import type { FileChange } from '../../model/save.js';
+import { Disk } from '../disk.js';
+import type { Git } from '../git/git.js';
+import { isMangledName, repositoryAt } from '../git/repository.js';
+import { localTree } from '../local-tree.js';
+import { changeBetween, type FileEntry, objectOf, ownerOf, repositoryIn, type WorkspaceManifest } from '../manifest.js';
+import { SavedTree } from '../saved-tree.js';
+import { requireIdle } from './busy.js';
+import { type Destination, findDestinations } from './destinations.js';
+import { requireNoDisplacedWork } from './displaced-work.js';
+import { type FilePlan, planFileSteps, type Sides } from './file-steps.js';
+import { planHead } from './head-step.js';
+import { planIndex } from './index-steps.js';
+import { type FileStep, type RepositorySteps, sameHead, type WorkspaceJournal } from './journal.js';
+import { findMergeBase, mergeTrees } from './merge.js';
+
+type Context = LoadContext<WorkspaceManifest>;
+
+const NOTHING: WorkspaceManifest = { scope: 'project', repositories: [], files: [], leftOut: [], missing: [] };
+
+function requireKnownPaths(candidates: string[], { paths, root }: Context): void {
+  for (const path of paths) {
+    if (candidates.some((candidate) => isWithin(path, candidate)) || new Disk(root).stat(path)) continue;
+    throw new QuicksaveError(
+      'not-found',
+      `Neither the save nor this folder has ${path}.`,
+      'Run `quicksave diff SAVE` to see which files differ.',
+    );
+  }
+}
+
+async function planRepositories(
+  destinations: Destination[],
+  { saved, notInSave }: Sides,
+  files: FilePlan,
+  mergeBase: SavedTree | null,
+  context: Context,
+): Promise<{ steps: RepositorySteps[]; notes: string[] }> {
+  const steps: RepositorySteps[] = [];
+  const notes: string[] = [];
+  for (const destination of destinations) {
+    const { path, operation } = destination.saved;
+    const head = await planHead(
+      destination,
+      context.keepHead ? 'keep' : mergeBase ? 'merge' : 'follow',
+      context.saveId,
+    );
+    const inputs = {
+      saved,
+      files: files.steps,
+      isLeftAlone: (name: string) => covers(notInSave, name),
+      outsideCheckout: files.outsideCheckout,
+      mergeBase: mergeBase ? (repositoryIn(mergeBase.manifest, path) ?? null) : undefined,
+    };
+    // The save's index means something only beside the save's commit.
+    const index = head.onSavedCommit ? await planIndex(destination, inputs) : [];
+    if (index.length > 0 || head.step.branch || !sameHead(head.step.before, head.step.after))
+      steps.push({ path, head: head.step, index });
+    const place = path === '' ? '' : `In ${path}: `;
+    if (head.note) notes.push(place + head.note);
+    if (operation)
+      notes.push(
+        `${place}The save was taken during a ${operation}. Its files and conflicts are back, but git is not in that ${operation}: a commit now is an ordinary one.`,
+      );
+  }
+  return { steps, notes };
+}
+
+function safetyManifest(present: WorkspaceManifest, held: FileEntry[]): WorkspaceManifest {
+  const files = new Map([...present.files, ...held].map((entry) => [entry.path, entry]));
+  return {
+    ...present,
+    files: [...files.values()].sort(byPath),
+    leftOut: present.leftOut.filter(({ path }) => !files.has(path)),
+  };
+}
+
+/** Notes the steps whose bytes git can give again, so that the store need not keep them. */
+function withCheckouts(steps: FileStep[], saved: SavedTree): FileStep[] {
+  return steps.map((step) => {
+    const owner =
+      objectOf(step.after) && !saved.entries.has(step.path) ? ownerOf(saved.manifest, step.path) : undefined;
+    return owner?.commit ? { ...step, checkout: { repository: owner.path, commit: owner.commit } } : step;
+  });
+}
+
+export async function planWorkspaceLoad(
+  manifest: WorkspaceManifest,
+  context: Context,
+  rules: PathRules,
+): Promise<LoadPlan<WorkspaceManifest, WorkspaceJournal>> {
+  const presentManifest = context.present ?? NOTHING;
+  const [isPartial, isOverlay] = [context.paths.length > 0, manifest.scope === 'overlay'];
+  for (const { path } of isPartial || isOverlay ? [] : presentManifest.repositories) {
+    const repository =
+      path === '' || repositoryIn(manifest, path) ? repositoryAt(new Disk(context.root).absolute(path)) : null;
+    if (repository) requireIdle(repository);
+  }
+  const { destinations, untouched, warnings } = await findDestinations(manifest, context);
+  const missing = [...manifest.leftOut, ...(context.foreign ? manifest.missing : [])];
+  const sides: Sides = {
+    saved: new SavedTree(
+      manifest,
+      new Map<string, Git>(destinations.map(({ saved, git }) => [saved.path, git])),
+      context.draft.objects,
+    ),
+    present: await localTree(presentManifest, context),
+    notInSave: new Set(missing.map(({ path }) => path)),
+  };
+
+  const mergeBase = context.onConflict === 'merge' ? await findMergeBase(destinations, sides.saved, context) : null;
+  const candidates = [
+    ...(isOverlay ? sides.saved.entries.keys() : await sides.saved.pathsToCompare(mergeBase ?? sides.present)),
+  ];
+  requireKnownPaths(candidates, context);
+  const chosen = new Set(isPartial ? context.paths : ['']);
+  const paths = candidates.filter((path) => {
+    if (!covers(chosen, path) || rules.layerOf(path) === 'local' || context.overlook.includes(path)) return false;
+    if (isMangledName(path)) warnings.push(`${path} was left as it is, because its name is not valid UTF-8.`);
+    return (
+      !isMangledName(path) &&
+      (sides.saved.entries.has(path) ||
+        !covers(untouched, path) ||
+        (untouched.has(path) && !repositoryIn(presentManifest, path)))
+    );
+  });
+  const merged = mergeBase && (await mergeTrees(paths, mergeBase, sides, context));
+  const files = await planFileSteps(merged?.wanted ?? (await sides.saved.resolve(paths)), sides, context);
+  const repositories = await planRepositories(isPartial ? [] : destinations, sides, files, mergeBase, context);
+  if (context.foreign && context.onConflict === 'refuse')
+    requireNoDisplacedWork(files.held, repositories.steps, context);
+
+  const steps = isPartial || merged ? files.steps : withCheckouts(files.steps, sides.saved);
+  const touched = new Set(steps.map(({ path }) => path));
+  for (const { path, reason } of presentManifest.leftOut) {
+    if (covers(chosen, path) && !isOverlay && !touched.has(path) && !sides.notInSave.has(path))
+      warnings.push(`${path} was left as it is: ${reason}.`);
+  }
+  const changes = steps.flatMap(({ path, before, after }): FileChange[] => {
+    const change = changeBetween(before, after);
+    return change ? [{ path, change }] : [];
+  });
+  const savedFolders = manifest.files.filter(({ content }) => content?.type === 'folder').map(({ path }) => path);
+  const currentFolder = relativeTo(context.root, context.currentFolder) ?? '';
+  return {
+    report: {
+      changes,
+      policyChanges: changes.map(({ path }) => path).filter((path) => rules.steersAgent(path)),
+      conflicts: merged?.conflicts ?? [],
+      missing: missing.filter(({ path }) => covers(chosen, path)),
+      warnings: [...warnings, ...repositories.notes, ...(merged?.warnings ?? [])],
+    },
+    changesAnything:
+      steps.length > 0 ||
+      repositories.steps.length > 0 ||
+      (!isPartial && destinations.some(({ repository }) => !repository)),
+    movesHead: !isPartial && !isOverlay,
+    safety: safetyManifest(presentManifest, files.held),
+    journal: { files: steps, keepFolders: [...savedFolders, currentFolder], repositories: repositories.steps },
+    keep: steps.flatMap(({ after, checkout }) => (checkout ? [] : (objectOf(after) ?? []))),
+    async prepare() {
+      for (const destination of isPartial ? [] : destinations) await destination.prepare();
+    },
+  };
+}

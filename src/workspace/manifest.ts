@@ -1,0 +1,125 @@
+import type { PathRules } from '../model/layers.js';
+import type { CaptureLimits } from '../model/limits.js';
+import { isWithin } from '../model/paths.js';
+import type { FileChange, LeftOut } from '../model/save.js';
+import type { ObjectId, ObjectRef } from '../model/storage.js';
+import type { Head } from './git/commits.js';
+import type { IndexEntry } from './git/status.js';
+
+export interface WorkspaceSettings {
+  rules: PathRules;
+  limits: CaptureLimits;
+}
+
+/** A link's content is its target. A folder is listed only where it would otherwise not exist. */
+export type Content =
+  ({ type: 'file'; mode: number } & ObjectRef) | ({ type: 'link' } & ObjectRef) | { type: 'folder' };
+
+export const FOLDER: Content = { type: 'folder' };
+
+export interface FileEntry {
+  path: string;
+  /**
+   * `converted`: clean to git, but a checkout might give other bytes.
+   * `unchanged`: as in the base commit, and held in case git cannot give it back.
+   */
+  change: 'added' | 'modified' | 'deleted' | 'converted' | 'unchanged' | 'ignored';
+  /** Null where no file is. */
+  content: Content | null;
+}
+
+export interface StagedPath {
+  /** Relative to its repository. */
+  path: string;
+  /** Empty for a staged deletion. `object` holds a blob's bytes, since git drops blobs that nothing refers to. */
+  entries: (IndexEntry & { object?: ObjectId })[];
+  intentToAdd: boolean;
+}
+
+/** What another clone needs to have the base commit. */
+export interface CarriedCommits {
+  /** A git pack, or null if a remote has every commit. */
+  object: ObjectId | null;
+  /** Commits that the pack builds on. */
+  needs: string[];
+  /** Commits in the pack whose parents were cut off by a shallow clone. */
+  shallow: string[];
+  /** The first commit of the history, which tells one repository from another. */
+  firstCommit: string;
+  remote: string | null;
+}
+
+export interface SavedRepository extends Head {
+  path: string;
+  /** A `nested` repository has no other copy that we know of, so all of its files are saved. */
+  kind: 'root' | 'submodule' | 'nested';
+  upstream: string | null;
+  operation: string | null;
+  /** The rules in `.git/info/exclude`. */
+  excludes: string;
+  staged: StagedPath[];
+  skipWorktree: string[];
+  assumeUnchanged: string[];
+  carried?: CarriedCommits;
+}
+
+/** The working tree is each repository's base commit, with `files` laid over it. */
+export interface WorkspaceManifest {
+  /** An `overlay` is a few files without the tree around them. */
+  scope: 'project' | 'overlay';
+  repositories: SavedRepository[];
+  files: FileEntry[];
+  /** Paths that existed and could not be saved. */
+  leftOut: LeftOut[];
+  /** Paths that did not travel, in this save or one before it. Their absence is no deletion. */
+  missing: LeftOut[];
+}
+
+export function isUncommitted(entry: FileEntry): boolean {
+  return entry.change === 'added' || entry.change === 'modified' || entry.change === 'deleted';
+}
+
+export function sameContent(a: Content | null, b: Content | null): boolean {
+  if (a === null || b === null) return a === b;
+  if (a.type === 'folder' || b.type === 'folder') return a.type === b.type;
+  if (a.type === 'file' && b.type === 'file' && process.platform !== 'win32' && a.mode !== b.mode) return false;
+  return a.type === b.type && a.object === b.object;
+}
+
+export function objectOf(content: Content | null | undefined): ObjectId | null {
+  return content && content.type !== 'folder' ? content.object : null;
+}
+
+export function repositoryIn(manifest: WorkspaceManifest, path: string): SavedRepository | undefined {
+  return manifest.repositories.find((repository) => repository.path === path);
+}
+
+/** The innermost repository that has this path among its files. */
+export function ownerOf(manifest: WorkspaceManifest, path: string): SavedRepository | undefined {
+  let owner: SavedRepository | undefined;
+  for (const repository of manifest.repositories) {
+    const holds = repository.path !== path && isWithin(repository.path, path);
+    if (holds && repository.path.length >= (owner?.path.length ?? 0)) owner = repository;
+  }
+  return owner;
+}
+
+export function groupByOwner(
+  manifest: WorkspaceManifest,
+  paths: Iterable<string>,
+): Map<SavedRepository | undefined, string[]> {
+  const groups = new Map<SavedRepository | undefined, string[]>();
+  for (const path of paths) {
+    const owner = ownerOf(manifest, path);
+    const group = groups.get(owner) ?? [];
+    group.push(path);
+    groups.set(owner, group);
+  }
+  return groups;
+}
+
+/** How people would name the step from one to the other, or null if no file is involved. */
+export function changeBetween(before: Content | null, after: Content | null): FileChange['change'] | null {
+  if (objectOf(before) === null) return objectOf(after) === null ? null : 'added';
+  return objectOf(after) === null ? 'deleted' : 'modified';
+}

@@ -1,0 +1,114 @@
+import { join } from 'node:path';
+import { untrusted } from '../model/errors.js';
+import { below, joinPath, parentsOf, unsafePathReason } from '../model/paths.js';
+import type { Objects } from '../model/storage.js';
+import { withScratchFolder } from '../store/scratch.js';
+import { Disk } from './disk.js';
+import { type Git, nulList } from './git/git.js';
+import { GITLINK_MODE, pathsThatDiffer, treeEntries } from './git/trees.js';
+import {
+  type Content,
+  type FileEntry,
+  FOLDER,
+  groupByOwner,
+  repositoryIn,
+  type WorkspaceManifest,
+} from './manifest.js';
+
+/** The bytes that a checkout of `commit` would give for those of `paths` that it has. The working tree is not touched. */
+export async function checkOut(
+  git: Git,
+  commit: string | null,
+  paths: readonly string[],
+  objects: Objects,
+): Promise<Map<string, Content>> {
+  const folders = new Set(paths.flatMap((path) => ['', ...parentsOf(path)]));
+  const attributeFiles = [...folders].map((folder) => joinPath(folder, '.gitattributes'));
+  const entries = await treeEntries(git, commit, paths.length === 0 ? [] : [...paths, ...attributeFiles]);
+  const contents = new Map<string, Content>();
+  const blobs = paths.filter((path) => {
+    const mode = entries.get(path)?.mode;
+    const unsafe = mode && unsafePathReason(path);
+    if (unsafe) throw untrusted(`commit ${commit} has the path "${path}", which ${unsafe}`);
+    if (mode === GITLINK_MODE) contents.set(path, FOLDER);
+    return mode !== undefined && mode !== GITLINK_MODE;
+  });
+  if (blobs.length === 0) return contents;
+
+  await withScratchFolder(async (scratch) => {
+    const staging = git.with({ GIT_INDEX_FILE: join(scratch, 'index') });
+    const listing = nulList(Array.from(entries, ([path, { mode, oid }]) => `${mode} ${oid}\t${path}`));
+    await staging.run(['update-index', '-z', '--index-info'], { input: listing });
+    await staging.run(['checkout-index', '--force', `--prefix=${join(scratch, 'tree')}/`, '-z', '--stdin'], {
+      input: nulList(blobs),
+    });
+    const disk = new Disk(join(scratch, 'tree'));
+    for (const path of blobs) {
+      const content = disk.read(path, (bytes) => objects.put(bytes, { transient: true }));
+      if (!content) throw untrusted(`commit ${commit} lists "${path}" in a way that git cannot check out`);
+      contents.set(path, content);
+    }
+  });
+  return contents;
+}
+
+/** A save's whole working tree: its own files, and behind them its base commits. */
+export class SavedTree {
+  readonly entries: Map<string, FileEntry>;
+
+  constructor(
+    readonly manifest: WorkspaceManifest,
+    /** By repository path: a git that can read that repository's base commit. */
+    readonly gits: ReadonlyMap<string, Git>,
+    private readonly objects: Objects,
+  ) {
+    this.entries = new Map(manifest.files.map((entry) => [entry.path, entry]));
+  }
+
+  /** What the save has at each path. Paths that depend on a commit that is not here are left out of the answer. */
+  async resolve(paths: Iterable<string>): Promise<Map<string, Content | null>> {
+    const contents = new Map<string, Content | null>();
+    const rest: string[] = [];
+    for (const path of paths) {
+      const entry = this.entries.get(path);
+      if (entry) contents.set(path, entry.content);
+      else rest.push(path);
+    }
+    for (const [owner, group] of groupByOwner(this.manifest, rest)) {
+      const git = owner && this.gits.get(owner.path);
+      if (owner?.commit && !git) continue;
+      const inner = (path: string): string => below(owner?.path ?? '', path);
+      const found = owner && git ? await checkOut(git, owner.commit, group.map(inner), this.objects) : null;
+      for (const path of group) contents.set(path, found?.get(inner(path)) ?? null);
+    }
+    return contents;
+  }
+
+  /** Those of `paths` that the base commits have. */
+  async inBase(paths: Iterable<string>): Promise<Set<string>> {
+    const found = new Set<string>();
+    for (const [owner, group] of groupByOwner(this.manifest, paths)) {
+      const git = owner && this.gits.get(owner.path);
+      if (!owner || !git) continue;
+      const entries = await treeEntries(
+        git,
+        owner.commit,
+        group.map((path) => below(owner.path, path)),
+      );
+      for (const path of entries.keys()) found.add(joinPath(owner.path, path));
+    }
+    return found;
+  }
+
+  /** Every path at which the two trees may differ. */
+  async pathsToCompare(other: SavedTree): Promise<Set<string>> {
+    const paths = new Set([...this.entries.keys(), ...other.entries.keys()]);
+    for (const [folder, git] of new Map([...other.gits, ...this.gits])) {
+      const [mine, theirs] = [this, other].map((tree) =>
+        tree.gits.has(folder) ? repositoryIn(tree.manifest, folder)?.commit : null,
+      );
+      for (const path of await pathsThatDiffer(git, mine ?? null, theirs ?? null)) paths.add(joinPath(folder, path));
+    }
+    return paths;
+  }
+}

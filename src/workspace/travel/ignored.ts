@@ -1,0 +1,24 @@
+import { joinPath } from '../../model/paths.js';
+import { walkFolder } from '../capture/walk.js';
+import type { SavedTree } from '../saved-tree.js';
+
+/** The files and folders that the project's rules ignore now. */
+export async function ignoredPaths(root: string, { gits }: SavedTree): Promise<string[]> {
+  const paths: string[] = [];
+  if (!gits.has('')) {
+    const found = (path: string, what: string): void => void (what === 'ignored' && paths.push(path));
+    const guarded = (_path: string, read: () => void): void => {
+      try {
+        read();
+      } catch {
+        // The save has already named each folder that cannot be read.
+      }
+    };
+    walkFolder(root, '', { admits: (path) => path !== '.quicksave/state', found, guarded });
+  }
+  for (const [folder, git] of gits) {
+    const listed = await git.fields(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
+    for (const path of listed) paths.push(joinPath(folder, path.replace(/\/$/, '')));
+  }
+  return paths;
+}

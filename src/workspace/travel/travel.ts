@@ -1,0 +1,193 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { TravelContext, Travelling } from '../../model/bucket.js';
+import { QuicksaveError } from '../../model/errors.js';
+import type { PathRules } from '../../model/layers.js';
+import { byPath, covers, isWithin, joinPath, relativeTo, unsafePathReason } from '../../model/paths.js';
+import type { LeftOut } from '../../model/save.js';
+import type { ObjectId } from '../../model/storage.js';
+import { shellCommand, shortId } from '../../model/text.js';
+import { summarize } from '../capture/capture.js';
+import { Disk } from '../disk.js';
+import { repositoryAt } from '../git/repository.js';
+import { treeEntries } from '../git/trees.js';
+import { localTree } from '../local-tree.js';
+import {
+  type FileEntry,
+  objectOf,
+  type SavedRepository,
+  type WorkspaceManifest,
+  type WorkspaceSettings,
+} from '../manifest.js';
+import type { SavedTree } from '../saved-tree.js';
+import { carryCommits } from './commits.js';
+import { ignoredPaths } from './ignored.js';
+
+const CREDENTIAL_FILE = 'its name marks it as a credentials file';
+
+function secretReason(path: string, versions: ObjectId[], { secrets, draft }: TravelContext): string | null {
+  if (versions.length > 0 && secrets.isCredentialFile(path)) return CREDENTIAL_FILE;
+  for (const object of new Set(versions)) {
+    const scan = secrets.scanContent();
+    for (const block of draft.objects.read(object)) scan.write(block);
+    if (scan.found) return `it holds a secret (${scan.found})`;
+  }
+  return null;
+}
+
+/** Without the workspace there is no base commit to lean on, so the chosen layers' files go whole. */
+async function overlayFiles(tree: SavedTree, isChosen: (path: string) => boolean): Promise<FileEntry[]> {
+  const paths = new Set(tree.entries.keys());
+  for (const { path: folder, commit } of tree.manifest.repositories) {
+    const git = tree.gits.get(folder);
+    if (git) for (const path of (await treeEntries(git, commit)).keys()) paths.add(joinPath(folder, path));
+  }
+  const contents = await tree.resolve([...paths].filter(isChosen));
+  return [...contents].flatMap(([path, content]): FileEntry[] =>
+    objectOf(content) ? [{ path, change: 'added', content }] : [],
+  );
+}
+
+/** Files that the user asks for and the save lacks, because they are ignored. They are taken as they are now. */
+function includedFromDisk(
+  saved: FileEntry[],
+  ignored: Set<string>,
+  context: TravelContext,
+  rules: PathRules,
+): FileEntry[] {
+  const disk = new Disk(context.root);
+  const have = new Set(saved.map(({ path }) => path));
+  return context.include.flatMap((wanted) => {
+    if (rules.layerOf(wanted) === 'local') {
+      throw new QuicksaveError(
+        'bad-argument',
+        `${wanted} holds this machine's own settings, which never travel.`,
+        'Leave it out of --include.',
+      );
+    }
+    const stats = disk.stat(wanted);
+    if (!stats && !saved.some(({ path }) => isWithin(wanted, path))) {
+      throw new QuicksaveError(
+        'bad-argument',
+        `--include names ${wanted}, which is neither in the save nor on disk.`,
+        'Check the path against `quicksave export --dry-run`.',
+      );
+    }
+    const inside = stats?.isDirectory()
+      ? readdirSync(disk.absolute(wanted), { recursive: true, encoding: 'utf8' })
+      : [''];
+    return inside.flatMap((name): FileEntry[] => {
+      const path = relativeTo(context.root, join(disk.absolute(wanted), name)) ?? '';
+      if (have.has(path) || !covers(ignored, path) || unsafePathReason(path) || rules.layerOf(path) === 'local')
+        return [];
+      have.add(path);
+      const content = disk.read(path, (bytes) => context.draft.objects.put(bytes, { transient: true }));
+      return objectOf(content) ? [{ path, change: 'ignored', content }] : [];
+    });
+  });
+}
+
+async function withCommits(
+  saved: SavedRepository,
+  tree: SavedTree,
+  context: TravelContext,
+): Promise<{ repository: SavedRepository; commits: number; warnings: string[] } | null> {
+  const repository = tree.gits.has(saved.path) ? repositoryAt(join(context.root, saved.path)) : null;
+  if (saved.commit === null || (!repository && saved.carried)) return { repository: saved, commits: 0, warnings: [] };
+  if (repository) {
+    const { carried, ...rest } = await carryCommits(repository, saved, saved.commit, context);
+    return { repository: { ...saved, carried }, ...rest };
+  }
+  if (saved.kind === 'nested') return null;
+  const message = `The save builds on commit ${shortId(saved.commit)}, which is no longer in ${saved.path || 'this repository'}.`;
+  const fix =
+    saved.kind === 'root'
+      ? shellCommand('git', 'fetch', 'origin', saved.commit)
+      : shellCommand('git', 'submodule', 'update', '--init', '--', saved.path);
+  throw new QuicksaveError('missing-base', message, `Run \`${fix}\`, then export again.`);
+}
+
+export async function prepareForTravel(
+  manifest: WorkspaceManifest,
+  context: TravelContext,
+  { rules }: WorkspaceSettings,
+): Promise<Travelling<WorkspaceManifest>> {
+  const tree = await localTree(manifest, context);
+  const isOverlay = !context.layers.has('workspace') || manifest.scope === 'overlay';
+  const isChosen = (path: string): boolean => {
+    const layer = rules.layerOf(path);
+    return layer !== 'local' && context.layers.has(layer);
+  };
+  const carrying: Awaited<ReturnType<typeof withCommits>>[] = [];
+  for (const saved of isOverlay ? [] : manifest.repositories) carrying.push(await withCommits(saved, tree, context));
+  const carried = carrying.filter((result) => result !== null);
+  // A nested repository that has since been deleted goes as the plain files that the save holds.
+  const gone = new Set(manifest.repositories.filter((_, index) => carrying[index] === null).map(({ path }) => path));
+  const saved = isOverlay
+    ? await overlayFiles(tree, isChosen)
+    : manifest.files.filter(({ path, change }) => change !== 'unchanged' || covers(gone, path));
+  const ignored = new Set(
+    (await ignoredPaths(context.root, tree)).filter((path) => !path.startsWith('.quicksave/state')),
+  );
+  const files = [...saved, ...includedFromDisk(saved, ignored, context, rules)];
+
+  const versions = new Map(
+    files.map(({ path, content }) => [path, [objectOf(content)].filter((object) => object !== null)]),
+  );
+  for (const { repository } of carried) {
+    for (const { path, entries } of repository.staged) {
+      const name = joinPath(repository.path, path);
+      versions.set(name, [...(versions.get(name) ?? []), ...entries.flatMap(({ object }) => object ?? [])]);
+    }
+  }
+  const included = new Set(context.include);
+  const withheld = new Map<string, string>();
+  let done = 0;
+  for (const [path, objects] of versions) {
+    context.onProgress({ task: 'Checking files for secrets', done: ++done, total: versions.size });
+    if (covers(included, path)) continue;
+    const unchosen = isChosen(path) ? null : `the ${rules.layerOf(path)} layer was not chosen`;
+    const reason =
+      unchosen ??
+      (tree.entries.get(path)?.change === 'ignored' ? 'it is ignored' : secretReason(path, objects, context));
+    if (reason) withheld.set(path, reason);
+  }
+  // The other machine will need these too, so it is told that they exist.
+  for (const path of isOverlay ? [] : ignored) {
+    if (!versions.has(path) && context.secrets.isCredentialFile(path))
+      withheld.set(path, `it is ignored, and ${CREDENTIAL_FILE}`);
+  }
+
+  const asList = (reasons: Map<string, string>): LeftOut[] =>
+    Array.from(reasons, ([path, reason]) => ({ path, reason })).sort(byPath);
+  const travels = (folder: string, path: string): boolean =>
+    !withheld.has(joinPath(folder, path)) && rules.layerOf(joinPath(folder, path)) !== 'local';
+  const stillMissing = isOverlay ? [] : manifest.missing.filter(({ path }) => !versions.has(path));
+  const travelling: WorkspaceManifest = {
+    ...manifest,
+    scope: isOverlay ? 'overlay' : 'project',
+    repositories: carried.map(({ repository }) => ({
+      ...repository,
+      staged: repository.staged.filter(({ path }) => travels(repository.path, path)),
+      skipWorktree: repository.skipWorktree.filter((path) => travels(repository.path, path)),
+      assumeUnchanged: repository.assumeUnchanged.filter((path) => travels(repository.path, path)),
+    })),
+    files: files.filter(({ path }) => !withheld.has(path)).sort(byPath),
+    leftOut: manifest.leftOut.filter(({ path }) => !isOverlay || isChosen(path)),
+    missing: asList(
+      new Map([...stillMissing.map(({ path, reason }): [string, string] => [path, reason]), ...withheld]),
+    ),
+  };
+  const neverSaved = [...ignored].filter((path) => !withheld.has(path) && !covers(included, path));
+  return {
+    manifest: travelling,
+    summary: summarize(travelling),
+    withheld: asList(withheld),
+    ignored: neverSaved.map((path) => ({
+      path,
+      reason: rules.layerOf(path) === 'local' ? 'local to this machine, so never read' : 'it is ignored',
+    })),
+    commits: carried.reduce((sum, { commits }) => sum + commits, 0),
+    warnings: carried.flatMap(({ warnings }) => warnings),
+  };
+}
