@@ -1,0 +1,3 @@
+export function total(items) {
+  return items.reduce((sum, { price, quantity }) => sum + price * quantity, 0);
+}

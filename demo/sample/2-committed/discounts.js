@@ -1,0 +1,1 @@
+export const DISCOUNTS = { WELCOME: 0.1 };
