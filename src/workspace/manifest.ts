@@ -4,7 +4,7 @@ import { isWithin } from '../model/paths.js';
 import type { FileChange, LeftOut } from '../model/save.js';
 import type { ObjectId, ObjectRef } from '../model/storage.js';
 import type { Head } from './git/commits.js';
-import type { IndexEntry } from './git/status.js';
+import type { IndexEntry } from './git/trees.js';
 
 export interface WorkspaceSettings {
   rules: PathRules;

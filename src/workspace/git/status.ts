@@ -1,11 +1,6 @@
 import type { Head } from './commits.js';
 import type { Git } from './git.js';
-import type { TreeEntry } from './trees.js';
-
-export interface IndexEntry extends TreeEntry {
-  /** 0, or 1 to 3 for the sides of a conflict. */
-  stage: number;
-}
+import { GITLINK_MODE, type IndexEntry, indexEntries, treeEntries } from './trees.js';
 
 export interface TrackedChange {
   path: string;
@@ -25,25 +20,20 @@ export interface Status extends Head {
 }
 
 const NO_MODE = '000000';
-const EMPTY_BLOB_SHA1 = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
-const EMPTY_BLOB_SHA256 = '473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813';
-
-function emptyBlobLike(oid: string): string {
-  return oid.length === EMPTY_BLOB_SHA1.length ? EMPTY_BLOB_SHA1 : EMPTY_BLOB_SHA256;
-}
+/** In SHA-1 and in SHA-256. */
+const EMPTY_BLOB =
+  /^(e69de29bb2d1d6434b8b29ae775ad8c2e48c5391|473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813)$/;
 
 function parseChanged(line: string): TrackedChange {
-  const [, codes = '', , headMode, mode = '', diskMode = '', , oid = '', ...words] = line.split(' ');
-  const intentToAdd = codes[1] === 'A';
+  const [, codes = '', , headMode, mode = '', , , oid = '', ...words] = line.split(' ');
   const entries = mode === NO_MODE ? [] : [{ stage: 0, mode, oid }];
-  const placeholder = [{ stage: 0, mode: diskMode, oid: emptyBlobLike(oid) }];
-  const stagedEntries = codes[0] === '.' ? null : entries;
   return {
     path: words.join(' '),
     inHead: headMode !== NO_MODE,
-    staged: intentToAdd ? placeholder : stagedEntries,
-    intentToAdd,
-    isGitlink: mode === '160000',
+    staged: codes[0] === '.' ? null : entries,
+    // A guess where the file is gone, which `completeIntentions` settles.
+    intentToAdd: codes[1] === 'A' || codes === 'DD' || (codes === '.D' && EMPTY_BLOB.test(oid)),
+    isGitlink: mode === GITLINK_MODE,
   };
 }
 
@@ -57,18 +47,19 @@ function parseUnmerged(line: string): TrackedChange {
     inHead,
     staged,
     intentToAdd: false,
-    isGitlink: staged.some((side) => side.mode === '160000'),
+    isGitlink: staged.some((side) => side.mode === GITLINK_MODE),
   };
 }
 
-/** Git reports an intent-to-add file that was then deleted as if HEAD had it, empty. */
-async function correctDeletedPlaceholder(git: Git, line: string, change: TrackedChange): Promise<void> {
-  const [, codes = '', , , mode = '', , , oid = ''] = line.split(' ');
-  if (codes[1] !== 'D' || oid !== emptyBlobLike(oid)) return;
-  const placeholder = { staged: [{ stage: 0, mode, oid }], intentToAdd: true };
-  if (codes[0] === 'D') Object.assign(change, placeholder);
-  else if (codes[0] === '.' && !(await git.succeeds(['cat-file', '-e', `HEAD:${change.path}`]))) {
-    Object.assign(change, placeholder, { inHead: false });
+/** Status gives no index entry for an intent to add, and reports one whose file is gone as an empty file of HEAD's. */
+async function completeIntentions(git: Git, { commit, tracked }: Status): Promise<void> {
+  const changes = tracked.filter(({ intentToAdd }) => intentToAdd);
+  const paths = changes.map(({ path }) => path);
+  const [inIndex, inHead] = await Promise.all([indexEntries(git, paths), treeEntries(git, commit, paths)]);
+  for (const change of changes) {
+    change.inHead = inHead.has(change.path);
+    change.intentToAdd = change.staged !== null || !change.inHead;
+    if (change.intentToAdd) change.staged = inIndex.get(change.path) ?? [];
   }
 }
 
@@ -104,16 +95,14 @@ export async function readStatus(git: Git, modesWork: boolean): Promise<Status> 
   for (const line of stdout.toString().split('\0')) {
     if (line[0] === '?') status.untracked.push(line.slice(2));
     else if (line[0] === 'u') status.tracked.push(parseUnmerged(line));
-    else if (line[0] === '1') {
-      const change = parseChanged(line);
-      if (line[3] === 'D') await correctDeletedPlaceholder(git, line, change);
-      status.tracked.push(change);
-    } else if (line[0] === '#') {
+    else if (line[0] === '1') status.tracked.push(parseChanged(line));
+    else if (line[0] === '#') {
       const [, key, value = ''] = line.split(' ');
       if (key === 'branch.oid' && value !== '(initial)') status.commit = value;
       if (key === 'branch.head' && value !== '(detached)') status.branch = value;
       if (key === 'branch.upstream') status.upstream = value;
     }
   }
+  await completeIntentions(git, status);
   return status;
 }

@@ -7,8 +7,30 @@ export interface TreeEntry {
   oid: string;
 }
 
+export interface IndexEntry extends TreeEntry {
+  /** 0, or 1 to 3 for the sides of a conflict. */
+  stage: number;
+}
+
 // Past this, listing the whole tree is quicker than naming each path, and no command line gets too long.
 const MAX_PATHSPEC_CHARACTERS = 16_000;
+
+function pathspec(paths: readonly string[] = []): readonly string[] {
+  return paths.join(' ').length <= MAX_PATHSPEC_CHARACTERS ? paths : [];
+}
+
+/** The index's entries for `paths`, and perhaps for others. */
+export async function indexEntries(git: Git, paths: readonly string[]): Promise<Map<string, IndexEntry[]>> {
+  const entries = new Map<string, IndexEntry[]>();
+  if (paths.length === 0) return entries;
+  for (const line of await git.fields(['ls-files', '--stage', '-z', '--', ...pathspec(paths)])) {
+    const tab = line.indexOf('\t');
+    const path = line.slice(tab + 1);
+    const [mode = '', oid = '', stage] = line.slice(0, tab).split(' ');
+    entries.set(path, [...(entries.get(path) ?? []), { stage: Number(stage), mode, oid }]);
+  }
+  return entries;
+}
 
 /** A commit's files by path: all of them, or those of `paths` that it has. */
 export async function treeEntries(
@@ -19,8 +41,8 @@ export async function treeEntries(
   const entries = new Map<string, TreeEntry>();
   if (commit === null || paths?.length === 0) return entries;
   const wanted = paths && new Set(paths);
-  const named = paths && paths.join(' ').length <= MAX_PATHSPEC_CHARACTERS ? paths : [];
-  for (const line of await git.fields(['ls-tree', '-r', '-z', '--full-tree', commit, '--', ...named])) {
+
+  for (const line of await git.fields(['ls-tree', '-r', '-z', '--full-tree', commit, '--', ...pathspec(paths)])) {
     const tab = line.indexOf('\t');
     const path = line.slice(tab + 1);
     if (wanted && !wanted.has(path)) continue;

@@ -9,6 +9,7 @@ import { resolveCommit } from '../git/commits.js';
 import { type Git, nulList } from '../git/git.js';
 import { copyIndex } from '../git/private-index.js';
 import { indexPath, type Repository } from '../git/repository.js';
+import { indexEntries } from '../git/trees.js';
 import { requireIdle } from './busy.js';
 import { entriesKey, type HeadStep, type IndexStep } from './journal.js';
 
@@ -58,12 +59,11 @@ async function addIntentions(git: Git, { gitFolder }: Repository, steps: IndexSt
 
 /** The steps whose paths nobody has staged since they were planned. */
 async function stepsStillOpen(git: Git, steps: IndexStep[]): Promise<IndexStep[]> {
-  const keys = new Map<string, string[]>();
-  for (const line of await git.fields(['ls-files', '--stage', '-z'])) {
-    const path = line.slice(line.indexOf('\t') + 1);
-    keys.set(path, [...(keys.get(path) ?? []), line.slice(0, line.indexOf('\t'))]);
-  }
-  return steps.filter(({ path, before }) => (keys.get(path) ?? []).join() === entriesKey(before.entries));
+  const entries = await indexEntries(
+    git,
+    steps.map(({ path }) => path),
+  );
+  return steps.filter(({ path, before }) => entriesKey(entries.get(path) ?? []) === entriesKey(before.entries));
 }
 
 /** The next index is built in a copy and renamed into place, so that a kill cannot leave git's own locked. */

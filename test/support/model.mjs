@@ -1,0 +1,102 @@
+// A scripted Messages API on loopback. Like the real one, it rejects a history that breaks the documented rules.
+import { createHash, randomUUID } from 'node:crypto';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+
+const signatureOf = (text) => `signed-${createHash('sha256').update(text).digest('base64')}`;
+
+export const thinking = (text, signature = signatureOf(text)) => ({ type: 'thinking', thinking: text, signature });
+export const toolCall = (name, input) => ({
+  type: 'tool_use',
+  id: `toolu_${randomUUID().replaceAll('-', '')}`,
+  name,
+  input,
+});
+export const blocksOf = ({ content }) => (typeof content === 'string' ? [{ type: 'text', text: content }] : content);
+
+function firstFault(messages) {
+  let unanswered = [];
+  for (const message of messages.filter(({ role }) => role !== 'system')) {
+    const blocks = blocksOf(message);
+    if (blocks.length === 0) return 'a message has no content';
+    const answered = blocks.filter(({ type }) => type === 'tool_result').map((block) => block.tool_use_id);
+    if (answered.toSorted().join() !== unanswered.toSorted().join())
+      return 'tool_use and tool_result blocks do not pair up';
+    unanswered = blocks.filter(({ type }) => type === 'tool_use').map(({ id }) => id);
+    const isAltered = ({ type, thinking: text, signature }) =>
+      type === 'thinking' && (!signature || (signature.startsWith('signed-') && signature !== signatureOf(text)));
+    if (blocks.some(isAltered)) return 'Invalid `signature` in `thinking` block';
+  }
+  return /(?<!\\)\\ud[89a-f]/.test(JSON.stringify(messages)) ? 'the request holds half of a surrogate pair' : null;
+}
+
+function* events(model, content) {
+  const usage = { input_tokens: 50, output_tokens: 5 };
+  yield {
+    type: 'message_start',
+    message: {
+      id: `msg_${randomUUID()}`,
+      type: 'message',
+      role: 'assistant',
+      model,
+      content: [],
+      stop_reason: null,
+      usage,
+    },
+  };
+  for (const [index, block] of content.entries()) {
+    const [blank, ...deltas] = {
+      text: [{ text: '' }, { type: 'text_delta', text: block.text }],
+      tool_use: [{ input: {} }, { type: 'input_json_delta', partial_json: JSON.stringify(block.input) }],
+      thinking: [
+        { thinking: '', signature: '' },
+        { type: 'thinking_delta', thinking: block.thinking },
+        { type: 'signature_delta', signature: block.signature },
+      ],
+    }[block.type];
+    yield { type: 'content_block_start', index, content_block: { ...block, ...blank } };
+    for (const delta of deltas) yield { type: 'content_block_delta', index, delta };
+    yield { type: 'content_block_stop', index };
+  }
+  yield {
+    type: 'message_delta',
+    delta: { stop_reason: content.at(-1).type === 'tool_use' ? 'tool_use' : 'end_turn' },
+    usage,
+  };
+  yield { type: 'message_stop' };
+}
+
+/** A reply is text, a block, a list of those, or a function from the request to one. */
+export async function startModel({ replies = [], subagentReplies = [] }) {
+  const queues = { main: [...replies], subagent: [...subagentReplies] };
+  const seen = { requests: [], rejections: [] };
+  const server = createServer(async (request, response) => {
+    const send = (status, body) =>
+      response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+    if (!/^\/v1\/messages(\?|$)/.test(request.url)) return send(404, {});
+    const body = await json(request);
+    const fault = firstFault(body.messages);
+    if (fault) {
+      seen.rejections.push(fault);
+      return send(400, { type: 'error', error: { type: 'invalid_request_error', message: fault } });
+    }
+    const kind = request.headers['x-claude-code-agent-id'] ? 'subagent' : 'main';
+    if (kind === 'main') seen.requests.push(body);
+    const next = queues[kind].shift() ?? 'Done.';
+    const reply = [typeof next === 'function' ? next(body) : next].flat();
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    for (const event of events(
+      body.model,
+      reply.map((block) => (typeof block === 'string' ? { type: 'text', text: block } : block)),
+    )) {
+      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    }
+    response.end();
+  });
+  await new Promise((listening) => server.listen(0, '127.0.0.1', listening));
+  return {
+    ...seen,
+    url: `http://127.0.0.1:${server.address().port}`,
+    stop: () => server.close().closeAllConnections(),
+  };
+}

@@ -1,0 +1,49 @@
+// Opens and rebuilds save files with the standard `tar`, from the documented format alone.
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+
+const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
+
+export function textOfSaveFile(file) {
+  return gunzipSync(readFileSync(file)).toString();
+}
+
+/** Lets `change` alter the envelope and manifests, then seals the result with valid checksums. */
+export function rewriteSaveFile(file, change) {
+  const folder = mkdtempSync(`${file}-unpacked-`);
+  execFileSync('tar', ['-xzf', file, '-C', folder]);
+  const envelope = JSON.parse(readFileSync(join(folder, 'envelope.json'), 'utf8'));
+  const put = (text) => {
+    writeFileSync(join(folder, 'objects', sha256(text)), text);
+    return { object: sha256(text), size: Buffer.byteLength(text) };
+  };
+  const manifests = Object.fromEntries(
+    Object.entries(envelope.buckets).map(([name, { object }]) => [
+      name,
+      JSON.parse(readFileSync(join(folder, 'objects', object), 'utf8')),
+    ]),
+  );
+  change({ envelope, manifests, put, folder });
+  for (const [name, manifest] of Object.entries(manifests)) {
+    envelope.buckets[name] = {
+      version: 1,
+      portable: true,
+      ...envelope.buckets[name],
+      object: put(JSON.stringify(manifest)).object,
+    };
+  }
+  envelope.checksum = `sha256:${sha256(JSON.stringify({ ...envelope, checksum: '' }))}`;
+  writeFileSync(join(folder, 'envelope.json'), JSON.stringify(envelope));
+  execFileSync('tar', [
+    '-czf',
+    `${folder}.qsave`,
+    '-C',
+    folder,
+    'envelope.json',
+    ...readdirSync(folder).filter((name) => name !== 'envelope.json'),
+  ]);
+  return `${folder}.qsave`;
+}
