@@ -1,0 +1,64 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const CLI = fileURLToPath(new URL('../dist/cli.cjs', import.meta.url));
+const MEMORY_REPORTER = fileURLToPath(new URL('report-peak-memory.cjs', import.meta.url));
+// A background `git gc` would compete with the runs being timed.
+const GIT_CONFIG = '[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n';
+
+/** A scratch home with one project. Children get no other variables: NODE_EXTRA_CA_CERTS alone triples Node's start-up. */
+export class Machine {
+  constructor(root, name) {
+    this.home = join(root, name);
+    this.project = join(this.home, 'project');
+    this.env = { PATH: process.env.PATH, HOME: this.home };
+    mkdirSync(this.project, { recursive: true });
+    writeFileSync(join(this.home, '.gitconfig'), GIT_CONFIG);
+  }
+
+  run(program, ...args) {
+    const options = { cwd: this.project, env: this.env, encoding: 'utf8', maxBuffer: 2 ** 28 };
+    const { error, status, stdout, stderr } = spawnSync(program, args, options);
+    if (error) throw error;
+    if (status !== 0) throw new Error(`${program} ${args.join(' ')} failed:\n${stderr}${stdout}`);
+    return { stdout, stderr };
+  }
+
+  git(...args) {
+    return this.run('git', ...args).stdout.trim();
+  }
+
+  commitEverything() {
+    this.git('init', '--quiet');
+    this.git('add', '--all');
+    this.git('commit', '--quiet', '--message', 'Base');
+  }
+
+  quicksave(...args) {
+    return JSON.parse(this.run(process.execPath, CLI, ...args, '--json').stdout);
+  }
+
+  /** The largest resident size of a Quicksave process, its git children aside. */
+  peakBytes(...args) {
+    // A process starts with its parent's peak, so a small shell stands in between.
+    const command = [process.execPath, '--require', MEMORY_REPORTER, CLI, ...args];
+    const { stderr } = this.run('sh', '-c', '"$@"; exit', 'sh', ...command);
+    return Number(/^peak-kib (\d+)$/m.exec(stderr)[1]) * 1024;
+  }
+
+  /** Allocated blocks, not file lengths. */
+  diskBytes(path) {
+    return Number.parseInt(this.run('du', '-sk', path).stdout, 10) * 1024;
+  }
+
+  /** Keeps earlier writes from being charged to the next run that waits for the disk. */
+  flushDisk() {
+    this.run('sync');
+  }
+
+  transcriptPath(sessionId) {
+    return join(this.home, '.claude', 'projects', this.project.replace(/[^a-zA-Z0-9]/g, '-'), `${sessionId}.jsonl`);
+  }
+}

@@ -1,0 +1,23 @@
+// Measures the speed targets as ratios within one run: `npm run bench [-- tree|transcript]`.
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { printHardware } from './report.mjs';
+import { benchTranscript } from './transcript-part.mjs';
+import { benchTree } from './tree-part.mjs';
+
+const PARTS = { tree: benchTree, transcript: benchTranscript };
+
+const named = process.argv.slice(2);
+if (!named.every((name) => Object.hasOwn(PARTS, name))) {
+  console.error(`Usage: npm run bench [-- ${Object.keys(PARTS).join('|')}]`);
+  process.exit(2);
+}
+
+printHardware();
+const root = realpathSync(mkdtempSync(join(tmpdir(), 'quicksave-bench-')));
+try {
+  for (const name of named.length > 0 ? named : Object.keys(PARTS)) await PARTS[name](mkdtempSync(join(root, 'part-')));
+} finally {
+  rmSync(root, { recursive: true, force: true });
+}
