@@ -17,7 +17,7 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           # The oldest supported release. The script also tries the newest LTS.
-          node-version: '20.19'
+          node-version: "20.19"
           cache: npm
           cache-dependency-path: |
             package-lock.json
