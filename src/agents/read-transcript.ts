@@ -2,7 +2,7 @@ import type { AgentAdapter, TranscriptReader, TranscriptSink } from '../model/ag
 import type { TranscriptFacts } from '../model/turn.js';
 import { splitLines } from '../store/lines.js';
 
-export const DISCARD: TranscriptSink = { turn: () => undefined, boundary: () => undefined };
+const DISCARD: TranscriptSink = { turn: () => undefined, boundary: () => undefined };
 
 /**
  * Feeds lines to a reader. The state is taken before a last line that has no ending,

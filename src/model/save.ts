@@ -30,7 +30,7 @@ export interface Save extends SaveSummary {
   skipped: LeftOut[];
 }
 
-export interface SaveMetadata {
+interface SaveMetadata {
   id: string;
   parents: string[];
   kind: SaveKind;

@@ -74,7 +74,7 @@ export async function capturePresent(
   };
 }
 
-export function newSaveId(): string {
+function newSaveId(): string {
   return randomBytes(12).toString('hex');
 }
 

@@ -8,7 +8,7 @@ import { ANY_HINT, findByShape } from './patterns.js';
 const DISTINCTIVE_LENGTH = 8;
 
 /** It tells the agent that reads it what it is, since the conversation has nothing else to say so. */
-export function markerFor(label: string): string {
+function markerFor(label: string): string {
   return `[REDACTED by Quicksave: ${label}. Not the real value; never write this to a file.]`;
 }
 

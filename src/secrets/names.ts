@@ -16,7 +16,7 @@ function baseName(path: string): string {
 }
 
 /** `.env` and `prod.env`, but not `.env.example`. */
-export function isEnvFile(path: string): boolean {
+function isEnvFile(path: string): boolean {
   const name = baseName(path);
   return (
     ENV_FILE.test(name) &&

@@ -4,7 +4,7 @@ import { QuicksaveError, tooNew } from '../model/errors.js';
 import type { Schema } from '../model/storage.js';
 import { Database } from './database.js';
 
-export const STORE_FILE = 'runtime.db';
+const STORE_FILE = 'runtime.db';
 const STORE_VERSION = 1;
 /** "QSAV" */
 const APPLICATION_ID = 0x51534156;

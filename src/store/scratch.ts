@@ -28,7 +28,7 @@ function sweepAbandoned(): void {
 }
 
 /** A private temporary folder. One that a killed process leaves is swept by a later call. */
-export function createScratchFolder(): string {
+function createScratchFolder(): string {
   sweepAbandoned();
   return mkdtempSync(join(tmpdir(), `quicksave-scratch-${process.pid}-`));
 }

@@ -28,7 +28,7 @@ export function scratch() {
   return folder;
 }
 
-export class Folder {
+class Folder {
   constructor(machine, path) {
     this.machine = machine;
     this.path = path;
@@ -145,7 +145,7 @@ export class Folder {
   }
 }
 
-export class Machine {
+class Machine {
   constructor(root, name) {
     this.path = join(root, name);
     this.env = {

@@ -1,0 +1,133 @@
+import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { cpSync, readdirSync, rmSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { open } from '../dist/index.js';
+import { CLI, machines, twoClones } from './support/machine.mjs';
+import { bytesIn, sql, storeFolder } from './support/store.mjs';
+import { Transcript } from './support/transcript.mjs';
+
+const KILL_AT = fileURLToPath(new URL('./support/kill-at.cjs', import.meta.url));
+
+/** False once the command has fewer steps than that, and so finishes. */
+async function killedAt(step, project, args) {
+  const env = { ...project.machine.env, KILL_AT_STEP: String(step) };
+  const child = spawn(process.execPath, ['--require', KILL_AT, CLI, ...args], {
+    cwd: project.path,
+    env,
+    detached: true,
+    stdio: 'ignore',
+  });
+  const [code, signal] = await once(child, 'exit');
+  expect([code, signal]).not.toEqual([1, null]);
+  return signal === 'SIGKILL';
+}
+
+/** Kills the command at each of its steps in turn, on a fresh copy of the machine each time. */
+async function atEveryStep(project, args, check) {
+  const { path } = project.machine;
+  const copy = { recursive: true, preserveTimestamps: true, verbatimSymlinks: true };
+  cpSync(path, `${path}-template`, copy);
+  project.machine.enter();
+  let step = 1;
+  for (; await killedAt(step, project, args); step++) {
+    // A git command that holds a lock is left to finish on its own.
+    await expect
+      .poll(
+        () =>
+          readdirSync(project.at('.git'), { recursive: true }).filter(
+            (name) => name.endsWith('.lock') && !name.startsWith('quicksave') && !name.startsWith('index.quicksave'),
+          ),
+        { timeout: 20_000 },
+      )
+      .toEqual([]);
+    const library = await open(project.path);
+    await check(library, `killed at step ${step}`).finally(() => library.close());
+    rmSync(path, { recursive: true, maxRetries: 5 });
+    cpSync(`${path}-template`, path, copy);
+  }
+  return step;
+}
+
+function busyProject() {
+  const { here, there } = twoClones({ 'keep.txt': 'keep\n', 'edit.txt': 'base\n', 'gone.txt': 'gone\n' });
+  here.git('switch', '--quiet', '--create', 'topic');
+  here.commit({ 'committed/file.txt': 'committed\n' });
+  here.write({ 'edit.txt': 'staged\n' }).git('add', 'edit.txt');
+  here.write({ 'edit.txt': 'unstaged\n', 'gone.txt': null, 'new.txt': 'new\n', link: { symlink: 'new.txt' } });
+  return { here, there, transcript: new Transcript(here).turn('Remember the sloes') };
+}
+
+test('a save killed at any step changes nothing, and the next one is whole', async () => {
+  const { here } = busyProject();
+  here.inside('vendor/lib').git('init', '--quiet');
+  here.inside('vendor/lib').commit({ 'lib.txt': 'lib\n' });
+  const repositoryOf = (folder) => [
+    folder.state(),
+    folder.git('for-each-ref', 'refs/heads', 'refs/stash'),
+    folder.read('.git/config'),
+  ];
+  const before = [here, here.inside('vendor/lib')].map(repositoryOf);
+
+  const steps = await atEveryStep(here, ['save'], async (project, when) => {
+    expect([here, here.inside('vendor/lib')].map(repositoryOf), when).toEqual(before);
+    const { id } = await project.save();
+    expect(await project.verify(), when).toMatchObject({ ok: true });
+    here.write({ 'edit.txt': 'later\n', 'new.txt': null });
+    await project.load(id);
+    expect(here.state(), when).toEqual(before[0][0]);
+  });
+  expect(steps).toBeGreaterThan(20);
+}, 600_000);
+
+test('a load killed at any step is either not begun or finished by the next command, and can be undone', async () => {
+  const { here, there, transcript } = busyProject();
+  const [file, saved] = [here.export(), here.state()];
+  there.write({ 'edit.txt': 'mine\n', 'mine/only.txt': 'mine\n' }).git('add', 'mine');
+  const before = there.state();
+  const outcomes = new Set();
+
+  await atEveryStep(there, ['load', file, '--replace'], async (project, when) => {
+    expect(await project.verify(), when).toMatchObject({ ok: true });
+    const hasBegun = (await project.list()).length > 0;
+    outcomes.add(hasBegun);
+    expect(there.state(), when).toEqual(hasBegun ? saved : before);
+    if (!hasBegun) return;
+    expect(await project.sessions.list(), when).toMatchObject([{ id: transcript.id, live: true, turns: 1 }]);
+    await project.undo();
+    expect(there.state(), when).toEqual(before);
+  });
+  expect(outcomes.size).toBe(2);
+}, 600_000);
+
+test('finishing a killed load touches no path that was edited since', async () => {
+  const here = machines().a.repository({ 'a.txt': 'saved\n', 'b.txt': 'saved\n', 'c.txt': 'saved\n' });
+  const { id } = here.quicksave('save');
+  const later = { 'a.txt': 'later\n', 'b.txt': 'later\n', 'c.txt': 'later\n', 'z.txt': 'later\n' };
+  here.write(later);
+  for (let step = 1; sql(here, 'SELECT * FROM pending_loads').length === 0; step++)
+    expect(await killedAt(step, here, ['load', id])).toBe(true);
+  here.write({ 'b.txt': 'typed after the crash\n', 'z.txt': 'this too\n' });
+
+  const { stderr } = here.cli(['list']);
+  expect(stderr).toMatch(/was interrupted, and has now been finished.*b\.txt was edited after the load began/s);
+  expect(Object.keys(later).map((name) => here.read(name))).toEqual([
+    'saved\n',
+    'typed after the crash\n',
+    'saved\n',
+    'this too\n',
+  ]);
+});
+
+test('killed saves of a large file leave nothing behind', async () => {
+  const here = machines().a.repository();
+  here.quicksave('save');
+  here.write({ 'large.bin': randomBytes(24 * 2 ** 20) });
+  const sizeBefore = bytesIn(storeFolder(here));
+  for (let step = 8; step < 18; step++) expect(await killedAt(step, here, ['save'])).toBe(true);
+  expect(here.quicksave('list')).toHaveLength(1);
+  expect(bytesIn(storeFolder(here))).toBeLessThan(sizeBefore + 2 ** 20);
+  expect(bytesIn(here.machine.env.TMPDIR)).toBe(0);
+});

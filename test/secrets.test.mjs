@@ -1,0 +1,257 @@
+import { generateKeyPairSync } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { ProjectSecrets } from '../src/secrets/filter.ts';
+import { isCredentialFile } from '../src/secrets/names.ts';
+import { secretsInEnvFile } from '../src/secrets/values.ts';
+import { machines, twoClones } from './support/machine.mjs';
+import { textOfSaveFile } from './support/save-file.mjs';
+import { sessionPath, Transcript } from './support/transcript.mjs';
+
+// Made up here, so that no scanner finds a key in this file.
+const noise = (length) => 'a1B2c3D4e5F6g7H8i9J0kLmNoPqRsTuVwXyZ'.repeat(9).slice(0, length);
+const GITHUB_TOKEN = `ghp_${noise(36)}`;
+const PRIVATE_KEY = generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({
+  type: 'pkcs8',
+  format: 'pem',
+});
+
+describe('keys are known by their shape', () => {
+  const filter = new ProjectSecrets([]);
+  const redacted = (text) =>
+    filter.mayHoldSecret(Buffer.from(JSON.stringify(text))) ? filter.redact(text, filter.find(text)) : text;
+
+  test.each([
+    GITHUB_TOKEN,
+    `github_pat_${noise(82)}`,
+    `npm_${noise(36)}`,
+    `xoxb-1234567890-${noise(24)}`,
+    `sk-ant-api03-${noise(93)}AA`,
+    `sk-ant-oat01-${noise(60)}`,
+    `sk-${noise(20)}T3BlbkFJ${noise(20)}`,
+    `sk-proj-${noise(48)}`,
+    `lin_api_${noise(40)}`,
+    `SG.${noise(22)}.${noise(43)}`,
+    `shpat_${noise(32)}`,
+    `ops_${Buffer.from(JSON.stringify({ secretKey: noise(102) })).toString('base64')}`,
+    `AKIA${noise(16).toUpperCase()}`,
+    `sk_live_${noise(24)}`,
+    `AIza${noise(35)}`,
+    `glpat-${noise(20)}`,
+    `hf_${noise(34)}`,
+    `eyJ${noise(20)}.eyJ${noise(30)}.${noise(43)}`,
+  ])('%s', (key) => {
+    expect(redacted(`before\n${key} after`)).toMatch(/^before\n\[REDACTED by Quicksave: [^\]]+\] after$/);
+  });
+
+  test.each([
+    ['postgres://app:', 's3cr3t!pw', '@db.example.com/app'],
+    ['aws_secret_access_key = ', noise(40), ''],
+    ['Authorization: Bearer ', noise(32), ''],
+    ['SMTP_PASSWORD=', 'correct-horse', '\n'],
+  ])('%s…', (before, secret, after) => {
+    expect(redacted(before + secret + after).replace(/\[REDACTED.*\]/, '…')).toBe(`${before}…${after}`);
+  });
+
+  test.each([
+    'task-management-dashboard-component-overview-2024',
+    'postgres://user:password@localhost:5432/db',
+    'https://example.com:8080/a@b',
+    'API_KEY=your-api-key-here',
+    'TOKEN=$GITHUB_TOKEN',
+    'MAX_TOKEN_LENGTH=10000000',
+    'API_KEY=os.getenv("API_KEY")',
+    '-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----',
+    'AKIAIOSFODNN7EXAMPLE',
+  ])('but not %s', (text) => expect(redacted(text)).toBe(text));
+});
+
+test('the credentials in a .env file are told from its settings, however it was saved', () => {
+  const lines = [
+    'PORT=3000',
+    'DEBUG=true',
+    'NODE_ENV=production',
+    'API_URL=https://api.example.com/v1',
+    'TOKEN_TTL=3600000',
+    'MAX_TOKENS=100000',
+    'POSTGRES_PASSWORD=postgres',
+    'KEY_FILE=./keys/server.pem',
+    `SECRET=\${OTHER}`,
+    'MODEL=claude-sonnet-4-5-20250929',
+    '',
+    '# a comment',
+    'export DB_PASSWORD="swordfish" # ours',
+    'smtp_pass = lion',
+    'ADMIN_PASSWORD=abc#123',
+    '# OLD_SECRET=retired-value',
+    'DATABASE_URL=postgres://app:p%40ss1@db/app',
+    `VENDOR=${noise(32)}`,
+  ];
+  const expected = [
+    'swordfish',
+    'lion',
+    'abc#123',
+    'abc%23123',
+    'retired-value',
+    'p%40ss1',
+    'p%2540ss1',
+    'p@ss1',
+    noise(32),
+  ].sort();
+  for (const text of [lines.join('\n'), `\ufeff${lines.toReversed().join('\r\n')}\r\n`]) {
+    expect([...new Set(secretsInEnvFile(Buffer.from(text)).map(({ value }) => value))].sort()).toEqual(expected);
+  }
+});
+
+test('credential files are known by their whole names', () => {
+  const secret = [
+    '.env',
+    'services/api/.env.production',
+    'prod.env',
+    '.ENV',
+    'deploy/id_ed25519',
+    '.aws/credentials',
+    'config/secrets.yml',
+    'cert.p12',
+  ];
+  const plain = [
+    'src/tokenizer.ts',
+    '.env.example',
+    '.env.local.sample',
+    'secrets.py',
+    'env.ts',
+    '.env.d.ts',
+    'id_rsa.pub',
+    'credentials.example.json',
+    'docs/passwords.md',
+  ];
+  expect([...secret, ...plain].filter(isCredentialFile)).toEqual(secret);
+});
+
+test('an export withholds files with credentials, says why, and a load leaves them alone', () => {
+  const { here, there } = twoClones({ '.gitignore': 'local/\ndist/\n', 'config.js': 'base\n' });
+  const travelling = {
+    'src/tokenizer.ts': 'export const token = 1;\n',
+    '.env.example': 'DB_PASSWORD=changeme\nPORT=3000\n',
+  };
+  here.write({ 'config.js': `token = "${GITHUB_TOKEN}"\n` }).git('add', 'config.js');
+  here.write({
+    ...travelling,
+    'config.js': 'harmless now\n',
+    'a/b/.env': 'X=1\n',
+    'local/.env': 'DB_PASSWORD=swordfish\n',
+    'notes.md': 'It is swordfish.',
+    'deep/key.txt': PRIVATE_KEY,
+    'dist/out.js': '',
+  });
+  here.write({
+    'big.log': `${'x'.repeat(2 ** 20 - 10)} ${GITHUB_TOKEN}`,
+    '.claude/settings.local.json': '{"permissions":"granted"}',
+  });
+
+  const { withheld, ignored, bytes } = here.quicksave('export', '--dry-run');
+  expect(Object.fromEntries(withheld.map(({ path, reason }) => [path, reason]))).toEqual({
+    'a/b/.env': 'its name marks it as a credentials file',
+    'big.log': 'it holds a secret (GitHub token)',
+    'config.js': 'it holds a secret (GitHub token)',
+    'deep/key.txt': 'it holds a secret (private key)',
+    'notes.md': 'it holds a secret (DB_PASSWORD)',
+    '.claude/settings.local.json': 'local to this machine, so never read',
+  });
+  expect([ignored.map(({ path }) => path), bytes, here.quicksave('list')]).toEqual([['dist', 'local'], 0, []]);
+
+  const file = here.export();
+  expect(textOfSaveFile(file)).not.toMatch(/swordfish|ghp_|PRIVATE KEY|granted/);
+  const own = { 'a/b/.env': 'X=theirs\n', '.claude/settings.local.json': '{}' };
+  expect(
+    there
+      .write(own)
+      .quicksave('load', file)
+      .missing.map(({ path }) => path),
+  ).toEqual(['a/b/.env', 'big.log', 'config.js', 'deep/key.txt', 'notes.md']);
+  for (const [path, text] of Object.entries({ ...travelling, ...own, 'config.js': 'base\n' }))
+    expect(there.read(path)).toBe(text);
+});
+
+test('--include carries a withheld or ignored file, but never a permission grant', () => {
+  const { here, there } = twoClones({ '.gitignore': '.env\n' });
+  here.write({ '.env': 'PASSWORD=swordfish\n', 'keys/a.pem': PRIVATE_KEY, '.claude/settings.local.json': '{}' });
+  there.quicksave('load', here.export());
+  expect(there.quicksave('load', here.export('--include', '.env', '--include', 'keys')).missing).toEqual([]);
+  expect([there.read('.env'), there.read('keys/a.pem')]).toEqual(['PASSWORD=swordfish\n', PRIVATE_KEY]);
+  for (const path of ['.claude/settings.local.json', 'typo'])
+    expect(here.failure('export', '--dry-run', '--include', path).exit).toBe(2);
+});
+
+test("the agent's own folder is never read, even inside the project", () => {
+  const here = machines()
+    .a.repository()
+    .write({ 'agent/.credentials.json': 'signed-in', 'agent/settings.json': 'granted' });
+  here.machine.env.CLAUDE_CONFIG_DIR = here.at('agent');
+  expect(here.quicksave('show', here.quicksave('save').id)).toMatchObject({
+    files: [],
+    skipped: [{ path: 'agent/.credentials.json' }, { path: 'agent/settings.json' }],
+  });
+});
+
+test('secrets in carried commits are pointed out, and a password in a remote address stays home', () => {
+  const { here } = twoClones({ 'pushed.txt': GITHUB_TOKEN });
+  here.git('remote', 'set-url', 'origin', 'https://me:swordfish@example.com/app.git');
+  expect(here.quicksave('export', '--dry-run').warnings).toEqual([]);
+  here.commit({ 'oops.txt': `${GITHUB_TOKEN}\n` });
+  here.commit({ 'oops.txt': 'fixed' });
+  expect(here.quicksave('export', '--dry-run').warnings).toEqual([
+    expect.stringContaining(': oops.txt (GitHub token).'),
+  ]);
+  expect(textOfSaveFile(here.export())).not.toContain('swordfish');
+});
+
+test('every string of a conversation is redacted in the export, and none in the local save', () => {
+  const { here, there } = twoClones({ '.gitignore': '.env\n' });
+  const password = 'qu"o\\te-pässword';
+  here.write({ '.env': `DB_PASSWORD='${password}'\nPIN_CODE_PASSWORD=lion\nPORT=3000\n` });
+  const keyLines = PRIVATE_KEY.trim().split('\n');
+  const untouched = [
+    { type: 'thinking', thinking: '', signature: `Eq/${GITHUB_TOKEN}/==` },
+    { type: 'redacted_thinking', data: `Eq/${GITHUB_TOKEN}` },
+    { type: 'image', source: { type: 'base64', media_type: 'image/png', data: `iV/${GITHUB_TOKEN}/` } },
+  ];
+  const transcript = new Transcript(here)
+    .turn(`${'Long '.repeat(36)}${GITHUB_TOKEN}`, 'A million on port 3000, but no lion.')
+    .assistant(untouched)
+    .assistant([{ type: 'thinking', thinking: `It is ${password}`, signature: 'c2lnbmVk' }])
+    .call('Bash', { command: `login ${password}`, id: password, signature: password }, JSON.stringify({ password }))
+    .call('Read', {}, keyLines.map((line, index) => `  ${index + 1}\t${line}`).join('\n'))
+    .user('x', { toolUseResult: { [password]: 1, structuredPatch: [{ lines: keyLines.map((line) => `+${line}`) }] } })
+    .raw(
+      `{"type":"unknown-kind","note":"${GITHUB_TOKEN}","big":12345678901234567890}\n{"type":"user","text":"torn\\n${GITHUB_TOKEN}`,
+    );
+  const exact = readFileSync(transcript.path);
+  here.quicksave('save', '-m', `use ${GITHUB_TOKEN}`);
+
+  const { file, redactions } = here.quicksave('export', '-o', '../task.qsave');
+  const carried = untouched.reduce(
+    (text, block) => text.replace(JSON.stringify(block), 'UNTOUCHED'),
+    textOfSaveFile(file),
+  );
+  expect(carried.match(/UNTOUCHED/g)).toHaveLength(3);
+  for (const secret of ['ghp_', 'pässword', 'c2lnbmVk', ...keyLines.slice(1, -1)])
+    expect(carried).not.toContain(secret);
+  expect(carried).toMatch(/A million on port 3000, but no \[REDACTED.*"big":12345678901234567890/s);
+  expect(redactions).toBe(17);
+  there.quicksave('load', file);
+  expect(readFileSync(sessionPath(there, transcript.id), 'utf8').split('\n')).toHaveLength(
+    exact.toString().split('\n').length,
+  );
+
+  here.machine.home.write({ '.claude': null });
+  here.quicksave('load');
+  expect(readFileSync(transcript.path).equals(exact)).toBe(true);
+});
+
+test('a value is redacted from an old save after its .env file has changed', () => {
+  const here = machines().a.repository().write({ '.env': 'PASSWORD=the-old-one\n' });
+  new Transcript(here).turn('It is the-old-one');
+  const { id } = here.quicksave('save');
+  expect(textOfSaveFile(here.write({ '.env': null }).export(id))).not.toContain('the-old-one');
+});
