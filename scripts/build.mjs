@@ -14,6 +14,8 @@ await Promise.all([
     entryPoints: ['src/cli/main.ts'],
     outfile: 'dist/cli.cjs',
     format: 'cjs',
+    minifyWhitespace: true,
+    minifySyntax: true,
     banner: { js: '#!/usr/bin/env node' },
     define: { QUICKSAVE_VERSION: JSON.stringify(version) },
   }),

@@ -50,6 +50,7 @@ export class PathMap {
   private readonly folders = new Map<string, string>();
   private readonly names: Map<string, string>;
   private readonly pattern: RegExp;
+  private readonly candidates: RegExp;
   private readonly hints: Buffer[];
 
   constructor({ folders, folderNames, names }: Moves) {
@@ -66,9 +67,10 @@ export class PathMap {
     const changing = (moves: Moves['names']): string =>
       alternatives(moves.map(([from]) => from).filter((from) => this.names.has(from)));
     const folderList = alternatives(this.folders.keys());
-    const folder = `(?=${folderList})${STARTS_HERE}(${folderList})${ENDS_HERE}`;
+    const folder = `${STARTS_HERE}(${folderList})${ENDS_HERE}`;
     const name = String.raw`(?:(?<=[\\/])(?:${changing(folderNames)})|(?<![\w-])(?:${changing(names)}))(?!\w|-(?!agent-))`;
-    this.pattern = new RegExp(`${folder}|${name}`, 'gu');
+    this.pattern = new RegExp(`${folder}|${name}`, 'yu');
+    this.candidates = new RegExp(alternatives([...this.folders.keys(), ...this.names.keys()]), 'g');
     // The part of each that looks the same in JSON, however it was escaped.
     const plainParts = moved.map((from) =>
       from.split(/[^\w .-]/).reduce((longest, part) => (part.length > longest.length ? part : longest)),
@@ -90,7 +92,7 @@ export class PathMap {
       const turn = Math.min(Math.max(slashesEnd, at), end);
       result += text.slice(at, turn).replace(/\\+/g, '/') + text.slice(turn, end);
     };
-    for (const { 0: match, 1: folder, index } of text.matchAll(this.pattern)) {
+    for (const { 0: match, 1: folder, index } of this.matchesIn(text)) {
       copyUpTo(index);
       at = index + match.length;
       const to = (folder === undefined ? this.names : this.folders).get(match) ?? match;
@@ -109,5 +111,18 @@ export class PathMap {
     if (at === 0) return text;
     copyUpTo(text.length);
     return result;
+  }
+
+  /** A search for plain text is many times faster than the whole pattern, which is tried only where that finds something. */
+  private matchesIn(text: string): RegExpExecArray[] {
+    const { candidates, pattern } = this;
+    const matches: RegExpExecArray[] = [];
+    for (let candidate = candidates.exec(text); candidate; candidate = candidates.exec(text)) {
+      pattern.lastIndex = candidate.index;
+      const match = pattern.exec(text);
+      if (match) matches.push(match);
+      candidates.lastIndex = candidate.index + (match?.[0].length ?? 1);
+    }
+    return matches;
   }
 }

@@ -20,7 +20,7 @@ export interface Link {
   size: number;
 }
 
-const BROTLI = { [constants.BROTLI_PARAM_QUALITY]: 2, [constants.BROTLI_PARAM_LGWIN]: 20 };
+const BROTLI = { [constants.BROTLI_PARAM_QUALITY]: 1, [constants.BROTLI_PARAM_LGWIN]: 20 };
 
 /** A different hash function from the chunks', so that no file's content can pose as a link. */
 export function linkId(previous: ObjectId, chunk: string): ObjectId {

@@ -46,7 +46,7 @@ function placed(strings: JsonString[]): (JsonString & Place)[] {
     }
     return places.get(container) as Place;
   };
-  return strings.map((string) => ({ ...string, ...placeOf(string.container) }));
+  return strings.map((string) => Object.assign(string, placeOf(string.container)));
 }
 
 function isOpaque({ key, container, isKey, signedBlock }: JsonString & Place): boolean {

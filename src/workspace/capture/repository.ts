@@ -67,7 +67,7 @@ export async function captureRepository(
   path: string,
   kind: SavedRepository['kind'],
 ): Promise<InnerFolder[]> {
-  const { status, survey } = await inspectRepository(
+  const { status, survey, upkeep } = await inspectRepository(
     repository,
     join(collector.cacheFolder, `index-${sha256([path]).slice(0, 16)}`),
   );
@@ -112,6 +112,7 @@ export async function captureRepository(
     skipWorktree: survey.skipWorktree,
     assumeUnchanged: survey.assumeUnchanged,
   });
+  await upkeep;
   const submodules = survey.gitlinks.length > 0 ? submodulePaths(repository) : new Set();
   return [...new Set([...survey.gitlinks, ...nested])].map((name) => ({
     path: joinPath(path, name),

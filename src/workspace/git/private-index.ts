@@ -7,9 +7,10 @@ import { findConvertedFiles } from './conversions.js';
 import { type Git, nulList } from './git.js';
 import { indexPath, type Repository } from './repository.js';
 import { readStatus, type Status } from './status.js';
+import { GITLINK_MODE } from './trees.js';
 
 /** What `git status` does not tell. It holds for as long as the user's index and settings do. */
-export interface Survey {
+interface Survey {
   stamp: string;
   gitlinks: string[];
   skipWorktree: string[];
@@ -55,53 +56,56 @@ async function readConfig(git: Git): Promise<Map<string, string>> {
   return new Map(settings);
 }
 
-function pathsIn(listing: string, prefix: RegExp): string[] {
-  const entry = new RegExp(`\\0${prefix.source}[^\\t]*\\t([^\\0]*)`, 'g');
-  return [...new Set(Array.from(listing.matchAll(entry), (match) => match[1] ?? ''))];
+/** Entries other than plain files with no flag. There are few, so one pass finds them all. */
+function unusualEntries(listing: string): { tag: string; mode: string; path: string }[] {
+  const entries = listing.matchAll(/\0(?!H 1[02])(\w) (\d+)[^\t]*\t([^\0]*)/g);
+  return Array.from(entries, ([, tag = '', mode = '', path = '']) => ({ tag, mode, path }));
 }
 
-async function rebuild(
-  repository: Repository,
-  git: Git,
-  index: string,
-  modesWork: boolean,
-): Promise<{ status: Status; survey: Survey }> {
-  const stamp = surveyStamp(repository);
-  copyIndex(repository, index);
-  const [{ stdout }, config] = await Promise.all([
-    git.run(['ls-files', '-s', '-v', '-z']),
-    readConfig(git),
-    // Version 4 is a third smaller, and quicker to read and write.
-    git.run(['update-index', '--index-version', '4']),
-  ]);
+interface Inspection {
+  status: Status;
+  survey: Survey;
+  /** Upkeep of the private index, which can run while the changed files are read. It never rejects. */
+  upkeep?: Promise<unknown>;
+}
+
+async function surveyIndex(repository: Repository, git: Git, stamp: string): Promise<Survey> {
+  const [{ stdout }, config] = await Promise.all([git.run(['ls-files', '-s', '-v', '-z']), readConfig(git)]);
   const listing = `\0${stdout.toString()}`;
-  const assumeUnchanged = pathsIn(listing, /[a-z] /);
   // A sparse checkout's absent files are this checkout's view, not deletions.
   const isSparse = config.get('core.sparsecheckout') === 'true';
-  const skipWorktree = pathsIn(listing, /[sS] /).filter(
-    (path) => !isSparse || existsSync(join(repository.folder, path)),
-  );
-  for (const [flag, paths] of [
-    ['--no-assume-unchanged', assumeUnchanged],
-    ['--no-skip-worktree', skipWorktree],
-  ] as const) {
-    if (paths.length > 0) await git.run(['update-index', flag, '-z', '--stdin'], { input: nulList(paths) });
-  }
-  const [status, converted] = await Promise.all([
-    readStatus(git, modesWork),
-    findConvertedFiles(repository, listing, config),
-  ]);
+  const unusual = unusualEntries(listing);
+  const pathsOf = (entries: typeof unusual): string[] => [...new Set(entries.map(({ path }) => path))];
+  const skipped = pathsOf(unusual.filter(({ tag }) => tag.toUpperCase() === 'S'));
   return {
-    status,
-    survey: { stamp, gitlinks: pathsIn(listing, /\w 160000 /), skipWorktree, assumeUnchanged, converted },
+    stamp,
+    gitlinks: pathsOf(unusual.filter(({ mode }) => mode === GITLINK_MODE)),
+    skipWorktree: skipped.filter((path) => !isSparse || existsSync(join(repository.folder, path))),
+    assumeUnchanged: pathsOf(unusual.filter(({ tag }) => tag !== tag.toUpperCase())),
+    converted: await findConvertedFiles(repository, listing, config),
   };
 }
 
+async function rebuild(repository: Repository, git: Git, index: string, modesWork: boolean): Promise<Inspection> {
+  const stamp = surveyStamp(repository);
+  copyIndex(repository, index);
+  // Few repositories have flags to clear, so status starts at once and is repeated for those that do.
+  let [status, survey] = await Promise.all([readStatus(git, modesWork), surveyIndex(repository, git, stamp)]);
+  const flags = Object.entries({
+    '--no-assume-unchanged': survey.assumeUnchanged,
+    '--no-skip-worktree': survey.skipWorktree,
+  }).filter(([, paths]) => paths.length > 0);
+  for (const [flag, paths] of flags) await git.run(['update-index', flag, '-z', '--stdin'], { input: nulList(paths) });
+  if (flags.length > 0) status = await readStatus(git, modesWork);
+  // Version 4 is a third smaller, and quicker to read and write.
+  const upkeep = git
+    .attempt(['-c', 'core.untrackedCache=keep', 'update-index', '--index-version', '4'])
+    .catch(() => undefined);
+  return { status, survey, upkeep };
+}
+
 /** The caller must hold the worktree's lock, which makes any lock on the private index stale. */
-export async function inspectRepository(
-  repository: Repository,
-  index: string,
-): Promise<{ status: Status; survey: Survey }> {
+export async function inspectRepository(repository: Repository, index: string): Promise<Inspection> {
   const git = repository.git.with({ GIT_INDEX_FILE: index });
   // Where every file looks executable, as on FAT and some shared folders, modes mean nothing.
   const modesWork = process.platform !== 'win32' && (statSync(join(repository.gitFolder, 'HEAD')).mode & 0o100) === 0;
