@@ -132,6 +132,7 @@ test('rm leaves a stub, so that ancestry and later saves hold', () => {
   const { here, there } = twoClones();
   const [, middle, last] = ['1', '2', '3'].map((text) => here.write({ 'a.txt': text }).quicksave('save'));
   there.quicksave('load', here.export(middle.parents[0]));
+  expect(here.failure('rm', middle.id.slice(0, 3)).exit).toBe(1);
   here.quicksave('rm', middle.id);
   expect(sql(here, 'SELECT parents, envelope FROM saves WHERE id = ?', middle.id)).toEqual([
     { parents: JSON.stringify(middle.parents), envelope: null },

@@ -61,6 +61,15 @@ describe('a save moves from a repository', () => {
     expect(there.git('show', ':3:a.txt')).toBe('side');
   });
 
+  test('whose commits were pushed only to a fork', () => {
+    const { origin, here, there } = twoClones();
+    here.git('remote', 'add', 'fork', origin.machine.clone(origin, 'fork').path);
+    here.commit({ 'a.txt': 'a\n' });
+    here.git('push', '--quiet', 'fork', 'HEAD:topic');
+    there.quicksave('load', here.export());
+    expect(there.state()).toEqual(here.state());
+  });
+
   test('and its branch tracks the same upstream', () => {
     const { origin, here, there } = twoClones();
     origin.git('branch', 'topic');
@@ -186,6 +195,18 @@ describe('repositories inside the project', () => {
     for (const name of ['.', 'lib']) expect(there.inside(name).state()).toEqual(here.inside(name).state());
   });
 
+  test('work in a submodule can be loaded in a new worktree', () => {
+    const { here } = withSubmodule();
+    dirty(here.inside('lib'));
+    const { id } = here.quicksave('save');
+    const { hint } = here.failure('load', id, '--worktree', '../side');
+    const side = here.machine.folder('side');
+    expect(hint).toContain(side.path);
+    side.run('sh', ['-c', /`(.*)`/.exec(hint)[1]]);
+    side.quicksave('load', id);
+    expect(side.files()).toEqual(here.files());
+  });
+
   test('a submodule with no work in it does not stop a load', () => {
     const { here, there } = withSubmodule();
     expect(there.quicksave('load', dirty(here).export()).warnings).toEqual([
@@ -222,6 +243,15 @@ describe('the store', () => {
       expect.stringContaining('checked out in another worktree'),
     );
     expect([main.read('new.txt'), side.state()]).toEqual(['new\n', state]);
+  });
+
+  test('does not give a new worktree the head of a removed one with its name', () => {
+    const main = machines().a.repository();
+    main.git('worktree', 'add', '--quiet', '--detach', '../side');
+    dirty(main.machine.folder('side')).quicksave('save');
+    main.git('worktree', 'remove', '--force', '../side');
+    main.git('worktree', 'add', '--quiet', '--detach', '../side');
+    expect(main.machine.folder('side').failure('load').message).toContain('no save yet');
   });
 
   test('is private, moves with the folder, survives git clean and never shows in git status', () => {

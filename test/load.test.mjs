@@ -299,3 +299,90 @@ describe('a save from elsewhere', () => {
     expect(there.quicksave('show', 'wip').id).toBe(mine.id);
   });
 });
+
+describe('a file that was withheld on the way out', () => {
+  const [base, withSecret] = ['1\n2\n3\n4\n5\n', '1\n2\n3\n4\n5\nkey = "k3y-f0r-th3-t3st"\n'];
+
+  test.each([
+    ['edited', (there) => there.write({ 'config.js': base.replace('1', 'theirs') })],
+    ['committed to', (there) => there.commit({ 'config.js': base.replace('1', 'theirs') })],
+  ])('and %s on the other side is a conflict, which a merge settles', (_, change) => {
+    const { here, there } = twoClones({ 'config.js': base });
+    there.quicksave('load', here.write({ '.env': 'API_KEY=k3y-f0r-th3-t3st\n', 'config.js': withSecret }).export());
+    change(there);
+    there.quicksave('save');
+    const file = there.write({ 'later.txt': '' }).export();
+    expect(here.failure('load', file)).toMatchObject({ exit: 3, paths: ['config.js'] });
+    here.quicksave('load', file, '--merge');
+    expect(here.read('config.js')).toBe(withSecret.replace('1', 'theirs'));
+
+    here.write({ 'config.js': 'no secret now\n' });
+    there.quicksave('load', here.export());
+    here.quicksave('load', there.write({ 'config.js': 'and onward\n' }).export());
+    expect([here.read('config.js'), here.read('.env')]).toEqual(['and onward\n', 'API_KEY=k3y-f0r-th3-t3st\n']);
+  });
+
+  test('with its layer is protected in the same way', () => {
+    const { here, there } = twoClones();
+    there.quicksave('load', here.write({ 'CLAUDE.md': 'mine\n' }).export('--layers', 'workspace'));
+    expect(here.failure('load', there.write({ 'CLAUDE.md': 'theirs\n' }).export())).toMatchObject({
+      exit: 3,
+      paths: ['CLAUDE.md'],
+    });
+  });
+});
+
+test('a file that the other machine ignores is pointed out there, and not deleted here', () => {
+  const { here, there } = twoClones();
+  there.machine.home.write({ '.config/git/ignore': 'notes.md\n' });
+  expect(there.quicksave('load', here.write({ 'notes.md': 'mine\n' }).export()).warnings).toEqual([
+    expect.stringContaining('Git ignores notes.md'),
+  ]);
+  here.quicksave('load', there.write({ 'theirs.txt': '' }).export());
+  expect(here.read('notes.md')).toBe('mine\n');
+});
+
+test('changes that were discarded here are pointed out when a save brings them back', () => {
+  const { here, there } = twoClones();
+  there.quicksave('load', here.write({ 'draft.txt': 'draft\n' }).export());
+  const file = there.write({ 'theirs.txt': '' }).export();
+  expect(here.write({ 'draft.txt': null }).quicksave('load', file, '--dry-run').warnings).toEqual([
+    expect.stringContaining('discarded here: draft.txt'),
+  ]);
+  here.quicksave('load', file, '--merge');
+  expect([here.read('draft.txt'), here.read('theirs.txt')]).toEqual([null, '']);
+});
+
+describe('undo', () => {
+  function withTwoVersions() {
+    const here = machines().a.repository();
+    const transcript = new Transcript(here).turn('One');
+    here.write({ 'a.txt': 'one', 'b.txt': 'one' }).quicksave('save', 'one');
+    transcript.turn('Two');
+    return { here: here.write({ 'a.txt': 'two', 'b.txt': 'two' }), transcript };
+  }
+
+  test('touches no more than its load did', () => {
+    const { here, transcript } = withTwoVersions();
+    here.quicksave('load', 'one', '--only', 'conversation');
+    expect(here.write({ 'new.txt': '' }).quicksave('undo')).toMatchObject({
+      changes: [],
+      session: { id: transcript.id },
+    });
+    here.quicksave('load', 'one', '--path', 'a.txt');
+    here.write({ 'b.txt': 'three' }).quicksave('undo');
+    expect(['a.txt', 'b.txt', 'new.txt'].map((name) => here.read(name))).toEqual(['two', 'three', '']);
+  });
+
+  test('survives a repeat of its load, and never reaches back past another', () => {
+    const { here } = withTwoVersions();
+    for (const command of [['load', 'one'], ['load', 'one'], ['undo']]) here.quicksave(...command);
+    expect(here.read('a.txt')).toBe('two');
+    for (const command of ['save', 'load']) here.quicksave(command, 'two');
+    expect(here.failure('undo')).toMatchObject({ exit: 1, message: expect.stringContaining('nothing to undo') });
+  });
+
+  test('is not offered after a load into another worktree', () => {
+    expect(withTwoVersions().here.cli(['load', 'one', '--worktree', '../side']).stdout).toMatch(/^Loaded(?!.*undo)/s);
+  });
+});

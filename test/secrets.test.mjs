@@ -56,6 +56,9 @@ describe('keys are known by their shape', () => {
   test.each([
     'task-management-dashboard-component-overview-2024',
     'postgres://user:password@localhost:5432/db',
+    'postgres://shop:shop@db',
+    'postgresql://jo:randompassword@localhost',
+    'mysql://me:PASSWORD_HERE@host',
     'https://example.com:8080/a@b',
     'API_KEY=your-api-key-here',
     'TOKEN=$GITHUB_TOKEN',
@@ -73,6 +76,11 @@ test('the credentials in a .env file are told from its settings, however it was 
     'NODE_ENV=production',
     'API_URL=https://api.example.com/v1',
     'TOKEN_TTL=3600000',
+    'TOKEN_STORAGE=localStorage',
+    'SORT_KEY=created_at',
+    'PASSWORD_HASHER=argon2id',
+    'SECRETS_BACKEND=file',
+    'AUTH0_DOMAIN=dev-a1b2.example.com',
     'MAX_TOKENS=100000',
     'POSTGRES_PASSWORD=postgres',
     'KEY_FILE=./keys/server.pem',
@@ -99,7 +107,9 @@ test('the credentials in a .env file are told from its settings, however it was 
     noise(32),
   ].sort();
   for (const text of [lines.join('\n'), `\ufeff${lines.toReversed().join('\r\n')}\r\n`]) {
-    expect([...new Set(secretsInEnvFile(Buffer.from(text)).map(({ value }) => value))].sort()).toEqual(expected);
+    expect([...new Set(secretsInEnvFile(Buffer.from(text), '/work/app').map(({ value }) => value))].sort()).toEqual(
+      expected,
+    );
   }
 });
 
@@ -254,4 +264,67 @@ test('a value is redacted from an old save after its .env file has changed', () 
   new Transcript(here).turn('It is the-old-one');
   const { id } = here.quicksave('save');
   expect(textOfSaveFile(here.write({ '.env': null }).export(id))).not.toContain('the-old-one');
+});
+
+test.each([
+  ["ADMIN_PASSWORD='$ummer2024x'", '$ummer2024x'],
+  ['ROOT_PASSWORD=my-Xk29vq-secret', 'my-Xk29vq-secret'],
+  ['SERVICE_CREDENTIALS={"user":"app","password":"Zx81kq"}', 'Zx81kq'],
+  ['DBPASS=swordfish', 'swordfish'],
+  ['SMTP_PASS_PROD=swordfish', 'swordfish'],
+  ['MNEMONIC="ripe pear under stone"', 'ripe pear under stone'],
+  ['BASIC_AUTH_HEADER="Basic YXBwOnB3"', 'YXBwOnB3'],
+  ['STORAGE="AccountName=app;AccountKey=Zx81/kq==;Suffix=x"', 'Zx81/kq=='],
+  ['DB=app:Zx81kq@tcp(db:3306)/app', 'Zx81kq'],
+  ['DB="host=db password=Zx81kq user=app"', 'Zx81kq'],
+  [`RPC_URL=https://example.com/v2/${noise(32)}`, noise(32)],
+  ['PASSWORD=pä55wörd', 'pä55wörd'.normalize('NFD')],
+  ['MYSQL_PASSWORD=hunter2', 'hunter2'],
+])('the credential in %s is redacted on its own', (line, credential) => {
+  const filter = new ProjectSecrets(secretsInEnvFile(Buffer.from(line), '/work/app'));
+  const text = `login -p${credential} now`;
+  expect(filter.mayHoldSecret(Buffer.from(text))).toBe(true);
+  expect(filter.redact(text, filter.find(text))).toMatch(/^login -p\[REDACTED.*\] now$/);
+});
+
+test('settings files that assign a credential are withheld, and templates, code and manuals are not', () => {
+  const held = {
+    '.env~': 'A=1\n',
+    'env.production': 'A=1\n',
+    'setenv.sh': 'export DB_PASSWORD=Zx81kqPw77\r\n',
+    '.npmrc': '//registry.example.com/:_password=Wng4MWtxUHc3Nw==\n',
+    'terraform.tfvars': 'db_password = "Zx81kqPw77"\n',
+    '.env': 'JWT_SECRET=dev-only-not-secret\nSTRIPE_KEY=Yq72mnRt55xx\n',
+    'leaky/.env.example': 'STRIPE_KEY=Yq72mnRt55xx\n',
+  };
+  const travelling = {
+    '.env.example': 'JWT_SECRET=dev-only-not-secret\nDATABASE_URL=postgresql://jo:letmein@localhost/db\n',
+    'deploy.sh': 'export DB_PASSWORD=$1\nTOKEN=$(cat token)\n',
+    'login.py': 'password = form_field_2\n',
+    'README.md': 'DB_PASSWORD=example123\n',
+  };
+  const { withheld } = machines()
+    .a.folder()
+    .write({ ...held, ...travelling })
+    .quicksave('export', '--dry-run');
+  expect(withheld.map(({ path }) => path)).toEqual(Object.keys(held).sort());
+});
+
+test("a password that is also the project's name is redacted only where it is assigned", () => {
+  const { a, b } = machines();
+  const [here, there] = [a.folder('shop'), b.folder()];
+  here.write({ '.env': 'POSTGRES_PASSWORD=shop\n', 'package.json': '{"name":"shop"}' });
+  const { id } = new Transcript(here).turn(`Open the shop in ${here.path}`, 'POSTGRES_PASSWORD=shop');
+  there.quicksave('load', here.export());
+  expect(there.read('package.json')).toBe('{"name":"shop"}');
+  expect(there.quicksave('sessions', 'show', id).turns).toMatchObject([
+    { prompt: `Open the shop in ${there.path}`, reply: expect.stringMatching(/^\[REDACTED/) },
+  ]);
+});
+
+test('--include says which credentials a folder brings along', () => {
+  const here = machines().a.folder().write({ 'config/.env': 'A=1\n', 'config/app.json': '{}' });
+  expect(here.quicksave('export', '--dry-run', '--include', 'config').warnings).toEqual([
+    expect.stringContaining('config/.env holds credentials'),
+  ]);
 });

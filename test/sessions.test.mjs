@@ -23,6 +23,7 @@ describe('save finds the session', () => {
     age(older, 10);
     age(inSubfolder, 5);
     new Transcript(neighbour).turn('Newest');
+    new Transcript(here).user('<command-name>/exit</command-name>');
     new Transcript(here).raw('{"type":"summary","summary":"No messages"}\n');
     expect(here.quicksave('save').session.id).toBe(inSubfolder.id);
   });
@@ -44,6 +45,17 @@ describe('save finds the session', () => {
     renameSync(a.home.at('.claude'), a.home.at('elsewhere'));
     a.env.CLAUDE_CONFIG_DIR = a.home.at('elsewhere');
     expect(a.home.write({ shortcut: { symlink: here.path } }).quicksave('-C', 'shortcut', 'save').session.id).toBe(id);
+  });
+
+  test('that ran the command, even one started above the project, but not one of another project', () => {
+    const { a } = machines();
+    const here = a.repository(undefined, 'code/app');
+    const [own, above, other] = [here, a.folder('code'), a.folder('other')].map(
+      (folder) => new Transcript(folder).turn('Hello').id,
+    );
+    const savedBy = (id) =>
+      JSON.parse(here.cli(['save', '--json'], { env: { CLAUDE_CODE_SESSION_ID: id } }).stdout).session.id;
+    expect([savedBy(other), savedBy(above)]).toEqual([own, above]);
   });
 
   test('that --session names, and an export keeps to that choice', () => {
@@ -274,6 +286,23 @@ describe('a session that exists is never overwritten', () => {
 });
 
 describe('paths', () => {
+  test('under a folder as short as /app are mapped, and the code that looks like them is not', () => {
+    const { here, there } = twoClones();
+    const code = "import db from '@/app/db'; fetch('/app/settings');";
+    const { id } = new Transcript(here, { cwd: '/app' })
+      .user(code)
+      .call('Write', { file_path: '/app/Dockerfile', content: 'WORKDIR /app' }, 'Wrote /app/Dockerfile')
+      .call('Read', {}, '1\tWORKDIR /app');
+    there.quicksave('load', here.export());
+    const [prompt, write, wrote, , read] = recordsIn(sessionPath(there, id)).map(({ message }) => message.content);
+    expect([prompt, write[0].input, wrote[0].content, read[0].content]).toEqual([
+      code,
+      { file_path: there.at('Dockerfile'), content: 'WORKDIR /app' },
+      `Wrote ${there.at('Dockerfile')}`,
+      '1\tWORKDIR /app',
+    ]);
+  });
+
   const mapFrom = (root, home) =>
     new PathMap({
       folders: [

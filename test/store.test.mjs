@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { open, QuicksaveError } from '../dist/index.js';
@@ -130,4 +130,13 @@ test('a repeat save of a large plain folder stores little, and never the store i
   expect(here.write({ 'd7/7.txt': 'edited' }).quicksave('save').workspace.changedFiles).toBe(5000);
   expect(stored() - first).toBeLessThan(first / 4);
   expect(bytesIn(storeFolder(here))).toBeLessThan(5 * 2 ** 20);
+});
+
+test('damaged caches and locks cost nothing', () => {
+  const here = machines().a.repository().write({ 'a.txt': 'a' });
+  here.quicksave('save');
+  const cache = `${storeFolder(here)}/cache/main`;
+  for (const name of readdirSync(cache).filter((file) => !/^index.*json$/.test(file)))
+    writeFileSync(`${cache}/${name}`, 'garbage '.repeat(200));
+  expect(here.quicksave('save').workspace.changedFiles).toBe(1);
 });

@@ -9,9 +9,11 @@ export interface Moves {
   names: [from: string, to: string][];
 }
 
+export type TextKind = 'path' | 'file' | 'prose';
+
 const WINDOWS_PATH = /^([a-z]:[\\/]|\\\\)/i;
 // A path may follow `file://`, a colour code, a flag such as `-I`, a diff's `a`, or an escape such as `\n`.
-const STARTS_HERE = String.raw`(?<=^|[^\p{L}\p{N}_./\\~-]|:///?|\x1b\[[\d;]*m|(?:^|\s)(?:-[A-Za-z]|[ab])|\\[nrt])`;
+const STARTS_HERE = String.raw`(?<=^|[^\p{L}\p{N}_./\\~@-]|:///?|\x1b\[[\d;]*m|(?:^|\s)(?:-[A-Za-z]|[ab])|\\[nrt])`;
 const ENDS_HERE = String.raw`(?![\p{L}\p{N}_-]|\.[\p{L}\p{N}])`;
 const WINDOWS_TAIL = /^(?:\\+[^\s\\/:*?"'`<>|]+)*/;
 
@@ -83,8 +85,9 @@ export class PathMap {
     return this.hints.some((hint) => raw.includes(hint));
   }
 
-  /** `isWholePath` says that the text is one path, and so that spaces do not end it. */
-  apply(text: string, isWholePath = false): string {
+  /** The text is one `path`, which spaces do not end; or the content of a `file`; or any other `prose`. */
+  apply(text: string, kind: TextKind = 'prose'): string {
+    const isWholePath = kind === 'path';
     let result = '';
     let at = 0;
     let slashesEnd = 0;
@@ -96,7 +99,11 @@ export class PathMap {
       copyUpTo(index);
       at = index + match.length;
       const to = (folder === undefined ? this.names : this.folders).get(match) ?? match;
-      if (folder === undefined || to === match) result += to;
+      // A folder as short as `/app` is also a route, an import or a line of a Dockerfile.
+      const isLookAlike =
+        folder?.lastIndexOf('/') === 0 && !isWholePath && (kind === 'file' || /['"]/.test(text[index - 1] ?? ''));
+      if (isLookAlike) result += match;
+      else if (folder === undefined || to === match) result += to;
       else if (isWindowsPath(to)) result += isWholePath ? to : to.replaceAll('\\', '/');
       else {
         // `file:///C:/work` has one slash more than the path needs.

@@ -66,8 +66,8 @@ export interface AgentAdapter {
   folder(): string;
   /** The project's sessions, the most recently active first. */
   sessions(root: string): Iterable<NativeSession>;
-  /** The session that started this process, if one did. */
-  callingSessionId(): string | null;
+  /** The session that started this process, if one did and it works on this project. */
+  callingSession(root: string): NativeSession | null;
   findById(id: string): NativeSession | null;
   /** Null if the file is not one of this agent's transcripts. */
   openFile(path: string): NativeSession | null;

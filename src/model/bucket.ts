@@ -16,6 +16,8 @@ export interface BucketContext {
 export interface CaptureContext<Manifest> extends BucketContext {
   /** This bucket in each parent of the new save. */
   parents: { manifest: Manifest; createdAt: string }[];
+  /** Whether the save was made in this store, and not just copied into it. */
+  isOwnSave(id: string): boolean;
   /** A session id or file that the user chose. */
   session?: string;
   /** Project paths to treat as if they were not there. */
@@ -33,6 +35,7 @@ export interface Captured<Manifest> {
 }
 
 export interface TravelContext extends BucketContext {
+  saveId: string;
   layers: ReadonlySet<Layer>;
   full: boolean;
   include: readonly string[];
@@ -55,6 +58,13 @@ export interface LoadChoices {
   onConflict: 'refuse' | 'merge' | 'replace';
 }
 
+export interface Ancestor<Manifest> {
+  id: string;
+  /** False if the save was made in this store, and so may hold more than ever travelled. */
+  isCopy: boolean;
+  manifest: Manifest;
+}
+
 export interface LoadContext<Manifest> extends BucketContext, LoadChoices {
   saveId: string;
   savedAt: string;
@@ -66,9 +76,11 @@ export interface LoadContext<Manifest> extends BucketContext, LoadChoices {
   sharesHistory: boolean;
   present: Manifest | null;
   /** This bucket in the save's ancestors that the store holds, nearest first. */
-  ancestors(): Iterable<Manifest>;
+  ancestors(): Iterable<Ancestor<Manifest>>;
   /** This bucket in the nearest save that both this worktree and the save descend from. */
-  commonAncestor(): Manifest | null;
+  commonAncestor(): Ancestor<Manifest> | null;
+  /** A save's id, and those of all its ancestors. */
+  lineageOf(id: string): ReadonlySet<string>;
   /** The files that buckets planned before this one will change. */
   changes: readonly FileChange[];
   /** The folder that the user is in, which a load does not remove. */

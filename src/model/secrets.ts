@@ -15,7 +15,7 @@ export interface ContentScan {
 export interface SecretFilter {
   /** Whether a file is one that people keep credentials in, going by its name. */
   isCredentialFile(path: string): boolean;
-  scanContent(): ContentScan;
+  scanContent(path: string): ContentScan;
   /** A fast test on raw or JSON-escaped text. False means that `find` would find nothing. */
   mayHoldSecret(raw: Buffer): boolean;
   find(text: string): Secret[];

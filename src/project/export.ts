@@ -69,7 +69,7 @@ function secretsInSave(site: ProjectSite, { objects }: StoreDraft, envelope: Env
   const settings = files.filter(
     ({ path, object }) => holdsSettings(path) && objects.size(object) <= MAX_ENV_FILE_BYTES,
   );
-  return settings.flatMap(({ object }) => secretsInEnvFile(objects.readAll(object)));
+  return settings.flatMap(({ object }) => secretsInEnvFile(objects.readAll(object), site.root));
 }
 
 /** Saves the present, unless the head already is the present. `keep` makes that last. */

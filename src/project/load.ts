@@ -60,7 +60,7 @@ async function loadBeside(
 ): Promise<LoadResult> {
   requireFreeFolder(folder);
   // A dry run still needs a checkout to compare with, so it gets one that is removed again.
-  return inNewWorktree(site.root, folder, { keep: !request.dryRun }, async () => {
+  const outcome = await inNewWorktree(site.root, folder, { keep: !request.dryRun }, async () => {
     const other = new ProjectSite(folder, site.options, { isRoot: true });
     try {
       return await other.run('inspect', (itsDraft) => {
@@ -68,10 +68,21 @@ async function loadBeside(
         const isNew = incoming.isNew || other.timeline().readIfSound(incoming.envelope.metadata.id) === null;
         return loadSave(other, itsDraft, { ...incoming, isNew }, { ...request, overlook: [] });
       });
+    } catch (error) {
+      // A submodule can be checked out only once the worktree is there, so the worktree stays for that.
+      if (error instanceof QuicksaveError && error.code === 'missing-base' && error.paths.length > 0) return error;
+      throw error;
     } finally {
       other.close();
     }
   });
+  // The safety save is the new worktree's, and `undo` here would not find it.
+  if (!(outcome instanceof QuicksaveError)) return { ...outcome, safety: null };
+  throw new QuicksaveError(
+    outcome.code,
+    outcome.message,
+    `In the new worktree ${folder}, and without --worktree: ${outcome.hint}`,
+  );
 }
 
 export async function load(site: ProjectSite, name: string | undefined, options: LoadOptions): Promise<LoadResult> {
@@ -92,20 +103,17 @@ export async function load(site: ProjectSite, name: string | undefined, options:
 
 export function undo(site: ProjectSite, dryRun: boolean): Promise<LoadResult> {
   return site.run('inspect', async (draft) => {
-    const { safety } = site.timeline().heads();
-    if (safety === null)
-      throw new QuicksaveError(
-        'not-found',
-        'There is no load to undo in this folder.',
-        'To go back to a save, run `quicksave load SAVE`.',
-      );
-    const stored = site.timeline().read(safety);
-    if (!stored)
-      throw new QuicksaveError(
-        'not-found',
-        'The safety save of the last load has been removed.',
-        'Run `quicksave list` to choose another save.',
-      );
-    return loadSave(site, draft, { ...stored, isNew: false }, toRequest(site, { dryRun }));
+    const { safety = null, only, paths = [] } = site.timeline().lastLoad() ?? {};
+    const stored = safety === null ? null : site.timeline().read(safety);
+    if (stored && (only !== 'conversation' || stored.envelope.metadata.summary.session)) {
+      return loadSave(site, draft, { ...stored, isNew: false }, { ...toRequest(site, { dryRun }), only, paths });
+    }
+    let cause = 'There is no load to undo in this folder.';
+    if (site.timeline().lastLoad())
+      cause =
+        safety !== null && !stored
+          ? 'The safety save of the last load has been removed.'
+          : 'The last load changed no file, so there is nothing to undo.';
+    throw new QuicksaveError('not-found', cause, 'To go back to a save, run `quicksave load SAVE`.');
   });
 }

@@ -39,7 +39,10 @@ export function locate(folder: string, isRoot: boolean): Location {
 
 export function worktreeName(root: string): string {
   const repository = repositoryAt(root);
-  return repository && isLinkedWorktree(repository) ? `worktree-${basename(repository.gitFolder)}` : 'main';
+  if (!repository || !isLinkedWorktree(repository)) return 'main';
+  // Git reuses the name of a removed worktree. It writes this file once, so its time tells them apart.
+  const madeAt = Math.floor(statSync(join(repository.gitFolder, 'commondir')).mtimeMs);
+  return `worktree-${basename(repository.gitFolder)}-${madeAt}`;
 }
 
 /** Where the store is or will be. A folder that has become a repository takes its saves along. */

@@ -90,7 +90,7 @@ export async function open(folder = '.', options: OpenOptions = {}): Promise<Pro
   return {
     root: site.root,
     sessions: sessionsOf(site),
-    head: () => site.run('read', async () => site.timeline().heads().head),
+    head: () => site.run('read', async () => site.timeline().head()),
     load: async (name, loadOptions = {}) => (await import('./load.js')).load(site, name, loadOptions),
     undo: async ({ dryRun = false } = {}) => (await import('./load.js')).undo(site, dryRun),
     export: async (exportOptions) => (await import('./export.js')).exportSave(site, exportOptions),

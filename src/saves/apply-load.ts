@@ -48,7 +48,7 @@ export async function applyLoad(
     return { reports, merged };
   }
   draft.commit(store, [], () => {
-    if (pending.movesHead) new Timeline(store, site.worktree).setHead('save_id', pending.saveId);
+    if (pending.movesHead) new Timeline(store, site.worktree).setHead(pending.saveId);
   });
   return { reports, merged: null };
 }

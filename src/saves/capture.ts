@@ -47,7 +47,7 @@ export async function capturePresent(
   options: { session?: string; overlook?: string[]; parents?: string[] } = {},
 ): Promise<Present> {
   const timeline = new Timeline(site.store(), site.worktree);
-  const parents = options.parents ?? [timeline.heads().head].filter((id) => id !== null);
+  const parents = options.parents ?? [timeline.head()].filter((id) => id !== null);
   const envelopes = parents.flatMap((id) => timeline.readIfSound(id)?.envelope ?? []);
   // All are waited for, so that no git process outlives the worktree's lock.
   const outcomes = await Promise.allSettled(
@@ -56,7 +56,12 @@ export async function capturePresent(
         manifest: soundManifest(envelope, bucket, draft.objects),
         createdAt: envelope.timestamp,
       }));
-      const context = { ...bucketContext(site, draft), session: options.session, overlook: options.overlook ?? [] };
+      const context = {
+        ...bucketContext(site, draft),
+        session: options.session,
+        overlook: options.overlook ?? [],
+        isOwnSave: (id: string) => timeline.isOwn(id),
+      };
       return bucket.capture({ ...context, parents: earlier.filter(({ manifest }) => manifest !== null) });
     }),
   );
@@ -124,7 +129,7 @@ export async function commitSave(
   await securePresent(present);
   draft.commit(store, objectsOfSave(draft.objects, envelope), () => {
     timeline.add({ envelope, imported: false });
-    timeline.setHead('save_id', id);
+    timeline.setHead(id);
     if (slot !== null) timeline.setSlot(slot, id);
   });
   const warnings = [...present.captures.values()].flatMap((captured) => captured.warnings);

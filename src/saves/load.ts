@@ -1,17 +1,18 @@
 import { existsSync } from 'node:fs';
-import type { Bucket, LoadChoices, LoadContext, LoadPlan, LoadReport } from '../model/bucket.js';
+import type { Bucket, LoadChoices, LoadReport } from '../model/bucket.js';
 import { QuicksaveError } from '../model/errors.js';
-import type { Envelope, FileChange, Save } from '../model/save.js';
+import type { Envelope, Save } from '../model/save.js';
 import { shortId } from '../model/text.js';
 import { objectsOfSave } from '../store/envelope.js';
-import { objectsOfManifest, putManifest } from '../store/manifests.js';
+import { putManifest } from '../store/manifests.js';
 import { withScratchFolder } from '../store/scratch.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { applyLoad, type PendingLoad } from './apply-load.js';
 import { type Incoming, slotOnArrival } from './arrival.js';
-import { capturePresent, type Present, sealPresent, securePresent, soundManifest } from './capture.js';
+import { capturePresent, type Present, sealPresent, securePresent } from './capture.js';
+import { type Plans, planBuckets, requireReadable } from './plan-load.js';
 import { bucketContext, manifestIn, type Site, unknownBuckets } from './site.js';
-import { Timeline, toSave } from './timeline.js';
+import { type LastLoad, Timeline, toSave } from './timeline.js';
 
 export interface LoadRequest extends LoadChoices {
   only?: Bucket['part'];
@@ -33,8 +34,6 @@ export interface LoadResult extends LoadReport {
   dryRun: boolean;
 }
 
-type Plans = Map<Bucket, LoadPlan<unknown, unknown>>;
-
 function combine(reports: Partial<LoadReport>[], root: string, dryRun: boolean): LoadReport {
   const conversation = reports.findLast(({ session }) => session);
   const folder = conversation?.resumeIn ?? null;
@@ -50,72 +49,12 @@ function combine(reports: Partial<LoadReport>[], root: string, dryRun: boolean):
   };
 }
 
-function requireReadable(envelope: Envelope, buckets: Bucket[], site: Site, draft: StoreDraft): void {
-  const sound = new Set<string>();
-  for (const { name } of buckets) {
-    const manifest = envelope.buckets[name]?.object ?? '';
-    const ids = draft.objects.isSound(manifest, sound) ? objectsOfManifest(draft.objects, manifest) : [manifest];
-    for (const [index, id] of ids.entries()) {
-      site.onProgress({ task: 'Checking the save', done: index + 1, total: ids.length });
-      if (draft.objects.isSound(id, sound)) continue;
-      site.dropCaches();
-      const message = `Save ${shortId(envelope.metadata.id)} is damaged: part of its ${name} is missing from the store or unreadable.`;
-      throw new QuicksaveError(
-        'damaged',
-        message,
-        'Nothing was changed. Run `quicksave verify` to see which saves are affected, and load another.',
-      );
-    }
-  }
-}
-
-async function planBuckets(
-  site: Site,
-  draft: StoreDraft,
-  incoming: Incoming,
-  buckets: Bucket[],
-  present: Present,
-  request: LoadRequest & { scratchFolder: string },
-): Promise<Plans> {
-  const { envelope, imported } = incoming;
-  const { id, kind, parents } = envelope.metadata;
-  const timeline = new Timeline(site.store(), site.worktree);
-  let known: Set<string> | undefined;
-  const ancestorIds = (): Set<string> => {
-    known ??= timeline.lineage(parents, envelope.ancestry);
-    return known;
-  };
-  const plans: Plans = new Map();
-  const changes: FileChange[] = [];
-  for (const bucket of buckets) {
-    const manifestOf = (saveId: string): unknown =>
-      soundManifest(timeline.readIfSound(saveId)?.envelope, bucket, draft.objects);
-    function* manifestsOf(ids: Iterable<string>): Generator<unknown> {
-      for (const saveId of ids) yield* [manifestOf(saveId)].filter((manifest) => manifest !== null);
-    }
-    const context: LoadContext<unknown> = {
-      ...bucketContext(site, draft),
-      ...request,
-      saveId: id,
-      savedAt: envelope.timestamp,
-      foreign: imported,
-      isSafety: kind === 'safety' && !imported,
-      sharesHistory: !imported || [id, ...ancestorIds()].some((saveId) => timeline.readIfSound(saveId) !== null),
-      present: present.captures.get(bucket)?.manifest ?? null,
-      ancestors: () => manifestsOf(ancestorIds()),
-      commonAncestor() {
-        const ours = timeline.lineage(present.parents);
-        const [nearest = null] = manifestsOf([id, ...ancestorIds()].filter((saveId) => ours.has(saveId)));
-        return nearest;
-      },
-      changes,
-      currentFolder: site.currentFolder,
-    };
-    const plan = await bucket.planLoad(manifestIn(envelope, bucket, draft.objects), context);
-    for (const change of plan.report.changes ?? []) changes.push(change);
-    plans.set(bucket, plan);
-  }
-  return plans;
+/** An undo touches no more than its load did. */
+function scopeOfUndo({ only }: LoadRequest, plans: Plans): Pick<LastLoad, 'only' | 'paths'> {
+  const all = [...plans.values()];
+  if (all.some(({ movesHead }) => movesHead)) return { only, paths: [] };
+  const paths = all.flatMap(({ report }) => report.changes?.map(({ path }) => path) ?? []);
+  return { only: paths.length > 0 ? 'files' : 'conversation', paths };
 }
 
 function sealSafety(present: Present, plans: Plans, draft: StoreDraft, saveId: string): Envelope {
@@ -201,7 +140,9 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
       if (incoming.isNew) timeline.add(incoming);
       if (incoming.isNew && arrival.slot !== null) timeline.setSlot(arrival.slot, id);
       if (safety) timeline.add({ envelope: safety, imported: false });
-      if (safety) timeline.setHead('safety_id', safety.metadata.id);
+      // Loading the same save again must not cost the way back from the first time.
+      if (safety || timeline.lastLoad()?.saveId !== id)
+        timeline.setLastLoad({ saveId: id, safety: safety?.metadata.id ?? null, ...scopeOfUndo(request, plans) });
       store.run('INSERT OR REPLACE INTO pending_loads VALUES (?, ?)', site.worktree, journal);
     });
 

@@ -12,7 +12,7 @@ export const TIMELINE_SCHEMA: Schema = {
        seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, parents TEXT NOT NULL,
        created_at TEXT, imported INTEGER NOT NULL DEFAULT 0, envelope TEXT);
      CREATE TABLE slots (name TEXT PRIMARY KEY, save_id TEXT NOT NULL UNIQUE) WITHOUT ROWID;
-     CREATE TABLE heads (worktree TEXT PRIMARY KEY, save_id TEXT, safety_id TEXT) WITHOUT ROWID;
+     CREATE TABLE heads (worktree TEXT PRIMARY KEY, save_id TEXT, last_load TEXT) WITHOUT ROWID;
      CREATE TABLE pending_loads (worktree TEXT PRIMARY KEY, journal TEXT NOT NULL) WITHOUT ROWID;`,
   ],
 };
@@ -22,6 +22,17 @@ export interface StoredSave {
   imported: boolean;
 }
 
+/** What `undo` needs. */
+export interface LastLoad {
+  saveId: string;
+  /** Null if the load changed nothing. */
+  safety: string | null;
+  only?: 'files' | 'conversation';
+  paths: string[];
+}
+
+/** Shorter than this, a mistyped slot name could pass for the start of an id. */
+const ID_PREFIX = /^[0-9a-f]{4,}$/;
 const SLOT_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}\p{M}_ .@+/-]{0,99}$/u;
 const LIST_HINT = 'Run `quicksave list` to see the saves.';
 
@@ -109,12 +120,26 @@ export class Timeline {
     return ids;
   }
 
-  heads(): { head: string | null; safety: string | null } {
-    const row = this.store.get<{ head: string | null; safety: string | null }>(
-      'SELECT save_id AS head, safety_id AS safety FROM heads WHERE worktree = ?',
+  head(): string | null {
+    return (
+      this.store.get<{ id: string | null }>('SELECT save_id AS id FROM heads WHERE worktree = ?', this.worktree)?.id ??
+      null
+    );
+  }
+
+  lastLoad(): LastLoad | null {
+    const row = this.store.get<{ json: string | null }>(
+      'SELECT last_load AS json FROM heads WHERE worktree = ?',
       this.worktree,
     );
-    return row ?? { head: null, safety: null };
+    return JSON.parse(row?.json ?? 'null') as LastLoad | null;
+  }
+
+  /** Whether the save was made in this store. It may have been removed since. */
+  isOwn(id: string): boolean {
+    return (
+      this.store.get('SELECT 1 FROM saves WHERE id = ? AND imported = 0 AND created_at IS NOT NULL', id) !== undefined
+    );
   }
 
   slotTarget(name: string): string | null {
@@ -127,7 +152,7 @@ export class Timeline {
   lookUp(name: string): string | null {
     const slot = this.slotTarget(name);
     const prefix = name.toLowerCase();
-    if (slot !== null || !/^[0-9a-f]+$/.test(prefix)) return slot;
+    if (slot !== null || !ID_PREFIX.test(prefix)) return slot;
     const rows = this.store.all<{ id: string }>(
       'SELECT id FROM saves WHERE id >= ? AND id < ? AND envelope IS NOT NULL LIMIT 2',
       prefix,
@@ -144,8 +169,15 @@ export class Timeline {
 
   /** Without a name, this worktree's head. */
   resolve(name?: string): string {
-    const id = name === undefined ? this.heads().head : this.lookUp(name);
+    const id = name === undefined ? this.head() : this.lookUp(name);
     if (id !== null) return id;
+    if (name?.endsWith('.qsave')) {
+      throw new QuicksaveError(
+        'bad-argument',
+        `This command takes a save, and ${name} is a file.`,
+        'To see what a file would change, run `quicksave load FILE --dry-run`.',
+      );
+    }
     if (name !== undefined) throw new QuicksaveError('not-found', `There is no save "${name}".`, LIST_HINT);
     throw new QuicksaveError(
       'not-found',
@@ -175,11 +207,19 @@ export class Timeline {
     this.store.run('INSERT OR REPLACE INTO slots VALUES (?, ?)', name.normalize(), id);
   }
 
-  setHead(column: 'save_id' | 'safety_id', id: string): void {
+  setHead(id: string): void {
     this.store.run(
-      `INSERT INTO heads (worktree, ${column}) VALUES (?, ?) ON CONFLICT DO UPDATE SET ${column} = excluded.${column}`,
+      'INSERT INTO heads (worktree, save_id) VALUES (?, ?) ON CONFLICT DO UPDATE SET save_id = excluded.save_id',
       this.worktree,
       id,
+    );
+  }
+
+  setLastLoad(load: LastLoad): void {
+    this.store.run(
+      'INSERT INTO heads (worktree, last_load) VALUES (?, ?) ON CONFLICT DO UPDATE SET last_load = excluded.last_load',
+      this.worktree,
+      JSON.stringify(load),
     );
   }
 

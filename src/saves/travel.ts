@@ -40,6 +40,7 @@ export async function copyForTravel(
     const part = await bucket.travel(manifestIn(original, bucket, draft.objects), {
       ...bucketContext(site, draft),
       ...choices,
+      saveId: original.metadata.id,
     });
     const { object } = draft.objects.put([Buffer.from(JSON.stringify(part.manifest))], { transient: true });
     buckets[bucket.name] = { ...original.buckets[bucket.name], version: bucket.version, object, portable: true };

@@ -24,7 +24,7 @@ export function secretsOnDisk(root: string): { secrets: Secret[]; unread: string
   const readSettings = (path: string): void => {
     const stats = statSync(join(root, path), { throwIfNoEntry: false });
     if (stats?.isFile() && stats.size > MAX_ENV_FILE_BYTES) unread.push(path);
-    else if (stats?.isFile()) found.push(secretsInEnvFile(readFileSync(join(root, path))));
+    else if (stats?.isFile()) found.push(secretsInEnvFile(readFileSync(join(root, path)), root));
   };
   for (const folder of folders) {
     attempt(folder, () => {

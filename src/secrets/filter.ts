@@ -1,10 +1,11 @@
 import { MAX_SECRET_BYTES } from '../model/limits.js';
 import type { ContentScan, Secret, SecretFilter } from '../model/secrets.js';
 import { escapeRegExp } from '../model/text.js';
-import { isCredentialFile } from './names.js';
-import { ANY_HINT, findByShape } from './patterns.js';
+import { isCredentialFile, isSettingsFile, isTemplate } from './names.js';
+import { ANY_HINT, findAssigned, findByShape } from './patterns.js';
+import { isWordy } from './values.js';
 
-/** A shorter value counts only as a whole word, or "lion" would be found in "million". */
+/** A shorter value counts only as a whole word, or "lion" would be found in "million". It may follow `\n` or a flag, as in `-plion`. */
 const DISTINCTIVE_LENGTH = 8;
 
 /** It tells the agent that reads it what it is, since the conversation has nothing else to say so. */
@@ -16,7 +17,7 @@ function anyOf(values: Iterable<string>): RegExp | null {
   const longestFirst = [...new Set(values)].sort((a, b) => b.length - a.length);
   const alternatives = longestFirst.map((value) => {
     const literal = escapeRegExp(value);
-    return value.length >= DISTINCTIVE_LENGTH ? literal : `(?<!(?<!\\\\)[A-Za-z0-9])${literal}(?![A-Za-z0-9])`;
+    return value.length >= DISTINCTIVE_LENGTH ? literal : `(?<!(?<![\\\\-])[A-Za-z0-9])${literal}(?![A-Za-z0-9])`;
   });
   return alternatives.length > 0 ? new RegExp(alternatives.join('|'), 'g') : null;
 }
@@ -60,14 +61,23 @@ export class ProjectSecrets implements SecretFilter {
     ];
   }
 
-  scanContent(): ContentScan {
+  scanContent(path: string): ContentScan {
+    const [assigns, showsExamples] = [isSettingsFile(path), isTemplate(path)];
+    const secretsIn = (window: Buffer): Secret[] => {
+      const found = [
+        ...(assigns ? findAssigned(window.toString()) : []),
+        ...(this.mayHoldSecret(window) ? this.find(window.toString(), 'withhold') : []),
+      ];
+      // People copy a template to make their `.env`, so the two share their stand-in values.
+      return found.filter(({ value }) => !showsExamples || !isWordy(value.slice(value.indexOf('=') + 1) || value));
+    };
     let tail: Buffer = Buffer.alloc(0);
     const scan = {
       found: null as string | null,
       write: (bytes: Buffer): void => {
         if (scan.found) return;
         const window = tail.length > 0 ? Buffer.concat([tail, bytes]) : bytes;
-        if (this.mayHoldSecret(window)) scan.found = this.find(window.toString(), 'withhold').at(-1)?.label ?? null;
+        scan.found = secretsIn(window).at(-1)?.label ?? null;
         tail = window.subarray(-MAX_SECRET_BYTES);
       },
     };

@@ -1,7 +1,7 @@
 // Keys that can be told by their shape: secretlint's rules, and the common kinds that they lack.
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import type { Secret } from '../model/secrets.js';
-import { isNamedSecret, isPlaceholder } from './values.js';
+import { isNamedSecret, isPlaceholder, isWordy } from './values.js';
 
 interface Detector {
   label: string;
@@ -30,14 +30,16 @@ function secretlint(name: string, label: string, hint: RegExp): Detector {
   return { label, hint, find };
 }
 
-/** The secret is the pattern's first group, or else the whole match. */
+/** The secret is the pattern's last group, or else the whole match. */
 function shaped(label: string, hint: RegExp, pattern: RegExp): Detector {
   const isReal = (value: string): boolean =>
-    !isPlaceholder(value) && !/(.)\1{15}|^AKIAIOSFODNN7EXAMPLE$|EXAMPLEKEY$/.test(value);
+    !isPlaceholder(value) &&
+    !(isWordy(value) && /password|secret/i.test(value)) &&
+    !/(.)\1{15}|^AKIAIOSFODNN7EXAMPLE$|EXAMPLEKEY$/.test(value);
   return {
     label,
     hint,
-    find: (text) => Array.from(text.matchAll(pattern), (match) => match[1] ?? match[0]).filter(isReal),
+    find: (text) => Array.from(text.matchAll(pattern), (match) => match.at(-1) ?? '').filter(isReal),
   };
 }
 
@@ -92,7 +94,7 @@ const KEY_DETECTORS: Detector[] = [
   shaped(
     'password in an address',
     /:\/\/[^\s/:@"]{0,100}:[^\s/@]{1,200}@/,
-    /:\/\/[^\s/:@"'`]{0,100}:([^\s/@"'`]{1,200})@[\w[]/g,
+    /:\/\/(?!(?<user>\w{1,100}):\k<user>@)[^\s/:@"'`]{0,100}:([^\s/@"'`]{1,200})@[\w[]/g,
   ),
 ];
 
@@ -114,4 +116,13 @@ export function findByShape(text: string, purpose: 'redact' | 'withhold'): Secre
   if (!ANY_HINT.test(text)) return [];
   const detectors = (purpose === 'redact' ? ALL_DETECTORS : KEY_DETECTORS).filter(({ hint }) => hint.test(text));
   return detectors.flatMap(({ label, find }) => find(text).map((value) => ({ value, label })));
+}
+
+const SETTING =
+  /^(?:[ \t-]*|\/\/\S*:)(?:export )?([\w.-]{0,80}(?:password|passwd|pass|secret|token|api_?key|_auth))[ \t]*[=:][ \t]*["']?([^\s"'$({<]{8,500})["']?[ \t]*\r?$/gim;
+
+/** Credentials that a settings file assigns outright. Words and references to other variables are passed over. */
+export function findAssigned(text: string): Secret[] {
+  const settings = Array.from(text.matchAll(SETTING), ([, label = '', value = '']) => ({ label, value }));
+  return settings.filter(({ label, value }) => isNamedSecret(label, value) && !isWordy(value));
 }

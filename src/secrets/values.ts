@@ -1,75 +1,109 @@
 // Which of a project's settings are credentials: a password, but not `3000` or `true`.
+import { unescape as percentDecoded } from 'node:querystring';
 import { parse } from 'dotenv';
 import type { Secret } from '../model/secrets.js';
 
-const SECRET_NAME =
-  /PASSW(OR)?D|PASSPHRASE|SECRET|CREDENTIAL|(^|[_.-])(PASS|PWD|PW|AUTH|SALT|PEPPER|PIN|PAT|DSN)($|[_.-]\d*$)|(TOKEN|KEY)($|[_.-])/i;
+/** A name that ends like this holds a credential, whatever the value looks like. */
+const NAMES_A_SECRET =
+  /(PASSW(OR)?D|PASSPHRASE|(?<!BY|COM)PASS|SECRET|CREDENTIALS?|TOKEN|KEY|KEY_BASE|MNEMONIC|SEED_PHRASE|(^|[_.-])(PWD|PW|AUTH|SALT|PEPPER|PIN|PAT))([_.-](\d+|PROD(UCTION)?|DEV|STAGING|TEST|LOCAL|LIVE|OLD|NEW))?$/i;
+/** A name with one of these elsewhere in it may be a setting, such as `TOKEN_STORAGE`. */
+const MENTIONS_A_SECRET = /PASS|SECRET|CREDENTIAL|TOKEN|KEY|AUTH/i;
 const DESCRIBES_A_SECRET =
-  /[_.-](FILE|PATH|DIR|NAME|ID|TTL|EXPIRY|EXPIRES(_IN)?|LENGTH|SIZE|TYPE|HEADER|PREFIX|ENABLED|ALGORITHM|URL|URI|ENDPOINT|LIMIT|ROUNDS)$|PUBLIC|PUBLISHABLE|^(OLD)?PWD$/i;
+  /[_.-](FILE|PATH|DIR|NAME|ID|TTL|EXPIRY|EXPIRES(_IN)?|LENGTH|SIZE|TYPE|PREFIX|ALGORITHM|HASHER|URL|URI|DOMAIN|HOST|ENDPOINT|VERSION)$|(SORT|CACHE|PARTITION|PRIMARY|FOREIGN|ROUTING|STATE)_KEY$|PUBLIC|PUBLISHABLE|^(OLD)?PWD$/i;
 const PUBLIC_NAME = /PUBLIC|PUBLISHABLE|(^|_)(ID|SHA|HASH|COMMIT|VERSION|MODEL|NAME|HOST|BUCKET|REGION|IMAGE|ARN)$/i;
 /** Defaults and stand-ins: hiding every "postgres" would spoil the conversation and protect nothing. */
-const NOT_A_SECRET =
-  /^(true|false|yes|no|on|off|null|none|nil|undefined|required|optional|default|localhost|password|passwd|pass|secret|token|changeme|change[-_ ]?(me|this|it)|example|sample|dummy|test|testing|dev|development|production|local|admin|root|user|guest|postgres|mysql|redis|string|todo|x+|\*+|\.{3,})$|^(your|my|some|insert|replace|enter)[-_ ].*(key|token|secret|password|here)$|^\$[{(]?\w+[})]?$|^\$[{(]|^[<[{%].*[>\]}%]$|^(process\.env|os\.environ)/i;
+const STAND_INS = [
+  /^(true|false|yes|none|null|undefined|required|optional|default|localhost|string|todo|x+|\*+|\.{3,})$/i,
+  /^(password|passwd|pass|secret|token|change[-_ ]?(me|this|it)|example|sample|dummy|test|testing)$/i,
+  /^(development|production|local|admin|root|user|guest|postgres|mysql|redis)$/i,
+  /^(your|some|insert|replace|enter)[-_ ][a-z_ -]*(key|token|secret|password)$|^[a-z_ -]*[-_ ]here$/i,
+  /^\$[A-Z_][A-Z0-9_]*$|^\$[{(]|^\{\{|^[<[{%][\w .-]*[>\]}%]$|^(process\.env|os\.environ)/,
+];
+/** Where a credential sits inside a longer value: an address, a connection string, a header, JSON. */
+const EMBEDDED = [
+  /^[\w+.-]+:\/\/[^/\s:@]*:([^/\s]+)@/g,
+  /^[\w.-]+:(\S+)@(?:tcp|unix)\(/g,
+  /^https?:\/\/(\w{16,})@/g,
+  /(?:^|[?&; ])\w{0,30}(?:password|pwd|token|key|secret|sig)=([^&;\s]+)/gi,
+  /"\w{0,30}(?:password|token|key|secret)" ?: ?"([^"]+)"/gi,
+  /^(?:Basic|Bearer|Token) (\S+)$/g,
+];
 const MIN_PASSWORD_LENGTH = 4;
 const MIN_PIN_LENGTH = 6;
-const MIN_UNNAMED_LENGTH = 20;
+const MIN_KEY_LENGTH = 8;
+const MIN_RANDOM_RUN = 20;
 const MIN_LINE_LENGTH = 16;
 
 export function isPlaceholder(value: string): boolean {
-  return value.length < MIN_PASSWORD_LENGTH || NOT_A_SECRET.test(value);
+  return value.length < MIN_PASSWORD_LENGTH || STAND_INS.some((pattern) => pattern.test(value));
+}
+
+/** Made of words, as a setting or an example is, and as few real keys are. */
+export function isWordy(value: string): boolean {
+  return /^[\p{L}_ ./-]+$/u.test(value);
 }
 
 function looksRandom(value: string): boolean {
-  const longestRun = Math.max(
-    ...value
-      .split(/[^A-Za-z0-9]/, 200)
-      .filter((run) => /\d/.test(run) && /[A-Za-z]/.test(run))
-      .map((run) => run.length),
-  );
-  return /^[\w+/=.-]+$/.test(value) && !/^\.{0,2}\//.test(value) && longestRun >= MIN_UNNAMED_LENGTH;
+  const isRandomRun = (run: string): boolean => run.length >= MIN_RANDOM_RUN && /\d/.test(run) && /[A-Za-z]/.test(run);
+  return /^[\w+/=.-]+$/.test(value) && !/^\.{0,2}\//.test(value) && value.split(/[^A-Za-z0-9]/).some(isRandomRun);
 }
 
 /** Whether a value given under this name is a credential. */
 export function isNamedSecret(name: string, value: string): boolean {
-  if (!SECRET_NAME.test(name) || DESCRIBES_A_SECRET.test(name) || isPlaceholder(value)) return false;
-  if (/^[\d.]+$/.test(value)) return value.length >= MIN_PIN_LENGTH && /PASS|SECRET|PIN|PWD|(KEY|TOKEN)$/i.test(name);
-  // Under a name like CACHE_KEY, a short word is a setting and not a key.
-  return /PASS|SECRET|PWD|PW$/i.test(name) || value.length >= 8;
+  if (DESCRIBES_A_SECRET.test(name) || isPlaceholder(value) || /^\.{0,2}\/\S*\.\w{2,4}$/.test(value)) return false;
+  const isNumber = /^[\d.]+[a-z]{0,2}$/.test(value);
+  if (!NAMES_A_SECRET.test(name)) {
+    return (
+      MENTIONS_A_SECRET.test(name) &&
+      value.length >= MIN_KEY_LENGTH &&
+      !isNumber &&
+      !isWordy(value) &&
+      !value.includes('://')
+    );
+  }
+  if (isNumber) return value.length >= MIN_PIN_LENGTH;
+  return !/(KEY|TOKEN|AUTH)$/i.test(name) || value.length >= MIN_KEY_LENGTH;
 }
 
 function credentialsIn(name: string, value: string): string[] {
-  const inAddress = [
-    /^[\w+.-]+:\/\/[^/\s:@]*:([^/\s]+)@/,
-    /^https?:\/\/(\w{16,})@/,
-    /[?&;](?:password|pwd|token|key|api_?key|secret|sig)=([^&;\s]+)/i,
-  ]
-    .flatMap((pattern) => pattern.exec(value)?.[1] ?? [])
-    .filter((part) => !isPlaceholder(part));
-  if (inAddress.length > 0)
-    return inAddress.flatMap((part) => [
-      part,
-      new URLSearchParams(`v=${part.replaceAll('+', '%2B')}`).get('v') ?? part,
-    ]);
-  const isWebhook = /WEBHOOK/i.test(name) && /^https:\/\/.*\/[\w-]{20,}/.test(value);
-  if (!isWebhook && !isNamedSecret(name, value) && (PUBLIC_NAME.test(name) || !looksRandom(value))) return [];
-  const lines = value.split(/\r?\n|\\n/).map((line) => line.trim());
-  return lines.length === 1
-    ? [value]
-    : lines.filter((line) => line.length >= MIN_LINE_LENGTH && !line.startsWith('-----'));
+  const isPublic = PUBLIC_NAME.test(name);
+  const inPath =
+    /^(https?|wss?):\/\//.test(value) && !isPublic ? value.split(/[/?#]/).slice(3).filter(looksRandom) : [];
+  const embedded = EMBEDDED.flatMap((pattern) => Array.from(value.matchAll(pattern), ([, part = '']) => part));
+  const parts = [...inPath, ...embedded].filter((part) => !isPlaceholder(part));
+  const isWhole = isNamedSecret(name, value) || (!isPublic && looksRandom(value));
+  return [...parts, ...parts.map((part) => percentDecoded(part)), ...(isWhole ? [value] : [])].flatMap((credential) => {
+    const lines = credential.split(/\r?\n|\\n/).map((line) => line.trim());
+    return lines.length === 1
+      ? [credential]
+      : lines.filter((line) => line.length >= MIN_LINE_LENGTH && !line.startsWith('-----'));
+  });
 }
 
-/** The credentials in a `.env` file, in each spelling that they may be printed in. */
-export function secretsInEnvFile(bytes: Buffer): Secret[] {
+/** The ways that a value may be printed. */
+function spellings(value: string): Set<string> {
+  const printed = [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value)];
+  return new Set([...printed, value.normalize('NFC'), value.normalize('NFD')]);
+}
+
+/**
+ * The credentials in a `.env` file. A password that is also an everyday word of the project (its folder's name, or
+ * the user or database beside it) counts only where it is assigned, or it would be found in every file and path.
+ */
+export function secretsInEnvFile(bytes: Buffer, projectPath: string): Secret[] {
   const text = new TextDecoder().decode(bytes);
   // A shell reads `a#b` whole where dotenv stops at `#`, and a commented-out credential is still one.
   const asShellReads = Array.from(
     text.matchAll(/^[ \t#]*(?:export[ \t]+)?([\w.-]+)=["']?([^\s"']+)["']?[ \t]*(?:[ \t]#.*)?\r?$/gm),
     ([, name = '', value = '']) => [name, value] as const,
   );
-  return [...Object.entries(parse(text)), ...asShellReads].flatMap(([name, setting]) =>
+  const settings = [...Object.entries(parse(text)), ...asShellReads];
+  const names = settings.filter(([name]) => /(USER|USERNAME|DB|DATABASE|NAME)$/i.test(name)).map(([, value]) => value);
+  const everyday = new Set([...names, ...projectPath.split(/[\\/]/), ...projectPath.split(/[^\p{L}\p{N}]/u)]);
+  return settings.flatMap(([name, setting]) =>
     credentialsIn(name, setting).flatMap((value) => {
-      const spellings = new Set([value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value)]);
-      return Array.from(spellings, (spelling) => ({ value: spelling, label: name }));
+      const forms = everyday.has(value) ? [`${name}=${setting}`] : spellings(value);
+      return Array.from(forms, (form) => ({ value: form, label: name }));
     }),
   );
 }

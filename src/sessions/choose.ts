@@ -59,15 +59,11 @@ export function currentSession(
   agents: readonly AgentAdapter[],
   root: string,
 ): (LiveSession & { isCaller: boolean }) | null {
-  const newest: LiveSession[] = [];
-  for (const agent of agents) {
-    const caller = agent.callingSessionId();
-    for (const session of agent.sessions(root)) {
-      if (session.id === caller) return { ...session, agent, isCaller: true };
-      if (newest.at(-1)?.agent !== agent) newest.push({ ...session, agent });
-      if (caller === null) break;
-    }
-  }
-  const [session] = newest.sort((a, b) => b.modifiedMs - a.modifiedMs);
-  return session ? { ...session, isCaller: false } : null;
+  const caller = firstFound(agents, (agent) => agent.callingSession(root));
+  if (caller) return { ...caller, isCaller: true };
+  const latest = agents.flatMap((agent) => {
+    const [session] = agent.sessions(root);
+    return session ? [{ ...session, agent, isCaller: false }] : [];
+  });
+  return latest.sort((a, b) => b.modifiedMs - a.modifiedMs)[0] ?? null;
 }

@@ -1,3 +1,4 @@
+import { truncateSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { QuicksaveError } from '../model/errors.js';
 import { Database } from './database.js';
@@ -14,8 +15,10 @@ function tryLock(path: string): Unlock | null {
     return () => database.close();
   } catch (error) {
     database.close();
-    if (error instanceof QuicksaveError && error.code === 'busy') return null;
-    throw error;
+    if (!(error instanceof QuicksaveError) || (error.code !== 'busy' && error.code !== 'damaged')) throw error;
+    // The file holds nothing, so whatever has got into it can go.
+    if (error.code === 'damaged') truncateSync(path);
+    return null;
   }
 }
 

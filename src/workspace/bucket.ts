@@ -3,7 +3,7 @@ import { joinPath } from '../model/paths.js';
 import { shortId } from '../model/text.js';
 import { captureWorkspace } from './capture/capture.js';
 import type { WorkspaceJournal } from './load/journal.js';
-import { objectOf, type WorkspaceManifest, type WorkspaceSettings } from './manifest.js';
+import { objectOf, stillMissing, type WorkspaceManifest, type WorkspaceSettings } from './manifest.js';
 
 /** The project's files and git state. All but capture is imported on demand, to keep a save quick to start. */
 export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceManifest, WorkspaceJournal> {
@@ -29,14 +29,18 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
       }
     },
 
-    describe({ files, repositories, missing }) {
+    describe(manifest) {
+      const { files, repositories } = manifest;
       const staged = new Set(
         repositories.flatMap(({ path, staged }) =>
           staged.filter((one) => !one.intentToAdd).map((one) => joinPath(path, one.path)),
         ),
       );
       const shown = files.filter(({ change }) => change !== 'unchanged');
-      return { files: shown.map(({ path, change }) => ({ path, change, staged: staged.has(path) })), missing };
+      return {
+        files: shown.map(({ path, change }) => ({ path, change, staged: staged.has(path) })),
+        missing: stillMissing(manifest),
+      };
     },
 
     async verify(manifest, context) {

@@ -69,7 +69,7 @@ const manifestShape: z.ZodType<WorkspaceManifest> = z.object({
     }),
   ),
   leftOut: z.array(leftOutShape),
-  missing: z.array(leftOutShape),
+  missing: z.array(leftOutShape.extend({ from: z.string() })),
 });
 
 /** Checks all that can be known without the folder it will be loaded into. */

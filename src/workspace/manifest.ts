@@ -55,7 +55,7 @@ export interface SavedRepository extends Head {
   kind: 'root' | 'submodule' | 'nested';
   upstream: string | null;
   operation: string | null;
-  /** The rules in `.git/info/exclude`. */
+  /** Ignore rules from outside the tree: the user's own, then `.git/info/exclude`. */
   excludes: string;
   staged: StagedPath[];
   skipWorktree: string[];
@@ -71,8 +71,11 @@ export interface WorkspaceManifest {
   files: FileEntry[];
   /** Paths that existed and could not be saved. */
   leftOut: LeftOut[];
-  /** Paths that did not travel, in this save or one before it. Their absence is no deletion. */
-  missing: LeftOut[];
+  /**
+   * Paths that did not travel, and the save that they were withheld `from`. Later saves inherit them until one
+   * returns to that save's store, so that their absence is never taken for a deletion.
+   */
+  missing: (LeftOut & { from: string })[];
 }
 
 export function isUncommitted(entry: FileEntry): boolean {
@@ -122,4 +125,10 @@ export function groupByOwner(
 export function changeBetween(before: Content | null, after: Content | null): FileChange['change'] | null {
   if (objectOf(before) === null) return objectOf(after) === null ? null : 'added';
   return objectOf(after) === null ? 'deleted' : 'modified';
+}
+
+/** The paths that did not travel, less those that the save has since got a version of. */
+export function stillMissing({ missing, files }: WorkspaceManifest): LeftOut[] {
+  const held = new Set(files.map(({ path }) => path));
+  return missing.filter(({ path }) => !held.has(path)).map(({ path, reason }) => ({ path, reason }));
 }

@@ -105,7 +105,12 @@ export class SavedTree {
 
   /** Every path at which the two trees may differ. */
   async pathsToCompare(other: SavedTree): Promise<Set<string>> {
-    const paths = new Set([...this.entries.keys(), ...other.entries.keys()]);
+    return new Set([...this.entries.keys(), ...other.entries.keys(), ...(await this.pathsWithOtherBase(other))]);
+  }
+
+  /** The paths at which the two trees' base commits differ. */
+  async pathsWithOtherBase(other: SavedTree): Promise<Set<string>> {
+    const paths = new Set<string>();
     for (const [folder, git] of new Map([...other.gits, ...this.gits])) {
       const [mine, theirs] = [this, other].map((tree) =>
         tree.gits.has(folder) ? repositoryIn(tree.manifest, folder)?.commit : null,

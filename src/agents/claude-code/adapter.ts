@@ -1,5 +1,5 @@
 import type { AgentAdapter } from '../../model/agent.js';
-import { findById, openFile, originOf, projectSessions, sidecars } from './find.js';
+import { callingSession, findById, openFile, originOf, projectSessions, sidecars } from './find.js';
 import { configFolder } from './layout.js';
 import { ClaudeCodeReader } from './reader.js';
 import { place, unsafeReason } from './restore.js';
@@ -12,7 +12,7 @@ export const claudeCode: AgentAdapter = {
   policyPaths: /(^|\/)(CLAUDE(\.local)?\.md$|\.claude(-plugin)?(\/(?!worktrees\/)|$))/i,
   folder: configFolder,
   sessions: projectSessions,
-  callingSessionId: () => process.env.CLAUDE_CODE_SESSION_ID || null,
+  callingSession,
   findById,
   openFile,
   sidecars,

@@ -17,7 +17,8 @@ import {
   projectsFolder,
   SESSION_ID,
 } from './layout.js';
-import { type Fields, parseRecord, textOf } from './records.js';
+import { readUserText } from './prompts.js';
+import { blocksOf, type Fields, parseRecord, textOf } from './records.js';
 
 const PEEK_BLOCK_BYTES = 16 * 1024;
 const PEEK_LINES = 500;
@@ -54,6 +55,14 @@ function isInOtherWorktree(root: string, subfolder: string): boolean {
   });
 }
 
+/** A session that only ran `/exit` or `/clear` has no such record. */
+function beginsTurn(record: Fields): boolean {
+  return (
+    record.type === 'assistant' ||
+    (record.type === 'user' && !record.isMeta && readUserText(blocksOf(record)).kind === 'prompt')
+  );
+}
+
 export function* projectSessions(root: string): Generator<NativeSession> {
   const prefix = encodePath(root).slice(0, MAX_FOLDER_NAME);
   const folders = listFolder(projectsFolder()).filter(({ name }) => name.startsWith(prefix));
@@ -62,7 +71,7 @@ export function* projectSessions(root: string): Generator<NativeSession> {
       .filter(({ name }) => name.endsWith('.jsonl') && SESSION_ID.test(basename(name, '.jsonl')))
       .map(({ name }) => sessionAt(join(projectsFolder(), folder, name))),
   );
-  const withoutMessages: NativeSession[] = [];
+  const withoutTurns: NativeSession[] = [];
   for (const session of newestFirst(candidates)) {
     const folder = basename(dirname(session.path));
     const launchFolder = peek(session.path, (record) => textOf(record.cwd));
@@ -75,10 +84,10 @@ export function* projectSessions(root: string): Generator<NativeSession> {
         : subfolder === null || isInOtherWorktree(root, subfolder)
     )
       continue;
-    if (launchFolder === null) withoutMessages.push(session);
-    else yield session;
+    if (peek(session.path, (record) => (beginsTurn(record) ? 'yes' : null))) yield session;
+    else withoutTurns.push(session);
   }
-  yield* withoutMessages;
+  yield* withoutTurns;
 }
 
 export function findById(id: string): NativeSession | null {
@@ -90,6 +99,16 @@ export function findById(id: string): NativeSession | null {
         .map(({ name }) => sessionAt(join(projectsFolder(), name, `${id}.jsonl`))),
     )[0] ?? null
   );
+}
+
+export function callingSession(root: string): NativeSession | null {
+  const id = process.env.CLAUDE_CODE_SESSION_ID;
+  if (!id) return null;
+  for (const session of projectSessions(root)) if (session.id === id) return session;
+  // An agent started in a folder of several projects works on each of them.
+  const session = findById(id);
+  const launchFolder = session && peek(session.path, (record) => textOf(record.cwd));
+  return launchFolder && isAbsolute(launchFolder) && relativeTo(launchFolder, root) !== null ? session : null;
 }
 
 export function openFile(path: string): NativeSession | null {

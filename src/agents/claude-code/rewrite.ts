@@ -13,15 +13,18 @@ import {
   jsonStrings,
   replacing,
 } from '../json-strings.js';
-import type { PathMap } from '../path-map.js';
+import type { PathMap, TextKind } from '../path-map.js';
 
 /** The API checks these against a signature, so they are kept byte for byte or not at all. */
 const SIGNED_BLOCKS = new Set(['thinking', 'redacted_thinking']);
 /** What lies under these keys is a tool's own data, where a key called `id` or `signature` is nothing special. */
 const TOOL_DATA = new Set(['input', 'toolUseResult']);
 const STRUCTURE =
-  /^(type|subtype|role|model|id|name|slug|version|timestamp|stop_reason|signature|media_type|uuids?|\w+(Id|ID|_id|Uuid|UUID))$/;
+  /^(type|subtype|cwd|role|model|id|name|slug|version|timestamp|stop_reason|signature|media_type|uuids?|\w+(Id|ID|_id|Uuid|UUID))$/;
 const PATH_KEY = /^cwd$|(path|dir|directory|filename)$/i;
+const FILE_TEXT_KEY = /^(content|(old|new)_?string|new_source|originalFile|lines)$/i;
+/** How the Read tool shows a file. */
+const NUMBERED_LINES = /^ {0,9}\d+[\t→]/;
 const REMOVED_REASONING = JSON.stringify({
   type: 'text',
   text: '[Quicksave removed a reasoning block here, because it held a secret.]',
@@ -54,6 +57,11 @@ function isOpaque({ key, container, isKey, signedBlock }: JsonString & Place): b
   return (
     !isKey && (key === 'base64' || key === 'encrypted_content' || (key === 'data' && container?.type === 'base64'))
   );
+}
+
+function kindOf({ key, isKey, inToolData, value }: JsonString & Place): TextKind {
+  if (isKey || PATH_KEY.test(key ?? '')) return 'path';
+  return (inToolData && FILE_TEXT_KEY.test(key ?? '')) || NUMBERED_LINES.test(value) ? 'file' : 'prose';
 }
 
 interface Rewriter {
@@ -89,7 +97,7 @@ export function mapPaths(name: string, blocks: Iterable<Buffer>, paths: PathMap)
   const record = (strings: (JsonString & Place)[]): Edit[] =>
     strings.flatMap((string) => {
       if (string.signedBlock || isOpaque(string)) return [];
-      const mapped = paths.apply(string.value, string.isKey || PATH_KEY.test(string.key ?? ''));
+      const mapped = paths.apply(string.value, kindOf(string));
       return mapped === string.value ? [] : [replacing(string, mapped)];
     });
   return gathered(

@@ -88,7 +88,7 @@ export async function captureWorkspace(
     repositories: collector.repositories.sort(byPath),
     files: [...collector.files.values()].sort(byPath),
     leftOut: Array.from(collector.leftOut, ([path, reason]) => ({ path, reason })).sort(byPath),
-    missing: [...inherited.values()].filter(({ path }) => !collector.files.has(path)),
+    missing: [...inherited.values()].filter(({ from }) => !context.isOwnSave(from)),
   };
   return {
     manifest,

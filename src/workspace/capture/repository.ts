@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { joinPath } from '../../model/paths.js';
 import type { ObjectRef } from '../../model/storage.js';
 import { sha256 } from '../../store/blocks.js';
@@ -107,7 +107,10 @@ export async function captureRepository(
     branch: status.branch,
     upstream: status.upstream,
     operation: operationUnderWay(repository),
-    excludes: (readIfPresent(join(repository.commonFolder, 'info', 'exclude')) ?? '').replace(/^#.*\n?/gm, ''),
+    excludes: [survey.userIgnoreFile, join(repository.commonFolder, 'info', 'exclude')]
+      .map((file) => readIfPresent(resolve(repository.folder, file)) ?? '')
+      .join('\n')
+      .replace(/^#.*\n?/gm, ''),
     staged: await captureStaged(collector, repository, path, tracked),
     skipWorktree: survey.skipWorktree,
     assumeUnchanged: survey.assumeUnchanged,

@@ -51,15 +51,15 @@ export async function pinCommit(repository: Repository, commit: string): Promise
   await repository.git.run(pin, { finishAlone: true });
 }
 
-/** Where the repository can be cloned from, without any password or token in the address. */
-export async function remoteAddress(git: Git): Promise<string | null> {
+/** The remote that the repository is cloned from. Its address has any password or token taken out. */
+export async function mainRemote(git: Git): Promise<{ name: string; address: string | null } | null> {
   const remotes = await git.lines(['remote']);
   const name = remotes.includes('origin') ? 'origin' : remotes[0];
-  const address = name === undefined ? null : await git.lookUp(['config', '--get', `remote.${name}.url`]);
-  return (
-    address
-      ?.replace(/^(https?:\/\/)[^/]*@/i, '$1')
-      .replace(/^(\w+:\/\/[^/:@]*):[^/]*@/, '$1@')
-      .replace(/\?.*/, '') ?? null
-  );
+  if (name === undefined) return null;
+  const given = await git.lookUp(['config', '--get', `remote.${name}.url`]);
+  const address = given
+    ?.replace(/^(https?:\/\/)[^/]*@/i, '$1')
+    .replace(/^(\w+:\/\/[^/:@]*):[^/]*@/, '$1@')
+    .replace(/\?.*/, '');
+  return { name, address: address ?? null };
 }

@@ -1,11 +1,10 @@
 // Git calls a file clean when it matches its blob after line-ending and filter conversions.
 // This finds the clean files whose bytes a checkout might not give back.
 import { lstatSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { readBlocks } from '../../store/blocks.js';
 import { nulList } from './git.js';
-import { type Repository, readIfPresent } from './repository.js';
+import { type Repository, readIfPresent, userRulesFile } from './repository.js';
 
 const ATTRIBUTES = ['text', 'eol', 'filter', 'ident', 'working-tree-encoding'];
 /** Large-file and encryption filters give back exactly what they took, and their files are best left in git's hands. */
@@ -13,14 +12,16 @@ const LOSSLESS_FILTER = /^(lfs|annex)$|crypt|sops|vault/;
 const BINARY_PROBE_BYTES = 8000;
 
 function attributeRules(repository: Repository, listing: string, config: Map<string, string>): string {
-  const userFolder = process.env.XDG_CONFIG_HOME || join(homedir(), '.config');
-  const userFile =
-    config.get('core.attributesfile')?.replace(/^~(?=\/)/, homedir()) ?? join(userFolder, 'git', 'attributes');
   const tracked = Array.from(listing.matchAll(/\/\.gitattributes\0/g), ({ index }) => {
     const lineStart = listing.lastIndexOf('\0', index);
     return `${listing.slice(listing.indexOf('\t', lineStart) + 1, index)}/.gitattributes`;
   });
-  const files = ['.gitattributes', ...tracked, join(repository.commonFolder, 'info', 'attributes'), userFile];
+  const files = [
+    '.gitattributes',
+    ...tracked,
+    join(repository.commonFolder, 'info', 'attributes'),
+    userRulesFile(config.get('core.attributesfile'), 'attributes'),
+  ];
   return files
     .map((file) => readIfPresent(resolve(repository.folder, file)) ?? '')
     .join('\n')

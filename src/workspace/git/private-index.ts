@@ -1,11 +1,12 @@
 // `git status` runs on a copy of the user's index. That never locks theirs, lets git keep its caches,
 // and lets us clear the flags that tell git to overlook a file.
 import { copyFileSync, existsSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { readCache, stampAt, writeCache } from '../../store/cache-file.js';
 import { findConvertedFiles } from './conversions.js';
 import { type Git, nulList } from './git.js';
-import { indexPath, type Repository } from './repository.js';
+import { indexPath, type Repository, userRulesFile } from './repository.js';
 import { readStatus, type Status } from './status.js';
 import { GITLINK_MODE } from './trees.js';
 
@@ -16,6 +17,7 @@ interface Survey {
   skipWorktree: string[];
   assumeUnchanged: string[];
   converted: string[];
+  userIgnoreFile: string;
 }
 
 /** Copies an index with its time, by which git knows which entries are too fresh to trust. */
@@ -34,6 +36,7 @@ function surveyStamp(repository: Repository): string {
     join(folder, '.gitattributes'),
     join(commonFolder, 'info', 'attributes'),
     join(commonFolder, 'config'),
+    join(homedir(), '.gitconfig'),
   ];
   return sources.map(stampAt).join(' ');
 }
@@ -43,7 +46,7 @@ async function readConfig(git: Git): Promise<Map<string, string>> {
     'config',
     '-z',
     '--get-regexp',
-    '^core\\.(autocrlf|eol|attributesfile|sparsecheckout)$',
+    '^core\\.(autocrlf|eol|attributesfile|excludesfile|sparsecheckout)$',
   ]);
   const settings = stdout
     .toString()
@@ -82,6 +85,7 @@ async function surveyIndex(repository: Repository, git: Git, stamp: string): Pro
     gitlinks: pathsOf(unusual.filter(({ mode }) => mode === GITLINK_MODE)),
     skipWorktree: skipped.filter((path) => !isSparse || existsSync(join(repository.folder, path))),
     assumeUnchanged: pathsOf(unusual.filter(({ tag }) => tag !== tag.toUpperCase())),
+    userIgnoreFile: userRulesFile(config.get('core.excludesfile'), 'ignore'),
     converted: await findConvertedFiles(repository, listing, config),
   };
 }

@@ -1,4 +1,5 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { systemCode } from '../../model/errors.js';
 import { Git } from './git.js';
@@ -61,4 +62,12 @@ export function shallowCommits(repository: Repository): string[] {
 /** Git's names are bytes. One that is not UTF-8 reaches us with this mark in it, and names no file. */
 export function isMangledName(path: string): boolean {
   return path.includes('\ufffd');
+}
+
+/** Where the user keeps rules for every repository: the place that they set, or git's default. */
+export function userRulesFile(configured: string | undefined, name: 'ignore' | 'attributes'): string {
+  return (
+    configured?.replace(/^~(?=\/)/, homedir()) ??
+    join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', name)
+  );
 }

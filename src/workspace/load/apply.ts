@@ -3,6 +3,7 @@ import type { ApplyContext, LoadReport } from '../../model/bucket.js';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import { below } from '../../model/paths.js';
 import { readHead } from '../git/commits.js';
+import { nulList } from '../git/git.js';
 import { type Repository, repositoryAt } from '../git/repository.js';
 import { checkOut } from '../saved-tree.js';
 import { type FileStep, type RepositorySteps, sameHead, type WorkspaceJournal } from './journal.js';
@@ -19,6 +20,15 @@ async function checkOutAgain(steps: FileStep[], { root, draft }: ApplyContext): 
       .map(({ path }) => below(folder, path));
     if (git) await checkOut(git, commit, paths, draft.objects);
   }
+}
+
+async function ignoredArrivals(paths: string[], root: string): Promise<string[]> {
+  const git = paths.length > 0 ? repositoryAt(root)?.git.with({ GIT_LITERAL_PATHSPECS: '0' }) : undefined;
+  const found = await git?.attempt(['check-ignore', '-z', '--stdin'], {
+    input: nulList(paths.map((path) => `./${path}`)),
+  });
+  const ignored = found?.stdout.toString().split('\0').slice(0, -1) ?? [];
+  return ignored.map((path) => `Git ignores ${path.slice(2)} on this machine, so later saves will not hold it.`);
 }
 
 export async function applyWorkspaceLoad(
@@ -62,6 +72,7 @@ export async function applyWorkspaceLoad(
   return {
     warnings: [
       ...warnings,
+      ...(await ignoredArrivals(journal.arrivals, root)),
       ...writer.editedSince.map((path) => `${path} was edited after the load began, so it was left as it is.`),
     ],
   };

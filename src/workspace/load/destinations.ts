@@ -4,7 +4,7 @@ import type { LoadContext } from '../../model/bucket.js';
 import { QuicksaveError, untrusted } from '../../model/errors.js';
 import { shellCommand, shortId } from '../../model/text.js';
 import { Disk } from '../disk.js';
-import { hasWholeCommit, pinCommit, remoteAddress, resolveCommit } from '../git/commits.js';
+import { hasWholeCommit, mainRemote, pinCommit, resolveCommit } from '../git/commits.js';
 import { Git } from '../git/git.js';
 import { type Repository, repositoryAt, shallowCommits } from '../git/repository.js';
 import { isUncommitted, ownerOf, repositoryIn, type SavedRepository, type WorkspaceManifest } from '../manifest.js';
@@ -63,7 +63,7 @@ async function isSameProject(saved: SavedRepository, repository: Repository): Pr
   const { firstCommit, needs = [], remote } = saved.carried ?? {};
   for (const commit of [firstCommit, saved.commit, ...needs])
     if (commit && (await resolveCommit(repository.git, commit))) return true;
-  if (remote && projectName(remote) === projectName(await remoteAddress(repository.git))) return true;
+  if (remote && projectName(remote) === projectName((await mainRemote(repository.git))?.address)) return true;
   // A shallow clone lacks the first commit, so without an address to compare it gets the benefit of the doubt.
   return !remote && needs.length > 0 && shallowCommits(repository).length > 0;
 }
@@ -93,7 +93,13 @@ async function missingBase(saved: SavedRepository, repository: Repository | null
   const place = saved.path === '' ? 'this repository' : `the submodule ${saved.path}`;
   const needed = `The save needs base commit ${lacking.join(', ')}`;
   if (repository) {
-    const fetch = shellCommand('git', ...(saved.path ? ['-C', saved.path] : []), 'fetch', 'origin', ...lacking);
+    const fetch = shellCommand(
+      'git',
+      ...(saved.path ? ['-C', saved.path] : []),
+      'fetch',
+      (await mainRemote(repository.git))?.name ?? plainAddress(saved.carried?.remote) ?? 'origin',
+      ...lacking,
+    );
     return new QuicksaveError(
       'missing-base',
       `${needed}, which ${place} does not have.`,
@@ -106,6 +112,7 @@ async function missingBase(saved: SavedRepository, repository: Repository | null
     'missing-base',
     `${needed} in ${place}, which is not checked out.`,
     `Run \`${submoduleFix(saved)}\` and load again.`,
+    [saved.path],
   );
 }
 
@@ -198,7 +205,13 @@ export async function findDestinations(manifest: WorkspaceManifest, context: Con
     } else found.warnings.push(`Only the files of ${path} were restored: its git history is no longer here.`);
   }
   for (const { path } of manifest.scope === 'project' ? (context.present?.repositories ?? []) : []) {
-    if (path === '' || repositoryIn(manifest, path)) continue;
+    if (repositoryIn(manifest, path)) continue;
+    if (path === '') {
+      found.warnings.push(
+        'The save is from before this folder was a repository, so the branch and index were left as they are.',
+      );
+      continue;
+    }
     found.untouched.add(path);
     found.warnings.push(`${path} is a repository that the save does not have, so it was left in place.`);
   }

@@ -15,6 +15,8 @@ export interface Sides {
   present: SavedTree;
   /** Paths that the save could not bring. */
   notInSave: ReadonlySet<string>;
+  /** Whether what is here stays, because the save knows nothing newer of the path. */
+  isLeftAlone(path: string): boolean;
 }
 
 export interface FilePlan {
@@ -33,7 +35,7 @@ function withLocalMode(after: Content | null, before: Content | null): Content |
 /** Turns what each path should hold into steps, leaving out each path that a load must not touch. */
 export async function planFileSteps(
   wanted: Map<string, Content | null>,
-  { saved, present, notInSave }: Sides,
+  { saved, present, isLeftAlone }: Sides,
   context: LoadContext<WorkspaceManifest>,
 ): Promise<FilePlan> {
   const { objects } = context.draft;
@@ -56,7 +58,7 @@ export async function planFileSteps(
     const isNamedBySafety = context.isSafety && inSave !== undefined;
 
     if (isClean && !stats && !inSave && target?.type !== 'folder') return void plan.outsideCheckout.add(path);
-    if (!inSave && covers(notInSave, path) && (here || isIgnored)) return;
+    if (isLeftAlone(path) && (here || isIgnored)) return;
     if (!isNamedBySafety && stats && inSave?.change === 'ignored' && !context.foreign) return;
     if (!isNamedBySafety && target === null && (isIgnored || ignoredThen.has(path))) return;
     // A folder goes when its last file does. Only one that is already empty needs a step.

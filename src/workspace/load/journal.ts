@@ -43,6 +43,8 @@ export interface WorkspaceJournal {
   /** Folders that stay even if the load empties them. */
   keepFolders: string[];
   repositories: RepositorySteps[];
+  /** New files from another machine, which this one's rules may ignore. */
+  arrivals: string[];
 }
 
 export function sameHead(a: Head, b: Head): boolean {

@@ -20,10 +20,10 @@ type File = Extract<Content, { type: 'file' }>;
 export async function findMergeBase(
   destinations: Destination[],
   saved: SavedTree,
+  ancestor: WorkspaceManifest | undefined,
   context: Context,
 ): Promise<SavedTree> {
-  const ancestor = context.commonAncestor();
-  if (ancestor?.scope === 'project') {
+  if (ancestor) {
     const reachable = destinations.map(({ saved: { path }, git }) => {
       const commit = repositoryIn(ancestor, path)?.commit;
       return commit ? resolveCommit(git, commit) : 'no commit is needed';

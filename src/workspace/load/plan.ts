@@ -1,19 +1,27 @@
 import type { LoadContext, LoadPlan } from '../../model/bucket.js';
 import { QuicksaveError } from '../../model/errors.js';
 import type { PathRules } from '../../model/layers.js';
-import { byPath, covers, isWithin, relativeTo } from '../../model/paths.js';
-import type { FileChange } from '../../model/save.js';
+import { byPath, covers, parentsOf, relativeTo } from '../../model/paths.js';
+import type { FileChange, LeftOut } from '../../model/save.js';
 import { Disk } from '../disk.js';
-import type { Git } from '../git/git.js';
 import { isMangledName, repositoryAt } from '../git/repository.js';
 import { localTree } from '../local-tree.js';
-import { changeBetween, type FileEntry, objectOf, ownerOf, repositoryIn, type WorkspaceManifest } from '../manifest.js';
+import {
+  changeBetween,
+  type FileEntry,
+  objectOf,
+  ownerOf,
+  repositoryIn,
+  stillMissing,
+  type WorkspaceManifest,
+} from '../manifest.js';
 import { SavedTree } from '../saved-tree.js';
 import { requireIdle } from './busy.js';
 import { type Destination, findDestinations } from './destinations.js';
-import { requireNoDisplacedWork } from './displaced-work.js';
+import { discardedWorkWarnings, requireNoDisplacedWork } from './displaced-work.js';
 import { type FilePlan, planFileSteps, type Sides } from './file-steps.js';
 import { planHead } from './head-step.js';
+import { KnownHistory } from './history.js';
 import { planIndex } from './index-steps.js';
 import { type FileStep, type RepositorySteps, sameHead, type WorkspaceJournal } from './journal.js';
 import { findMergeBase, mergeTrees } from './merge.js';
@@ -23,8 +31,9 @@ type Context = LoadContext<WorkspaceManifest>;
 const NOTHING: WorkspaceManifest = { scope: 'project', repositories: [], files: [], leftOut: [], missing: [] };
 
 function requireKnownPaths(candidates: string[], { paths, root }: Context): void {
+  const known = new Set(paths.length > 0 ? candidates.flatMap((path) => [path, ...parentsOf(path)]) : []);
   for (const path of paths) {
-    if (candidates.some((candidate) => isWithin(path, candidate)) || new Disk(root).stat(path)) continue;
+    if (known.has(path) || new Disk(root).stat(path)) continue;
     throw new QuicksaveError(
       'not-found',
       `Neither the save nor this folder has ${path}.`,
@@ -35,7 +44,7 @@ function requireKnownPaths(candidates: string[], { paths, root }: Context): void
 
 async function planRepositories(
   destinations: Destination[],
-  { saved, notInSave }: Sides,
+  { saved, isLeftAlone }: Sides,
   files: FilePlan,
   mergeBase: SavedTree | null,
   context: Context,
@@ -52,7 +61,7 @@ async function planRepositories(
     const inputs = {
       saved,
       files: files.steps,
-      isLeftAlone: (name: string) => covers(notInSave, name),
+      isLeftAlone,
       outsideCheckout: files.outsideCheckout,
       mergeBase: mergeBase ? (repositoryIn(mergeBase.manifest, path) ?? null) : undefined,
     };
@@ -88,6 +97,27 @@ function withCheckouts(steps: FileStep[], saved: SavedTree): FileStep[] {
   });
 }
 
+async function sidesOf(
+  manifest: WorkspaceManifest,
+  here: WorkspaceManifest,
+  destinations: Destination[],
+  missing: LeftOut[],
+  context: Context,
+): Promise<Sides> {
+  const saved = new SavedTree(
+    manifest,
+    new Map(destinations.map(({ saved: { path }, git }) => [path, git])),
+    context.draft.objects,
+  );
+  const present = await localTree(here, context);
+  const notInSave = new Set(missing.map(({ path }) => path));
+  // Leaving a file as it is here would silently revert a commit that the other side made to it.
+  const recommitted = context.foreign && missing.length > 0 ? await saved.pathsWithOtherBase(present) : new Set();
+  const isLeftAlone = (path: string): boolean =>
+    covers(notInSave, path) && !saved.entries.has(path) && !recommitted.has(path);
+  return { saved, present, notInSave, isLeftAlone };
+}
+
 export async function planWorkspaceLoad(
   manifest: WorkspaceManifest,
   context: Context,
@@ -101,18 +131,12 @@ export async function planWorkspaceLoad(
     if (repository) requireIdle(repository);
   }
   const { destinations, untouched, warnings } = await findDestinations(manifest, context);
-  const missing = [...manifest.leftOut, ...(context.foreign ? manifest.missing : [])];
-  const sides: Sides = {
-    saved: new SavedTree(
-      manifest,
-      new Map<string, Git>(destinations.map(({ saved, git }) => [saved.path, git])),
-      context.draft.objects,
-    ),
-    present: await localTree(presentManifest, context),
-    notInSave: new Set(missing.map(({ path }) => path)),
-  };
-
-  const mergeBase = context.onConflict === 'merge' ? await findMergeBase(destinations, sides.saved, context) : null;
+  const missing = [...manifest.leftOut, ...(context.foreign ? stillMissing(manifest) : [])];
+  const sides = await sidesOf(manifest, presentManifest, destinations, missing, context);
+  const history = new KnownHistory(manifest, context);
+  const shared = context.foreign || context.onConflict === 'merge' ? history.common() : null;
+  const mergeBase =
+    context.onConflict === 'merge' ? await findMergeBase(destinations, sides.saved, shared?.manifest, context) : null;
   const candidates = [
     ...(isOverlay ? sides.saved.entries.keys() : await sides.saved.pathsToCompare(mergeBase ?? sides.present)),
   ];
@@ -131,8 +155,11 @@ export async function planWorkspaceLoad(
   const merged = mergeBase && (await mergeTrees(paths, mergeBase, sides, context));
   const files = await planFileSteps(merged?.wanted ?? (await sides.saved.resolve(paths)), sides, context);
   const repositories = await planRepositories(isPartial ? [] : destinations, sides, files, mergeBase, context);
-  if (context.foreign && context.onConflict === 'refuse')
-    requireNoDisplacedWork(files.held, repositories.steps, context);
+  if (context.foreign && context.onConflict === 'refuse') {
+    requireNoDisplacedWork(files.held, repositories.steps, presentManifest, history);
+    if (shared && shared.id !== context.saveId)
+      warnings.push(...discardedWorkWarnings(files.held, manifest, shared.manifest, presentManifest));
+  }
 
   const steps = isPartial || merged ? files.steps : withCheckouts(files.steps, sides.saved);
   const touched = new Set(steps.map(({ path }) => path));
@@ -160,7 +187,14 @@ export async function planWorkspaceLoad(
       (!isPartial && destinations.some(({ repository }) => !repository)),
     movesHead: !isPartial && !isOverlay,
     safety: safetyManifest(presentManifest, files.held),
-    journal: { files: steps, keepFolders: [...savedFolders, currentFolder], repositories: repositories.steps },
+    journal: {
+      files: steps,
+      keepFolders: [...savedFolders, currentFolder],
+      repositories: repositories.steps,
+      arrivals: context.foreign
+        ? steps.map(({ path }) => path).filter((path) => sides.saved.entries.get(path)?.change === 'added')
+        : [],
+    },
     keep: steps.flatMap(({ after, checkout }) => (checkout ? [] : (objectOf(after) ?? []))),
     async prepare() {
       for (const destination of isPartial ? [] : destinations) await destination.prepare();

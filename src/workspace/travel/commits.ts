@@ -1,7 +1,7 @@
 import type { TravelContext } from '../../model/bucket.js';
 import { joinPath } from '../../model/paths.js';
 import { readGitObjects } from '../git/blobs.js';
-import { remoteAddress } from '../git/commits.js';
+import { mainRemote } from '../git/commits.js';
 import { type Repository, shallowCommits } from '../git/repository.js';
 import type { CarriedCommits, SavedRepository } from '../manifest.js';
 
@@ -26,7 +26,7 @@ async function secretsInCommits(
       found.add(place);
       return null;
     }
-    const scan = secrets.scanContent();
+    const scan = secrets.scanContent(place);
     return {
       write: (bytes) => scan.write(bytes),
       end: () => void (scan.found && found.add(`${place} (${scan.found})`)),
@@ -35,7 +35,7 @@ async function secretsInCommits(
   return [...found];
 }
 
-/** Packs the commits that no remote has, or all of them where the other side will have no clone to start from. */
+/** Packs the commits that the remote lacks, or all of them where the other side will have no clone to start from. */
 export async function carryCommits(
   repository: Repository,
   { path, kind }: SavedRepository,
@@ -44,10 +44,11 @@ export async function carryCommits(
 ): Promise<{ carried: CarriedCommits; commits: number; warnings: string[] }> {
   const { git } = repository;
   const whole = context.full || kind === 'nested';
-  const [history, [firstCommit = commit], remote] = await Promise.all([
-    git.lines(['rev-list', '--boundary', commit, ...(whole ? [] : ['--not', '--remotes'])]),
+  // A fresh clone has the commits of one remote, so those that only a fork has must come along.
+  const { name, address: remote } = (await mainRemote(git)) ?? { name: null, address: null };
+  const [history, [firstCommit = commit]] = await Promise.all([
+    git.lines(['rev-list', '--boundary', commit, ...(whole || name === null ? [] : ['--not', `--remotes=${name}`])]),
     git.lines(['rev-list', '--first-parent', '--max-parents=0', commit]),
-    remoteAddress(git),
   ]);
   const commits = new Set(history.filter((line) => !line.startsWith('-')));
   if (commits.size === 0)

@@ -28,7 +28,7 @@ const CREDENTIAL_FILE = 'its name marks it as a credentials file';
 function secretReason(path: string, versions: ObjectId[], { secrets, draft }: TravelContext): string | null {
   if (versions.length > 0 && secrets.isCredentialFile(path)) return CREDENTIAL_FILE;
   for (const object of new Set(versions)) {
-    const scan = secrets.scanContent();
+    const scan = secrets.scanContent(path);
     for (const block of draft.objects.read(object)) scan.write(block);
     if (scan.found) return `it holds a secret (${scan.found})`;
   }
@@ -142,10 +142,15 @@ export async function prepareForTravel(
   }
   const included = new Set(context.include);
   const withheld = new Map<string, string>();
+  const surprises: string[] = [];
   let done = 0;
   for (const [path, objects] of versions) {
     context.onProgress({ task: 'Checking files for secrets', done: ++done, total: versions.size });
-    if (covers(included, path)) continue;
+    if (covers(included, path)) {
+      // A file that was asked for by name is no surprise. One inside a folder may be.
+      if (!included.has(path) && secretReason(path, objects, context)) surprises.push(path);
+      continue;
+    }
     const unchosen = isChosen(path) ? null : `the ${rules.layerOf(path)} layer was not chosen`;
     const reason =
       unchosen ??
@@ -162,7 +167,7 @@ export async function prepareForTravel(
     Array.from(reasons, ([path, reason]) => ({ path, reason })).sort(byPath);
   const travels = (folder: string, path: string): boolean =>
     !withheld.has(joinPath(folder, path)) && rules.layerOf(joinPath(folder, path)) !== 'local';
-  const stillMissing = isOverlay ? [] : manifest.missing.filter(({ path }) => !versions.has(path));
+  const missingBefore = isOverlay ? [] : manifest.missing.filter(({ path }) => !withheld.has(path));
   const travelling: WorkspaceManifest = {
     ...manifest,
     scope: isOverlay ? 'overlay' : 'project',
@@ -174,9 +179,7 @@ export async function prepareForTravel(
     })),
     files: files.filter(({ path }) => !withheld.has(path)).sort(byPath),
     leftOut: manifest.leftOut.filter(({ path }) => !isOverlay || isChosen(path)),
-    missing: asList(
-      new Map([...stillMissing.map(({ path, reason }): [string, string] => [path, reason]), ...withheld]),
-    ),
+    missing: [...missingBefore, ...asList(withheld).map((entry) => ({ ...entry, from: context.saveId }))].sort(byPath),
   };
   const neverSaved = [...ignored].filter((path) => !withheld.has(path) && !covers(included, path));
   return {
@@ -188,6 +191,9 @@ export async function prepareForTravel(
       reason: rules.layerOf(path) === 'local' ? 'local to this machine, so never read' : 'it is ignored',
     })),
     commits: carried.reduce((sum, { commits }) => sum + commits, 0),
-    warnings: carried.flatMap(({ warnings }) => warnings),
+    warnings: [
+      ...carried.flatMap(({ warnings }) => warnings),
+      ...surprises.map((path) => `${path} holds credentials, and travels because --include names its folder.`),
+    ],
   };
 }

@@ -1,0 +1,74 @@
+import type { Ancestor, Bucket, LoadChoices, LoadContext, LoadPlan } from '../model/bucket.js';
+import { QuicksaveError } from '../model/errors.js';
+import type { Envelope } from '../model/save.js';
+import { shortId } from '../model/text.js';
+import { objectsOfManifest } from '../store/manifests.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import { type Present, soundManifest } from './capture.js';
+import { bucketContext, manifestIn, type Site } from './site.js';
+import { type StoredSave, Timeline } from './timeline.js';
+
+export type Plans = Map<Bucket, LoadPlan<unknown, unknown>>;
+
+export function requireReadable(envelope: Envelope, buckets: Bucket[], site: Site, draft: StoreDraft): void {
+  const sound = new Set<string>();
+  for (const { name } of buckets) {
+    const manifest = envelope.buckets[name]?.object ?? '';
+    const ids = draft.objects.isSound(manifest, sound) ? objectsOfManifest(draft.objects, manifest) : [manifest];
+    for (const [index, id] of ids.entries()) {
+      site.onProgress({ task: 'Checking the save', done: index + 1, total: ids.length });
+      if (draft.objects.isSound(id, sound)) continue;
+      site.dropCaches();
+      const message = `Save ${shortId(envelope.metadata.id)} is damaged: part of its ${name} is missing from the store or unreadable.`;
+      throw new QuicksaveError(
+        'damaged',
+        message,
+        'Nothing was changed. Run `quicksave verify` to see which saves are affected, and load another.',
+      );
+    }
+  }
+}
+
+export async function planBuckets(
+  site: Site,
+  draft: StoreDraft,
+  { envelope, imported }: StoredSave,
+  buckets: Bucket[],
+  present: Present,
+  request: LoadChoices & { overlook: string[]; scratchFolder: string },
+): Promise<Plans> {
+  const { id, kind, parents } = envelope.metadata;
+  const timeline = new Timeline(site.store(), site.worktree);
+  const lineageOf = (start: string): Set<string> => timeline.lineage([start], { ...envelope.ancestry, [id]: parents });
+  const plans: Plans = new Map();
+  for (const bucket of buckets) {
+    function* manifestsOf(ids: Iterable<string>): Generator<Ancestor<unknown>> {
+      for (const saveId of ids) {
+        const stored = timeline.readIfSound(saveId);
+        const manifest = soundManifest(stored?.envelope, bucket, draft.objects);
+        if (stored && manifest !== null) yield { id: saveId, isCopy: stored.imported, manifest };
+      }
+    }
+    const context: LoadContext<unknown> = {
+      ...bucketContext(site, draft),
+      ...request,
+      saveId: id,
+      savedAt: envelope.timestamp,
+      foreign: imported,
+      isSafety: kind === 'safety' && !imported,
+      sharesHistory: !imported || [...lineageOf(id)].some((saveId) => timeline.readIfSound(saveId) !== null),
+      present: present.captures.get(bucket)?.manifest ?? null,
+      lineageOf,
+      ancestors: () => manifestsOf([...lineageOf(id)].slice(1)),
+      commonAncestor() {
+        const ours = timeline.lineage(present.parents);
+        const [nearest = null] = manifestsOf([...lineageOf(id)].filter((saveId) => ours.has(saveId)));
+        return nearest;
+      },
+      changes: [...plans.values()].flatMap(({ report }) => report.changes ?? []),
+      currentFolder: site.currentFolder,
+    };
+    plans.set(bucket, await bucket.planLoad(manifestIn(envelope, bucket, draft.objects), context));
+  }
+  return plans;
+}
