@@ -261,3 +261,23 @@ test('an old transcript that the agent has deleted comes back, with a time that 
   expect(statSync(path).mtimeMs).toBeGreaterThan(Date.now() - 24 * 3600_000);
   expect((await runClaude(here, 'Carry on', { resume: loaded.resume })).firstSent).toContain('Remember the sloes');
 });
+
+test('the conversation goes on where the model ties its reasoning to the old paths', async () => {
+  const { here, there } = twoClones();
+  await runClaude(here, 'Remember the sloes', {
+    replies: [
+      [thinking('Sloes.'), bash('pwd')],
+      [thinking('Done.'), 'Noted.'],
+    ],
+  });
+  const { resume } = there.quicksave('load', here.export());
+  const refusal =
+    'messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation.';
+  const reject = (request) => (thoughtsIn(request).length > 0 ? refusal : null);
+
+  const first = await runClaude(there, 'Carry on', { resume, reject, replies: [bash('touch went-on')] });
+  expect([first.ok, first.rejections, there.read('went-on')]).toEqual([true, [refusal], '']);
+  const second = await runClaude(there, 'And on', { resume, reject });
+  expect([second.ok, second.rejections]).toEqual([true, []]);
+  expect(second.firstSent).toMatch(/Remember the sloes.*Noted.*Carry on/);
+});

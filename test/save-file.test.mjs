@@ -228,7 +228,9 @@ describe('where a file cannot be loaded, it says what to do', () => {
       code: 'wrong-repository',
       hint: expect.stringContaining(`git clone file://${origin.path}`),
     });
-    expect(refusal(other, here.export('--full')).code).toBe('wrong-repository');
+    const full = here.export('--full');
+    other.quicksave('load', full, '--only', 'conversation');
+    expect(other.failure('load', full).code).toBe('wrong-repository');
     expect(refusal(other, here.machine.folder('plain').write({ a: '' }).export()).code).toBe('wrong-repository');
   });
 

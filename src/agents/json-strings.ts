@@ -39,8 +39,21 @@ function closingQuote(bytes: Buffer, from: number): number {
   return bytes.length;
 }
 
-/** The strings in valid JSON text, with where each lies. */
-export function jsonStrings(bytes: Buffer): JsonString[] {
+/** All that JSON has outside its strings, besides punctuation: white space, numbers, three words, a byte-order mark. */
+const BETWEEN_STRINGS = new Set(Buffer.from(' \t\r\n0123456789+-.Etruefalsenull\ufeff'));
+
+function decode(bytes: Buffer, open: number, close: number): string | null {
+  const literal = bytes.toString('utf8', open, close + 1);
+  if (close === bytes.length) return null;
+  try {
+    return literal.includes('\\') ? (JSON.parse(literal) as string) : literal.slice(1, -1);
+  } catch {
+    return null;
+  }
+}
+
+/** The strings in a JSON object or array, with where each lies. Null for text that is torn, or is not JSON. */
+export function jsonStrings(bytes: Buffer): JsonString[] | null {
   const strings: JsonString[] = [];
   let container = null as Container | null;
   let key: string | null = null;
@@ -49,10 +62,10 @@ export function jsonStrings(bytes: Buffer): JsonString[] {
     const byte = bytes[at];
     if (byte === QUOTE) {
       const end = closingQuote(bytes, at + 1);
-      const raw = bytes.toString('utf8', at + 1, end);
-      const value = raw.includes('\\') ? (JSON.parse(`"${raw}"`) as string) : raw;
+      const value = decode(bytes, at, end);
+      if (value === null || container === null) return null;
       if (expectsKey) key = value;
-      else if (container && !container.isArray && key === 'type') container.type = value;
+      else if (!container.isArray && key === 'type') container.type = value;
       strings.push({ value, start: at + 1, end, isKey: expectsKey, key, container });
       at = end;
     } else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
@@ -65,31 +78,22 @@ export function jsonStrings(bytes: Buffer): JsonString[] {
       expectsKey = false;
     } else if (byte === COLON) expectsKey = false;
     else if (byte === COMMA) expectsKey = container?.isArray === false;
+    else if (!BETWEEN_STRINGS.has(byte ?? 0)) return null;
   }
-  return strings;
-}
-
-export function isJson(bytes: Buffer): boolean {
-  try {
-    JSON.parse(new TextDecoder().decode(bytes));
-    return true;
-  } catch {
-    return false;
-  }
+  return container === null && strings.length > 0 ? strings : null;
 }
 
 export function replacing({ start, end }: JsonString, value: string): Edit {
   return { start, end, text: JSON.stringify(value).slice(1, -1) };
 }
 
-/** The edits must not overlap. */
-export function applyEdits(bytes: Buffer, edits: Edit[]): Buffer {
-  if (edits.length === 0) return bytes;
-  const pieces: Buffer[] = [];
+/** Gives the edited text in pieces. The edits must not overlap. */
+export function* applyEdits(bytes: Buffer, edits: Edit[]): Generator<Buffer> {
   let at = 0;
   for (const { start, end, text } of edits.sort((a, b) => a.start - b.start)) {
-    pieces.push(bytes.subarray(at, start), Buffer.from(text));
+    yield bytes.subarray(at, start);
+    yield Buffer.from(text);
     at = end;
   }
-  return Buffer.concat([...pieces, bytes.subarray(at)]);
+  yield bytes.subarray(at);
 }

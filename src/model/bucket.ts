@@ -72,7 +72,7 @@ export interface LoadContext<Manifest> extends BucketContext, LoadChoices {
   foreign: boolean;
   /** A safety save puts back every path that it names, ignored or not. */
   isSafety: boolean;
-  /** Whether this store holds an exact save from the same line of work. */
+  /** Whether the save descends from one that was made or loaded here. */
   sharesHistory: boolean;
   present: Manifest | null;
   /** This bucket in the save's ancestors that the store holds, nearest first. */

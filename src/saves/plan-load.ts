@@ -40,6 +40,7 @@ export async function planBuckets(
   const { id, kind, parents } = envelope.metadata;
   const timeline = new Timeline(site.store(), site.worktree);
   const lineageOf = (start: string): Set<string> => timeline.lineage([start], { ...envelope.ancestry, [id]: parents });
+  const ours = timeline.lineage(present.parents);
   const plans: Plans = new Map();
   for (const bucket of buckets) {
     function* manifestsOf(ids: Iterable<string>): Generator<Ancestor<unknown>> {
@@ -56,12 +57,11 @@ export async function planBuckets(
       savedAt: envelope.timestamp,
       foreign: imported,
       isSafety: kind === 'safety' && !imported,
-      sharesHistory: !imported || [...lineageOf(id)].some((saveId) => timeline.readIfSound(saveId) !== null),
+      sharesHistory: !imported || [...lineageOf(id)].some((saveId) => ours.has(saveId) || timeline.isOwn(saveId)),
       present: present.captures.get(bucket)?.manifest ?? null,
       lineageOf,
       ancestors: () => manifestsOf([...lineageOf(id)].slice(1)),
       commonAncestor() {
-        const ours = timeline.lineage(present.parents);
         const [nearest = null] = manifestsOf([...lineageOf(id)].filter((saveId) => ours.has(saveId)));
         return nearest;
       },

@@ -56,12 +56,16 @@ export function* gathered(pieces: Iterable<Buffer>): Generator<Buffer> {
   let held: Buffer[] = [];
   let bytes = 0;
   for (const piece of pieces) {
-    held.push(piece);
-    bytes += piece.length;
-    if (bytes < BLOCK_BYTES) continue;
-    yield Buffer.concat(held);
-    held = [];
-    bytes = 0;
+    if (bytes > 0 && bytes + piece.length > BLOCK_BYTES) {
+      yield Buffer.concat(held);
+      held = [];
+      bytes = 0;
+    }
+    if (piece.length >= BLOCK_BYTES) yield piece;
+    else {
+      held.push(piece);
+      bytes += piece.length;
+    }
   }
   if (bytes > 0) yield Buffer.concat(held);
 }

@@ -3,11 +3,19 @@ import type { Database } from './database.js';
 import { DraftObjects } from './draft-objects.js';
 import { Spool } from './spool.js';
 
+const BATCH_LENGTH = 256 * 1024;
+
+function runBatch(store: Database, batch: string): void {
+  for (const line of batch.split('\n').slice(0, -1)) store.run(...(JSON.parse(line) as [string, ...SqlValue[]]));
+}
+
 /** Gathers a change outside the database, so that the write lock is held only while it is copied in. */
 export class StoreDraft implements Draft {
   readonly objects: DraftObjects;
   private readonly spool = new Spool();
-  private statements: { sql: string; values: () => Buffer }[] = [];
+  /** Queued statements are spooled in batches, since a long transcript has hundreds of thousands. */
+  private batches: (() => Buffer)[] = [];
+  private openBatch = '';
 
   constructor(private readonly store: Database) {
     this.objects = new DraftObjects(store, this.spool);
@@ -22,17 +30,22 @@ export class StoreDraft implements Draft {
   }
 
   queue(sql: string, ...values: (string | number | null)[]): void {
-    this.statements.push({ sql, values: this.spool.hold(Buffer.from(JSON.stringify(values))) });
+    this.openBatch += `${JSON.stringify([sql, ...values])}\n`;
+    if (this.openBatch.length < BATCH_LENGTH) return;
+    this.batches.push(this.spool.hold(Buffer.from(this.openBatch)));
+    this.openBatch = '';
   }
 
   /** One transaction: the objects in `keep`, the queued statements, then `finish`. Durable on return. */
   commit(store: Database, keep: Iterable<ObjectId>, finish: () => void): void {
     store.transaction(() => {
       this.objects.writeTo(store, keep);
-      for (const { sql, values } of this.statements) store.run(sql, ...(JSON.parse(values().toString()) as SqlValue[]));
+      for (const batch of this.batches) runBatch(store, batch().toString());
+      runBatch(store, this.openBatch);
       finish();
     });
-    this.statements = [];
+    this.batches = [];
+    this.openBatch = '';
   }
 
   close(): void {

@@ -67,7 +67,7 @@ function* events(model, content) {
 }
 
 /** A reply is text, a block, a list of those, or a function from the request to one. */
-export async function startModel({ replies = [], subagentReplies = [] }) {
+export async function startModel({ replies = [], subagentReplies = [], reject = () => null }) {
   const queues = { main: [...replies], subagent: [...subagentReplies] };
   const seen = { requests: [], rejections: [] };
   const server = createServer(async (request, response) => {
@@ -75,7 +75,7 @@ export async function startModel({ replies = [], subagentReplies = [] }) {
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
     if (!/^\/v1\/messages(\?|$)/.test(request.url)) return send(404, {});
     const body = await json(request);
-    const fault = firstFault(body.messages);
+    const fault = firstFault(body.messages) ?? reject(body);
     if (fault) {
       seen.rejections.push(fault);
       return send(400, { type: 'error', error: { type: 'invalid_request_error', message: fault } });

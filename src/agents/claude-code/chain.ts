@@ -9,19 +9,26 @@ export interface ChainState {
 const RECENT_IDS = 64;
 const OVERLAP_BYTES = 256;
 
+/** A small integer takes a fraction of an id's memory. A rare collision costs only a warning. */
+function fingerprint(id: string): number {
+  let hash = 0;
+  for (let index = 0; index < id.length; index++) hash = Math.imul(hash ^ id.charCodeAt(index), 0x01000193);
+  return hash >> 2;
+}
+
 export class Chain {
-  private readonly seen: Set<string>;
+  private readonly seen: Set<number>;
   /** Parents not seen yet, with the number of messages before the last record that names each. */
   private readonly unresolved = new Map<string, number>();
 
   constructor(readonly state: ChainState) {
-    this.seen = new Set(state.recentIds);
+    this.seen = new Set(state.recentIds.map(fingerprint));
   }
 
   add(id: string, parent: string | null, messagesBefore: number): void {
-    this.seen.add(id);
+    this.seen.add(fingerprint(id));
     this.unresolved.delete(id);
-    if (parent !== null && !this.seen.has(parent)) this.unresolved.set(parent, messagesBefore);
+    if (parent !== null && !this.seen.has(fingerprint(parent))) this.unresolved.set(parent, messagesBefore);
     this.state.recentIds.push(id);
     if (this.state.recentIds.length > RECENT_IDS) this.state.recentIds.shift();
   }

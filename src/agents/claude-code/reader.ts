@@ -47,6 +47,13 @@ function noUsage(): Usage {
   return { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
 }
 
+/** The end of a long reply says how the turn came out, so it is the start that goes. */
+function endOf(reply: string): string {
+  return reply.length > MAX_TEXT_LENGTH
+    ? `…${reply.slice(1 - MAX_TEXT_LENGTH).replace(/^[\udc00-\udfff]/, '')}`
+    : reply;
+}
+
 function initialState(): State {
   const counts = { turns: 0, boundaries: 0, messages: 0, reachableMessages: 0, badLines: 0, unsignedReasoning: 0 };
   return {
@@ -109,9 +116,13 @@ export class ClaudeCodeReader implements TranscriptReader {
 
   finish(): TranscriptFacts {
     const { facts, turn, chain } = this.state;
-    if (turn) this.sink.turn(turn);
+    if (turn) this.emit(turn);
     const midCall = turn?.status === 'open' && turn.toolCalls.some(({ status }) => status === 'open');
     return { ...facts, midCall, reachableMessages: facts.messages - chain.messagesBeforeBreak };
+  }
+
+  private emit(turn: Turn): void {
+    this.sink.turn({ ...turn, reply: endOf(turn.reply), files: [...new Set(turn.files)] });
   }
 
   private noteSessionFacts(record: Fields): void {
@@ -141,8 +152,7 @@ export class ClaudeCodeReader implements TranscriptReader {
 
   private startTurn(prompt: string, at: string | null): Turn {
     const { state } = this;
-    if (state.turn)
-      this.sink.turn(state.turn.status === 'open' ? { ...state.turn, status: 'interrupted' } : state.turn);
+    if (state.turn) this.emit(state.turn.status === 'open' ? { ...state.turn, status: 'interrupted' } : state.turn);
     state.facts.lastPrompt = oneLine(prompt, LINE_LENGTH);
     state.facts.title ??= state.facts.lastPrompt || null;
     state.command = null;
@@ -186,7 +196,7 @@ export class ClaudeCodeReader implements TranscriptReader {
     call.status = result.is_error ? 'failed' : 'done';
     turn.endedAt = at ?? turn.endedAt;
     const path = edits.find(([id]) => id === call.id)?.[1];
-    if (path !== undefined && !result.is_error && !turn.files.includes(path)) turn.files.push(path);
+    if (path !== undefined && !result.is_error) turn.files.push(path);
     this.state.edits = edits.filter(([id]) => id !== call.id);
   }
 
@@ -205,10 +215,9 @@ export class ClaudeCodeReader implements TranscriptReader {
       if (block.type === 'tool_use') this.openCall(turn, block);
       if (block.type === 'thinking' && !block.signature) state.facts.unsignedReasoning++;
       if (block.type !== 'text') continue;
-      const reply = [turn.reply, clip(textOf(block.text) ?? '', MAX_TEXT_LENGTH)].filter(Boolean).join('\n\n');
-      // The end of a long reply says how the turn came out, so it is the start that goes.
-      turn.reply =
-        reply.length > MAX_TEXT_LENGTH ? `…${reply.slice(1 - MAX_TEXT_LENGTH).replace(/^[\udc00-\udfff]/, '')}` : reply;
+      const text = clip(textOf(block.text) ?? '', MAX_TEXT_LENGTH);
+      turn.reply += turn.reply && text ? `\n\n${text}` : text;
+      if (turn.reply.length > 2 * MAX_TEXT_LENGTH) turn.reply = endOf(turn.reply);
       turn.status = message.stop_reason === 'tool_use' ? 'open' : 'completed';
     }
     if (record.isApiErrorMessage) turn.status = 'failed';

@@ -4,15 +4,7 @@ import type { SecretFilter } from '../../model/secrets.js';
 import { gathered } from '../../store/blocks.js';
 import { editText } from '../../store/edit-text.js';
 import { splitLines } from '../../store/lines.js';
-import {
-  applyEdits,
-  type Container,
-  type Edit,
-  isJson,
-  type JsonString,
-  jsonStrings,
-  replacing,
-} from '../json-strings.js';
+import { applyEdits, type Container, type Edit, type JsonString, jsonStrings, replacing } from '../json-strings.js';
 import type { PathMap, TextKind } from '../path-map.js';
 
 /** The API checks these against a signature, so they are kept byte for byte or not at all. */
@@ -86,8 +78,10 @@ function* rewriteFile(name: string, blocks: Iterable<Buffer>, rewriter: Rewriter
       yield* editText([piece.subarray(0, cut)], rewriter.text);
       overlong = Buffer.from(piece.subarray(cut));
     } else if (!rewriter.mayChange(bytes)) yield bytes;
-    else if (isJson(bytes)) yield applyEdits(bytes, rewriter.record(placed(jsonStrings(bytes))));
-    else yield* editText([bytes], rewriter.text);
+    else {
+      const strings = jsonStrings(bytes);
+      yield* strings ? applyEdits(bytes, rewriter.record(placed(strings))) : editText([bytes], rewriter.text);
+    }
   }
   yield* editText([overlong], rewriter.text);
 }

@@ -1,0 +1,54 @@
+// What each released format wrote must open, whole, in every later build. The fixtures are never edited.
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { gunzipSync } from 'node:zlib';
+import { describe, expect, test } from 'vitest';
+import { machines } from './support/machine.mjs';
+
+describe('version 1', () => {
+  const fixture = (name) => fileURLToPath(new URL(`fixtures/v1/${name}`, import.meta.url));
+  const sessionId = '11111111-1111-4111-8111-111111111111';
+  const files = { 'edit.txt': '644 unstaged\n', link: 'link edit.txt', 'long.txt': `755 ${'x'.repeat(1_500_000)}` };
+
+  function contentsOf(project) {
+    return {
+      files: project.files(),
+      staged: project.git('show', ':edit.txt'),
+      prompts: project.quicksave('sessions', 'show').turns.map(({ prompt }) => prompt.replace(/\[REDACTED.*/, '…')),
+      task: project.machine.home.read(`.claude/tasks/${sessionId}/1.json`),
+    };
+  }
+  const contents = {
+    files,
+    staged: 'staged',
+    prompts: ['First', 'The password is …'],
+    task: '{"subject":"Ship it"}\n',
+  };
+
+  test('a save file loads', () => {
+    const project = machines().a.folder();
+    expect(project.quicksave('load', fixture('task.qsave'))).toMatchObject({
+      save: { slot: 'second' },
+      missing: [{ path: '.env' }],
+    });
+    expect(contentsOf(project)).toEqual(contents);
+  });
+
+  test('a store opens, loads and takes new saves', () => {
+    const { a, b } = machines();
+    a.folder().quicksave('load', fixture('task.qsave'));
+    const project = b
+      .clone(a.folder())
+      .write({ '.git/quicksave/state/runtime.db': gunzipSync(readFileSync(fixture('runtime.db.gz'))) });
+    expect(project.quicksave('verify')).toEqual({ ok: true, problems: [], saves: 2 });
+    const { save } = project.quicksave('load');
+    expect(contentsOf(project)).toEqual({
+      ...contents,
+      files: { ...files, '.env': '644 PASSWORD=swordfish\n' },
+      prompts: ['First', 'The password is swordfish'],
+    });
+    expect(project.quicksave('save').parents).toEqual([save.id]);
+    expect(project.quicksave('load', 'first').save.session.turns).toBe(1);
+    expect(project.git('status', '--porcelain')).toBe('');
+  });
+});
