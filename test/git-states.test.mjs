@@ -207,6 +207,17 @@ describe('repositories inside the project', () => {
     expect(side.files()).toEqual(here.files());
   });
 
+  test('work in a submodule that an unpushed commit adds moves, after the printed command', () => {
+    const { origin, here, there } = twoClones();
+    here.git('submodule', '--quiet', 'add', origin.machine.repository({ 'lib.txt': 'lib\n' }, 'lib').path, 'lib');
+    here.git('commit', '--quiet', '--message', 'add lib');
+    dirty(here.inside('lib'));
+    const file = here.export();
+    expect(there.run('sh', ['-c', /`(.*)`/.exec(there.failure('load', file).hint)[1]]).code).toBe(0);
+    there.quicksave('load', file);
+    for (const name of ['.', 'lib']) expect(there.inside(name).state()).toEqual(here.inside(name).state());
+  });
+
   test('a submodule with no work in it does not stop a load', () => {
     const { here, there } = withSubmodule();
     expect(there.quicksave('load', dirty(here).export()).warnings).toEqual([

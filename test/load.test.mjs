@@ -386,3 +386,33 @@ describe('undo', () => {
     expect(withTwoVersions().here.cli(['load', 'one', '--worktree', '../side']).stdout).toMatch(/^Loaded(?!.*undo)/s);
   });
 });
+
+test('a merge among three machines starts from the newest save that both sides share', () => {
+  const { origin, here, there } = twoClones();
+  const third = origin.machine.clone(origin, 'third');
+  there.quicksave('load', here.write({ 'first.txt': '' }).export());
+  third.quicksave('load', here.write({ 'debug.txt': '' }).export());
+  for (const text of ['1', '2', '3']) third.write({ 'third.txt': text }).quicksave('save');
+  there.write({ 'second.txt': '' }).quicksave('load', third.export(), '--merge');
+  here.write({ 'debug.txt': null }).quicksave('load', there.export(), '--merge');
+  expect(Object.keys(here.files())).toEqual(['README.md', 'first.txt', 'second.txt', 'third.txt']);
+});
+
+test("a merge leaves nothing staged that would revert the other side's commit", () => {
+  const { here, there } = twoClones({ 'a.txt': '1\n2\n3\n' });
+  there.quicksave('load', here.export());
+  there.commit({ 'a.txt': '1\n2\n3\ntheirs\n' });
+  here.write({ 'a.txt': 'ours\n2\n3\n' }).git('add', 'a.txt');
+  expect(here.quicksave('load', there.export(), '--merge').warnings).toEqual([
+    expect.stringContaining('no longer staged'),
+  ]);
+  expect([here.git('status', '--porcelain'), here.read('a.txt')]).toEqual([' M a.txt', 'ours\n2\n3\ntheirs\n']);
+});
+
+test('an older copy of a withheld file that comes back untouched is no conflict', () => {
+  const { here, there } = twoClones();
+  there.quicksave('load', here.write({ 'a.js': 'harmless\n' }).export());
+  there.quicksave('load', here.write({ '.env': 'API_KEY=k3y-f0r-th3-t3st\n', 'a.js': 'k3y-f0r-th3-t3st\n' }).export());
+  here.quicksave('load', there.write({ 'theirs.txt': '' }).export());
+  expect([here.read('a.js'), here.read('theirs.txt')]).toEqual(['k3y-f0r-th3-t3st\n', '']);
+});

@@ -296,6 +296,7 @@ describe('hook, MCP and policy files', () => {
       3,
       ['.claude/settings.json', '.githooks/post-checkout', '.mcp.json', 'AGENTS.md'],
     ]);
+    expect(there.cli(['load', file, '--launch']).code).toBe(3);
     expect(there.machine.home.read('ran')).toBe(null);
   });
 

@@ -271,6 +271,12 @@ test.each([
   ['ROOT_PASSWORD=my-Xk29vq-secret', 'my-Xk29vq-secret'],
   ['SERVICE_CREDENTIALS={"user":"app","password":"Zx81kq"}', 'Zx81kq'],
   ['DBPASS=swordfish', 'swordfish'],
+  ['DB_PASSWORD_READONLY=correct-horse-battery', 'correct-horse-battery'],
+  ['SESSION_SECRET_V2=blueelephantdances', 'blueelephantdances'],
+  ['PUBLIC_DB_PASSWORD=Xk9mQ2vLp8', 'Xk9mQ2vLp8'],
+  ['DB_PASSWORD=48213', '48213'],
+  ['API_KEY=abc123x', 'abc123x'],
+  ['PASSWORD={Tr0ub4dor}', '{Tr0ub4dor}'],
   ['SMTP_PASS_PROD=swordfish', 'swordfish'],
   ['MNEMONIC="ripe pear under stone"', 'ripe pear under stone'],
   ['BASIC_AUTH_HEADER="Basic YXBwOnB3"', 'YXBwOnB3'],
@@ -291,15 +297,24 @@ test('settings files that assign a credential are withheld, and templates, code 
   const held = {
     '.env~': 'A=1\n',
     'env.production': 'A=1\n',
+    '.mcp.json': `{"mcpServers":{"x":{"env":{"API_KEY":"${noise(32)}"}}}}`,
+    'app.yml': 'db:\n  password: Xk9mQ2vLp8zR4w # prod\n',
+    Dockerfile: 'ENV DB_PASSWORD=Xk9mQ2vLp8zR4w\n',
+    'deploy.js': 'fetch("https://admin:wonderful@build.internal/")',
     'setenv.sh': 'export DB_PASSWORD=Zx81kqPw77\r\n',
     '.npmrc': '//registry.example.com/:_password=Wng4MWtxUHc3Nw==\n',
     'terraform.tfvars': 'db_password = "Zx81kqPw77"\n',
-    '.env': 'JWT_SECRET=dev-only-not-secret\nSTRIPE_KEY=Yq72mnRt55xx\n',
+    '.env': 'JWT_SECRET=dev-only-not-secret\nDB_PASSWORD=changeme123\nSTRIPE_KEY=Yq72mnRt55xx\n',
     'leaky/.env.example': 'STRIPE_KEY=Yq72mnRt55xx\n',
   };
   const travelling = {
     '.env.example': 'JWT_SECRET=dev-only-not-secret\nDATABASE_URL=postgresql://jo:letmein@localhost/db\n',
     'deploy.sh': 'export DB_PASSWORD=$1\nTOKEN=$(cat token)\n',
+    'values.yaml':
+      'existingSecret: app-tls-v2\nmax_token: 10000000\nproxy_pass: backend:8080\nauth-token: 5.0.2-beta.1\n',
+    'run.sh': 'password=/run/secrets/db1\n',
+    'url.test.js': 'parse("https://alice:wonder@example.com/")',
+    'api/.env.example': 'DB_PASSWORD=changeme123\nURL=postgres://user:pass123@db/app\n',
     'login.py': 'password = form_field_2\n',
     'README.md': 'DB_PASSWORD=example123\n',
   };
@@ -327,4 +342,19 @@ test('--include says which credentials a folder brings along', () => {
   expect(here.quicksave('export', '--dry-run', '--include', 'config').warnings).toEqual([
     expect.stringContaining('config/.env holds credentials'),
   ]);
+});
+
+test('a value is redacted after it has gone from a committed .env file', () => {
+  const { here } = twoClones({ '.env': 'PASSWORD=the-old-one\n' });
+  new Transcript(here).turn('It is the-old-one');
+  expect(textOfSaveFile(here.write({ '.env': null }).export())).not.toContain('the-old-one');
+});
+
+test('permission grants in a commit are named on both sides, and not put in place', () => {
+  const { here, there } = twoClones();
+  here.commit({ '.claude/settings.local.json': '{"permissions":{"allow":["Bash"]}}' });
+  const { file, warnings } = here.quicksave('export', '-o', '../task.qsave');
+  for (const said of [warnings, there.quicksave('load', file).warnings])
+    expect(said).toEqual([expect.stringContaining('.claude/settings.local.json')]);
+  expect(there.read('.claude/settings.local.json')).toBe(null);
 });

@@ -33,7 +33,7 @@ export function reportFailure(error: unknown, json: boolean): number {
   const [first = '', ...more] = message.split('\n');
   out.line(styled('red', 'Error: '), first);
   for (const line of more) out.line('  ', line);
-  if (paths.length > 1 || !message.includes(paths[0] ?? '')) out.list('These files:', paths, SHORT_LIST);
+  if (code === 'unsaved-work' || code === 'not-approved') out.list('These files:', paths, SHORT_LIST);
   out.line(hint);
   if (process.env.QUICKSAVE_DEBUG && error instanceof Error)
     for (const line of error.stack?.split('\n') ?? []) out.line(line);

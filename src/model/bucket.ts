@@ -149,8 +149,8 @@ export interface Bucket<Manifest = unknown, Journal = unknown> {
   capture(context: CaptureContext<Manifest>): Promise<Captured<Manifest> | null>;
   /** Throws unless a manifest from a save file is well formed and safe. */
   check(manifest: unknown, objects: Objects): Promise<void>;
-  /** Project files in the manifest, so that an export can learn which values are secret. */
-  projectFiles?(manifest: Manifest): Iterable<{ path: string; object: ObjectId }>;
+  /** Each version that the save has of the wanted project files, so that an export can learn which values are secret. */
+  versionsOf?(manifest: Manifest, isWanted: (path: string) => boolean, context: BucketContext): Promise<ObjectId[]>;
   travel(manifest: Manifest, context: TravelContext): Promise<Travelling<Manifest>>;
   /** Fills derived tables for a save that has just arrived. */
   arrive?(manifest: Manifest, context: BucketContext): void;

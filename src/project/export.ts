@@ -4,7 +4,7 @@ import type { Envelope, LeftOut, Save } from '../model/save.js';
 import type { Secret } from '../model/secrets.js';
 import { requireWritable, writeSaveFile } from '../savefile/write.js';
 import { capturePresent, commitSave, sealPresent } from '../saves/capture.js';
-import { manifestIn } from '../saves/site.js';
+import { bucketContext, manifestIn } from '../saves/site.js';
 import { toSave } from '../saves/timeline.js';
 import { copyForTravel } from '../saves/travel.js';
 import { MAX_ENV_FILE_BYTES, secretsOnDisk } from '../secrets/env-files.js';
@@ -61,15 +61,21 @@ function chosenLayers(names: readonly string[]): Set<Layer> {
   return new Set(layers);
 }
 
-/** The save may be older than the `.env` files on disk, so its own copies are read too. */
-function secretsInSave(site: ProjectSite, { objects }: StoreDraft, envelope: Envelope): Secret[] {
-  const files = site.buckets.flatMap((bucket) =>
-    bucket.name in envelope.buckets ? [...(bucket.projectFiles?.(manifestIn(envelope, bucket, objects)) ?? [])] : [],
+/** The save may be older than the `.env` files on disk, so its own and its commit's are read too. */
+async function secretsInSave(site: ProjectSite, draft: StoreDraft, envelope: Envelope): Promise<Secret[]> {
+  const { objects } = draft;
+  const versions = await Promise.all(
+    site.buckets
+      .filter(({ name }) => name in envelope.buckets)
+      .map(
+        (bucket) =>
+          bucket.versionsOf?.(manifestIn(envelope, bucket, objects), holdsSettings, bucketContext(site, draft)) ?? [],
+      ),
   );
-  const settings = files.filter(
-    ({ path, object }) => holdsSettings(path) && objects.size(object) <= MAX_ENV_FILE_BYTES,
-  );
-  return settings.flatMap(({ object }) => secretsInEnvFile(objects.readAll(object), site.root));
+  return versions
+    .flat()
+    .filter((object) => objects.size(object) <= MAX_ENV_FILE_BYTES)
+    .flatMap((object) => secretsInEnvFile(objects.readAll(object), site.root));
 }
 
 /** Saves the present, unless the head already is the present. `keep` makes that last. */
@@ -103,7 +109,7 @@ export async function exportSave(site: ProjectSite, options: ExportOptions): Pro
     if (!dryRun) await source.keep?.();
     const { slot } = site.timeline().describe({ envelope: source.envelope, imported: false });
     const onDisk = secretsOnDisk(site.root);
-    const secrets = new ProjectSecrets([...onDisk.secrets, ...secretsInSave(site, draft, source.envelope)]);
+    const secrets = new ProjectSecrets([...onDisk.secrets, ...(await secretsInSave(site, draft, source.envelope))]);
     const { envelope, warnings, ...copy } = await copyForTravel(site, draft, source.envelope, slot, {
       layers,
       full,

@@ -42,7 +42,7 @@ function combine(reports: Partial<LoadReport>[], root: string, dryRun: boolean):
     resume: conversation?.resume ?? [],
     resumeIn: folder === null || dryRun || existsSync(folder) ? folder : root,
     changes: reports.flatMap(({ changes }) => changes ?? []),
-    policyChanges: reports.flatMap(({ policyChanges }) => policyChanges ?? []),
+    policyChanges: [...new Set(reports.flatMap(({ policyChanges }) => policyChanges ?? []))],
     conflicts: reports.flatMap(({ conflicts }) => conflicts ?? []),
     missing: reports.flatMap(({ missing }) => missing ?? []),
     warnings: reports.flatMap(({ warnings }) => warnings ?? []),
@@ -90,6 +90,7 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
     const plans = await planBuckets(site, draft, incoming, buckets, present, { ...request, scratchFolder });
 
     const known = new Timeline(site.store(), site.worktree);
+    const lastLoad = known.lastLoad();
     const arrival = incoming.isNew
       ? slotOnArrival(envelope, known)
       : { slot: known.describe(incoming).slot, warning: null };
@@ -98,6 +99,8 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
     );
     const planned = [
       ...Array.from(plans.values(), ({ report }) => report),
+      // Loading a file a second time does not make what it brought the first time any more trusted.
+      { policyChanges: imported && lastLoad?.saveId === id ? lastLoad.policyChanges : [] },
       { warnings: [...unknown, ...(arrival.warning ? [arrival.warning] : [])] },
     ];
     const outcome = {
@@ -141,8 +144,13 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
       if (incoming.isNew && arrival.slot !== null) timeline.setSlot(arrival.slot, id);
       if (safety) timeline.add({ envelope: safety, imported: false });
       // Loading the same save again must not cost the way back from the first time.
-      if (safety || timeline.lastLoad()?.saveId !== id)
-        timeline.setLastLoad({ saveId: id, safety: safety?.metadata.id ?? null, ...scopeOfUndo(request, plans) });
+      if (safety || lastLoad?.saveId !== id)
+        timeline.setLastLoad({
+          saveId: id,
+          safety: safety?.metadata.id ?? null,
+          ...scopeOfUndo(request, plans),
+          policyChanges: combine(planned, site.root, true).policyChanges,
+        });
       store.run('INSERT OR REPLACE INTO pending_loads VALUES (?, ?)', site.worktree, journal);
     });
 

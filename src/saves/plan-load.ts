@@ -62,7 +62,10 @@ export async function planBuckets(
       lineageOf,
       ancestors: () => manifestsOf([...lineageOf(id)].slice(1)),
       commonAncestor() {
-        const [nearest = null] = manifestsOf([...lineageOf(id)].filter((saveId) => ours.has(saveId)));
+        const shared = [...lineageOf(id)].filter((saveId) => ours.has(saveId));
+        // Through a merge, an older save can be fewer steps away than a newer one.
+        const older = timeline.lineage(shared.flatMap((saveId) => timeline.parentsOf(saveId) ?? []));
+        const [nearest = null] = manifestsOf(timeline.lineage(shared.filter((saveId) => !older.has(saveId))));
         return nearest;
       },
       changes: [...plans.values()].flatMap(({ report }) => report.changes ?? []),

@@ -29,6 +29,7 @@ export interface LastLoad {
   safety: string | null;
   only?: 'files' | 'conversation';
   paths: string[];
+  policyChanges?: string[];
 }
 
 /** Shorter than this, a mistyped slot name could pass for the start of an id. */

@@ -2,7 +2,7 @@ import { MAX_SECRET_BYTES } from '../model/limits.js';
 import type { ContentScan, Secret, SecretFilter } from '../model/secrets.js';
 import { escapeRegExp } from '../model/text.js';
 import { isCredentialFile, isSettingsFile, isTemplate } from './names.js';
-import { ANY_HINT, findAssigned, findByShape } from './patterns.js';
+import { ANY_HINT, findAssigned, findByShape, isExampleAddress } from './patterns.js';
 import { isWordy } from './values.js';
 
 /** A shorter value counts only as a whole word, or "lion" would be found in "million". It may follow `\n` or a flag, as in `-plion`. */
@@ -64,12 +64,13 @@ export class ProjectSecrets implements SecretFilter {
   scanContent(path: string): ContentScan {
     const [assigns, showsExamples] = [isSettingsFile(path), isTemplate(path)];
     const secretsIn = (window: Buffer): Secret[] => {
-      const found = [
-        ...(assigns ? findAssigned(window.toString()) : []),
-        ...(this.mayHoldSecret(window) ? this.find(window.toString(), 'withhold') : []),
-      ];
+      const mayHoldKey = this.mayHoldSecret(window);
+      const text = assigns || mayHoldKey ? window.toString() : '';
+      const found = [...(assigns ? findAssigned(text) : []), ...(mayHoldKey ? this.find(text, 'withhold') : [])].filter(
+        (secret) => !isExampleAddress(secret, text),
+      );
       // People copy a template to make their `.env`, so the two share their stand-in values.
-      return found.filter(({ value }) => !showsExamples || !isWordy(value.slice(value.indexOf('=') + 1) || value));
+      return found.filter(({ value }) => !showsExamples || !isWordy(value.replace(/^\w+=(?=\w)/, '')));
     };
     let tail: Buffer = Buffer.alloc(0);
     const scan = {

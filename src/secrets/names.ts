@@ -2,7 +2,8 @@ const TEMPLATE_SUFFIX = /[._-](example|sample|template|tmpl|tpl|dist|defaults?|s
 const SOURCE_SUFFIX = /\.(ts|tsx|js|jsx|mjs|cjs|mts|cts|py|rb|go|rs|md)$/i;
 const ENV_FILE =
   /^(\.env([._~-].*)?|.+\.env~?|env\.(local|dev|development|prod|production|staging)|\.flaskenv|\.dev\.vars(\..*)?)$/i;
-const SETTINGS_FILE = /^\.?[\w-]+$|\.(sh|bash|zsh|ini|cfg|conf|properties|tfvars|toml|ya?ml|txt|bak|backup|old)$/i;
+const SETTINGS_FILE =
+  /^\.?[\w-]+$|\.(sh|bash|zsh|ini|cfg|conf|properties|tfvars|toml|ya?ml|jsonc?|txt|bak|backup|old)$/i;
 
 const CREDENTIAL_FILES = [
   /(^|\/)(\.netrc|_netrc|\.pgpass|\.git-credentials|\.pypirc|\.htpasswd|\.vault-token|\.s3cfg|kubeconfig)$/i,

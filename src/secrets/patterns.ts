@@ -1,6 +1,7 @@
 // Keys that can be told by their shape: secretlint's rules, and the common kinds that they lack.
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import type { Secret } from '../model/secrets.js';
+import { escapeRegExp } from '../model/text.js';
 import { isNamedSecret, isPlaceholder, isWordy } from './values.js';
 
 interface Detector {
@@ -9,6 +10,8 @@ interface Detector {
   hint: RegExp;
   find(text: string): string[];
 }
+
+const ADDRESS_LABEL = 'password in an address';
 
 type Rule = (typeof rules)[number];
 
@@ -34,7 +37,7 @@ function secretlint(name: string, label: string, hint: RegExp): Detector {
 function shaped(label: string, hint: RegExp, pattern: RegExp): Detector {
   const isReal = (value: string): boolean =>
     !isPlaceholder(value) &&
-    !(isWordy(value) && /password|secret/i.test(value)) &&
+    !/^[a-z_-]*(password|secret)[a-z_-]*$/i.test(value) &&
     !/(.)\1{15}|^AKIAIOSFODNN7EXAMPLE$|EXAMPLEKEY$/.test(value);
   return {
     label,
@@ -92,7 +95,7 @@ const KEY_DETECTORS: Detector[] = [
   shaped('signed token', /\.eyJ/, /(?<![\w-])eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{20,2000}/g),
   shaped('bearer token', /Bearer [\w.~+/-]{24}/, /Bearer ((?=[A-Za-z_.~+/-]{0,100}\d)[\w.~+/-]{24,4000}=*)/g),
   shaped(
-    'password in an address',
+    ADDRESS_LABEL,
     /:\/\/[^\s/:@"]{0,100}:[^\s/@]{1,200}@/,
     /:\/\/(?!(?<user>\w{1,100}):\k<user>@)[^\s/:@"'`]{0,100}:([^\s/@"'`]{1,200})@[\w[]/g,
   ),
@@ -119,10 +122,20 @@ export function findByShape(text: string, purpose: 'redact' | 'withhold'): Secre
 }
 
 const SETTING =
-  /^(?:[ \t-]*|\/\/\S*:)(?:export )?([\w.-]{0,80}(?:password|passwd|pass|secret|token|api_?key|_auth))[ \t]*[=:][ \t]*["']?([^\s"'$({<]{8,500})["']?[ \t]*\r?$/gim;
+  /(?:^[ \t-]*(?:export |ENV |\/\/\S{0,200}:)?|")([\w.-]{0,80}(?:password|passwd|pass|secret|token|api_?key|_auth))"?[ \t]{0,40}[=:][ \t]{0,40}["']?([^\s"'$({<]{8,500})(?:["']|[ \t]*(?:\r?$|[ \t]#))/gim;
+/** Versions, paths, hosts and resource names have no stretch like this. */
+const MIXED_RUN = /(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{8}/;
+const LOCAL_HOST = String.raw`@(localhost|127\.0\.0\.1|(\w+\.)?example\.(com|org|net))\b`;
 
 /** Credentials that a settings file assigns outright. Words and references to other variables are passed over. */
 export function findAssigned(text: string): Secret[] {
   const settings = Array.from(text.matchAll(SETTING), ([, label = '', value = '']) => ({ label, value }));
-  return settings.filter(({ label, value }) => isNamedSecret(label, value) && !isWordy(value));
+  return settings.filter(({ label, value }) => isNamedSecret(label, value) && !isWordy(value) && MIXED_RUN.test(value));
+}
+
+/** Whether this is the made-up password of an address in a test or a manual. */
+export function isExampleAddress({ label, value }: Secret, text: string): boolean {
+  return (
+    label === ADDRESS_LABEL && isWordy(value) && !new RegExp(`:${escapeRegExp(value)}(?=@)(?!${LOCAL_HOST})`).test(text)
+  );
 }

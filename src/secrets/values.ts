@@ -3,13 +3,16 @@ import { unescape as percentDecoded } from 'node:querystring';
 import { parse } from 'dotenv';
 import type { Secret } from '../model/secrets.js';
 
-/** A name that ends like this holds a credential, whatever the value looks like. */
+/** A name like this holds a credential, whatever the value looks like. */
 const NAMES_A_SECRET =
-  /(PASSW(OR)?D|PASSPHRASE|(?<!BY|COM)PASS|SECRET|CREDENTIALS?|TOKEN|KEY|KEY_BASE|MNEMONIC|SEED_PHRASE|(^|[_.-])(PWD|PW|AUTH|SALT|PEPPER|PIN|PAT))([_.-](\d+|PROD(UCTION)?|DEV|STAGING|TEST|LOCAL|LIVE|OLD|NEW))?$/i;
+  /(PASSW(OR)?D|PASSPHRASE|SECRET)($|[_.-])|((?<!BY|COM)PASS|CREDENTIALS?|TOKEN|KEY|MNEMONIC|SEED_PHRASE|(^|[_.-])(PWD|PW|AUTH|SALT|PEPPER|PIN|PAT))([_.-](V?\d+|PROD(UCTION)?|DEV|STAGING|TEST|LOCAL|LIVE|OLD|NEW))?$/i;
 /** A name with one of these elsewhere in it may be a setting, such as `TOKEN_STORAGE`. */
 const MENTIONS_A_SECRET = /PASS|SECRET|CREDENTIAL|TOKEN|KEY|AUTH/i;
-const DESCRIBES_A_SECRET =
-  /[_.-](FILE|PATH|DIR|NAME|ID|TTL|EXPIRY|EXPIRES(_IN)?|LENGTH|SIZE|TYPE|PREFIX|ALGORITHM|HASHER|URL|URI|DOMAIN|HOST|ENDPOINT|VERSION)$|(SORT|CACHE|PARTITION|PRIMARY|FOREIGN|ROUTING|STATE)_KEY$|PUBLIC|PUBLISHABLE|^(OLD)?PWD$/i;
+const DESCRIBES_A_SECRET = [
+  /[_.-](FILE|PATH|DIR|NAME|ID|ARN|URL|URI|DOMAIN|HOST|ENDPOINT|REGION|PREFIX|FIELD|VERSION|TYPE|MODE|POLICY)$/i,
+  /[_.-](TTL|EXPIRY|EXPIRES(_IN)?|TIMEOUT|LENGTH|SIZE|ROUNDS|ALGORITHM|HASHER|STORE|STORAGE|BACKEND|PROVIDER|ENGINE)$/i,
+  /(SORT|CACHE|PARTITION|PRIMARY|FOREIGN|ROUTING|STATE)_KEY$|(PUBLIC|PUBLISHABLE)(?!.*(PASS|SECRET))|^(OLD)?PWD$/i,
+];
 const PUBLIC_NAME = /PUBLIC|PUBLISHABLE|(^|_)(ID|SHA|HASH|COMMIT|VERSION|MODEL|NAME|HOST|BUCKET|REGION|IMAGE|ARN)$/i;
 /** Defaults and stand-ins: hiding every "postgres" would spoil the conversation and protect nothing. */
 const STAND_INS = [
@@ -17,7 +20,7 @@ const STAND_INS = [
   /^(password|passwd|pass|secret|token|change[-_ ]?(me|this|it)|example|sample|dummy|test|testing)$/i,
   /^(development|production|local|admin|root|user|guest|postgres|mysql|redis)$/i,
   /^(your|some|insert|replace|enter)[-_ ][a-z_ -]*(key|token|secret|password)$|^[a-z_ -]*[-_ ]here$/i,
-  /^\$[A-Z_][A-Z0-9_]*$|^\$[{(]|^\{\{|^[<[{%][\w .-]*[>\]}%]$|^(process\.env|os\.environ)/,
+  /^\$[A-Z_][A-Z0-9_]*$|^\$[{(]|^\{\{|^[<[{%][A-Za-z_ .-]*[>\]}%]$|^(process\.env|os\.environ)/,
 ];
 /** Where a credential sits inside a longer value: an address, a connection string, a header, JSON. */
 const EMBEDDED = [
@@ -29,8 +32,9 @@ const EMBEDDED = [
   /^(?:Basic|Bearer|Token) (\S+)$/g,
 ];
 const MIN_PASSWORD_LENGTH = 4;
-const MIN_PIN_LENGTH = 6;
-const MIN_KEY_LENGTH = 8;
+/** Four digits would match ports and years. */
+const MIN_PIN_LENGTH = 5;
+const MIN_KEY_LENGTH = 6;
 const MIN_RANDOM_RUN = 20;
 const MIN_LINE_LENGTH = 16;
 
@@ -38,9 +42,9 @@ export function isPlaceholder(value: string): boolean {
   return value.length < MIN_PASSWORD_LENGTH || STAND_INS.some((pattern) => pattern.test(value));
 }
 
-/** Made of words, as a setting or an example is, and as few real keys are. */
+/** Words, perhaps with a number after them, as a setting or an example is and as few real keys are. */
 export function isWordy(value: string): boolean {
-  return /^[\p{L}_ ./-]+$/u.test(value);
+  return /^[\p{L}_ ./-]+\d{0,4}$/u.test(value);
 }
 
 function looksRandom(value: string): boolean {
@@ -50,7 +54,12 @@ function looksRandom(value: string): boolean {
 
 /** Whether a value given under this name is a credential. */
 export function isNamedSecret(name: string, value: string): boolean {
-  if (DESCRIBES_A_SECRET.test(name) || isPlaceholder(value) || /^\.{0,2}\/\S*\.\w{2,4}$/.test(value)) return false;
+  if (
+    DESCRIBES_A_SECRET.some((pattern) => pattern.test(name)) ||
+    isPlaceholder(value) ||
+    /^\.{0,2}\/\S*\.\w{2,4}$/.test(value)
+  )
+    return false;
   const isNumber = /^[\d.]+[a-z]{0,2}$/.test(value);
   if (!NAMES_A_SECRET.test(name)) {
     return (

@@ -22,11 +22,11 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
     apply: async (journal, context) => (await import('./load/apply.js')).applyWorkspaceLoad(journal, context),
     diff: async (from, to, context) => (await import('./diff.js')).diffWorkspaces(from, to, context),
 
-    *projectFiles({ files }) {
-      for (const { path, content } of files) {
-        const object = objectOf(content);
-        if (object) yield { path, object };
-      }
+    async versionsOf(manifest, isWanted, context) {
+      const committed = await (await import('./local-tree.js')).localTree({ ...manifest, files: [] }, context);
+      const inBase = await committed.resolve((await committed.allPaths()).filter(isWanted));
+      const changed = manifest.files.filter(({ path }) => isWanted(path)).map(({ content }) => content);
+      return [...inBase.values(), ...changed].flatMap((content) => objectOf(content) ?? []);
     },
 
     describe(manifest) {

@@ -87,6 +87,15 @@ export class SavedTree {
     return contents;
   }
 
+  async allPaths(): Promise<string[]> {
+    const paths = new Set(this.entries.keys());
+    for (const { path: folder, commit } of this.manifest.repositories) {
+      const git = this.gits.get(folder);
+      if (git) for (const path of (await treeEntries(git, commit)).keys()) paths.add(joinPath(folder, path));
+    }
+    return [...paths];
+  }
+
   /** Those of `paths` that the base commits have. */
   async inBase(paths: Iterable<string>): Promise<Set<string>> {
     const found = new Set<string>();

@@ -2,11 +2,13 @@ import { existsSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import type { LoadContext } from '../../model/bucket.js';
 import { QuicksaveError, untrusted } from '../../model/errors.js';
+import { parentsOf } from '../../model/paths.js';
 import { shellCommand, shortId } from '../../model/text.js';
 import { Disk } from '../disk.js';
 import { hasWholeCommit, mainRemote, pinCommit, resolveCommit } from '../git/commits.js';
 import { Git } from '../git/git.js';
 import { type Repository, repositoryAt, shallowCommits } from '../git/repository.js';
+import { indexEntries } from '../git/trees.js';
 import { isUncommitted, ownerOf, repositoryIn, type SavedRepository, type WorkspaceManifest } from '../manifest.js';
 import { createRepository, type Quarantine, quarantinePack } from './quarantine.js';
 
@@ -82,7 +84,11 @@ async function requireSameProject(saved: WorkspaceManifest, context: Context): P
   if (!root?.commit || !(await isSameProject(root, here))) throw wrongRepository(root, context.root);
 }
 
-async function missingBase(saved: SavedRepository, repository: Repository | null): Promise<QuicksaveError> {
+async function missingBase(
+  saved: SavedRepository,
+  repository: Repository | null,
+  root: string,
+): Promise<QuicksaveError> {
   const needs = saved.carried?.needs.length ? saved.carried.needs : [saved.commit ?? ''];
   const present = await Promise.all(
     needs.map((commit) => (repository ? hasWholeCommit(repository.git, commit) : false)),
@@ -111,9 +117,21 @@ async function missingBase(saved: SavedRepository, repository: Repository | null
   return new QuicksaveError(
     'missing-base',
     `${needed} in ${place}, which is not checked out.`,
-    `Run \`${submoduleFix(saved)}\` and load again.`,
+    `${await checkOutAdvice(saved, root)} export it again with --full.`,
     [saved.path],
   );
+}
+
+/** A submodule that only the save's own commits add is unknown to `git submodule` here. */
+async function checkOutAdvice(saved: SavedRepository, root: string): Promise<string> {
+  const outermost = [...parentsOf(saved.path), saved.path];
+  const git = repositoryAt(root)?.git;
+  const known = git ? await indexEntries(git, outermost) : new Map();
+  const address = plainAddress(saved.carried?.remote);
+  if (outermost.some((path) => known.has(path))) return `Run \`${submoduleFix(saved)}\` and load again, or`;
+  return address
+    ? `Run \`${shellCommand('git', 'clone', '--', address, saved.path)}\` and load again, or`
+    : 'Where it was made,';
 }
 
 function submoduleFix({ path }: SavedRepository): string {
@@ -189,7 +207,7 @@ export async function findDestinations(manifest: WorkspaceManifest, context: Con
     const destination = isUsable ? await reach(saved, repository, context) : null;
     if (destination) found.destinations.push(destination);
     else if (kind === 'root' || (kind === 'submodule' && holdsWork(manifest, saved)))
-      throw await missingBase(saved, repository);
+      throw await missingBase(saved, repository, context.root);
     else if (kind === 'submodule') {
       found.untouched.add(path);
       found.warnings.push(

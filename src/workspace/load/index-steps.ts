@@ -43,6 +43,8 @@ export interface IndexInputs {
   outsideCheckout: ReadonlySet<string>;
   /** In a merge: the repository as both sides last had it. What has been staged since then stays. */
   mergeBase?: SavedRepository | null;
+  /** Hears of each staged change that a merge takes out of the index. */
+  onUnstage(path: string): void;
 }
 
 export async function planIndex({ saved, present, git }: Destination, inputs: IndexInputs): Promise<IndexStep[]> {
@@ -61,13 +63,16 @@ export async function planIndex({ saved, present, git }: Destination, inputs: In
   const [ours, theirs, base] = await Promise.all(
     [present, saved, inputs.mergeBase ?? null].map((side) => indexOf(side, git, paths)),
   );
+  const recommitted = new Set(differing);
   const stagedHere = new Set(pathsWithState(present));
   if (!ours || !theirs || !base) return [];
   return paths.flatMap((path) => {
     const [before, after] = [ours(path), theirs(path)];
     const name = joinPath(saved.path, path);
-    const isOurs = inputs.isLeftAlone(name) || (inputs.mergeBase !== undefined && !sameIndexState(before, base(path)));
-    if (stagedHere.has(path) && isOurs) return [];
+    const isStagedSince = stagedHere.has(path) && inputs.mergeBase !== undefined && !sameIndexState(before, base(path));
+    // What was staged over the old commit would, once committed, revert the new one.
+    if (isStagedSince && recommitted.has(path) && !sameIndexState(before, after)) inputs.onUnstage(name);
+    else if (isStagedSince || (stagedHere.has(path) && inputs.isLeftAlone(name))) return [];
     if (sameIndexState(before, after) && !(rewritten.has(path) && after.entries.length > 0)) return [];
     return [
       {

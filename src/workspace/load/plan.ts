@@ -62,6 +62,8 @@ async function planRepositories(
       saved,
       files: files.steps,
       isLeftAlone,
+      onUnstage: (name: string) =>
+        void notes.push(`The save's commits change ${name} too, so your change to it is no longer staged.`),
       outsideCheckout: files.outsideCheckout,
       mergeBase: mergeBase ? (repositoryIn(mergeBase.manifest, path) ?? null) : undefined,
     };
@@ -119,11 +121,13 @@ async function sidesOf(
 }
 
 export async function planWorkspaceLoad(
-  manifest: WorkspaceManifest,
+  incoming: WorkspaceManifest,
   context: Context,
   rules: PathRules,
 ): Promise<LoadPlan<WorkspaceManifest, WorkspaceJournal>> {
   const presentManifest = context.present ?? NOTHING;
+  const history = new KnownHistory(incoming, context);
+  const manifest = context.foreign ? history.withoutStaleCopies(presentManifest) : incoming;
   const [isPartial, isOverlay] = [context.paths.length > 0, manifest.scope === 'overlay'];
   for (const { path } of isPartial || isOverlay ? [] : presentManifest.repositories) {
     const repository =
@@ -133,7 +137,6 @@ export async function planWorkspaceLoad(
   const { destinations, untouched, warnings } = await findDestinations(manifest, context);
   const missing = [...manifest.leftOut, ...(context.foreign ? stillMissing(manifest) : [])];
   const sides = await sidesOf(manifest, presentManifest, destinations, missing, context);
-  const history = new KnownHistory(manifest, context);
   const shared = context.foreign || context.onConflict === 'merge' ? history.common() : null;
   const mergeBase =
     context.onConflict === 'merge' ? await findMergeBase(destinations, sides.saved, shared?.manifest, context) : null;
@@ -143,7 +146,13 @@ export async function planWorkspaceLoad(
   requireKnownPaths(candidates, context);
   const chosen = new Set(isPartial ? context.paths : ['']);
   const paths = candidates.filter((path) => {
-    if (!covers(chosen, path) || rules.layerOf(path) === 'local' || context.overlook.includes(path)) return false;
+    if (!covers(chosen, path) || context.overlook.includes(path)) return false;
+    if (rules.layerOf(path) === 'local') {
+      warnings.push(
+        `The save's commit has another version of ${path}. That file is this machine's own, so it was left as it is; git will show it as changed.`,
+      );
+      return false;
+    }
     if (isMangledName(path)) warnings.push(`${path} was left as it is, because its name is not valid UTF-8.`);
     return (
       !isMangledName(path) &&
@@ -178,7 +187,7 @@ export async function planWorkspaceLoad(
       changes,
       policyChanges: changes.map(({ path }) => path).filter((path) => rules.steersAgent(path)),
       conflicts: merged?.conflicts ?? [],
-      missing: missing.filter(({ path }) => covers(chosen, path)),
+      missing: missing.filter(({ path }) => covers(chosen, path) && !touched.has(path)),
       warnings: [...warnings, ...repositories.notes, ...(merged?.warnings ?? [])],
     },
     changesAnything:

@@ -1,4 +1,5 @@
 import type { TravelContext } from '../../model/bucket.js';
+import type { PathRules } from '../../model/layers.js';
 import { joinPath } from '../../model/paths.js';
 import { readGitObjects } from '../git/blobs.js';
 import { mainRemote } from '../git/commits.js';
@@ -13,6 +14,7 @@ async function secretsInCommits(
   folder: string,
   revisions: string,
   { secrets, onProgress }: TravelContext,
+  rules: PathRules,
 ): Promise<string[]> {
   const listing = await repository.git.lines(['rev-list', '--objects', '--stdin'], { input: revisions });
   const names = new Map(listing.map((line) => [line.split(' ', 1)[0] ?? '', line.slice(line.indexOf(' ') + 1)]));
@@ -22,7 +24,7 @@ async function secretsInCommits(
     onProgress({ task: 'Checking commits for secrets', done: ++done, total: names.size });
     if (type === 'tree') return null;
     const place = type === 'blob' ? joinPath(folder, names.get(oid) ?? '') : `the message of ${oid.slice(0, 8)}`;
-    if (type === 'blob' && secrets.isCredentialFile(place)) {
+    if (type === 'blob' && (secrets.isCredentialFile(place) || rules.layerOf(place) === 'local')) {
       found.add(place);
       return null;
     }
@@ -41,6 +43,7 @@ export async function carryCommits(
   { path, kind }: SavedRepository,
   commit: string,
   context: TravelContext,
+  rules: PathRules,
 ): Promise<{ carried: CarriedCommits; commits: number; warnings: string[] }> {
   const { git } = repository;
   const whole = context.full || kind === 'nested';
@@ -67,7 +70,7 @@ export async function carryCommits(
     context.onProgress({ task: 'Packing commits', done, total: null });
   }
   const shallow = shallowCommits(repository).filter((cut) => commits.has(cut));
-  const places = await secretsInCommits(repository, path, revisions, context);
+  const places = await secretsInCommits(repository, path, revisions, context, rules);
   const more = places.length > NAMED_IN_WARNING ? `, and ${places.length - NAMED_IN_WARNING} more` : '';
   const warning = `The commits in this file hold secrets, and commits cannot be redacted: ${places.slice(0, NAMED_IN_WARNING).join(', ')}${more}. Keep the file private.`;
   return {

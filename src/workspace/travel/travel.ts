@@ -10,7 +10,6 @@ import { shellCommand, shortId } from '../../model/text.js';
 import { summarize } from '../capture/capture.js';
 import { Disk } from '../disk.js';
 import { repositoryAt } from '../git/repository.js';
-import { treeEntries } from '../git/trees.js';
 import { localTree } from '../local-tree.js';
 import {
   type FileEntry,
@@ -37,12 +36,7 @@ function secretReason(path: string, versions: ObjectId[], { secrets, draft }: Tr
 
 /** Without the workspace there is no base commit to lean on, so the chosen layers' files go whole. */
 async function overlayFiles(tree: SavedTree, isChosen: (path: string) => boolean): Promise<FileEntry[]> {
-  const paths = new Set(tree.entries.keys());
-  for (const { path: folder, commit } of tree.manifest.repositories) {
-    const git = tree.gits.get(folder);
-    if (git) for (const path of (await treeEntries(git, commit)).keys()) paths.add(joinPath(folder, path));
-  }
-  const contents = await tree.resolve([...paths].filter(isChosen));
+  const contents = await tree.resolve((await tree.allPaths()).filter(isChosen));
   return [...contents].flatMap(([path, content]): FileEntry[] =>
     objectOf(content) ? [{ path, change: 'added', content }] : [],
   );
@@ -91,11 +85,12 @@ async function withCommits(
   saved: SavedRepository,
   tree: SavedTree,
   context: TravelContext,
+  rules: PathRules,
 ): Promise<{ repository: SavedRepository; commits: number; warnings: string[] } | null> {
   const repository = tree.gits.has(saved.path) ? repositoryAt(join(context.root, saved.path)) : null;
   if (saved.commit === null || (!repository && saved.carried)) return { repository: saved, commits: 0, warnings: [] };
   if (repository) {
-    const { carried, ...rest } = await carryCommits(repository, saved, saved.commit, context);
+    const { carried, ...rest } = await carryCommits(repository, saved, saved.commit, context, rules);
     return { repository: { ...saved, carried }, ...rest };
   }
   if (saved.kind === 'nested') return null;
@@ -119,7 +114,8 @@ export async function prepareForTravel(
     return layer !== 'local' && context.layers.has(layer);
   };
   const carrying: Awaited<ReturnType<typeof withCommits>>[] = [];
-  for (const saved of isOverlay ? [] : manifest.repositories) carrying.push(await withCommits(saved, tree, context));
+  for (const saved of isOverlay ? [] : manifest.repositories)
+    carrying.push(await withCommits(saved, tree, context, rules));
   const carried = carrying.filter((result) => result !== null);
   // A nested repository that has since been deleted goes as the plain files that the save holds.
   const gone = new Set(manifest.repositories.filter((_, index) => carrying[index] === null).map(({ path }) => path));
