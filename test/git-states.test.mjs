@@ -115,6 +115,12 @@ describe('differences that git overlooks are saved', () => {
     expect(here.state()).toEqual(saved);
   });
 
+  test('files whose folder has become a link that loops', () => {
+    const { here, there } = twoClones({ 'lib/a.txt': 'a\n' });
+    there.quicksave('load', here.write({ lib: { symlink: 'lib/loop' } }).export());
+    expect(there.state()).toEqual(here.state());
+  });
+
   test('an edit that keeps the size and the time', () => {
     const here = machines().a.repository({ 'a.txt': 'one\n' });
     here.quicksave('save');

@@ -107,7 +107,7 @@ test('the credentials in a .env file are told from its settings, however it was 
     noise(32),
   ].sort();
   for (const text of [lines.join('\n'), `\ufeff${lines.toReversed().join('\r\n')}\r\n`]) {
-    expect([...new Set(secretsInEnvFile(Buffer.from(text), '/work/app').map(({ value }) => value))].sort()).toEqual(
+    expect([...new Set(secretsInEnvFile(Buffer.from(text), '/code/app').map(({ value }) => value))].sort()).toEqual(
       expected,
     );
   }
@@ -287,7 +287,7 @@ test.each([
   ['PASSWORD=pä55wörd', 'pä55wörd'.normalize('NFD')],
   ['MYSQL_PASSWORD=hunter2', 'hunter2'],
 ])('the credential in %s is redacted on its own', (line, credential) => {
-  const filter = new ProjectSecrets(secretsInEnvFile(Buffer.from(line), '/work/app'));
+  const filter = new ProjectSecrets(secretsInEnvFile(Buffer.from(line), '/code/app'));
   const text = `login -p${credential} now`;
   expect(filter.mayHoldSecret(Buffer.from(text))).toBe(true);
   expect(filter.redact(text, filter.find(text))).toMatch(/^login -p\[REDACTED.*\] now$/);

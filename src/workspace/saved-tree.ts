@@ -11,7 +11,6 @@ import {
   type FileEntry,
   FOLDER,
   groupByOwner,
-  objectOf,
   repositoryIn,
   type WorkspaceManifest,
 } from './manifest.js';
@@ -73,8 +72,6 @@ export class SavedTree {
     for (const path of paths) {
       const entry = this.entries.get(path);
       if (entry) contents.set(path, entry.content);
-      // Git cannot always look behind a link to see that a file is gone.
-      else if (parentsOf(path).some((parent) => objectOf(this.entries.get(parent)?.content))) contents.set(path, null);
       else rest.push(path);
     }
     for (const [owner, group] of groupByOwner(this.manifest, rest)) {

@@ -1,3 +1,4 @@
+import { parentsOf } from '../../model/paths.js';
 import type { Head } from './commits.js';
 import type { Git } from './git.js';
 import { GITLINK_MODE, type IndexEntry, indexEntries, treeEntries } from './trees.js';
@@ -63,6 +64,15 @@ async function completeIntentions(git: Git, { commit, tracked }: Status): Promis
   }
 }
 
+/** Where a link that loops has replaced a folder, git gives up on the folder's files and does not call them deleted. */
+async function addFilesBehindLoops(git: Git, { tracked, untracked }: Status): Promise<void> {
+  const [reported, replacements] = [new Set(tracked.map(({ path }) => path)), new Set(untracked)];
+  for (const path of (await indexEntries(git, untracked)).keys()) {
+    if (reported.has(path) || !parentsOf(path).some((parent) => replacements.has(parent))) continue;
+    tracked.push({ path, inHead: true, staged: null, intentToAdd: false, isGitlink: false });
+  }
+}
+
 /** Runs `git status` with its untracked cache. It writes the index, so `git` must name a private one. */
 export async function readStatus(git: Git, modesWork: boolean): Promise<Status> {
   const settings = [
@@ -104,5 +114,6 @@ export async function readStatus(git: Git, modesWork: boolean): Promise<Status> 
     }
   }
   await completeIntentions(git, status);
+  if (stderr.includes('Too many levels of symbolic links')) await addFilesBehindLoops(git, status);
   return status;
 }
