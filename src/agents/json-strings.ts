@@ -43,8 +43,8 @@ function closingQuote(bytes: Buffer, from: number): number {
 const BETWEEN_STRINGS = new Set(Buffer.from(' \t\r\n0123456789+-.Etruefalsenull\ufeff'));
 
 function decode(bytes: Buffer, open: number, close: number): string | null {
-  const literal = bytes.toString('utf8', open, close + 1);
   if (close === bytes.length) return null;
+  const literal = bytes.toString('utf8', open, close + 1);
   try {
     return literal.includes('\\') ? (JSON.parse(literal) as string) : literal.slice(1, -1);
   } catch {

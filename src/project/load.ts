@@ -103,17 +103,16 @@ export async function load(site: ProjectSite, name: string | undefined, options:
 
 export function undo(site: ProjectSite, dryRun: boolean): Promise<LoadResult> {
   return site.run('inspect', async (draft) => {
-    const { safety = null, only, paths = [] } = site.timeline().lastLoad() ?? {};
+    const nothingToUndo = (cause: string): QuicksaveError =>
+      new QuicksaveError('not-found', cause, 'To go back to a save, run `quicksave load SAVE`.');
+    const last = site.timeline().lastLoad();
+    if (!last) throw nothingToUndo('There is no load to undo in this folder.');
+    const { safety, only, paths } = last;
     const stored = safety === null ? null : site.timeline().read(safety);
-    if (stored && (only !== 'conversation' || stored.envelope.metadata.summary.session)) {
-      return loadSave(site, draft, { ...stored, isNew: false }, { ...toRequest(site, { dryRun }), only, paths });
+    if (safety !== null && !stored) throw nothingToUndo('The safety save of the last load has been removed.');
+    if (!stored || (only === 'conversation' && !stored.envelope.metadata.summary.session)) {
+      throw nothingToUndo('The last load changed no file, so there is nothing to undo.');
     }
-    let cause = 'There is no load to undo in this folder.';
-    if (site.timeline().lastLoad())
-      cause =
-        safety !== null && !stored
-          ? 'The safety save of the last load has been removed.'
-          : 'The last load changed no file, so there is nothing to undo.';
-    throw new QuicksaveError('not-found', cause, 'To go back to a save, run `quicksave load SAVE`.');
+    return loadSave(site, draft, { ...stored, isNew: false }, { ...toRequest(site, { dryRun }), only, paths });
   });
 }

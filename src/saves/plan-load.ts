@@ -39,8 +39,20 @@ export async function planBuckets(
 ): Promise<Plans> {
   const { id, kind, parents } = envelope.metadata;
   const timeline = new Timeline(site.store(), site.worktree);
-  const lineageOf = (start: string): Set<string> => timeline.lineage([start], { ...envelope.ancestry, [id]: parents });
-  const ours = timeline.lineage(present.parents);
+  const arriving = { ...envelope.ancestry, [id]: parents };
+  // Each walk reads the whole history, so it is made once, and only if the load asks for it.
+  const lineages = new Map<string, Set<string>>();
+  const lineageOf = (start: string): Set<string> => {
+    const lineage = lineages.get(start) ?? timeline.lineage([start], arriving);
+    lineages.set(start, lineage);
+    return lineage;
+  };
+  let ours: Set<string> | undefined;
+  const isOurs = (saveId: string): boolean => {
+    ours ??= timeline.lineage(present.parents);
+    return ours.has(saveId);
+  };
+  const sharesHistory = !imported || [...lineageOf(id)].some((saveId) => isOurs(saveId) || timeline.isOwn(saveId));
   const plans: Plans = new Map();
   for (const bucket of buckets) {
     function* manifestsOf(ids: Iterable<string>): Generator<Ancestor<unknown>> {
@@ -57,12 +69,12 @@ export async function planBuckets(
       savedAt: envelope.timestamp,
       foreign: imported,
       isSafety: kind === 'safety' && !imported,
-      sharesHistory: !imported || [...lineageOf(id)].some((saveId) => ours.has(saveId) || timeline.isOwn(saveId)),
+      sharesHistory,
       present: present.captures.get(bucket)?.manifest ?? null,
       lineageOf,
       ancestors: () => manifestsOf([...lineageOf(id)].slice(1)),
       commonAncestor() {
-        const shared = [...lineageOf(id)].filter((saveId) => ours.has(saveId));
+        const shared = [...lineageOf(id)].filter(isOurs);
         // Through a merge, an older save can be fewer steps away than a newer one.
         const older = timeline.lineage(shared.flatMap((saveId) => timeline.parentsOf(saveId) ?? []));
         const [nearest = null] = manifestsOf(timeline.lineage(shared.filter((saveId) => !older.has(saveId))));
