@@ -1,0 +1,53 @@
+// What a tool call is about to do, as far as its text tells.
+
+export const EFFECT_KINDS = ['push', 'publish', 'deploy', 'migration', 'forge', 'http', 'message', 'tool', 'once'] as const;
+
+export type EffectKind = (typeof EFFECT_KINDS)[number];
+
+/** A `git push` as it was typed. What it means depends on the repository. */
+export interface PushRequest {
+  /** Null where git is left to choose. */
+  remote: string | null;
+  refspecs: string[];
+  /** Those of `--all`, `--tags`, `--mirror` and `--delete` that were given, under those names. */
+  modes: string[];
+  /** The commands before it in the same call that make a commit or move a ref, in a normal form. */
+  after: string[];
+}
+
+/** One thing that a call does to the world outside the project's files. */
+export interface OutsideAction {
+  kind: EffectKind;
+  /** The one command that does it, as written. */
+  command: string;
+  /** Where it lands, in a form that does not depend on how the command was spelt. */
+  target: string;
+  /** What is sent, likewise. */
+  payload: string;
+  /** Files whose content is sent too, relative to `folder`. */
+  files: string[];
+  /** Where it runs, after any `cd`: absolute, or relative to where the call starts. */
+  folder: string;
+  push?: PushRequest;
+  /** What a failure of the whole call says about this part of it. */
+  ifCallFails: 'failed' | 'in-doubt' | 'done';
+  /** Exit codes with which the program says that it does not know the outcome, such as a timeout. */
+  doubtfulExitCodes: number[];
+}
+
+/** A run of a known test command. */
+export interface CheckRun {
+  /** The runner alone, such as `npm test` or `pytest`, with none of the user's arguments. */
+  runner: string;
+  /** False where a pipe or a later command decides the call's exit code. */
+  decidesExitCode: boolean;
+}
+
+export interface ShellReading {
+  actions: OutsideAction[];
+  /** Set if the call may delete or overwrite work. `paths` are those that it names, relative to where it starts. */
+  destroys: { command: string; paths: string[] } | null;
+  check: CheckRun | null;
+  /** Files that it reads or writes by name, relative to where it starts. */
+  files: string[];
+}
