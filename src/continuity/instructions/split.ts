@@ -1,0 +1,96 @@
+import { findPastedLines, looksLikeCode } from './pasted.js';
+
+/** The smallest part of a prompt that is kept or dropped: a sentence, a line or a list item. */
+export interface Span {
+  start: number;
+  end: number;
+  isPasted: boolean;
+  isListItem: boolean;
+  startsParagraph: boolean;
+}
+
+export const GAP = ' […] ';
+
+const LONGEST_SENTENCE = 600;
+const WRAPPED_LINE = 55;
+const LIST_MARKER = /^\s{0,12}(?:[-*•+]\s|・|\(?\d{1,3}(?:[.)]\s|、)|[a-z]\)\s)/;
+// A dot needs a space after it, which leaves paths and versions alone. The gap comes back in carried-over excerpts.
+const SENTENCE_END = /[.!?]["'”’)*]{0,3}(?=\s)|[。！？][」』”）。！？]{0,3}| \[…\] /g;
+const ABBREVIATION =
+  /(?:^|[\s(])(?:e\.g|i\.e|vs|cf|approx|incl|esp|mrs?|dr|z\. ?b|z|d\.h|bzw|ej|p|ex|т\.е|напр|\.*)\.$/i;
+
+export function splitPrompt(text: string): Span[] {
+  const lines = text.split('\n');
+  const pasted = findPastedLines(lines);
+  const spans: Span[] = [];
+  let offset = 0;
+  for (let first = 0; first < lines.length; ) {
+    const last = lastLineOfUnit(lines, pasted, first);
+    const unit = lines.slice(first, last + 1).join('\n');
+    const isKey = unit.includes('-----BEGIN ');
+    const isMachineLine = isKey || pasted[first] === true;
+    const marker = isMachineLine ? 0 : (LIST_MARKER.exec(unit)?.[0].length ?? 0);
+    // A long line that starts as a log may go on in the user's own words.
+    const isIndivisible = isKey || (isMachineLine && unit.length <= LONGEST_SENTENCE);
+    let from = 0;
+    for (const to of isIndivisible ? [unit.length] : sentenceEnds(unit, marker)) {
+      const piece = unit.slice(from, to);
+      const sentence = (piece.endsWith(GAP) ? piece.slice(0, -GAP.length) : piece).trim();
+      const start = offset + from + piece.length - piece.trimStart().length;
+      if (sentence)
+        spans.push({
+          start,
+          end: start + sentence.length,
+          isPasted: (isMachineLine && from === 0) || looksLikeCode(sentence),
+          isListItem: marker > 0,
+          startsParagraph: from === 0 && !lines[first - 1]?.trim(),
+        });
+      from = to;
+    }
+    offset += unit.length + 1;
+    first = last + 1;
+  }
+  return spans;
+}
+
+/** Hard-wrapped prose is read as one line. So is a PEM block, as part of one would not be recognised as a secret. */
+function lastLineOfUnit(lines: readonly string[], pasted: readonly boolean[], first: number): number {
+  let last = first;
+  const isWrapped = (line = '', next = ''): boolean =>
+    line.length >= WRAPPED_LINE &&
+    line.length <= 120 &&
+    /[a-z,]\r?$/.test(line) &&
+    /^ {0,4}[a-z]{1,20}[ ,.]/.test(next);
+  while (!pasted[last] && !pasted[last + 1] && isWrapped(lines[last], lines[last + 1])) last++;
+  if (lines[last]?.includes('-----BEGIN '))
+    while (last < lines.length - 1 && !lines[last]?.includes('-----END ')) last++;
+  return last;
+}
+
+function sentenceEnds(unit: string, listMarkerLength: number): number[] {
+  const ends: number[] = [];
+  const endAt = (end: number): void => {
+    ends.push(...breaksInRunOn(unit, ends.at(-1) ?? 0, end), end);
+  };
+  SENTENCE_END.lastIndex = listMarkerLength;
+  for (let match = SENTENCE_END.exec(unit); match; match = SENTENCE_END.exec(unit)) {
+    const end = match.index + match[0].length;
+    if (match[0] !== '.' || !ABBREVIATION.test(unit.slice(Math.max(0, end - 8), end))) endAt(end);
+  }
+  if (ends.at(-1) !== unit.length) endAt(unit.length);
+  return ends;
+}
+
+/** Text without full stops is broken after a clause if there is one, else at a space, and never elsewhere. */
+function breaksInRunOn(unit: string, start: number, end: number): number[] {
+  const breaks: number[] = [];
+  const step = LONGEST_SENTENCE / 2;
+  for (let from = start; end - from > LONGEST_SENTENCE; ) {
+    const window = unit.slice(from, from + step);
+    const clause = Math.max(...['; ', ', ', '，', '；'].map((mark) => window.lastIndexOf(mark))) + 1;
+    const length = clause > step / 4 ? clause : window.lastIndexOf(' ');
+    from += length > 0 ? length : step;
+    if (length > 0) breaks.push(from);
+  }
+  return breaks;
+}
