@@ -1,0 +1,53 @@
+// Code given to an interpreter on the command line or on its input. Only the plainest calls are recognised.
+import { byName, type Call, type Effect, wordSet } from './call.js';
+import { lastValue, readArguments } from './options.js';
+import { normalUrl } from './request.js';
+
+// Each closing quote is optional, so that an unclosed one is not searched for again and again.
+const QUOTED = String.raw`"(?:[^"\\\n]|\\[^])*"?|'(?:[^'\\\n]|\\[^])*'?`;
+const PYTHON_TEXT = new RegExp(`"""[^]*?(?:"""|$)|'''[^]*?(?:'''|$)|${QUOTED}|#.*`, 'g');
+const JAVASCRIPT_TEXT = new RegExp(String.raw`${QUOTED}|\x60(?:[^\x60\\]|\\[^])*\x60?|//.*|/\*[^]*?(?:\*/|$)`, 'g');
+
+const INTERPRETERS = byName({
+  python: { codeOptions: ['-c'], text: PYTHON_TEXT },
+  'node bun tsx ts-node': { codeOptions: ['-e', '--eval', '-p', '--print', '-pe'], text: JAVASCRIPT_TEXT },
+});
+
+const METHODS = '(post|put|patch|delete)';
+const MEANINGFUL_TEXT = new RegExp(`^.(${METHODS}|method).$`, 'i');
+const CLIENT_CALL = new RegExp(String.raw`\b(?:requests|httpx|axios|got|ky|superagent)\.${METHODS}\s*\(`);
+const SESSION_CALL = new RegExp(String.raw`\b(?:session|client|s|Session\(\)|Client\(\))\.${METHODS}\s*\(`);
+const NAMED_METHOD = new RegExp(String.raw`(?:\bmethod['"]?\s*[:=]|\brequest\()\s*['"\x60]${METHODS}`, 'i');
+const SENDS = /\b(fetch|request|Request|axios|urlopen)\s*\(/;
+const URLLIB_BODY = /\b(urlopen|Request)\([^()]{0,300}(\bdata\s*=|,\s*(b['"]|json\.dumps|data\b))/;
+const DELETES = /\b(rmtree|rmSync|unlinkSync|os\.(remove|unlink)|(fs|promises)\.(rm|unlink))\s*\(|\.unlink\(/;
+
+/** `bare` is the code without its comments and the contents of its strings, which are not run. */
+function inlineCode(call: Call): { code: string; bare: string } | null {
+  const interpreter = INTERPRETERS.get(call.program);
+  if (!interpreter) return null;
+  const { codeOptions, text } = interpreter;
+  const read = readArguments(call.args, wordSet(`${codeOptions.join(' ')} --input-type -r --require --import`), true);
+  const readsInput = (read.operands[0] ?? '-') === '-' && call.input?.isLiteral;
+  const code = lastValue(read, ...codeOptions) ?? (readsInput ? call.input?.text : undefined);
+  if (code === undefined) return null;
+  return { code, bare: code.replace(text, (one) => (MEANINGFUL_TEXT.test(one) ? one : '""')) };
+}
+
+function methodIn(bare: string): string | undefined {
+  const viaSession = /\b(requests|httpx|aiohttp)\b/.test(bare) ? SESSION_CALL.exec(bare) : null;
+  const named = SENDS.test(bare) ? NAMED_METHOD.exec(bare) : null;
+  const implied = /\burlopen\(/.test(bare) && URLLIB_BODY.test(bare) ? 'post' : undefined;
+  return ((CLIENT_CALL.exec(bare) ?? viaSession ?? named)?.[1] ?? implied)?.toUpperCase();
+}
+
+export function inlineRequest(call: Call): Effect | null {
+  const inline = inlineCode(call);
+  const method = inline && methodIn(inline.bare);
+  if (!inline || !method) return null;
+  const url = /https?:\/\/[^\s'"`]+/.exec(inline.code)?.[0];
+  const payload = inline.code.replace(/\s+/g, ' ').replaceAll("'", '"').trim();
+  return { kind: 'http', target: `${method} ${url ? normalUrl(url) : `(from ${call.program} code)`}`, payload };
+}
+
+export const inlineCodeDeletes = (call: Call): boolean => DELETES.test(inlineCode(call)?.bare ?? '');

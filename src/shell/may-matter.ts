@@ -1,0 +1,26 @@
+// Runs on every tool call, so it imports nothing. It only has to rule commands out: the parser has the last word.
+
+const anyWord = (words: string) => new RegExp(`(?<![a-z\\d])(${words.trim().split(/\s+/).join('|')})(?![a-z\\d])`, 'i');
+
+const OUTSIDE_WORDS = `push (un)?publish\\w* deploy\\w* release migrat\\w+ db upload curl wget xhs? https?(?!:) gh glab
+  mailx? sendmail mutt msmtp post put patch delete urlopen deprecate dist-tags? yank twine goreleaser kubectl oc helm
+  terraform tofu terragrunt pulumi vercel netlify fly(ctl)? wrangler serverless sls sam cdk firebase heroku aws gcloud
+  gsutil az ansible scp rsync alembic flyway liquibase goose dbmate sqlx diesel knex sequelize typeorm ecto supabase
+  psql mysql mariadb flush loaddata database service`;
+const DESTROYING_WORDS = `rm(tree|Sync)? unlink(Sync)? shred truncate rimraf trash dd mv cp reset (dist)?clean restore
+  checkout switch stash rebase abort remove submodule`;
+const MATTERS = anyWord(`${OUTSIDE_WORDS} ${DESTROYING_WORDS}`);
+const CHECKS = /test|spec|check(?!out)|verify|jest|mocha|behave|phpunit|\b(ava|tox|nox|bats|pest|t)\b/i;
+/** The parser may give up on a command this long, and then assumes the worst. */
+const ALWAYS_READ_LENGTH = 10_000;
+
+// The shell reads `r''m` and `\rm` as `rm`, yet `\n` in printf's text separates words.
+const mentions = (pattern: RegExp, command: string) =>
+  pattern.test(command.replace(/\\n/g, ' ')) || pattern.test(command.replace(/\\\n|['"\\]/g, ''));
+
+/** False only if the command has no outside action and destroys nothing. */
+export const mayMatter = (command: string): boolean =>
+  command.length > ALWAYS_READ_LENGTH || mentions(MATTERS, command);
+
+/** False only if the command runs no tests. */
+export const mayBeCheck = (command: string): boolean => mentions(CHECKS, command);

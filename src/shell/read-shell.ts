@@ -1,0 +1,68 @@
+import type { OutsideAction, ShellReading } from '../model/action.js';
+import { type Effect, within } from './call.js';
+import { testRunner } from './checks.js';
+import { destroyedPaths } from './destroys.js';
+import { effectsOf } from './effects.js';
+import { namedFiles } from './files.js';
+import { decidesExitCode, ifCallFails, type Step } from './flow.js';
+import { readGit, refChange } from './git.js';
+import { onlyRehearses } from './options.js';
+import { stepsOf } from './script.js';
+import { taskFolder } from './tasks.js';
+
+const SHOWN_LENGTH = 200;
+/** `timeout` ran out, or the program was killed. */
+const INTERRUPTED = [124, 137, 143];
+
+const unique = (paths: string[]) => [...new Set(paths)];
+
+function actionOf(effect: Effect, step: Step): OutsideAction {
+  const { call } = step;
+  const { elsewhere } = call;
+  return {
+    ...effect,
+    command: call.text,
+    target: elsewhere ? `${elsewhere.name}: ${effect.target}` : effect.target,
+    // Another host's folder and files cannot be looked at, so their names have to stand in for them.
+    payload: elsewhere ? [effect.payload, ...(effect.files ?? [])].join('\n') : effect.payload,
+    files: elsewhere ? [] : unique((effect.files ?? []).map((path) => within('.', path))),
+    folder: elsewhere ? '.' : (readGit(call)?.folder ?? taskFolder(call)),
+    ifCallFails: ifCallFails(step),
+    doubtfulExitCodes: [
+      ...(effect.doubtfulExitCodes ?? []),
+      ...INTERRUPTED,
+      ...(elsewhere?.mayShareFiles === false ? [255] : []),
+    ],
+  };
+}
+
+function readSteps(steps: Step[]): ShellReading {
+  const reading: ShellReading = { actions: [], destroys: null, check: null, files: [] };
+  const refChanges: string[] = [];
+  for (const step of steps.filter(({ call }) => !onlyRehearses(call))) {
+    const { call } = step;
+    const effects = call.recordsItself ? [] : effectsOf(call, refChanges);
+    for (const effect of effects) reading.actions.push(actionOf(effect, step));
+    const change = refChange(call);
+    if (change) refChanges.push(change);
+    const paths = destroyedPaths(call);
+    if (paths) reading.destroys ??= { command: call.text, paths: [] };
+    for (const path of paths ?? []) reading.destroys?.paths.push(path);
+    const runner = testRunner(call);
+    if (runner) reading.check = { runner, decidesExitCode: decidesExitCode(step) };
+  }
+  if (reading.destroys) reading.destroys.paths = unique(reading.destroys.paths);
+  return { ...reading, files: unique(steps.flatMap(({ call }) => namedFiles(call))) };
+}
+
+/**
+ * What a shell command is about to do, as far as its text tells. Nothing is run or read.
+ * A command past the bounds in limits.ts is not read, and is taken to destroy work.
+ */
+export function readShell(command: string): ShellReading {
+  try {
+    return readSteps(stepsOf(command));
+  } catch {
+    return { actions: [], destroys: { command: command.slice(0, SHOWN_LENGTH), paths: [] }, check: null, files: [] };
+  }
+}
