@@ -6,6 +6,9 @@ import { has } from './wording.js';
 const MOST_COMPARED = 40;
 const MOST_AMENDMENTS = 3;
 const LINKED = 1;
+/** The most mentions of a rare subject, and the most subjects of a terse sentence. */
+const RARE = 3;
+const TERSE = 5;
 /** A rule is taken back by "forget that" only from this many turns away, unless the word for a rule is used. */
 const JUST_SAID = 1;
 
@@ -18,10 +21,11 @@ export class Amendments {
 
   constructor(sentences: readonly Sentence[]) {
     for (const sentence of sentences) {
+      if (sentence.repeatedAs || sentence.template > 0.9) continue;
       const isCandidate = weight(sentence) >= POSSIBLE || isTerseOrder(sentence);
-      for (const subject of sentence.wording.subjects) {
-        if (!sentence.repeatedAs) this.mentions.set(subject, (this.mentions.get(subject) ?? 0) + 1 - sentence.template);
-        if (isCandidate && !sentence.repeatedAs) append(this.bySubject, subject, sentence);
+      for (const subject of sentence.subjects) {
+        this.mentions.set(subject, (this.mentions.get(subject) ?? 0) + 1 - sentence.template);
+        if (isCandidate) append(this.bySubject, subject, sentence);
       }
     }
     for (const list of this.bySubject.values()) {
@@ -60,7 +64,7 @@ export class Amendments {
   }
 
   private related(sentence: Sentence, strengthOf: (other: Sentence) => number): Sentence[] {
-    const others = new Set(sentence.wording.subjects.flatMap((subject) => this.bySubject.get(subject) ?? []));
+    const others = new Set(sentence.subjects.flatMap((subject) => this.bySubject.get(subject) ?? []));
     return [...others]
       .map((other) => ({ other, strength: strengthOf(other) }))
       .filter(({ strength }) => strength >= LINKED)
@@ -71,18 +75,24 @@ export class Amendments {
   /** The plainer the change of mind, the less the two need to have in common. */
   private link(rule: Sentence, later: Sentence): number {
     if (later.text === rule.text || (later.prompt === rule.prompt && later.amendment < LIKELY)) return 0;
-    const [ours, theirs] = [rule.wording.subjects, later.wording.subjects];
+    const [ours, theirs] = [rule.subjects, later.subjects];
     let rarity = 0;
     let shared = 0;
+    let fewestMentions = Number.POSITIVE_INFINITY;
     for (const subject of ours) {
       if (!theirs.includes(subject)) continue;
       shared++;
-      rarity += Math.min(1, 2 / Math.sqrt(this.mentions.get(subject) || 1));
+      const mentions = this.mentions.get(subject) || 1;
+      fewestMentions = Math.min(fewestMentions, mentions);
+      rarity += Math.min(1, 2 / Math.sqrt(mentions));
     }
     const overlap = shared / Math.sqrt(ours.length * theirs.length);
     if (later.amendment >= CERTAIN) return rarity * (1.5 + 3 * overlap);
     if (later.amendment >= LIKELY) return rarity * (0.6 + 2.5 * overlap);
-    return rarity * overlap * (later.rule >= LIKELY ? 4 : 2.5);
+    // A short rule's subject that hardly comes up otherwise is reason enough, as showing too much is the lesser harm.
+    const returnsToSubject =
+      fewestMentions <= RARE && ours.length <= TERSE && Math.min(rule.rule, later.rule) >= POSSIBLE;
+    return (returnsToSubject ? LINKED : 0) + rarity * overlap * (later.rule >= LIKELY ? 4 : 2.5);
   }
 
   /** Ties "forget that last rule", which names no subject, to the rule before it. */
@@ -122,7 +132,7 @@ export function isUnnamedRetraction({ wording }: Sentence): boolean {
 
 /** "Write comments in German." reads as a task, yet reverses "Comments are in English." */
 function isTerseOrder({ wording, template, rule }: Sentence): boolean {
-  return wording.subjects.length <= 4 && template < 0.5 && rule >= 0;
+  return wording.subjects.length <= TERSE && template < 0.5 && rule >= 0;
 }
 
 /** A prompt shown for another reason may hold a rule that scored low. */

@@ -1,7 +1,7 @@
 import { Amendments, isUnnamedRetraction, weight } from './amendments.js';
 import { costOf, Selection } from './selection.js';
 import { contextOf, type Prompt, readPrompts, type Sentence } from './sentences.js';
-import { CERTAIN, LIKELY, POSSIBLE } from './strength.js';
+import { CERTAIN, LIKELY, PLAUSIBLE, POSSIBLE } from './strength.js';
 import { isAcknowledgement } from './wording.js';
 
 export interface Said {
@@ -41,7 +41,7 @@ export function rankInstructions(said: readonly Said[]): (budget: number) => Exc
     ...amendments.companionsOf(sentence),
   ];
   const current = prompts.filter(({ turn }) => turn > 0);
-  const rules = sentences.filter((one) => weight(one) >= POSSIBLE && !one.repeatedAs);
+  const rules = sentences.filter(isWorthKeepingAlone);
   const carried = rules.filter(({ prompt }) => prompt.turn === 0);
   const ranking = { current, rules: bestOf(rules, rulePriority), others: bestOf(current, informativeness) };
   const costOfCurrent = current.reduce((sum, { text }) => sum + costOf(text), 0);
@@ -58,6 +58,11 @@ export function rankInstructions(said: readonly Said[]): (budget: number) => Exc
       return text === undefined ? [] : { turn: prompt.turn, text, isWhole: text === prompt.text };
     });
   };
+}
+
+/** Of an earlier session only rules matter, so a bare statement does not get the benefit of the doubt there. */
+function isWorthKeepingAlone(sentence: Sentence): boolean {
+  return !sentence.repeatedAs && weight(sentence) >= (sentence.prompt.turn > 0 ? POSSIBLE : PLAUSIBLE);
 }
 
 /** Keeps the last of each. "Forget that" stays wherever it was said, since it means something else each time. */
@@ -77,7 +82,7 @@ function fill(selection: Selection, { current, rules, others }: Ranking): void {
   const anchors = [...new Set([...recent.slice(0, 1), ...current.slice(0, 1), ...recent])];
   const atLeast = (level: number): Sentence[] => rules.filter((rule) => weight(rule) >= level);
 
-  for (const latest of recent.slice(0, 1)) addPrompt(selection, latest, Math.min(SHORT_PROMPT, budget / 8));
+  if (recent[0]) addLatest(selection, recent[0]);
   for (const rule of atLeast(CERTAIN)) selection.add([rule]);
   // Some of these are not rules at all, so they may not crowd out the task and the latest prompts.
   const reserve = Math.min(
@@ -87,11 +92,21 @@ function fill(selection: Selection, { current, rules, others }: Ranking): void {
   for (const rule of atLeast(LIKELY)) selection.add([rule], reserve);
   for (const prompt of anchors) addPrompt(selection, prompt, selection.room / anchors.length);
   for (const prompt of anchors) addPrompt(selection, prompt, budget / 5);
-  for (const rule of rules) selection.add([rule]);
+  for (const rule of atLeast(PLAUSIBLE)) selection.add([rule]);
+  // A short prompt is clearer whole, and may hold more of the rule than was recognised.
   for (const { prompt } of atLeast(LIKELY))
     if (prompt.turn > 0 && prompt.text.length <= SHORT_PROMPT) selection.add(prompt.sentences);
-  for (const prompt of others) addPrompt(selection, prompt, Math.max(SHORT_PROMPT, budget / 10));
+  for (const rule of rules) selection.add([rule]);
+  for (const prompt of others)
+    if (!selection.textOf(prompt)) addPrompt(selection, prompt, Math.max(SHORT_PROMPT, budget / 10));
   for (const prompt of [...anchors, ...others]) selection.add(prompt.sentences);
+}
+
+/** Enough of the latest prompt to tell what it was, before the rules take their share. */
+function addLatest(selection: Selection, latest: Prompt): void {
+  addPrompt(selection, latest, Math.min(SHORT_PROMPT, selection.room / 8));
+  const lastWords = latest.sentences.at(-1);
+  if (lastWords && selection.textOf(latest) === undefined) selection.addAlone(lastWords);
 }
 
 /** Adds the whole prompt if it is within the allowance, else its start and then its end, leaving out what was pasted. */
@@ -125,8 +140,11 @@ function rulePriority(sentence: Sentence, lateness: number): number {
 
 function informativeness({ sentences }: Prompt, lateness: number): number {
   let subjects = 0;
-  for (const { wording, template, repeatedAs } of sentences)
-    if (!repeatedAs) subjects += wording.subjects.length * (1 - template);
-  const isAllPasted = sentences.every(({ isPasted }) => isPasted);
-  return Math.min(subjects, 10) / 10 + lateness - (isAllPasted ? 2 : 0);
+  let novelty = 0;
+  for (const { wording, template, repeatedAs, isPasted } of sentences) {
+    const ofSentence = repeatedAs || isPasted ? 0 : 1 - template;
+    subjects += wording.subjects.length * ofSentence;
+    novelty = Math.max(novelty, ofSentence);
+  }
+  return 2 * novelty + Math.min(subjects, 10) / 20 + lateness;
 }

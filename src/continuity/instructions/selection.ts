@@ -28,7 +28,16 @@ export class Selection {
   /** Says whether the sentences are now in. `reserve` is room that they have to leave. */
   add(sentences: readonly Sentence[], reserve = 0): boolean {
     const group = this.withNeeds(sentences, this.room - reserve);
-    if (!group) return false;
+    return group !== undefined && this.admit(group, reserve);
+  }
+
+  /** Only for the last words of the session, which nothing can have reversed. */
+  addAlone(sentence: Sentence): void {
+    this.admit(new Set([sentence]), 0);
+  }
+
+  private admit(group: ReadonlySet<Sentence>, reserve: number): boolean {
+    if (group.size === 0) return true;
     const changed = new Map<Prompt, Sentence[]>();
     for (const sentence of group) {
       const ofPrompt = changed.get(sentence.prompt) ?? [...(this.excerpts.get(sentence.prompt)?.sentences ?? [])];

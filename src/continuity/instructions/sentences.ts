@@ -1,4 +1,5 @@
-import { type Span, splitPrompt } from './split.js';
+import { splitterFor } from './skim.js';
+import type { Span } from './split.js';
 import { amendmentStrength, CERTAIN, LIKELY, ruleStrength } from './strength.js';
 import { templateLikeness } from './templates.js';
 import { has, type Wording, wordingReader } from './wording.js';
@@ -17,6 +18,8 @@ export interface Sentence extends Span {
   order: number;
   text: string;
   wording: Wording;
+  /** Those that it names, and those that it only points at. */
+  subjects: readonly string[];
   /** How much it reads as a standing rule, and as a change to one. */
   rule: number;
   amendment: number;
@@ -27,18 +30,42 @@ export interface Sentence extends Span {
   heading: Sentence | undefined;
 }
 
-const TEMPLATE_PENALTY = 3;
+/** What the words of a sentence say wherever they stand, worked out once however often they are repeated. */
+interface Reading {
+  wording: Wording;
+  rule: number;
+  amendment: number;
+  times: Sentence[];
+}
+
+const TEMPLATE_PENALTY = 5;
 const UNREAD: Wording = { cues: 0, shape: [], subjects: [] };
 
 export function readPrompts(said: readonly { turn: number; text: string }[]): Prompt[] {
   const read = wordingReader();
-  const lastSaid = new Map<string, Sentence>();
+  const readings = new Map<string, Reading>();
+  const readingOf = (text: string): Reading => {
+    const known = readings.get(text);
+    if (known) return known;
+    const wording = read(text);
+    const reading = {
+      wording,
+      rule: ruleStrength(text, wording),
+      amendment: amendmentStrength(text, wording),
+      times: [],
+    };
+    readings.set(text, reading);
+    return reading;
+  };
   let order = 0;
-  const prompts = said.map(({ turn, text: whole }) => {
+  const split = splitterFor(said);
+  const prompts = said.map((one) => {
+    const { turn, text: whole } = one;
     const prompt: Prompt = { turn, text: whole, sentences: [] };
-    prompt.sentences = splitPrompt(whole).map(({ start, end, isPasted, isListItem, startsParagraph }, index) => {
+    prompt.sentences = split(one).map(({ start, end, isPasted, isListItem, startsParagraph }, index) => {
       const text = whole.slice(start, end);
-      const wording = isPasted ? UNREAD : (lastSaid.get(text)?.wording ?? read(text));
+      const reading = isPasted ? undefined : readingOf(text);
+      // Spelled out, because a spread takes several times as long.
       const sentence: Sentence = {
         start,
         end,
@@ -49,43 +76,60 @@ export function readPrompts(said: readonly { turn: number; text: string }[]): Pr
         index,
         order: order++,
         text,
-        wording,
-        rule: isPasted ? 0 : ruleStrength(text, wording),
-        amendment: amendmentStrength(text, wording),
+        wording: reading?.wording ?? UNREAD,
+        subjects: (reading?.wording ?? UNREAD).subjects,
+        rule: reading?.rule ?? 0,
+        amendment: reading?.amendment ?? 0,
         template: 0,
         repeatedAs: undefined,
         heading: undefined,
       };
-      if (!isPasted) lastSaid.set(text, sentence);
+      reading?.times.push(sentence);
       return sentence;
     });
     return prompt;
   });
-
-  // Exact repeats count once, so that a rule is not marked down for being insisted on.
-  const distinct = [...lastSaid.values()];
-  const likeness = templateLikeness(distinct.map(({ wording }) => wording.shape));
-  distinct.forEach((sentence, index) => {
-    sentence.template = likeness[index] ?? 0;
-  });
+  markTemplates([...readings.values()]);
   for (const { sentences } of prompts) {
-    for (const sentence of sentences) {
-      const last = lastSaid.get(sentence.text) ?? sentence;
-      if (last !== sentence) sentence.repeatedAs = last;
-      sentence.template = last.template;
-      sentence.rule -= TEMPLATE_PENALTY * last.template;
-      sentence.amendment -= TEMPLATE_PENALTY * last.template;
-    }
     applyHeadings(sentences);
+    inheritSubjects(sentences);
   }
   return prompts;
+}
+
+/** Exact repeats count once, so that a rule is not marked down for being insisted on. */
+function markTemplates(readings: readonly Reading[]): void {
+  const likeness = templateLikeness(readings.map(({ wording }) => wording.shape));
+  readings.forEach(({ times }, index) => {
+    const last = times.at(-1);
+    for (const sentence of times) {
+      if (sentence !== last) sentence.repeatedAs = last;
+      sentence.template = likeness[index] ?? 0;
+      sentence.rule -= TEMPLATE_PENALTY * sentence.template;
+      sentence.amendment -= TEMPLATE_PENALTY * sentence.template;
+    }
+  });
+}
+
+/** "Never touch it." is about whatever the sentence before was about, which may differ each time that it is said. */
+function inheritSubjects(sentences: readonly Sentence[]): void {
+  for (const sentence of sentences) {
+    const { wording, index, rule } = sentence;
+    if (index === 0 || rule < LIKELY || !leansBack(sentence) || wording.subjects.length > 1) continue;
+    sentence.subjects = [...new Set([...wording.subjects, ...(sentences[index - 1]?.wording.subjects ?? [])])];
+    sentence.repeatedAs = undefined;
+  }
+}
+
+function leansBack({ wording }: Sentence): boolean {
+  return has(wording, 'leansBack') || wording.subjects.length === 0;
 }
 
 /** The lines under "Rules:" are rules, however they are worded. */
 function applyHeadings(sentences: readonly Sentence[]): void {
   let heading: Sentence | undefined;
   for (const sentence of sentences) {
-    if (!sentence.isListItem && /(?:[:：]\**$|^#{1,4} )/.test(sentence.text) && !sentence.isPasted) {
+    if (isHeading(sentence)) {
       heading = sentence;
       continue;
     }
@@ -101,15 +145,19 @@ function applyHeadings(sentences: readonly Sentence[]): void {
   }
 }
 
+function isHeading({ text, isListItem, isPasted }: Sentence): boolean {
+  return !isListItem && !isPasted && (text.startsWith('#') || /[:：]\**$/.test(text.slice(-3)));
+}
+
 /** The sentences of the same prompt without which this one would be unclear or say too much. */
 export function contextOf(sentence: Sentence): Sentence[] {
-  const { prompt, index, wording, heading } = sentence;
+  const { prompt, index, heading } = sentence;
   const [before, after] = [prompt.sentences[index - 1], prompt.sentences[index + 1]];
   const context = heading ? [heading] : [];
   const isUsable = (other?: Sentence): other is Sentence => !!other && !other.isPasted && other.text.length <= 240;
-  const needsSubject = has(wording, 'leansBack') || wording.subjects.length === 0;
-  if (isUsable(before) && needsSubject && !sentence.startsParagraph && before.template < 1) context.push(before);
-  if (isUsable(after) && !after.startsParagraph && after.template < 1) {
+  if (isUsable(before) && leansBack(sentence) && !sentence.startsParagraph && before.template < 0.9)
+    context.push(before);
+  if (isUsable(after) && !after.startsParagraph && after.template < 0.9) {
     // "Scratch what I said about tabs." is followed by what to do instead.
     const isReplacement = sentence.amendment >= CERTAIN && !sentence.isListItem;
     if (isReplacement || has(after.wording, 'qualifies')) context.push(after);

@@ -1,4 +1,4 @@
-import { findPastedLines, looksLikeCode } from './pasted.js';
+import { findPastedLines, isJsonLine, looksLikeCode } from './pasted.js';
 
 /** The smallest part of a prompt that is kept or dropped: a sentence, a line or a list item. */
 export interface Span {
@@ -12,6 +12,10 @@ export interface Span {
 export const GAP = ' […] ';
 
 const LONGEST_SENTENCE = 600;
+const LONGEST_BLOCK = 300;
+const MANY_SPANS = 500;
+const SCRAP = 16;
+const PEM_START = '-----BEGIN ';
 const WRAPPED_LINE = 55;
 const LIST_MARKER = /^\s{0,12}(?:[-*•+]\s|・|\(?\d{1,3}(?:[.)]\s|、)|[a-z]\)\s)/;
 // A dot needs a space after it, which leaves paths and versions alone. The gap comes back in carried-over excerpts.
@@ -23,34 +27,47 @@ export function splitPrompt(text: string): Span[] {
   const lines = text.split('\n');
   const pasted = findPastedLines(lines);
   const spans: Span[] = [];
-  let offset = 0;
-  for (let first = 0; first < lines.length; ) {
+  for (let first = 0, offset = 0; first < lines.length; first++) {
+    const line = lines[first] ?? '';
+    if (line === '') {
+      offset++;
+      continue;
+    }
     const last = lastLineOfUnit(lines, pasted, first);
-    const unit = lines.slice(first, last + 1).join('\n');
-    const isKey = unit.includes('-----BEGIN ');
-    const isMachineLine = isKey || pasted[first] === true;
+    const unit = last === first ? line : lines.slice(first, last + 1).join('\n');
+    const isData = unit.includes(PEM_START) || (pasted[first] === true && isJsonLine(unit));
+    const isMachineLine = isData || pasted[first] === true;
     const marker = isMachineLine ? 0 : (LIST_MARKER.exec(unit)?.[0].length ?? 0);
     // A long line that starts as a log may go on in the user's own words.
-    const isIndivisible = isKey || (isMachineLine && unit.length <= LONGEST_SENTENCE);
+    const isIndivisible = isData || (isMachineLine && unit.length <= LONGEST_SENTENCE);
     let from = 0;
     for (const to of isIndivisible ? [unit.length] : sentenceEnds(unit, marker)) {
       const piece = unit.slice(from, to);
       const sentence = (piece.endsWith(GAP) ? piece.slice(0, -GAP.length) : piece).trim();
       const start = offset + from + piece.length - piece.trimStart().length;
       if (sentence)
-        spans.push({
+        appendSpan(spans, {
           start,
           end: start + sentence.length,
-          isPasted: (isMachineLine && from === 0) || looksLikeCode(sentence),
+          isPasted: (isMachineLine && (from === 0 || /^[a-z]/.test(sentence))) || looksLikeCode(sentence),
           isListItem: marker > 0,
-          startsParagraph: from === 0 && !lines[first - 1]?.trim(),
+          startsParagraph: from === 0 && (first === 0 || !lines[first - 1]?.trim()),
         });
       from = to;
     }
     offset += unit.length + 1;
-    first = last + 1;
+    first = last;
   }
   return spans;
+}
+
+/** Pasted lines are merged into blocks, as are the pieces of a prompt made of thousands of scraps, to save time. */
+function appendSpan(spans: Span[], span: Span): void {
+  const previous = spans.at(-1);
+  const isScrap = spans.length > MANY_SPANS && span.end - span.start < SCRAP;
+  const isMergeable = previous && (span.isPasted ? previous.isPasted : isScrap && !previous.isPasted);
+  if (isMergeable && span.end - previous.start <= LONGEST_BLOCK) previous.end = span.end;
+  else spans.push(span);
 }
 
 /** Hard-wrapped prose is read as one line. So is a PEM block, as part of one would not be recognised as a secret. */
@@ -62,15 +79,16 @@ function lastLineOfUnit(lines: readonly string[], pasted: readonly boolean[], fi
     /[a-z,]\r?$/.test(line) &&
     /^ {0,4}[a-z]{1,20}[ ,.]/.test(next);
   while (!pasted[last] && !pasted[last + 1] && isWrapped(lines[last], lines[last + 1])) last++;
-  if (lines[last]?.includes('-----BEGIN '))
-    while (last < lines.length - 1 && !lines[last]?.includes('-----END ')) last++;
+  if (lines[last]?.includes(PEM_START)) while (last < lines.length - 1 && !lines[last]?.includes('-----END ')) last++;
   return last;
 }
 
 function sentenceEnds(unit: string, listMarkerLength: number): number[] {
   const ends: number[] = [];
   const endAt = (end: number): void => {
-    ends.push(...breaksInRunOn(unit, ends.at(-1) ?? 0, end), end);
+    const start = ends.at(-1) ?? 0;
+    if (end - start > LONGEST_SENTENCE) ends.push(...breaksInRunOn(unit, start, end));
+    ends.push(end);
   };
   SENTENCE_END.lastIndex = listMarkerLength;
   for (let match = SENTENCE_END.exec(unit); match; match = SENTENCE_END.exec(unit)) {
