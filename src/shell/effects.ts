@@ -84,12 +84,11 @@ function sqlEffect(call: Call): Effect | null {
   if (!client) return null;
   const args = call.args.filter((word) => call.program === 'psql' || !word.startsWith('-p'));
   const read = renamed(readArguments(args, client.valued), client.longNames);
-  const sql = [...valuesOf(read, ...client.sqlOptions), ...(call.input ? [call.input.text] : [])]
-    .map(normalSql)
-    .join('; ');
+  const scripts = [...valuesOf(read, ...client.sqlOptions), ...(call.input ? [call.input.text] : [])];
+  const sql = scripts.map(normalSql).join('; ');
   // A file cannot be read from here, and most that are fed to a database change it.
   const files = sentFiles(call, valuesOf(read, '-f', '--file'));
-  if (!sqlWrites(sql) && files.length === 0 && call.input?.isLiteral !== false) return null;
+  if (!scripts.some(sqlWrites) && files.length === 0 && call.input?.isLiteral !== false) return null;
   const place = [
     ...valuesOf(read, '--host'),
     ...valuesOf(read, '--port'),

@@ -11,16 +11,16 @@ const DESTROYING_WORDS = `rm(tree|Sync)? unlink(Sync)? shred truncate rimraf tra
   checkout switch stash rebase abort remove submodule`;
 const MATTERS = anyWord(`${OUTSIDE_WORDS} ${DESTROYING_WORDS}`);
 const CHECKS = /test|spec|check(?!out)|verify|jest|mocha|behave|phpunit|\b(ava|tox|nox|bats|pest|t)\b/i;
-/** The parser may give up on a command this long, and then assumes the worst. */
-const ALWAYS_READ_LENGTH = 10_000;
+
+/** The parser may give up on a command this long or this nested, and then assumes the worst. */
+const mayBeUnreadable = (command: string) => command.length > 10_000 || command.split(/[({]|eval|sh -/).length > 9;
 
 // The shell reads `r''m` and `\rm` as `rm`, yet `\n` in printf's text separates words.
 const mentions = (pattern: RegExp, command: string) =>
   pattern.test(command.replace(/\\n/g, ' ')) || pattern.test(command.replace(/\\\n|['"\\]/g, ''));
 
 /** False only if the command has no outside action and destroys nothing. */
-export const mayMatter = (command: string): boolean =>
-  command.length > ALWAYS_READ_LENGTH || mentions(MATTERS, command);
+export const mayMatter = (command: string): boolean => mayBeUnreadable(command) || mentions(MATTERS, command);
 
 /** False only if the command runs no tests. */
 export const mayBeCheck = (command: string): boolean => mentions(CHECKS, command);

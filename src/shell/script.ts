@@ -2,7 +2,7 @@
 import { type Assignment, type Command, type If, type Pipeline, parse, type Statement, type SyntaxNode } from 'unbash';
 import { type Call, type Input, inheritedSize, running } from './call.js';
 import { chain, inSequence, isGate, type Link, mark, type Step, stepOf } from './flow.js';
-import { MAX_SCRIPT_LENGTH, MAX_SHELL_DEPTH, MAX_SYNTAX_DEPTH, newBudget, requireWithin } from './limits.js';
+import { MAX_SHELL_DEPTH, MAX_SYNTAX_DEPTH, newBudget, requireParsable, requireWithin } from './limits.js';
 import { newScope, remember, type Scope, subscope } from './scope.js';
 import { type Expander, expandToFields, expandWord, outputOf, readRedirections, visitSubstitutions } from './words.js';
 import { unwrap } from './wrappers.js';
@@ -11,7 +11,7 @@ import { unwrap } from './wrappers.js';
 export const stepsOf = (source: string): Step[] => walkSource(source, newScope(newBudget()), 0);
 
 function walkSource(source: string, scope: Scope, depth: number): Step[] {
-  requireWithin(source.length, MAX_SCRIPT_LENGTH);
+  requireParsable(source);
   requireWithin(scope.shellDepth, MAX_SHELL_DEPTH);
   scope.spend('characters', source.length);
   return walk(parse(source), { ...scope, source }, depth);
