@@ -90,8 +90,7 @@ export class Amendments {
     if (later.amendment >= CERTAIN) return rarity * (1.5 + 3 * overlap);
     if (later.amendment >= LIKELY) return rarity * (0.6 + 2.5 * overlap);
     // A short rule's subject that hardly comes up otherwise is reason enough, as showing too much is the lesser harm.
-    const returnsToSubject =
-      fewestMentions <= RARE && ours.length <= TERSE && Math.min(rule.rule, later.rule) >= POSSIBLE;
+    const returnsToSubject = fewestMentions <= RARE && ours.length <= TERSE && rule.rule >= POSSIBLE && later.rule > 0;
     return (returnsToSubject ? LINKED : 0) + rarity * overlap * (later.rule >= LIKELY ? 4 : 2.5);
   }
 

@@ -26,6 +26,8 @@ interface Ranking {
 }
 
 const RECENT_PROMPTS = 3;
+/** People set out their rules in the first prompts. */
+const OPENING_TURNS = 5;
 const SHORT_PROMPT = 200;
 /** Far more than a brief holds. It bounds the work for each budget. */
 const MOST_TRIED = 1500;
@@ -43,7 +45,11 @@ export function rankInstructions(said: readonly Said[]): (budget: number) => Exc
   const current = prompts.filter(({ turn }) => turn > 0);
   const rules = sentences.filter(isWorthKeepingAlone);
   const carried = rules.filter(({ prompt }) => prompt.turn === 0);
-  const ranking = { current, rules: bestOf(rules, rulePriority), others: bestOf(current, informativeness) };
+  const ranking = {
+    current,
+    rules: bestOf(rules, (rule, lateness) => priorityOf(rule) + lateness / 10),
+    others: bestOf(current, informativeness),
+  };
   const costOfCurrent = current.reduce((sum, { text }) => sum + costOf(text), 0);
 
   return (budget) => {
@@ -80,19 +86,19 @@ function fill(selection: Selection, { current, rules, others }: Ranking): void {
   const budget = selection.room;
   const recent = current.slice(-RECENT_PROMPTS).reverse();
   const anchors = [...new Set([...recent.slice(0, 1), ...current.slice(0, 1), ...recent])];
-  const atLeast = (level: number): Sentence[] => rules.filter((rule) => weight(rule) >= level);
+  const atLeast = (level: number): Sentence[] => rules.filter((rule) => priorityOf(rule) >= level);
 
   if (recent[0]) addLatest(selection, recent[0]);
   for (const rule of atLeast(CERTAIN)) selection.add([rule]);
   // Some of these are not rules at all, so they may not crowd out the task and the latest prompts.
   const reserve = Math.min(
-    budget / 4,
+    budget / 5,
     anchors.reduce((sum, { text }) => sum + costOf(text), 0),
   );
-  for (const rule of atLeast(LIKELY)) selection.add([rule], reserve);
+  for (const rule of atLeast(PLAUSIBLE)) selection.add([rule], reserve);
   for (const prompt of anchors) addPrompt(selection, prompt, selection.room / anchors.length);
   for (const prompt of anchors) addPrompt(selection, prompt, budget / 5);
-  for (const rule of atLeast(PLAUSIBLE)) selection.add([rule]);
+  for (const rule of atLeast(LIKELY)) selection.add([rule]);
   // A short prompt is clearer whole, and may hold more of the rule than was recognised.
   for (const { prompt } of atLeast(LIKELY))
     if (prompt.turn > 0 && prompt.text.length <= SHORT_PROMPT) selection.add(prompt.sentences);
@@ -132,10 +138,15 @@ function bestOf<Item>(items: readonly Item[], scoreOf: (item: Item, lateness: nu
     .map(({ item }) => item);
 }
 
-function rulePriority(sentence: Sentence, lateness: number): number {
-  // People set out their rules in the first prompts.
-  const isAtStart = sentence.prompt.turn <= 3;
-  return weight(sentence) + (isAtStart ? 0.75 : 0) + lateness / 10 - sentence.text.length / 1000;
+/** On the scale of the strengths, adjusted for where the sentence stands and what it costs. */
+function priorityOf({ rule, amendment, prompt, text, heading }: Sentence): number {
+  // A mere hint of a change comes in with the rule that it changes. Alone it is usually about the task at hand.
+  let priority = Math.max(rule, amendment >= CERTAIN ? amendment : Math.min(amendment, PLAUSIBLE));
+  if (prompt.turn <= OPENING_TURNS) priority += 0.5;
+  // A turn spent on a short statement, with nothing asked for, was spent to lay something down.
+  if (prompt.text.length <= SHORT_PROMPT && prompt.sentences.every((one) => one.rule >= POSSIBLE)) priority += 0.5;
+  const isFragment = !heading && prompt.sentences.length > 3 && !/[.!。！]/.test(text.slice(-2));
+  return priority - (isFragment ? 0.5 : 0) - Math.max(0, text.length - 60) / 200;
 }
 
 function informativeness({ sentences }: Prompt, lateness: number): number {

@@ -46,7 +46,8 @@ export const CUES = {
     ^ merge, ^ bump, ^ upgrade, ^ read, ^ open, ^ try, ^ review, ^ clean, ^ tidy, ^ convert, ^ port, ^ migrate, ^ build,
     ^ set up, ^ wire, ^ tell me, ^ give me, ^ list, ^ print, ^ debug, ^ revert, ^ take, ^ figure out, ^ see, ^ help,
     ^ generate, ^ draft, ^ profile, ^ simplify, ^ handle, ^ continue, ^ finish, ^ start, ^ work on, ^ go through,
-    ^ summarise, ^ summarize, ^ adjust, ^ improve, ^ compare, ^ lets, can you, could you, can we, could we, how about`,
+    ^ summarise, ^ summarize, ^ adjust, ^ improve, ^ compare, ^ lets, can you, could you, can we, could we, how about,
+    we need a, we need an, we need to, were going to, youre going to, ^ propose, ^ suggest, ^ search, ^ confirm`,
   /** Describes what the program does, or just chats. */
   report: `fails, failed, failing, crashes, crashed, broken, breaks, broke, throws, returns, hangs, freezes, wrong, bug,
     flaky, slow, missing, seems, looks, shows, says, keeps, doesnt, does not, didnt, isnt, wont, was, got, i get, i see,

@@ -26,6 +26,7 @@ const BARE_PLURAL_SUBJECT =
 const ORDER_ABOUT_ONE_THING =
   /^(?:(?:please|ok|alright|now|then|also),? )?[a-z-]{2,20} (?:the|this|that|these|those|an?|it) /i;
 const POINTS_AT_ONE_THING = /\b(?:the|this|that|it)\b/gi;
+const SPEAKS_OF_SELF = /\b(?:i|my)\b/i;
 const NAMES_A_PLACE = /[\d/@`]|\w[._]\w/;
 
 export function ruleStrength(text: string, wording: Wording): number {
@@ -44,6 +45,7 @@ export function ruleStrength(text: string, wording: Wording): number {
 
 /** Rules speak of kinds of things, requests of particular ones: "Write comments in English", "Write the comment". */
 function genericness(text: string, wording: Wording): number {
+  if (SPEAKS_OF_SELF.test(text) && !has(wording, 'directive')) return -0.5;
   const particulars = text.match(POINTS_AT_ONE_THING)?.length ?? 0;
   if (particulars > 0) return -0.25 * (particulars - 1);
   if (!/^[ -~]{8}/.test(text) || has(wording, 'report')) return 0;
