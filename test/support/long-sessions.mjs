@@ -96,7 +96,7 @@ export const HELD_OUT = {
     For ticket {n} we only want {m} to use {w}, so don't rename {w} and make sure all checks are green.`),
 };
 
-export const STYLES = ['templated', 'varied', 'mixed', 'buried'];
+const STYLES = ['templated', 'varied', 'mixed', 'buried'];
 
 const MODULES = 'billing auth search cart profile inbox reports upload settings checkout'.split(' ');
 const LOG = `2025-03-01T10:00:00Z ERROR worker must never be idle
