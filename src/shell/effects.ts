@@ -34,30 +34,33 @@ function ruleEffect(call: Call, rule: EffectRule): Effect | null {
 
 const SHIPPING_WORDS = wordSet('deploy release publish');
 const MIGRATING_WORDS = wordSet('migrate migration migrations');
+const DATABASE_TASK = /^db (push|seed|reset|rollback)$/;
+const ASKING_SUBCOMMAND = /^(status|list|help|plan|check|create|generate|new|version)$/;
 /** With one of these in its name, a task prepares for the job or reports on it. */
 const HARMLESS_WORDS = wordSet(`test tests spec check lint verify validate dry dryrun build pre prepare notes status
   list show plan diff generate gen create make new help config utils`);
 
+function taskKind(words: string[]): 'migration' | 'deploy' | null {
+  if (words.some((word) => HARMLESS_WORDS.has(word))) return null;
+  if (words.some((word) => MIGRATING_WORDS.has(word)) || DATABASE_TASK.test(words.join(' '))) return 'migration';
+  return words.some((word) => SHIPPING_WORDS.has(word)) ? 'deploy' : null;
+}
+
 function taskEffect(call: Call): Effect | null {
-  if (/^(1|true|yes)$/.test(call.env.DRY_RUN ?? '')) return null;
-  for (const task of tasksOf(call)) {
-    const words = nameWords(task);
-    const { args } = withoutInterpreter(call);
-    const read = guessArguments(args.filter((word) => ![task.name, 'run', 'run-script', '-s'].includes(word)));
-    const asksOnly = /^(status|list|help|plan|check|create|generate|new|version)$/.test(read.operands[0] ?? '');
-    if (words.some((word) => HARMLESS_WORDS.has(word)) || (asksOnly && !/ake$/.test(task.runner))) continue;
-    const migrates =
-      words.some((word) => MIGRATING_WORDS.has(word)) || /^db (push|seed|reset|rollback)$/.test(words.join(' '));
-    if (!migrates && !words.some((word) => SHIPPING_WORDS.has(word))) continue;
-    const isPackageScript = /^(npm|pnpm|yarn|bun)$/.test(task.runner);
-    return {
-      kind: migrates ? 'migration' : 'deploy',
-      target: `${isPackageScript ? 'npm run' : task.runner} ${task.name}`.trim(),
-      payload: normalForm(call, read),
-      files: isPackageScript && !migrates ? ['package.json'] : [],
-    };
-  }
-  return null;
+  const task = tasksOf(call).find((one) => taskKind(nameWords(one)));
+  const kind = task && taskKind(nameWords(task));
+  if (!task || !kind || /^(1|true|yes)$/.test(call.env.DRY_RUN ?? '')) return null;
+  const { args } = withoutInterpreter(call);
+  const read = guessArguments(args.filter((word) => ![task.name, 'run', 'run-script', '-s'].includes(word)));
+  // The other operands of make and rake are more tasks, not a subcommand.
+  if (ASKING_SUBCOMMAND.test(read.operands[0] ?? '') && !/ake$/.test(task.runner)) return null;
+  const isPackageScript = /^(npm|pnpm|yarn|bun)$/.test(task.runner);
+  return {
+    kind,
+    target: `${isPackageScript ? 'npm run' : task.runner} ${task.name}`.trim(),
+    payload: normalForm(call, read),
+    files: isPackageScript && kind === 'deploy' ? ['package.json'] : [],
+  };
 }
 
 interface SqlClient {
