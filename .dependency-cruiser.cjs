@@ -1,11 +1,12 @@
 /** The parts of src/, top row first. A part imports only from itself and from the rows below its own. */
 const ROWS = [
+  ['bin.ts'],
   ['cli/', 'hooks/', 'mcp/', 'ui/', 'langgraph/', 'index.ts'],
   ['project/'],
   ['runs/', 'sync/'],
   ['saves/', 'savefile/', 'continuity/'],
   ['workspace/', 'sessions/', 'memory/', 'effects/', 'plan/'],
-  ['agents/', 'secrets/'],
+  ['agents/', 'secrets/', 'shell/'],
   ['store/'],
   ['model/'],
 ];
@@ -49,7 +50,7 @@ const rules = [
   {
     name: 'agent-only-through-registry',
     comment: "Only an agent's own folder knows its formats.",
-    from: { pathNot: ['^src/agents/registry\\.ts$', '^src/agents/[^/]+/'] },
+    from: { pathNot: ['^src/agents/(hook-)?registry\\.ts$', '^src/agents/[^/]+/'] },
     to: { path: '^src/agents/[^/]+/' },
   },
   {

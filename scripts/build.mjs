@@ -1,29 +1,68 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { relative, resolve } from 'node:path';
 import { build } from 'esbuild';
 
-const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
-const shared = { bundle: true, platform: 'node', target: 'node20.19', packages: 'external', logLevel: 'warning' };
+const { version, dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const shared = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  logLevel: 'warning',
+  loader: { '.md': 'text', '': 'text' },
+};
+
+// CommonJS starts fastest, and a file costs time to compile even where none of it runs. So each of these is a file
+// of its own, which the others require when they need it: an ordinary tool call's hook loads only the first two.
+const PARTS = {
+  'src/bin.ts': 'cli',
+  'src/hooks/main.ts': 'hook',
+  'src/shell/read-shell.ts': 'shell',
+  'src/project/hooked/events.ts': 'hook-work',
+  'src/continuity/brief.ts': 'brief',
+  'src/cli/main.ts': 'commands',
+};
+
+const otherParts = {
+  name: 'other-parts',
+  setup({ onResolve }) {
+    onResolve({ filter: /^\..*\.js$/ }, ({ path, resolveDir }) => {
+      const source = relative('.', resolve(resolveDir, path)).replaceAll('\\', '/').replace(/\.js$/, '.ts');
+      return PARTS[source] && { path: `./${PARTS[source]}.cjs`, external: true };
+    });
+  },
+};
+
+// The shell parser is an ES module, which takes several times as long to load from its own package.
+const BANNERS = {
+  cli: '#!/usr/bin/env node',
+  shell: `/* Includes unbash.\n${readFileSync('node_modules/unbash/LICENSE', 'utf8')}*/`,
+};
 
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
-  // One CommonJS file starts fastest. Each `import()` in it runs its module, and requires its packages, on first use.
-  build({
-    ...shared,
-    entryPoints: ['src/cli/main.ts'],
-    outfile: 'dist/cli.cjs',
-    format: 'cjs',
-    minifyWhitespace: true,
-    minifySyntax: true,
-    banner: { js: '#!/usr/bin/env node' },
-    define: { QUICKSAVE_VERSION: JSON.stringify(version) },
-  }),
+  ...Object.entries(PARTS).map(([source, name]) =>
+    build({
+      ...shared,
+      entryPoints: [source],
+      outfile: `dist/${name}.cjs`,
+      format: 'cjs',
+      external: Object.keys(dependencies).filter((one) => one !== 'unbash'),
+      plugins: [otherParts],
+      supported: { 'dynamic-import': false },
+      minifyWhitespace: true,
+      minifySyntax: true,
+      banner: { js: BANNERS[name] ?? '' },
+      define: { QUICKSAVE_VERSION: JSON.stringify(version), 'import.meta.url': '__filename' },
+    }),
+  ),
   build({
     ...shared,
     entryPoints: ['src/index.ts'],
     outdir: 'dist',
     format: 'esm',
+    packages: 'external',
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
   }),

@@ -2,8 +2,6 @@ import type { AgentAdapter, TranscriptReader, TranscriptSink } from '../model/ag
 import type { TranscriptFacts } from '../model/turn.js';
 import { splitLines } from '../store/lines.js';
 
-const DISCARD: TranscriptSink = { turn: () => undefined, boundary: () => undefined };
-
 /**
  * Feeds lines to a reader. The state is taken before a last line that has no ending,
  * since the agent may be part-way through writing it; `bytes` says how far that is.
@@ -33,7 +31,7 @@ export function feedReader(
 export function readTranscript(
   agent: Pick<AgentAdapter, 'reader'>,
   blocks: Iterable<Buffer>,
-  sink = DISCARD,
+  sink: TranscriptSink = {},
 ): TranscriptFacts {
   return feedReader(agent.reader(sink), blocks).facts;
 }

@@ -1,18 +1,12 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { type ErrorKind, QuicksaveError } from '../model/errors.js';
-import { type CaptureLimits, MIB } from '../model/limits.js';
+import type { ErrorKind } from '../model/errors.js';
 import { open, type Project } from '../project/project.js';
+import { limitsFromEnvironment } from '../project/settings.js';
 import { ProgressBar } from './progress.js';
 import { Terminal } from './terminal.js';
 
 export const EXIT_CODES: Record<ErrorKind, number> = { failed: 1, usage: 2, refused: 3, damaged: 4 };
-
-const LIMIT_VARIABLES: [keyof CaptureLimits, string, number][] = [
-  ['fileBytes', 'QUICKSAVE_MAX_FILE_MB', MIB],
-  ['totalBytes', 'QUICKSAVE_MAX_SAVE_MB', MIB],
-  ['fileCount', 'QUICKSAVE_MAX_FILES', 1],
-];
 
 export function withCommonOptions(command: Command): Command {
   return command.option('-C <dir>', 'run as if started in this folder').option('--json', 'print one JSON value');
@@ -24,22 +18,6 @@ export function addCommand(parent: Command, usage: string, description: string):
 
 export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
-}
-
-function limitsFromEnvironment(): Partial<CaptureLimits> {
-  const limits: Partial<CaptureLimits> = {};
-  for (const [limit, variable, unit] of LIMIT_VARIABLES) {
-    const value = process.env[variable];
-    if (!value) continue;
-    if (!(Number(value) > 0))
-      throw new QuicksaveError(
-        'bad-argument',
-        `${variable} is "${value}", which is not a positive number.`,
-        'Correct it, or unset it.',
-      );
-    limits[limit] = Number(value) * unit;
-  }
-  return limits;
 }
 
 export interface Invocation {

@@ -1,5 +1,6 @@
 import type { FileChange, LeftOut, Save } from '../model/save.js';
 import { count, shortId } from '../model/text.js';
+import type { HookFailure } from '../project/faults.js';
 import { type Styled, styled, type Terminal } from './terminal.js';
 
 export const SHORT_LIST = 20;
@@ -38,8 +39,19 @@ export function sessionLine(session: Save['session']): string {
   return session ? `${count(session.turns, 'turn')} of ${session.agent} session ${shortId(session.id)}` : 'none';
 }
 
-export function printContents(out: Terminal, { workspace, session, marks }: Save, noSession = 'none'): void {
+export function printContents(out: Terminal, { workspace, session, marks, check }: Save, noSession = 'none'): void {
   if (workspace) out.line('  Files         ', filesLine(workspace));
   out.line('  Conversation  ', session ? sessionLine(session) : noSession);
+  if (check) out.line('  Last check    ', `${check.runner} ${check.passed ? 'passed' : 'failed'}`);
   if (marks.length > 0) out.line('  Taken         ', marks.join(', '));
+}
+
+export function printFailure(
+  out: Terminal,
+  { at, event, message, hint, count: times, recoveredAt }: HookFailure,
+): void {
+  const heading = `The ${event} hook failed ${ago(at)}${times > 1 ? ` (${times} failures in a row)` : ''}`;
+  out.line(styled(recoveredAt ? 'yellow' : 'red', heading), recoveredAt ? ', and saving has worked since' : '');
+  out.line('  ', message);
+  if (!recoveredAt) out.line('  ', hint);
 }

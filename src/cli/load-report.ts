@@ -1,6 +1,6 @@
-import { count, shellCommand, shortId } from '../model/text.js';
+import { count, oneLine, shellCommand, shortId } from '../model/text.js';
 import type { LoadResult } from '../saves/load.js';
-import { changeLine, reasons, SHORT_LIST, saveName, sessionLine } from './format.js';
+import { ago, changeLine, reasons, SHORT_LIST, saveName, sessionLine } from './format.js';
 import { styled, type Terminal } from './terminal.js';
 
 function resumeCommand({ resume, resumeIn }: LoadResult): string {
@@ -8,7 +8,7 @@ function resumeCommand({ resume, resumeIn }: LoadResult): string {
   return resumeIn === null || resumeIn === process.cwd() ? command : `${shellCommand('cd', resumeIn)} && ${command}`;
 }
 
-export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'undo'): void {
+export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'load fresh' | 'undo'): void {
   const { save, safety, changes, session, dryRun, conflicts } = result;
   if (dryRun) out.line(styled('bold', 'Dry run: '), `nothing was changed. Loading ${saveName(save)} would give:`);
   else if (verb === 'undo') out.line(styled('green', 'Undid the last load'), `; back at ${saveName(save)}`);
@@ -28,7 +28,17 @@ export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'und
   for (const change of dryRun ? changes : changes.slice(0, SHORT_LIST)) out.line('    ', changeLine(change));
   if (!dryRun && changes.length > SHORT_LIST)
     out.line('    ', styled('dim', `and ${changes.length - SHORT_LIST} more (--json lists them all)`));
-  if (session && save.session) out.line('  Conversation  ', sessionLine({ ...save.session, ...session }));
+  if (session && verb === 'load fresh')
+    out.line('  Conversation  ', `a new ${session.agent} session, holding only the brief`);
+  else if (session && save.session) out.line('  Conversation  ', sessionLine({ ...save.session, ...session }));
+  out.list(
+    'Done to the outside world since this save, and not undone',
+    result.effectsSince.map(
+      ({ id, state, startedAt, command }) =>
+        `${shortId(id)}  ${state.padEnd(8)}  ${oneLine(command, 80)}  (${ago(startedAt)})`,
+    ),
+    SHORT_LIST,
+  );
   out.list('Missing from the save, and left alone here', reasons(result.missing));
   out.list(
     'These changed files instruct your agent or run commands; read them before you start it',

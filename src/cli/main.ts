@@ -1,22 +1,40 @@
 import { Command, CommanderError } from 'commander';
 import { systemCode } from '../model/errors.js';
 import { EXIT_CODES, printJson, withCommonOptions } from './command.js';
+import { addBrief } from './commands/brief.js';
 import { addDiff } from './commands/diff.js';
+import { addDoctor } from './commands/doctor.js';
+import { addEffects } from './commands/effects.js';
 import { addExport } from './commands/export.js';
+import { addGc } from './commands/gc.js';
+import { addInit } from './commands/init.js';
 import { addList } from './commands/list.js';
 import { addLoad } from './commands/load.js';
+import { addOnce } from './commands/once.js';
 import { addRm } from './commands/rm.js';
 import { addSave } from './commands/save.js';
+import { addSearch } from './commands/search.js';
 import { addSessions } from './commands/sessions.js';
 import { addShow } from './commands/show.js';
+import { addStatus } from './commands/status.js';
 import { addUndo } from './commands/undo.js';
+import { addUninstall } from './commands/uninstall.js';
 import { addVerify } from './commands/verify.js';
 import { reportFailure } from './failure.js';
 
 /** Set by the build, from package.json. */
 declare const QUICKSAVE_VERSION: string;
 
+const COMMANDS = [
+  ...[addInit, addStatus, addSave, addList, addShow, addDiff, addLoad, addUndo, addRm, addExport],
+  ...[addBrief, addSearch, addSessions, addEffects, addOnce, addGc, addVerify, addDoctor, addUninstall],
+];
+
 const EXAMPLES = `
+Autosave every turn, and go back to one:
+  quicksave init
+  quicksave load
+
 Move a task to another machine:
   quicksave save
   quicksave export -o task.qsave
@@ -32,9 +50,9 @@ async function main(args: string[]): Promise<void> {
     .exitOverride()
     .showHelpAfterError('Add --help to see the usage.')
     .addHelpText('after', EXAMPLES);
-  for (const add of [addSave, addList, addShow, addDiff, addLoad, addUndo, addRm, addExport, addVerify, addSessions])
-    add(program);
-  const json = args.includes('--json');
+  for (const add of COMMANDS) add(program);
+  // What follows `--` is another program's.
+  const json = args.slice(0, args.includes('--') ? args.indexOf('--') : undefined).includes('--json');
   try {
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {

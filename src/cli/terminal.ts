@@ -8,7 +8,7 @@ export class Styled {
 }
 
 /** File names, prompts and patches come from elsewhere, and must not move the cursor or pose as our own lines. */
-function inert(text: string): string {
+export function inert(text: string): string {
   return text.replace(/(?!\t)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
     const code = character.charCodeAt(0).toString(16);
     return code.length <= 2 ? `\\x${code.padStart(2, '0')}` : `\\u${code}`;
@@ -20,6 +20,18 @@ export type Piece = string | Styled;
 export function styled(style: Style, text: string): Styled {
   const isColourful = process.stdout.isTTY && process.stderr.isTTY && process.stdout.hasColors();
   return new Styled(isColourful ? styleText(style, inert(text)) : inert(text));
+}
+
+export function aligned(rows: readonly string[][]): string[] {
+  const widths: number[] = [];
+  for (const row of rows)
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
 }
 
 /** Writes lines for people. */
@@ -39,16 +51,7 @@ export class Terminal {
   }
 
   table(rows: readonly string[][]): void {
-    const widths: number[] = [];
-    for (const row of rows)
-      for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
-    for (const [index, row] of rows.entries()) {
-      const text = row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join('  ')
-        .trimEnd();
-      this.line(index === 0 ? styled('dim', text) : text);
-    }
+    for (const [index, text] of aligned(rows).entries()) this.line(index === 0 ? styled('dim', text) : text);
   }
 
   warnings(warnings: readonly string[]): void {

@@ -1,6 +1,16 @@
 // What a tool call is about to do, as far as its text tells.
 
-export const EFFECT_KINDS = ['push', 'publish', 'deploy', 'migration', 'forge', 'http', 'message', 'tool', 'once'] as const;
+export const EFFECT_KINDS = [
+  'push',
+  'publish',
+  'deploy',
+  'migration',
+  'forge',
+  'http',
+  'message',
+  'tool',
+  'once',
+] as const;
 
 export type EffectKind = (typeof EFFECT_KINDS)[number];
 
@@ -36,7 +46,7 @@ export interface OutsideAction {
 }
 
 /** A run of a known test command. */
-export interface CheckRun {
+interface CheckRun {
   /** The runner alone, such as `npm test` or `pytest`, with none of the user's arguments. */
   runner: string;
   /** False where a pipe or a later command decides the call's exit code. */

@@ -1,5 +1,6 @@
+import type { Pin, Wiring } from './hook.js';
 import type { SecretFilter } from './secrets.js';
-import type { CompactionBoundary, TranscriptFacts, Turn } from './turn.js';
+import type { Briefing, CompactionBoundary, Passage, Task, TranscriptFacts, Turn } from './turn.js';
 
 /** A session as it lies in an agent's own folder. */
 export interface NativeSession {
@@ -32,8 +33,10 @@ export interface SavedSession {
 
 /** Receives each turn and boundary. One that is still growing comes again later under the same number. */
 export interface TranscriptSink {
-  turn(turn: Turn): void;
-  boundary(boundary: CompactionBoundary): void;
+  turn?(turn: Turn): void;
+  boundary?(boundary: CompactionBoundary): void;
+  briefing?(briefing: Briefing): void;
+  passage?(passage: Passage): void;
 }
 
 export interface TranscriptReader {
@@ -62,6 +65,9 @@ export interface AgentAdapter {
   localPaths: RegExp;
   /** Project paths that instruct or configure this agent. */
   policyPaths: RegExp;
+  /** The files at the top of a project that it reads as instructions or settings. */
+  policyFiles: readonly string[];
+  wiring(): Promise<Wiring>;
   /** The agent's own folder on this machine. */
   folder(): string;
   /** The project's sessions, the most recently active first. */
@@ -72,12 +78,21 @@ export interface AgentAdapter {
   /** Null if the file is not one of this agent's transcripts. */
   openFile(path: string): NativeSession | null;
   /** The files that belong with the transcript, by their names inside a save. */
-  sidecars(session: NativeSession, facts: TranscriptFacts): { name: string; path: string }[];
+  sidecars(session: NativeSession, facts: Pick<TranscriptFacts, 'sidecarKeys'>): { name: string; path: string }[];
   origin(root: string, facts: TranscriptFacts): SessionOrigin;
   reader(sink: TranscriptSink, state?: string): TranscriptReader;
+  /** Whether a file with this name in a save is a transcript, such as a subagent's. */
+  isTranscript(name: string): boolean;
+  /** The to-do list, if the agent keeps it outside the transcript. */
+  tasksIn(files: SavedSession['files']): Task[] | null;
+  /** How many of the bytes written since a save complete it up to its pin. Null while they are not all there. */
+  reach(pin: Pin, laterBytes: Iterable<Buffer>): number | null;
   redact(name: string, bytes: Iterable<Buffer>, secrets: SecretFilter): Iterable<Buffer>;
   /** Why the session may not be written here, or null if it may. */
   unsafeReason(session: SavedSession): string | null;
   /** Picks a place that overwrites nothing. The same `seed` leads to the same place. */
   place(session: SavedSession, root: string, seed: string): Placement;
+  /** Picks a place for a new session that holds nothing but `brief`. */
+  placeFresh(brief: string, launchFolder: string, seed: string): Placement;
+  resumeCommand(id: string): string[];
 }

@@ -1,3 +1,5 @@
+import type { Effect } from './effect.js';
+import type { HookSession, Pin } from './hook.js';
 import type { Layer } from './layers.js';
 import type { FileChange, LeftOut, OnProgress, SaveSummary } from './save.js';
 import type { SecretFilter } from './secrets.js';
@@ -13,13 +15,20 @@ export interface BucketContext {
   onProgress: OnProgress;
 }
 
-export interface CaptureContext<Manifest> extends BucketContext {
+export interface CaptureChoices {
+  /** A session id or file that the user chose. */
+  session?: string;
+  /** The session whose hook is saving, and how far it has got. */
+  hook?: { session: HookSession; pin: Pin | null };
+  /** Project paths that a command is about to destroy. Small ignored files are saved too, these first. */
+  endangered?: readonly string[];
+}
+
+export interface CaptureContext<Manifest> extends BucketContext, CaptureChoices {
   /** This bucket in each parent of the new save. */
   parents: { manifest: Manifest; createdAt: string }[];
   /** Whether the save was made in this store, and not just copied into it. */
   isOwnSave(id: string): boolean;
-  /** A session id or file that the user chose. */
-  session?: string;
   /** Project paths to treat as if they were not there. */
   overlook: readonly string[];
 }
@@ -30,12 +39,24 @@ export interface Captured<Manifest> {
   skipped: LeftOut[];
   marks: string[];
   warnings: string[];
+  /** Whether it holds anything that earlier saves do not. Without this, any difference from the parent counts. */
+  isNews?: boolean;
+  /** Set where the capture is short of what it should hold. It is stored as JSON, and later given to `complete`. */
+  shortfall?: unknown;
+  /** Queues what needs the save's id. Runs only if the save is kept. */
+  kept?(saveId: string): void;
   /** Makes whatever the manifest relies on outside the store last. Runs only if the save is kept. */
   secure?(): Promise<void>;
 }
 
+export interface Completed<Manifest> extends Pick<Captured<Manifest>, 'manifest' | 'summary' | 'marks'> {
+  /** The marks that the bucket gave the save before. */
+  earlierMarks: string[];
+}
+
 export interface TravelContext extends BucketContext {
   saveId: string;
+  savedAt: string;
   layers: ReadonlySet<Layer>;
   full: boolean;
   include: readonly string[];
@@ -56,6 +77,8 @@ export interface LoadChoices {
   paths: readonly string[];
   keepHead: boolean;
   onConflict: 'refuse' | 'merge' | 'replace';
+  /** The brief for a new session that takes the place of the save's conversation. */
+  freshBrief?: string;
 }
 
 export interface Ancestor<Manifest> {
@@ -101,6 +124,8 @@ export interface LoadReport {
   policyChanges: string[];
   conflicts: string[];
   missing: LeftOut[];
+  /** What was done to the outside world after the save, and stays done. */
+  effectsSince: Effect[];
   warnings: string[];
 }
 
@@ -137,6 +162,12 @@ export interface SaveDetails {
   warnings: string[];
 }
 
+export interface SweepContext<Manifest> extends BucketContext {
+  /** This bucket in each save that stays, newest first. */
+  kept(): Iterable<{ saveId: string; manifest: Manifest }>;
+  isKept(object: ObjectId): boolean;
+}
+
 /** One kind of saved state. Capture, load and export loop over buckets and name none. */
 export interface Bucket<Manifest = unknown, Journal = unknown> {
   name: string;
@@ -147,19 +178,29 @@ export interface Bucket<Manifest = unknown, Journal = unknown> {
   /** The half of a load that `--only` counts it in. */
   part: 'files' | 'conversation';
   capture(context: CaptureContext<Manifest>): Promise<Captured<Manifest> | null>;
+  /** The manifest with its shortfall made good; `wait` if that cannot be done yet, and null if it never can. */
+  complete?(
+    manifest: Manifest,
+    shortfall: unknown,
+    context: BucketContext,
+  ): Promise<Completed<Manifest> | 'wait' | null>;
   /** Throws unless a manifest from a save file is well formed and safe. */
   check(manifest: unknown, objects: Objects): Promise<void>;
   /** Each version that the save has of the wanted project files, so that an export can learn which values are secret. */
   versionsOf?(manifest: Manifest, isWanted: (path: string) => boolean, context: BucketContext): Promise<ObjectId[]>;
   travel(manifest: Manifest, context: TravelContext): Promise<Travelling<Manifest>>;
   /** Fills derived tables for a save that has just arrived. */
-  arrive?(manifest: Manifest, context: BucketContext): void;
+  arrive?(manifest: Manifest, context: BucketContext & { saveId: string }): void;
   /** Checks everything and changes nothing. */
   planLoad(manifest: Manifest, context: LoadContext<Manifest>): Promise<LoadPlan<Manifest, Journal>>;
   /** Safe to repeat. */
   apply(journal: Journal, context: ApplyContext): Promise<Partial<LoadReport>>;
   describe(manifest: Manifest): Partial<SaveDetails>;
-  diff?(from: Manifest, to: Manifest, context: BucketContext): Promise<FileDiff[]>;
+  diff?(from: Manifest, to: Manifest, context: BucketContext & { patches: boolean }): Promise<FileDiff[]>;
+  /** Whether the manifest alone keeps alive something outside the store, such as a commit on no branch. */
+  isLastHold?(manifest: Manifest, context: BucketContext): Promise<boolean>;
+  /** Lets go of whatever it keeps for saves that are gone. */
+  sweep?(context: SweepContext<Manifest>): Promise<void>;
   /** Problems with what the manifest relies on outside the store. */
   verify?(manifest: Manifest, context: BucketContext): Promise<string[]>;
 }

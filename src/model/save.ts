@@ -2,6 +2,24 @@ import type { ObjectId } from './storage.js';
 
 export type SaveKind = 'manual' | 'auto' | 'safety';
 
+/** What made an autosave happen. */
+export type Trigger =
+  | 'init'
+  | 'session-start'
+  | 'prompt'
+  | 'mid-turn'
+  | 'before-destructive'
+  | 'turn-end'
+  | 'turn-failed'
+  | 'before-compaction'
+  | 'session-end';
+
+/** The last test run before a save, if no edit came after it. */
+export interface Check {
+  runner: string;
+  passed: boolean;
+}
+
 export interface LeftOut {
   path: string;
   reason: string;
@@ -13,12 +31,14 @@ export interface SaveSummary {
   /** The start of the last prompt. */
   prompt: string | null;
   workspace: { branch: string | null; commit: string | null; changedFiles: number } | null;
+  check: Check | null;
 }
 
 export interface Save extends SaveSummary {
   id: string;
   slot: string | null;
   kind: SaveKind;
+  trigger: Trigger | null;
   parents: string[];
   createdAt: string;
   message: string | null;
@@ -34,6 +54,7 @@ interface SaveMetadata {
   id: string;
   parents: string[];
   kind: SaveKind;
+  trigger?: Trigger;
   slot: string | null;
   message: string | null;
   machine: string;

@@ -40,6 +40,8 @@ export interface Tables {
 /** Work in progress over a store. Nothing reaches the store until it is committed, in one transaction. */
 export interface Draft extends Tables {
   readonly objects: Objects;
+  /** Keeps an object that only a table refers to, when the draft is committed. */
+  keep(object: ObjectId): void;
   /** Runs a statement when the draft is committed. */
   queue(sql: string, ...values: (string | number | null)[]): void;
 }

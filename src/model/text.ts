@@ -14,6 +14,43 @@ export function oneLine(text: string, length: number): string {
   );
 }
 
+// A secret that is cut in two escapes redaction, so these two cut only between words, and never inside a key.
+const KEY_BLOCK = /-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*?(-----END [A-Z ]*-----|$)/g;
+/** Scripts written without spaces may be cut anywhere, so only ASCII counts as a word. */
+const WORD_CHARACTER = /[!-~\ud800-\udfff]/;
+
+function withoutKeys(text: string): string {
+  return text.includes('PRIVATE KEY') ? text.replace(KEY_BLOCK, '[a private key]') : text;
+}
+
+/** The start of the text, in at most `length` UTF-16 units. */
+export function headOf(whole: string, length: number): string {
+  if (whole.length <= length) return whole;
+  const text = withoutKeys(whole);
+  let end = Math.min(length - 1, text.length);
+  while (end > 0 && WORD_CHARACTER.test(text[end] ?? '') && WORD_CHARACTER.test(text[end - 1] ?? '')) end--;
+  return `${Buffer.from(text.slice(0, end).trimEnd()).toString()}…`;
+}
+
+/** The end of the text, in at most `length` UTF-16 units. */
+export function tailOf(whole: string, length: number): string {
+  if (whole.length <= length) return whole;
+  const text = withoutKeys(whole);
+  let start = Math.max(text.length - length + 1, 0);
+  while (WORD_CHARACTER.test(text[start - 1] ?? '') && WORD_CHARACTER.test(text[start] ?? '')) start++;
+  return `…${Buffer.from(text.slice(start).trimStart()).toString()}`;
+}
+
+/** Like `oneLine`, for text that is stored or sent on. */
+export function wordsOf(text: string, length: number): string {
+  return headOf(
+    headOf(text, length * 8)
+      .replace(/\s+/g, ' ')
+      .trim(),
+    length,
+  );
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }

@@ -6,6 +6,21 @@ export interface ToolCall {
   /** What the call was aimed at, in a line: a command, a path, a query. */
   target: string;
   status: 'done' | 'failed' | 'open';
+  /** Left out for any other tool. The target of a `read` or an `edit` is a file. */
+  kind?: 'read' | 'edit' | 'shell';
+  /** The target as it was written, where one short line does not hold it. */
+  fullTarget?: string;
+  /** The end of the output of a shell command or a failed call. */
+  output?: string;
+  /** Set on a failed call that was never run, because the user or a rule said no. */
+  denied?: true;
+}
+
+/** An item on the agent's own to-do list. */
+export interface Task {
+  id: string;
+  subject: string;
+  status: 'pending' | 'in-progress' | 'completed';
 }
 
 export interface Usage {
@@ -28,6 +43,35 @@ export interface Turn {
   status: 'completed' | 'interrupted' | 'failed' | 'open';
   startedAt: string | null;
   endedAt: string | null;
+  /** Set where the agent's own program wrote the prompt, as when a background task ends. */
+  automatic?: true;
+  /** What the user said while the turn ran: further messages, answers, and reasons for refusing a call. */
+  remarks?: string[];
+  /** The to-do list at the end of a turn that changed it. */
+  tasks?: Task[];
+  /** A plan that the user approved. */
+  plan?: string;
+  /** How much of the end of `reply` came after the last tool call, where that is not all of it. */
+  closingLength?: number;
+  /** The message before the prompt. Turns share one where the user went back and asked again. */
+  follows?: string;
+}
+
+/** Text that Quicksave put into the conversation. */
+export interface Briefing {
+  number: number;
+  /** The numbers of turns and boundaries begun before it. */
+  afterTurn: number;
+  afterBoundary: number;
+  text: string;
+}
+
+/** Something said or run, for search. */
+export interface Passage {
+  turn: number;
+  kind: 'prompt' | 'reply' | 'call' | 'output' | 'summary';
+  text: string;
+  at: string | null;
 }
 
 /** A point where the agent replaced its history with a summary. */
@@ -47,6 +91,9 @@ export interface TranscriptFacts {
   /** Messages after the last broken link in the chain: all that the agent is sure to find. */
   reachableMessages: number;
   lastMessageId: string | null;
+  /** The last message that moved the work on, unlike the echo of `/exit`. Older saves lack it. */
+  lastStepId?: string | null;
+  model?: string | null;
   badLines: number;
   /** Reasoning blocks that the model's API would reject for want of a signature. */
   unsignedReasoning: number;

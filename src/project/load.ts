@@ -1,10 +1,12 @@
 import { QuicksaveError } from '../model/errors.js';
+import { shortId } from '../model/text.js';
 import { admit, type Incoming } from '../saves/arrival.js';
 import { type LoadRequest, type LoadResult, loadSave } from '../saves/load.js';
 import { objectsOfSave } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
 import { absolutePath, fileNamed, ifInProject, projectPaths } from './arguments.js';
+import { requireOneSessionAtMost, tellOpenSessions } from './open-sessions.js';
 import { ProjectSite } from './project-site.js';
 
 export interface LoadOptions {
@@ -19,12 +21,14 @@ export interface LoadOptions {
   replace?: boolean;
   /** Loads into a new worktree at this path, and leaves this one alone. */
   worktree?: string;
+  /** Starts a clean session from the save's brief, in place of its conversation. */
+  fresh?: boolean;
   dryRun?: boolean;
 }
 
 function toRequest(
   site: ProjectSite,
-  { only, paths = [], keepHead = false, merge, replace, worktree, dryRun = false }: LoadOptions,
+  { only, paths = [], keepHead = false, merge, replace, worktree, fresh, dryRun = false }: LoadOptions,
 ): LoadRequest {
   if ([merge, replace, worktree].filter(Boolean).length > 1) {
     throw new QuicksaveError(
@@ -40,6 +44,10 @@ function toRequest(
       'Leave out one or the other.',
     );
   }
+  if (fresh && (only === 'files' || paths.length > 0)) {
+    const message = '--fresh starts a session, which --only files and --path do not.';
+    throw new QuicksaveError('bad-argument', message, 'Leave out one or the other.');
+  }
   const onConflict = merge ? 'merge' : replace || worktree ? 'replace' : 'refuse';
   return {
     only: paths.length > 0 ? 'files' : only,
@@ -48,7 +56,40 @@ function toRequest(
     onConflict,
     dryRun,
     overlook: [],
+    openSessions: [],
+    freshBrief: fresh ? '' : undefined,
   };
+}
+
+/** The brief has to say what the load will do, so a dry run comes first. */
+async function freshBriefFor(
+  site: ProjectSite,
+  draft: StoreDraft,
+  incoming: Incoming,
+  request: LoadRequest,
+): Promise<string> {
+  const { envelope: save } = incoming;
+  if (!save.metadata.summary.session) {
+    const message = `Save ${shortId(save.metadata.id)} holds no conversation to start a session from.`;
+    throw new QuicksaveError('not-found', message, 'Load it without --fresh, and start your agent as usual.');
+  }
+  const { effectsSince } = await loadSave(site, draft, incoming, { ...request, dryRun: true });
+  return (await import('./brief.js')).briefFor(site, draft, { occasion: 'fresh', save, abandoned: effectsSince }).text;
+}
+
+async function loadHere(
+  site: ProjectSite,
+  draft: StoreDraft,
+  incoming: Incoming,
+  given: LoadRequest,
+): Promise<LoadResult> {
+  const open = site.presence().openSessions();
+  const warnings = requireOneSessionAtMost(open, given);
+  const request = { ...given, openSessions: open.map(({ id }) => id) };
+  if (request.freshBrief !== undefined) request.freshBrief = await freshBriefFor(site, draft, incoming, request);
+  const result = await loadSave(site, draft, incoming, request);
+  tellOpenSessions(site, open, result);
+  return { ...result, warnings: [...result.warnings, ...warnings] };
 }
 
 async function loadBeside(
@@ -64,9 +105,10 @@ async function loadBeside(
     const other = new ProjectSite(folder, site.options, { isRoot: true });
     try {
       return await other.run('inspect', (itsDraft) => {
-        for (const id of objectsOfSave(draft.objects, incoming.envelope)) itsDraft.objects.adopt(draft.objects, id);
+        for (const envelope of [incoming.envelope, incoming.carried ?? []].flat())
+          for (const id of objectsOfSave(draft.objects, envelope)) itsDraft.objects.adopt(draft.objects, id);
         const isNew = incoming.isNew || other.timeline().readIfSound(incoming.envelope.metadata.id) === null;
-        return loadSave(other, itsDraft, { ...incoming, isNew }, { ...request, overlook: [] });
+        return loadHere(other, itsDraft, { ...incoming, isNew }, { ...request, overlook: [] });
       });
     } catch (error) {
       // A submodule can be checked out only once the worktree is there, so the worktree stays for that.
@@ -93,15 +135,16 @@ export async function load(site: ProjectSite, name: string | undefined, options:
     if (file === null) incoming = { ...site.timeline().get(name), isNew: false };
     else {
       const { readSaveFile } = await import('../savefile/read.js');
-      incoming = admit(await readSaveFile(file, draft.objects, site.buckets, site.onProgress), site.timeline(), draft);
+      const carried = await readSaveFile(file, draft.objects, [...site.buckets, ...site.lasting], site.onProgress);
+      incoming = { ...admit(carried, site.timeline(), draft), carried };
       request.overlook = ifInProject(site, file);
     }
     if (options.worktree) return loadBeside(site, draft, incoming, request, absolutePath(site, options.worktree));
-    return loadSave(site, draft, incoming, request);
+    return loadHere(site, draft, incoming, request);
   });
 }
 
-export function undo(site: ProjectSite, dryRun: boolean): Promise<LoadResult> {
+export function undo(site: ProjectSite, options: Pick<LoadOptions, 'dryRun' | 'replace'>): Promise<LoadResult> {
   return site.run('inspect', async (draft) => {
     const nothingToUndo = (cause: string): QuicksaveError =>
       new QuicksaveError('not-found', cause, 'To go back to a save, run `quicksave load SAVE`.');
@@ -113,6 +156,7 @@ export function undo(site: ProjectSite, dryRun: boolean): Promise<LoadResult> {
     if (!stored || (only === 'conversation' && !stored.envelope.metadata.summary.session)) {
       throw nothingToUndo('The last load changed no file, so there is nothing to undo.');
     }
-    return loadSave(site, draft, { ...stored, isNew: false }, { ...toRequest(site, { dryRun }), only, paths });
+    const { dryRun, replace } = options;
+    return loadHere(site, draft, { ...stored, isNew: false }, { ...toRequest(site, { dryRun, replace }), only, paths });
   });
 }

@@ -2,11 +2,10 @@ import { existsSync, mkdirSync, realpathSync, renameSync, rmdirSync, statSync } 
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { QuicksaveError } from '../model/errors.js';
+import type { HookDialect } from '../model/hook.js';
 import { relativeTo } from '../model/paths.js';
-import { hasStore } from '../store/open-store.js';
-import { isLinkedWorktree, repositoryAt } from '../workspace/git/repository.js';
-
-const PLAIN_STORE = '.quicksave/state';
+import { hasStore, PLAIN_STORE, STORE_IN_GIT } from '../store/folder.js';
+import { gitFoldersAt, isLinkedWorktree, mainCheckoutOf } from '../workspace/git/folders.js';
 
 export interface Location {
   root: string;
@@ -14,7 +13,7 @@ export interface Location {
 }
 
 /** The home folder and all above it hold far more than one project, and every credential the user has. */
-function isTooBroad(folder: string): boolean {
+export function isTooBroad(folder: string): boolean {
   const home = existsSync(homedir()) ? realpathSync.native(homedir()) : homedir();
   return dirname(folder) === folder || relativeTo(folder, home) !== null;
 }
@@ -32,25 +31,25 @@ export function locate(folder: string, isRoot: boolean): Location {
   }
   const currentFolder = realpathSync.native(folder);
   for (let root = currentFolder; !isRoot && !isTooBroad(root); root = dirname(root)) {
-    if (repositoryAt(root) || hasStore(join(root, PLAIN_STORE))) return { root, currentFolder };
+    if (gitFoldersAt(root) || hasStore(join(root, PLAIN_STORE))) return { root, currentFolder };
   }
   return { root: currentFolder, currentFolder };
 }
 
 export function worktreeName(root: string): string {
-  const repository = repositoryAt(root);
-  if (!repository || !isLinkedWorktree(repository)) return 'main';
+  const folders = gitFoldersAt(root);
+  if (!folders || !isLinkedWorktree(folders)) return 'main';
   // Git reuses the name of a removed worktree. It writes this file once, so its time tells them apart.
-  const madeAt = Math.floor(statSync(join(repository.gitFolder, 'commondir')).mtimeMs);
-  return `worktree-${basename(repository.gitFolder)}-${madeAt}`;
+  const madeAt = Math.floor(statSync(join(folders.gitFolder, 'commondir')).mtimeMs);
+  return `worktree-${basename(folders.gitFolder)}-${madeAt}`;
 }
 
 /** Where the store is or will be. A folder that has become a repository takes its saves along. */
 export function storeFolder(root: string): string {
   const plain = join(root, PLAIN_STORE);
-  const repository = repositoryAt(root);
-  if (!repository) return plain;
-  const inGit = join(repository.commonFolder, 'quicksave', 'state');
+  const folders = gitFoldersAt(root);
+  if (!folders) return plain;
+  const inGit = join(folders.commonFolder, STORE_IN_GIT);
   if (hasStore(inGit) || !hasStore(plain)) return inGit;
   try {
     mkdirSync(dirname(inGit), { recursive: true, mode: 0o700 });
@@ -60,4 +59,25 @@ export function storeFolder(root: string): string {
     // Another process has moved it, or it cannot move, or `.quicksave` holds more. It works from either place.
   }
   return hasStore(inGit) ? inGit : plain;
+}
+
+/** Where hooks keep their notes on this worktree. */
+export function liveFolder(root: string): string {
+  return join(storeFolder(root), 'live', worktreeName(root));
+}
+
+/** The checkout whose settings bring an agent's hooks to this one: itself, or the one that it is a worktree of. */
+export function wiredCheckout(dialect: HookDialect, root: string): string | null {
+  return [root, mainCheckoutOf(root)].find((folder) => folder !== null && dialect.isWired(folder)) ?? null;
+}
+
+/** Quicksave's own folder on this machine. */
+export function machineFolder(): string {
+  const { XDG_CONFIG_HOME, APPDATA } = process.env;
+  const usual = process.platform === 'darwin' ? 'Library/Application Support' : '.config';
+  return join(XDG_CONFIG_HOME || (process.platform === 'win32' && APPDATA) || join(homedir(), usual), 'quicksave');
+}
+
+export function launcherFolder(): string {
+  return join(machineFolder(), 'bin');
 }

@@ -1,20 +1,28 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { AGENTS } from '../agents/registry.js';
+import { effectsBucket } from '../effects/bucket.js';
+import { Ledger } from '../effects/ledger.js';
 import type { Bucket } from '../model/bucket.js';
+import { QuicksaveError } from '../model/errors.js';
+import type { LastingBucket } from '../model/lasting.js';
+import type { PathRules } from '../model/layers.js';
 import { type CaptureLimits, DEFAULT_CAPTURE_LIMITS } from '../model/limits.js';
 import type { OnProgress } from '../model/save.js';
 import type { Schema } from '../model/storage.js';
 import { finishKilledLoad, hasPendingLoad } from '../saves/apply-load.js';
+import { completeSaves } from '../saves/complete.js';
 import type { Site } from '../saves/site.js';
 import { TIMELINE_SCHEMA, Timeline } from '../saves/timeline.js';
 import { sessionsBucket } from '../sessions/bucket.js';
+import { Presence } from '../sessions/presence.js';
 import type { Database } from '../store/database.js';
+import { hasStore } from '../store/folder.js';
 import { lock, type Unlock } from '../store/lock.js';
-import { hasStore, openEmptyStore, openStore } from '../store/open-store.js';
+import { openEmptyStore, openStore } from '../store/open-store.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import { workspaceBucket } from '../workspace/bucket.js';
-import { locate, requireProjectFolder, storeFolder, worktreeName } from './location.js';
+import { liveFolder, locate, requireProjectFolder, storeFolder, worktreeName } from './location.js';
 import { pathRules } from './path-rules.js';
 
 export interface OpenOptions {
@@ -24,16 +32,28 @@ export interface OpenOptions {
   limits?: Partial<CaptureLimits>;
 }
 
-const LOCK_PATIENCE_MS = 120_000;
+interface SiteOptions {
+  /** The folder is the project's top, whatever lies above it. */
+  isRoot?: boolean;
+  /** A hook never finishes a killed load, since that would change files under the agent. */
+  isHook?: boolean;
+  /** How long to wait for another process. */
+  patienceMs?: number;
+}
 
 /** The bucket registry, and the store and lock of one worktree. */
 export class ProjectSite implements Site {
   readonly root: string;
   readonly currentFolder: string;
   readonly worktree: string;
+  readonly rules: PathRules;
+  readonly sessions: Bucket = sessionsBucket(AGENTS);
   readonly buckets: readonly Bucket[];
+  readonly lasting: readonly LastingBucket[] = [effectsBucket];
   readonly onProgress: OnProgress;
   readonly onNotice: (text: string) => void;
+  private readonly isHook: boolean;
+  private readonly patienceMs: number;
   private opened: { folder: string; store: Database } | null = null;
   private standIn: Database | null = null;
   private unlock: Unlock | null = null;
@@ -43,15 +63,18 @@ export class ProjectSite implements Site {
   constructor(
     folder: string,
     readonly options: OpenOptions,
-    { isRoot = false } = {},
+    { isRoot = false, isHook = false, patienceMs = 120_000 }: SiteOptions = {},
   ) {
+    this.isHook = isHook;
+    this.patienceMs = patienceMs;
     ({ root: this.root, currentFolder: this.currentFolder } = locate(folder, isRoot));
     this.worktree = worktreeName(this.root);
     this.onProgress = options.onProgress ?? (() => undefined);
     this.onNotice = options.onNotice ?? (() => undefined);
     const limits = { ...DEFAULT_CAPTURE_LIMITS, ...options.limits };
+    this.rules = pathRules(this.root, AGENTS);
     // A load plans them in this order, and the workspace's git runs while the later ones capture.
-    this.buckets = [workspaceBucket({ rules: pathRules(this.root, AGENTS), limits }), sessionsBucket(AGENTS)];
+    this.buckets = [workspaceBucket({ rules: this.rules, limits }), this.sessions];
   }
 
   store(): Database {
@@ -65,6 +88,14 @@ export class ProjectSite implements Site {
 
   timeline(): Timeline {
     return new Timeline(this.store(), this.worktree);
+  }
+
+  ledger(): Ledger {
+    return new Ledger(this.store(), this.worktree);
+  }
+
+  presence(): Presence {
+    return new Presence(liveFolder(this.root));
   }
 
   async writableStore(): Promise<Database> {
@@ -87,18 +118,29 @@ export class ProjectSite implements Site {
 
   /**
    * Runs one operation over a fresh draft, after finishing any load that was killed.
-   * `read` takes no lock; `inspect` locks the worktree if there is a store; `write` makes the store first.
+   * `read` takes no lock; `inspect` locks the worktree if there is a store; `write` makes the store first;
+   * `record` makes the store and takes no lock, for the ledger.
    */
-  run<Result>(access: 'read' | 'inspect' | 'write', work: (draft: StoreDraft) => Promise<Result>): Promise<Result> {
+  run<Result>(
+    access: 'read' | 'inspect' | 'write' | 'record',
+    work: (draft: StoreDraft) => Promise<Result>,
+  ): Promise<Result> {
     const call = async (): Promise<Result> => {
       try {
         if (access !== 'read') requireProjectFolder(this.root);
-        this.connect(access === 'write');
-        if (this.opened && (access !== 'read' || hasPendingLoad(this))) {
+        this.connect(access === 'write' || access === 'record');
+        const isLocking = access === 'inspect' || access === 'write';
+        if (this.opened && (isLocking || (!this.isHook && hasPendingLoad(this)))) {
           await this.takeLock();
-          await finishKilledLoad(this);
+          if (!this.isHook) await finishKilledLoad(this);
+          await completeSaves(this);
         }
-        return await withDraft(this.store(), work);
+        return await withDraft(this.store(), work).catch((error: unknown) => {
+          // Nothing was committed, and a second draft copies in what `gc` took from under the first.
+          if (isLocking && error instanceof QuicksaveError && error.code === 'collected')
+            return withDraft(this.store(), work);
+          throw error;
+        });
       } finally {
         this.unlock?.();
         this.unlock = null;
@@ -117,7 +159,7 @@ export class ProjectSite implements Site {
   }
 
   private schemas(): Schema[] {
-    return [TIMELINE_SCHEMA, ...this.buckets.map(({ schema }) => schema)];
+    return [TIMELINE_SCHEMA, ...[...this.buckets, ...this.lasting].map(({ schema }) => schema)];
   }
 
   private connect(create: boolean): void {
@@ -125,13 +167,14 @@ export class ProjectSite implements Site {
     if (this.opened && (this.unlock || hasStore(this.opened.folder))) return;
     this.opened?.store.close();
     const folder = storeFolder(this.root);
-    this.opened = create || hasStore(folder) ? { folder, store: openStore(folder, this.schemas()) } : null;
+    this.opened =
+      create || hasStore(folder) ? { folder, store: openStore(folder, this.schemas(), this.patienceMs) } : null;
   }
 
   private async takeLock(): Promise<void> {
     if (!this.opened || this.unlock) return;
     const cache = join(this.opened.folder, 'cache', this.worktree);
     mkdirSync(cache, { recursive: true, mode: 0o700 });
-    this.unlock = await lock(join(cache, 'lock'), LOCK_PATIENCE_MS);
+    this.unlock = await lock(join(cache, 'lock'), this.patienceMs);
   }
 }

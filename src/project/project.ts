@@ -1,7 +1,10 @@
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { AGENTS } from '../agents/registry.js';
+import type { OnceOptions, OnceResult } from '../effects/once.js';
+import type { Brief } from '../model/brief.js';
+import type { Effect } from '../model/effect.js';
 import type { Envelope, Save } from '../model/save.js';
-import { shortId } from '../model/text.js';
 import {
   capturePresent,
   commitSave,
@@ -10,16 +13,26 @@ import {
   type SaveResult,
   sealPresent,
 } from '../saves/capture.js';
+import type { GcResult } from '../saves/gc.js';
 import { type DiffResult, diffSaves, type ShowResult, showSave } from '../saves/inspect.js';
 import type { LoadResult } from '../saves/load.js';
 import { toSave } from '../saves/timeline.js';
 import { problemsIn, type VerifyResult, verifyStore } from '../saves/verify.js';
 import { SessionCatalog, type SessionDetails, type SessionInfo } from '../sessions/catalog.js';
+import type { SearchHit } from '../sessions/search/query.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import { absolutePath, fileNamed, isSaveFileName } from './arguments.js';
 import type { ExportOptions, ExportResult } from './export.js';
+import { Faults } from './faults.js';
+import type { GcOptions } from './gc.js';
+import { listSaves, saveTree, type TimelineEntry } from './history.js';
 import type { LoadOptions } from './load.js';
+import { storeFolder } from './location.js';
 import { type OpenOptions, ProjectSite } from './project-site.js';
+import type { DoctorResult } from './setup/doctor.js';
+import type { InitResult } from './setup/init.js';
+import type { UninstallResult } from './setup/uninstall.js';
+import type { Status } from './status.js';
 
 export interface Sessions {
   /** Most recently active first. */
@@ -31,20 +44,45 @@ export interface Sessions {
   rm(id: string): Promise<SessionInfo>;
 }
 
+/** The ledger of what was done to the outside world. An effect is named by its id, or the start of it. */
+export interface Effects {
+  /** Newest first. */
+  list(): Promise<Effect[]>;
+  /** Says how an effect in doubt came out. */
+  resolve(id: string, state: 'done' | 'failed'): Promise<Effect>;
+  /** Lets it be repeated without a question. */
+  allow(id: string): Promise<Effect>;
+  /** Runs a program at most once for a key, across processes. A repeat gets the first run's output and exit code. */
+  runOnce(key: string, argv: readonly string[], options?: OnceOptions): Promise<OnceResult>;
+}
+
 /** The commands' operations. A save is named by its id, an id prefix or a slot; the default is this worktree's head. */
 export interface Project {
   readonly root: string;
   readonly sessions: Sessions;
+  readonly effects: Effects;
+  /** Sets up autosave for these agents, or for all that Quicksave knows. */
+  init(options?: { agents?: readonly string[] }): Promise<InitResult>;
+  /** `purge` also deletes the store and its refs. */
+  uninstall(options?: { purge?: boolean }): Promise<UninstallResult>;
+  status(): Promise<Status>;
+  doctor(): Promise<DoctorResult>;
+  brief(save?: string): Promise<Brief>;
+  /** Best first. */
+  search(text: string, options?: { limit?: number }): Promise<SearchHit[]>;
+  gc(options?: GcOptions): Promise<GcResult>;
   save(options?: SaveOptions): Promise<SaveResult>;
   /** Newest first. */
   list(): Promise<Save[]>;
+  /** The saves as a tree: each comes before those that it follows. */
+  timeline(): Promise<TimelineEntry[]>;
   /** The id of this worktree's latest save, or of the one last loaded. */
   head(): Promise<string | null>;
   show(saveOrFile?: string): Promise<ShowResult>;
   /** Without `to`, compares with the present. */
   diff(from?: string, to?: string): Promise<DiffResult>;
   load(saveOrFile?: string, options?: LoadOptions): Promise<LoadResult>;
-  undo(options?: { dryRun?: boolean }): Promise<LoadResult>;
+  undo(options?: Pick<LoadOptions, 'dryRun' | 'replace'>): Promise<LoadResult>;
   rm(save: string): Promise<{ id: string }>;
   export(options: ExportOptions): Promise<ExportResult>;
   /** Checks a save file, or else the whole store. */
@@ -60,22 +98,48 @@ function withSaveFile<Result>(
 ): Promise<Result> {
   return withDraft(site.emptyStore(), async (draft) => {
     const { readSaveFile } = await import('../savefile/read.js');
-    return use(await readSaveFile(absolutePath(site, file), draft.objects, site.buckets, site.onProgress), draft);
+    return use(
+      await readSaveFile(absolutePath(site, file), draft.objects, [...site.buckets, ...site.lasting], site.onProgress),
+      draft,
+    );
   });
 }
 
 function sessionsOf(site: ProjectSite): Sessions {
   const ask = <Result>(access: 'read' | 'write', use: (catalog: SessionCatalog) => Result): Promise<Result> =>
     site.run(access, async (draft) => {
-      const result = use(new SessionCatalog(AGENTS, site.root, draft));
+      const result = use(new SessionCatalog(AGENTS, [site.root], draft));
       if (access === 'write') draft.commit(site.store(), [], () => undefined);
       return result;
     });
   return {
     list: () => ask('read', (catalog) => catalog.list()),
-    show: (id) => ask('read', (catalog) => catalog.show(id)),
+    show: (id) =>
+      ask('read', (catalog) => {
+        const details = catalog.show(id);
+        const ifKept = (save: string | null): string | null =>
+          save !== null && site.timeline().has(save) ? save : null;
+        return { ...details, turns: details.turns.map((turn) => ({ ...turn, save: ifKept(turn.save) })) };
+      }),
     rename: (id, title) => ask('write', (catalog) => catalog.rename(id, title)),
     rm: (id) => ask('write', (catalog) => catalog.remove(id)),
+  };
+}
+
+function effectsOf(site: ProjectSite): Effects {
+  return {
+    list: () => site.run('read', async () => site.ledger().list()),
+    resolve: (id, state) => site.run('read', async () => site.ledger().resolve(id, state)),
+    allow: (id) => site.run('read', async () => site.ledger().allow(id)),
+
+    async runOnce(key, argv, options = {}) {
+      const { requireOnceArguments, runOnce } = await import('../effects/once.js');
+      requireOnceArguments(key, argv);
+      return site.run('record', (draft) => {
+        const lockFolder = join(storeFolder(site.root), 'live', 'once');
+        return runOnce(key, argv, { ledger: site.ledger(), draft, folder: site.currentFolder, lockFolder }, options);
+      });
+    },
   };
 }
 
@@ -90,9 +154,19 @@ export async function open(folder = '.', options: OpenOptions = {}): Promise<Pro
   return {
     root: site.root,
     sessions: sessionsOf(site),
+    effects: effectsOf(site),
+    init: async ({ agents = [] } = {}) => (await import('./setup/init.js')).init(site, agents),
+    uninstall: async ({ purge = false } = {}) => (await import('./setup/uninstall.js')).uninstall(site, { purge }),
+    status: async () => (await import('./status.js')).status(site),
+    doctor: async () => (await import('./setup/doctor.js')).doctor(site),
+    brief: async (name) => (await import('./brief.js')).briefOfSave(site, name),
+    search: async (text, { limit } = {}) => (await import('./search.js')).search(site, text, limit),
+    gc: async (gcOptions = {}) => (await import('./gc.js')).gc(site, gcOptions),
+    list: () => site.run('read', async () => listSaves(site)),
+    timeline: () => site.run('read', async () => saveTree(site)),
     head: () => site.run('read', async () => site.timeline().head()),
     load: async (name, loadOptions = {}) => (await import('./load.js')).load(site, name, loadOptions),
-    undo: async ({ dryRun = false } = {}) => (await import('./load.js')).undo(site, dryRun),
+    undo: async (undoOptions = {}) => (await import('./load.js')).undo(site, undoOptions),
     export: async (exportOptions) => (await import('./export.js')).exportSave(site, exportOptions),
     close: () => site.close(),
 
@@ -105,20 +179,12 @@ export async function open(folder = '.', options: OpenOptions = {}): Promise<Pro
       const session = isFile ? absolutePath(site, given) : given;
       return site.run('write', async (draft) => {
         const present = await capturePresent(site, draft, { session });
-        return commitSave(site, draft, present, sealPresent(present, draft, 'manual', saveOptions));
+        const { slot, message } = saveOptions;
+        const saved = await commitSave(site, draft, present, sealPresent(present, draft, 'manual', { slot, message }));
+        new Faults(site.root).noteRecovery();
+        return saved;
       });
     },
-
-    list: () =>
-      site.run('read', async () => {
-        const timeline = site.timeline();
-        return timeline.ids().flatMap((id) => {
-          const stored = timeline.readIfSound(id);
-          if (!stored)
-            site.onNotice(`Save ${shortId(id)} cannot be read, and is not listed. Run \`quicksave verify\`.`);
-          return stored ? [timeline.describe(stored)] : [];
-        });
-      }),
 
     async show(name) {
       if (name !== undefined && isSaveFileName(name)) return showFile(name);

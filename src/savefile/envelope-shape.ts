@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ENVELOPE_MAGIC, type Envelope } from '../model/save.js';
+import { ENVELOPE_MAGIC, type Envelope, type Trigger } from '../model/save.js';
 import { leftOutShape, objectIdShape } from '../store/shapes.js';
 
 const saveId = z.string().regex(/^[0-9a-f]{24}$/);
@@ -15,6 +15,7 @@ export const envelopeShape: z.ZodType<Envelope> = z.object({
     id: saveId,
     parents: z.array(saveId),
     kind: z.enum(['manual', 'auto', 'safety']),
+    trigger: z.custom<Trigger>((value) => typeof value === 'string').optional(),
     slot: text,
     message: text,
     machine: z.string(),
@@ -24,6 +25,7 @@ export const envelopeShape: z.ZodType<Envelope> = z.object({
       session: z.object({ agent: z.string(), id: z.string(), turns: amount }).nullish(),
       prompt: text.optional(),
       workspace: z.object({ branch: text, commit: text, changedFiles: amount }).nullish(),
+      check: z.object({ runner: z.string(), passed: z.boolean() }).nullish(),
     }),
     travel: z.object({ layers: z.array(z.string()), withheld: amount, redactions: amount }).optional(),
   }),

@@ -171,7 +171,7 @@ async function unpack(path: string, into: Objects, onProgress: OnProgress): Prom
 export async function readSaveFile(
   path: string,
   objects: Objects,
-  buckets: readonly Bucket[],
+  buckets: readonly Pick<Bucket, 'name' | 'version' | 'check'>[],
   onProgress: OnProgress,
 ): Promise<Envelope> {
   const { envelope, objects: carried } = await unpack(path, objects, onProgress);

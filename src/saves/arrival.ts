@@ -6,6 +6,8 @@ import { isSlotName, type StoredSave, type Timeline } from './timeline.js';
 /** The save to load, and whether the store still has to take it in. */
 export interface Incoming extends StoredSave {
   isNew: boolean;
+  /** The envelope in the file that it came from, which also brings the lasting buckets. */
+  carried?: Envelope;
 }
 
 function isWhole({ envelope }: StoredSave, draft: StoreDraft): boolean {

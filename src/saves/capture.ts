@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { Bucket, Captured } from '../model/bucket.js';
+import type { Bucket, CaptureChoices, Captured } from '../model/bucket.js';
 import { QuicksaveError } from '../model/errors.js';
-import type { Envelope, Save, SaveKind, SaveSummary } from '../model/save.js';
+import type { Envelope, Save, SaveKind, SaveSummary, Trigger } from '../model/save.js';
 import type { Objects } from '../model/storage.js';
 import { shortId } from '../model/text.js';
 import { objectsOfSave, seal } from '../store/envelope.js';
@@ -26,6 +26,7 @@ export interface SaveResult extends Save {
 /** The project as it is now, gathered in a draft and not yet a save. */
 export interface Present {
   parents: string[];
+  beganAt: string;
   captures: Map<Bucket, Captured<unknown>>;
   /** Buckets of a newer build, which pass from parent to child untouched. */
   inherited: Envelope['buckets'];
@@ -44,10 +45,11 @@ export function soundManifest(envelope: Envelope | undefined, bucket: Bucket, ob
 export async function capturePresent(
   site: Site,
   draft: StoreDraft,
-  options: { session?: string; overlook?: string[]; parents?: string[] } = {},
+  { overlook = [], parents: given, ...choices }: CaptureChoices & { overlook?: string[]; parents?: string[] } = {},
 ): Promise<Present> {
+  const beganAt = new Date().toISOString();
   const timeline = new Timeline(site.store(), site.worktree);
-  const parents = options.parents ?? [timeline.head()].filter((id) => id !== null);
+  const parents = given ?? [timeline.head()].filter((id) => id !== null);
   const envelopes = parents.flatMap((id) => timeline.readIfSound(id)?.envelope ?? []);
   // All are waited for, so that no git process outlives the worktree's lock.
   const outcomes = await Promise.allSettled(
@@ -58,8 +60,8 @@ export async function capturePresent(
       }));
       const context = {
         ...bucketContext(site, draft),
-        session: options.session,
-        overlook: options.overlook ?? [],
+        ...choices,
+        overlook,
         isOwnSave: (id: string) => timeline.isOwn(id),
       };
       return bucket.capture({ ...context, parents: earlier.filter(({ manifest }) => manifest !== null) });
@@ -71,9 +73,10 @@ export async function capturePresent(
     if (outcome?.status === 'rejected') throw outcome.reason;
     if (outcome?.value) captures.set(bucket, outcome.value);
   }
-  const inherited = envelopes.reverse().flatMap((envelope) => Object.entries(unknownBuckets(envelope, site.buckets)));
+  const inherited = envelopes.reverse().flatMap((envelope) => Object.entries(unknownBuckets(envelope, site)));
   return {
     parents,
+    beganAt,
     captures,
     inherited: Object.fromEntries(inherited.filter(([, { object }]) => draft.objects.has(object))),
   };
@@ -87,7 +90,7 @@ export function sealPresent(
   { parents, captures, inherited }: Present,
   draft: StoreDraft,
   kind: SaveKind,
-  { slot, message }: SaveOptions = {},
+  { slot, message, trigger }: SaveOptions & { trigger?: Trigger } = {},
 ): Envelope {
   const all = [...captures.values()];
   const records = Array.from(
@@ -100,6 +103,7 @@ export function sealPresent(
       id: newSaveId(),
       parents,
       kind,
+      trigger,
       slot: slot ?? null,
       message: message ?? null,
       machine: hostname(),
@@ -111,8 +115,20 @@ export function sealPresent(
   });
 }
 
-export async function securePresent({ captures }: Present): Promise<void> {
-  for (const captured of captures.values()) await captured.secure?.();
+/** Does all that must come before the commit. `saveId` is the save that the present becomes, if any. */
+export async function securePresent(
+  site: Site,
+  draft: StoreDraft,
+  present: Present,
+  saveId: string | null,
+): Promise<void> {
+  for (const captured of present.captures.values()) await captured.secure?.();
+  if (saveId === null) return;
+  for (const [{ name }, { kept, shortfall }] of present.captures) {
+    kept?.(saveId);
+    if (shortfall) draft.queue('INSERT INTO shortfalls VALUES (?, ?, ?)', saveId, name, JSON.stringify(shortfall));
+  }
+  for (const bucket of site.lasting) bucket.saved(saveId, present.beganAt, bucketContext(site, draft));
 }
 
 /** Makes the envelope this worktree's head, in one durable transaction. */
@@ -126,7 +142,7 @@ export async function commitSave(
   const timeline = new Timeline(store, site.worktree);
   const { id, slot } = envelope.metadata;
   const renamed = slot === null ? null : timeline.slotTarget(slot);
-  await securePresent(present);
+  await securePresent(site, draft, present, id);
   draft.commit(store, objectsOfSave(draft.objects, envelope), () => {
     timeline.add({ envelope, imported: false });
     timeline.setHead(id);

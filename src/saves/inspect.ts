@@ -31,12 +31,18 @@ export function showSave(save: Save, envelope: Envelope, buckets: readonly Bucke
   };
 }
 
-export async function diffSaves(site: Site, draft: StoreDraft, from: Envelope, to: Envelope): Promise<DiffResult> {
+export async function diffSaves(
+  site: Site,
+  draft: StoreDraft,
+  from: Envelope,
+  to: Envelope,
+  { patches = true } = {},
+): Promise<DiffResult> {
   const files: FileDiff[][] = [];
   for (const bucket of site.buckets) {
     const [older, newer] = [from, to].map((envelope) => manifestIn(envelope, bucket, draft.objects));
     if (older !== null && newer !== null && bucket.diff)
-      files.push(await bucket.diff(older, newer, bucketContext(site, draft)));
+      files.push(await bucket.diff(older, newer, { ...bucketContext(site, draft), patches }));
   }
   const sessions = { from: from.metadata.summary.session ?? null, to: to.metadata.summary.session ?? null };
   return { from: from.metadata.id, to: to.metadata.id, files: files.flat(), sessions };

@@ -10,7 +10,7 @@ import type { StoreDraft } from '../store/store-draft.js';
 import { applyLoad, type PendingLoad } from './apply-load.js';
 import { type Incoming, slotOnArrival } from './arrival.js';
 import { capturePresent, type Present, sealPresent, securePresent } from './capture.js';
-import { type Plans, planBuckets, requireReadable } from './plan-load.js';
+import { kinshipOf, loadLasting, type Plans, planBuckets, requireReadable } from './plan-load.js';
 import { bucketContext, manifestIn, type Site, unknownBuckets } from './site.js';
 import { type LastLoad, Timeline, toSave } from './timeline.js';
 
@@ -18,6 +18,8 @@ export interface LoadRequest extends LoadChoices {
   only?: Bucket['part'];
   dryRun: boolean;
   overlook: string[];
+  /** The ids of the sessions that are open in the folder. */
+  openSessions: string[];
 }
 
 export interface LoadResult extends LoadReport {
@@ -29,8 +31,6 @@ export interface LoadResult extends LoadReport {
   safety: string | null;
   /** Whether the files came from a save file, and so from someone who may not be the user. */
   foreign: boolean;
-  /** What was done to the outside world after the save. No bucket records effects yet, so it is empty. */
-  effectsSince: never[];
   dryRun: boolean;
 }
 
@@ -45,6 +45,7 @@ function combine(reports: Partial<LoadReport>[], root: string, dryRun: boolean):
     policyChanges: [...new Set(reports.flatMap(({ policyChanges }) => policyChanges ?? []))],
     conflicts: reports.flatMap(({ conflicts }) => conflicts ?? []),
     missing: reports.flatMap(({ missing }) => missing ?? []),
+    effectsSince: reports.flatMap(({ effectsSince }) => effectsSince ?? []),
     warnings: reports.flatMap(({ warnings }) => warnings ?? []),
   };
 }
@@ -55,6 +56,18 @@ function scopeOfUndo({ only }: LoadRequest, plans: Plans): Pick<LastLoad, 'only'
   if (all.some(({ movesHead }) => movesHead)) return { only, paths: [] };
   const paths = all.flatMap(({ report }) => report.changes?.map(({ path }) => path) ?? []);
   return { only: paths.length > 0 ? 'files' : 'conversation', paths };
+}
+
+/** The sessions that will work on what is loaded: the save's own or else the next to start, and any that are open. */
+function sessionsAfter(
+  { paths, dryRun, openSessions }: LoadRequest,
+  plans: Plans,
+  present: Present,
+): (string | null)[] {
+  if (paths.length > 0 || dryRun) return [];
+  const loaded = [...plans.values()].findLast(({ report }) => report.session)?.report.session?.id;
+  const current = [...present.captures.values()].flatMap(({ summary }) => summary.session?.id ?? []);
+  return [...new Set([...(loaded === undefined ? [null, ...current] : [loaded]), ...openSessions])];
 }
 
 function sealSafety(present: Present, plans: Plans, draft: StoreDraft, saveId: string): Envelope {
@@ -87,18 +100,20 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
     }
     requireReadable(envelope, buckets, site, draft);
     const present = await capturePresent(site, draft, { overlook: request.overlook });
-    const plans = await planBuckets(site, draft, incoming, buckets, present, { ...request, scratchFolder });
+    const kinship = kinshipOf(site, incoming, present);
+    const plans = await planBuckets(site, draft, incoming, buckets, present, kinship, { ...request, scratchFolder });
 
     const known = new Timeline(site.store(), site.worktree);
     const lastLoad = known.lastLoad();
     const arrival = incoming.isNew
       ? slotOnArrival(envelope, known)
       : { slot: known.describe(incoming).slot, warning: null };
-    const unknown = Object.keys(unknownBuckets(envelope, site.buckets)).map(
+    const unknown = Object.keys(unknownBuckets(envelope, site)).map(
       (name) => `This Quicksave does not know the "${name}" part of the save. It is kept whole, but not loaded.`,
     );
     const planned = [
       ...Array.from(plans.values(), ({ report }) => report),
+      ...(await loadLasting(site, draft, incoming, kinship, sessionsAfter(request, plans, present))),
       // Loading a file a second time does not make what it brought the first time any more trusted.
       { policyChanges: imported && lastLoad?.saveId === id ? lastLoad.policyChanges : [] },
       { warnings: [...unknown, ...(arrival.warning ? [arrival.warning] : [])] },
@@ -108,7 +123,6 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
       root: site.root,
       safety: null,
       foreign: imported,
-      effectsSince: [],
       dryRun: request.dryRun,
     };
     if (request.dryRun) return { ...outcome, ...combine(planned, site.root, true) };
@@ -128,11 +142,12 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
     const journal = putManifest(draft.objects, pending);
     for (const bucket of incoming.isNew ? site.buckets : []) {
       if (bucket.name in envelope.buckets)
-        bucket.arrive?.(manifestIn(envelope, bucket, draft.objects), bucketContext(site, draft));
+        bucket.arrive?.(manifestIn(envelope, bucket, draft.objects), { ...bucketContext(site, draft), saveId: id });
     }
     for (const plan of all) await plan.prepare?.();
     const store = await site.writableStore();
-    await securePresent(present);
+    await securePresent(site, draft, present, safety?.metadata.id ?? null);
+    const { policyChanges, session } = combine(planned, site.root, true);
     const keep = [
       [journal],
       ...all.map((plan) => plan.keep),
@@ -149,7 +164,9 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
           saveId: id,
           safety: safety?.metadata.id ?? null,
           ...scopeOfUndo(request, plans),
-          policyChanges: combine(planned, site.root, true).policyChanges,
+          policyChanges,
+          session: session?.id,
+          at: new Date().toISOString(),
         });
       store.run('INSERT OR REPLACE INTO pending_loads VALUES (?, ?)', site.worktree, journal);
     });

@@ -1,9 +1,11 @@
-import type { Ancestor, Bucket, LoadChoices, LoadContext, LoadPlan } from '../model/bucket.js';
+import type { Ancestor, Bucket, LoadChoices, LoadContext, LoadPlan, LoadReport } from '../model/bucket.js';
 import { QuicksaveError } from '../model/errors.js';
+import type { LastingLoadContext } from '../model/lasting.js';
 import type { Envelope } from '../model/save.js';
 import { shortId } from '../model/text.js';
 import { objectsOfManifest } from '../store/manifests.js';
 import type { StoreDraft } from '../store/store-draft.js';
+import type { Incoming } from './arrival.js';
 import { type Present, soundManifest } from './capture.js';
 import { bucketContext, manifestIn, type Site } from './site.js';
 import { type StoredSave, Timeline } from './timeline.js';
@@ -29,15 +31,15 @@ export function requireReadable(envelope: Envelope, buckets: Bucket[], site: Sit
   }
 }
 
-export async function planBuckets(
-  site: Site,
-  draft: StoreDraft,
-  { envelope, imported }: StoredSave,
-  buckets: Bucket[],
-  present: Present,
-  request: LoadChoices & { overlook: string[]; scratchFolder: string },
-): Promise<Plans> {
-  const { id, kind, parents } = envelope.metadata;
+/** How a save and the present are related. */
+export interface Kinship {
+  lineageOf(id: string): Set<string>;
+  ours(): Set<string>;
+  sharesHistory: boolean;
+}
+
+export function kinshipOf(site: Site, { envelope, imported }: StoredSave, present: Present): Kinship {
+  const { id, parents } = envelope.metadata;
   const timeline = new Timeline(site.store(), site.worktree);
   const arriving = { ...envelope.ancestry, [id]: parents };
   // Each walk reads the whole history, so it is made once, and only if the load asks for it.
@@ -47,12 +49,42 @@ export async function planBuckets(
     lineages.set(start, lineage);
     return lineage;
   };
-  let ours: Set<string> | undefined;
-  const isOurs = (saveId: string): boolean => {
-    ours ??= timeline.lineage(present.parents);
-    return ours.has(saveId);
+  const ours = (): Set<string> => (present.parents[0] === undefined ? new Set() : lineageOf(present.parents[0]));
+  const sharesHistory = !imported || [...lineageOf(id)].some((saveId) => ours().has(saveId) || timeline.isOwn(saveId));
+  return { lineageOf, ours, sharesHistory };
+}
+
+/** Merges the lasting buckets, whichever half of the save is loaded. */
+export function loadLasting(
+  site: Site,
+  draft: StoreDraft,
+  { envelope, carried }: Incoming,
+  { lineageOf, ours }: Kinship,
+  sessions: LastingLoadContext['sessions'],
+): Promise<Partial<LoadReport>[]> {
+  const lineage = (): Set<string> => lineageOf(envelope.metadata.id);
+  let related: Set<string> | undefined;
+  const presentLineage = (): Set<string> => {
+    related ??= [...lineage()].some((id) => ours().has(id)) ? ours() : new Set();
+    return related;
   };
-  const sharesHistory = !imported || [...lineageOf(id)].some((saveId) => isOurs(saveId) || timeline.isOwn(saveId));
+  const context = { ...bucketContext(site, draft), save: envelope, lineage, presentLineage, sessions };
+  return Promise.all(
+    site.lasting.map((bucket) => bucket.load(carried ? manifestIn(carried, bucket, draft.objects) : null, context)),
+  );
+}
+
+export async function planBuckets(
+  site: Site,
+  draft: StoreDraft,
+  { envelope, imported }: StoredSave,
+  buckets: Bucket[],
+  present: Present,
+  { lineageOf, ours, sharesHistory }: Kinship,
+  request: LoadChoices & { overlook: string[]; scratchFolder: string },
+): Promise<Plans> {
+  const { id, kind } = envelope.metadata;
+  const timeline = new Timeline(site.store(), site.worktree);
   const plans: Plans = new Map();
   for (const bucket of buckets) {
     function* manifestsOf(ids: Iterable<string>): Generator<Ancestor<unknown>> {
@@ -74,7 +106,7 @@ export async function planBuckets(
       lineageOf,
       ancestors: () => manifestsOf([...lineageOf(id)].slice(1)),
       commonAncestor() {
-        const shared = [...lineageOf(id)].filter(isOurs);
+        const shared = [...lineageOf(id)].filter((saveId) => ours().has(saveId));
         // Through a merge, an older save can be fewer steps away than a newer one.
         const older = timeline.lineage(shared.flatMap((saveId) => timeline.parentsOf(saveId) ?? []));
         const [nearest = null] = manifestsOf(timeline.lineage(shared.filter((saveId) => !older.has(saveId))));

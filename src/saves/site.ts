@@ -1,5 +1,6 @@
 import type { Bucket, BucketContext } from '../model/bucket.js';
 import { tooNew } from '../model/errors.js';
+import type { LastingBucket } from '../model/lasting.js';
 import type { Envelope, OnProgress } from '../model/save.js';
 import type { Objects } from '../model/storage.js';
 import type { Database } from '../store/database.js';
@@ -12,6 +13,7 @@ export interface Site {
   worktree: string;
   currentFolder: string;
   buckets: readonly Bucket[];
+  lasting: readonly LastingBucket[];
   onProgress: OnProgress;
   /** For what the user should know but did not ask, such as that a killed load was finished. */
   onNotice(text: string): void;
@@ -35,7 +37,7 @@ export function bucketContext(site: Site, draft: StoreDraft): BucketContext {
 }
 
 /** The save's manifest for this bucket, or null if it has none. */
-export function manifestIn(envelope: Envelope, bucket: Bucket, objects: Objects): unknown {
+export function manifestIn(envelope: Envelope, bucket: Pick<Bucket, 'name' | 'version'>, objects: Objects): unknown {
   const record = envelope.buckets[bucket.name];
   if (!record) return null;
   if (record.version > bucket.version)
@@ -43,7 +45,8 @@ export function manifestIn(envelope: Envelope, bucket: Bucket, objects: Objects)
   return readManifest(objects, record.object);
 }
 
-export function unknownBuckets(envelope: Envelope, buckets: readonly Bucket[]): Envelope['buckets'] {
+export function unknownBuckets(envelope: Envelope, site: Site): Envelope['buckets'] {
+  const buckets = [...site.buckets, ...site.lasting];
   return Object.fromEntries(
     Object.entries(envelope.buckets).filter(([name]) => !buckets.some((bucket) => bucket.name === name)),
   );

@@ -14,6 +14,8 @@ export const TIMELINE_SCHEMA: Schema = {
      CREATE TABLE slots (name TEXT PRIMARY KEY, save_id TEXT NOT NULL UNIQUE) WITHOUT ROWID;
      CREATE TABLE heads (worktree TEXT PRIMARY KEY, save_id TEXT, last_load TEXT) WITHOUT ROWID;
      CREATE TABLE pending_loads (worktree TEXT PRIMARY KEY, journal TEXT NOT NULL) WITHOUT ROWID;`,
+    `ALTER TABLE saves ADD COLUMN worktree TEXT;
+     CREATE TABLE shortfalls (save_id TEXT NOT NULL, bucket TEXT NOT NULL, shortfall TEXT NOT NULL, PRIMARY KEY (save_id, bucket));`,
   ],
 };
 
@@ -30,6 +32,9 @@ export interface LastLoad {
   only?: 'files' | 'conversation';
   paths: string[];
   policyChanges?: string[];
+  /** The session that the load gave to carry on in. */
+  session?: string;
+  at?: string;
 }
 
 /** Shorter than this, a mistyped slot name could pass for the start of an id. */
@@ -42,8 +47,8 @@ export function isSlotName(name: string): boolean {
 }
 
 export function toSave({ envelope: { metadata, timestamp }, imported }: StoredSave, slot: string | null): Save {
-  const { id, kind, parents, message, machine, marks, skipped, summary } = metadata;
-  const { session = null, prompt = null, workspace = null } = summary;
+  const { id, kind, trigger = null, parents, message, machine, marks, skipped, summary } = metadata;
+  const { session = null, prompt = null, workspace = null, check = null } = summary;
   return {
     id,
     slot,
@@ -58,6 +63,8 @@ export function toSave({ envelope: { metadata, timestamp }, imported }: StoredSa
     machine,
     imported,
     marks,
+    trigger,
+    check,
   };
 }
 
@@ -102,10 +109,32 @@ export class Timeline {
   }
 
   /** Newest first. */
+  rows(): { id: string; worktree: string | null }[] {
+    return this.store.all(
+      'SELECT id, worktree FROM saves WHERE envelope IS NOT NULL ORDER BY created_at DESC, seq DESC',
+    );
+  }
+
   ids(): string[] {
-    return this.store
-      .all<{ id: string }>('SELECT id FROM saves WHERE envelope IS NOT NULL ORDER BY created_at DESC, seq DESC')
-      .map(({ id }) => id);
+    return this.rows().map(({ id }) => id);
+  }
+
+  firstSaveAt(): string | null {
+    const query =
+      'SELECT created_at AS at FROM saves WHERE created_at IS NOT NULL AND NOT imported ORDER BY seq LIMIT 1';
+    return this.store.get<{ at: string }>(query)?.at ?? null;
+  }
+
+  /** Whether the save is here, and no stub. */
+  has(id: string): boolean {
+    return this.store.get('SELECT 1 FROM saves WHERE id = ? AND envelope IS NOT NULL', id) !== undefined;
+  }
+
+  /** The saves that a slot, a head or an undo needs, in any worktree. */
+  namedIds(): Set<string> {
+    const query = `SELECT save_id AS id FROM slots UNION SELECT save_id FROM heads
+      UNION SELECT last_load ->> 'safety' FROM heads UNION SELECT last_load ->> 'saveId' FROM heads`;
+    return new Set(this.store.all<{ id: string | null }>(query).flatMap(({ id }) => id ?? []));
   }
 
   /** Null for an unknown id. */
@@ -196,9 +225,17 @@ export class Timeline {
 
   add({ envelope, imported }: StoredSave): void {
     const { id, parents } = envelope.metadata;
-    const insert = `INSERT INTO saves (id, parents, created_at, imported, envelope) VALUES (?, ?, ?, ?, ?)
+    const insert = `INSERT INTO saves (id, parents, created_at, imported, envelope, worktree) VALUES (?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE SET created_at = excluded.created_at, imported = excluded.imported, envelope = excluded.envelope`;
-    this.store.run(insert, id, JSON.stringify(parents), envelope.timestamp, Number(imported), JSON.stringify(envelope));
+    this.store.run(
+      insert,
+      id,
+      JSON.stringify(parents),
+      envelope.timestamp,
+      Number(imported),
+      JSON.stringify(envelope),
+      imported ? null : this.worktree,
+    );
     for (const [ancestor, itsParents] of Object.entries(envelope.ancestry ?? {})) {
       this.store.run('INSERT OR IGNORE INTO saves (id, parents) VALUES (?, ?)', ancestor, JSON.stringify(itsParents));
     }
@@ -224,9 +261,14 @@ export class Timeline {
     );
   }
 
+  /** Leaves stubs of saves that nothing names. */
+  expire(ids: readonly string[]): void {
+    for (const id of ids) this.store.run('UPDATE saves SET envelope = NULL WHERE id = ?', id);
+  }
+
   /** Leaves a stub. A head that was on the save steps back to its nearest ancestor that is still here. */
   remove(id: string): void {
-    this.store.run('UPDATE saves SET envelope = NULL WHERE id = ?', id);
+    this.expire([id]);
     this.store.run('DELETE FROM slots WHERE save_id = ?', id);
     const remaining = new Set(this.ids());
     const fallback = [...this.lineage([id])].find((ancestor) => remaining.has(ancestor));

@@ -32,6 +32,10 @@ export async function copyForTravel(
   const parts: Travelling<unknown>[] = [];
   const buckets: Record<string, BucketRecord> = {};
   const left: LeftOut[] = [];
+  const carry = ({ name, version }: { name: string; version: number }, manifest: unknown): void => {
+    const { object } = draft.objects.put([Buffer.from(JSON.stringify(manifest))], { transient: true });
+    buckets[name] = { ...original.buckets[name], version, object, portable: true };
+  };
   for (const bucket of site.buckets.filter(({ name }) => name in original.buckets)) {
     if (!bucket.layers.some((layer) => layers.has(layer))) {
       left.push({ path: `(${bucket.part})`, reason: `none of its layers (${bucket.layers.join(', ')}) was chosen` });
@@ -41,12 +45,24 @@ export async function copyForTravel(
       ...bucketContext(site, draft),
       ...choices,
       saveId: original.metadata.id,
+      savedAt: original.timestamp,
     });
-    const { object } = draft.objects.put([Buffer.from(JSON.stringify(part.manifest))], { transient: true });
-    buckets[bucket.name] = { ...original.buckets[bucket.name], version: bucket.version, object, portable: true };
+    carry(bucket, part.manifest);
     parts.push(part);
   }
-  for (const [name, record] of Object.entries(unknownBuckets(original, site.buckets))) {
+  const { metadata } = original;
+  const timeline = new Timeline(site.store(), site.worktree);
+  const lineage = timeline.lineage([metadata.id], { [metadata.id]: metadata.parents });
+  for (const bucket of site.lasting.filter((one) => one.layers.some((layer) => layers.has(layer)))) {
+    const manifest = await bucket.travel({
+      ...bucketContext(site, draft),
+      save: original,
+      lineage: () => lineage,
+      secrets,
+    });
+    if (manifest !== null) carry(bucket, manifest);
+  }
+  for (const [name, record] of Object.entries(unknownBuckets(original, site))) {
     if (record.portable && isWhole) buckets[name] = record;
     else
       left.push({
@@ -55,7 +71,6 @@ export async function copyForTravel(
       });
   }
 
-  const { metadata } = original;
   // Some layers alone are a different save. Without the files it is not even a step in the same line of work.
   const identity = isWhole
     ? { slot }
@@ -64,7 +79,6 @@ export async function copyForTravel(
         parents: layers.has('workspace') ? [metadata.id] : [],
         slot: null,
       };
-  const timeline = new Timeline(site.store(), site.worktree);
   const parentsOf = (id: string): string[] => (id === metadata.id ? metadata.parents : (timeline.parentsOf(id) ?? []));
   const ancestors = timeline.lineage(identity.parents ?? metadata.parents, { [metadata.id]: metadata.parents });
   const withheld = [...parts.flatMap((part) => part.withheld), ...left];
@@ -76,7 +90,10 @@ export async function copyForTravel(
       ...identity,
       message,
       skipped: layers.has('workspace') ? metadata.skipped : [],
-      summary: Object.assign({}, ...parts.map(({ summary }) => summary)) as Partial<SaveSummary>,
+      summary: Object.assign(
+        isWhole ? { check: metadata.summary.check } : {},
+        ...parts.map(({ summary }) => summary),
+      ) as Partial<SaveSummary>,
       travel: { layers: [...layers], withheld: withheld.length, redactions: secrets.redactions },
     },
     buckets,

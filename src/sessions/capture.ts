@@ -1,20 +1,34 @@
+import { statSync } from 'node:fs';
 import { type AgentAdapter, TRANSCRIPT } from '../model/agent.js';
 import type { CaptureContext, Captured } from '../model/bucket.js';
 import { systemCode } from '../model/errors.js';
+import type { HookSession } from '../model/hook.js';
 import type { LeftOut } from '../model/save.js';
 import { metered, readRange } from '../store/blocks.js';
+import { standingCheck } from './checks.js';
 import { currentSession, type LiveSession, namedSession, sessionInFile } from './choose.js';
 import { GrowingFiles } from './growing-files.js';
-import { type SessionManifest, summarize, transcriptWarnings } from './manifest.js';
-import { indexTranscript } from './tables.js';
+import { agentNamed, marksOf, type SessionManifest, summarize, transcriptWarnings } from './manifest.js';
+import { hasReached, type Shortfall } from './shortfall.js';
+import { fillInModel } from './snapshots.js';
+import { indexTranscript, isTurnSaved, lastSaved, noteSave } from './tables.js';
 
 type Context = CaptureContext<SessionManifest>;
+
+function hookedSession(
+  agents: readonly AgentAdapter[],
+  { agent: name, id, transcript }: HookSession,
+): LiveSession | null {
+  const [agent, stats] = [agentNamed(agents, name), statSync(transcript, { throwIfNoEntry: false })];
+  return agent && stats?.isFile() ? { agent, id, path: transcript, modifiedMs: stats.mtimeMs } : null;
+}
 
 /** The last save's session stays the project's until another one is active, so that a choice by `--session` holds. */
 function chooseSession(
   agents: readonly AgentAdapter[],
-  { root, session, parents: [parent] }: Context,
+  { root, session, hook, parents: [parent] }: Context,
 ): LiveSession | null {
+  if (hook) return hookedSession(agents, hook.session);
   if (session !== undefined) return namedSession(agents, root, session);
   const current = currentSession(agents, root);
   const source = parent?.manifest.source;
@@ -27,14 +41,24 @@ function chooseSession(
   return sessionInFile(agents, source) ?? current;
 }
 
-function captureLive({ agent, ...session }: LiveSession, context: Context): Captured<SessionManifest> {
+async function captureLive(
+  { agent, ...session }: LiveSession,
+  context: Context,
+): Promise<Captured<SessionManifest> | null> {
   const { draft, onProgress } = context;
   const growing = new GrowingFiles(context, session.path);
-  const { facts, transcript } = growing.store(session.path, ({ fd, stats, stored, previous }) => {
+  const { facts, lastTurn, reader, transcript, edges } = growing.store(session.path, (file) => {
     const read = (start: number, end: number): Iterable<Buffer> =>
-      metered(readRange(fd, start, end), (done) => onProgress({ task: 'Reading turns', done, total: end - start }));
-    const source = { transcript: stored, previous, modifiedAt: stats.mtime.toISOString(), read };
-    return { transcript: stored, facts: indexTranscript(draft, agent, session.id, source) };
+      metered(readRange(file.fd, start, end), (done) =>
+        onProgress({ task: 'Reading turns', done, total: end - start }),
+      );
+    const source = {
+      transcript: file.stored,
+      previous: file.previous,
+      modifiedAt: file.stats.mtime.toISOString(),
+      read,
+    };
+    return { transcript: file.stored, edges: file.edges, ...indexTranscript(draft, agent, session.id, source) };
   });
   const files = [{ name: TRANSCRIPT, ...transcript }];
   const skipped: LeftOut[] = [];
@@ -46,30 +70,48 @@ function captureLive({ agent, ...session }: LiveSession, context: Context): Capt
       skipped.push({ path, reason: `could not be read (${systemCode(error)})` });
     }
   }
-  const manifest = {
-    agent: agent.name,
-    id: session.id,
-    origin: agent.origin(context.root, facts),
-    facts,
-    source: session.path,
-    files,
-  };
+  const origin = agent.origin(context.root, facts);
+  const manifest = { agent: agent.name, id: session.id, origin, facts, source: session.path, files };
+
+  // The parent is asked too, since a session that a load has just forked is new in nothing but its id.
+  const savedSteps = [
+    null,
+    lastSaved(draft, agent.name, session.id).step,
+    context.parents[0]?.manifest.facts.lastStepId,
+  ];
+  const isNews = !savedSteps.includes(facts.lastStepId);
+  const pin = context.hook?.pin;
+  const shortfall: Shortfall | undefined =
+    pin && !hasReached(pin, lastTurn, isNews) ? { pin, reader, edges } : undefined;
+  const newTurn = isNews && lastTurn && !isTurnSaved(draft, agent.name, session.id, lastTurn) ? lastTurn : null;
+  const check = await standingCheck(newTurn);
   return {
     manifest,
-    summary: summarize(manifest),
+    summary: { ...summarize(manifest), ...(check && { check }) },
     skipped,
-    marks: facts.midCall ? ['mid-call'] : [],
+    marks: marksOf(facts),
     warnings: transcriptWarnings(facts),
+    isNews,
+    shortfall,
+    kept(saveId) {
+      noteSave(draft, manifest, saveId, newTurn?.number ?? null);
+      if (facts.model) fillInModel(draft, manifest, facts.model);
+    },
     secure: async () => growing.remember(),
   };
 }
 
-export function captureSession(agents: readonly AgentAdapter[], context: Context): Captured<SessionManifest> | null {
+export async function captureSession(
+  agents: readonly AgentAdapter[],
+  context: Context,
+): Promise<Captured<SessionManifest> | null> {
   const session = chooseSession(agents, context);
   if (session) return captureLive(session, context);
   // Agents delete old transcripts. The conversation is still this work's, so the last save's copy goes on.
   const manifest = context.parents[0]?.manifest;
   if (!manifest?.files.every(({ object }) => context.draft.objects.has(object))) return null;
+  // A session that has not written its transcript yet has no conversation, and the last one's is not its own.
+  if (context.hook && context.hook.session.id !== manifest.id) return null;
   const warnings = ['The agent no longer has this conversation, so the copy in the last save was used.'];
-  return { manifest, summary: summarize(manifest), skipped: [], marks: [], warnings };
+  return { manifest, summary: summarize(manifest), skipped: [], marks: [], warnings, isNews: false };
 }

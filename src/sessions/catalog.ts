@@ -1,13 +1,18 @@
 import { statSync } from 'node:fs';
 import { readTranscript } from '../agents/read-transcript.js';
-import type { AgentAdapter } from '../model/agent.js';
+import { type AgentAdapter, type NativeSession, TRANSCRIPT } from '../model/agent.js';
+import type { RequestSnapshot } from '../model/brief.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { Draft } from '../model/storage.js';
 import { oneLine } from '../model/text.js';
 import type { CompactionBoundary, Turn } from '../model/turn.js';
 import { readBlocks } from '../store/blocks.js';
 import { liveSessions, matchId } from './choose.js';
-import { agentNamed } from './manifest.js';
+import { readHistory } from './conversation.js';
+import { agentNamed, type SessionManifest } from './manifest.js';
+import type { Source } from './search/update.js';
+import { snapshotsOf } from './snapshots.js';
+import { forgetSession } from './tables.js';
 
 export interface SessionInfo {
   agent: string;
@@ -21,8 +26,10 @@ export interface SessionInfo {
 }
 
 export interface SessionDetails extends Omit<SessionInfo, 'turns'> {
-  turns: Turn[];
-  boundaries: CompactionBoundary[];
+  /** `save` is the one that holds the turn as it ended, or as far as it has got. */
+  turns: (Turn & { save: string | null })[];
+  boundaries: (CompactionBoundary & { previous: number | null })[];
+  snapshots: RequestSnapshot[];
   messages: number;
   reachableMessages: number;
   badLines: number;
@@ -36,6 +43,7 @@ interface Row {
   updatedAt: string;
   transcript: string;
   bytes: number;
+  files: string | null;
 }
 
 interface Entry extends Omit<SessionInfo, 'title' | 'turns'> {
@@ -44,9 +52,22 @@ interface Entry extends Omit<SessionInfo, 'title' | 'turns'> {
   /** The store's row, if it is as new as the agent's file. */
   current: Row | undefined;
   read(): Iterable<Buffer>;
+  transcripts(): ({ name: string } & Source['at'])[];
 }
 
 const MAX_TITLE_LENGTH = 200;
+
+function transcriptsOf(
+  adapter: AgentAdapter,
+  file: NativeSession | undefined,
+  row: Row | undefined,
+): ReturnType<Entry['transcripts']> {
+  const stored = row && { name: TRANSCRIPT, object: row.transcript, size: row.bytes };
+  const files = file
+    ? [{ name: TRANSCRIPT, path: file.path }, ...adapter.sidecars(file, { sidecarKeys: [] })]
+    : ((JSON.parse(row?.files ?? 'null') as SessionManifest['files'] | null) ?? (stored ? [stored] : []));
+  return files.filter(({ name }) => adapter.isTranscript(name));
+}
 
 /** A project's sessions: those that its agents have, and those that only its saves still hold. */
 export class SessionCatalog {
@@ -54,14 +75,14 @@ export class SessionCatalog {
 
   constructor(
     agents: readonly AgentAdapter[],
-    root: string,
+    roots: readonly string[],
     private readonly draft: Draft,
   ) {
     const keyed = <Item extends { agent: string; id: string }>(items: Item[]): Map<string, Item> =>
       new Map(items.map((item) => [`${item.agent} ${item.id}`, item]));
     const rows = keyed(
       draft.all<Row>(
-        'SELECT agent, id, title, turns, updated_at AS updatedAt, transcript, transcript_bytes AS bytes FROM sessions',
+        'SELECT agent, id, title, turns, updated_at AS updatedAt, transcript, transcript_bytes AS bytes, files FROM sessions',
       ),
     );
     const labels = keyed(
@@ -70,7 +91,8 @@ export class SessionCatalog {
       ),
     );
     const live = keyed(
-      liveSessions(agents, root)
+      roots
+        .flatMap((root) => liveSessions(agents, root))
         .map((session) => ({ ...session, agent: session.agent.name }))
         .reverse(),
     );
@@ -93,6 +115,7 @@ export class SessionCatalog {
             live: file !== undefined,
             current,
             read,
+            transcripts: () => transcriptsOf(adapter, file, row),
           },
         ];
       })
@@ -105,11 +128,11 @@ export class SessionCatalog {
 
   show(wanted?: string): SessionDetails {
     const { agent, id, adapter, name, updatedAt, saved, live, read } = this.find(wanted);
-    const [turns, boundaries]: [Turn[], CompactionBoundary[]] = [[], []];
-    const { title, messages, reachableMessages, badLines } = readTranscript(adapter, read(), {
-      turn: (turn) => turns.splice(turn.number - 1, 1, turn),
-      boundary: (boundary) => boundaries.splice(boundary.number - 1, 1, boundary),
-    });
+    const { turns, boundaries, facts } = readHistory(adapter, read());
+    const { title, messages, reachableMessages, badLines } = facts;
+    const query = 'SELECT turn, save_id AS save FROM turn_results WHERE agent = ? AND session_id = ?';
+    const rows = this.draft.all<{ turn: number; save: string | null }>(query, agent, id);
+    const saves = new Map(rows.map(({ turn, save }) => [turn, save]));
     return {
       agent,
       id,
@@ -117,12 +140,20 @@ export class SessionCatalog {
       updatedAt,
       saved,
       live,
-      turns,
-      boundaries,
+      turns: turns.map((turn) => ({ ...turn, save: saves.get(turn.number) ?? null })),
+      boundaries: boundaries.map((boundary) => ({ ...boundary, previous: boundary.number - 1 || null })),
+      snapshots: snapshotsOf(this.draft, { agent, id }),
       messages,
       reachableMessages,
       badLines,
     };
+  }
+
+  /** Every transcript of every session, its subagents' included. */
+  sources(): Source[] {
+    return this.entries.flatMap(({ adapter, id: session, transcripts }) =>
+      transcripts().map(({ name, ...at }) => ({ adapter, session, name, at })),
+    );
   }
 
   rename(wanted: string, title: string): SessionInfo {
@@ -140,9 +171,7 @@ export class SessionCatalog {
     const key = [entry.agent, entry.id];
     const removedAt = [new Date().toISOString(), entry.updatedAt].sort().at(-1) ?? '';
     this.draft.queue('INSERT OR REPLACE INTO session_labels VALUES (?, ?, NULL, ?)', ...key, removedAt);
-    this.draft.queue('DELETE FROM sessions WHERE agent = ? AND id = ?', ...key);
-    for (const table of ['turn_results', 'compaction_boundaries'])
-      this.draft.queue(`DELETE FROM ${table} WHERE agent = ? AND session_id = ?`, ...key);
+    forgetSession(this.draft, entry.agent, entry.id);
     return this.infoOf(entry);
   }
 

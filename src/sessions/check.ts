@@ -24,6 +24,8 @@ const manifestShape: z.ZodType<SessionManifest> = z.object({
     messages: amount,
     reachableMessages: amount,
     lastMessageId: z.string().nullable(),
+    lastStepId: z.string().nullish(),
+    model: z.string().nullish(),
     badLines: amount,
     unsignedReasoning: amount,
     midCall: z.boolean(),
@@ -35,6 +37,20 @@ const manifestShape: z.ZodType<SessionManifest> = z.object({
   // A path in here would make the next save read a file of the sender's choosing.
   source: z.undefined().optional(),
   files: z.array(z.object({ name: path, object: objectIdShape, size: amount })),
+  snapshots: z
+    .array(
+      z.object({
+        at: z.iso.datetime(),
+        occasion: z.string(),
+        save: z.string().nullable(),
+        sections: z.array(z.object({ id: z.string(), characters: amount, isCut: z.boolean() })),
+        memoryIds: z.array(z.string()),
+        policyFingerprint: z.string().nullable(),
+        planFingerprint: z.string().nullable(),
+        model: z.string().nullable(),
+      }),
+    )
+    .optional(),
 });
 
 export function checkSession(value: unknown, objects: Objects, agents: readonly AgentAdapter[]): void {

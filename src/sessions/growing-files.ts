@@ -22,9 +22,10 @@ export interface GrownFile {
   stored: ObjectRef;
   /** The stored object that the file was found to start with. */
   previous: ObjectRef | null;
+  edges: string;
 }
 
-function edgesOf(fd: number, size: number): string {
+export function edgesOf(fd: number, size: number): string {
   const firstEnd = Math.min(size, BLOCK_BYTES);
   return sha256([...readRange(fd, 0, firstEnd), ...readRange(fd, Math.max(firstEnd, size - BLOCK_BYTES), size)]);
 }
@@ -70,7 +71,7 @@ export class GrowingFiles {
       const stored = draft.objects.put(tail, { after: previous ?? undefined, mend: true });
       const edges = cursor && stored.object === previous?.object ? cursor.edges : edgesOf(fd, stored.size);
       this.cursors.set(path, { stored, inode: stats.ino, modifiedMs: stats.mtimeMs, stamp, edges });
-      return use({ fd, stats, stored, previous });
+      return use({ fd, stats, stored, previous, edges });
     } finally {
       closeSync(fd);
     }

@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import { readTranscript } from '../agents/read-transcript.js';
 import type { AgentAdapter, Placement } from '../model/agent.js';
 import type { BucketContext, LoadContext, LoadPlan, LoadReport } from '../model/bucket.js';
@@ -11,6 +13,8 @@ import { agentNamed, asSavedSession, type SessionManifest, transcriptWarnings } 
 export interface SessionJournal {
   manifest: SessionManifest;
   saveId: string;
+  /** Set where a new session takes the place of the save's. */
+  fresh?: { brief: string; seed: string };
 }
 
 const OTHER_SESSIONS_READ = 20;
@@ -23,9 +27,11 @@ function placementOf(
   journal: SessionJournal,
   { root, draft, onProgress }: BucketContext,
 ): Placement {
-  const session = asSavedSession(journal.manifest, draft.objects);
+  const { fresh, manifest } = journal;
+  if (fresh) return agent.placeFresh(fresh.brief, join(root, manifest.origin.subfolder), fresh.seed);
+  const session = asSavedSession(manifest, draft.objects);
   const files = session.files.map(({ name, read }, index) => {
-    const total = journal.manifest.files[index]?.size ?? null;
+    const total = manifest.files[index]?.size ?? null;
     return {
       name,
       read: () => metered(read(), (done) => onProgress({ task: 'Restoring the conversation', done, total })),
@@ -52,7 +58,7 @@ function othersEdits(
     const turn = ({ files, endedAt }: Turn): void => {
       if (endedAt !== null && endedAt > savedAt) for (const file of files) edited.add(relativeTo(root, file) ?? '');
     };
-    readTranscript(agent, readBlocks(path), { turn, boundary: () => undefined });
+    readTranscript(agent, readBlocks(path), { turn });
     const affected = [...edited].filter((file) => changing.has(file));
     return affected.length > 0
       ? [`This load also takes back edits by another session (${shortId(id)}): ${affected.join(', ')}.`]
@@ -65,7 +71,8 @@ export function planSessionLoad(
   manifest: SessionManifest,
   context: LoadContext<SessionManifest>,
 ): LoadPlan<SessionManifest, SessionJournal> {
-  const journal = { manifest, saveId: context.saveId };
+  const fresh = context.freshBrief === undefined ? undefined : { brief: context.freshBrief, seed: randomUUID() };
+  const journal = { manifest, saveId: context.saveId, fresh };
   const unchanged = { changesAnything: false, movesHead: false, safety: context.present, journal, keep: [] };
   const agent = agentNamed(agents, manifest.agent);
   if (!agent)
@@ -79,12 +86,12 @@ export function planSessionLoad(
     };
 
   const { id, isNew, resume, launchFolder } = placementOf(agent, journal, context);
-  const warnings = [...othersEdits(agents, manifest, context), ...transcriptWarnings(manifest.facts)];
-  if (manifest.facts.midCall)
+  const warnings = [...othersEdits(agents, manifest, context), ...(fresh ? [] : transcriptWarnings(manifest.facts))];
+  if (manifest.facts.midCall && !fresh)
     warnings.push(
       'The save was taken during a tool call. The agent will be told that its outcome is unknown; it is not run again.',
     );
-  if (isNew && id !== manifest.id)
+  if (isNew && id !== manifest.id && !fresh)
     warnings.push(
       `Session ${shortId(manifest.id)} is already here and was left as it is. The save's conversation continues as a new session.`,
     );

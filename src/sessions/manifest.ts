@@ -1,4 +1,5 @@
 import { type AgentAdapter, type SavedSession, type SessionOrigin, TRANSCRIPT } from '../model/agent.js';
+import type { RequestSnapshot } from '../model/brief.js';
 import type { SaveSummary } from '../model/save.js';
 import type { ObjectRef, Objects } from '../model/storage.js';
 import { count } from '../model/text.js';
@@ -13,6 +14,8 @@ export interface SessionManifest {
   source?: string;
   /** The agent's own files, byte for byte. */
   files: ({ name: string } & ObjectRef)[];
+  /** Only in a copy that travels. A store keeps its own in a table. */
+  snapshots?: RequestSnapshot[];
 }
 
 export function agentNamed(agents: readonly AgentAdapter[], name: string): AgentAdapter | undefined {
@@ -29,6 +32,10 @@ export function asSavedSession({ id, origin, facts, files }: SessionManifest, ob
 
 export function summarize({ agent, id, facts }: SessionManifest): Partial<SaveSummary> {
   return { session: { agent, id, turns: facts.turns }, prompt: facts.lastPrompt };
+}
+
+export function marksOf({ midCall }: TranscriptFacts): string[] {
+  return midCall ? ['mid-call'] : [];
 }
 
 /** Flaws that the transcript already had. It is saved and restored with them, exactly as it was. */

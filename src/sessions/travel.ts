@@ -4,11 +4,12 @@ import type { TravelContext, Travelling } from '../model/bucket.js';
 import { QuicksaveError, UPGRADE_HINT } from '../model/errors.js';
 import { metered } from '../store/blocks.js';
 import { agentNamed, type SessionManifest, summarize } from './manifest.js';
+import { snapshotsOf } from './snapshots.js';
 
 export function redactSession(
   agents: readonly AgentAdapter[],
   manifest: SessionManifest,
-  { draft, secrets, onProgress }: TravelContext,
+  { draft, secrets, savedAt, onProgress }: TravelContext,
 ): Travelling<SessionManifest> {
   const agent = agentNamed(agents, manifest.agent);
   if (!agent)
@@ -24,6 +25,7 @@ export function redactSession(
     if (name === TRANSCRIPT) facts = readTranscript(agent, objects.read(redacted.object));
     return { name, ...redacted };
   });
-  const travelling = { ...manifest, source: undefined, facts, files };
+  const snapshots = snapshotsOf(draft, manifest).filter(({ at }) => at <= savedAt);
+  const travelling = { ...manifest, source: undefined, facts, files, ...(snapshots.length > 0 && { snapshots }) };
   return { manifest: travelling, summary: summarize(travelling), withheld: [], ignored: [], commits: 0, warnings: [] };
 }

@@ -1,17 +1,22 @@
+import { QuicksaveError } from '../model/errors.js';
 import type { ObjectId, ObjectRef, Objects, PutOptions } from '../model/storage.js';
 import { ChainBuilder, type Chunk, damagedObject, decodeChunk, encodeChunk, type Link, linkId } from './chunks.js';
 import type { Database } from './database.js';
 import type { Spool } from './spool.js';
+import { sweepCount } from './sweep.js';
 
 /** New objects, laid over those in a store. */
 export class DraftObjects implements Objects {
   private readonly chunks = new Map<string, { size: number; codec: string; data: () => Buffer }>();
   private readonly links = new Map<ObjectId, Link>();
+  private readonly sweepsBefore: number;
 
   constructor(
     private readonly store: Database,
     private readonly spool: Spool,
-  ) {}
+  ) {
+    this.sweepsBefore = sweepCount(store);
+  }
 
   has(id: ObjectId): boolean {
     return this.hasChunk(id) || this.link(id) !== undefined;
@@ -87,11 +92,15 @@ export class DraftObjects implements Objects {
   /** Writes the new parts of these objects. Whatever else the draft holds is dropped with it. */
   writeTo(store: Database, ids: Iterable<ObjectId>): void {
     const written = new Set<string>();
+    // What the store already had was not copied into the draft, and `gc` may have taken it since.
+    const wasSwept = store === this.store && sweepCount(store) !== this.sweepsBefore;
     for (const id of ids) {
       for (let at: ObjectId | undefined = id; at !== undefined && !written.has(at); ) {
         const link = this.links.get(at);
         const hash = link?.chunk ?? at;
         const chunk = written.has(hash) ? undefined : this.chunks.get(hash);
+        if (wasSwept && !chunk && !this.has(hash))
+          throw new QuicksaveError('collected', 'The store was cleaned up during this command.', 'Run it again.');
         if (chunk)
           store.run('INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?)', hash, chunk.size, chunk.codec, chunk.data());
         if (link)

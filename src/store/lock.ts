@@ -23,7 +23,7 @@ function tryLock(path: string): Unlock | null {
 }
 
 export async function lock(path: string, patienceMs: number): Promise<Unlock> {
-  for (let waitedMs = 0; waitedMs <= patienceMs; waitedMs += RETRY_MS) {
+  for (const giveUpAt = performance.now() + patienceMs; performance.now() < giveUpAt; ) {
     const unlock = tryLock(path);
     if (unlock) return unlock;
     await sleep(RETRY_MS);

@@ -1,20 +1,20 @@
-import { closeSync, mkdirSync, openSync, statfsSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
 import { QuicksaveError, tooNew } from '../model/errors.js';
 import type { Schema } from '../model/storage.js';
 import { Database } from './database.js';
+import { hasStore, makeStoreFolder, STORE_FILE } from './folder.js';
 
-const STORE_FILE = 'runtime.db';
 const STORE_VERSION = 1;
 /** "QSAV" */
 const APPLICATION_ID = 0x51534156;
-const BUSY_TIMEOUT_MS = 60_000;
 
 const OBJECT_SCHEMA: Schema = {
   owner: 'objects',
   migrations: [
     `CREATE TABLE chunks (hash TEXT PRIMARY KEY, size INTEGER NOT NULL, codec TEXT NOT NULL, data BLOB NOT NULL);
      CREATE TABLE links (id TEXT PRIMARY KEY, previous TEXT NOT NULL, chunk TEXT NOT NULL, size INTEGER NOT NULL) WITHOUT ROWID;`,
+    'CREATE TABLE sweeps (number INTEGER PRIMARY KEY, at TEXT NOT NULL)',
   ],
 };
 
@@ -77,22 +77,18 @@ function useJournalMode(database: Database, mode: string): void {
   }
 }
 
-export function hasStore(folder: string): boolean {
-  return statSync(join(folder, STORE_FILE), { throwIfNoEntry: false }) !== undefined;
-}
-
 /** Opens the store in `folder`, making it first if need be. */
-export function openStore(folder: string, schemas: readonly Schema[]): Database {
+export function openStore(folder: string, schemas: readonly Schema[], patienceMs: number): Database {
   const path = join(folder, STORE_FILE);
   if (!hasStore(folder)) {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    // Keeps the store out of `git status` if a plain folder becomes a repository.
-    writeFileSync(join(folder, '.gitignore'), '*\n', { mode: 0o600 });
+    makeStoreFolder(folder);
     closeSync(openSync(path, 'a', 0o600));
   }
-  const database = new Database(path, BUSY_TIMEOUT_MS);
+  const database = new Database(path, patienceMs);
   try {
     const isOutdated = outdatedSchemas(database, schemas).length > 0;
+    // Lets `gc` give space back without the second copy that VACUUM needs. It takes effect only in an empty file.
+    if (isOutdated) database.exec('PRAGMA auto_vacuum = INCREMENTAL');
     useJournalMode(database, journalModeFor(process.platform, statfsSync(folder).type));
     database.exec('PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 4194304');
     if (isOutdated) migrate(database, schemas);

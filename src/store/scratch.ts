@@ -1,20 +1,11 @@
 import { lstatSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { systemCode } from '../model/errors.js';
+import { isRunning } from './processes.js';
 
 const SCRATCH_NAME = /^quicksave-scratch-(\d+)-\w{6}$/;
 // A process in another container can look dead from here, so fresh folders are left alone.
 const ABANDONED_AFTER_MS = 60 * 60 * 1000;
-
-function isRunning(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    return true;
-  } catch (error) {
-    return systemCode(error) === 'EPERM';
-  }
-}
 
 function sweepAbandoned(): void {
   for (const name of readdirSync(tmpdir())) {

@@ -16,6 +16,7 @@ export class StoreDraft implements Draft {
   /** Queued statements are spooled in batches, since a long transcript has hundreds of thousands. */
   private batches: (() => Buffer)[] = [];
   private openBatch = '';
+  private readonly kept: ObjectId[] = [];
 
   constructor(private readonly store: Database) {
     this.objects = new DraftObjects(store, this.spool);
@@ -29,6 +30,10 @@ export class StoreDraft implements Draft {
     return this.store.all<Row>(sql, ...values);
   }
 
+  keep(object: ObjectId): void {
+    this.kept.push(object);
+  }
+
   queue(sql: string, ...values: (string | number | null)[]): void {
     this.openBatch += `${JSON.stringify([sql, ...values])}\n`;
     if (this.openBatch.length < BATCH_LENGTH) return;
@@ -39,7 +44,7 @@ export class StoreDraft implements Draft {
   /** One transaction: the objects in `keep`, the queued statements, then `finish`. Durable on return. */
   commit(store: Database, keep: Iterable<ObjectId>, finish: () => void): void {
     store.transaction(() => {
-      this.objects.writeTo(store, keep);
+      this.objects.writeTo(store, [...keep, ...this.kept]);
       for (const batch of this.batches) runBatch(store, batch().toString());
       runBatch(store, this.openBatch);
       finish();

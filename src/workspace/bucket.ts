@@ -21,6 +21,8 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
       (await import('./load/plan.js')).planWorkspaceLoad(manifest, context, settings.rules),
     apply: async (journal, context) => (await import('./load/apply.js')).applyWorkspaceLoad(journal, context),
     diff: async (from, to, context) => (await import('./diff.js')).diffWorkspaces(from, to, context),
+    isLastHold: async (manifest, { root }) => (await import('./bases.js')).holdsLooseCommit(manifest, root),
+    sweep: async (context) => (await import('./bases.js')).releaseBases(context),
 
     async versionsOf(manifest, isWanted, context) {
       const committed = await (await import('./local-tree.js')).localTree({ ...manifest, files: [] }, context);

@@ -44,7 +44,7 @@ function patchOf(path: string, before: Content | null, after: Content | null, ob
 export async function diffWorkspaces(
   from: WorkspaceManifest,
   to: WorkspaceManifest,
-  context: BucketContext,
+  context: BucketContext & { patches: boolean },
 ): Promise<FileDiff[]> {
   const [older, newer] = await Promise.all([localTree(from, context), localTree(to, context)]);
   for (const tree of [older, newer]) {
@@ -58,7 +58,11 @@ export async function diffWorkspaces(
     }
   }
   const overlay = [older, newer].find((tree) => tree.manifest.scope === 'overlay');
-  const unknown = new Set([from, to].flatMap((manifest) => manifest.leftOut.map(({ path }) => path)));
+  // Most saves hold no ignored files, so one that only one side has is not known to have come or gone.
+  const ignoredInOne = [...from.files, ...to.files].filter(
+    ({ path, change }) => change === 'ignored' && !(older.entries.has(path) && newer.entries.has(path)),
+  );
+  const unknown = new Set([...from.leftOut, ...to.leftOut, ...ignoredInOne].map(({ path }) => path));
   const paths = [...(overlay ? overlay.entries.keys() : await older.pathsToCompare(newer))].filter(
     (path) => !covers(unknown, path),
   );
@@ -68,7 +72,8 @@ export async function diffWorkspaces(
     const [old, current] = [before.get(path), after.get(path)];
     if (old === undefined || current === undefined || sameContent(old, current)) continue;
     const change = changeBetween(old, current);
-    if (change) diffs.push({ path, change, patch: patchOf(path, old, current, context.draft.objects) });
+    if (change)
+      diffs.push({ path, change, patch: context.patches ? patchOf(path, old, current, context.draft.objects) : null });
   }
   return diffs.sort(byPath);
 }

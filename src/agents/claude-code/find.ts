@@ -134,7 +134,7 @@ function filesUnder(folder: string, name: string): { name: string; path: string 
 
 export function sidecars(
   { id, path }: NativeSession,
-  { sidecarKeys }: TranscriptFacts,
+  { sidecarKeys }: Pick<TranscriptFacts, 'sidecarKeys'>,
 ): { name: string; path: string }[] {
   const folder = dirname(path);
   const config = basename(dirname(folder)) === 'projects' ? dirname(dirname(folder)) : configFolder();

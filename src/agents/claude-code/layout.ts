@@ -23,6 +23,10 @@ export function idFrom(seed: string): string {
   return sha256([seed]).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
 }
 
+export function resumeCommand(id: string): string[] {
+  return ['claude', '--resume', id];
+}
+
 export function encodePath(path: string): string {
   return path.replace(/[^a-zA-Z0-9]/g, '-');
 }

@@ -1,10 +1,13 @@
-import { type Fields, textsOf } from './records.js';
+import { OUR_TEXT } from '../../model/hook.js';
+import { blocksOf, type Fields, fieldsOf, textsOf } from './records.js';
 
 /** Text that the program puts in the user's mouth. */
 const INJECTED = /^\s*<(system-reminder|ide_\w+|local-command-\w+|bash-std\w+|user-prompt-submit-hook)>/;
 const INTERRUPTION = /^\[Request interrupted by user/;
+/** Prompts that the program sends by itself. */
+const AUTOMATIC = /^\s*(<(task-notification|teammate-message|tick)\b|Stop hook feedback:)/;
 
-export type UserText = { kind: 'prompt' | 'command'; text: string } | { kind: 'interruption' | 'other' };
+export type UserText = { kind: 'prompt' | 'command' | 'briefing'; text: string } | { kind: 'interruption' | 'other' };
 
 function between(text: string, tag: string): string | null {
   const start = text.indexOf(`<${tag}>`);
@@ -35,6 +38,25 @@ export function readUserText(blocks: Fields[]): UserText {
     };
   }
   if (text.startsWith('<bash-input>')) return { kind: 'command', text: `!${between(text, 'bash-input') ?? ''}` };
-  if (text !== '') return { kind: 'prompt', text };
+  if (text !== '') return { kind: text.startsWith(OUR_TEXT) ? 'briefing' : 'prompt', text };
   return blocks.some((block) => block.type === 'image') ? { kind: 'prompt', text: '[image]' } : { kind: 'other' };
+}
+
+export function isAutomatic(prompt: string): boolean {
+  return AUTOMATIC.test(prompt);
+}
+
+/** A message that the person sent while a turn was running. It is recorded as an attachment to that turn. */
+export function queuedText(record: Fields): string | null {
+  const { type, prompt, commandMode = 'prompt', isMeta } = fieldsOf(record.attachment);
+  if (type !== 'queued_command' || commandMode !== 'prompt' || isMeta) return null;
+  const said = readUserText(blocksOf({ message: { content: prompt } }));
+  return said.kind === 'prompt' && !isAutomatic(said.text) ? said.text : null;
+}
+
+/** What Quicksave's hooks added to the context in this record. */
+export function briefingsIn(record: Fields): string[] {
+  const { type, content } = fieldsOf(record.attachment);
+  if (type !== 'hook_additional_context') return [];
+  return [content].flat().filter((text): text is string => typeof text === 'string' && text.startsWith(OUR_TEXT));
 }

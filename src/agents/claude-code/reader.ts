@@ -1,33 +1,19 @@
 import type { TranscriptReader, TranscriptSink } from '../../model/agent.js';
 import { clip, oneLine } from '../../model/text.js';
-import type { CompactionBoundary, TranscriptFacts, Turn, Usage } from '../../model/turn.js';
+import type { CompactionBoundary, Task, TranscriptFacts, Turn } from '../../model/turn.js';
+import { bookkeepingOf, callOf, closeCall, outputOf, remarksIn, tasksAfter } from './calls.js';
 import { Chain, type ChainState } from './chain.js';
-import { readUserText } from './prompts.js';
+import { passagesIn } from './passages.js';
+import { briefingsIn, isAutomatic, queuedText, readUserText } from './prompts.js';
 import { blocksOf, type Fields, fieldsOf, parseRecord, textOf, textsOf } from './records.js';
+import { type Counted, countUsage, noUsage } from './usage.js';
 
 /** Of a prompt, reply or summary in the normalised form. The raw transcript keeps all of it. */
 const MAX_TEXT_LENGTH = 100_000;
 const LINE_LENGTH = 200;
 const MAX_SIDECAR_KEYS = 1000;
-const TARGET_FIELDS = [
-  'command',
-  'file_path',
-  'notebook_path',
-  'url',
-  'query',
-  'pattern',
-  'path',
-  'description',
-  'subject',
-];
-const EDITING_TOOLS = new Set(['Write', 'Edit', 'MultiEdit', 'NotebookEdit']);
+const MAX_REMARKS = 100;
 const TITLE_FIELDS: Record<string, string> = { 'ai-title': 'aiTitle', 'custom-title': 'customTitle' };
-const USAGE_FIELDS = {
-  inputTokens: 'input_tokens',
-  outputTokens: 'output_tokens',
-  cacheReadTokens: 'cache_read_input_tokens',
-  cacheWriteTokens: 'cache_creation_input_tokens',
-} as const;
 
 interface State {
   facts: TranscriptFacts;
@@ -36,15 +22,12 @@ interface State {
   boundary: CompactionBoundary | null;
   /** A slash command becomes a turn only if the model answers it. */
   command: { text: string; at: string | null } | null;
-  /** One reply is written as several records, each repeating its usage so far. */
-  counted: { messageId: string | null; usage: Usage };
-  /** The file that each unanswered editing call is about. */
-  edits: [callId: string, path: string][];
+  counted: Counted;
+  /** The input of each unanswered call that changes the to-do list or puts up a plan. */
+  bookkeeping: [callId: string, input: Fields][];
+  tasks: Task[];
+  briefings: number;
   hasCustomTitle: boolean;
-}
-
-function noUsage(): Usage {
-  return { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
 }
 
 /** The end of a long reply says how the turn came out, so it is the start that goes. */
@@ -60,6 +43,8 @@ function initialState(): State {
     facts: {
       ...counts,
       lastMessageId: null,
+      lastStepId: null,
+      model: null,
       midCall: false,
       title: null,
       lastPrompt: null,
@@ -71,7 +56,9 @@ function initialState(): State {
     boundary: null,
     command: null,
     counted: { messageId: null, usage: noUsage() },
-    edits: [],
+    bookkeeping: [],
+    tasks: [],
+    briefings: 0,
     hasCustomTitle: false,
   };
 }
@@ -99,14 +86,9 @@ export class ClaudeCodeReader implements TranscriptReader {
     this.noteSessionFacts(record);
     const id = textOf(record.uuid);
     if (id) this.chain.add(id, record.isSidechain ? null : textOf(record.parentUuid), facts.messages);
-    if (record.isSidechain) return;
-    if (record.subtype === 'compact_boundary')
-      this.startBoundary(textOf(fieldsOf(record.compactMetadata).trigger), record);
-    if (record.type !== 'user' && record.type !== 'assistant') return;
-    facts.messages++;
-    facts.lastMessageId = id;
-    if (record.type === 'user') this.readUser(record);
-    else this.readAssistant(record);
+    if (!record.isSidechain) this.readRecord(record);
+    const at = textOf(record.timestamp);
+    if (this.sink.passage) for (const said of passagesIn(record)) this.sink.passage({ ...said, turn: facts.turns, at });
   }
 
   checkpoint(earlierBytes: () => Iterable<Buffer>): string {
@@ -121,8 +103,22 @@ export class ClaudeCodeReader implements TranscriptReader {
     return { ...facts, midCall, reachableMessages: facts.messages - chain.messagesBeforeBreak };
   }
 
+  private readRecord(record: Fields): void {
+    const { facts } = this.state;
+    const queued = queuedText(record);
+    if (queued !== null) this.addRemark(queued);
+    for (const text of briefingsIn(record)) this.addBriefing(text);
+    if (record.subtype === 'compact_boundary')
+      this.startBoundary(textOf(fieldsOf(record.compactMetadata).trigger), record);
+    if (record.type !== 'user' && record.type !== 'assistant') return;
+    facts.messages++;
+    facts.lastMessageId = textOf(record.uuid);
+    const isStep = record.type === 'user' ? this.readUser(record) : this.readAssistant(record);
+    if (isStep) facts.lastStepId = facts.lastMessageId ?? String(facts.messages);
+  }
+
   private emit(turn: Turn): void {
-    this.sink.turn({ ...turn, reply: endOf(turn.reply), files: [...new Set(turn.files)] });
+    this.sink.turn?.({ ...turn, reply: endOf(turn.reply), files: [...new Set(turn.files)] });
   }
 
   private noteSessionFacts(record: Fields): void {
@@ -146,17 +142,17 @@ export class ClaudeCodeReader implements TranscriptReader {
       summary: '',
       at: textOf(record.timestamp),
     };
-    this.sink.boundary(this.state.boundary);
+    this.sink.boundary?.(this.state.boundary);
     return this.state.boundary;
   }
 
-  private startTurn(prompt: string, at: string | null): Turn {
+  private startTurn(prompt: string, at: string | null, follows: string | null = null): Turn {
     const { state } = this;
     if (state.turn) this.emit(state.turn.status === 'open' ? { ...state.turn, status: 'interrupted' } : state.turn);
-    state.facts.lastPrompt = oneLine(prompt, LINE_LENGTH);
+    if (!isAutomatic(prompt)) state.facts.lastPrompt = oneLine(prompt, LINE_LENGTH);
     state.facts.title ??= state.facts.lastPrompt || null;
     state.command = null;
-    state.edits = [];
+    state.bookkeeping = [];
     const empty = { reply: '', toolCalls: [], files: [], usage: noUsage() };
     state.turn = {
       number: ++state.facts.turns,
@@ -165,82 +161,98 @@ export class ClaudeCodeReader implements TranscriptReader {
       status: 'open',
       startedAt: at,
       endedAt: at,
+      ...(isAutomatic(prompt) && { automatic: true }),
+      ...(follows !== null && { follows }),
     };
     return state.turn;
   }
 
-  private readUser(record: Fields): void {
+  /** Gives whether the record moved the work on. */
+  private readUser(record: Fields): boolean {
     const { state } = this;
     const blocks = blocksOf(record);
     const at = textOf(record.timestamp);
     if (record.isCompactSummary) {
       // Older versions write the summary with no boundary record before it.
       const boundary = state.boundary ?? this.startBoundary(null, record);
-      this.sink.boundary({ ...boundary, summary: clip(textsOf(blocks).join('\n'), MAX_TEXT_LENGTH) });
+      this.sink.boundary?.({ ...boundary, summary: clip(textsOf(blocks).join('\n'), MAX_TEXT_LENGTH) });
       state.boundary = null;
-      return;
+      return true;
     }
     const results = blocks.filter((block) => block.type === 'tool_result');
-    for (const result of results) this.closeCall(result, at);
-    if (record.isMeta || results.length > 0) return;
+    for (const result of results) this.readResult(result, record);
+    if (record.isMeta || results.length > 0) return results.length > 0;
     const said = readUserText(blocks);
-    if (said.kind === 'prompt') this.startTurn(said.text, at);
+    if (said.kind === 'prompt') this.startTurn(said.text, at, textOf(record.parentUuid));
+    if (said.kind === 'briefing') this.addBriefing(said.text);
     if (said.kind === 'command') state.command = { text: clip(said.text, MAX_TEXT_LENGTH), at };
     if (said.kind === 'interruption' && state.turn) state.turn.status = 'interrupted';
+    return said.kind === 'command' ? said.text.startsWith('!') : said.kind !== 'other';
   }
 
-  private closeCall(result: Fields, at: string | null): void {
-    const { turn, edits } = this.state;
+  private readResult(result: Fields, record: Fields): void {
+    const { state } = this;
+    const { turn } = state;
     const call = turn?.toolCalls.findLast(({ id }) => id === result.tool_use_id);
     if (!turn || !call) return;
-    call.status = result.is_error ? 'failed' : 'done';
-    turn.endedAt = at ?? turn.endedAt;
-    const path = edits.find(([id]) => id === call.id)?.[1];
-    if (path !== undefined && !result.is_error) turn.files.push(path);
-    this.state.edits = edits.filter(([id]) => id !== call.id);
+    closeCall(call, result, record);
+    turn.endedAt = textOf(record.timestamp) ?? turn.endedAt;
+    for (const remark of remarksIn(call, result, record)) this.addRemark(remark);
+    const input = state.bookkeeping.find(([id]) => id === call.id)?.[1];
+    state.bookkeeping = state.bookkeeping.filter(([id]) => id !== call.id);
+    if (result.is_error) return;
+    if (call.kind === 'edit' && call.target) turn.files.push(call.fullTarget ?? call.target);
+    const tasks = input && tasksAfter(state.tasks, call.name, input, outputOf(result));
+    if (tasks) [turn.tasks, state.tasks] = [tasks, tasks];
+    if (typeof input?.plan === 'string') turn.plan = input.plan;
   }
 
-  private readAssistant(record: Fields): void {
+  private addRemark(text: string): void {
+    const { turn } = this.state;
+    if (turn) turn.remarks = [...(turn.remarks ?? []), clip(text, MAX_TEXT_LENGTH)].slice(-MAX_REMARKS);
+  }
+
+  private addBriefing(text: string): void {
+    const { turns: afterTurn, boundaries: afterBoundary } = this.state.facts;
+    this.sink.briefing?.({
+      number: ++this.state.briefings,
+      afterTurn,
+      afterBoundary,
+      text: clip(text, MAX_TEXT_LENGTH),
+    });
+  }
+
+  private readAssistant(record: Fields): boolean {
     const { state } = this;
     const message = fieldsOf(record.message);
     const at = textOf(record.timestamp);
     // The program writes "No response requested." in the model's name when it resumes.
-    if (message.model === '<synthetic>' && !record.isApiErrorMessage) return;
+    if (message.model === '<synthetic>' && !record.isApiErrorMessage) return false;
+    if (!record.isApiErrorMessage) state.facts.model = textOf(message.model) ?? state.facts.model;
     const turn = state.command
       ? this.startTurn(state.command.text, state.command.at)
       : (state.turn ?? this.startTurn('', at));
     turn.endedAt = at ?? turn.endedAt;
-    this.countUsage(turn, message);
+    state.counted = countUsage(turn.usage, message, state.counted);
     for (const block of blocksOf(record)) {
       if (block.type === 'tool_use') this.openCall(turn, block);
       if (block.type === 'thinking' && !block.signature) state.facts.unsignedReasoning++;
       if (block.type !== 'text') continue;
       const text = clip(textOf(block.text) ?? '', MAX_TEXT_LENGTH);
       turn.reply += turn.reply && text ? `\n\n${text}` : text;
+      if (turn.closingLength !== undefined) turn.closingLength += text.length + (turn.closingLength > 0 ? 2 : 0);
       if (turn.reply.length > 2 * MAX_TEXT_LENGTH) turn.reply = endOf(turn.reply);
       turn.status = message.stop_reason === 'tool_use' ? 'open' : 'completed';
     }
     if (record.isApiErrorMessage) turn.status = 'failed';
+    return true;
   }
 
   private openCall(turn: Turn, block: Fields): void {
-    const input = fieldsOf(block.input);
-    const [id, name] = [textOf(block.id) ?? '', textOf(block.name) ?? ''];
-    const target = TARGET_FIELDS.map((field) => textOf(input[field])).find((value) => value !== null) ?? '';
-    turn.toolCalls.push({ id, name, target: oneLine(target, LINE_LENGTH), status: 'open' });
+    const [call, input] = [callOf(block), bookkeepingOf(block)];
+    turn.toolCalls.push(call);
     turn.status = 'open';
-    if (EDITING_TOOLS.has(name) && target) this.state.edits.push([id, target]);
-  }
-
-  private countUsage(turn: Turn, message: Fields): void {
-    const messageId = textOf(message.id);
-    const counted =
-      messageId !== null && messageId === this.state.counted.messageId ? this.state.counted.usage : noUsage();
-    const usage = noUsage();
-    for (const field of Object.keys(USAGE_FIELDS) as (keyof Usage)[]) {
-      usage[field] = Math.max(Number(fieldsOf(message.usage)[USAGE_FIELDS[field]]) || 0, counted[field]);
-      turn.usage[field] += usage[field] - counted[field];
-    }
-    this.state.counted = { messageId, usage };
+    turn.closingLength = 0;
+    if (input) this.state.bookkeeping.push([call.id, input]);
   }
 }

@@ -16,6 +16,7 @@ import {
   isSessionFileName,
   pathOf,
   projectsFolder,
+  resumeCommand,
   SESSION_ID,
 } from './layout.js';
 import { ClaudeCodeReader } from './reader.js';
@@ -114,6 +115,6 @@ export function place(session: SavedSession, root: string, seed: string): Placem
       // Claude Code deletes old transcripts, and picks the one to continue, by this time.
       utimesSync(transcript.path, new Date(), new Date());
     };
-    return { id, isNew, launchFolder, resume: ['claude', '--resume', id], write };
+    return { id, isNew, launchFolder, resume: resumeCommand(id), write };
   }
 }

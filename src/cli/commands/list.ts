@@ -1,48 +1,37 @@
 import type { Command } from 'commander';
-import type { Save } from '../../model/save.js';
-import { oneLine, shortId } from '../../model/text.js';
-import { addCommand, perform } from '../command.js';
-import { ago } from '../format.js';
-import type { Terminal } from '../terminal.js';
+import type { TimelineEntry } from '../../project/history.js';
+import { addCommand, invocationOf, perform } from '../command.js';
+import { styled, type Terminal } from '../terminal.js';
+import { cellsOf, drawTree, TREE_HEADINGS } from '../tree.js';
 
-function row(
-  { id, slot, kind, imported, createdAt, workspace, session, message, prompt }: Save,
-  head: string | null,
-): string[] {
-  const counts = [workspace?.changedFiles, session?.turns].map((amount) => String(amount ?? '-'));
-  const name = `${id === head ? '*' : ' '} ${shortId(id)}`;
-  return [
-    name,
-    slot ?? '',
-    imported ? 'from file' : kind,
-    ago(createdAt),
-    workspace?.branch ?? '-',
-    ...counts,
-    oneLine(message ?? prompt ?? '', 50),
-  ];
-}
+const NEWEST_SHOWN = 40;
 
-function print(out: Terminal, saves: Save[], head: string | null): void {
-  if (saves.length === 0) out.line('No saves yet. Run `quicksave save` to make one.');
-  else
-    out.table([
-      ['  SAVE', 'SLOT', 'KIND', 'WHEN', 'BRANCH', 'FILES', 'TURNS', 'ABOUT'],
-      ...saves.map((save) => row(save, head)),
-    ]);
+function print(out: Terminal, entries: TimelineEntry[], showsAll: boolean): void {
+  const tree = drawTree(entries);
+  const rows = entries.flatMap(({ save, isHead }, index) =>
+    showsAll || index < NEWEST_SHOWN || isHead || save.kind === 'manual' ? [[tree[index] ?? '', ...cellsOf(save)]] : [],
+  );
+  if (rows.length === 0) out.line('No saves yet. Run `quicksave save` to make one, or `quicksave init` to autosave.');
+  else out.table([['', ...TREE_HEADINGS], ...rows]);
+  if (rows.length < entries.length)
+    out.line(styled('dim', `and ${entries.length - rows.length} older autosaves (--all lists them)`));
 }
 
 export function addList(program: Command): void {
-  addCommand(program, 'list', 'list the saves, newest first; * marks where this folder is').action(
-    async (_options: unknown, command: Command) => {
-      let head: string | null = null;
-      await perform(
-        command,
-        async (project) => {
-          head = await project.head();
-          return project.list();
-        },
-        (out, saves) => print(out, saves, head),
-      );
-    },
-  );
+  addCommand(program, 'list', 'draw the tree of saves, newest first; * marks where this folder is')
+    .option('--all', 'list every autosave, however old')
+    .action(async ({ all = false }: { all?: boolean }, command: Command) => {
+      if (invocationOf(command).json)
+        await perform(
+          command,
+          (project) => project.list(),
+          () => undefined,
+        );
+      else
+        await perform(
+          command,
+          (project) => project.timeline(),
+          (out, entries) => print(out, entries, all),
+        );
+    });
 }

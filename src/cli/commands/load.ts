@@ -1,26 +1,34 @@
 import { type Command, Option } from 'commander';
 import type { LoadOptions } from '../../project/load.js';
+import type { Project } from '../../project/project.js';
+import type { LoadResult } from '../../saves/load.js';
 import { addCommand, EXIT_CODES, invocationOf, perform, repeatable } from '../command.js';
 import { printLoad } from '../load-report.js';
 
 type Flags = Omit<LoadOptions, 'paths'> & { path?: string[]; launch?: boolean };
 
 export function addLoad(program: Command): void {
-  addCommand(program, 'load [save|file]', 'go back to a save, or load a .qsave file; `undo` reverses it')
+  addCommand(program, 'load [save|file]', 'go back to a save (pick one, if none is named), or load a .qsave file')
     .addOption(new Option('--only <part>', 'load one half of the save').choices(['files', 'conversation']))
     .option('--path <path>', 'restore only this file or folder (repeatable)', repeatable)
+    .option('--fresh', "start a clean session from the save's brief, in place of its conversation")
     .option('--keep-head', 'restore the files over the commit that you are on')
     .option('--merge', 'join the save with the work here')
-    .option('--replace', 'take the save even where it displaces uncommitted work')
+    .option('--replace', 'take the save even where it displaces uncommitted work, or other sessions are open')
     .option('--worktree <dir>', 'load into a new worktree, and leave this folder alone')
     .option('--dry-run', 'show what would change, and change nothing')
     .addOption(new Option('--launch', 'start the agent on the conversation afterwards').conflicts('dryRun'))
     .action(async (name: string | undefined, { path, launch, ...options }: Flags, command: Command) => {
-      const result = await perform(
-        command,
-        (project) => project.load(name, { ...options, paths: path }),
-        (out, loaded) => printLoad(out, loaded, 'load'),
+      const mayAsk = name === undefined && process.stdin.isTTY && process.stderr.isTTY && !invocationOf(command).json;
+      const load = async (project: Project): Promise<LoadResult | null> => {
+        const timeline = mayAsk ? await project.timeline() : [];
+        const chosen = timeline.length > 0 ? await (await import('../picker.js')).pickSave(timeline) : name;
+        return chosen === null ? null : project.load(chosen, { ...options, paths: path });
+      };
+      const result = await perform(command, load, (out, loaded) =>
+        loaded ? printLoad(out, loaded, options.fresh ? 'load fresh' : 'load') : out.line('Nothing was loaded.'),
       );
+      if (!result) return;
       if (result.conflicts.length > 0) process.exitCode = EXIT_CODES.refused;
       else if (launch)
         process.exitCode = await (await import('../launch.js')).launchAgent(result, invocationOf(command).json);

@@ -16,7 +16,10 @@ function printList(out: Terminal, sessions: SessionInfo[]): void {
   else out.table([['SESSION', 'AGENT', 'ACTIVE', 'TURNS', 'SAVED', 'TITLE'], ...rows]);
 }
 
-function printSession(out: Terminal, { agent, id, title, turns, boundaries, badLines }: SessionDetails): void {
+function printSession(
+  out: Terminal,
+  { agent, id, title, turns, boundaries, snapshots, badLines }: SessionDetails,
+): void {
   out.line(styled('bold', title ?? 'Untitled'));
   out.line(
     styled(
@@ -24,12 +27,13 @@ function printSession(out: Terminal, { agent, id, title, turns, boundaries, badL
       `${agent} session ${id}, ${count(turns.length, 'turn')}${badLines > 0 ? `, ${count(badLines, 'unreadable line')}` : ''}`,
     ),
   );
-  for (const { number, prompt, reply, toolCalls, files, status } of turns) {
+  for (const { number, prompt, reply, toolCalls, files, status, save } of turns) {
     out.line();
     out.line(
       styled('cyan', `${number}. `),
       oneLine(prompt, LINE_LENGTH),
       status === 'completed' ? '' : styled('yellow', ` (${status})`),
+      save === null ? '' : styled('dim', `  [save ${shortId(save)}]`),
     );
     if (toolCalls.length > 0)
       out.line(
@@ -43,6 +47,12 @@ function printSession(out: Terminal, { agent, id, title, turns, boundaries, badL
     for (const { trigger } of boundaries.filter(({ afterTurn }) => afterTurn === number))
       out.line(styled('dim', `   -- compacted${trigger ? ` (${trigger})` : ''} --`));
   }
+  const told = snapshots.filter(({ sections }) => sections.length > 0);
+  if (told.length > 0) out.line();
+  out.list(
+    'What Quicksave told the agent',
+    told.map(({ at, occasion, sections }) => `${ago(at)}, on ${occasion}: ${sections.map(({ id }) => id).join(', ')}`),
+  );
 }
 
 export function addSessions(program: Command): void {

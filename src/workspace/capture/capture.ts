@@ -4,7 +4,8 @@ import { byPath } from '../../model/paths.js';
 import type { SaveSummary } from '../../model/save.js';
 import { withScratchFolder } from '../../store/scratch.js';
 import { pinCommit } from '../git/commits.js';
-import { isLinkedWorktree, repositoryAt } from '../git/repository.js';
+import { isLinkedWorktree } from '../git/folders.js';
+import { repositoryAt } from '../git/repository.js';
 import { FOLDER, isUncommitted, repositoryIn, type WorkspaceManifest, type WorkspaceSettings } from '../manifest.js';
 import { Collector } from './collector.js';
 import { captureRepository, type InnerFolder } from './repository.js';
@@ -78,6 +79,7 @@ export async function captureWorkspace(
   const root = repositoryAt(context.root);
   const pending = await (root ? captureRepository(collector, root, '', 'root') : captureFolder(collector, ''));
   for (const folder of pending) pending.push(...(await captureInner(collector, folder)));
+  if (context.endangered) await (await import('./endangered.js')).addIgnoredFiles(collector, context.endangered);
   collector.storeCache();
 
   const inherited = new Map(

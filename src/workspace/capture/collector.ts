@@ -71,6 +71,11 @@ export class Collector {
     return !unsafe;
   }
 
+  /** Like `admits`, for a path that nobody expects in a save, and whose absence needs no note. */
+  holdsIgnored(path: string): boolean {
+    return this.settings.rules.layerOf(path) !== 'local' && !isMangledName(path) && !unsafePathReason(path);
+  }
+
   /** Takes `size` bytes from the allowance, or notes why it cannot. */
   fits(path: string, size: number): boolean {
     const { fileBytes, totalBytes, fileCount } = this.settings.limits;

@@ -1,7 +1,8 @@
 import { type Dirent, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { joinPath } from '../../model/paths.js';
-import { readIfPresent, repositoryAt } from '../git/repository.js';
+import { readIfPresent } from '../git/folders.js';
+import { repositoryAt } from '../git/repository.js';
 import { IgnoreRules } from '../ignore-rules.js';
 
 /** Outside git nothing else says that these can be installed again. */

@@ -39,9 +39,11 @@ export function hasWholeCommit(git: Git, commit: string): Promise<boolean> {
   ]);
 }
 
+export const BASES = 'refs/quicksave/bases/';
+
 /** Keeps a save's base commit alive through a rebase and `git gc`. */
 export async function pinCommit(repository: Repository, commit: string): Promise<void> {
-  const ref = `refs/quicksave/bases/${commit}`;
+  const ref = BASES + commit;
   const looseRef = join(repository.commonFolder, ref);
   if (existsSync(looseRef)) return;
   const pin = ['update-ref', ref, commit];

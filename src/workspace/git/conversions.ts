@@ -3,8 +3,9 @@
 import { lstatSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { readBlocks } from '../../store/blocks.js';
+import { readIfPresent } from './folders.js';
 import { nulList } from './git.js';
-import { type Repository, readIfPresent, userRulesFile } from './repository.js';
+import { type Repository, userRulesFile } from './repository.js';
 
 const ATTRIBUTES = ['text', 'eol', 'filter', 'ident', 'working-tree-encoding'];
 /** Large-file and encryption filters give back exactly what they took, and their files are best left in git's hands. */

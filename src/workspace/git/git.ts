@@ -3,6 +3,7 @@ import { devNull } from 'node:os';
 import { dirname } from 'node:path';
 import { Readable } from 'node:stream';
 import { QuicksaveError, systemCode } from '../../model/errors.js';
+import { isRunning } from '../../store/processes.js';
 
 /** These say where git and its settings are. Every other GIT_ variable could point a command at the wrong repository. */
 const KEPT_VARIABLES = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|LFS_SKIP_SMUDGE)$/;
@@ -32,6 +33,20 @@ interface GitResult {
 
 export function nulList(items: readonly string[]): string {
   return items.map((item) => `${item}\0`).join('');
+}
+
+let supervised: Set<ChildProcessWithoutNullStreams> | null = null;
+
+/** From now on each git gets a process group of its own. The function returned ends them all, filters included. */
+export function superviseGit(): () => void {
+  const running = new Set<ChildProcessWithoutNullStreams>();
+  supervised = running;
+  return () => {
+    for (const child of running) {
+      if (child.pid === undefined || process.platform === 'win32') child.kill('SIGKILL');
+      else if (isRunning(-child.pid)) process.kill(-child.pid, 'SIGKILL');
+    }
+  };
 }
 
 /** Runs git in one folder, with a clean environment, no hooks and no optional locks. */
@@ -107,8 +122,10 @@ export class Git {
       GIT_CEILING_DIRECTORIES: dirname(this.folder),
       ...this.variables,
     };
-    const detached = finishAlone && process.platform !== 'win32';
+    const detached = (finishAlone || supervised !== null) && process.platform !== 'win32';
     const child = spawn('git', [...SETTINGS, ...args], { cwd: this.folder, env, detached, windowsHide: true });
+    supervised?.add(child);
+    child.on('close', () => supervised?.delete(child));
     const ended = new Promise<Omit<GitResult, 'stdout'>>((resolve, reject) => {
       let stderr = '';
       child.stderr.setEncoding('utf8').on('data', (text: string) => {

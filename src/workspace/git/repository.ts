@@ -1,41 +1,17 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { systemCode } from '../../model/errors.js';
+import { join } from 'node:path';
+import { type GitFolders, gitFoldersAt, readIfPresent } from './folders.js';
 import { Git } from './git.js';
 
-export interface Repository {
-  folder: string;
-  /** This worktree's own HEAD and index. */
-  gitFolder: string;
-  /** The objects and refs that all worktrees share. */
-  commonFolder: string;
+export interface Repository extends GitFolders {
   git: Git;
 }
 
-/** The text of a file that may well not exist. */
-export function readIfPresent(path: string): string | null {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch (error) {
-    if (['ENOENT', 'ENOTDIR', 'EISDIR', 'EACCES', 'ELOOP'].includes(systemCode(error) ?? '')) return null;
-    throw error;
-  }
-}
-
-/** The repository whose top is exactly this folder. Read from disk, since asking git would cost every command a process. */
+/** The repository whose top is exactly this folder. */
 export function repositoryAt(folder: string): Repository | null {
-  const dotGit = join(folder, '.git');
-  if (!existsSync(dotGit)) return null;
-  const pointer = statSync(dotGit).isFile() ? /^gitdir: (.+?)\r?$/m.exec(readIfPresent(dotGit) ?? '')?.[1] : undefined;
-  const gitFolder = pointer === undefined ? dotGit : resolve(folder, pointer);
-  if (!existsSync(join(gitFolder, 'HEAD'))) return null;
-  const commonFolder = resolve(gitFolder, readIfPresent(join(gitFolder, 'commondir'))?.trim() ?? '.');
-  return { folder, gitFolder, commonFolder, git: new Git(folder) };
-}
-
-export function isLinkedWorktree(repository: Repository): boolean {
-  return repository.gitFolder !== repository.commonFolder;
+  const folders = gitFoldersAt(folder);
+  return folders && { ...folders, git: new Git(folder) };
 }
 
 const OPERATION_MARKERS = [

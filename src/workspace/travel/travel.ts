@@ -10,6 +10,7 @@ import { shellCommand, shortId } from '../../model/text.js';
 import { summarize } from '../capture/capture.js';
 import { Disk } from '../disk.js';
 import { repositoryAt } from '../git/repository.js';
+import { ignoredPaths } from '../ignored-paths.js';
 import { localTree } from '../local-tree.js';
 import {
   type FileEntry,
@@ -20,7 +21,6 @@ import {
 } from '../manifest.js';
 import type { SavedTree } from '../saved-tree.js';
 import { carryCommits } from './commits.js';
-import { ignoredPaths } from './ignored.js';
 
 const CREDENTIAL_FILE = 'its name marks it as a credentials file';
 
@@ -123,7 +123,7 @@ export async function prepareForTravel(
     ? await overlayFiles(tree, isChosen)
     : manifest.files.filter(({ path, change }) => change !== 'unchanged' || covers(gone, path));
   const ignored = new Set(
-    (await ignoredPaths(context.root, tree)).filter((path) => !path.startsWith('.quicksave/state')),
+    (await ignoredPaths(context.root, tree.gits)).filter((path) => !path.startsWith('.quicksave/state')),
   );
   const files = [...saved, ...includedFromDisk(saved, ignored, context, rules)];
 

@@ -1,0 +1,144 @@
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { CallEnd, CallStart, HookDetail, HookDialect, HookReply } from '../../model/hook.js';
+import { shellCommand } from '../../model/text.js';
+import { type Fields, fieldsOf, textOf } from './records.js';
+
+export const LOCAL_SETTINGS = '.claude/settings.local.json';
+export const OUR_COMMAND = /quicksave.{0,9} hook claude-code /;
+
+/** Other tools change neither the outside world nor files in ways that Claude Code cannot tell us of afterwards. */
+const WATCHED_TOOLS = '^(Bash|mcp__.*)$';
+
+/** Each event that Quicksave takes, with its matcher and who hears what the hook says. */
+export const EVENTS: Record<string, { matcher?: string; heardBy: ReturnType<HookDialect['audience']> }> = {
+  SessionStart: { heardBy: 'both' },
+  UserPromptSubmit: { heardBy: 'both' },
+  PreToolUse: { matcher: WATCHED_TOOLS, heardBy: 'both' },
+  PostToolUse: { matcher: WATCHED_TOOLS, heardBy: 'both' },
+  PostToolUseFailure: { matcher: WATCHED_TOOLS, heardBy: 'both' },
+  PostToolBatch: { heardBy: 'both' },
+  Stop: { heardBy: 'user' },
+  StopFailure: { heardBy: 'nobody' },
+  // Whatever this one prints is added to the instructions for the summary.
+  PreCompact: { heardBy: 'nobody' },
+  SessionEnd: { heardBy: 'nobody' },
+};
+
+const INTERRUPTED = /^(Exit code \d+|\[Request interrupted|Interrupted|Command was aborted)/;
+const START_CAUSES = { resume: 'resume', fork: 'resume', clear: 'clear', compact: 'compact' } as const;
+
+function callStart(input: Fields): CallStart {
+  const [tool, toolInput] = [textOf(input.tool_name) ?? '', fieldsOf(input.tool_input)];
+  const [command, mcp] = [textOf(toolInput.command), /^mcp__(.+?)__(.+)$/.exec(tool)];
+  let use: CallStart['use'] = null;
+  if (tool === 'Bash' && command !== null) use = { type: 'shell', command };
+  if (mcp) use = { type: 'mcp', server: mcp[1] ?? '', tool: mcp[2] ?? '', input: toolInput };
+  return { id: textOf(input.tool_use_id) ?? '', isSubagent: 'agent_id' in input, use };
+}
+
+function callEnd(input: Fields, how: Pick<CallEnd, 'outcome'> & Partial<CallEnd>): CallEnd {
+  return { id: textOf(input.tool_use_id) ?? '', isSubagent: 'agent_id' in input, exitCode: null, output: '', ...how };
+}
+
+function succeeded(input: Fields): CallEnd {
+  const response = fieldsOf(input.tool_response);
+  if (response.backgroundTaskId) return callEnd(input, { outcome: 'running' });
+  const output =
+    'stdout' in response
+      ? [response.stdout, response.stderr].filter(Boolean).join('\n')
+      : (textOf(input.tool_response) ?? JSON.stringify(input.tool_response ?? ''));
+  return callEnd(input, { outcome: response.interrupted ? 'unknown' : 'succeeded', output });
+}
+
+function failed(input: Fields): CallEnd {
+  const output = textOf(input.error) ?? '';
+  const code = /^Exit code (\d+)/.exec(output)?.[1];
+  const wasCutShort = input.is_interrupt || (code === undefined && /timed? ?out|connection closed/i.test(output));
+  return callEnd(input, { outcome: wasCutShort ? 'unknown' : 'failed', exitCode: code ? Number(code) : null, output });
+}
+
+function backgroundEnds(prompt: string): CallEnd[] {
+  return (prompt.startsWith('<task-notification>') ? prompt.split('<task-notification>') : []).flatMap((note) => {
+    const field = (tag: string): string => new RegExp(`<${tag}>([^<]*)<`).exec(note)?.[1] ?? '';
+    const [id, status, output] = [field('tool-use-id'), field('status'), field('summary')];
+    const code = /exit code (\d+)\)?$/.exec(output)?.[1];
+    const outcome = status === 'completed' ? 'succeeded' : status === 'failed' ? 'failed' : 'unknown';
+    return id ? [{ id, isSubagent: false, outcome, exitCode: code ? Number(code) : null, output }] : [];
+  });
+}
+
+function detailOf(name: string, input: Fields): HookDetail | null {
+  switch (name) {
+    case 'SessionStart':
+      return { type: 'session-start', cause: START_CAUSES[input.source as keyof typeof START_CAUSES] ?? 'startup' };
+    case 'UserPromptSubmit':
+      return { type: 'prompt', finished: backgroundEnds(textOf(input.prompt) ?? '') };
+    case 'PreToolUse':
+      return { type: 'before-call', call: callStart(input) };
+    case 'PostToolUse':
+      return { type: 'after-calls', calls: [succeeded(input)] };
+    case 'PostToolUseFailure':
+      return { type: 'after-calls', calls: [failed(input)] };
+    case 'PostToolBatch': {
+      // A call that ran has had its own event by now. A denied one has only this.
+      const calls = (Array.isArray(input.tool_calls) ? input.tool_calls : []).map(fieldsOf);
+      const end = (call: Fields): CallEnd => {
+        const output = textOf(call.tool_response) ?? '';
+        return callEnd({ ...input, ...call }, { outcome: INTERRUPTED.test(output) ? 'unknown' : 'not-run', output });
+      };
+      return { type: 'after-calls', calls: calls.map(end) };
+    }
+    case 'Stop':
+      return { type: 'turn-end', reply: textOf(input.last_assistant_message) ?? '' };
+    case 'StopFailure':
+      return { type: 'turn-end', reply: null };
+    case 'PreCompact':
+      return { type: 'before-compaction' };
+    case 'SessionEnd':
+      return { type: 'session-end', isCleared: input.reason === 'clear' };
+    default:
+      return null;
+  }
+}
+
+function write({ toModel, toUser, ask }: HookReply, hookEventName: string): string {
+  const decision = ask === undefined ? {} : { permissionDecision: 'ask', permissionDecisionReason: ask };
+  const specific = toModel || ask ? { hookEventName, additionalContext: toModel, ...decision } : undefined;
+  return JSON.stringify({ systemMessage: toUser, hookSpecificOutput: specific });
+}
+
+export const claudeCodeHooks: HookDialect = {
+  agent: 'claude-code',
+  launchFolder: () => process.env.CLAUDE_PROJECT_DIR || null,
+  audience: (name) => EVENTS[name]?.heardBy ?? 'nobody',
+  write,
+
+  read(text, given) {
+    const input = fieldsOf(JSON.parse(text));
+    const [id, name] = [textOf(input.session_id), textOf(input.hook_event_name) ?? given];
+    if (!id) throw new Error('it names no session');
+    const detail = detailOf(name, input);
+    const transcript = textOf(input.transcript_path) ?? '';
+    return (
+      detail && {
+        ...detail,
+        name,
+        session: { agent: 'claude-code', id, transcript, pid: Number(process.env.CLAUDE_PID) || null },
+        folder: textOf(input.cwd) ?? process.cwd(),
+        model: textOf(input.model),
+        promptId: textOf(input.prompt_id),
+      }
+    );
+  },
+
+  isWired(root) {
+    const path = join(root, LOCAL_SETTINGS);
+    return existsSync(path) && OUR_COMMAND.test(readFileSync(path, 'utf8'));
+  },
+
+  offerPrograms(folder) {
+    const file = process.env.CLAUDE_ENV_FILE;
+    if (file) appendFileSync(file, `export PATH="$PATH":${shellCommand(folder)}\n`);
+  },
+};

@@ -1,0 +1,31 @@
+import type { Usage } from '../../model/turn.js';
+import { type Fields, fieldsOf, textOf } from './records.js';
+
+const USAGE_FIELDS = {
+  inputTokens: 'input_tokens',
+  outputTokens: 'output_tokens',
+  cacheReadTokens: 'cache_read_input_tokens',
+  cacheWriteTokens: 'cache_creation_input_tokens',
+} as const;
+
+/** One reply is written as several records, each repeating its usage so far. */
+export interface Counted {
+  messageId: string | null;
+  usage: Usage;
+}
+
+export function noUsage(): Usage {
+  return { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
+}
+
+/** Adds to `total` what the message has used beyond `last`, and gives the new `last`. */
+export function countUsage(total: Usage, message: Fields, last: Counted): Counted {
+  const messageId = textOf(message.id);
+  const counted = messageId !== null && messageId === last.messageId ? last.usage : noUsage();
+  const usage = noUsage();
+  for (const field of Object.keys(USAGE_FIELDS) as (keyof Usage)[]) {
+    usage[field] = Math.max(Number(fieldsOf(message.usage)[USAGE_FIELDS[field]]) || 0, counted[field]);
+    total[field] += usage[field] - counted[field];
+  }
+  return { messageId, usage };
+}

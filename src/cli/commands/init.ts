@@ -1,0 +1,30 @@
+import type { Command } from 'commander';
+import type { InitResult } from '../../project/setup/init.js';
+import { addCommand, perform, repeatable } from '../command.js';
+import { reasons, SHORT_LIST, saveName } from '../format.js';
+import { styled, type Terminal } from '../terminal.js';
+
+function print(out: Terminal, { root, agents, changed, launcher, save, warnings }: InitResult): void {
+  out.line(
+    styled('green', changed.length > 0 ? 'Autosave is on' : 'Autosave was already on'),
+    ` for ${agents.join(', ')} in ${root}`,
+  );
+  out.list('Wrote', changed.length > 0 ? [...changed, `${launcher} (the launcher that hooks call)`] : []);
+  out.line('The present is save ', styled('bold', saveName(save)), '.');
+  out.list('Skipped', reasons(save.skipped.filter(({ path }) => !path.startsWith('.claude/'))), SHORT_LIST);
+  out.warnings(warnings);
+  out.line(
+    styled(
+      'dim',
+      'Start your agent as usual, or restart it if it is open. `quicksave load` rewinds, and `quicksave doctor` tests the hooks.',
+    ),
+  );
+}
+
+export function addInit(program: Command): void {
+  addCommand(program, 'init', 'turn on autosave, the resume brief and the effects guard in this project')
+    .option('--agent <name>', 'set up only this agent (repeatable)', repeatable)
+    .action(async ({ agent }: { agent?: string[] }, command: Command) => {
+      await perform(command, (project) => project.init({ agents: agent }), print);
+    });
+}

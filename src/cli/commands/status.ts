@@ -1,0 +1,77 @@
+import type { Command } from 'commander';
+import { count, formatBytes, oneLine, shellCommand, shortId } from '../../model/text.js';
+import type { Recap, Status } from '../../project/status.js';
+import { addCommand, perform } from '../command.js';
+import { ago, printFailure, reasons, saveName } from '../format.js';
+import { styled, type Terminal } from '../terminal.js';
+
+const SHOWN = 5;
+/** A failure that has passed is old news after this long. */
+const RECOVERED_SHOWN_MS = 24 * 3_600_000;
+
+function printRecap(out: Terminal, { session, lastTurn }: Recap): void {
+  const when = lastTurn?.endedAt ? `, ${ago(lastTurn.endedAt)}` : '';
+  out.line(styled('bold', 'You were working on'), ` (${count(session.turns, 'turn')} of ${session.agent}${when})`);
+  if (session.title && session.title !== oneLine(lastTurn?.prompt ?? '', 200))
+    out.line('  Task       ', oneLine(session.title, 200));
+  if (lastTurn?.prompt) out.line('  You asked  ', oneLine(lastTurn.prompt, 300));
+  if (lastTurn?.reply) out.line('  It said    ', oneLine(lastTurn.reply, 400));
+}
+
+function nextSteps({ recap, inDoubt, openSessions }: Status): string[] {
+  const unfinished = {
+    open: 'is unfinished',
+    interrupted: 'was interrupted',
+    failed: 'ended in an error',
+    completed: '',
+  };
+  const ending = unfinished[recap?.lastTurn?.status ?? 'completed'];
+  const isOpen = openSessions.some(({ id }) => id === recap?.session.id);
+  const tasks =
+    recap?.openTasks.map(
+      ({ subject, status }) => `${status === 'pending' ? 'To do' : 'In progress'}: ${oneLine(subject, 200)}`,
+    ) ?? [];
+  return [
+    ...inDoubt
+      .slice(-SHOWN)
+      .map(
+        ({ id, command }) =>
+          `Find out whether \`${oneLine(command, 80)}\` took effect, then: quicksave effects resolve ${shortId(id)} done|failed`,
+      ),
+    ...(recap?.check?.passed === false ? [`The last check failed: ${oneLine(recap.check.command, 200)}`] : []),
+    ...(ending && !isOpen ? [`The last turn ${ending}.`] : []),
+    ...tasks.slice(0, SHOWN),
+    ...(tasks.length > SHOWN ? [`and ${count(tasks.length - SHOWN, 'more task')}`] : []),
+    ...(recap ? [isOpen ? 'The session is still open.' : `Carry on with: ${shellCommand(...recap.resume)}`] : []),
+  ];
+}
+
+function print(out: Terminal, status: Status): void {
+  const { recap, head, autosave, unsavedFiles, storeBytes, lastFailure, problem } = status;
+  if (recap) printRecap(out, recap);
+  const steps = nextSteps(status);
+  if (steps.length > 0) out.line(styled('bold', 'Next'));
+  for (const step of steps) out.line('  ', step);
+  out.line(styled('bold', 'Saves'));
+  out.line(
+    '  Autosave   ',
+    autosave.length > 0 ? `on, for ${autosave.join(', ')}` : 'not set up; `quicksave init` turns it on',
+  );
+  if (problem) out.line('  ', styled('red', problem));
+  else {
+    const since = unsavedFiles === 0 ? 'no file has changed since' : `${count(unsavedFiles, 'file')} changed since`;
+    out.line('  Latest     ', head ? `${saveName(head)}, ${ago(head.createdAt)}; ${since}` : 'none yet');
+    if (storeBytes > 0) out.line('  Store      ', formatBytes(storeBytes));
+  }
+  out.list('Not in an ordinary save', reasons(status.unprotected), SHOWN);
+  if (lastFailure && Date.now() - Date.parse(lastFailure.recoveredAt ?? new Date().toISOString()) < RECOVERED_SHOWN_MS)
+    printFailure(out, lastFailure);
+}
+
+export function addStatus(program: Command): void {
+  addCommand(program, 'status', 'recap what you were doing and what comes next, and whether it is saved').action(
+    async (_options: unknown, command: Command) => {
+      await perform(command, (project) => project.status(), print);
+    },
+  );
+}

@@ -1,0 +1,61 @@
+import type { Brief, BriefSection, SectionId } from '../model/brief.js';
+import { OUR_TEXT } from '../model/hook.js';
+import { heading } from './layout.js';
+import { RESTORE_ORDER } from './restore-order.js';
+import { effectsSection } from './sections/effects.js';
+import { failuresSection } from './sections/failures.js';
+import { filesSection } from './sections/files.js';
+import { instructionsSection } from './sections/instructions.js';
+import { progressSection } from './sections/progress.js';
+import { lacksSection, policySection } from './sections/surroundings.js';
+import { tasksSection } from './sections/tasks.js';
+import type { Occasion, Provider, Situation } from './situation.js';
+
+/** Past 10,000 characters, Claude Code shows the model only a preview. */
+const BUDGET = 9700;
+
+const PROVIDERS: Partial<Record<SectionId, Provider>> = {
+  policy: policySection,
+  instructions: instructionsSection,
+  effects: effectsSection,
+  tasks: tasksSection,
+  failures: failuresSection,
+  files: filesSection,
+  progress: progressSection,
+  lacks: lacksSection,
+};
+
+const IF_UNRELATED = 'If the user turns to something else, only their standing rules still apply.';
+const OPENINGS: Record<Occasion, string> = {
+  startup: 'This is a new session. Use what follows only if the user refers to earlier work.',
+  resume: 'You are resuming. This is only what the conversation above does not show.',
+  compact: 'The conversation was compacted. This comes from the full record, so trust it over the summary.',
+  clear: `The context was cleared. This is where the work stood. ${IF_UNRELATED}`,
+  crash: `The last session here was cut off. This is where its work stood. ${IF_UNRELATED}`,
+  fresh: 'This session carries on from a save. This is where the work stands; wait for the user to say what is next.',
+  asked: 'This is where the work stands.',
+};
+const CLOSING =
+  'For anything else said or run in this project, even before a compaction, run: quicksave search "some words"';
+
+/** The text is empty where there is nothing to say. */
+export function writeBrief(situation: Situation): Brief {
+  const opening = `${OUR_TEXT} ${OPENINGS[situation.occasion]}`;
+  const steps = RESTORE_ORDER.flatMap((step) => {
+    const write = step.skippedOn.includes(situation.occasion) ? null : PROVIDERS[step.id]?.(situation);
+    const whole = write?.(step.most);
+    return write && whole?.text ? [{ ...step, write, whole, frame: `\n\n${heading(step.title)}\n` }] : [];
+  });
+
+  let left = BUDGET - `${opening}\n\n${CLOSING}`.length;
+  for (const { frame, least, whole } of steps) left -= frame.length + Math.min(least, whole.text.length);
+  const sections: BriefSection[] = [];
+  for (const { id, title, least, whole, write } of steps) {
+    const room = left + Math.min(least, whole.text.length);
+    const written = whole.text.length <= room ? whole : write(room);
+    left = room - written.text.length;
+    if (written.text !== '') sections.push({ id, title, ...written });
+  }
+  const body = sections.map(({ title, text }) => `${heading(title)}\n${text}`);
+  return { text: sections.length === 0 ? '' : [opening, ...body, CLOSING].join('\n\n'), sections };
+}

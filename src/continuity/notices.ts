@@ -1,0 +1,52 @@
+// What a hook says outside a brief.
+import type { LoadReport } from '../model/bucket.js';
+import type { Effect } from '../model/effect.js';
+import { type HookReply, OUR_TEXT } from '../model/hook.js';
+import { count, shellCommand, shortId, wordsOf } from '../model/text.js';
+import { fitted, inert } from './layout.js';
+import { effectLine } from './sections/effects.js';
+
+/** For a session that was open while a load changed its files. */
+export function loadNotice(
+  saveId: string,
+  { changes, effectsSince, resume, session }: LoadReport,
+  sessionId: string,
+): HookReply {
+  const names = changes.map(({ path, change }) => inert(`${wordsOf(path, 200)} (${change})`));
+  const files = (room: number): string =>
+    names.length === 0
+      ? 'No file changed.'
+      : `${count(names.length, 'file')} changed: ${fitted(names, room, ', ').text}.`;
+  const loaded = `Save ${shortId(saveId)} was loaded while this session was open.`;
+  const command = session && session.id !== sessionId ? shellCommand(...resume) : null;
+  const effects = fitted(effectsSince.map((effect) => `- ${effectLine(effect)}`).reverse(), 1500).text;
+  const toModel = [
+    `${OUR_TEXT} ${loaded} ${files(1500)}`,
+    names.length > 0 &&
+      'The user meant this. What the conversation says of those files is out of date: read them again, and do not redo the work unasked.',
+    effects && `These were done to the outside world after that save, and were NOT undone:\n${effects}`,
+    command && `This conversation was not rewound. To go back in it too, the user leaves and runs: ${command}`,
+  ];
+  const toUser = [
+    `Quicksave: ${loaded} ${files(300)}`,
+    effects && `${count(effectsSince.length, 'outside effect')} since then cannot be undone (quicksave effects).`,
+    command && `To rewind the conversation too, exit and run: ${command}`,
+  ];
+  return { toModel: toModel.filter(Boolean).join('\n'), toUser: toUser.filter(Boolean).join(' ') };
+}
+
+/** Why the guard stopped a call. The user reads it in the permission prompt, and the model if the call is denied. */
+export function repeatWarning(earlier: readonly Effect[]): string {
+  const lines = earlier.slice(0, 5).map(({ id, command, state, startedAt, result }) => {
+    const what = `\`${wordsOf(command, 200)}\``;
+    const history =
+      state === 'in-doubt'
+        ? `${what} was started at ${startedAt} and its outcome is in doubt, so it may have taken effect.`
+        : `${what} was already done at ${startedAt}, before a load went back to an earlier save. The load did not undo it.`;
+    const printed = result ? ` Its result was: ${wordsOf(result, 600)}` : '';
+    return inert(
+      `${history}${printed}\nTo send it again, the user approves this call, or runs: quicksave effects allow ${shortId(id)}`,
+    );
+  });
+  return `Quicksave stopped a repeat. ${lines.join('\n')}`;
+}

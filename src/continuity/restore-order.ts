@@ -1,0 +1,28 @@
+import type { SectionId } from '../model/brief.js';
+import type { Occasion } from './situation.js';
+
+export interface Step {
+  id: SectionId;
+  title: string;
+  /** The characters that it keeps however much the steps before it want, and the most that it may take. */
+  least: number;
+  most: number;
+  /** The occasions on which the agent can see this already, or has no use for it. */
+  skippedOn: readonly Occasion[];
+}
+
+export const INSTRUCTIONS_TITLE = "The user's own instructions, word for word";
+
+/** What is restored, first to last. Under the budget it is cut last to first. */
+export const RESTORE_ORDER: readonly Step[] = [
+  { id: 'policy', title: 'Changed project rules', least: 300, most: 600, skippedOn: ['startup'] },
+  { id: 'contract', title: 'Run contract', least: 500, most: 1500, skippedOn: [] },
+  { id: 'instructions', title: INSTRUCTIONS_TITLE, least: 3000, most: 6500, skippedOn: ['startup'] },
+  { id: 'effects', title: 'Done to the outside world', least: 700, most: 1500, skippedOn: [] },
+  { id: 'tasks', title: 'Open tasks', least: 600, most: 2200, skippedOn: ['startup', 'resume'] },
+  { id: 'failures', title: 'Checks, and what did not work', least: 600, most: 1500, skippedOn: ['startup', 'resume'] },
+  { id: 'files', title: 'Files and git', least: 1100, most: 2200, skippedOn: ['startup'] },
+  { id: 'progress', title: 'Recent progress', least: 1000, most: 4500, skippedOn: ['resume'] },
+  { id: 'memory', title: 'Recalled memory', least: 0, most: 1200, skippedOn: [] },
+  { id: 'lacks', title: 'Missing on this machine', least: 250, most: 600, skippedOn: ['startup'] },
+];

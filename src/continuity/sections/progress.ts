@@ -1,0 +1,76 @@
+import { count, wordsOf } from '../../model/text.js';
+import type { Turn } from '../../model/turn.js';
+import { commandOf } from '../../sessions/checks.js';
+import type { Conversation } from '../../sessions/conversation.js';
+import { indented, inert, shortened } from '../layout.js';
+import type { Provider } from '../situation.js';
+
+const LAST_CALLS = 5;
+const EARLIER_TURNS = 12;
+const LENGTHS = { last: 2000, previous: 700, earlier: 260, leastSummary: 400 };
+const ENDINGS: Record<Turn['status'], string> = {
+  completed: 'ended with your reply',
+  open: 'is NOT finished',
+  interrupted: 'was interrupted',
+  failed: 'was cut off by an error',
+};
+
+/** What the agent said last: its closing words, or failing those, its running commentary. */
+export function closingWords({ reply, closingLength }: Turn): string {
+  return (closingLength ? reply.slice(-closingLength) : reply).trim().replace(/\n{2,}/g, '\n');
+}
+
+function callsText({ toolCalls }: Turn, roots: readonly string[]): string {
+  const calls = toolCalls.slice(-LAST_CALLS).map((call) => {
+    const target = roots.reduce((text, root) => text.replaceAll(`${root}/`, ''), commandOf(call));
+    const outcome = call.denied ? 'not allowed' : call.status === 'open' ? 'no result' : call.status;
+    return `${call.name} ${wordsOf(target, 90)}`.trim() + (outcome === 'done' ? '' : ` (${outcome})`);
+  });
+  return calls.length === 0 ? '' : inert(`\nIts last calls, of ${toolCalls.length}: ${calls.join('; ')}`);
+}
+
+function lastTurnText(turn: Turn, roots: readonly string[], room: number): string {
+  const isOver = turn.status === 'completed';
+  const words = isOver ? closingWords(turn) : turn.reply.trim().replace(/\n{2,}/g, '\n');
+  const lead = `Turn ${turn.number}, the latest, ${ENDINGS[turn.status]}${isOver ? ':' : words ? '. You had said:' : '.'}`;
+  const calls = isOver ? '' : callsText(turn, roots).slice(0, Math.floor(room / 2));
+  const left = Math.min(room - lead.length - calls.length - 1, LENGTHS.last);
+  return lead + (words && left > 40 ? `\n${shortened(indented(words), left)}` : '') + calls;
+}
+
+function earlierTurnText(turn: Turn, length: number): string {
+  const words = shortened(closingWords(turn).replace(/\s+/g, ' '), length);
+  return inert(`Turn ${turn.number}${turn.status === 'completed' ? '' : ` (${turn.status})`}: ${words}`);
+}
+
+/** All that a session which may be about something else is told. */
+function mention({ title, turns }: Conversation): string {
+  const about = wordsOf(turns.findLast(({ automatic }) => !automatic)?.prompt ?? title ?? '', 120);
+  return inert(
+    `The last session here had ${count(turns.length, 'turn')}, the last being "${about}". \`quicksave brief\` says where it stood.`,
+  );
+}
+
+export const progressSection: Provider = ({ conversation, occasion }) => {
+  const last = conversation?.turns.at(-1);
+  if (!conversation || !last) return null;
+  if (occasion === 'startup') return () => ({ text: mention(conversation), isCut: false });
+  const earlier = conversation.turns.slice(0, -1).filter(({ reply }) => reply.trim() !== '');
+  // After a compaction the agent has a newer summary of its own.
+  const summary = occasion === 'compact' ? '' : (conversation.boundaries.at(-1)?.summary ?? '').replace(/\s+/g, ' ');
+
+  return (room) => {
+    const lines = [lastTurnText(last, conversation.roots, earlier.length > 0 ? Math.floor(room * 0.7) : room)];
+    const left = (): number => room - lines.join('\n').length - 1;
+    for (const turn of earlier.slice(-EARLIER_TURNS).reverse()) {
+      const wanted = lines.length === 1 ? LENGTHS.previous : LENGTHS.earlier;
+      const line = earlierTurnText(turn, Math.max(Math.min(wanted, left() - 40), LENGTHS.earlier / 2));
+      if (line.length > left()) break;
+      lines.unshift(line);
+    }
+    const isCut = lines.length <= earlier.length;
+    const lead = 'The summary at the last compaction: ';
+    if (summary && left() > LENGTHS.leastSummary) lines.unshift(lead + shortened(inert(summary), left() - lead.length));
+    return { text: lines.join('\n'), isCut };
+  };
+};

@@ -1,0 +1,27 @@
+import { count, wordsOf } from '../../model/text.js';
+import { inert, listOf } from '../layout.js';
+import type { Provider } from '../situation.js';
+
+export const policySection: Provider = ({ policyChanges }) =>
+  listOf(
+    policyChanges.map(({ path, change }) =>
+      inert(
+        `- ${wordsOf(path, 200)} was ${change}${change === 'deleted' ? ', so it no longer applies.' : '. Read it again.'}`,
+      ),
+    ),
+  );
+
+export const lacksSection: Provider = ({ missing, redactions, conversation, occasion }) => {
+  const lines = [
+    ...(redactions > 0
+      ? [
+          `- ${count(redactions, 'secret')} in the history became "[REDACTED by Quicksave…]". Never write that to a file; ask the user for the value.`,
+        ]
+      : []),
+    ...missing.map(({ path, reason }) =>
+      inert(`- ${wordsOf(path, 200)} did not come with the save: ${wordsOf(reason, 100)}.`),
+    ),
+  ];
+  const told = occasion === 'resume' ? conversation?.briefings.at(-1)?.text : undefined;
+  return listOf(lines.filter((line) => !told?.includes(line)));
+};

@@ -1,0 +1,36 @@
+import type { SaveDetails } from '../model/bucket.js';
+import type { Effect } from '../model/effect.js';
+import type { StartCause } from '../model/hook.js';
+import type { FileChange, LeftOut, Save } from '../model/save.js';
+import type { Conversation } from '../sessions/conversation.js';
+
+/** `crash` is a new session after one that never ended; `fresh` and `asked` are `load --fresh` and `brief`. */
+export type Occasion = StartCause | 'crash' | 'fresh' | 'asked';
+
+/** All that a brief is made from. */
+export interface Situation {
+  occasion: Occasion;
+  /** The conversation to carry on from. */
+  conversation: Conversation | null;
+  save: Pick<Save, 'workspace' | 'marks'> & Pick<SaveDetails, 'files'>;
+  /** How the files differ from when the conversation last saw them. */
+  changedSince: FileChange[];
+  /** Files that instruct the agent, and have changed since it read them. */
+  policyChanges: FileChange[];
+  effects: {
+    /** Done by this conversation. */
+    own: Effect[];
+    /** Done in a future that a load has left behind. */
+    abandoned: Effect[];
+    inDoubt: Effect[];
+  };
+  missing: LeftOut[];
+  /** How many secrets were taken out of the conversation on its way here. */
+  redactions: number;
+}
+
+/** Writes a section in at most `room` characters. */
+export type Writer = (room: number) => { text: string; isCut: boolean };
+
+/** Null where the section has nothing to say. */
+export type Provider = (situation: Situation) => Writer | null;

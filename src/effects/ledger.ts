@@ -1,0 +1,126 @@
+import { randomBytes } from 'node:crypto';
+import type { Effect, EffectState } from '../model/effect.js';
+import { QuicksaveError } from '../model/errors.js';
+import { headOf, tailOf } from '../model/text.js';
+import type { Database } from '../store/database.js';
+import { type Entry, entriesWhere, HOLDERS, toEffect, upsert } from './tables.js';
+
+export type Intent = Pick<Entry, 'command' | 'kind' | 'target' | 'fingerprint'> &
+  Partial<Pick<Entry, 'session' | 'key' | 'callId' | 'action'>>;
+
+export type Outcome = Pick<Entry, 'state' | 'result'> &
+  Partial<Pick<Entry, 'exitCode' | 'ran' | 'fingerprint' | 'stdout' | 'stderr'>>;
+
+const MAX_COMMAND_LENGTH = 4000;
+const MAX_RESULT_LENGTH = 1000;
+const LIST_HINT = 'Run `quicksave effects` to list them.';
+
+/** What was done to the outside world. Each write is durable on return, and none is ever taken back. */
+export class Ledger {
+  constructor(
+    readonly store: Database,
+    private readonly worktree: string,
+  ) {}
+
+  /** Newest first. */
+  list(): Effect[] {
+    return entriesWhere(this.store, 'true').map(toEffect).reverse();
+  }
+
+  /** Records that something is about to be done. It is in doubt until `end`. */
+  begin(intent: Intent): Entry {
+    const id = randomBytes(12).toString('hex');
+    const { command, target, fingerprint } = intent;
+    const unknown = {
+      state: 'in-doubt',
+      result: null,
+      session: null,
+      key: null,
+      exitCode: null,
+      endedAt: null,
+    } as const;
+    const known = { id, intent: fingerprint, ran: true, worktree: this.worktree, startedAt: new Date().toISOString() };
+    const shortened = { command: headOf(command, MAX_COMMAND_LENGTH), target: headOf(target, MAX_COMMAND_LENGTH) };
+    this.store.run(...upsert({ ...unknown, ...intent, ...known, ...shortened }));
+    return this.find(id);
+  }
+
+  end(entry: Entry, outcome: Outcome): Entry {
+    const { state, result, exitCode, ran, fingerprint, stdout, stderr } = { ...entry, ...outcome };
+    this.store.run(
+      `UPDATE effects SET state = ?, result = ?, exit_code = ?, ran = ?, fingerprint = ?, stdout = ?, stderr = ?,
+       ended_at = coalesce(ended_at, ?), action = NULL WHERE id = ?`,
+      ...[state, result ? tailOf(result.trim(), MAX_RESULT_LENGTH) : null, exitCode, Number(ran), fingerprint],
+      ...[stdout, stderr, new Date().toISOString(), entry.id],
+    );
+    return this.find(entry.id);
+  }
+
+  /** A session's effects that have no outcome yet; with `callId`, those of one call. */
+  running(sessionId: string, callId?: string): Entry[] {
+    const condition = `session_id = ? AND ended_at IS NULL ${callId === undefined ? '' : 'AND call_id = ?'}`;
+    return entriesWhere(this.store, condition, sessionId, ...(callId === undefined ? [] : [callId]));
+  }
+
+  /** The earlier occurrences that this session may not repeat without asking. */
+  blocking(fingerprint: string, sessionId: string, callId: string): Entry[] {
+    return entriesWhere(
+      this.store,
+      `(fingerprint = ?1 OR intent = ?1) AND call_id IS NOT ?2 AND ((state = 'in-doubt' AND NOT allowed)
+       OR (state != 'failed' AND EXISTS (SELECT 1 FROM abandoned_effects WHERE holder = ?3 AND effect_id = id)))`,
+      ...[fingerprint, callId, HOLDERS.session(sessionId)],
+    );
+  }
+
+  /** Gives one holder the abandoned effects of another, as when a session carries on from one that was cleared. */
+  inherit(from: string, sessionId: string, { keep }: { keep: boolean }): void {
+    if (!this.store.get('SELECT 1 FROM abandoned_effects WHERE holder = ?', from)) return;
+    this.store.transaction(() => {
+      const copy =
+        'INSERT OR IGNORE INTO abandoned_effects SELECT ?, effect_id FROM abandoned_effects WHERE holder = ?';
+      this.store.run(copy, HOLDERS.session(sessionId), from);
+      if (!keep) this.store.run('DELETE FROM abandoned_effects WHERE holder = ?', from);
+    });
+  }
+
+  /** Lets the effect be repeated, and with it every earlier occurrence of the same thing. */
+  allow(wanted: string): Effect {
+    const entry = this.find(wanted);
+    this.store.transaction(() => {
+      const same = 'fingerprint IN (?1, ?2) OR intent IN (?1, ?2)';
+      const scope = entry.key === null ? `key IS NULL AND (${same})` : `key = ?3 AND (${same})`;
+      const values = [entry.fingerprint, entry.intent, ...(entry.key === null ? [] : [entry.key])];
+      this.waive(entriesWhere(this.store, scope, ...values));
+    });
+    return toEffect(entry);
+  }
+
+  /** With a session, the other sessions that have abandoned these effects still ask. */
+  waive(entries: readonly Entry[], sessionId?: string): void {
+    for (const { id } of entries) {
+      this.store.run('UPDATE effects SET allowed = 1 WHERE id = ?', id);
+      const holder = sessionId === undefined ? null : HOLDERS.session(sessionId);
+      this.store.run('DELETE FROM abandoned_effects WHERE effect_id = ? AND holder = coalesce(?, holder)', id, holder);
+    }
+  }
+
+  /** Takes the user's word for how an effect in doubt came out. */
+  resolve(wanted: string, state: Exclude<EffectState, 'in-doubt'>): Effect {
+    const entry = this.find(wanted);
+    if (entry.state === state) return toEffect(entry);
+    if (entry.state !== 'in-doubt') {
+      const hint = 'To let it be repeated, run `quicksave effects allow` with its id.';
+      throw new QuicksaveError('bad-argument', `Effect ${wanted} is not in doubt: it is ${entry.state}.`, hint);
+    }
+    return toEffect(this.end(entry, { state, result: `The user resolved it as ${state}.`, exitCode: null }));
+  }
+
+  private find(wanted: string): Entry {
+    const prefix = wanted.toLowerCase();
+    const [entry, other] =
+      prefix.length < 4 ? [] : entriesWhere(this.store, 'id >= ? AND id < ?', prefix, `${prefix}g`);
+    if (!entry) throw new QuicksaveError('not-found', `There is no effect "${wanted}".`, LIST_HINT);
+    if (other) throw new QuicksaveError('bad-argument', `More than one effect starts with "${wanted}".`, LIST_HINT);
+    return entry;
+  }
+}

@@ -1,0 +1,129 @@
+import { spawn } from 'node:child_process';
+import { once as nextEvent } from 'node:events';
+import { mkdirSync } from 'node:fs';
+import { constants } from 'node:os';
+import { join } from 'node:path';
+import type { Effect } from '../model/effect.js';
+import { messageOf, QuicksaveError } from '../model/errors.js';
+import { headOf, shellCommand, shortId } from '../model/text.js';
+import { sha256 } from '../store/blocks.js';
+import { lock } from '../store/lock.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import type { Ledger } from './ledger.js';
+import { type Entry, entriesWhere, toEffect } from './tables.js';
+
+export interface OnceOptions {
+  /** Receives the command's output, or the copy of it. A promise returned holds up a replay until it settles. */
+  onOutput?(stream: 'stdout' | 'stderr', bytes: Buffer): unknown;
+}
+
+export interface OnceResult extends Effect {
+  exitCode: number;
+  /** True if the command had already run, and was not run again. */
+  replayed: boolean;
+}
+
+export interface OncePlace {
+  ledger: Ledger;
+  draft: StoreDraft;
+  folder: string;
+  lockFolder: string;
+}
+
+const MAX_KEY_LENGTH = 500;
+const RESULT_BYTES = 4000;
+const FORWARDED_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const;
+
+export function requireOnceArguments(key: string, argv: readonly string[]): void {
+  const hint = 'For example: quicksave once invoice-42 -- ./send-invoice 42';
+  if (key.trim() === '' || key.length > MAX_KEY_LENGTH)
+    throw new QuicksaveError('bad-argument', `A key must have 1 to ${MAX_KEY_LENGTH} characters.`, hint);
+  if (!argv[0]) throw new QuicksaveError('bad-argument', 'There is no command to run.', hint);
+}
+
+async function replay(entry: Entry, { objects }: StoreDraft, { onOutput }: OnceOptions): Promise<OnceResult> {
+  if (entry.state === 'in-doubt') {
+    const id = shortId(entry.id);
+    throw new QuicksaveError(
+      'in-doubt',
+      `The command for "${entry.key}" was started at ${entry.startedAt} and cut short, so it may or may not have taken effect. It was not run again.`,
+      `Find out, then run \`quicksave effects resolve ${id} done\`, or \`quicksave effects resolve ${id} failed\` to let it run again.`,
+    );
+  }
+  for (const stream of ['stdout', 'stderr'] as const) {
+    const object = entry[stream];
+    for (const bytes of object === null ? [] : objects.read(object)) await onOutput?.(stream, bytes);
+  }
+  return { ...toEffect(entry), exitCode: entry.exitCode ?? 0, replayed: true };
+}
+
+async function run(
+  entry: Entry,
+  argv: readonly string[],
+  place: OncePlace,
+  { onOutput }: OnceOptions,
+): Promise<OnceResult> {
+  const { ledger, draft, folder } = place;
+  const child = spawn(argv[0] ?? '', argv.slice(1), { cwd: folder, stdio: ['inherit', 'pipe', 'pipe'] });
+  const builders = { stdout: draft.objects.create(), stderr: draft.objects.create() };
+  let ending: Buffer = Buffer.alloc(0);
+  for (const stream of ['stdout', 'stderr'] as const) {
+    child[stream].on('data', (bytes: Buffer) => {
+      builders[stream].write(bytes);
+      ending = Buffer.concat([ending, bytes]).subarray(-RESULT_BYTES);
+      child[stream].pause();
+      void Promise.resolve(onOutput?.(stream, bytes)).finally(() => child[stream].resume());
+    });
+  }
+  const forward = (signal: NodeJS.Signals): void => void child.kill(signal);
+  for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
+  const ended = nextEvent(child, 'close') as Promise<[number | null, NodeJS.Signals | null]>;
+  const [code, signal] = await ended
+    .catch((error: unknown) => {
+      ledger.end(entry, { state: 'failed', result: messageOf(error), ran: false });
+      const message = `${argv[0]} could not be started: ${messageOf(error)}.`;
+      throw new QuicksaveError('not-found', message, 'Nothing ran, so the key is still free.');
+    })
+    .finally(() => {
+      for (const name of FORWARDED_SIGNALS) process.off(name, forward);
+    });
+
+  const [stdout, stderr] = [builders.stdout.finish().object, builders.stderr.finish().object];
+  const exitCode = code ?? 128 + constants.signals[signal ?? 'SIGKILL'];
+  const state = code === null ? 'in-doubt' : code === 0 ? 'done' : 'failed';
+  let settled = entry;
+  draft.commit(ledger.store, [stdout, stderr], () => {
+    settled = ledger.end(entry, { state, result: ending.toString(), exitCode, stdout, stderr });
+  });
+  return { ...toEffect(settled), exitCode, replayed: false };
+}
+
+/** Runs a command unless the key has been used. A second process waits for the first, whose lock goes if it dies. */
+export async function runOnce(
+  key: string,
+  argv: readonly string[],
+  place: OncePlace,
+  options: OnceOptions,
+): Promise<OnceResult> {
+  const { ledger, draft, lockFolder } = place;
+  mkdirSync(lockFolder, { recursive: true, mode: 0o700 });
+  const unlock = await lock(join(lockFolder, sha256([key]).slice(0, 32)), Number.POSITIVE_INFINITY);
+  try {
+    const [command, fingerprint] = [shellCommand(...argv), sha256([JSON.stringify(argv)]).slice(0, 32)];
+    // One that failed with no exit code never started, or the user has said that it did not take effect.
+    const used = entriesWhere(
+      ledger.store,
+      `key = ? AND NOT allowed AND (state != 'failed' OR exit_code IS NOT NULL)`,
+      key,
+    );
+    const earlier = used.findLast((entry) => entry.fingerprint === fingerprint);
+    if (earlier) return await replay(earlier, draft, options);
+    if (used[0]) {
+      const message = `The key "${key}" has been used for another command: ${headOf(used[0].command, 200)}`;
+      throw new QuicksaveError('key-conflict', message, 'Nothing was run. Give this command a key of its own.');
+    }
+    return await run(ledger.begin({ command, kind: 'once', target: key, fingerprint, key }), argv, place, options);
+  } finally {
+    unlock();
+  }
+}

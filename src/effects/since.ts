@@ -1,0 +1,27 @@
+import type { SaveContext } from '../model/lasting.js';
+import type { Tables } from '../model/storage.js';
+import { type Entry, entriesWhere, HOLDERS } from './tables.js';
+
+export function abandonedBy(tables: Tables, ...holders: string[]): Set<string> {
+  const query = 'SELECT effect_id AS id FROM abandoned_effects WHERE holder IN (SELECT value FROM json_each(?))';
+  return new Set(tables.all<{ id: string }>(query, JSON.stringify(holders)).map(({ id }) => id));
+}
+
+/**
+ * What was done outside that a save knows nothing of, oldest first: later work in this worktree or session,
+ * work on the line that is being left, and what earlier loads had already left behind.
+ */
+export function effectsSince(
+  { draft, worktree, save, lineage }: SaveContext,
+  presentLineage: () => ReadonlySet<string> = () => new Set(),
+): Entry[] {
+  const sessionId = save.metadata.summary.session?.id ?? '';
+  const leftBehind = abandonedBy(draft, HOLDERS.session(sessionId), HOLDERS.save(save.metadata.id));
+  return entriesWhere(draft, 'ran').filter((entry) => {
+    if (entry.saveId !== null && lineage().has(entry.saveId)) return false;
+    const isHere = entry.worktree === worktree;
+    const isLater = entry.endedAt === null || entry.endedAt >= save.timestamp;
+    if (leftBehind.has(entry.id) || (isLater && (isHere || entry.session?.id === sessionId))) return true;
+    return entry.saveId === null ? isHere && presentLineage().size > 0 : presentLineage().has(entry.saveId);
+  });
+}

@@ -1,0 +1,82 @@
+// The part of a hook that needs only small files. It decides whether the rest is loaded at all.
+import type { CallStart, HookDialect } from '../model/hook.js';
+import type { HookRun } from '../project/hooked/context.js';
+import type { Findings } from '../project/hooked/events.js';
+import { launcherFolder } from '../project/location.js';
+import { autosaveIntervalMs } from '../project/settings.js';
+import { mayMatter } from '../shell/may-matter.js';
+import { toolAction } from '../shell/tool-action.js';
+import { isPlugin } from './project-for.js';
+
+export function loadStoreWork(): Promise<typeof import('../project/hooked/events.js')> {
+  return import('../project/hooked/events.js');
+}
+
+async function readCall({ use }: CallStart): Promise<Findings['reading']> {
+  if (use?.type === 'mcp')
+    return { actions: [toolAction(use.server, use.tool, use.input) ?? []].flat(), destroys: null };
+  return use && mayMatter(use.command) ? (await import('../shell/read-shell.js')).readShell(use.command) : undefined;
+}
+
+/** Null where there is nothing more to do. */
+async function look(
+  { root, event, presence, faults, attempt }: HookRun,
+  dialect: HookDialect,
+): Promise<Findings | null> {
+  const { session } = event;
+  if (event.type === 'session-start') {
+    const findings: Findings = {};
+    await attempt(() => {
+      findings.lost = presence.lostSessions();
+      presence.attend(session);
+      presence.noteSaveAttempt(session, { isStillDue: false });
+      faults.prepare();
+      if (!isPlugin()) dialect.offerPrograms(launcherFolder());
+    });
+    return findings;
+  }
+  await attempt(() => presence.attend(session));
+  if (event.type === 'before-call') {
+    const reading = await readCall(event.call);
+    const [hasEffects, destroys] = [Boolean(reading?.actions.length), Boolean(reading?.destroys)];
+    const { id, isSubagent } = event.call;
+    await attempt(() =>
+      presence.openCall(session, { id, isSubagent, hasEffects, mayUnwire: destroys && dialect.isWired(root) }),
+    );
+    return hasEffects || destroys ? { reading } : null;
+  }
+  if (event.type !== 'after-calls') return {};
+  const closed = event.calls.flatMap(({ id }) => presence.closeCall(session, id) ?? []);
+  const isUnwired = closed.some(({ mayUnwire }) => mayUnwire) && !dialect.isWired(root);
+  const isWanted = presence.msSinceSaveAttempt(session) > autosaveIntervalMs() || presence.waitingSessions().length > 0;
+  const isSaveDue = isWanted && !presence.hasOpenCall();
+  return isSaveDue || isUnwired || closed.some(({ hasEffects }) => hasEffects)
+    ? { closed, isSaveDue, isUnwired }
+    : null;
+}
+
+/** The notice of a load is for the main agent, at a hook that both it and the user hear, and that has no brief to give. */
+function passOnNotice({ event, presence, reply }: HookRun, dialect: HookDialect): string | undefined {
+  const calls = event.type === 'before-call' ? [event.call] : event.type === 'after-calls' ? event.calls : [];
+  if (
+    event.type === 'session-start' ||
+    dialect.audience(event.name) !== 'both' ||
+    calls.some(({ isSubagent }) => isSubagent)
+  )
+    return undefined;
+  const notice = presence.takeNotice(event.session);
+  Object.assign(reply, notice);
+  return notice?.toModel;
+}
+
+export async function onEvent(run: HookRun, dialect: HookDialect): Promise<void> {
+  const { event, presence } = run;
+  const findings = await look(run, dialect);
+  let notice: string | undefined;
+  await run.attempt(() => {
+    notice = passOnNotice(run, dialect);
+  });
+  // Before the slow work, so that a session is not taken for crashed because its last save ran out of time.
+  if (event.type === 'session-end') await run.attempt(() => presence.leave(event.session, event));
+  if (findings || notice !== undefined) await (await loadStoreWork()).handleEvent(run, { ...findings, notice });
+}

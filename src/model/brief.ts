@@ -1,0 +1,29 @@
+export type SectionId =
+  'policy' | 'contract' | 'instructions' | 'effects' | 'tasks' | 'failures' | 'files' | 'progress' | 'memory' | 'lacks';
+
+export interface BriefSection {
+  id: SectionId;
+  title: string;
+  text: string;
+  /** True if the budget left no room for all of it. */
+  isCut: boolean;
+}
+
+export interface Brief {
+  text: string;
+  sections: BriefSection[];
+}
+
+/** What Quicksave told an agent at the start of a context, and what the project's rules were then. */
+export interface RequestSnapshot {
+  at: string;
+  /** `startup`, `resume`, `clear`, `compact` or `crash`; `load` for the notice of one. */
+  occasion: string;
+  /** The worktree's head at the time. */
+  save: string | null;
+  sections: { id: string; characters: number; isCut: boolean }[];
+  memoryIds: string[];
+  policyFingerprint: string | null;
+  planFingerprint: string | null;
+  model: string | null;
+}

@@ -1,0 +1,113 @@
+// The neutral form of an agent's hooks.
+import { QuicksaveError } from './errors.js';
+
+/** Every text that Quicksave puts into a conversation starts like this, so that it is never taken for the user's. */
+export const OUR_TEXT = '[Quicksave]';
+
+/** A hook gives up, and lets the agent go on, after this long. */
+export const HOOK_DEADLINE_MS = 8000;
+
+/** Names a file. `doctor` sets it, and a hook that sees it only reports there whether it could use the store. */
+export const PROBE_VARIABLE = 'QUICKSAVE_PROBE';
+
+export function outOfTime(): QuicksaveError {
+  const hint = 'Run `quicksave save` by hand: it has no deadline, and later saves build on it.';
+  return new QuicksaveError('out-of-time', `It did not finish within ${HOOK_DEADLINE_MS / 1000} seconds.`, hint);
+}
+
+export interface CallStart {
+  id: string;
+  /** True for a call by a subagent, which the session's own transcript does not have. */
+  isSubagent: boolean;
+  use: { type: 'shell'; command: string } | { type: 'mcp'; server: string; tool: string; input: unknown } | null;
+}
+
+export interface CallEnd {
+  id: string;
+  isSubagent: boolean;
+  /** `unknown`: it was cut short. `running`: it goes on in the background. `not-run`: no hook saw it run. */
+  outcome: 'succeeded' | 'failed' | 'unknown' | 'running' | 'not-run';
+  exitCode: number | null;
+  output: string;
+}
+
+export type StartCause = 'startup' | 'resume' | 'clear' | 'compact';
+
+export type HookDetail =
+  | { type: 'session-start'; cause: StartCause }
+  /** `finished` is the background calls whose end the prompt reports. */
+  | { type: 'prompt'; finished: CallEnd[] }
+  | { type: 'before-call'; call: CallStart }
+  | { type: 'after-calls'; calls: CallEnd[] }
+  /** `reply` is null where an error ended the turn. */
+  | { type: 'turn-end'; reply: string | null }
+  | { type: 'before-compaction' }
+  | { type: 'session-end'; isCleared: boolean };
+
+export interface HookSession {
+  agent: string;
+  id: string;
+  transcript: string;
+  /** The agent's process, where it says. */
+  pid: number | null;
+}
+
+export type HookEvent = HookDetail & {
+  /** The agent's own name for the event. */
+  name: string;
+  session: HookSession;
+  /** Where the agent's shell is now. */
+  folder: string;
+  model: string | null;
+  promptId: string | null;
+};
+
+export interface HookReply {
+  toModel?: string;
+  toUser?: string;
+  /** Has the agent ask the user before it runs the call, with this as the reason. */
+  ask?: string;
+}
+
+/** How far a conversation had got when a hook ran. The agent may not have written that much yet. */
+export type Pin =
+  | { at: 'call'; id: string }
+  | { at: 'results'; ids: string[] }
+  | { at: 'reply'; ending: string | null; promptId: string | null };
+
+/** All that the hook of an ordinary tool call needs of an agent. It must stay quick to load. */
+export interface HookDialect {
+  agent: string;
+  /** The folder that the agent was started in. */
+  launchFolder(): string | null;
+  /** Null for an event that Quicksave has no use for. Throws if the input is not a hook's. */
+  read(input: string, eventName: string): HookEvent | null;
+  /** Who hears what a hook says at this event: the user and the model, the user alone, or neither. */
+  audience(eventName: string): 'both' | 'user' | 'nobody';
+  write(reply: HookReply, eventName: string): string;
+  /** Whether the settings in this folder call Quicksave. */
+  isWired(root: string): boolean;
+  /** Makes the programs in `folder` available to the agent's shell, if it has none of their name. */
+  offerPrograms(folder: string): void;
+}
+
+export interface WiringReport {
+  /** The project paths that hold our wiring, and those of them that were made or changed. */
+  owned: string[];
+  changed: string[];
+  warnings: string[];
+}
+
+/** Puts Quicksave into an agent's settings for a project, and takes it out again. */
+export interface Wiring {
+  settingsPath: string;
+  install(root: string, launcher: string): WiringReport;
+  /** Gives the project paths that it changed. */
+  remove(root: string): string[];
+  /** What in the settings would keep a hook from firing. */
+  problems(root: string): string[];
+  /** The shell command that the settings in `checkout` give for the start of a session, with input for it. */
+  startHook(checkout: string, root: string): { command: string; input: string; env: Record<string, string> } | null;
+  /** Starts the agent so that it runs its start hooks and leaves, without calling a model. */
+  dryStart: readonly string[];
+}

@@ -1,0 +1,41 @@
+import type { BucketContext, LoadReport, TravelContext } from './bucket.js';
+import type { Layer } from './layers.js';
+import type { Envelope } from './save.js';
+import type { Objects, Schema } from './storage.js';
+
+export interface SaveContext extends BucketContext {
+  save: Envelope;
+  /** The save's id, and those of all its ancestors. */
+  lineage(): ReadonlySet<string>;
+}
+
+export interface LastingLoadContext extends SaveContext {
+  /** The saves that led to the present, or none if the loaded save shares no history with them. */
+  presentLineage(): ReadonlySet<string>;
+  /**
+   * The ids of the sessions that will work on what was loaded, with null for the next one to start here.
+   * Empty where only some paths are loaded.
+   */
+  sessions: readonly (string | null)[];
+}
+
+/**
+ * State that no load takes back. It is in no local save: an export carries it as it is then,
+ * and a load merges that in. Whatever it changes, it queues on the draft.
+ */
+export interface LastingBucket<Manifest = unknown> {
+  name: string;
+  version: number;
+  schema: Schema;
+  layers: readonly Layer[];
+  /** Hears of each save made in this worktree, and when its capture began. */
+  saved(saveId: string, beganAt: string, context: BucketContext): void;
+  /** Null if there is nothing to carry. */
+  travel(context: SaveContext & Pick<TravelContext, 'secrets'>): Promise<Manifest | null>;
+  /** Throws unless a manifest from a save file is well formed. */
+  check(manifest: unknown, objects: Objects): Promise<void>;
+  /** Merges what a save file brought, if anything, and says what the user should know. */
+  load(arriving: Manifest | null, context: LastingLoadContext): Promise<Partial<LoadReport>>;
+  /** The objects that its tables refer to. */
+  objects(context: BucketContext): string[];
+}

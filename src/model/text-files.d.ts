@@ -1,0 +1,10 @@
+// The build puts these files' text into the program.
+declare module '*.md' {
+  const text: string;
+  export default text;
+}
+
+declare module '*/bin/quicksave' {
+  const text: string;
+  export default text;
+}

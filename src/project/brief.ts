@@ -1,0 +1,129 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { AGENTS } from '../agents/registry.js';
+import { writeBrief } from '../continuity/brief.js';
+import type { Occasion, Situation } from '../continuity/situation.js';
+import { abandonedBy, effectsSince } from '../effects/since.js';
+import { entriesWhere, HOLDERS, toEffect } from '../effects/tables.js';
+import type { Brief } from '../model/brief.js';
+import type { Effect } from '../model/effect.js';
+import { QuicksaveError } from '../model/errors.js';
+import type { Envelope, FileChange } from '../model/save.js';
+import { capturePresent, sealPresent } from '../saves/capture.js';
+import { diffSaves, showSave } from '../saves/inspect.js';
+import { bucketContext, manifestIn } from '../saves/site.js';
+import { toSave } from '../saves/timeline.js';
+import { type Conversation, conversationOf } from '../sessions/conversation.js';
+import { agentNamed, type SessionManifest } from '../sessions/manifest.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import type { ProjectSite } from './project-site.js';
+
+/** An effect in doubt from some other session is mentioned for this long. */
+const DOUBT_MENTIONED_MS = 7 * 24 * 3_600_000;
+
+export function conversationIn(site: ProjectSite, draft: StoreDraft, envelope: Envelope): Conversation | null {
+  const manifest = manifestIn(envelope, site.sessions, draft.objects) as SessionManifest | null;
+  const agent = manifest && agentNamed(AGENTS, manifest.agent);
+  return manifest && agent ? conversationOf(agent, manifest, draft) : null;
+}
+
+/** Nothing where the older save's commit is gone, since the rest of a brief is still worth having. */
+export async function changesBetween(
+  site: ProjectSite,
+  draft: StoreDraft,
+  from: Envelope | undefined,
+  to: Envelope,
+): Promise<FileChange[]> {
+  if (!from || from.buckets.workspace?.object === to.buckets.workspace?.object) return [];
+  try {
+    return (await diffSaves(site, draft, from, to, { patches: false })).files.map(({ path, change }) => ({
+      path,
+      change,
+    }));
+  } catch (error) {
+    if (error instanceof QuicksaveError && (error.code === 'missing-base' || error.kind === 'damaged')) return [];
+    throw error;
+  }
+}
+
+export function policyAmong(site: ProjectSite, changes: readonly FileChange[]): FileChange[] {
+  return changes.filter(({ path }) => ['policy', 'plan'].includes(site.rules.layerOf(path)));
+}
+
+export function effectsInDoubt(draft: StoreDraft): Effect[] {
+  return entriesWhere(draft, `state = 'in-doubt' AND NOT allowed`).map(toEffect);
+}
+
+/** What a session's load has left behind. */
+export function abandonedEffects(draft: StoreDraft, sessionId: string): Effect[] {
+  const ids = JSON.stringify([...abandonedBy(draft, HOLDERS.session(sessionId))]);
+  return entriesWhere(draft, 'id IN (SELECT value FROM json_each(?))', ids).map(toEffect);
+}
+
+function effectsOf(
+  site: ProjectSite,
+  draft: StoreDraft,
+  conversation: Conversation | null,
+  abandoned: Effect[],
+): Situation['effects'] {
+  // By call, since a fork holds calls that were made under its parent's id.
+  const calls = new Set(conversation?.turns.flatMap(({ toolCalls }) => toolCalls.map(({ id }) => id)));
+  const startedAt = conversation?.turns[0]?.startedAt;
+  const entries = entriesWhere(draft, 'ran');
+  const own = entries.filter((entry) =>
+    entry.key === null
+      ? calls.has(entry.callId ?? '') || entry.session?.id === conversation?.id
+      : startedAt && entry.startedAt >= startedAt,
+  );
+  const concerning = new Set([...own, ...abandoned].map(({ id }) => id));
+  const isRecentHere = ({ worktree, startedAt: at }: (typeof entries)[number]): boolean =>
+    (worktree ?? site.worktree) === site.worktree && Date.now() - Date.parse(at) < DOUBT_MENTIONED_MS;
+  const doubtful = new Map<string, Effect>(
+    abandoned.filter(({ state }) => state === 'in-doubt').map((one) => [one.id, one]),
+  );
+  for (const entry of entries)
+    if (entry.state === 'in-doubt' && !entry.allowed && (concerning.has(entry.id) || isRecentHere(entry)))
+      doubtful.set(entry.id, entry);
+  return { own: conversation ? own : [], abandoned, inDoubt: [...doubtful.values()] };
+}
+
+export interface BriefRequest extends Partial<Pick<Situation, 'changedSince' | 'policyChanges' | 'redactions'>> {
+  occasion: Occasion;
+  /** Gives the files. */
+  save: Envelope;
+  /** Gives the conversation, where that is not the same save. */
+  talk?: Envelope;
+  abandoned: Effect[];
+}
+
+export function briefFor(site: ProjectSite, draft: StoreDraft, request: BriefRequest): Brief {
+  const { occasion, save: envelope, talk = envelope, abandoned, changedSince = [], policyChanges = [] } = request;
+  const conversation = conversationIn(site, draft, talk);
+  const save = showSave(toSave({ envelope, imported: false }, null), envelope, site.buckets, draft.objects);
+  return writeBrief({
+    occasion,
+    conversation,
+    save,
+    changedSince,
+    policyChanges,
+    effects: effectsOf(site, draft, conversation, abandoned),
+    missing: save.missing.filter(({ path }) => !existsSync(join(site.root, path))),
+    redactions: request.redactions ?? save.travel?.redactions ?? 0,
+  });
+}
+
+/** Without a name, of the head; and of the present where there is no save yet. */
+export function briefOfSave(site: ProjectSite, name: string | undefined): Promise<Brief> {
+  return site.run('inspect', async (draft) => {
+    const timeline = site.timeline();
+    const stored = name === undefined && timeline.head() === null ? null : timeline.get(name).envelope;
+    const present = sealPresent(await capturePresent(site, draft), draft, 'manual');
+    const save = stored ?? present;
+    const lineage = timeline.lineage([save.metadata.id], { [save.metadata.id]: save.metadata.parents });
+    const since = stored ? effectsSince({ ...bucketContext(site, draft), save, lineage: () => lineage }) : [];
+    // A session's first prompt saves the files before the session has anything to show.
+    const talk = name === undefined && !save.metadata.summary.session ? present : save;
+    const policyChanges = policyAmong(site, await changesBetween(site, draft, save, present));
+    return briefFor(site, draft, { occasion: 'asked', save, talk, abandoned: since.map(toEffect), policyChanges });
+  });
+}

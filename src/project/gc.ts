@@ -1,0 +1,56 @@
+import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { QuicksaveError } from '../model/errors.js';
+import { collect, type GcResult } from '../saves/gc.js';
+import { withIndex } from '../sessions/search/index-file.js';
+import { pruneIndex } from '../sessions/search/update.js';
+import { noteSweep } from '../store/sweep.js';
+import { worktreeFolders } from '../workspace/git/folders.js';
+import { storeFolder, worktreeName } from './location.js';
+import type { ProjectSite } from './project-site.js';
+import { searchIndexPath, searchSources } from './search.js';
+import { storeCapBytes } from './settings.js';
+
+export interface GcOptions {
+  /** The disk cap. By default `QUICKSAVE_MAX_STORE_MB`, or 2 GiB. */
+  maxBytes?: number;
+  dryRun?: boolean;
+}
+
+/** A worktree that is being made has its cache before git lists it. */
+const FRESH_MS = 3_600_000;
+
+/** The head of a removed worktree stays, since it may hold that worktree's uncommitted work. */
+function removeDeadCaches(root: string): void {
+  const alive = new Set(['main', ...worktreeFolders(root).map(worktreeName)]);
+  for (const folder of ['cache', 'live'].map((name) => join(storeFolder(root), name)).filter(existsSync)) {
+    for (const name of readdirSync(folder).filter((one) => one.startsWith('worktree-') && !alive.has(one)))
+      if (Date.now() - statSync(join(folder, name)).mtimeMs > FRESH_MS)
+        rmSync(join(folder, name), { recursive: true, force: true });
+  }
+}
+
+export async function gc(
+  site: ProjectSite,
+  { maxBytes = storeCapBytes(), dryRun = false }: GcOptions,
+  mayRebuild = true,
+): Promise<GcResult> {
+  if (!(maxBytes > 0))
+    throw new QuicksaveError('bad-argument', 'The disk cap must be a positive size.', 'For example: --max-size 500MB');
+  return site.run('inspect', async (draft) => {
+    if (site.cacheFolder() === null) return { removed: [], kept: 0, freedBytes: 0, bytes: 0, warnings: [], dryRun };
+    const result = await collect(site, draft, { maxBytes, dryRun, mayRebuild });
+    if (dryRun) return result;
+    removeDeadCaches(site.root);
+    const index = searchIndexPath(site);
+    if (index !== null && existsSync(index))
+      withIndex(index, (opened) => pruneIndex(opened, searchSources(site, draft)));
+    return result;
+  });
+}
+
+/** The attempt is noted first, so that one which fails or runs out of time is not made again at every hook. */
+export async function collectInHook(site: ProjectSite): Promise<void> {
+  await site.run('record', async () => noteSweep(site.store()));
+  await gc(site, {}, false);
+}

@@ -1,0 +1,94 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import { readTranscript } from '../../agents/read-transcript.js';
+import { AGENTS } from '../../agents/registry.js';
+import { repeatWarning } from '../../continuity/notices.js';
+import { beginCall, type Caller, endCall } from '../../effects/calls.js';
+import type { OutsideAction, ShellReading } from '../../model/action.js';
+import type { CallEnd, CallStart, HookSession } from '../../model/hook.js';
+import { relativeTo } from '../../model/paths.js';
+import { wordsOf } from '../../model/text.js';
+import type { ToolCall } from '../../model/turn.js';
+import { agentNamed } from '../../sessions/manifest.js';
+import { readBlocks } from '../../store/blocks.js';
+import { Git } from '../../workspace/git/git.js';
+import type { Hooked } from './context.js';
+import { saveWhenCalm } from './saving.js';
+
+function withLedger<Result>(
+  { site }: Hooked,
+  session: HookSession,
+  use: (caller: Caller) => Promise<Result>,
+): Promise<Result> {
+  const askGit: Caller['askGit'] = async (folder, args) =>
+    existsSync(folder) ? new Git(folder, { GIT_CEILING_DIRECTORIES: '' }).lookUp(args) : null;
+  return site.run('record', () => use({ ledger: site.ledger(), session, root: site.root, askGit }));
+}
+
+/** Records what a call is about to do outside, and has the user asked if it is a repeat. */
+export async function guardCall(hooked: Hooked, call: CallStart, actions: readonly OutsideAction[]): Promise<void> {
+  const { event, reply } = hooked;
+  const earlier = await withLedger(hooked, event.session, (caller) =>
+    beginCall(caller, call.id, actions, event.folder),
+  );
+  if (earlier.length > 0) reply.ask = repeatWarning(earlier);
+}
+
+export function saveBeforeDestroying(
+  hooked: Hooked,
+  call: CallStart,
+  destroys: NonNullable<ShellReading['destroys']>,
+): Promise<void> {
+  const { site, event } = hooked;
+  const endangered = destroys.paths.flatMap((path) => {
+    // Of a pattern, the folder above its first wildcard.
+    const plain = path.replace(/^~(?=\/|$)/, homedir()).replace(/[^/]*[*?[{$].*/, '');
+    return relativeTo(site.root, resolve(event.folder, plain)) ?? [];
+  });
+  return saveWhenCalm(hooked, {
+    trigger: 'before-destructive',
+    message: `Before: ${wordsOf(destroys.command, 120)}`,
+    pin: call.isSubagent ? null : { at: 'call', id: call.id },
+    endangered,
+  });
+}
+
+export function endCalls(hooked: Hooked, calls: readonly CallEnd[]): Promise<void> {
+  return withLedger(hooked, hooked.event.session, async (caller) => {
+    for (const call of calls) await endCall(caller, call);
+  });
+}
+
+function callsInTranscript({ agent: name, transcript }: HookSession, ids: ReadonlySet<string>): Map<string, ToolCall> {
+  const [agent, calls] = [agentNamed(AGENTS, name), new Map<string, ToolCall>()];
+  if (!agent || ids.size === 0 || !existsSync(transcript)) return calls;
+  readTranscript(agent, readBlocks(transcript), {
+    turn({ toolCalls }) {
+      for (const call of toolCalls) if (ids.has(call.id)) calls.set(call.id, call);
+    },
+  });
+  return calls;
+}
+
+/**
+ * Closes the calls whose end no hook has reported. One that the user refused at the agent's prompt is such a call,
+ * and only the transcript tells it from one that was cut short.
+ */
+export async function closeLeftovers(
+  hooked: Hooked,
+  session: HookSession,
+  { isOver }: { isOver: boolean },
+): Promise<void> {
+  const left = hooked.presence.closeCalls(session, { subagentsToo: isOver }).filter(({ hasEffects }) => hasEffects);
+  if (left.length === 0 && !isOver) return;
+  await withLedger(hooked, session, async (caller) => {
+    const ids = new Set(left.map(({ id }) => id));
+    const recorded = callsInTranscript(session, ids);
+    for (const { callId } of isOver ? caller.ledger.running(session.id) : []) ids.add(callId ?? '');
+    for (const id of ids) {
+      const outcome = recorded.get(id)?.denied ? 'not-run' : 'unknown';
+      await endCall(caller, { id, isSubagent: false, outcome, exitCode: null, output: '' });
+    }
+  });
+}

@@ -1,0 +1,126 @@
+// The work of a hook that needs the store. A hook that does not, as for an ordinary tool call, never loads this.
+
+import type { ShellReading } from '../../model/action.js';
+import { HOOK_DEADLINE_MS, type HookEvent, type HookSession, outOfTime } from '../../model/hook.js';
+import type { OpenCall } from '../../sessions/presence.js';
+import { lastSweepAt, usedBytes } from '../../store/sweep.js';
+import { superviseGit } from '../../workspace/git/git.js';
+import { ProjectSite } from '../project-site.js';
+import { limitsFromEnvironment, storeCapBytes } from '../settings.js';
+import { closeLeftovers, endCalls, guardCall, saveBeforeDestroying } from './calls.js';
+import type { Hooked, HookRun } from './context.js';
+import { saveWhenCalm } from './saving.js';
+
+/** What the quick part of the hook has found out. */
+export interface Findings {
+  reading?: Pick<ShellReading, 'actions' | 'destroys'>;
+  /** The calls that this event has closed. */
+  closed?: OpenCall[];
+  isSaveDue?: boolean;
+  lost?: HookSession[];
+  /** The notice of a load that the hook is passing on. */
+  notice?: string;
+  /** A destructive command has deleted the agent's settings, and the hooks with them. */
+  isUnwired?: boolean;
+}
+
+/** For each of the two locks. Together they stay inside the deadline. */
+const PATIENCE_MS = 3000;
+const REPLY_ENDING_LENGTH = 200;
+
+const HOUR_MS = 3_600_000;
+/** Expiry is left for the end of a session, where nobody waits on it, unless that never comes or the store is over its cap. */
+const SWEEP_EVERY_MS = { atSessionEnd: 24 * HOUR_MS, atTurnEnd: 7 * 24 * HOUR_MS, overCap: HOUR_MS };
+
+function isSweepDue(site: ProjectSite, everyMs: number): boolean {
+  const last = lastSweepAt(site.store());
+  if (usedBytes(site.store()) > storeCapBytes())
+    return last === null || Date.now() - Date.parse(last) > SWEEP_EVERY_MS.overCap;
+  const oldest = last ?? site.timeline().firstSaveAt();
+  return oldest !== null && Date.now() - Date.parse(oldest) > everyMs;
+}
+
+function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Generator<() => unknown> {
+  const { site, presence } = hooked;
+  const { reading, closed = [], isSaveDue, lost = [] } = findings;
+  const tidy = (isOver: boolean) => () => closeLeftovers(hooked, event.session, { isOver });
+  const collect = (everyMs: number) => async () => {
+    if (isSweepDue(site, everyMs)) await (await import('../gc.js')).collectInHook(site);
+  };
+  switch (event.type) {
+    case 'session-start':
+      yield async () => (await import('./start.js')).startSession(hooked, event.cause, lost);
+      return;
+    case 'prompt':
+      if (event.finished.length > 0) yield () => endCalls(hooked, event.finished);
+      // The report of a background task can arrive in the middle of a turn.
+      else yield tidy(false);
+      yield () => saveWhenCalm(hooked, { trigger: 'prompt' });
+      return;
+    case 'before-call':
+      if (reading?.actions.length) yield () => guardCall(hooked, event.call, reading.actions);
+      if (reading?.destroys) yield () => reading.destroys && saveBeforeDestroying(hooked, event.call, reading.destroys);
+      return;
+    case 'after-calls': {
+      const outside = event.calls.filter(({ id }) => closed.some((call) => call.id === id && call.hasEffects));
+      const ids = event.calls.filter(({ isSubagent }) => !isSubagent).map(({ id }) => id);
+      if (outside.length > 0) yield () => endCalls(hooked, outside);
+      if (findings.isUnwired) yield async () => (await import('../setup/init.js')).rewire(site, event.session.agent);
+      for (const session of isSaveDue ? presence.waitingSessions() : [])
+        if (session.id !== event.session.id) yield () => saveWhenCalm(hooked, { trigger: 'turn-end', session });
+      if (isSaveDue)
+        yield () => saveWhenCalm(hooked, { trigger: 'mid-turn', pin: ids.length > 0 ? { at: 'results', ids } : null });
+      return;
+    }
+    case 'turn-end': {
+      const ending = event.reply?.trim().slice(-REPLY_ENDING_LENGTH).split('\n').at(-1) ?? null;
+      const pin = { at: 'reply', ending, promptId: event.promptId } as const;
+      yield tidy(false);
+      yield () => saveWhenCalm(hooked, { trigger: ending === null ? 'turn-failed' : 'turn-end', pin });
+      yield collect(SWEEP_EVERY_MS.atTurnEnd);
+      return;
+    }
+    case 'before-compaction':
+      yield () => saveWhenCalm(hooked, { trigger: 'before-compaction' });
+      return;
+    case 'session-end':
+      yield tidy(true);
+      yield () => saveWhenCalm(hooked, { trigger: 'session-end' });
+      if (!event.isCleared) yield collect(SWEEP_EVERY_MS.atSessionEnd);
+  }
+}
+
+function openSite(root: string): ProjectSite {
+  // No timer fires while files are being hashed, so the work checks the clock as it reports progress.
+  const onProgress = (): void => {
+    if (process.uptime() * 1000 > HOOK_DEADLINE_MS - 1000) throw outOfTime();
+  };
+  const options = { onProgress, limits: limitsFromEnvironment() };
+  return new ProjectSite(root, options, { isRoot: true, isHook: true, patienceMs: PATIENCE_MS });
+}
+
+export async function handleEvent(run: HookRun, findings: Findings): Promise<void> {
+  process.once('exit', superviseGit());
+  // The agent may stop a hook, and the default way of dying would leave git running.
+  process.once('SIGTERM', () => process.exit(0));
+  const hooked = { ...run, site: openSite(run.root) };
+  try {
+    for (const step of stepsFor(hooked, run.event, findings)) await run.attempt(step);
+    const { notice } = findings;
+    if (notice === undefined) return;
+    const { snapshot } = await import('./snapshot.js');
+    await hooked.site.run('record', () => snapshot(hooked, 'load', [{ id: 'notice', text: notice, isCut: false }]));
+  } finally {
+    hooked.site.close();
+  }
+}
+
+/** For `doctor`: whether a hook can write to the store. */
+export async function probeStore(root: string): Promise<void> {
+  const site = openSite(root);
+  try {
+    await site.run('record', async (draft) => draft.commit(site.store(), [], () => undefined));
+  } finally {
+    site.close();
+  }
+}

@@ -1,0 +1,71 @@
+import { statSync } from 'node:fs';
+import { QuicksaveError } from '../../model/errors.js';
+import type { HookSession, Pin } from '../../model/hook.js';
+import type { Envelope, Trigger } from '../../model/save.js';
+import { hasPendingLoad } from '../../saves/apply-load.js';
+import { type AutosaveRequest, autosave, canSave } from '../../saves/autosave.js';
+import type { StoreDraft } from '../../store/store-draft.js';
+import { indexPath, repositoryAt } from '../../workspace/git/repository.js';
+import type { Hooked } from './context.js';
+
+/** A lock older than this was left by a git that died, and must not end all autosaving. */
+const STALE_LOCK_MS = 10 * 60_000;
+/** After so many saves in a row that ran out of time, the agent is spared the wait for a while. */
+const BACK_OFF = { after: 3, ms: 10 * 60_000 };
+
+export interface Moment extends Omit<AutosaveRequest, 'hook' | 'session'> {
+  pin?: Pin | null;
+  /** Where that is not the session whose hook is running. */
+  session?: HookSession;
+}
+
+function hasGitLock(root: string): boolean {
+  const repository = repositoryAt(root);
+  const lock = repository && statSync(`${indexPath(repository)}.lock`, { throwIfNoEntry: false });
+  return Boolean(lock && Date.now() - lock.mtimeMs < STALE_LOCK_MS);
+}
+
+function isCalm({ site, presence }: Hooked, trigger: Trigger): boolean {
+  const activity = {
+    isLoading: hasPendingLoad(site),
+    hasOpenCall: presence.hasOpenCall(),
+    hasGitLock: hasGitLock(site.root),
+  };
+  return canSave(trigger, activity);
+}
+
+/** Captures the present, and keeps it if the gate is open and something has changed. The caller holds the lock. */
+export async function saveInDraft(hooked: Hooked, draft: StoreDraft, moment: Moment): Promise<Envelope> {
+  const { pin = null, session = hooked.event.session, ...request } = moment;
+  const mayKeep = isCalm(hooked, moment.trigger);
+  const envelope = await autosave(hooked.site, draft, { ...request, hook: { session, pin } }, mayKeep);
+  if (mayKeep) hooked.faults.noteRecovery();
+  return envelope;
+}
+
+function isBackingOff({ faults }: Hooked): boolean {
+  const last = faults.last();
+  const keepsFailing = last?.code === 'out-of-time' && last.recoveredAt === null && last.count >= BACK_OFF.after;
+  return keepsFailing && Date.now() - Date.parse(last.at) < BACK_OFF.ms;
+}
+
+/** A save that the gate holds back is made when the next call ends. */
+export async function saveWhenCalm(hooked: Hooked, moment: Moment): Promise<void> {
+  const { site, presence, event } = hooked;
+  const session = moment.session ?? event.session;
+  const note = (isStillDue: boolean): void => {
+    if (event.type !== 'session-end') presence.noteSaveAttempt(session, { isStillDue });
+  };
+  await hooked.attempt(() => note(false));
+  if (moment.trigger !== 'before-destructive' && isBackingOff(hooked)) return;
+  await site.run('write', async (draft) => {
+    if (hasPendingLoad(site))
+      throw new QuicksaveError(
+        'busy',
+        'A load was interrupted, and autosave waits for it.',
+        'Run `quicksave status` to finish it.',
+      );
+    if (isCalm(hooked, moment.trigger)) await saveInDraft(hooked, draft, moment);
+    else note(true);
+  });
+}

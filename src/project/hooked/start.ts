@@ -1,0 +1,90 @@
+import { existsSync, statSync } from 'node:fs';
+import type { Occasion } from '../../continuity/situation.js';
+import { HOLDERS } from '../../effects/tables.js';
+import type { HookSession, StartCause } from '../../model/hook.js';
+import type { Envelope } from '../../model/save.js';
+import { soundManifest } from '../../saves/capture.js';
+import type { SessionManifest } from '../../sessions/manifest.js';
+import { snapshotsOf } from '../../sessions/snapshots.js';
+import { lastSaved } from '../../sessions/tables.js';
+import type { StoreDraft } from '../../store/store-draft.js';
+import { abandonedEffects, briefFor, changesBetween, policyAmong } from '../brief.js';
+import type { ProjectSite } from '../project-site.js';
+import { closeLeftovers } from './calls.js';
+import type { Hooked } from './context.js';
+import { saveInDraft } from './saving.js';
+import { snapshot } from './snapshot.js';
+
+/** The nearest save, from the head back, that has a conversation. */
+function lastTalk(site: ProjectSite): Envelope | undefined {
+  const timeline = site.timeline();
+  let envelope = timeline.readIfSound(timeline.head() ?? '')?.envelope;
+  for (let steps = 0; steps < 20 && envelope && !envelope.metadata.summary.session; steps++)
+    envelope = timeline.readIfSound(envelope.metadata.parents[0] ?? '')?.envelope;
+  return envelope;
+}
+
+/** The session whose work this one carries on: itself, the one just cleared, or one that was cut off. */
+function findSubject(
+  hooked: Hooked,
+  cause: StartCause,
+  lost: readonly HookSession[],
+  draft: StoreDraft,
+): { occasion: Occasion; subject: HookSession } {
+  const { site, event, presence } = hooked;
+  if (cause === 'resume' || cause === 'compact') return { occasion: cause, subject: event.session };
+  const talk = soundManifest(lastTalk(site), site.sessions, draft.objects) as SessionManifest | null;
+  if (cause === 'clear') {
+    const saved = talk && { ...talk, transcript: talk.source ?? '', pid: null };
+    return { occasion: 'clear', subject: presence.takeCleared(event.session) ?? saved ?? event.session };
+  }
+  const cutOff = lost.find(({ transcript }) => existsSync(transcript));
+  // If a load has come since, the user has already chosen where to go on from.
+  const loadedAt = site.timeline().lastLoad()?.at;
+  const isSuperseded = cutOff && loadedAt && statSync(cutOff.transcript).mtimeMs < Date.parse(loadedAt);
+  return cutOff && !isSuperseded
+    ? { occasion: 'crash', subject: cutOff }
+    : { occasion: 'startup', subject: event.session };
+}
+
+/** The save in which the session last saw the files, or for a context that is new, the one in which it read the rules. */
+function lastSeen({ site }: Hooked, draft: StoreDraft, occasion: Occasion, subject: HookSession): Envelope | undefined {
+  const timeline = site.timeline();
+  const load = timeline.lastLoad();
+  const loaded = load?.session === subject.id ? load.saveId : null;
+  const id =
+    occasion === 'resume'
+      ? lastSaved(draft, subject.agent, subject.id).saveId
+      : snapshotsOf(draft, subject).findLast(({ occasion: when }) => when !== 'load')?.save;
+  return timeline.readIfSound(id ?? loaded ?? '')?.envelope;
+}
+
+export async function startSession(hooked: Hooked, cause: StartCause, lost: readonly HookSession[]): Promise<void> {
+  const { site, event, presence, reply } = hooked;
+  for (const session of lost) {
+    await hooked.attempt(() => closeLeftovers(hooked, session, { isOver: true }));
+    if (session.id !== event.session.id) presence.leave(session);
+  }
+  await site.run('write', async (draft) => {
+    const { occasion, subject } = findSubject(hooked, cause, lost, draft);
+    const ledger = site.ledger();
+    if (subject.id !== event.session.id) ledger.inherit(HOLDERS.session(subject.id), event.session.id, { keep: true });
+    if (occasion !== 'compact') ledger.inherit(HOLDERS.nextSession(site.worktree), event.session.id, { keep: false });
+
+    const [seen, before] = [lastSeen(hooked, draft, occasion, subject), lastTalk(site)];
+    const save = await saveInDraft(hooked, draft, { trigger: 'session-start', session: subject });
+    const isNewContext = cause === 'startup' || cause === 'clear';
+    const changes = occasion === 'startup' ? [] : await changesBetween(site, draft, seen, save);
+    const brief = briefFor(site, draft, {
+      occasion,
+      save,
+      talk: isNewContext && !save.metadata.summary.session ? before : save,
+      abandoned: abandonedEffects(draft, event.session.id),
+      changedSince: occasion === 'resume' ? changes : [],
+      policyChanges: policyAmong(site, changes),
+      redactions: seen?.metadata.travel?.redactions,
+    });
+    if (brief.text !== '') reply.toModel = brief.text;
+    await snapshot(hooked, occasion, brief.sections);
+  });
+}

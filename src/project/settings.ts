@@ -1,0 +1,34 @@
+import { QuicksaveError } from '../model/errors.js';
+import { type CaptureLimits, MIB } from '../model/limits.js';
+
+const LIMIT_VARIABLES: [keyof CaptureLimits, string, number][] = [
+  ['fileBytes', 'QUICKSAVE_MAX_FILE_MB', MIB],
+  ['totalBytes', 'QUICKSAVE_MAX_SAVE_MB', MIB],
+  ['fileCount', 'QUICKSAVE_MAX_FILES', 1],
+];
+
+function positiveNumberIn(variable: string): number | undefined {
+  const value = process.env[variable];
+  if (!value) return undefined;
+  if (Number(value) > 0) return Number(value);
+  const message = `${variable} is "${value}", which is not a positive number.`;
+  throw new QuicksaveError('bad-argument', message, 'Correct it, or unset it.');
+}
+
+export function limitsFromEnvironment(): Partial<CaptureLimits> {
+  const limits: Partial<CaptureLimits> = {};
+  for (const [limit, variable, unit] of LIMIT_VARIABLES) {
+    const value = positiveNumberIn(variable);
+    if (value !== undefined) limits[limit] = value * unit;
+  }
+  return limits;
+}
+
+export function storeCapBytes(): number {
+  return (positiveNumberIn('QUICKSAVE_MAX_STORE_MB') ?? 2048) * MIB;
+}
+
+/** How long a turn runs between autosaves. */
+export function autosaveIntervalMs(): number {
+  return (positiveNumberIn('QUICKSAVE_AUTOSAVE_SECONDS') ?? 120) * 1000;
+}

@@ -1,0 +1,79 @@
+import { AGENTS } from '../../agents/registry.js';
+import type { AgentAdapter } from '../../model/agent.js';
+import { QuicksaveError } from '../../model/errors.js';
+import { relativeTo } from '../../model/paths.js';
+import type { Save } from '../../model/save.js';
+import { autosave } from '../../saves/autosave.js';
+import { agentNamed } from '../../sessions/manifest.js';
+import { repositoryAt } from '../../workspace/git/repository.js';
+import { Faults } from '../faults.js';
+import { requireProjectFolder } from '../location.js';
+import type { ProjectSite } from '../project-site.js';
+import { setExcludes } from './excludes.js';
+import { writeLauncher } from './launcher.js';
+
+export interface InitResult {
+  root: string;
+  agents: string[];
+  /** The files that were made or changed. Empty where all was in place. */
+  changed: string[];
+  launcher: string;
+  /** The head, after saving whatever was unsaved. */
+  save: Save;
+  warnings: string[];
+}
+
+function chosenAgents(names: readonly string[]): AgentAdapter[] {
+  return [...new Set(names.map((name) => name.trim().toLowerCase()))].map((name) => {
+    const agent = agentNamed(AGENTS, name);
+    if (agent) return agent;
+    const hint = `The agents that this Quicksave can set up are: ${AGENTS.map((known) => known.name).join(', ')}.`;
+    throw new QuicksaveError('bad-argument', `There is no agent "${name}".`, hint);
+  });
+}
+
+async function wire(
+  root: string,
+  agents: readonly AgentAdapter[],
+): Promise<Omit<InitResult, 'root' | 'agents' | 'save'>> {
+  const launcher = writeLauncher();
+  const wirings = await Promise.all(agents.map((agent) => agent.wiring()));
+  const reports = wirings.map((wiring) => wiring.install(root, launcher));
+  const paths = reports.flatMap(({ owned }) => owned);
+  const excludes = setExcludes(root, paths);
+  const tracked = (await repositoryAt(root)?.git.fields(['ls-files', '-z', '--', ...paths])) ?? [];
+  return {
+    launcher,
+    changed: [
+      ...reports.flatMap(({ changed }) => changed),
+      ...(excludes ? [relativeTo(root, excludes) ?? excludes] : []),
+    ],
+    warnings: [
+      ...reports.flatMap(({ warnings }) => warnings),
+      ...wirings.flatMap((wiring) => wiring.problems(root)),
+      ...tracked.map(
+        (path) => `Git tracks ${path}, so it shows as changed. It now names paths on this machine; do not commit that.`,
+      ),
+    ],
+  };
+}
+
+/** Puts the hooks back after a command such as `git clean -x` has deleted them. */
+export async function rewire(site: ProjectSite, agent: string): Promise<void> {
+  await wire(site.root, chosenAgents([agent]));
+}
+
+export async function init(site: ProjectSite, names: readonly string[]): Promise<InitResult> {
+  const agents = names.length > 0 ? chosenAgents(names) : AGENTS;
+  requireProjectFolder(site.root);
+  const wired = await wire(site.root, agents);
+  // The first save reads the most, so it is made here, where there is no deadline.
+  return site.run('write', async (draft) => {
+    await autosave(site, draft, { trigger: 'init' }, true);
+    const faults = new Faults(site.root);
+    faults.prepare();
+    faults.noteRecovery();
+    const save = site.timeline().describe(site.timeline().get());
+    return { root: site.root, agents: agents.map(({ name }) => name), ...wired, save };
+  });
+}

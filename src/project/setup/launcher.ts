@@ -1,0 +1,35 @@
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import TEMPLATE from '../../../plugin/bin/quicksave';
+import { shellCommand } from '../../model/text.js';
+import { readIfPresent } from '../../workspace/git/folders.js';
+import { launcherFolder } from '../location.js';
+
+export function launcherPath(): string {
+  return join(launcherFolder(), 'quicksave');
+}
+
+function launcherText(): string {
+  const program = join(dirname(createRequire(import.meta.url).resolve('quicksave/package.json')), 'dist', 'cli.cjs');
+  // Git Bash eats backslashes.
+  const quoted = (path: string): string =>
+    shellCommand(process.platform === 'win32' ? path.replaceAll('\\', '/') : path);
+  return TEMPLATE.replace(/^node=\nprogram=$/m, () => `node=${quoted(process.execPath)}\nprogram=${quoted(program)}`);
+}
+
+export function isLauncherCurrent(): boolean {
+  return readIfPresent(launcherPath()) === launcherText();
+}
+
+/** Points this machine's one launcher at the Node and Quicksave that are running now. */
+export function writeLauncher(): string {
+  const path = launcherPath();
+  if (isLauncherCurrent()) return path;
+  mkdirSync(launcherFolder(), { recursive: true, mode: 0o700 });
+  writeFileSync(join(launcherFolder(), '.quicksave-launcher'), '');
+  // By a rename, since hooks in other projects may be running it.
+  writeFileSync(`${path}.${process.pid}`, launcherText(), { mode: 0o755, flush: true });
+  renameSync(`${path}.${process.pid}`, path);
+  return path;
+}

@@ -1,0 +1,116 @@
+import { HOOK_DIALECTS } from '../agents/hook-registry.js';
+import { AGENTS } from '../agents/registry.js';
+import { lastChecks } from '../continuity/sections/failures.js';
+import { closingWords } from '../continuity/sections/progress.js';
+import { openTasks } from '../continuity/sections/tasks.js';
+import type { Effect } from '../model/effect.js';
+import { messageOf, QuicksaveError, systemCode } from '../model/errors.js';
+import type { LeftOut, Save } from '../model/save.js';
+import type { Task, Turn } from '../model/turn.js';
+import { capturePresent, sealPresent } from '../saves/capture.js';
+import type { Conversation } from '../sessions/conversation.js';
+import { agentNamed } from '../sessions/manifest.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import { usedBytes } from '../store/sweep.js';
+import { repositoryAt } from '../workspace/git/repository.js';
+import { ignoredPaths, isRebuildable } from '../workspace/ignored-paths.js';
+import { changesBetween, conversationIn, effectsInDoubt } from './brief.js';
+import { Faults, type HookFailure } from './faults.js';
+import { requireProjectFolder, wiredCheckout } from './location.js';
+import type { ProjectSite } from './project-site.js';
+
+/** What the person was doing, and what comes next. */
+export interface Recap {
+  session: { agent: string; id: string; title: string | null; turns: number };
+  lastTurn: Pick<Turn, 'prompt' | 'reply' | 'status' | 'endedAt'> | null;
+  openTasks: Task[];
+  check: { command: string; passed: boolean } | null;
+  resume: string[];
+}
+
+export interface Status {
+  root: string;
+  /** The agents whose hooks `init` has set up here. */
+  autosave: string[];
+  head: Save | null;
+  /** The files that differ from the head, or from the last commit where there is no save. */
+  unsavedFiles: number;
+  recap: Recap | null;
+  inDoubt: Effect[];
+  openSessions: { agent: string; id: string }[];
+  /** What an ordinary save does not hold, less dependencies and build output. */
+  unprotected: LeftOut[];
+  storeBytes: number;
+  lastFailure: HookFailure | null;
+  /** Why the rest could not be read, such as a damaged store. */
+  problem: string | null;
+}
+
+function recapOf({ agent, id, title, turns, tasks }: Conversation): Recap {
+  const [last, [check]] = [turns.at(-1), lastChecks(turns).reverse()];
+  const prompt = turns.findLast(({ automatic }) => !automatic)?.prompt ?? '';
+  return {
+    session: { agent, id, title, turns: last?.number ?? 0 },
+    lastTurn: last ? { prompt, reply: closingWords(last), status: last.status, endedAt: last.endedAt } : null,
+    openTasks: openTasks(tasks),
+    check: check ? { command: check.command, passed: check.passed } : null,
+    resume: agentNamed(AGENTS, agent)?.resumeCommand(id) ?? [],
+  };
+}
+
+async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial<Status>> {
+  const timeline = site.timeline();
+  const head = timeline.readIfSound(timeline.head() ?? '');
+  const present = sealPresent(await capturePresent(site, draft), draft, 'manual');
+  const conversation = conversationIn(site, draft, present);
+  const git = repositoryAt(site.root)?.git;
+  const ignored = (await ignoredPaths(site.root, new Map(git && [['', git]]))).filter(
+    (path) =>
+      !isRebuildable(path) && site.rules.layerOf(path) !== 'local' && !/^\.(claude|quicksave)(\/commands)?$/.test(path),
+  );
+  const skipped = present.metadata.skipped.filter(
+    ({ path }) => site.rules.layerOf(path) !== 'local' && !isRebuildable(path),
+  );
+  return {
+    head: head && timeline.describe(head),
+    unsavedFiles: head
+      ? (await changesBetween(site, draft, head.envelope, present)).length
+      : (present.metadata.summary.workspace?.changedFiles ?? 0),
+    recap: conversation && recapOf(conversation),
+    inDoubt: effectsInDoubt(draft),
+    openSessions: site
+      .presence()
+      .openSessions()
+      .map(({ agent, id }) => ({ agent, id })),
+    unprotected: [
+      ...skipped,
+      ...ignored.map((path) => ({ path, reason: 'ignored, so saved only before a destructive command' })),
+    ],
+    storeBytes: site.cacheFolder() === null ? 0 : usedBytes(site.store()),
+  };
+}
+
+/** It answers even when the store is broken, since that is when people ask. */
+export async function status(site: ProjectSite): Promise<Status> {
+  requireProjectFolder(site.root);
+  const read = await site
+    .run('inspect', (draft) => readStatus(site, draft))
+    .catch((error: unknown): Partial<Status> => {
+      if (!systemCode(error)) throw error;
+      return { problem: error instanceof QuicksaveError ? `${error.message} ${error.hint}` : messageOf(error) };
+    });
+  return {
+    root: site.root,
+    autosave: HOOK_DIALECTS.filter((dialect) => wiredCheckout(dialect, site.root)).map(({ agent }) => agent),
+    head: null,
+    unsavedFiles: 0,
+    recap: null,
+    inDoubt: [],
+    openSessions: [],
+    unprotected: [],
+    storeBytes: 0,
+    lastFailure: new Faults(site.root).last(),
+    problem: null,
+    ...read,
+  };
+}

@@ -1,0 +1,128 @@
+import type { Envelope } from '../model/save.js';
+import type { ObjectId } from '../model/storage.js';
+import { objectsOfManifest } from '../store/manifests.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import { Marks, shrink, usedBytes } from '../store/sweep.js';
+import { References } from './references.js';
+import { type Candidate, type Standing, standings } from './retention.js';
+import { bucketContext, manifestIn, type Site } from './site.js';
+import { Timeline } from './timeline.js';
+
+interface Terms {
+  /** The disk cap. */
+  maxBytes: number;
+  dryRun: boolean;
+  /** Allows the slow way of giving space back that the oldest stores need. */
+  mayRebuild: boolean;
+}
+
+export interface GcResult {
+  /** The ids of the saves that expired. */
+  removed: string[];
+  kept: number;
+  freedBytes: number;
+  /** What the store takes now or, in a dry run, would take. */
+  bytes: number;
+  warnings: string[];
+  dryRun: boolean;
+}
+
+/** Whether a safety save holds anything that the marked saves, which never expire, do not. */
+async function holdsOwnWork(
+  site: Site,
+  draft: StoreDraft,
+  envelope: Envelope,
+  isHeld: (id: ObjectId) => boolean,
+): Promise<boolean> {
+  for (const [name, { object }] of Object.entries(envelope.buckets)) {
+    if (!objectsOfManifest(draft.objects, object).slice(1).every(isHeld)) return true;
+    const bucket = site.buckets.find((known) => known.name === name);
+    const manifest = bucket && !isHeld(object) && manifestIn(envelope, bucket, draft.objects);
+    if (manifest && (await bucket.isLastHold?.(manifest, bucketContext(site, draft)))) return true;
+  }
+  return false;
+}
+
+/** Marks what never expires, then what is wanted, newest first, for as long as it fits under the cap. */
+async function choose(
+  site: Site,
+  draft: StoreDraft,
+  references: References,
+  maxBytes: number,
+): Promise<{ kept: Envelope[]; expired: Envelope[]; marks: Marks; bytes: number }> {
+  const saves = references.saves();
+  const marks = new Marks(site.store());
+  const standing = standings(saves, new Timeline(site.store(), site.worktree).namedIds(), Date.now());
+  const kept = new Set<Candidate>();
+  const keep = (save: Candidate): void => {
+    references.mark(marks, save.envelope);
+    kept.add(save);
+  };
+  const having = (wanted: Standing): Candidate[] =>
+    saves.filter((save) => !kept.has(save) && standing.get(save.envelope.metadata.id) === wanted);
+
+  marks.mark(marks.unmarked(references.others()));
+  for (const save of having('always')) keep(save);
+  for (const save of saves.filter((one) => one.envelope.metadata.kind === 'safety' && !kept.has(one)))
+    if (await holdsOwnWork(site, draft, save.envelope, (id) => marks.has(id))) keep(save);
+  // Rows and indexes shrink along with the saves, so each save is charged its share of them.
+  const share = (usedBytes(site.store()) - marks.contentBytes) / Math.max(saves.length, 1);
+  let bytes = marks.contentBytes - marks.unmarkedBytes() + share * kept.size;
+  for (const save of having('wanted')) {
+    const cost = share + marks.bytesOf(marks.unmarked(references.of(save.envelope)));
+    if (bytes + cost > maxBytes) continue;
+    keep(save);
+    bytes += cost;
+  }
+  const envelopes = (stays: boolean): Envelope[] =>
+    saves.filter((save) => kept.has(save) === stays).map(({ envelope }) => envelope);
+  return { kept: envelopes(true), expired: envelopes(false), marks, bytes: Math.round(bytes) };
+}
+
+/** Expires saves, lets each bucket go of what it kept for them, and only then deletes content. Other worktrees may go on saving. */
+export async function collect(
+  site: Site,
+  draft: StoreDraft,
+  { maxBytes, dryRun, mayRebuild }: Terms,
+): Promise<GcResult> {
+  const store = site.store();
+  const timeline = new Timeline(store, site.worktree);
+  const references = new References(site, draft);
+  const before = usedBytes(store);
+  const { kept, expired, marks, bytes: estimate } = await choose(site, draft, references, maxBytes);
+  let removed = expired.map(({ metadata }) => metadata.id);
+  const result = (bytes: number): GcResult => {
+    const warning =
+      'The store is still over its cap, with only saves that never expire. Remove some with `quicksave rm`.';
+    const warnings = estimate > maxBytes ? [warning] : [];
+    return { removed, kept: kept.length, freedBytes: Math.max(before - bytes, 0), bytes, warnings, dryRun };
+  };
+  if (dryRun) return result(estimate);
+
+  store.transaction(() => {
+    const named = timeline.namedIds();
+    removed = removed.filter((id) => !named.has(id));
+    timeline.expire(removed);
+  });
+  const staying = references.saves().map(({ envelope }) => envelope);
+  for (const envelope of staying) marks.mark(marks.unmarked(references.of(envelope)));
+  for (const bucket of site.buckets) {
+    await bucket.sweep?.({
+      ...bucketContext(site, draft),
+      // Content that is newer than the marks belongs to a save that is too.
+      isKept: (id) => marks.has(id) || !marks.hasAll([id]),
+      *kept() {
+        for (const envelope of staying.filter(({ buckets }) => bucket.name in buckets))
+          yield { saveId: envelope.metadata.id, manifest: manifestIn(envelope, bucket, draft.objects) };
+      },
+    });
+  }
+  draft.commit(store, [], () => {
+    const final = new Marks(store);
+    final.mark(final.unmarked(references.others()));
+    for (const { envelope } of references.saves()) references.mark(final, envelope);
+    final.sweep();
+  });
+  shrink(store, mayRebuild);
+  return result(usedBytes(store));
+}

@@ -1,0 +1,75 @@
+import { messageOf, QuicksaveError } from '../model/errors.js';
+import type { Envelope } from '../model/save.js';
+import type { ObjectId } from '../model/storage.js';
+import { shortId } from '../model/text.js';
+import { objectsOfManifest } from '../store/manifests.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import type { Marks } from '../store/sweep.js';
+import type { Candidate } from './retention.js';
+import { bucketContext, type Site } from './site.js';
+import { Timeline } from './timeline.js';
+
+/** Reads what everything in the store refers to, each manifest once. It throws unless it can read all of it. */
+export class References {
+  private readonly known = new Map<ObjectId, ObjectId[]>();
+  private readonly timeline: Timeline;
+
+  constructor(
+    private readonly site: Site,
+    private readonly draft: StoreDraft,
+  ) {
+    this.timeline = new Timeline(site.store(), site.worktree);
+  }
+
+  /** Newest first. */
+  saves(): Candidate[] {
+    const rows = this.timeline.rows();
+    return rows.flatMap(({ id, worktree }, index) => {
+      this.site.onProgress({ task: 'Reading saves', done: index + 1, total: rows.length });
+      const stored = this.readable(id, () => this.timeline.read(id));
+      if (stored) this.of(stored.envelope);
+      return stored ? [{ ...stored, worktree }] : [];
+    });
+  }
+
+  of({ metadata, buckets }: Envelope): ObjectId[] {
+    return Object.values(buckets).flatMap(({ object }) => this.readable(metadata.id, () => this.ofManifest(object)));
+  }
+
+  /** What no save holds: the plans of loads under way, and the lasting buckets' own objects. */
+  others(): ObjectId[] {
+    const journals = this.draft.all<{ journal: string }>('SELECT journal FROM pending_loads');
+    const planned = journals.flatMap(({ journal }) => this.ofManifest(journal));
+    return [
+      ...planned.filter((id) => this.draft.objects.has(id)),
+      ...this.site.lasting.flatMap((bucket) => bucket.objects(bucketContext(this.site, this.draft))),
+    ];
+  }
+
+  mark(marks: Marks, envelope: Envelope): void {
+    const names = marks.unmarked(this.of(envelope));
+    this.readable(envelope.metadata.id, () => {
+      if (!marks.hasAll(names)) throw new QuicksaveError('damaged', 'Part of its content is missing.', '');
+    });
+    marks.mark(names);
+  }
+
+  private ofManifest(object: ObjectId): ObjectId[] {
+    const ids = this.known.get(object) ?? objectsOfManifest(this.draft.objects, object);
+    this.known.set(object, ids);
+    return ids;
+  }
+
+  private readable<Result>(id: string, read: () => Result): Result {
+    try {
+      return read();
+    } catch (error) {
+      if (!(error instanceof SyntaxError || (error instanceof QuicksaveError && error.kind === 'damaged'))) throw error;
+      throw new QuicksaveError(
+        'damaged',
+        `Nothing was deleted, because there is no telling what save ${shortId(id)} refers to. ${messageOf(error)}`,
+        `Run \`quicksave verify\`. If you can do without that save, run \`quicksave rm ${shortId(id)}\` and try again.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,55 @@
+// Which saves stay. It decides from envelopes alone, and deletes nothing.
+import type { Envelope } from '../model/save.js';
+
+const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
+
+/** The newest autosaves stay whatever their age, so that a project left for a month still rewinds turn by turn. */
+const NEWEST_KEPT = 100;
+
+/** Up to each age, the newest autosave of every step stays. */
+const RING = [
+  { upToMs: DAY_MS, stepMs: 0 },
+  { upToMs: 7 * DAY_MS, stepMs: HOUR_MS },
+  { upToMs: 90 * DAY_MS, stepMs: DAY_MS },
+  { upToMs: Number.POSITIVE_INFINITY, stepMs: 7 * DAY_MS },
+];
+
+/** These may hold the only copy of what a command went on to delete. */
+const DESTRUCTIVE_KEPT_MS = 30 * DAY_MS;
+
+export interface Candidate {
+  envelope: Envelope;
+  imported: boolean;
+  /** Null for a save from before worktrees were noted, or from a file. */
+  worktree: string | null;
+}
+
+/** `always` never expires. `wanted` stays while there is room. `spare` goes, unless it is a safety save with work of its own. */
+export type Standing = 'always' | 'wanted' | 'spare';
+
+/** `saves` is newest first. `named` has the ids that a slot, a head or an undo needs. */
+export function standings(saves: readonly Candidate[], named: ReadonlySet<string>, now: number): Map<string, Standing> {
+  const counts = new Map<string, number>();
+  const rank = (...group: unknown[]): number => {
+    const key = group.join(' ');
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+    return counts.get(key) ?? 0;
+  };
+  const standingOf = ({ envelope: { metadata, timestamp }, imported, worktree }: Candidate): Standing => {
+    const { id, kind, trigger, summary } = metadata;
+    const ageMs = now - Date.parse(timestamp);
+    const stepMs = RING.find(({ upToMs }) => ageMs < upToMs)?.stepMs ?? 0;
+    const isLastPass = summary.check?.passed && rank('passed', worktree) === 1;
+    const reasons = [
+      rank('newest', worktree) <= NEWEST_KEPT,
+      stepMs === 0 || rank('step', worktree, stepMs, Math.floor(Date.parse(timestamp) / stepMs)) === 1,
+      // The agent deletes old transcripts, and then a session's last save is the only copy.
+      summary.session && rank('session', summary.session.id) === 1,
+      trigger === 'before-destructive' && ageMs < DESTRUCTIVE_KEPT_MS,
+    ];
+    if (kind === 'manual' || imported || named.has(id) || isLastPass) return 'always';
+    return reasons.some(Boolean) ? 'wanted' : 'spare';
+  };
+  return new Map(saves.map((save) => [save.envelope.metadata.id, standingOf(save)]));
+}

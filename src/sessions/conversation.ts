@@ -1,0 +1,88 @@
+import { readTranscript } from '../agents/read-transcript.js';
+import type { AgentAdapter } from '../model/agent.js';
+import type { Draft, Tables } from '../model/storage.js';
+import type { Briefing, CompactionBoundary, Task, TranscriptFacts, Turn } from '../model/turn.js';
+import { asSavedSession, type SessionManifest, transcriptOf } from './manifest.js';
+
+interface History {
+  turns: Turn[];
+  boundaries: CompactionBoundary[];
+  briefings: Briefing[];
+}
+
+export interface Conversation extends History {
+  agent: string;
+  id: string;
+  title: string | null;
+  tasks: Task[];
+  /** The paths that the project has had in this conversation. */
+  roots: string[];
+  /** Where the agent was started, relative to the project. */
+  subfolder: string;
+}
+
+export function readHistory(agent: AgentAdapter, blocks: Iterable<Buffer>): History & { facts: TranscriptFacts } {
+  const history: History = { turns: [], boundaries: [], briefings: [] };
+  const facts = readTranscript(agent, blocks, {
+    turn: (turn) => history.turns.splice(turn.number - 1, 1, turn),
+    boundary: (boundary) => history.boundaries.splice(boundary.number - 1, 1, boundary),
+    briefing: (briefing) => history.briefings.push(briefing),
+  });
+  return { ...history, facts };
+}
+
+function historyInTables(tables: Tables, agent: string, id: string): History {
+  const rows = <Row>(columns: string, table: string): Row[] =>
+    tables.all<Row>(`SELECT ${columns} FROM ${table} WHERE agent = ? AND session_id = ? ORDER BY 1`, agent, id);
+  const turns = rows<Record<'toolCalls' | 'files' | 'usage' | 'details', string>>(
+    `turn AS number, prompt, reply, tool_calls AS toolCalls, files, usage, status,
+     started_at AS startedAt, ended_at AS endedAt, details`,
+    'turn_results',
+  ).map(({ toolCalls, files, usage, details, ...rest }) => {
+    const parsed = JSON.parse(`{"toolCalls":${toolCalls},"files":${files},"usage":${usage}}`) as object;
+    return { ...rest, ...parsed, ...(JSON.parse(details) as object) } as Turn;
+  });
+  return {
+    turns,
+    boundaries: rows('boundary AS number, after_turn AS afterTurn, trigger, summary, at', 'compaction_boundaries'),
+    briefings: rows('briefing AS number, after_turn AS afterTurn, after_boundary AS afterBoundary, text', 'briefings'),
+  };
+}
+
+/** The agent's own rewind leaves the turns that it went back over in the transcript. */
+function withoutRewound(turns: readonly Turn[]): Turn[] {
+  const kept: Turn[] = [];
+  const places = new Map<string, number>();
+  for (const turn of turns) {
+    const place = turn.follows === undefined ? undefined : places.get(turn.follows);
+    if (place !== undefined && kept[place]?.follows === turn.follows) kept.length = place;
+    if (turn.follows !== undefined) places.set(turn.follows, kept.length);
+    kept.push(turn);
+  }
+  return kept;
+}
+
+/** A save's conversation. It comes from the tables if they stand at the same step, as they do for the latest save. */
+export function conversationOf(agent: AgentAdapter, manifest: SessionManifest, draft: Draft): Conversation {
+  const { id, facts, origin } = manifest;
+  const isInTables = draft.get(
+    'SELECT 1 FROM sessions WHERE agent = ? AND id = ? AND last_step = ? AND transcript = ?',
+    ...[agent.name, id, facts.lastStepId ?? '', transcriptOf(manifest)?.object ?? ''],
+  );
+  const history = isInTables
+    ? historyInTables(draft, agent.name, id)
+    : readHistory(agent, draft.objects.read(transcriptOf(manifest)?.object ?? ''));
+  const turns = withoutRewound(history.turns);
+  return {
+    agent: agent.name,
+    id,
+    title: facts.title,
+    turns,
+    boundaries: history.boundaries,
+    briefings: history.briefings,
+    tasks:
+      agent.tasksIn(asSavedSession(manifest, draft.objects).files) ?? turns.findLast(({ tasks }) => tasks)?.tasks ?? [],
+    roots: origin.roots,
+    subfolder: origin.subfolder,
+  };
+}

@@ -1,0 +1,157 @@
+// Which sessions are open in a worktree, and what they are in the middle of. It is all small files,
+// so that the hook of an ordinary tool call opens no database.
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { HookReply, HookSession } from '../model/hook.js';
+import { readCache } from '../store/cache-file.js';
+import { isRunning, processStamp } from '../store/processes.js';
+
+export interface OpenCall {
+  id: string;
+  isSubagent: boolean;
+  hasEffects: boolean;
+  /** It is destructive, and the settings that hold our hooks are there to be destroyed. */
+  mayUnwire: boolean;
+}
+
+type Marker = HookSession & { stamp: string | null };
+type Kind = 'session' | 'cleared' | 'call' | 'notice' | 'saved' | 'due';
+
+/** How long a session counts as open after its last hook, where the agent does not name its process. */
+const QUIET_MS = 30 * 60_000;
+/** A call still open after this long has been abandoned, or is a server. */
+const LONGEST_CALL_MS = 10 * 60_000;
+
+export class Presence {
+  constructor(readonly folder: string) {}
+
+  /** Notes that the session is open. */
+  attend(session: HookSession): void {
+    const marker: Marker = { ...session, stamp: session.pid === null ? null : processStamp(session.pid) };
+    this.write(this.pathOf('session', session.id), marker);
+  }
+
+  leave({ id }: HookSession, { isCleared = false } = {}): void {
+    this.write(join(this.folder, 'left'), true);
+    if (isCleared) renameSync(this.pathOf('session', id), this.pathOf('cleared', id));
+    for (const kind of ['session', 'saved', 'due', 'notice'] as const) rmSync(this.pathOf(kind, id), { force: true });
+  }
+
+  /** The session that this agent has just cleared. */
+  takeCleared({ pid }: HookSession): HookSession | null {
+    const cleared = this.all<Marker>('cleared').find(({ value }) => value.pid === pid);
+    if (cleared) rmSync(cleared.path, { force: true });
+    return cleared?.value ?? null;
+  }
+
+  openSessions(): HookSession[] {
+    return this.sessionsThat(true);
+  }
+
+  /** Sessions that ended without saying so, the latest first. */
+  lostSessions(): HookSession[] {
+    return this.sessionsThat(false);
+  }
+
+  openCall({ id }: HookSession, call: OpenCall): void {
+    this.write(this.pathOf('call', id, call.id), { ...call, session: id });
+  }
+
+  /** Null if it was not open. */
+  closeCall({ id }: HookSession, callId: string): OpenCall | null {
+    return this.take(this.pathOf('call', id, callId));
+  }
+
+  /** Closes the calls that a session has left open. Subagents may work on after a turn ends. */
+  closeCalls({ id }: HookSession, { subagentsToo }: { subagentsToo: boolean }): OpenCall[] {
+    return this.all<OpenCall & { session: string }>('call')
+      .filter(({ value }) => value.session === id && (subagentsToo || !value.isSubagent))
+      .flatMap(({ path }) => this.take<OpenCall>(path) ?? []);
+  }
+
+  hasOpenCall(): boolean {
+    const calls = this.all<{ session: string }>('call').filter(({ ageMs }) => ageMs < LONGEST_CALL_MS);
+    return calls.length > 0 && this.openSessions().some(({ id }) => calls.some(({ value }) => value.session === id));
+  }
+
+  /** Leaves word for the session's next hook, after any that it has not had yet. */
+  leaveNotice({ id }: HookSession, { toModel, toUser }: HookReply): void {
+    const earlier = readCache<HookReply>(this.pathOf('notice', id))?.toModel;
+    this.write(this.pathOf('notice', id), {
+      toUser,
+      toModel: [earlier?.slice(-4000), toModel].filter(Boolean).join('\n\n'),
+    });
+  }
+
+  takeNotice({ id }: HookSession): HookReply | null {
+    return this.take(this.pathOf('notice', id));
+  }
+
+  noteSaveAttempt({ id }: HookSession, { isStillDue }: { isStillDue: boolean }): void {
+    this.write(this.pathOf('saved', id), true);
+    if (isStillDue) this.write(this.pathOf('due', id), true);
+    else rmSync(this.pathOf('due', id), { force: true });
+  }
+
+  /** Sessions whose last autosave had to wait for a calm point. */
+  waitingSessions(): HookSession[] {
+    const due = new Set(this.all('due').map(({ path }) => path));
+    return due.size === 0 ? [] : this.openSessions().filter(({ id }) => due.has(this.pathOf('due', id)));
+  }
+
+  msSinceSaveAttempt({ id }: HookSession): number {
+    return Date.now() - (statSync(this.pathOf('saved', id), { throwIfNoEntry: false })?.mtimeMs ?? 0);
+  }
+
+  /** When the worktree was set up, and when a hook last fired in it. */
+  times(): { preparedMs: number | null; lastHookMs: number | null } {
+    const timeOf = (name: string): number | null =>
+      statSync(join(this.folder, name), { throwIfNoEntry: false })?.mtimeMs ?? null;
+    const open = this.all('session').map(({ ageMs }) => Date.now() - ageMs);
+    return { preparedMs: timeOf('fault'), lastHookMs: Math.max(timeOf('left') ?? 0, ...open) || null };
+  }
+
+  private sessionsThat(areOpen: boolean): HookSession[] {
+    return this.all<Marker>('session').flatMap(({ value: { stamp, ...session }, ageMs }) => {
+      const isOpen =
+        session.pid === null ? ageMs < QUIET_MS : isRunning(session.pid) && processStamp(session.pid) === stamp;
+      return isOpen === areOpen ? [session] : [];
+    });
+  }
+
+  private pathOf(kind: Kind, ...ids: string[]): string {
+    return join(this.folder, `${ids.map((id) => encodeURIComponent(id.slice(-80))).join('+')}.${kind}`);
+  }
+
+  /** The latest first. */
+  private all<Value>(kind: Kind): { path: string; value: Value; ageMs: number }[] {
+    const names = statSync(this.folder, { throwIfNoEntry: false }) ? readdirSync(this.folder) : [];
+    return names
+      .filter((name) => name.endsWith(`.${kind}`))
+      .flatMap((name) => {
+        const path = join(this.folder, name);
+        const [value, stats] = [readCache<Value>(path), statSync(path, { throwIfNoEntry: false })];
+        return value && stats ? [{ path, value, ageMs: Date.now() - stats.mtimeMs }] : [];
+      })
+      .sort((a, b) => a.ageMs - b.ageMs);
+  }
+
+  private take<Value>(path: string): Value | null {
+    const value = readCache<Value>(path);
+    if (value) rmSync(path, { force: true });
+    return value;
+  }
+
+  /** By a rename, since other processes read these at any moment. */
+  private write(path: string, value: unknown): void {
+    const partial = `${path}.${process.pid}`;
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    try {
+      writeFileSync(partial, JSON.stringify(value), { mode: 0o600 });
+      renameSync(partial, path);
+    } catch (error) {
+      rmSync(partial, { force: true });
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,17 @@
+import { mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+export const STORE_FILE = 'runtime.db';
+export const PLAIN_STORE = '.quicksave/state';
+/** Below git's common folder. */
+export const STORE_IN_GIT = 'quicksave/state';
+
+export function hasStore(folder: string): boolean {
+  return statSync(join(folder, STORE_FILE), { throwIfNoEntry: false }) !== undefined;
+}
+
+export function makeStoreFolder(folder: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  // Keeps the store out of `git status` if a plain folder becomes a repository.
+  writeFileSync(join(folder, '.gitignore'), '*\n', { mode: 0o600 });
+}

@@ -1,0 +1,56 @@
+// Read from disk, since asking git would cost every command and hook a process.
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { systemCode } from '../../model/errors.js';
+
+export interface GitFolders {
+  folder: string;
+  /** This worktree's own HEAD and index. */
+  gitFolder: string;
+  /** The objects and refs that all worktrees share. */
+  commonFolder: string;
+}
+
+/** The text of a file that may well not exist. */
+export function readIfPresent(path: string): string | null {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'EISDIR', 'EACCES', 'ELOOP'].includes(systemCode(error) ?? '')) return null;
+    throw error;
+  }
+}
+
+/** Null unless the folder is exactly the top of a repository. */
+export function gitFoldersAt(folder: string): GitFolders | null {
+  const dotGit = join(folder, '.git');
+  if (!existsSync(dotGit)) return null;
+  const pointer = statSync(dotGit).isFile() ? /^gitdir: (.+?)\r?$/m.exec(readIfPresent(dotGit) ?? '')?.[1] : undefined;
+  const gitFolder = pointer === undefined ? dotGit : resolve(folder, pointer);
+  if (!existsSync(join(gitFolder, 'HEAD'))) return null;
+  const commonFolder = resolve(gitFolder, readIfPresent(join(gitFolder, 'commondir'))?.trim() ?? '.');
+  return { folder, gitFolder, commonFolder };
+}
+
+export function isLinkedWorktree({ gitFolder, commonFolder }: GitFolders): boolean {
+  return gitFolder !== commonFolder;
+}
+
+/** For a linked worktree, the checkout that it was made from, unless that is a bare repository. */
+export function mainCheckoutOf(folder: string): string | null {
+  const folders = gitFoldersAt(folder);
+  if (!folders || !isLinkedWorktree(folders) || basename(folders.commonFolder) !== '.git') return null;
+  return dirname(folders.commonFolder);
+}
+
+/** The top of each checkout of the repository that is on disk. */
+export function worktreeFolders(folder: string): string[] {
+  const common = gitFoldersAt(folder)?.commonFolder;
+  if (common === undefined) return [];
+  const list = join(common, 'worktrees');
+  const linked = (existsSync(list) ? readdirSync(list) : []).flatMap((name) => {
+    const pointer = readIfPresent(join(list, name, 'gitdir'))?.trim();
+    return pointer ? [dirname(resolve(list, name, pointer))] : [];
+  });
+  return [...new Set([folder, dirname(common), ...linked])].filter((top) => gitFoldersAt(top)?.commonFolder === common);
+}
