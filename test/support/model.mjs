@@ -96,6 +96,7 @@ export async function startModel({ replies = [], subagentReplies = [], reject = 
   await new Promise((listening) => server.listen(0, '127.0.0.1', listening));
   return {
     ...seen,
+    queue: (more) => queues.main.push(...more),
     url: `http://127.0.0.1:${server.address().port}`,
     stop: () => server.close().closeAllConnections(),
   };
