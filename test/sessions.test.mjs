@@ -153,8 +153,9 @@ describe('turns', () => {
     }
     expect((await project.show()).warnings).toEqual([]);
     project.close();
+    const rowsOf = (folder, table) => sql(folder, `SELECT * FROM ${table}`).map(({ save_id: _, ...row }) => row);
     for (const table of ['turn_results', 'compaction_boundaries'])
-      expect(sql(pieces, `SELECT * FROM ${table}`)).toEqual(sql(whole, `SELECT * FROM ${table}`));
+      expect(rowsOf(pieces, table)).toEqual(rowsOf(whole, table));
     expect(sql(whole, 'SELECT prompt, status FROM turn_results')).toEqual(
       expected.turns.map(({ prompt, status }) => ({ prompt, status })),
     );

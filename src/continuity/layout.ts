@@ -42,3 +42,22 @@ export function fitted(items: readonly string[], room: number, separator = '\n')
 export function listOf(items: readonly string[]): Writer | null {
   return items.length === 0 ? null : (room) => fitted(items, room);
 }
+
+const CHEER =
+  /^\W*(perfect|excellent|great|awesome|wonderful|good point|you're (absolutely )?right)[!.][\s\p{Extended_Pictographic}]*/iu;
+
+/** A reply without what takes room and says nothing: the opening cheer, emphasis, link targets and blank lines. */
+export function plainly(reply: string): string {
+  const text = reply
+    .replace(/\[([^[\]\n]{1,200})\]\((?!https?:)[^()\s]{1,300}\)/g, '$1')
+    .replace(/(?<![\w/*`])\*\*(?![\s/])([^*\n]{1,200})\*\*(?![\w/*])/g, '$1')
+    .replace(/^#{2,6} +/gm, '')
+    .replace(/\n[ \t]*(?=\n)/g, '')
+    .trim();
+  return text.replace(CHEER, '') || text;
+}
+
+/** Paths in the project as the project names them. */
+export function withoutRoots(text: string, roots: readonly string[]): string {
+  return roots.reduce((shorter, root) => shorter.replaceAll(`${root}/`, ''), text);
+}

@@ -31,7 +31,7 @@ function firstFault(messages) {
 }
 
 function* events(model, content) {
-  const usage = { input_tokens: 50, output_tokens: 5 };
+  const usage = { input_tokens: content[0].inputTokens ?? 50, output_tokens: 5 };
   yield {
     type: 'message_start',
     message: {
@@ -44,7 +44,7 @@ function* events(model, content) {
       usage,
     },
   };
-  for (const [index, block] of content.entries()) {
+  for (const [index, { inputTokens: _, ...block }] of content.entries()) {
     const [blank, ...deltas] = {
       text: [{ text: '' }, { type: 'text_delta', text: block.text }],
       tool_use: [{ input: {} }, { type: 'input_json_delta', partial_json: JSON.stringify(block.input) }],
@@ -66,7 +66,7 @@ function* events(model, content) {
   yield { type: 'message_stop' };
 }
 
-/** A reply is text, a block, a list of those, or a function from the request to one. */
+/** A reply is text, a block, a list of those, or a function from the request to one. A block may claim `inputTokens`. */
 export async function startModel({ replies = [], subagentReplies = [], reject = () => null }) {
   const queues = { main: [...replies], subagent: [...subagentReplies] };
   const seen = { requests: [], rejections: [] };

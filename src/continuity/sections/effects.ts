@@ -1,18 +1,25 @@
 import type { Effect } from '../../model/effect.js';
 import { shortId, tailOf, wordsOf } from '../../model/text.js';
+import { commandOf } from '../../sessions/checks.js';
+import type { Conversation } from '../../sessions/conversation.js';
+import { mayMatter } from '../../shell/may-matter.js';
+import { readShell } from '../../shell/read-shell.js';
 import { inert, listOf } from '../layout.js';
 import type { Provider } from '../situation.js';
+
+const COMMAND_LENGTH = 160;
+const RECENT_COMMANDS = 200;
 
 export function effectLine({ id, command, state, result, kind, target }: Effect, resultLength = 80): string {
   const printed = result ? ` -> ${wordsOf(tailOf(result, resultLength), resultLength)}` : '';
   const where = kind === 'push' && !command.includes(target) ? ` (${wordsOf(target, 60)})` : '';
   return inert(
-    `${state === 'in-doubt' ? `IN DOUBT (${shortId(id)})` : state}: ${wordsOf(command, 160)}${where}${printed}`,
+    `${state === 'in-doubt' ? `IN DOUBT (${shortId(id)})` : state}: ${wordsOf(command, COMMAND_LENGTH)}${where}${printed}`,
   );
 }
 
-/** Newest first, and a run of the same thing once. */
-function group(lead: string, effects: readonly Effect[]): string[] {
+/** Newest first, and repeats of the same thing once. */
+function linesOf(effects: readonly Effect[]): string[] {
   const times = new Map<string, { effect: Effect; count: number }>();
   for (const effect of effects.toReversed()) {
     const seen = times.get(effect.fingerprint) ?? { effect, count: 0 };
@@ -20,9 +27,25 @@ function group(lead: string, effects: readonly Effect[]): string[] {
   }
   return Array.from(
     times.values(),
-    ({ effect, count }, index) =>
-      `${index === 0 ? `${lead}\n` : ''}- ${effectLine(effect)}${count > 1 ? ` (${count} times)` : ''}`,
+    ({ effect, count }) => `- ${effectLine(effect)}${count > 1 ? ` (${count} times)` : ''}`,
   );
+}
+
+function group(lead: string, lines: readonly string[]): string[] {
+  return lines.map((line, index) => (index === 0 ? `${lead}\n${line}` : line));
+}
+
+/** What the transcript shows and the ledger lacks, as from before `init`. Newest first. */
+function unrecorded({ turns }: Conversation, recorded: readonly Effect[]): string[] {
+  const known = new Set(recorded.map(({ command }) => wordsOf(command, COMMAND_LENGTH)));
+  const calls = turns
+    .flatMap(({ toolCalls }) => toolCalls)
+    .filter(({ kind, status }) => kind === 'shell' && status === 'done');
+  const commands = calls.map(commandOf).filter(mayMatter).slice(-RECENT_COMMANDS).reverse();
+  const actions = commands.flatMap((command) =>
+    readShell(command).actions.map((one) => wordsOf(one.command, COMMAND_LENGTH)),
+  );
+  return [...new Set(actions)].filter((command) => !known.has(command)).map((command) => inert(`- done: ${command}`));
 }
 
 export const effectsSection: Provider = ({ effects: { own, abandoned, inDoubt }, occasion, conversation }) => {
@@ -32,13 +55,16 @@ export const effectsSection: Provider = ({ effects: { own, abandoned, inDoubt },
   const isNews = (effect: Effect): boolean => !told?.some(({ text }) => text.includes(effectLine(effect)));
   const done = (effects: Effect[]): Effect[] => effects.filter((effect) => effect.state === 'done' && isNews(effect));
   const leftBehind = new Set(abandoned.map(({ id }) => id));
-  const seesOwn = occasion === 'resume' || occasion === 'startup';
+  const isOwnHidden = conversation && occasion !== 'resume' && occasion !== 'startup';
+  const ownLines = isOwnHidden
+    ? [
+        ...linesOf(done(own).filter(({ id }) => !leftBehind.has(id))),
+        ...unrecorded(conversation, [...own, ...abandoned]),
+      ]
+    : [];
   return listOf([
-    ...group('These may or may not have happened. Find out before you repeat one:', inDoubt.filter(isNews)),
-    ...group('These were done after this point, before a load came back to it. They were NOT undone:', done(abandoned)),
-    ...group(
-      'These are done, so do not repeat them unasked:',
-      seesOwn ? [] : done(own).filter(({ id }) => !leftBehind.has(id)),
-    ),
+    ...group('These may or may not have happened. Find out before you repeat one:', linesOf(inDoubt.filter(isNews))),
+    ...group('A load went back to before these. They were NOT undone:', linesOf(done(abandoned))),
+    ...group('These are done, so do not repeat them unasked:', ownLines),
   ]);
 };

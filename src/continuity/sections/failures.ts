@@ -2,14 +2,19 @@ import type { Check } from '../../model/save.js';
 import { tailOf, wordsOf } from '../../model/text.js';
 import type { ToolCall, Turn } from '../../model/turn.js';
 import { checkOf, commandOf } from '../../sessions/checks.js';
+import type { Conversation } from '../../sessions/conversation.js';
 import { readShell } from '../../shell/read-shell.js';
-import { fitted, indented, inert } from '../layout.js';
+import { fitted, indented, inert, plainly, withoutRoots } from '../layout.js';
 import type { Provider } from '../situation.js';
+import { closingWords } from './progress.js';
 
 const RECENT_CALLS = 400;
+const RECENT_TURNS = 2;
 const MOST_LISTED = 6;
 const DEAD_END =
   /\b((did|does|will|would|wo|could) ?n[o']t (work|help|fix)|(still|also) fail(s|ed|ing)|failed because|dead end|made (it|things) worse|(I|I've|I have) (reverted|undone|abandoned)|ruled out|no luck)\b/i;
+const COMPLAINT =
+  /\b((did|does|is) ?n[o']t (work|help|fix)|still (fail|broke|not|no\b|see|get|the same)|same (error|problem)|that broke)/i;
 /** These fail to say "no", which is an answer. */
 const LOOKUP = /^(ls|cat|grep|rg|find|which|test|head|tail|diff|command -v|\[) /;
 
@@ -28,7 +33,7 @@ function recentCalls(turns: readonly Turn[]): Placed[] {
     .slice(-RECENT_CALLS);
 }
 
-/** The last check, after the last failure of another runner if that has not passed since. */
+/** The last check. If it passed, it is followed by any other runner whose last run failed. */
 export function lastChecks(turns: readonly Turn[]): LastCheck[] {
   const latest = new Map<string, LastCheck>();
   let isEditedSince = false;
@@ -48,39 +53,56 @@ function checkText({ command, turn, passed, output, isEditedSince }: LastCheck, 
   return passed || !output ? inert(line) : `${inert(line)}\n${indented(ending)}`;
 }
 
-/** Newest first: what the user refused, commands that never went on to work, and what the agent itself gave up on. */
-function deadEnds(turns: readonly Turn[]): string[] {
-  const found: { turn: number; text: string }[] = [];
-  const settled = new Set<string>();
-  for (const { turn, call } of recentCalls(turns).reverse()) {
-    const key = `${call.kind ?? call.name} ${call.target}`;
-    if (settled.has(key) || call.status === 'open') continue;
-    settled.add(key);
-    if (call.denied) found.push({ turn, text: `not allowed: ${call.name} ${wordsOf(commandOf(call), 120)}`.trim() });
-    else if (
-      call.status === 'failed' &&
-      call.kind === 'shell' &&
-      !LOOKUP.test(call.target) &&
-      !checkOf(call, readShell)
-    ) {
-      const reason = wordsOf(tailOf(call.output ?? '', 160), 160);
-      found.push({ turn, text: `\`${wordsOf(commandOf(call), 140)}\` failed: ${reason}` });
-    }
+type DeadEnd = { turn: number; text: string };
+
+/** What the user refused, and commands that never went on to work: if just now, or more than once. */
+function failedCalls({ turns, roots }: Conversation): DeadEnd[] {
+  const calls = recentCalls(turns).filter(({ call }) => call.status !== 'open');
+  const attempts = new Map<string, Placed[]>();
+  for (const placed of calls) {
+    const key = `${placed.call.kind ?? placed.call.name} ${commandOf(placed.call)}`;
+    attempts.set(key, placed.call.status === 'done' ? [] : [...(attempts.get(key) ?? []), placed]);
   }
-  for (const { number, reply } of turns.slice(-RECENT_CALLS)) {
-    const sentences = DEAD_END.test(reply) ? reply.split(/(?<=[.!?:])\s+|\n+/) : [];
+  const recent = turns.at(-RECENT_TURNS)?.number ?? 0;
+  return [...attempts.values()].reverse().flatMap((failures) => {
+    const { turn = 0, call } = failures.at(-1) ?? {};
+    if (!call) return [];
+    const command = wordsOf(withoutRoots(commandOf(call), roots), 140);
+    if (call.denied) return [{ turn, text: `not allowed: ${call.name} ${command}`.trim() }];
+    const isThrowaway = commandOf(call).includes('\n') && turn !== turns.at(-1)?.number;
+    const matters = failures.length > 1 || (turn >= recent && !isThrowaway);
+    if (!matters || call.kind !== 'shell' || LOOKUP.test(call.target) || checkOf(call, readShell)) return [];
+    const reason = wordsOf(tailOf(withoutRoots(call.output ?? '', roots), 180), 180);
+    return [
+      { turn, text: `\`${command}\` failed${failures.length > 1 ? ` ${failures.length} times` : ''}: ${reason}` },
+    ];
+  });
+}
+
+/** What the agent gave up on, and changes that it took for a fix until the user's next prompt said otherwise. */
+function failedApproaches(turns: readonly Turn[]): DeadEnd[] {
+  return turns.flatMap((turn, index) => {
+    const sentences = DEAD_END.test(turn.reply) ? turn.reply.split(/(?<=[.!?:])\s+|\n+/) : [];
     const admitted = sentences.findLast((sentence) => DEAD_END.test(sentence));
-    if (admitted) found.push({ turn: number, text: `you said: "${wordsOf(admitted, 240)}"` });
-  }
-  return found
-    .sort((a, b) => b.turn - a.turn)
-    .slice(0, MOST_LISTED)
-    .map(({ turn, text }) => inert(`- turn ${turn}, ${text}`));
+    const said = admitted ? [`you said: "${wordsOf(plainly(admitted), 240)}"`] : [];
+    if (turn.toolCalls.length > 0 && COMPLAINT.test(turns[index + 1]?.prompt.slice(0, 200) ?? ''))
+      said.push(`the user said that this did not work: "${wordsOf(closingWords(turn), 180)}"`);
+    return said.map((text) => ({ turn: turn.number, text }));
+  });
 }
 
 export const failuresSection: Provider = ({ conversation }) => {
-  const turns = conversation?.turns ?? [];
-  const [checks, failed] = [lastChecks(turns), deadEnds(turns)];
+  if (!conversation) return null;
+  const { turns, roots } = conversation;
+  const checks = lastChecks(turns).map(({ command, output, ...check }) => ({
+    ...check,
+    command: withoutRoots(command, roots),
+    output: withoutRoots(output, roots),
+  }));
+  const failed = [...failedApproaches(turns.slice(-RECENT_CALLS)), ...failedCalls(conversation)]
+    .sort((a, b) => b.turn - a.turn)
+    .slice(0, MOST_LISTED)
+    .map(({ turn, text }) => inert(`- turn ${turn}, ${text}`));
   if (checks.length + failed.length === 0) return null;
   const share = failed.length > 0 ? 0.5 : 0.7;
   return (room) => fitted([...checks.map((check) => checkText(check, Math.floor(room * share))), ...failed], room);

@@ -1,13 +1,13 @@
-import { count, wordsOf } from '../../model/text.js';
+import { count, headOf, wordsOf } from '../../model/text.js';
 import type { Turn } from '../../model/turn.js';
 import { commandOf } from '../../sessions/checks.js';
 import type { Conversation } from '../../sessions/conversation.js';
-import { indented, inert, shortened } from '../layout.js';
+import { indented, inert, plainly, shortened, withoutRoots } from '../layout.js';
 import type { Provider } from '../situation.js';
 
 const LAST_CALLS = 5;
 const EARLIER_TURNS = 12;
-const LENGTHS = { last: 2000, previous: 700, earlier: 260, leastSummary: 400 };
+const LENGTHS = { last: 2000, previous: 700, earlier: 320, leastSummary: 400 };
 const ENDINGS: Record<Turn['status'], string> = {
   completed: 'ended with your reply',
   open: 'is NOT finished',
@@ -17,12 +17,12 @@ const ENDINGS: Record<Turn['status'], string> = {
 
 /** What the agent said last: its closing words, or failing those, its running commentary. */
 export function closingWords({ reply, closingLength }: Turn): string {
-  return (closingLength ? reply.slice(-closingLength) : reply).trim().replace(/\n{2,}/g, '\n');
+  return plainly(closingLength ? reply.slice(-closingLength) : reply);
 }
 
 function callsText({ toolCalls }: Turn, roots: readonly string[]): string {
   const calls = toolCalls.slice(-LAST_CALLS).map((call) => {
-    const target = roots.reduce((text, root) => text.replaceAll(`${root}/`, ''), commandOf(call));
+    const target = withoutRoots(commandOf(call), roots);
     const outcome = call.denied ? 'not allowed' : call.status === 'open' ? 'no result' : call.status;
     return `${call.name} ${wordsOf(target, 90)}`.trim() + (outcome === 'done' ? '' : ` (${outcome})`);
   });
@@ -31,9 +31,9 @@ function callsText({ toolCalls }: Turn, roots: readonly string[]): string {
 
 function lastTurnText(turn: Turn, roots: readonly string[], room: number): string {
   const isOver = turn.status === 'completed';
-  const words = isOver ? closingWords(turn) : turn.reply.trim().replace(/\n{2,}/g, '\n');
+  const words = isOver ? closingWords(turn) : plainly(turn.reply);
   const lead = `Turn ${turn.number}, the latest, ${ENDINGS[turn.status]}${isOver ? ':' : words ? '. You had said:' : '.'}`;
-  const calls = isOver ? '' : callsText(turn, roots).slice(0, Math.floor(room / 2));
+  const calls = isOver ? '' : headOf(callsText(turn, roots), Math.floor(room / 2));
   const left = Math.min(room - lead.length - calls.length - 1, LENGTHS.last);
   return lead + (words && left > 40 ? `\n${shortened(indented(words), left)}` : '') + calls;
 }
