@@ -4,9 +4,15 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const CLI = fileURLToPath(new URL('../dist/cli.cjs', import.meta.url));
+const LIBRARY = new URL('../dist/index.js', import.meta.url);
 const MEMORY_REPORTER = fileURLToPath(new URL('report-peak-memory.cjs', import.meta.url));
 // A background `git gc` would compete with the runs being timed.
 const GIT_CONFIG = '[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n';
+
+function replaceEnvironment(variables) {
+  for (const name of Object.keys(process.env)) delete process.env[name];
+  Object.assign(process.env, variables);
+}
 
 /** A scratch home with one project. Children get no other variables: NODE_EXTRA_CA_CERTS alone triples Node's start-up. */
 export class Machine {
@@ -38,6 +44,20 @@ export class Machine {
 
   quicksave(...args) {
     return JSON.parse(this.run(process.execPath, CLI, ...args, '--json').stdout);
+  }
+
+  /** Opens the project in this process, which has the machine's variables and no others meanwhile. */
+  async withLibrary(use) {
+    const own = { ...process.env };
+    replaceEnvironment(this.env);
+    let project;
+    try {
+      project = await (await import(LIBRARY)).open(this.project);
+      return await use(project);
+    } finally {
+      project?.close();
+      replaceEnvironment(own);
+    }
   }
 
   /** The largest resident size of a Quicksave process, its git children aside. */

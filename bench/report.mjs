@@ -29,3 +29,8 @@ export function printTarget({ name, measured, target, met }) {
   console.log(`  ${met ? styleText('green', 'met   ') : styleText('red', 'MISSED')}  ${name}: ${measured} (${target})`);
   if (!met) process.exitCode = 1;
 }
+
+/** A figure that has no target. */
+export function printFigure(name, measured) {
+  console.log(`          ${name}: ${measured}`);
+}

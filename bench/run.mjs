@@ -1,12 +1,13 @@
-// Measures the speed targets as ratios within one run: `npm run bench [-- tree|transcript]`.
+// Measures the targets, those for speed as ratios within one run: `npm run bench [-- PART...]`.
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { benchBrief } from './brief-part.mjs';
 import { printHardware } from './report.mjs';
 import { benchTranscript } from './transcript-part.mjs';
 import { benchTree } from './tree-part.mjs';
 
-const PARTS = { tree: benchTree, transcript: benchTranscript };
+const PARTS = { tree: benchTree, transcript: benchTranscript, brief: benchBrief };
 
 const named = process.argv.slice(2);
 if (!named.every((name) => Object.hasOwn(PARTS, name))) {
