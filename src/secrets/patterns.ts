@@ -111,7 +111,21 @@ const ASSIGNMENT: Detector = {
       .map(([, , value = '']) => value),
 };
 
-const ALL_DETECTORS = [...KEY_DETECTORS, ASSIGNMENT];
+/** Credentials on the command line of a request. Manuals and scripts have examples of these, so they withhold no file. */
+const IN_REQUESTS = [
+  shaped(
+    'password in a command',
+    / (?:-u|--user)[ =]\\?["']?[^\s:]{1,100}:\S{6}/,
+    /\bcurl\b(?:[^\n]|\\\n){0,1000}? (?:-u|--user)[ =]["']?[^\s:"']{1,100}:([^\s"'`$][^\s"'`]{5,200})/g,
+  ),
+  shaped(
+    'key in a header',
+    /(?:[Kk]ey|KEY|[Tt]oken|TOKEN|: Basic|: token):? [\w.~+/-]{12}/,
+    /(?:-H|--header)[ =]["'](?:Authorization: (?:Basic|token)|[\w-]{0,40}(?:key|token):) ([\w.~+/-]{12,4000}=*)["']/gi,
+  ),
+];
+
+const ALL_DETECTORS = [...KEY_DETECTORS, ...IN_REQUESTS, ASSIGNMENT];
 
 export const ANY_HINT = new RegExp(ALL_DETECTORS.map(({ hint }) => hint.source).join('|'));
 

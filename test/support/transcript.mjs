@@ -44,10 +44,12 @@ export class Transcript {
     return this.record({ type: 'assistant', message: { role: 'assistant', content: blocks, ...message }, ...fields });
   }
 
-  call(name, input, result) {
+  call(name, input, result, resultFields) {
     const id = `toolu_${randomUUID().replaceAll('-', '')}`;
     this.assistant([{ type: 'tool_use', id, name, input }]);
-    return result === undefined ? this : this.user([{ type: 'tool_result', tool_use_id: id, content: result }]);
+    return result === undefined
+      ? this
+      : this.user([{ type: 'tool_result', tool_use_id: id, content: result, ...resultFields }]);
   }
 
   turn(prompt, reply = 'Done.') {

@@ -29,7 +29,8 @@ const KINDS = new Map<string, ToolCall['kind']>([
   ['Bash', 'shell'],
 ]);
 const BOOKKEEPING_TOOLS = new Set(['TodoWrite', 'TaskCreate', 'TaskUpdate', 'ExitPlanMode']);
-const REFUSAL = /^(The user doesn't want to|Permission to use |Claude requested permissions|PreToolUse:\S+ hook error)/;
+const REFUSAL =
+  /^(The user doesn't want to|Permission to use |Claude requested permissions|This (Bash )?command .{0,80}requires? approval|PreToolUse:\S+ hook error)/;
 const REASON_FOR_REFUSAL = /(?:reason for the rejection|the user said):\s*([\s\S]+)/;
 
 export function callOf(block: Fields): ToolCall {

@@ -99,10 +99,10 @@ export const failuresSection: Provider = ({ conversation }) => {
     command: withoutRoots(command, roots),
     output: withoutRoots(output, roots),
   }));
-  const failed = [...failedApproaches(turns.slice(-RECENT_CALLS)), ...failedCalls(conversation)]
+  const lines = [...failedApproaches(turns.slice(-RECENT_CALLS)), ...failedCalls(conversation)]
     .sort((a, b) => b.turn - a.turn)
-    .slice(0, MOST_LISTED)
     .map(({ turn, text }) => inert(`- turn ${turn}, ${text}`));
+  const failed = [...new Set(lines)].slice(0, MOST_LISTED);
   if (checks.length + failed.length === 0) return null;
   const share = failed.length > 0 ? 0.5 : 0.7;
   return (room) => fitted([...checks.map((check) => checkText(check, Math.floor(room * share))), ...failed], room);

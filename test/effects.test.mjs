@@ -1,0 +1,183 @@
+import { describe, expect, test } from 'vitest';
+import { HookedSession } from './support/hooks.mjs';
+import { machines, twoClones } from './support/machine.mjs';
+import { textOfSaveFile } from './support/save-file.mjs';
+import { sessionPath } from './support/transcript.mjs';
+
+// These commands are announced to the hooks, and never run.
+const POST = 'curl -d item=tea https://shop.example/orders';
+
+function started(project = machines().a.repository()) {
+  project.quicksave('init');
+  const session = new HookedSession(project);
+  session.start();
+  session.turn('Get ready');
+  return { project, session, before: project.quicksave('list')[0].id };
+}
+
+/** Loads a save, and opens the session that it gives. */
+function resumed(project, ...args) {
+  const { session, effectsSince } = project.quicksave('load', ...args);
+  const opened = new HookedSession(project, { id: session.id });
+  expect(opened.transcript.path).toBe(sessionPath(project, session.id));
+  return Object.assign(opened, {
+    brief: opened.start('resume').toModel,
+    since: effectsSince.map(({ command }) => command),
+  });
+}
+
+function isStopped(session, ...call) {
+  const { ask, deny, succeed } = session.beginCall(...call);
+  (ask ? deny : succeed)();
+  return ask !== undefined;
+}
+
+function sendAndLeave(session, ...commands) {
+  session.prompt('Send it');
+  for (const command of commands) session.beginCall(command).succeed('sent');
+  session.stop();
+  session.end();
+  return session.project.quicksave('list')[0].id;
+}
+
+describe('the ledger', () => {
+  test('has the intent before the call, and the outcome after it', () => {
+    const { project, session } = started();
+    const stateAfter = (command, end) => {
+      const call = session.beginCall(command);
+      end(call);
+      return project.quicksave('effects')[0].state;
+    };
+    expect(stateAfter(`${POST}/0`, () => undefined)).toBe('in-doubt');
+    expect(stateAfter(`${POST}/1`, (call) => call.succeed())).toBe('done');
+    expect(stateAfter(`${POST}/2`, (call) => call.fail('Exit code 7'))).toBe('failed');
+    expect(stateAfter(`${POST}/3`, (call) => call.deny())).toBe('failed');
+    expect(stateAfter(`${POST}/4`, (call) => call.fail('Exit code 28'))).toBe('in-doubt');
+    expect(stateAfter(`${POST}/5 && make`, (call) => call.fail('Exit code 2'))).toBe('in-doubt');
+    expect(stateAfter(`${POST}/6 | jq .`, (call) => call.fail('Exit code 5'))).toBe('done');
+    session.beginCall(`echo '${POST}'`).succeed();
+    expect(project.quicksave('effects')).toHaveLength(7);
+    expect([0, 1, 2, 3].map((number) => isStopped(session, `${POST}/${number}`))).toEqual([true, false, false, false]);
+    expect(project.cli(['status']).stdout).toContain(`Find out whether \`${POST}/4\` took effect`);
+  });
+
+  test('names its cause when it cannot resolve an effect', () => {
+    const { project, session } = started();
+    session.beginCall(POST).succeed();
+    expect(project.failure('effects', 'resolve', project.quicksave('effects')[0].id, 'failed')).toMatchObject({
+      exit: 2,
+    });
+    expect(project.failure('effects', 'allow', 'ffffffff')).toMatchObject({ exit: 1, code: 'not-found' });
+  });
+
+  test('travels redacted, merges by id, and guards a save that is older than its effects', () => {
+    const { here, there } = twoClones({ '.gitignore': '.env\n' });
+    const { session, before } = started(here.write({ '.env': 'SHOP_PASSWORD=hunter2hunter2\n' }));
+    const secretly = `${POST}?pass=hunter2hunter2 -u me:opensesame7 -H 'X-Api-Key: k9d8s7f6g5h4j3'`;
+    session.beginCall(`${POST}/doubt`);
+    sendAndLeave(session, secretly);
+    const file = here.export(before);
+    expect(textOfSaveFile(file)).not.toMatch(/hunter2|opensesame|k9d8/);
+    expect(textOfSaveFile(here.export(before, '--layers', 'workspace,continuity'))).not.toContain('shop.example');
+
+    there.quicksave('init');
+    const moved = resumed(there, file);
+    expect(moved.since).toHaveLength(2);
+    expect(isStopped(moved, secretly)).toBe(true);
+    const doubt = here.quicksave('effects').find(({ state }) => state === 'in-doubt');
+    there.quicksave('effects', 'resolve', doubt.id, 'done');
+    sendAndLeave(moved, `${POST}/there`);
+
+    here.quicksave('load', there.export());
+    const merged = here.quicksave('effects');
+    expect(merged.map(({ command, state }) => [command.replace(POST, ''), state])).toEqual([
+      ['/there', 'done'],
+      [expect.stringContaining('REDACTED'), 'failed'],
+      [secretly.replace(POST, ''), 'done'],
+      ['/doubt', 'done'],
+    ]);
+    here.quicksave('load', file, '--replace');
+    expect(here.quicksave('effects')).toEqual(merged);
+  });
+});
+
+describe('the guard', () => {
+  test('follows the timeline sideways, forward again, and through /clear', () => {
+    const { project, session, before } = started();
+    const afterTea = sendAndLeave(session, POST);
+    const second = resumed(project, before);
+    const afterCoffee = sendAndLeave(second, `${POST}/coffee`);
+
+    const first = resumed(project, afterTea);
+    expect(first.since).toEqual([`${POST}/coffee`]);
+    expect([isStopped(first, `${POST}/coffee`), isStopped(first, POST)]).toEqual([true, false]);
+    first.end();
+    const again = resumed(project, afterCoffee);
+    expect(again.since).toEqual([POST, POST]);
+    again.end('clear');
+    const cleared = Object.assign(new HookedSession(project), { agent: again.agent });
+    expect(cleared.start('clear').toModel).toContain('NOT undone');
+    expect([isStopped(cleared, POST), isStopped(cleared, `${POST}/coffee`)]).toEqual([true, false]);
+  });
+
+  test('covers a session left open, a fresh one, and the next one after a save with no conversation', () => {
+    const { project, session, before } = started();
+    session.prompt('Send it');
+    session.beginCall(POST).succeed('sent');
+    project.write({ 'a.txt': 'a\n' });
+    const fresh = resumed(project, before, '--fresh');
+    expect(fresh.brief).toBeUndefined();
+    expect([isStopped(session, POST), isStopped(fresh, POST)]).toEqual([true, true]);
+    session.end();
+    fresh.end();
+
+    expect(project.quicksave('load', project.quicksave('list').at(-1).id).session).toBe(null);
+    const [next, later] = [new HookedSession(project), new HookedSession(project)];
+    for (const one of [next, later]) one.start();
+    expect([isStopped(next, POST), isStopped(later, POST)]).toEqual([true, false]);
+  });
+
+  test('knows a push by its remote, ref and commit', () => {
+    const { project, session, before } = started(twoClones().here);
+    sendAndLeave(session, 'git push');
+    const again = resumed(project, before);
+    const stopped = (...commands) => commands.map((command) => isStopped(again, command));
+    expect(stopped('git push origin main', 'git -C . push -u origin HEAD:refs/heads/main')).toEqual([true, true]);
+    expect(stopped('git push fork main', 'git push origin main:other', 'git commit -am more && git push')).toEqual([
+      false,
+      false,
+      false,
+    ]);
+    project.commit({ 'tomorrow.txt': 'more\n' });
+    expect(stopped('git push')).toEqual([false]);
+  });
+
+  test('knows a payload in a file, and MCP tools that write', () => {
+    const { project, session } = started();
+    const upload = 'curl --data-binary @order.json https://shop.example/orders';
+    const message = ['', 'mcp__slack__post_message', { channel: 'ops', text: 'Shipped' }];
+    session.turn('Draft', { 'order.json': '{"item":"tea"}' });
+    const [{ id }] = project.quicksave('list');
+    session.beginCall(...message).succeed();
+    session.beginCall('', 'mcp__slack__list_channels', {}).succeed();
+    sendAndLeave(session, upload);
+
+    const again = resumed(project, id);
+    expect(again.since).toHaveLength(2);
+    expect([isStopped(again, ...message), isStopped(again, upload)]).toEqual([true, true]);
+    project.write({ 'order.json': '{"item":"coffee"}' });
+    expect(isStopped(again, upload)).toBe(false);
+    expect(isStopped(again, '', message[1], { channel: 'ops', text: 'Rolled back' })).toBe(false);
+  });
+
+  test("leaves out another worktree's effects, and is not armed by restoring one path or by a dry run", () => {
+    const { project, session, before } = started();
+    project.git('worktree', 'add', '--quiet', `${project.machine.path}/side`);
+    sendAndLeave(new HookedSession(project.machine.folder('side'), { wired: project }), `${POST}/side`);
+    session.beginCall(POST).succeed();
+    project.write({ 'a.txt': 'a\n' });
+    expect(project.quicksave('load', before, '--dry-run').effectsSince.map(({ command }) => command)).toEqual([POST]);
+    project.quicksave('load', before, '--path', 'a.txt');
+    expect(isStopped(session, POST)).toBe(false);
+  });
+});
