@@ -1,6 +1,16 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
-import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { type JSONPath, type Node, type ParseError, parse, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { QuicksaveError } from '../model/errors.js';
 
 const BYTE_ORDER_MARK = '\ufeff';
@@ -9,7 +19,18 @@ export function badSettings(path: string, problem: string): QuicksaveError {
   return new QuicksaveError('bad-settings', `${path} ${problem}.`, 'It was left as it is. Correct it, then try again.');
 }
 
-/** A JSON file that people edit. Changes keep its comments, indentation, line endings and byte-order mark. */
+const endOf = ({ offset, length }: Node): number => offset + length;
+
+/** Of two equal keys, the last counts. */
+function entryIn(parent: Node, step: string | number): Node | undefined {
+  const entries = parent.children ?? [];
+  return typeof step === 'number' ? entries[step] : entries.findLast(({ children }) => children?.[0]?.value === step);
+}
+
+/**
+ * A JSON file that people edit. A change touches nothing around it, so taking an entry out gives back the text as it was.
+ * (jsonc-parser's own `modify` reformats the neighbours, and breaks a one-line list when it removes the last item.)
+ */
 export class SettingsFile {
   private readonly original: string;
   private text: string;
@@ -23,14 +44,26 @@ export class SettingsFile {
 
   get value(): Record<string, unknown> {
     const errors: ParseError[] = [];
-    const value: unknown = parse(this.text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
+    const value: unknown = parse(this.text, errors, { allowTrailingComma: true, allowEmptyContent: true });
     const [error] = errors;
     if (error) {
-      const line = this.text.slice(0, error.offset).split('\n').length;
+      const line = this.lineAt(error.offset);
       throw badSettings(this.path, `is not valid JSON at line ${line} (${printParseErrorCode(error.error)})`);
     }
-    if (typeof value !== 'object' || Array.isArray(value)) throw badSettings(this.path, 'does not hold a JSON object');
+    if (value === undefined) return {};
+    if (typeof value !== 'object' || value === null || Array.isArray(value))
+      throw badSettings(this.path, 'does not hold a JSON object');
     return value as Record<string, unknown>;
+  }
+
+  /** The first comment or trailing comma, which plain JSON does not allow. */
+  get looseness(): string | null {
+    const errors: ParseError[] = [];
+    parse(this.text, errors, { disallowComments: true, allowEmptyContent: true });
+    const [error] = errors;
+    if (!error) return null;
+    if (this.text[error.offset] === '/') return `a comment at line ${this.lineAt(error.offset)}`;
+    return `a trailing comma at line ${this.lineAt(this.text.lastIndexOf(',', error.offset))}`;
   }
 
   /** True once nothing of anyone's is left in it, not even a comment. */
@@ -38,24 +71,72 @@ export class SettingsFile {
     return /^\s*(\{\s*\})?\s*$/.test(this.text);
   }
 
-  /** `undefined` removes the entry. An index of -1 appends. */
-  set(path: JSONPath, value: unknown): void {
-    const indent = /^[ \t]+(?=")/m.exec(this.text)?.[0] ?? '  ';
-    const eol = this.text.includes('\r\n') ? '\r\n' : '\n';
-    const formattingOptions = { insertSpaces: !indent.includes('\t'), tabSize: indent.length, eol };
-    const text = this.text.trim() === '' ? '{}\n' : this.text;
-    this.text = applyEdits(text, modify(text, path, value, { formattingOptions }));
+  /** Adds a key at the end of its object or, for an index of -1, an item at the end of its list. Makes missing parents. */
+  add(path: JSONPath, value: unknown): void {
+    if (this.text.trim() === '') this.text = '{}\n';
+    const [above, step] = [path.slice(0, -1), path.at(-1) ?? -1];
+    const parent = this.nodeAt(above);
+    if (!parent) {
+      this.add(above, step === -1 ? [value] : { [step]: value });
+      return;
+    }
+    const unit = /^[ \t]+(?=")/m.exec(this.text)?.[0] ?? '  ';
+    const lineAtDepth = (depth: number): string => (this.text.includes('\r\n') ? '\r\n' : '\n') + unit.repeat(depth);
+    const entry = `\n${step === -1 ? '' : `${JSON.stringify(step)}: `}${JSON.stringify(value, null, unit)}`;
+    const laidOut = entry.replaceAll('\n', lineAtDepth(path.length));
+    const last = parent.children?.at(-1);
+    if (last) this.splice(endOf(last), endOf(last), `,${laidOut}`);
+    else this.splice(parent.offset + 1, endOf(parent) - 1, laidOut + lineAtDepth(above.length));
+  }
+
+  /** Takes an entry out, with one of its commas. Comments beside it stay. */
+  remove(path: JSONPath): void {
+    const parent = this.nodeAt(path.slice(0, -1));
+    const entry = parent && entryIn(parent, path.at(-1) ?? -1);
+    if (!parent?.children || !entry) return;
+    const at = parent.children.indexOf(entry);
+    const [before, after] = [parent.children[at - 1], parent.children[at + 1]];
+    const [start, end] = [before ? endOf(before) : parent.offset + 1, after ? after.offset : endOf(parent) - 1];
+    const [lead, tail] = [this.text.slice(start, entry.offset), this.text.slice(endOf(entry), end)];
+    const bare = (gap: string): string =>
+      gap.replace(/\/\/.*|\/\*[\s\S]*?\*\/|(,)/g, (all, comma) => (comma ? '' : all));
+    const left = before ? bare(lead) : lead;
+    const right = before ? tail : bare(tail);
+    if (left.trim() !== '') this.splice(start, end, left + right);
+    else this.splice(start, end, before || after || right.trim() !== '' ? right : '');
   }
 
   /** Gives whether anything changed. The file is replaced whole, behind any link, with its permissions. */
   write(): boolean {
     const text = (this.original.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '') + this.text;
     if (text === this.original) return false;
-    const target = existsSync(this.path) ? realpathSync(this.path) : this.path;
+    const exists = existsSync(this.path);
+    if (!exists && lstatSync(this.path, { throwIfNoEntry: false }))
+      throw badSettings(this.path, 'is a link to a file that is not there');
+    const target = exists ? realpathSync(this.path) : this.path;
     const partial = `${target}.quicksave-partial`;
     mkdirSync(dirname(target), { recursive: true });
-    writeFileSync(partial, text, { mode: statSync(target, { throwIfNoEntry: false })?.mode, flush: true });
+    const mode = exists ? statSync(target).mode : undefined;
+    writeFileSync(partial, text, { mode, flush: true });
+    if (mode !== undefined) chmodSync(partial, mode);
     renameSync(partial, target);
     return true;
+  }
+
+  private lineAt(offset: number): number {
+    return this.text.slice(0, offset).split('\n').length;
+  }
+
+  private nodeAt(path: JSONPath): Node | undefined {
+    let node = parseTree(this.text, [], { allowTrailingComma: true });
+    for (const step of path) {
+      const entry = node && entryIn(node, step);
+      node = typeof step === 'number' ? entry : entry?.children?.[1];
+    }
+    return node;
+  }
+
+  private splice(start: number, end: number, text: string): void {
+    this.text = this.text.slice(0, start) + text + this.text.slice(end);
   }
 }

@@ -18,11 +18,11 @@ const LAUNCHER_GONE = JSON.stringify({
   systemMessage: 'Quicksave is not saving: its launcher is gone. Run quicksave init in this project.',
 });
 
-/** A shell that cannot find a script may exit 2, which Claude Code takes as "block this call". */
+/** A shell that cannot find a script may exit 2, which means "block this call", and unread input breaks the agent's pipe. */
 function commandFor(launcher: string, event: string): string {
   const path = shellCommand(launcher.replaceAll('\\', '/'));
-  const otherwise = event === 'SessionStart' ? `; else ${shellCommand('echo', LAUNCHER_GONE)}` : '';
-  return `if [ -r ${path} ]; then sh ${path} hook claude-code ${event}${otherwise}; fi`;
+  const otherwise = event === 'SessionStart' ? `; ${shellCommand('echo', LAUNCHER_GONE)}` : '';
+  return `if [ -r ${path} ]; then sh ${path} hook claude-code ${event}; else cat >/dev/null${otherwise}; fi`;
 }
 
 function groupFor(launcher: string, event: string): Fields {
@@ -53,8 +53,8 @@ function removeOurs(settings: SettingsFile, event: string): void {
   for (const [at, group] of [...groups.entries()].reverse()) {
     const hooks = listOf(fieldsOf(group).hooks);
     const ours = [...hooks.keys()].filter((index) => isOurs(hooks[index])).reverse();
-    if (ours.length > 0 && ours.length === hooks.length) settings.set(['hooks', event, at], undefined);
-    else for (const index of ours) settings.set(['hooks', event, at, 'hooks', index], undefined);
+    if (ours.length > 0 && ours.length === hooks.length) settings.remove(['hooks', event, at]);
+    else for (const index of ours) settings.remove(['hooks', event, at, 'hooks', index]);
   }
 }
 
@@ -64,18 +64,25 @@ function ownerOfCommand(root: string): 'nobody' | 'us' | 'user' {
   return existsSync(path) && readFileSync(path, 'utf8').includes(COMMAND_MARK) ? 'us' : 'user';
 }
 
+/** Claude Code takes a byte-order mark, but silently skips a whole file for one comment or trailing comma. */
+function readAsAgent(path: string): SettingsFile {
+  const settings = new SettingsFile(path);
+  if (settings.value && settings.looseness)
+    throw badSettings(path, `has ${settings.looseness}, so Claude Code ignores all of it, and would run no hook in it`);
+  return settings;
+}
+
 function install(root: string, launcher: string): WiringReport {
-  const settings = new SettingsFile(join(root, LOCAL_SETTINGS));
+  const settings = readAsAgent(join(root, LOCAL_SETTINGS));
   const { hooks = {} } = settings.value;
   if (fieldsOf(hooks) !== hooks) throw badSettings(settings.path, 'has a "hooks" that is not an object');
   for (const event of Object.keys(EVENTS)) {
-    if (!Array.isArray(fieldsOf(hooks)[event] ?? []))
+    if (event in fieldsOf(hooks) && !Array.isArray(fieldsOf(hooks)[event]))
       throw badSettings(settings.path, `has a "hooks.${event}" that is not a list`);
     const group = groupFor(launcher, event);
     if (isDeepStrictEqual(ourGroups(settings, event), [group])) continue;
     removeOurs(settings, event);
-    if (groupsOf(settings, event).length === 0) settings.set(['hooks', event], [group]);
-    else settings.set(['hooks', event, -1], group);
+    settings.add(['hooks', event, -1], group);
   }
   const [path, owner] = [join(root, COMMAND_FILE), ownerOfCommand(root)];
   const owned = owner === 'user' ? [LOCAL_SETTINGS] : [LOCAL_SETTINGS, COMMAND_FILE];
@@ -94,9 +101,9 @@ function remove(root: string): string[] {
   const events = Object.keys(fieldsOf(settings.value.hooks)).filter((event) => ourGroups(settings, event).length > 0);
   for (const event of events) {
     removeOurs(settings, event);
-    if (groupsOf(settings, event).length === 0) settings.set(['hooks', event], undefined);
+    if (groupsOf(settings, event).length === 0) settings.remove(['hooks', event]);
   }
-  if (events.length > 0 && Object.keys(fieldsOf(settings.value.hooks)).length === 0) settings.set(['hooks'], undefined);
+  if (events.length > 0 && Object.keys(fieldsOf(settings.value.hooks)).length === 0) settings.remove(['hooks']);
   const changed = events.length > 0 ? [LOCAL_SETTINGS] : [];
   if (events.length > 0 && settings.isBare && !lstatSync(settings.path).isSymbolicLink()) rmSync(settings.path);
   else settings.write();
@@ -111,29 +118,29 @@ function remove(root: string): string[] {
   return changed;
 }
 
-/** The files whose settings apply to the project, the one that wins first. */
-function settingsFor(root: string): SettingsFile[] {
-  const paths = [
-    join(root, LOCAL_SETTINGS),
-    join(root, '.claude/settings.json'),
-    join(configFolder(), 'settings.json'),
-  ];
-  return paths.map((path) => new SettingsFile(path));
+/** The files besides ours whose settings apply, the one that wins first. A broken one does not stop our hooks. */
+function widerSettings(root: string): SettingsFile[] {
+  return [join(root, '.claude/settings.json'), join(configFolder(), 'settings.json')].flatMap((path) => {
+    try {
+      return [readAsAgent(path)];
+    } catch {
+      return [];
+    }
+  });
 }
 
 function problems(root: string): string[] {
   try {
-    const files = settingsFor(root);
-    const deciding = files.find(({ value }) => 'disableAllHooks' in value);
-    const [local] = files;
-    const lacking = Object.keys(EVENTS).filter((event) => local && ourGroups(local, event).length === 0);
+    const local = readAsAgent(join(root, LOCAL_SETTINGS));
+    const deciding = [local, ...widerSettings(root)].find(({ value }) => 'disableAllHooks' in value);
+    const lacking = Object.keys(EVENTS).filter((event) => ourGroups(local, event).length === 0);
     const isPartial = lacking.length > 0 && lacking.length < Object.keys(EVENTS).length;
     return [
       ...(deciding?.value.disableAllHooks ? [`${deciding.path} sets disableAllHooks. Take that out.`] : []),
       ...(isPartial ? [`${LOCAL_SETTINGS} lacks the hooks for ${lacking.join(', ')}. Run \`quicksave init\`.`] : []),
     ];
   } catch (error) {
-    return [`${messageOf(error)} Claude Code ignores such a file.`];
+    return [`${messageOf(error)} Correct it, then run \`quicksave init\`.`];
   }
 }
 

@@ -98,7 +98,7 @@ async function checkAgent(site: ProjectSite, agent: AgentAdapter): Promise<Docto
       ? [missing]
       : [{ name: 'settings', ok: true, detail: 'The hooks come from the plugin.' }, fired];
   }
-  const silent = `It did not fire the hook when started with ${command}. ${started.output} Check that it is up to date, and that its settings allow hooks.`;
+  const silent = `It did not fire the hook when started with ${command}. ${started.output} Check that it is up to date, that its settings allow hooks, and that ${wiring.settingsPath} has no value of the wrong type, for which it skips the whole file.`;
   return [
     { name: 'settings', ok: true, detail: `The hooks are in ${join(checkout, wiring.settingsPath)}.` },
     await checkCommand(site.root, checkout, wiring),
