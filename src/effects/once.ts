@@ -1,14 +1,16 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { once as nextEvent } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
+import type { Readable } from 'node:stream';
 import type { Effect } from '../model/effect.js';
 import { messageOf, QuicksaveError } from '../model/errors.js';
 import { headOf, shellCommand, shortId } from '../model/text.js';
 import { sha256 } from '../store/blocks.js';
 import { lock } from '../store/lock.js';
-import type { StoreDraft } from '../store/store-draft.js';
+import { openEmptyStore } from '../store/open-store.js';
+import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import type { Ledger } from './ledger.js';
 import { type Entry, entriesWhere, toEffect } from './tables.js';
 
@@ -57,14 +59,31 @@ async function replay(entry: Entry, { objects }: StoreDraft, { onOutput }: OnceO
   return { ...toEffect(entry), exitCode: entry.exitCode ?? 0, replayed: true };
 }
 
+/** Node reports some failures to start by throwing, and others by an event. */
+async function start(
+  entry: Entry,
+  [program = '', ...args]: readonly string[],
+  { ledger, folder }: OncePlace,
+): Promise<ChildProcessByStdio<null, Readable, Readable>> {
+  try {
+    const child = spawn(program, args, { cwd: folder, stdio: ['inherit', 'pipe', 'pipe'] });
+    await nextEvent(child, 'spawn');
+    return child;
+  } catch (error) {
+    ledger.end(entry, { state: 'failed', result: messageOf(error), ran: false });
+    const message = `${program} could not be started: ${messageOf(error)}.`;
+    throw new QuicksaveError('not-found', message, 'Nothing ran, so the key is still free.');
+  }
+}
+
 async function run(
   entry: Entry,
   argv: readonly string[],
   place: OncePlace,
   { onOutput }: OnceOptions,
 ): Promise<OnceResult> {
-  const { ledger, draft, folder } = place;
-  const child = spawn(argv[0] ?? '', argv.slice(1), { cwd: folder, stdio: ['inherit', 'pipe', 'pipe'] });
+  const { ledger, draft } = place;
+  const child = await start(entry, argv, place);
   const builders = { stdout: draft.objects.create(), stderr: draft.objects.create() };
   let ending: Buffer = Buffer.alloc(0);
   for (const stream of ['stdout', 'stderr'] as const) {
@@ -78,15 +97,9 @@ async function run(
   const forward = (signal: NodeJS.Signals): void => void child.kill(signal);
   for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
   const ended = nextEvent(child, 'close') as Promise<[number | null, NodeJS.Signals | null]>;
-  const [code, signal] = await ended
-    .catch((error: unknown) => {
-      ledger.end(entry, { state: 'failed', result: messageOf(error), ran: false });
-      const message = `${argv[0]} could not be started: ${messageOf(error)}.`;
-      throw new QuicksaveError('not-found', message, 'Nothing ran, so the key is still free.');
-    })
-    .finally(() => {
-      for (const name of FORWARDED_SIGNALS) process.off(name, forward);
-    });
+  const [code, signal] = await ended.finally(() => {
+    for (const name of FORWARDED_SIGNALS) process.off(name, forward);
+  });
 
   const [stdout, stderr] = [builders.stdout.finish().object, builders.stderr.finish().object];
   const exitCode = code ?? 128 + constants.signals[signal ?? 'SIGKILL'];
@@ -122,7 +135,12 @@ export async function runOnce(
       const message = `The key "${key}" has been used for another command: ${headOf(used[0].command, 200)}`;
       throw new QuicksaveError('key-conflict', message, 'Nothing was run. Give this command a key of its own.');
     }
-    return await run(ledger.begin({ command, kind: 'once', target: key, fingerprint, key }), argv, place, options);
+    const entry = ledger.begin({ command, kind: 'once', target: key, fingerprint, key });
+    // The output leans on nothing in the store, since `gc` may take that while the command runs, and it cannot run again.
+    const blank = openEmptyStore([]);
+    return await withDraft(blank, (own) => run(entry, argv, { ...place, draft: own }, options)).finally(() =>
+      blank.close(),
+    );
   } finally {
     unlock();
   }

@@ -1,7 +1,15 @@
 import type { Command } from 'commander';
 import type { OnceOptions } from '../../effects/once.js';
+import { QuicksaveError } from '../../model/errors.js';
 import { addCommand, invocationOf, perform } from '../command.js';
 import { Terminal } from '../terminal.js';
+
+/** Without `--`, a `--json` or `-C` meant for the command is taken for ours, and the command would run without it. */
+function requireWholeCommand(argv: readonly string[]): void {
+  if (process.argv.slice(-argv.length).every((word, at) => word === argv[at])) return;
+  const hint = 'Put `--` before the command, and any options of Quicksave before that. Nothing was run.';
+  throw new QuicksaveError('bad-argument', 'It is unclear which options belong to the command.', hint);
+}
 
 export function addOnce(program: Command): void {
   addCommand(
@@ -11,6 +19,9 @@ export function addOnce(program: Command): void {
   )
     .usage('[options] <key> -- <command...>')
     .action(async (key: string, argv: string[], _options: unknown, command: Command) => {
+      requireWholeCommand(argv);
+      // A reader that leaves early must not cut the command short.
+      process.stderr.on('error', () => undefined);
       const { json } = invocationOf(command);
       const onOutput: OnceOptions['onOutput'] = (stream, bytes) =>
         new Promise((written) => process[json ? 'stderr' : stream].write(bytes, written));
