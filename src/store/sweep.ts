@@ -26,6 +26,8 @@ export function shrink(store: Database, mayRebuild: boolean): void {
   const inPlace = store.get<{ auto_vacuum: number }>('PRAGMA auto_vacuum')?.auto_vacuum !== 0;
   if (inPlace) store.exec('PRAGMA incremental_vacuum');
   else if (mayRebuild) store.exec('PRAGMA auto_vacuum = INCREMENTAL; VACUUM');
+  // While another process has the store open, the change would otherwise stay in the log, and take more room than before.
+  store.exec('PRAGMA wal_checkpoint(TRUNCATE)');
 }
 
 /** Every chunk and link in a store, and which of them are to stay. */

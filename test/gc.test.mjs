@@ -1,0 +1,278 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { gunzipSync } from 'node:zlib';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { open } from '../dist/index.js';
+import { standings } from '../src/saves/retention.ts';
+import { HookedSession } from './support/hooks.mjs';
+import { CLI, machines } from './support/machine.mjs';
+import { bytesIn, sql, storeFolder } from './support/store.mjs';
+import { Transcript } from './support/transcript.mjs';
+
+const HOUR = 3_600_000;
+const DAY = 24 * HOUR;
+const NO_ROOM = { maxBytes: 1 };
+
+const noise = (bytes) => randomBytes(bytes / 2).toString('hex');
+const fileSize = (folder) => bytesIn(storeFolder(folder));
+const idsIn = async (project) => (await project.list()).map(({ id }) => id);
+const contentOf = (folder) =>
+  sql(folder, 'SELECT hash FROM chunks UNION SELECT id FROM links UNION SELECT id FROM saves WHERE envelope NOT NULL');
+
+async function opened(folder, options) {
+  folder.machine.enter();
+  const project = await open(folder.path, options);
+  onTestFinished(() => project.close());
+  /** `init` makes an autosave as a hook does, without a process. */
+  const autosave = async (files) => folder.write(files) && (await project.init()).save.id;
+  return { project, autosave };
+}
+
+function setClock(ms) {
+  vi.useFakeTimers({ toFake: ['Date'], now: ms });
+  onTestFinished(() => vi.useRealTimers());
+}
+
+test('the ring keeps every save for a day, one an hour for a week, one a day for 90 days, then one a week', () => {
+  const now = Date.UTC(2026, 0, 1);
+  const save = (ageMs, metadata, worktree = 'main') => ({
+    envelope: {
+      timestamp: new Date(now - ageMs).toISOString(),
+      metadata: { id: String(ageMs), kind: 'auto', summary: {}, ...metadata },
+    },
+    imported: false,
+    worktree,
+  });
+  const ring = Array.from({ length: 118 * 24 * 6 }, (_, at) => save(at * 600_000 + 1));
+  const standing = standings(ring, new Set(), now);
+  const ages = [...standing].filter(([, stands]) => stands === 'wanted').map(([id]) => Number(id));
+  const within = (from, to) => ages.filter((age) => age > from * DAY && age < to * DAY).length;
+  expect([within(0, 1), within(1, 7), within(7, 90), within(91, 118)]).toEqual([144, 144, 83, 4]);
+
+  const old = 20 * DAY + HOUR;
+  const special = [
+    [save(old + 2, { kind: 'manual' }), 'always'],
+    [save(old + 3, { id: 'head' }), 'always'],
+    [{ ...save(old + 4), imported: true }, 'always'],
+    [save(old + 5, { summary: { check: { passed: false } } }), 'spare'],
+    [save(old + 6, { summary: { check: { passed: true } } }), 'always'],
+    [save(old + 7, { summary: { check: { passed: true } } }), 'spare'],
+    [save(old + 8, { summary: { session: { id: 'talk' } } }), 'wanted'],
+    [save(old + 9, { summary: { session: { id: 'talk' } } }), 'spare'],
+    [save(old + 10, { trigger: 'before-destructive' }), 'wanted'],
+    [save(old + 11, {}, 'quiet worktree'), 'wanted'],
+    [save(old + 20 * DAY, { trigger: 'before-destructive' }), 'spare'],
+  ];
+  const all = [...ring, ...special.map(([one]) => one)].sort((a, b) =>
+    b.envelope.timestamp.localeCompare(a.envelope.timestamp),
+  );
+  const found = standings(all, new Set(['head']), now);
+  expect(special.map(([{ envelope }]) => found.get(envelope.metadata.id))).toEqual(special.map(([, stands]) => stands));
+});
+
+test('the end of a session thins old autosaves, though never the newest hundred', async () => {
+  const here = machines().a.folder();
+  const { project, autosave } = await opened(here);
+  const noon = Math.floor(Date.now() / DAY) * DAY - 30.5 * DAY;
+  setClock(noon);
+  const ids = [];
+  for (let at = 0; at < 105; at++) {
+    vi.setSystemTime(noon + at * 1000);
+    ids.push(await autosave({ 'count.txt': String(at) }));
+  }
+  vi.useRealTimers();
+  const session = new HookedSession(here);
+  session.transcript.turn('Hello');
+  expect(session.end()).toMatchObject({ code: 0, stderr: '' });
+  expect((await idsIn(project)).slice(1)).toEqual(ids.slice(6).reverse());
+  await project.load(ids[6], { only: 'files' });
+  expect([here.read('count.txt'), (await project.verify()).ok]).toEqual(['6', true]);
+});
+
+test('under a cap the oldest go first and the store shrinks, though it is open elsewhere; a dry run only says so', async () => {
+  const here = machines().a.repository();
+  const { autosave } = await opened(here);
+  const ids = [];
+  for (let at = 0; at < 6; at++) ids.push(await autosave({ 'data.bin': randomBytes(500_000) }));
+  const [size, content] = [fileSize(here), contentOf(here)];
+  expect(here.quicksave('gc')).toMatchObject({ removed: [], kept: 6 });
+  const expected = { removed: ids.slice(0, 3).reverse(), kept: 3, warnings: [] };
+  expect(here.quicksave('gc', '--max-size', '1.8MB', '--dry-run')).toMatchObject(expected);
+  expect(here.failure('gc', '--max-size', '500').exit).toBe(2);
+  expect(contentOf(here)).toEqual(content);
+  expect(here.quicksave('gc', '--max-size', '1.8MB')).toMatchObject(expected);
+  expect(size).toBeGreaterThan(3_000_000);
+  expect(fileSize(here)).toBeLessThan(1.8 * 2 ** 20);
+  expect(here.quicksave('verify')).toEqual({ ok: true, problems: [], saves: 3 });
+});
+
+test('with no room at all, what must never expire still loads', async () => {
+  const here = machines().a.repository();
+  here.git('worktree', 'add', '--quiet', '../side');
+  const side = here.machine.folder('side');
+  const [{ project, autosave }, beside] = [await opened(here), await opened(side)];
+  const work = (text) => ({ 'work.txt': text });
+  const gone = [await autosave(work('early')), await beside.autosave(work('side, early'))];
+  const kept = { side: await beside.autosave(work('side')) };
+  kept.named = (here.write(work('named')) && (await project.save({ slot: 'named' }))).id;
+  kept.manual = (here.write(work('manual')) && (await project.save())).id;
+  kept.unsaved = (here.write(work('unsaved')) && (await project.load('named'))).safety;
+  gone.push((here.write(work('manual')) && (await project.load('named'))).safety);
+  kept.undo = (here.write(work('undo')) && (await project.load('named'))).safety;
+  const talk = new Transcript(here);
+  for (const name of ['passed once', 'passed']) {
+    talk.user('Test it').call('Bash', { command: 'npm test' }, '3 passed').assistant('Green.');
+    gone.push(await autosave(work(name)));
+  }
+  kept.passed = gone.pop();
+  talk.turn('Go on');
+  gone.push(await autosave(work('later')));
+  kept.head = await autosave(work('head'));
+  here.machine.home.write({ '.claude': null });
+  const output = noise(3_000_000);
+  const once = ['once', 'report', '--', 'cat'];
+  here.cli(once, { input: output });
+
+  const { removed, warnings } = await project.gc(NO_ROOM);
+  expect([removed.toSorted(), warnings]).toEqual([gone.toSorted(), [expect.stringContaining('still over its cap')]]);
+  expect([(await project.verify()).problems, here.cli(once).stdout === output]).toEqual([[], true]);
+  expect((await project.sessions.show(talk.id)).turns).toHaveLength(3);
+  for (const [text, id] of Object.entries(kept)) {
+    await project.load(id);
+    expect(here.read('work.txt')).toBe(text);
+  }
+});
+
+test('a session that only expired saves held leaves the list and the search; one with an older save steps back to it', async () => {
+  const here = machines().a.repository();
+  const { project, autosave } = await opened(here);
+  const talk = new Transcript(here).turn('First kumquat');
+  await project.save();
+  talk.turn('Second kumquat');
+  await autosave({});
+  here.machine.home.write({ '.claude': null });
+  new Transcript(here).turn('Other kumquat');
+  await autosave({});
+  here.machine.home.write({ '.claude': null });
+  const latest = new Transcript(here).turn('Something else');
+  await autosave({});
+  expect(await project.search('kumquat')).toHaveLength(3);
+  await project.gc(NO_ROOM);
+  const turns = Object.fromEntries((await project.sessions.list()).map(({ id, turns }) => [id, turns]));
+  expect(turns).toEqual({ [talk.id]: 1, [latest.id]: 1 });
+  expect(await project.search('kumquat')).toMatchObject([{ text: 'First kumquat' }]);
+});
+
+test("the refs of expired saves are released, and the others keep rewritten commits through git's own clean-up", async () => {
+  const here = machines().a.repository();
+  const { project, autosave } = await opened(here);
+  const start = here.git('rev-parse', 'HEAD');
+  const abandon = async (name, save) => {
+    const commit = here.commit({ 'lib.js': name }, name);
+    const id = await save();
+    here.git('reset', '--quiet', '--hard', start);
+    return { commit, id };
+  };
+  await abandon('expires', () => autosave({}));
+  const named = await abandon('named', async () => (await project.save()).id);
+  await autosave({});
+  here.git('update-ref', 'refs/other/mine', start);
+  here.git('pack-refs', '--all');
+  await project.gc(NO_ROOM);
+  const refs = here.git('for-each-ref', '--format=%(refname)').split('\n');
+  const bases = [start, named.commit].sort().map((commit) => `refs/quicksave/bases/${commit}`);
+  expect(refs).toEqual(['refs/heads/main', 'refs/other/mine', ...bases]);
+  here.git('reflog', 'expire', '--expire=now', '--all');
+  here.git('gc', '--quiet', '--prune=now');
+  await project.load(named.id);
+  expect(here.read('lib.js')).toBe('named');
+});
+
+test.each([
+  ['envelope', `UPDATE saves SET envelope = substr(envelope, 1, 40) WHERE id = ?`],
+  [
+    'manifest',
+    `UPDATE chunks SET data = x'00' WHERE hash = (SELECT envelope ->> '$.buckets.workspace.object' FROM saves WHERE id = ?)`,
+  ],
+  ['link', 'DELETE FROM links WHERE previous IN (SELECT hash FROM chunks) AND ? NOT NULL'],
+])('one unreadable %s stops all deleting, until its save is removed', async (_, damage) => {
+  const here = machines().a.repository();
+  const { project, autosave } = await opened(here);
+  const old = await autosave({ 'work.txt': 'old' });
+  const broken = await autosave({ 'work.txt': randomBytes(3_500_000) });
+  await autosave({ 'work.txt': 'head' });
+  await project.rm(old);
+  sql(here, damage, broken);
+  const content = contentOf(here);
+  expect(here.failure('gc')).toMatchObject({
+    exit: 4,
+    hint: expect.stringContaining(`quicksave rm ${broken.slice(0, 8)}`),
+  });
+  expect(contentOf(here)).toEqual(content);
+  await project.rm(broken);
+  expect([(await project.gc()).freedBytes > 3_000_000, (await project.verify()).ok]).toEqual([true, true]);
+});
+
+test('a save in another worktree keeps its content, whether it lands inside a gc or a gc lands inside it', async () => {
+  const here = machines().a.repository();
+  here.git('worktree', 'add', '--quiet', '../side');
+  const side = here.machine.folder('side');
+  let meanwhile = null;
+  const onProgress = ({ done, total }) => {
+    if (done === 0 || (total !== null && done < total)) return;
+    const run = meanwhile;
+    meanwhile = null;
+    run?.();
+  };
+  const [{ project, autosave }, beside] = [await opened(here, { onProgress }), await opened(side, { onProgress })];
+  const [first, second] = [{ 'data.txt': noise(3_000_000) }, { 'data.txt': noise(3_000_000) }];
+
+  const doomed = await autosave(first);
+  await autosave({ 'data.txt': null });
+  meanwhile = () => side.write(first).quicksave('save', 'first');
+  expect((await project.gc(NO_ROOM)).removed).toEqual([doomed]);
+
+  await autosave(second);
+  await autosave({ 'data.txt': null });
+  let collected;
+  meanwhile = () => {
+    collected = here.quicksave('gc', '--max-size', '1KB');
+  };
+  side.write(second);
+  await beside.project.save({ slot: 'second' });
+  expect([collected.freedBytes > 1_000_000, (await project.verify()).problems]).toEqual([true, []]);
+  for (const [slot, files] of Object.entries({ first, second })) {
+    await beside.project.load(slot);
+    expect(side.read('data.txt') === files['data.txt']).toBe(true);
+  }
+});
+
+test('a gc during `once` does not take output that an expired save also held', async () => {
+  const here = machines().a.repository();
+  const { autosave } = await opened(here);
+  const report = noise(3_000_000);
+  await autosave({ report });
+  await autosave({ report: null });
+  const script = 'cat; "$0" "$1" gc --max-size 1KB >&2';
+  const args = ['once', 'report', '--', 'sh', '-c', script, process.execPath, CLI];
+  const first = here.cli(args, { input: report });
+  expect([first.code, first.stderr]).toEqual([0, expect.stringContaining('Removed 1 old save')]);
+  expect(here.cli(args).stdout === report).toBe(true);
+});
+
+test('a store of the first version keeps its saves and gives space back, and gc makes no store where there is none', () => {
+  const fixture = (name) => fileURLToPath(new URL(`fixtures/v1/${name}`, import.meta.url));
+  const { a, b } = machines();
+  a.folder().quicksave('load', fixture('task.qsave'));
+  const here = b.clone(a.folder());
+  expect([here.quicksave('gc').kept, existsSync(here.at('.git/quicksave'))]).toEqual([0, false]);
+  here.write({ '.git/quicksave/state/runtime.db': gunzipSync(readFileSync(fixture('runtime.db.gz'))) });
+  expect(here.quicksave('gc', '--max-size', '1KB')).toMatchObject({ removed: [], kept: 2 });
+  here.write({ 'big.bin': randomBytes(2_000_000) }).quicksave('save', 'big');
+  here.write({ 'big.bin': null }).quicksave('rm', 'big');
+  here.quicksave('gc');
+  expect([fileSize(here) < 1_000_000, here.quicksave('verify')]).toEqual([true, { ok: true, problems: [], saves: 2 }]);
+  here.quicksave('load', 'second');
+  expect([here.read('.env'), here.quicksave('sessions', 'show').turns.length]).toEqual(['PASSWORD=swordfish\n', 2]);
+});
