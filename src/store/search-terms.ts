@@ -21,7 +21,8 @@ function pairsOf(run: string): string[] {
 
 /** Text as it goes into an index: `parseConfig` is also found by `config`, and unspaced text by any part of it. */
 export function indexable(text: string): string {
-  const plain = text.replace(OPAQUE, ' ').normalize('NFKC');
+  // The driver ends a string at its first NUL.
+  const plain = text.replace(OPAQUE, ' ').replaceAll('\0', ' ').normalize('NFKC');
   const compounds = [...new Set(plain.match(CAMEL_CASE))].flatMap((word) => {
     const parts = word.replace(HUMP, ' ');
     return parts === word ? [] : parts;

@@ -41,7 +41,9 @@ export function withIndex<Result>(path: string | null, use: (index: Database) =>
   try {
     return attempt();
   } catch (error) {
-    if (!(error instanceof QuicksaveError && error.code === 'damaged' && error.message.includes(path))) throw error;
+    // Damage that SQLite does not notice shows as an error from the full-text module, zlib or a JSON parser.
+    const isDamage = error instanceof QuicksaveError ? error.code === 'damaged' && error.message.includes(path) : true;
+    if (!isDamage) throw error;
     rmSync(path, { force: true });
     return attempt();
   }

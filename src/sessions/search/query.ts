@@ -21,12 +21,17 @@ const EXCERPT_LENGTH = 400;
 const LEAD_LENGTH = 120;
 const MAX_MATCHES = 2000;
 
-/** What people and agents said counts for more than what tools printed. Of equal text, the latest place is given. */
+/** What people and agents said counts for more than what tools printed. */
+const WEIGHT = `CASE kind WHEN 'prompt' THEN 2 WHEN 'reply' THEN 1.5 WHEN 'call' THEN 1.2 ELSE 1 END`;
+
+/** Of equal text, the weightiest and then the latest place comes first. */
 const BEST_PASSAGES = `
-  WITH found AS MATERIALIZED (SELECT rowid AS id, rank FROM words WHERE words MATCH ? ORDER BY rank LIMIT ?)
+  WITH found AS MATERIALIZED (
+    SELECT rowid AS id, rank * (SELECT max(${WEIGHT}) FROM passages WHERE passages.text = words.rowid) AS score
+    FROM words WHERE words MATCH ? ORDER BY score, id DESC LIMIT ?)
   SELECT found.id, agent, session, name, turn, kind, at FROM found
   JOIN passages ON passages.text = found.id JOIN sources ON sources.id = passages.source
-  ORDER BY rank * CASE kind WHEN 'prompt' THEN 1.6 WHEN 'reply' THEN 1.4 WHEN 'call' THEN 1.2 ELSE 1 END, at DESC`;
+  ORDER BY score, ${WEIGHT} DESC, at DESC`;
 
 /** A subagent's transcript has no turns of its own, so its passages count under the turn that was running. */
 const TURN_AT = `SELECT max(turn) AS turn FROM passages JOIN sources ON sources.id = source
@@ -59,7 +64,7 @@ function excerpt(whole: string, words: readonly string[]): string {
 export function queryIndex(index: Database, words: readonly string[], limit: number): SearchHit[] {
   const hits = new Map<number, SearchHit>();
   for (const need of ['all', 'any'] as const) {
-    const rows = hits.size < limit ? index.all<Row>(BEST_PASSAGES, matchExpression(words, need), limit * 5 + 100) : [];
+    const rows = hits.size < limit ? index.all<Row>(BEST_PASSAGES, matchExpression(words, need), limit * 2) : [];
     for (const { id, name, agent, session, turn, kind, at } of rows) {
       if (hits.has(id) || hits.size === limit) continue;
       const packed = index.get<{ packed: Uint8Array }>('SELECT packed FROM texts WHERE id = ?', id)?.packed;

@@ -29,11 +29,13 @@ interface Cursor {
 }
 
 const MAX_PASSAGE_LENGTH = 200_000;
-/** A search is no evidence for the next one. */
-const OWN_SEARCH = /^\w+: quicksave (search|brief)\b|^Quicksave found /;
+/** A search is no evidence for the next one: neither the command, nor what it printed. */
+const OWN_COMMAND = /^\w+: (cd [^;&\n]+(&&|;) *)?(npx )?quicksave (search|brief)\b/;
+const OWN_OUTPUT = /^Quicksave found |^\[\s+\{\s+"session": "[^"]*",\s+"turn": /;
 
 function addPassage(index: Database, source: number, { turn, kind, text: whole, at }: Passage): void {
-  if (OWN_SEARCH.test(whole)) return;
+  if (kind === 'output' && OWN_OUTPUT.test(whole)) return;
+  if (kind === 'call' && OWN_COMMAND.test(whole)) return;
   const half = MAX_PASSAGE_LENGTH / 2;
   const text = whole.length > MAX_PASSAGE_LENGTH ? `${headOf(whole, half)}\n${tailOf(whole, half)}` : whole;
   const hash = createHash('sha256').update(text).digest().subarray(0, 12);
