@@ -10,19 +10,20 @@ export function blocksOf(record, type) {
   return blocks.filter((block) => block.type === type);
 }
 
-function textOf(record) {
+export function textOf(record) {
   return blocksOf(record, 'text')
     .map(({ text }) => text)
     .join('\n');
 }
 
-function isPrompt(record) {
+export function isPrompt(record) {
   if (record.type !== 'user' || record.isSidechain || record.isMeta || record.isCompactSummary) return false;
   return blocksOf(record, 'tool_result').length === 0 && !NOT_A_PROMPT.test(textOf(record));
 }
 
-function isReply(record) {
-  return record.type === 'assistant' && !record.isSidechain;
+/** Claude Code writes "No response requested." in the model's name when it resumes. */
+export function isReply(record) {
+  return record.type === 'assistant' && !record.isSidechain && record.message?.model !== '<synthetic>';
 }
 
 /** A turn runs from a prompt to the next. One that got no reply, such as `/exit`, is joined to its neighbour. */

@@ -19,13 +19,19 @@ export class Machine {
   constructor(root, name) {
     this.home = join(root, name);
     this.project = join(this.home, 'project');
+    this.store = join(this.project, '.git', 'quicksave');
+    this.database = join(this.store, 'state', 'runtime.db');
     this.env = { PATH: process.env.PATH, HOME: this.home };
     mkdirSync(this.project, { recursive: true });
     writeFileSync(join(this.home, '.gitconfig'), GIT_CONFIG);
   }
 
   run(program, ...args) {
-    const options = { cwd: this.project, env: this.env, encoding: 'utf8', maxBuffer: 2 ** 28 };
+    return this.runWith({}, program, ...args);
+  }
+
+  runWith({ input, env }, program, ...args) {
+    const options = { cwd: this.project, env: { ...this.env, ...env }, input, encoding: 'utf8', maxBuffer: 2 ** 28 };
     const { error, status, stdout, stderr } = spawnSync(program, args, options);
     if (error) throw error;
     if (status !== 0) throw new Error(`${program} ${args.join(' ')} failed:\n${stderr}${stdout}`);
@@ -42,8 +48,13 @@ export class Machine {
     this.git('commit', '--quiet', '--message', 'Base');
   }
 
+  /** What a person would see. */
+  quicksaveText(...args) {
+    return this.run(process.execPath, CLI, ...args).stdout;
+  }
+
   quicksave(...args) {
-    return JSON.parse(this.run(process.execPath, CLI, ...args, '--json').stdout);
+    return JSON.parse(this.quicksaveText(...args, '--json'));
   }
 
   /** Opens the project in this process, which has the machine's variables and no others meanwhile. */

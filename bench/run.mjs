@@ -3,11 +3,13 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { benchBrief } from './brief-part.mjs';
+import { benchHooks } from './hooks-part.mjs';
 import { printHardware } from './report.mjs';
+import { benchStore } from './store-part.mjs';
 import { benchTranscript } from './transcript-part.mjs';
 import { benchTree } from './tree-part.mjs';
 
-const PARTS = { tree: benchTree, transcript: benchTranscript, brief: benchBrief };
+const PARTS = { tree: benchTree, transcript: benchTranscript, brief: benchBrief, hooks: benchHooks, store: benchStore };
 
 const named = process.argv.slice(2);
 if (!named.every((name) => Object.hasOwn(PARTS, name))) {

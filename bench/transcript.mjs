@@ -95,16 +95,16 @@ export class Transcript {
     return call + this.#user([{ type: 'tool_result', tool_use_id: id, content: output }], details);
   }
 
+  /** Gives the turn's last reply. */
   addTurn(tools = this.random.many(1, 5, () => this.random.pick(Object.keys(TOOLS)))) {
     const prose = () => this.random.many(1, 6, () => sentence(this.random)).join(' ');
-    const text = [
-      this.#user(prose()),
-      ...tools.map((tool) => this.#toolCall(tool)),
-      this.#assistant({ type: 'text', text: prose() }, 'end_turn'),
-    ].join('');
+    const work = [this.#user(prose()), ...tools.map((tool) => this.#toolCall(tool))];
+    const reply = prose();
+    const text = [...work, this.#assistant({ type: 'text', text: reply }, 'end_turn')].join('');
     appendFileSync(this.path, text);
     this.bytes += Buffer.byteLength(text);
     this.turns++;
+    return reply;
   }
 
   growTo(bytes) {

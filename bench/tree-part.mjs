@@ -28,7 +28,6 @@ class Task {
 
   constructor(machine, sourceFiles, { changedFiles, sessionBytes }) {
     this.machine = machine;
-    this.store = join(machine.project, '.git', 'quicksave');
     this.shadow = join(machine.home, `shadow-${changedFiles}.git`);
     const stride = Math.floor(sourceFiles.length / changedFiles);
     this.files = Array.from({ length: changedFiles }, (_, index) => sourceFiles[index * stride]);
@@ -46,7 +45,7 @@ class Task {
   }
 
   forgetSaves() {
-    rmSync(this.store, { recursive: true, force: true });
+    rmSync(this.machine.store, { recursive: true, force: true });
     const refs = this.machine.git('for-each-ref', '--format=%(refname)', 'refs/quicksave');
     for (const ref of refs.split('\n').filter(Boolean)) this.machine.git('update-ref', '-d', ref);
   }
@@ -87,7 +86,7 @@ function measureFirstSave(task) {
     met: shadowMs >= MIN_FIRST_SAVE_SPEEDUP * saveMs,
   });
 
-  const [storeBytes, shadowBytes] = [machine.diskBytes(task.store), machine.diskBytes(task.shadow)];
+  const [storeBytes, shadowBytes] = [machine.diskBytes(machine.store), machine.diskBytes(task.shadow)];
   const percent = (100 * storeBytes) / shadowBytes;
   printTarget({
     name: 'disk after the first save',
