@@ -89,11 +89,11 @@ function printRatio(name, ms, baseMs, maxRatio) {
   else printTarget({ name, measured, target: `at most ${maxRatio}`, met: ms <= maxRatio * baseMs });
 }
 
-async function measureScenario({ steps, maxRatios, play, saves }, small, large) {
+function measureScenario({ steps, maxRatios, play, saves }, small, large) {
   const sessions = maxRatios ? [small, large] : [small];
-  const countSaves = async ({ wired }) => (await wired.autosaves()).filter(({ trigger }) => trigger === saves).length;
+  const countSaves = ({ wired }) => wired.autosaves().filter(({ trigger }) => trigger === saves).length;
   const savesBefore = new Map();
-  for (const session of saves ? sessions : []) savesBefore.set(session, await countSaves(session));
+  for (const session of saves ? sessions : []) savesBefore.set(session, countSaves(session));
 
   // Started directly, so the shell and the launcher count against the hook.
   const startNode = () => [timed(() => small.wired.machine.run(process.execPath, '-e', '0')).ms];
@@ -102,7 +102,7 @@ async function measureScenario({ steps, maxRatios, play, saves }, small, large) 
     sessions.map((session) => () => play(session)).toSpliced(1, 0, startNode),
   );
   for (const [session, before] of savesBefore)
-    assert.equal((await countSaves(session)) - before, ALL_ROUNDS, 'every round made a save');
+    assert.equal(countSaves(session) - before, ALL_ROUNDS, 'every round made a save');
 
   for (const [index, step] of steps.entries()) {
     const maxRatio = maxRatios?.[index];
@@ -113,9 +113,9 @@ async function measureScenario({ steps, maxRatios, play, saves }, small, large) 
   }
 }
 
-async function measureCommands(wired) {
+function measureCommands(wired) {
   const { machine } = wired;
-  const saves = await wired.autosaves();
+  const saves = wired.autosaves();
   assert.ok(saves.length >= MANY_SAVES, 'no hook has thinned the saves');
   printHeading(`Commands at ${saves.length} saves, in a store of ${formatBytes(machine.diskBytes(machine.store))}`);
   const oldSave = saves[saves.length >> 1].id;
@@ -130,7 +130,7 @@ async function measureCommands(wired) {
 export async function benchHooks(root) {
   console.log(`\nPreparing a store of ${MANY_SAVES} saves from ${PAST_SESSIONS} sessions.`);
   const projects = ['small', 'large'].map((name) => new WiredProject(root, name));
-  await addManySaves(projects[1]);
+  addManySaves(projects[1].machine);
   assert.deepEqual(projects[1].machine.quicksave('verify'), { ok: true, problems: [], saves: MANY_SAVES });
   // Git rereads each file written in the same second as its index. A checkout in use is past that.
   await sleep(1100);
@@ -139,8 +139,8 @@ export async function benchHooks(root) {
   small.wired.machine.flushDisk();
 
   printHeading(`Hooks against \`node -e 0\` in a repository of ${FILE_COUNT} files, median of ${ROUNDS}`);
-  for (const scenario of SCENARIOS) await measureScenario(scenario, small, large);
+  for (const scenario of SCENARIOS) measureScenario(scenario, small, large);
   assert.equal(small.wired.machine.quicksave('effects').length, ALL_ROUNDS, 'every POST is in the ledger');
   for (const wired of projects) wired.assertNoHookFailed();
-  await measureCommands(large.wired);
+  measureCommands(large.wired);
 }

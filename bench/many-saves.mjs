@@ -1,8 +1,14 @@
 // Fills a store in seconds: each past session is really saved once, and that save is copied for its other turns.
 import { createHash } from 'node:crypto';
+import { basename, dirname } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { DatabaseSync } from '@photostructure/sqlite';
+import { Machine } from './machine.mjs';
 import { Random } from './random.mjs';
 import { Transcript } from './transcript.mjs';
+import { addLine } from './wired-project.mjs';
+
+const SCRIPT = fileURLToPath(import.meta.url);
 
 export const PAST_SESSIONS = 250;
 const TURNS_EACH = 40;
@@ -11,14 +17,13 @@ export const MANY_SAVES = PAST_SESSIONS * TURNS_EACH;
 export const HISTORY_DAYS = 6;
 
 /** Gives the store a row for every turn, and a version of a file for every turn. */
-function savePastSessions(wired) {
-  const { machine } = wired;
+function savePastSessions(machine) {
   return machine.withLibrary(async (project) => {
     for (let session = 0; session < PAST_SESSIONS; session++) {
       const transcript = new Transcript(machine, `past-${session}`);
       for (let turn = 0; turn < TURNS_EACH; turn++) {
         transcript.addTurn(['edit']);
-        wired.edit(turn);
+        addLine(machine, turn, transcript.random);
       }
       await project.save({ session: transcript.path });
     }
@@ -52,14 +57,15 @@ function copySaves(database) {
   database.exec('COMMIT');
 }
 
-/** Leaves the files as they were committed. */
-export async function addManySaves(wired) {
-  await savePastSessions(wired);
-  wired.machine.git('reset', '--quiet', '--hard');
-  const database = new DatabaseSync(wired.machine.database);
-  try {
-    copySaves(database);
-  } finally {
-    database.close();
-  }
+/** In a process of its own, so that no connection to the store outlives it. Leaves the files as they were committed. */
+export function addManySaves(machine) {
+  machine.run(process.execPath, SCRIPT, machine.home);
+  machine.git('reset', '--quiet', '--hard');
+}
+
+if (process.argv[1] === SCRIPT) {
+  const home = process.argv[2];
+  const machine = new Machine(dirname(home), basename(home));
+  await savePastSessions(machine);
+  copySaves(new DatabaseSync(machine.database));
 }

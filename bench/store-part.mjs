@@ -1,6 +1,6 @@
 // Is a save at every turn cheaper to keep than the transcript itself?
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { readCorpus } from './corpus.mjs';
@@ -12,9 +12,9 @@ const AUTOSAVES = 500;
 const FILES_EDITED = 10;
 const TABLES_SHOWN = 4;
 
-async function growSession(wired, sourceTurns) {
+function growSession(wired, sourceTurns) {
   const session = new GrownSession(wired.machine, sourceTurns);
-  const madeByInit = (await wired.autosaves()).length;
+  const madeByInit = wired.autosaves().length;
   while (session.turns < AUTOSAVES) {
     const { prompt, reply, write } = session.nextTurn();
     wired.fire(session, 'UserPromptSubmit', { prompt });
@@ -22,12 +22,14 @@ async function growSession(wired, sourceTurns) {
     wired.edit(session.turns % FILES_EDITED);
     wired.fire(session, 'Stop', { last_assistant_message: reply });
   }
+  return { session, madeByInit };
+}
+
+function checkSaves(wired, madeByInit) {
   wired.assertNoHookFailed();
-  const saves = await wired.autosaves();
+  const saves = wired.autosaves();
   assert.equal(saves.length - madeByInit, AUTOSAVES, 'every turn made one autosave');
   assert.ok(saves[0].session.turns >= AUTOSAVES, 'the last save holds every turn');
-  assert.ok(wired.machine.quicksave('search', 'the').length > 0, 'the search index holds the session');
-  return session;
 }
 
 /** The largest tables, each with its indexes. */
@@ -45,11 +47,7 @@ function largestTables(path) {
 
 function printBreakdown(machine, storeBytes) {
   const index = readdirSync(machine.store, { recursive: true }).find((path) => /search-\d+\.db$/.test(path));
-  // Measured first, since reading the tables folds the log into the database.
-  const log = `${machine.database}-wal`;
-  const logBytes = existsSync(log) ? machine.diskBytes(log) : 0;
-  printFigure('write-ahead log', formatBytes(logBytes));
-  let restBytes = storeBytes - logBytes;
+  let restBytes = storeBytes;
   for (const [name, path] of Object.entries({
     database: machine.database,
     'search index': join(machine.store, index),
@@ -61,27 +59,35 @@ function printBreakdown(machine, storeBytes) {
   printFigure('caches and the rest', formatBytes(restBytes));
 }
 
-async function measureStore(wired, sourceTurns, { hasTarget }) {
+function measureStore(wired, sourceTurns, { hasTarget }) {
   const { machine } = wired;
-  const session = await growSession(wired, sourceTurns);
-  const [storeBytes, transcriptBytes] = [machine.diskBytes(machine.store), statSync(session.path).size];
-  const name = 'the whole store against the transcript';
-  const measured = `${formatBytes(storeBytes)} against ${formatBytes(transcriptBytes)}, ratio ${(storeBytes / transcriptBytes).toFixed(2)}`;
-  if (hasTarget) printTarget({ name, measured, target: 'under 1', met: storeBytes < transcriptBytes });
-  else printFigure(name, measured);
-  printBreakdown(machine, storeBytes);
+  const { session, madeByInit } = growSession(wired, sourceTurns);
+  const transcriptBytes = statSync(session.path).size;
+  const weigh = (name) => {
+    const bytes = machine.diskBytes(machine.store);
+    const ratio = (bytes / transcriptBytes).toFixed(2);
+    const measured = `${formatBytes(bytes)} against a transcript of ${formatBytes(transcriptBytes)}, ratio ${ratio}`;
+    if (hasTarget) printTarget({ name, measured, target: 'under 1', met: bytes < transcriptBytes });
+    else printFigure(name, measured);
+    return bytes;
+  };
+  // Before any command, since one tidies away the write-ahead log that hooks may have left.
+  weigh('the store as the last hook left it');
+  checkSaves(wired, madeByInit);
+  assert.ok(machine.quicksave('search', 'the').length > 0, 'the search index holds the session');
+  printBreakdown(machine, weigh('the store with its search index'));
 }
 
-export async function benchStore(root) {
+export function benchStore(root) {
   const turns = readCorpus('store')?.flatMap(({ cwd, turns: own }) => own.map((records) => ({ cwd, records })));
   if (!turns) return;
   printHeading(
     `${AUTOSAVES} autosaves of a session that cycles through ${turns.length} real turns, with letters swapped in each repeat`,
   );
-  await measureStore(new WiredProject(root, 'all'), turns, { hasTarget: true });
+  measureStore(new WiredProject(root, 'all'), turns, { hasTarget: true });
 
   const lengthOf = ({ records }) => JSON.stringify(records).length;
   const smallest = turns.toSorted((a, b) => lengthOf(a) - lengthOf(b)).slice(0, Math.ceil(turns.length / 3));
   printHeading(`The same with only the smallest ${smallest.length} turns`);
-  await measureStore(new WiredProject(root, 'smallest'), smallest, { hasTarget: false });
+  measureStore(new WiredProject(root, 'smallest'), smallest, { hasTarget: false });
 }

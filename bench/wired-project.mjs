@@ -9,6 +9,12 @@ import { timed } from './timing.mjs';
 
 export const FILE_COUNT = 50;
 
+const sourceFile = ({ project }, index) => join(project, 'src', `module-${index}.ts`);
+
+export function addLine(machine, fileIndex, random) {
+  appendFileSync(sourceFile(machine, fileIndex), `${sourceLine(random)} // ${random.hex(4)}\n`);
+}
+
 export class WiredProject {
   #random = new Random('wired');
   #hooks;
@@ -18,19 +24,17 @@ export class WiredProject {
     const { project } = this.machine;
     mkdirSync(join(project, 'src'));
     for (let index = 0; index < FILE_COUNT; index++)
-      writeFileSync(this.#file(index), this.#random.many(50, 200, () => `${sourceLine(this.#random)}\n`).join(''));
+      writeFileSync(
+        sourceFile(this.machine, index),
+        this.#random.many(50, 200, () => `${sourceLine(this.#random)}\n`).join(''),
+      );
     this.machine.commitEverything();
     this.machine.quicksave('init');
     this.#hooks = JSON.parse(readFileSync(join(project, '.claude', 'settings.local.json'), 'utf8')).hooks;
   }
 
-  #file(index) {
-    return join(this.machine.project, 'src', `module-${index}.ts`);
-  }
-
-  /** Adds a line to one file. */
   edit(index = 0) {
-    appendFileSync(this.#file(index), `${sourceLine(this.#random)} // ${this.#random.hex(4)}\n`);
+    addLine(this.machine, index, this.#random);
   }
 
   /** Gives the time that the hook took, and what it printed. This process stands in for the agent. */
@@ -52,7 +56,8 @@ export class WiredProject {
     assert.equal(this.machine.quicksave('status').lastFailure, null);
   }
 
+  /** Not through the library: a connection left in this process would spare each hook the work of opening the store cold. */
   autosaves() {
-    return this.machine.withLibrary(async (project) => (await project.list()).filter(({ kind }) => kind === 'auto'));
+    return this.machine.quicksave('list', '--all').filter(({ kind }) => kind === 'auto');
   }
 }
