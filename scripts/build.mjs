@@ -1,11 +1,33 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readFileSync, rmSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { chmodSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { relative, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { build } from 'esbuild';
 
 const { version, dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+// Whatever could change a bundle, since the code cache is keyed by this.
+const sources = ['src', 'plugin'].flatMap((top) =>
+  readdirSync(top, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => join(parentPath, name)),
+);
+const buildHash = createHash('sha256');
+for (const file of [
+  ...sources.sort(),
+  'scripts/build.mjs',
+  'package.json',
+  'node_modules/unbash/package.json',
+  'node_modules/esbuild/package.json',
+])
+  buildHash.update(readFileSync(file));
+const define = {
+  QUICKSAVE_VERSION: JSON.stringify(version),
+  QUICKSAVE_BUILD: JSON.stringify(buildHash.digest('hex').slice(0, 16)),
+};
+
 const shared = {
+  define,
   bundle: true,
   platform: 'node',
   target: 'node20.19',
@@ -54,7 +76,7 @@ await Promise.all([
       minifyWhitespace: true,
       minifySyntax: true,
       banner: { js: BANNERS[name] ?? '' },
-      define: { QUICKSAVE_VERSION: JSON.stringify(version), 'import.meta.url': '__filename' },
+      define: { ...define, 'import.meta.url': '__filename' },
     }),
   ),
   build({

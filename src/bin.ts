@@ -1,3 +1,18 @@
+// The `quicksave` command. It runs the bundles that `scripts/build.mjs` makes, from the code cache where there is one.
+import { join } from 'node:path';
+import { compileBundle } from './store/code-cache.js';
+
+const bundles = new Map<string, { exports: unknown }>();
+
+function load(request: string): unknown {
+  if (!request.startsWith('./')) return require(request);
+  const loaded = bundles.get(request);
+  if (loaded) return loaded.exports;
+  const [bundle, name] = [{ exports: {} }, request.slice(2)];
+  bundles.set(request, bundle);
+  compileBundle(__dirname, name).runInThisContext()(bundle, bundle.exports, load, join(__dirname, name));
+  return bundle.exports;
+}
+
 // Hooks run around every tool call, so they start without the command line's code.
-if (process.argv[2] === 'hook') void import('./hooks/main.js').then(({ runHook }) => runHook(process.argv.slice(3)));
-else void import('./cli/main.js');
+load(process.argv[2] === 'hook' ? './hook.cjs' : './commands.cjs');

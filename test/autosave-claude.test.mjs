@@ -97,7 +97,11 @@ test('untracked and ignored work comes back after the agent runs rm -rf', async 
   const save = project.quicksave('list').find(({ trigger }) => trigger === 'before-destructive');
   expect(save).toMatchObject({ kind: 'auto', message: 'Before: rm -rf drafts .env node_modules' });
   const { resume } = project.quicksave('load', save.id);
-  expect(['drafts/a.md', '.env', 'node_modules'].map((name) => project.read(name))).toEqual(['precious\n', 'KEY=1\n', null]);
+  expect(['drafts/a.md', '.env', 'node_modules'].map((name) => project.read(name))).toEqual([
+    'precious\n',
+    'KEY=1\n',
+    null,
+  ]);
   const resumed = await runClaude(project, 'Keep those', { resume });
   expect(resumed.rejections).toEqual([]);
   expect(resumed.firstSent).toContain('rm -rf drafts');
@@ -114,7 +118,13 @@ test('loading turn 2 of 4 gives its files and conversation, tells the open agent
     states.push(project.state());
   }
   const [second, fourth] = [saveOfTurn(project, 2), saveOfTurn(project, 4)];
-  expect(project.quicksave('list').map(({ prompt }) => prompt)).toEqual(['Add delta', 'Add charlie', 'Add bravo', 'Add alpha', null]);
+  expect(project.quicksave('list').map(({ prompt }) => prompt)).toEqual([
+    'Add delta',
+    'Add charlie',
+    'Add bravo',
+    'Add alpha',
+    null,
+  ]);
 
   const { resume } = project.quicksave('load', second);
   expect(project.state()).toEqual(states[1]);

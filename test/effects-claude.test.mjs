@@ -26,7 +26,10 @@ test('after a rewind the same POST is stopped, and other repeats pass', async ()
   expect(effectsSince).toMatchObject([{ command: order, state: 'done', result: 'order-1' }]);
 
   const respelt = `sh -c "env curl --request POST ${shop.url} --data '{ \\"item\\": \\"tea\\" }'"`;
-  const again = await runClaude(project, 'Order tea', { resume, replies: [bash(order), bash(respelt), 'It was stopped.'] });
+  const again = await runClaude(project, 'Order tea', {
+    resume,
+    replies: [bash(order), bash(respelt), 'It was stopped.'],
+  });
   expect(shop.orders).toHaveLength(1);
   expect(again.firstSent).toMatch(/NOT undone.*order-1/);
   expect(again.lastSent).toMatch(/Quicksave stopped a repeat.*Its result was: order-1/);
@@ -89,7 +92,10 @@ test('a call in the background gets its outcome when it ends', async () => {
   project.quicksave('init');
   const shop = await startShop();
   const claude = await openClaude(project);
-  await claude.say('Order tea', [bash(`sleep 1; curl -s -d item=tea ${shop.url}`, { run_in_background: true }), 'Started.']);
+  await claude.say('Order tea', [
+    bash(`sleep 1; curl -s -d item=tea ${shop.url}`, { run_in_background: true }),
+    'Started.',
+  ]);
   await expect.poll(() => states(project), { timeout: 60_000 }).toEqual(['done']);
   expect(shop.orders).toHaveLength(1);
 });

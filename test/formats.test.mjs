@@ -52,3 +52,37 @@ describe('version 1', () => {
     expect(project.git('status', '--porcelain')).toBe('');
   });
 });
+
+describe('version 2 of the tables, and version 1 of the ledger', () => {
+  const fixture = (name) => fileURLToPath(new URL(`fixtures/v2/${name}`, import.meta.url));
+
+  function expectWhole(project, loaded) {
+    expect(project.files()).toMatchObject({ 'order.txt': '644 tea\n' });
+    expect(loaded.save).toMatchObject({
+      kind: 'auto',
+      trigger: 'turn-end',
+      check: { runner: 'npm test', passed: true },
+    });
+    expect(loaded.effectsSince.map(({ kind, state }) => `${kind} ${state}`)).toEqual([
+      'http done',
+      'once failed',
+      'push in-doubt',
+    ]);
+    expect(project.quicksave('sessions', 'show', '22222222').snapshots).toMatchObject([{ occasion: 'startup' }]);
+    const replay = project.cli(['once', 'receipt', '--', 'sh', '-c', 'echo $$ > ran; echo printed; exit 3']);
+    expect([replay.code, replay.stdout, project.read('ran')]).toEqual([3, 'printed\n', null]);
+    expect(project.quicksave('brief').text).toMatch(/Never order coffee.*IN DOUBT.*NOT undone/s);
+  }
+
+  test('a save file loads', () => {
+    const project = machines().a.folder();
+    expectWhole(project, project.quicksave('load', fixture('task.qsave')));
+  });
+
+  test('a store opens and loads', () => {
+    const store = gunzipSync(readFileSync(fixture('runtime.db.gz')));
+    const project = machines().a.folder().write({ '.quicksave/state/runtime.db': store });
+    expect(project.quicksave('verify')).toEqual({ ok: true, problems: [], saves: 3 });
+    expectWhole(project, project.quicksave('load', project.quicksave('list')[1].id));
+  });
+});

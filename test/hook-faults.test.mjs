@@ -149,6 +149,8 @@ test('twenty sessions leave no process, no marker and nothing in git status', ()
     session.start();
     session.end();
   }
+  // A log that no hook folds in would grow with every turn.
+  expect(readdirSync(storeFolder(project))).not.toContain('runtime.db-wal');
   expect(project.quicksave('list')).toHaveLength(21);
   expect(processesOf(project)).toEqual([]);
   expect(readdirSync(join(storeFolder(project), 'live/main')).sort()).toEqual(['fault', 'left']);
@@ -156,23 +158,35 @@ test('twenty sessions leave no process, no marker and nothing in git status', ()
   expect(readdirSync(project.machine.env.TMPDIR)).toEqual([]);
 });
 
-test("an ordinary tool call's hooks load neither the database nor the shell parser", () => {
+test('a hook loads the database and the shell parser only if it needs them', () => {
   const { project, session } = started();
-  const spy = project.machine.home
-    .write({ 'spy.cjs': "process.on('exit', () => console.error(Object.keys(require.cache).join()))" })
-    .at('spy.cjs');
-  const loadedBy = (command) => {
+  const listReads = `const fs = require('node:fs'), { readFileSync } = fs;
+    fs.readFileSync = (path, ...rest) => (fs.writeSync(2, path + ' '), readFileSync(path, ...rest));`;
+  const spy = project.machine.home.write({ 'spy.cjs': listReads }).at('spy.cjs');
+  const loadedBy = (command, events = ['PreToolUse', 'PostToolUse']) => {
     const input = JSON.stringify({
       session_id: session.id,
       tool_name: 'Bash',
       tool_use_id: 'a',
       tool_input: { command },
     });
-    const runs = ['PreToolUse', 'PostToolUse'].map((event) =>
+    const runs = events.map((event) =>
       project.cli(['hook', 'claude-code', event], { input, env: { NODE_OPTIONS: `--require "${spy}"` } }),
     );
     return runs.map(({ stderr }) => stderr).join();
   };
   expect(loadedBy('npm test && git status')).not.toMatch(/sqlite|shell\.cjs/);
+  expect(loadedBy('', ['Stop'])).toMatch(/^(?!.*(shell|brief)\.cjs).*sqlite/s);
   expect(loadedBy('git push')).toMatch(/shell\.cjs.*sqlite/s);
+});
+
+test('a code cache that is missing or spoilt only costs time, and the next session makes a missing one', () => {
+  const { project, session } = started();
+  const cache = project.machine.home.inside('.config/quicksave/code-cache');
+  const [missing, ...spoilt] = readdirSync(cache.path);
+  cache.write({ [missing]: null, ...Object.fromEntries(spoilt.map((name) => [name, 'spoilt'])) });
+  expect(session.turn('One')).toMatchObject({ code: 0, stderr: '' });
+  expect(project.quicksave('show').prompt).toBe('One');
+  session.start('resume');
+  expect(readdirSync(cache.path)).toContain(missing);
 });

@@ -3,8 +3,8 @@ import type { LoadReport } from '../model/bucket.js';
 import type { Effect } from '../model/effect.js';
 import { type HookReply, OUR_TEXT } from '../model/hook.js';
 import { count, shellCommand, shortId, wordsOf } from '../model/text.js';
+import { effectLine } from './effect-line.js';
 import { fitted, inert } from './layout.js';
-import { effectLine } from './sections/effects.js';
 
 /** For a session that was open while a load changed its files. */
 export function loadNotice(

@@ -13,23 +13,9 @@ import {
 import { Faults, type HookFailure } from '../project/faults.js';
 import { liveFolder } from '../project/location.js';
 import { Presence } from '../sessions/presence.js';
+import { exitNow, readInput } from './input.js';
 import { projectFor } from './project-for.js';
 import { loadStoreWork, onEvent } from './quick.js';
-
-/** Input holds a tool's whole output, but never nearly this much. */
-const MAX_INPUT_BYTES = 256 * 1024 * 1024;
-
-function readInput(): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const blocks: Buffer[] = [];
-    let bytes = 0;
-    process.stdin.on('data', (block: Buffer) => {
-      bytes += block.length;
-      if (bytes <= MAX_INPUT_BYTES) blocks.push(block);
-    });
-    process.stdin.on('end', () => resolve(new TextDecoder().decode(Buffer.concat(blocks)))).on('error', reject);
-  });
-}
 
 function readEvent(dialect: HookDialect, input: string, name: string): HookEvent | null {
   try {
@@ -45,6 +31,7 @@ class Hook {
   private faults: Faults | null | undefined;
   private unrecorded: HookFailure | null = null;
   private hasFailed = false;
+  private type: HookEvent['type'] | undefined;
 
   constructor(
     private readonly dialect: HookDialect,
@@ -54,6 +41,7 @@ class Hook {
   async run(): Promise<void> {
     const event = readEvent(this.dialect, await readInput(), this.name);
     this.name = event?.name ?? this.name;
+    this.type = event?.type;
     const root = event && projectFor(this.dialect, event.folder);
     this.faults = root ? new Faults(root) : null;
     if (!event || !root || !this.faults) return;
@@ -86,8 +74,10 @@ class Hook {
   finish(): void {
     const audience = this.dialect.audience(this.name);
     if (audience === 'nobody' || process.env[PROBE_VARIABLE]) return;
+    const isAroundCall = this.type === 'before-call' || this.type === 'after-calls';
+    const untold = isAroundCall && !this.hasFailed ? null : this.faults?.takeUntold();
     // With nowhere to note that the user has been told, it is said only as a session starts or a prompt arrives.
-    const failure = this.faults?.takeUntold() ?? (/Start|Prompt/.test(this.name) ? this.unrecorded : null);
+    const failure = untold ?? (this.type === 'session-start' || this.type === 'prompt' ? this.unrecorded : null);
     const told =
       failure &&
       `Quicksave's ${failure.event} hook failed, so some work may not be saved. ${failure.message} ${failure.hint}`;
@@ -97,19 +87,29 @@ class Hook {
   }
 }
 
-export function runHook([agent, name = '']: readonly string[]): void {
+function runHook([agent, name = '']: readonly string[]): void {
   const dialect = HOOK_DIALECTS.find((known) => known.agent === agent);
   if (!dialect) return void console.error('This command is for agents to call. `quicksave init` sets that up.');
   const hook = new Hook(dialect, name);
-  const leave = (...errors: unknown[]): never => {
+  const finish = (...errors: unknown[]): void => {
     try {
       for (const error of errors) hook.fail(error);
       hook.finish();
-    } finally {
-      process.exit(0);
+    } catch {
+      // There is nobody left to tell.
     }
   };
-  setTimeout(() => leave(outOfTime()), HOOK_DEADLINE_MS - 500 - process.uptime() * 1000);
-  process.on('uncaughtException', (error) => leave(error));
-  hook.run().then(() => leave(), leave);
+  const abandon = (error: unknown): void => {
+    finish(error);
+    exitNow();
+  };
+  const deadline = setTimeout(() => abandon(outOfTime()), HOOK_DEADLINE_MS - 500 - process.uptime() * 1000);
+  process.on('uncaughtException', abandon);
+  // Only on a natural exit does the SQLite driver close its connections, and so fold the log into the database.
+  void hook
+    .run()
+    .then(() => finish(), finish)
+    .then(() => clearTimeout(deadline));
 }
+
+runHook(process.argv.slice(3));

@@ -28,7 +28,7 @@ async function look(
     const findings: Findings = {};
     await attempt(() => {
       findings.lost = presence.lostSessions();
-      presence.attend(session);
+      presence.attend(session, { isStart: true });
       presence.noteSaveAttempt(session, { isStillDue: false });
       faults.prepare();
       if (!isPlugin()) dialect.offerPrograms(launcherFolder());

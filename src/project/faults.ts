@@ -4,7 +4,8 @@ import { dirname, join } from 'node:path';
 import { messageOf, systemCode } from '../model/errors.js';
 import { clip } from '../model/text.js';
 import { readCache } from '../store/cache-file.js';
-import { liveFolder, machineFolder } from './location.js';
+import { machineFolder } from '../store/machine-folder.js';
+import { liveFolder } from './location.js';
 
 export interface HookFailure {
   at: string;

@@ -5,6 +5,7 @@ import { QuicksaveError } from '../model/errors.js';
 import type { HookDialect } from '../model/hook.js';
 import { relativeTo } from '../model/paths.js';
 import { hasStore, PLAIN_STORE, STORE_IN_GIT } from '../store/folder.js';
+import { machineFolder } from '../store/machine-folder.js';
 import { gitFoldersAt, isLinkedWorktree, mainCheckoutOf } from '../workspace/git/folders.js';
 
 export interface Location {
@@ -69,13 +70,6 @@ export function liveFolder(root: string): string {
 /** The checkout whose settings bring an agent's hooks to this one: itself, or the one that it is a worktree of. */
 export function wiredCheckout(dialect: HookDialect, root: string): string | null {
   return [root, mainCheckoutOf(root)].find((folder) => folder !== null && dialect.isWired(folder)) ?? null;
-}
-
-/** Quicksave's own folder on this machine. */
-export function machineFolder(): string {
-  const { XDG_CONFIG_HOME, APPDATA } = process.env;
-  const usual = process.platform === 'darwin' ? 'Library/Application Support' : '.config';
-  return join(XDG_CONFIG_HOME || (process.platform === 'win32' && APPDATA) || join(homedir(), usual), 'quicksave');
 }
 
 export function launcherFolder(): string {

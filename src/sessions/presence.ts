@@ -1,6 +1,6 @@
 // Which sessions are open in a worktree, and what they are in the middle of. It is all small files,
 // so that the hook of an ordinary tool call opens no database.
-import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { HookReply, HookSession } from '../model/hook.js';
 import { readCache } from '../store/cache-file.js';
@@ -25,10 +25,15 @@ const LONGEST_CALL_MS = 10 * 60_000;
 export class Presence {
   constructor(readonly folder: string) {}
 
-  /** Notes that the session is open. */
-  attend(session: HookSession): void {
+  /** Notes that the session is open. Only at its start can it have moved to another process. */
+  attend(session: HookSession, { isStart = false } = {}): void {
+    const path = this.pathOf('session', session.id);
+    if (!isStart && existsSync(path)) {
+      utimesSync(path, new Date(), new Date());
+      return;
+    }
     const marker: Marker = { ...session, stamp: session.pid === null ? null : processStamp(session.pid) };
-    this.write(this.pathOf('session', session.id), marker);
+    this.write(path, marker);
   }
 
   leave({ id }: HookSession, { isCleared = false } = {}): void {

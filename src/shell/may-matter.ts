@@ -16,8 +16,8 @@ const CHECKS = /test|spec|check(?!out)|verify|jest|mocha|behave|phpunit|\b(ava|t
 const mayBeUnreadable = (command: string) => command.length > 10_000 || command.split(/[({]|eval|sh -/).length > 9;
 
 // The shell reads `r''m` and `\rm` as `rm`, yet `\n` in printf's text separates words.
-const mentions = (pattern: RegExp, command: string) =>
-  pattern.test(command.replace(/\\n/g, ' ')) || pattern.test(command.replace(/\\\n|['"\\]/g, ''));
+const mentions = (pattern: RegExp, command: string): boolean =>
+  [...new Set([command.replace(/\\n/g, ' '), command.replace(/\\\n|['"\\]/g, '')])].some((text) => pattern.test(text));
 
 /** False only if the command has no outside action and destroys nothing. */
 export const mayMatter = (command: string): boolean => mayBeUnreadable(command) || mentions(MATTERS, command);

@@ -24,6 +24,11 @@ function explain(error: unknown, path: string): unknown {
   return error;
 }
 
+/** The driver would end a string at its first NUL. */
+function bindable(values: SqlValue[]): SqlValue[] {
+  return values.map((value) => (typeof value === 'string' ? value.replaceAll('\0', '␀') : value));
+}
+
 export class Database implements Tables {
   private readonly connection: DatabaseSyncInstance;
   private readonly statements = new Map<string, StatementSyncInstance>();
@@ -36,15 +41,15 @@ export class Database implements Tables {
   }
 
   get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
-    return this.guarded(() => this.statement(sql).get(...values) as Row | undefined);
+    return this.guarded(() => this.statement(sql).get(...bindable(values)) as Row | undefined);
   }
 
   all<Row>(sql: string, ...values: SqlValue[]): Row[] {
-    return this.guarded(() => this.statement(sql).all(...values) as Row[]);
+    return this.guarded(() => this.statement(sql).all(...bindable(values)) as Row[]);
   }
 
   run(sql: string, ...values: SqlValue[]): void {
-    this.guarded(() => this.statement(sql).run(...values));
+    this.guarded(() => this.statement(sql).run(...bindable(values)));
   }
 
   exec(script: string): void {
@@ -62,6 +67,8 @@ export class Database implements Tables {
   }
 
   close(): void {
+    // The driver keeps the files open until its statements have been collected.
+    this.statements.clear();
     if (this.connection.isOpen) this.connection.close();
   }
 

@@ -26,7 +26,7 @@ export class HookedSession {
   /** Gives the exit code, and what the hook said to the model and to the user. */
   fire(event, fields = {}, { input, env } = {}) {
     const { project, id, transcript } = this;
-    const common = { session_id: id, transcript_path: transcript.path, cwd: project.path, hook_commonname: event };
+    const common = { session_id: id, transcript_path: transcript.path, cwd: project.path, hook_event_name: event };
     const { code, stdout, stderr } = project.run('sh', ['-c', hookCommand(this.wired, event)], {
       input: input ?? JSON.stringify({ ...common, ...fields }),
       env: { CLAUDE_PROJECT_DIR: project.path, CLAUDE_PID: String(this.agent.pid), ...this.env, ...env },

@@ -1,22 +1,14 @@
 import type { Effect } from '../../model/effect.js';
-import { shortId, tailOf, wordsOf } from '../../model/text.js';
+import { wordsOf } from '../../model/text.js';
 import { commandOf } from '../../sessions/checks.js';
 import type { Conversation } from '../../sessions/conversation.js';
 import { mayMatter } from '../../shell/may-matter.js';
 import { readShell } from '../../shell/read-shell.js';
+import { COMMAND_LENGTH, effectLine } from '../effect-line.js';
 import { inert, listOf } from '../layout.js';
 import type { Provider } from '../situation.js';
 
-const COMMAND_LENGTH = 160;
 const RECENT_COMMANDS = 200;
-
-export function effectLine({ id, command, state, result, kind, target }: Effect, resultLength = 80): string {
-  const printed = result ? ` -> ${wordsOf(tailOf(result, resultLength), resultLength)}` : '';
-  const where = kind === 'push' && !command.includes(target) ? ` (${wordsOf(target, 60)})` : '';
-  return inert(
-    `${state === 'in-doubt' ? `IN DOUBT (${shortId(id)})` : state}: ${wordsOf(command, COMMAND_LENGTH)}${where}${printed}`,
-  );
-}
 
 /** Newest first, and repeats of the same thing once. */
 function linesOf(effects: readonly Effect[]): string[] {

@@ -50,6 +50,8 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
   switch (event.type) {
     case 'session-start':
       yield async () => (await import('./start.js')).startSession(hooked, event.cause, lost);
+      // Node or Quicksave may have been upgraded since `init`.
+      yield async () => (await import('../setup/program.js')).speedUpHooks();
       return;
     case 'prompt':
       if (event.finished.length > 0) yield () => endCalls(hooked, event.finished);

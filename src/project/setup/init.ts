@@ -11,6 +11,7 @@ import { requireProjectFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { setExcludes } from './excludes.js';
 import { writeLauncher } from './launcher.js';
+import { speedUpHooks } from './program.js';
 
 export interface InitResult {
   root: string;
@@ -67,6 +68,7 @@ export async function init(site: ProjectSite, names: readonly string[]): Promise
   const agents = names.length > 0 ? chosenAgents(names) : AGENTS;
   requireProjectFolder(site.root);
   const wired = await wire(site.root, agents);
+  await speedUpHooks();
   // The first save reads the most, so it is made here, where there is no deadline.
   return site.run('write', async (draft) => {
     await autosave(site, draft, { trigger: 'init' }, true);

@@ -1,17 +1,17 @@
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import TEMPLATE from '../../../plugin/bin/quicksave';
 import { shellCommand } from '../../model/text.js';
 import { readIfPresent } from '../../workspace/git/folders.js';
 import { launcherFolder } from '../location.js';
+import { programFolder } from './program.js';
 
 export function launcherPath(): string {
   return join(launcherFolder(), 'quicksave');
 }
 
 function launcherText(): string {
-  const program = join(dirname(createRequire(import.meta.url).resolve('quicksave/package.json')), 'dist', 'cli.cjs');
+  const program = join(programFolder(), 'cli.cjs');
   // Git Bash eats backslashes.
   const quoted = (path: string): string =>
     shellCommand(process.platform === 'win32' ? path.replaceAll('\\', '/') : path);

@@ -1,0 +1,9 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+
+/** Quicksave's own folder on this machine. */
+export function machineFolder(): string {
+  const { XDG_CONFIG_HOME, APPDATA } = process.env;
+  const usual = process.platform === 'darwin' ? 'Library/Application Support' : '.config';
+  return join(XDG_CONFIG_HOME || (process.platform === 'win32' && APPDATA) || join(homedir(), usual), 'quicksave');
+}
