@@ -1,7 +1,9 @@
 import { readTranscript } from '../agents/read-transcript.js';
 import type { AgentAdapter } from '../model/agent.js';
+import type { HookSession } from '../model/hook.js';
 import type { Draft, Tables } from '../model/storage.js';
 import type { Briefing, CompactionBoundary, Task, TranscriptFacts, Turn } from '../model/turn.js';
+import { readBlocks } from '../store/blocks.js';
 import { asSavedSession, type SessionManifest, transcriptOf } from './manifest.js';
 
 interface History {
@@ -62,9 +64,15 @@ function withoutRewound(turns: readonly Turn[]): Turn[] {
   return kept;
 }
 
+function toConversation({ agent, id, facts, origin }: Omit<SessionManifest, 'files'>, history: History): Conversation {
+  const turns = withoutRewound(history.turns);
+  const tasks = turns.findLast((turn) => turn.tasks)?.tasks ?? [];
+  return { ...history, agent, id, title: facts.title, turns, tasks, roots: origin.roots, subfolder: origin.subfolder };
+}
+
 /** A save's conversation. It comes from the tables if they stand at the same step, as they do for the latest save. */
 export function conversationOf(agent: AgentAdapter, manifest: SessionManifest, draft: Draft): Conversation {
-  const { id, facts, origin } = manifest;
+  const { id, facts } = manifest;
   const isInTables = draft.get(
     'SELECT 1 FROM sessions WHERE agent = ? AND id = ? AND last_step = ? AND transcript = ?',
     ...[agent.name, id, facts.lastStepId ?? '', transcriptOf(manifest)?.object ?? ''],
@@ -72,17 +80,12 @@ export function conversationOf(agent: AgentAdapter, manifest: SessionManifest, d
   const history = isInTables
     ? historyInTables(draft, agent.name, id)
     : readHistory(agent, draft.objects.read(transcriptOf(manifest)?.object ?? ''));
-  const turns = withoutRewound(history.turns);
-  return {
-    agent: agent.name,
-    id,
-    title: facts.title,
-    turns,
-    boundaries: history.boundaries,
-    briefings: history.briefings,
-    tasks:
-      agent.tasksIn(asSavedSession(manifest, draft.objects).files) ?? turns.findLast(({ tasks }) => tasks)?.tasks ?? [],
-    roots: origin.roots,
-    subfolder: origin.subfolder,
-  };
+  const conversation = toConversation(manifest, history);
+  return { ...conversation, tasks: agent.tasksIn(asSavedSession(manifest, draft.objects).files) ?? conversation.tasks };
+}
+
+/** Straight from the agent's transcript, with no store. */
+export function liveConversation(agent: AgentAdapter, { id, transcript }: HookSession, root: string): Conversation {
+  const { facts, ...history } = readHistory(agent, readBlocks(transcript));
+  return toConversation({ agent: agent.name, id, facts, origin: agent.origin(root, facts) }, history);
 }

@@ -1,10 +1,13 @@
 import { existsSync, statSync } from 'node:fs';
+import { AGENTS } from '../../agents/registry.js';
+import { writeBrief } from '../../continuity/brief.js';
 import type { Occasion } from '../../continuity/situation.js';
 import { HOLDERS } from '../../effects/tables.js';
 import type { HookSession, StartCause } from '../../model/hook.js';
 import type { Envelope } from '../../model/save.js';
 import { soundManifest } from '../../saves/capture.js';
-import type { SessionManifest } from '../../sessions/manifest.js';
+import { liveConversation } from '../../sessions/conversation.js';
+import { agentNamed, type SessionManifest } from '../../sessions/manifest.js';
 import { snapshotsOf } from '../../sessions/snapshots.js';
 import { lastSaved } from '../../sessions/tables.js';
 import type { StoreDraft } from '../../store/store-draft.js';
@@ -15,28 +18,36 @@ import type { Hooked } from './context.js';
 import { saveInDraft } from './saving.js';
 import { snapshot } from './snapshot.js';
 
-/** The nearest save, from the head back, that has a conversation. */
+/** How long the store gets, before a brief is made without it in case the hook runs out of time. */
+const STORE_PATIENCE_MS = 4000;
+
+/** The nearest save, from the head back, that has a turn in it. */
 function lastTalk(site: ProjectSite): Envelope | undefined {
   const timeline = site.timeline();
   let envelope = timeline.readIfSound(timeline.head() ?? '')?.envelope;
-  for (let steps = 0; steps < 20 && envelope && !envelope.metadata.summary.session; steps++)
+  for (let steps = 0; steps < 20 && envelope && !envelope.metadata.summary.session?.turns; steps++)
     envelope = timeline.readIfSound(envelope.metadata.parents[0] ?? '')?.envelope;
   return envelope;
+}
+
+interface Predecessors {
+  lost: readonly HookSession[];
+  cleared: HookSession | null;
 }
 
 /** The session whose work this one carries on: itself, the one just cleared, or one that was cut off. */
 function findSubject(
   hooked: Hooked,
   cause: StartCause,
-  lost: readonly HookSession[],
+  { lost, cleared }: Predecessors,
   draft: StoreDraft,
 ): { occasion: Occasion; subject: HookSession } {
-  const { site, event, presence } = hooked;
+  const { site, event } = hooked;
   if (cause === 'resume' || cause === 'compact') return { occasion: cause, subject: event.session };
   const talk = soundManifest(lastTalk(site), site.sessions, draft.objects) as SessionManifest | null;
   if (cause === 'clear') {
     const saved = talk && { ...talk, transcript: talk.source ?? '', pid: null };
-    return { occasion: 'clear', subject: presence.takeCleared(event.session) ?? saved ?? event.session };
+    return { occasion: 'clear', subject: cleared ?? saved ?? event.session };
   }
   const cutOff = lost.find(({ transcript }) => existsSync(transcript));
   // If a load has come since, the user has already chosen where to go on from.
@@ -59,14 +70,10 @@ function lastSeen({ site }: Hooked, draft: StoreDraft, occasion: Occasion, subje
   return timeline.readIfSound(id ?? loaded ?? '')?.envelope;
 }
 
-export async function startSession(hooked: Hooked, cause: StartCause, lost: readonly HookSession[]): Promise<void> {
-  const { site, event, presence, reply } = hooked;
-  for (const session of lost) {
-    await hooked.attempt(() => closeLeftovers(hooked, session, { isOver: true }));
-    if (session.id !== event.session.id) presence.leave(session);
-  }
-  await site.run('write', async (draft) => {
-    const { occasion, subject } = findSubject(hooked, cause, lost, draft);
+function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecessors): Promise<void> {
+  const { site, event, reply } = hooked;
+  return site.run('write', async (draft) => {
+    const { occasion, subject } = findSubject(hooked, cause, predecessors, draft);
     const ledger = site.ledger();
     if (subject.id !== event.session.id) ledger.inherit(HOLDERS.session(subject.id), event.session.id, { keep: true });
     if (occasion !== 'compact') ledger.inherit(HOLDERS.nextSession(site.worktree), event.session.id, { keep: false });
@@ -78,7 +85,7 @@ export async function startSession(hooked: Hooked, cause: StartCause, lost: read
     const brief = briefFor(site, draft, {
       occasion,
       save,
-      talk: isNewContext && !save.metadata.summary.session ? before : save,
+      talk: isNewContext && !save.metadata.summary.session?.turns ? (before ?? save) : save,
       abandoned: abandonedEffects(draft, event.session.id),
       changedSince: occasion === 'resume' ? changes : [],
       policyChanges: policyAmong(site, changes),
@@ -87,4 +94,35 @@ export async function startSession(hooked: Hooked, cause: StartCause, lost: read
     if (brief.text !== '') reply.toModel = brief.text;
     await snapshot(hooked, occasion, brief.sections);
   });
+}
+
+/** A fault in the store or in git must not cost the agent its instructions, which are all in the transcript. */
+function briefFromTranscript({ root, event, reply }: Hooked, occasion: StartCause, cleared: HookSession | null): void {
+  const subject = occasion === 'compact' ? event.session : cleared;
+  const agent = agentNamed(AGENTS, event.session.agent);
+  if (reply.toModel !== undefined || !subject || !agent || !existsSync(subject.transcript)) return;
+  const conversation = liveConversation(agent, subject, root);
+  const unknown = { changedSince: [], policyChanges: [], missing: [], redactions: 0 };
+  const [save, effects] = [
+    { workspace: null, marks: [], files: [] },
+    { own: [], abandoned: [], inDoubt: [] },
+  ];
+  reply.toModel = writeBrief({ occasion, conversation, save, effects, ...unknown }).text || undefined;
+}
+
+export async function startSession(hooked: Hooked, cause: StartCause, lost: readonly HookSession[]): Promise<void> {
+  const { event, presence, attempt } = hooked;
+  let cleared: HookSession | null = null;
+  const fallBack = (): Promise<void> => attempt(() => briefFromTranscript(hooked, cause, cleared));
+  const timer = setTimeout(fallBack, STORE_PATIENCE_MS);
+  await attempt(async () => {
+    if (cause === 'clear') cleared = presence.takeCleared(event.session);
+    for (const session of lost) {
+      await closeLeftovers(hooked, session, { isOver: true });
+      if (session.id !== event.session.id) presence.leave(session);
+    }
+    await saveAndBrief(hooked, cause, { lost, cleared });
+  });
+  clearTimeout(timer);
+  await fallBack();
 }
