@@ -171,3 +171,9 @@ test('git clean -x takes the hooks away, and they put themselves back', async ()
   expect(project.quicksave('list')[0]).toMatchObject({ prompt: 'More', workspace: { changedFiles: 1 } });
   expect(project.git('status', '--porcelain')).toBe('?? more.txt');
 });
+
+test('hooks that git stash -a takes away are left for git stash pop to bring back', async () => {
+  const project = wired().write({ 'work.txt': 'work\n' });
+  await runClaude(project, 'Stash', { replies: [bash('git stash -aq'), bash('git stash pop -q'), 'Done.'] });
+  expect([project.git('stash', 'list'), project.git('status', '--porcelain')]).toEqual(['', '?? work.txt']);
+});

@@ -82,8 +82,46 @@ describe('an autosave is made', () => {
     });
 
     project.write({ 'data/notes.txt': 'newer', '.git/index.lock': null });
-    project.quicksave('load', save.id);
+    expect(project.quicksave('load', save.id).warnings.join()).toContain('To restore it, name it with --path');
     expect(project.read('data/notes.txt')).toBe('newer');
+    project.quicksave('load', save.id, '--path', 'data/notes.txt');
+    expect(project.read('data/notes.txt')).toBe('notes');
+    project.quicksave('undo');
+    expect(project.read('data/notes.txt')).toBe('newer');
+  });
+
+  test('with only the ignored files that a command can reach, and for a worktree that it removes', () => {
+    const { project, session } = started({ '.gitignore': '.env\n.trees/\n' });
+    project.write({ '.env': 'KEY=1\n' });
+    const heldBefore = (command) => {
+      session.beginCall(command).deny();
+      const { message, files } = project.quicksave('show');
+      return message === `Before: ${command}` && files.map(({ path }) => path);
+    };
+    expect(['rm a.tmp', 'rm /elsewhere/a.tmp', 'rm -f "$OLD"', 'git clean -fdx'].map(heldBefore)).toEqual([
+      [],
+      false,
+      ['.env'],
+      ['.env'],
+    ]);
+
+    project.git('worktree', 'add', '--quiet', '.trees/side');
+    project.write({ '.trees/side/work.txt': 'only here\n' });
+    session.beginCall('git worktree remove --force .trees/side');
+    project.git('worktree', 'remove', '--force', '.trees/side');
+    project.quicksave('load', project.quicksave('list')[0].id, '--path', 'work.txt');
+    expect(project.read('work.txt')).toBe('only here\n');
+  });
+
+  test('in several steps, where more large files have appeared than a hook should read', () => {
+    const { project, session } = started();
+    project.write({ 'a.bin': Buffer.alloc(60 << 20, 1), 'b.bin': Buffer.alloc(60 << 20, 2) });
+    const skipped = () => project.quicksave('show').skipped.map(({ path }) => path);
+    session.turn('One', { 'small.txt': 'saved at once\n' });
+    expect([skipped(), project.quicksave('show').files.length]).toEqual([['b.bin'], 2]);
+    // A file is known to be unchanged only once it is a few seconds old.
+    for (let tries = 0; tries < 50 && skipped().length > 0; tries++) session.fire('Stop');
+    expect(skipped()).toEqual([]);
   });
 
   test('that brings back commits and edits after git reset --hard and git gc', () => {
@@ -107,6 +145,10 @@ describe('an autosave is made', () => {
       session.stop();
       return project.quicksave('show').check;
     };
+    const testThen = (command) => () =>
+      session.transcript.call('Bash', { command: 'npm test' }, 'ok').call('Bash', { command }, '');
+    expect(checkAfter(testThen('sed -i s/good/bad/ a'))).toBe(null);
+    expect(checkAfter(testThen('git add -A && git commit -m "a > b" 2>&1 | tail'))).toMatchObject({ passed: true });
     expect(checkAfter(() => session.beginCall('npm test').succeed())).toEqual({ runner: 'npm test', passed: true });
     expect(checkAfter(() => session.beginCall('pytest | tail').succeed('1 failed, 3 passed'))).toEqual({
       runner: 'pytest',
@@ -138,6 +180,37 @@ describe('the gate', () => {
     expect(triggers(project)).toEqual(['prompt']);
     call.succeed();
     expect(project.quicksave('sessions', 'show', session.id).turns[1].save).toEqual(expect.any(String));
+  });
+
+  test('loses no turn to a call that stays open', () => {
+    const { project, session } = started();
+    const other = new HookedSession(project);
+    other.beginCall('make');
+    for (const number of [1, 2, 3]) session.turn(`Turn ${number}`, { 'a.txt': String(number) });
+    session.end();
+    const { turns } = project.quicksave('sessions', 'show', session.id);
+    expect(turns.map(({ save }) => project.quicksave('show', save).marks)).toEqual([
+      ['mid-call'],
+      ['mid-call'],
+      ['mid-call'],
+    ]);
+    project.quicksave('load', turns[1].save);
+    expect(project.read('a.txt')).toBe('2');
+  });
+
+  test("is not held shut by a subagent's call once no subagent is left", () => {
+    const { project, session } = started();
+    session.fire('PreToolUse', {
+      agent_id: 'a1',
+      tool_name: 'Bash',
+      tool_use_id: 'x',
+      tool_input: { command: 'make' },
+    });
+    session.transcript.turn('One');
+    session.fire('Stop', { background_tasks: [{ type: 'subagent' }] });
+    expect(triggers(project)).toEqual([]);
+    session.fire('Stop', { background_tasks: [] });
+    expect(project.quicksave('show')).toMatchObject({ trigger: 'turn-end', marks: [] });
   });
 
   test('is not held shut by the call of an agent that has died, or that the user broke off', async () => {
@@ -242,6 +315,40 @@ describe('several sessions', () => {
     }
     expect(side.quicksave('show').files.map(({ path }) => path)).toEqual(['new.txt']);
     expect(project.quicksave('show').files.map(({ path }) => path)).toEqual(['vendor/lib/new.txt']);
+  });
+
+  test('that move to another worktree in a call leave nothing unsaved or open behind', () => {
+    const { project, session } = started({ '.gitignore': '.trees/\n' });
+    session.prompt('Branch off');
+    const call = { tool_name: 'Bash', tool_use_id: 'x', tool_input: { command: 'git push; cd .trees/side' } };
+    session.fire('PreToolUse', call);
+    project.write({ 'main.txt': 'm\n' }).git('worktree', 'add', '--quiet', '.trees/side');
+    const cwd = project.at('.trees/side');
+    session.fire('PostToolUse', { ...call, cwd });
+    session.fire('Stop', { cwd, background_tasks: [] });
+    expect(project.quicksave('effects')).toMatchObject([{ state: 'done' }]);
+    expect(project.quicksave('status')).toMatchObject({
+      unsavedFiles: 0,
+      openSessions: [],
+      head: { workspace: { changedFiles: 1 } },
+    });
+  });
+
+  test('that ran a load stay off the head, and hear of several loads as one', () => {
+    const { project, session } = started();
+    for (const number of [1, 2, 3]) session.turn(`Turn ${number}`, { [`${number}.txt`]: 'x' });
+    const [first, second] = project.quicksave('sessions', 'show').turns.map(({ save }) => save);
+    session.prompt('/quicksave load');
+    const call = session.beginCall('quicksave load');
+    project.quicksave('load', second);
+    const { resume } = project.quicksave('load', first);
+    const { toModel } = call.succeed();
+    expect(toModel).toMatch(/3\.txt \(deleted\).*2\.txt \(deleted\)/s);
+    expect(toModel.match(/claude --resume .*/g)).toEqual([resume.join(' ')]);
+    session.stop();
+    session.end();
+    expect(project.quicksave('status')).toMatchObject({ head: { id: first }, recap: { resume } });
+    expect(project.quicksave('sessions', 'show', resume[2]).turns).toMatchObject([{ save: first }]);
   });
 
   test('in one folder make a load refuse without --path or --replace, until one ends', async () => {

@@ -43,9 +43,11 @@ test('the ring keeps every save for a day, one an hour for a week, one a day for
     },
     imported: false,
     worktree,
+    endangeredAt: metadata?.trigger ? new Date(now - ageMs).toISOString() : null,
   });
+  const worktrees = new Set(['main', 'quiet worktree']);
   const ring = Array.from({ length: 118 * 24 * 6 }, (_, at) => save(at * 600_000 + 1));
-  const standing = standings(ring, new Set(), now);
+  const standing = standings(ring, new Set(), worktrees, now);
   const ages = [...standing].filter(([, stands]) => stands === 'wanted').map(([id]) => Number(id));
   const within = (from, to) => ages.filter((age) => age > from * DAY && age < to * DAY).length;
   expect([within(0, 1), within(1, 7), within(7, 90), within(91, 118)]).toEqual([144, 144, 83, 4]);
@@ -58,16 +60,18 @@ test('the ring keeps every save for a day, one an hour for a week, one a day for
     [save(old + 5, { summary: { check: { passed: false } } }), 'spare'],
     [save(old + 6, { summary: { check: { passed: true } } }), 'always'],
     [save(old + 7, { summary: { check: { passed: true } } }), 'spare'],
-    [save(old + 8, { summary: { session: { id: 'talk' } } }), 'wanted'],
+    [save(old + 8, { summary: { session: { id: 'talk' } } }), 'precious'],
     [save(old + 9, { summary: { session: { id: 'talk' } } }), 'spare'],
-    [save(old + 10, { trigger: 'before-destructive' }), 'wanted'],
+    [save(old + 10, { trigger: 'before-destructive' }), 'precious'],
     [save(old + 11, {}, 'quiet worktree'), 'wanted'],
+    [save(old + 12, { summary: { check: { passed: true } } }, 'removed worktree'), 'precious'],
+    [save(old + 13, {}, 'removed worktree'), 'spare'],
     [save(old + 20 * DAY, { trigger: 'before-destructive' }), 'spare'],
   ];
   const all = [...ring, ...special.map(([one]) => one)].sort((a, b) =>
     b.envelope.timestamp.localeCompare(a.envelope.timestamp),
   );
-  const found = standings(all, new Set(['head']), now);
+  const found = standings(all, new Set(['head']), worktrees, now);
   expect(special.map(([{ envelope }]) => found.get(envelope.metadata.id))).toEqual(special.map(([, stands]) => stands));
 });
 
@@ -275,4 +279,16 @@ test('a store of the first version keeps its saves and gives space back, and gc 
   expect([fileSize(here) < 1_000_000, here.quicksave('verify')]).toEqual([true, { ok: true, problems: [], saves: 2 }]);
   here.quicksave('load', 'second');
   expect([here.read('.env'), here.quicksave('sessions', 'show').turns.length]).toEqual(['PASSWORD=swordfish\n', 2]);
+});
+
+test('under a cap, the only copy of what rm deleted outlasts smaller autosaves', async () => {
+  const here = machines().a.repository();
+  const { project, autosave } = await opened(here);
+  for (const name of ['one', 'two', 'three']) await autosave({ 'notes.txt': noise(400_000) + name });
+  const doomed = await autosave({ 'notes.txt': null, 'work/big.txt': noise(2_000_000) });
+  new HookedSession(here).fire('PreToolUse', { tool_name: 'Bash', tool_input: { command: 'rm -rf work' } });
+  const head = await autosave({ work: null });
+  await project.gc({ maxBytes: 1_400_000 });
+  expect((await idsIn(project)).slice(0, 2)).toEqual([head, doomed]);
+  expect((await idsIn(project)).length).toBeLessThan(5);
 });

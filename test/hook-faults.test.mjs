@@ -51,7 +51,7 @@ test('with a damaged store, the agent works on, and saving picks up once the sto
   const { project, session, database } = started();
   writeFileSync(database, Buffer.alloc(8192, 'x'));
   expectOneWarning(session, /runtime\.db is damaged/);
-  expect(session.start('compact').toModel).toContain('[turn 1] Go');
+  expect(session.start('compact').toModel).toContain('] Go');
   const { ok, output } = await runClaude(project, 'Work', {
     replies: [toolCall('Bash', { command: 'rm -f x; echo y > y' }), 'Done.'],
   });

@@ -331,3 +331,12 @@ describe('with the real Claude Code', () => {
     expect(plain.run('ls', ['-A']).stdout).toBe('work.txt\n');
   });
 });
+
+test('a plain folder that becomes a repository does not commit the wiring', () => {
+  const project = machines().a.folder().write({ 'a.txt': 'a\n' });
+  expect(project.quicksave('init').warnings).toEqual([expect.stringContaining('top folder')]);
+  project.git('init', '--quiet');
+  expect(project.git('status', '--porcelain', '-uall')).toBe('?? a.txt');
+  project.quicksave('uninstall');
+  expect(Object.keys(project.files({ emptyFolders: true }))).toEqual(['a.txt']);
+});

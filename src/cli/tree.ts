@@ -6,7 +6,7 @@ import { ago } from './format.js';
 const OCCASIONS: Record<Trigger, string> = {
   init: 'set-up',
   'session-start': 'session start',
-  prompt: 'your edits',
+  prompt: 'prompt',
   'mid-turn': 'mid-turn',
   'before-destructive': 'mid-turn',
   'turn-end': 'turn end',

@@ -2,15 +2,19 @@
 import type { LoadReport } from '../model/bucket.js';
 import type { Effect } from '../model/effect.js';
 import { type HookReply, OUR_TEXT } from '../model/hook.js';
-import { count, shellCommand, shortId, wordsOf } from '../model/text.js';
+import { count, headOf, shellCommand, shortId, wordsOf } from '../model/text.js';
 import { effectLine } from './effect-line.js';
 import { fitted, inert } from './layout.js';
 
-/** For a session that was open while a load changed its files. */
+const NOT_REWOUND = 'This conversation was not rewound.';
+const MAX_EARLIER_LENGTH = 4000;
+
+/** For a session that was open while a load changed its files. `earlier` is a notice that it has not had yet. */
 export function loadNotice(
   saveId: string,
   { changes, effectsSince, resume, session }: LoadReport,
   sessionId: string,
+  earlier = '',
 ): HookReply {
   const names = changes.map(({ path, change }) => inert(`${wordsOf(path, 200)} (${change})`));
   const files = (room: number): string =>
@@ -21,11 +25,18 @@ export function loadNotice(
   const command = session && session.id !== sessionId ? shellCommand(...resume) : null;
   const effects = fitted(effectsSince.map((effect) => `- ${effectLine(effect)}`).reverse(), 1500).text;
   const toModel = [
+    headOf(
+      earlier
+        .split('\n')
+        .filter((line) => !line.startsWith(NOT_REWOUND))
+        .join('\n'),
+      MAX_EARLIER_LENGTH,
+    ),
     `${OUR_TEXT} ${loaded} ${files(1500)}`,
     names.length > 0 &&
       'The user meant this. What the conversation says of those files is out of date: read them again, and do not redo the work unasked.',
     effects && `These were done to the outside world after that save, and were NOT undone:\n${effects}`,
-    command && `This conversation was not rewound. To go back in it too, the user leaves and runs: ${command}`,
+    command && `${NOT_REWOUND} To go back in it too, the user leaves and runs: ${command}`,
   ];
   const toUser = [
     `Quicksave: ${loaded} ${files(300)}`,

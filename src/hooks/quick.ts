@@ -2,8 +2,10 @@
 import type { CallStart, HookDialect } from '../model/hook.js';
 import type { HookRun } from '../project/hooked/context.js';
 import type { Findings } from '../project/hooked/events.js';
+import { otherWorktreesOf } from '../project/hooked/worktrees.js';
 import { launcherFolder } from '../project/location.js';
 import { autosaveIntervalMs } from '../project/settings.js';
+import type { OpenCall } from '../sessions/presence.js';
 import { mayMatter } from '../shell/may-matter.js';
 import { toolAction } from '../shell/tool-action.js';
 import { isPlugin } from './project-for.js';
@@ -39,14 +41,22 @@ async function look(
   if (event.type === 'before-call') {
     const reading = await readCall(event.call);
     const [hasEffects, destroys] = [Boolean(reading?.actions.length), Boolean(reading?.destroys)];
-    const { id, isSubagent } = event.call;
+    const { id, isSubagent, use } = event.call;
+    // Where the settings are stashed, or removed by name, putting them back would be in the way.
+    const isCleaning =
+      destroys && use?.type === 'shell' && /^(?!.*\b(stash|uninstall)\b).*\bclean\b/s.test(use.command);
     await attempt(() =>
-      presence.openCall(session, { id, isSubagent, hasEffects, mayUnwire: destroys && dialect.isWired(root) }),
+      presence.openCall(session, { id, isSubagent, hasEffects, mayUnwire: isCleaning && dialect.isWired(root) }),
     );
     return hasEffects || destroys ? { reading } : null;
   }
   if (event.type !== 'after-calls') return {};
-  const closed = event.calls.flatMap(({ id }) => presence.closeCall(session, id) ?? []);
+  // A call that moves the shell to another worktree ends there, and not where it began.
+  const closeElsewhere = (id: string): OpenCall[] =>
+    otherWorktreesOf(root, session).flatMap((other) => other.presence.closeCall(session, id) ?? []);
+  const closed = event.calls.flatMap(
+    ({ id, outcome }) => presence.closeCall(session, id) ?? (outcome === 'not-run' ? [] : closeElsewhere(id)),
+  );
   const isUnwired = closed.some(({ mayUnwire }) => mayUnwire) && !dialect.isWired(root);
   const isWanted = presence.msSinceSaveAttempt(session) > autosaveIntervalMs() || presence.waitingSessions().length > 0;
   const isSaveDue = isWanted && !presence.hasOpenCall();
@@ -75,6 +85,9 @@ export async function onEvent(run: HookRun, dialect: HookDialect): Promise<void>
   let notice: string | undefined;
   await run.attempt(() => {
     notice = passOnNotice(run, dialect);
+    run.isRewound = presence.has('rewound', event.session);
+    if (run.isRewound && event.type === 'prompt' && event.finished.length === 0)
+      presence.setRewound(event.session, false);
   });
   // Before the slow work, so that a session is not taken for crashed because its last save ran out of time.
   if (event.type === 'session-end') await run.attempt(() => presence.leave(event.session, event));

@@ -20,7 +20,7 @@ export interface CaptureChoices {
   session?: string;
   /** The session whose hook is saving, and how far it has got. */
   hook?: { session: HookSession; pin: Pin | null };
-  /** Project paths that a command is about to destroy. Small ignored files are saved too, these first. */
+  /** Project paths that a command is about to destroy. Small ignored files under them are saved too. */
   endangered?: readonly string[];
 }
 
@@ -39,8 +39,8 @@ export interface Captured<Manifest> {
   skipped: LeftOut[];
   marks: string[];
   warnings: string[];
-  /** Whether it holds anything that earlier saves do not. Without this, any difference from the parent counts. */
-  isNews?: boolean;
+  /** Whether it holds anything that earlier saves do not. */
+  isNews(): boolean;
   /** Set where the capture is short of what it should hold. It is stored as JSON, and later given to `complete`. */
   shortfall?: unknown;
   /** Queues what needs the save's id. Runs only if the save is kept. */

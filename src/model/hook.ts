@@ -34,13 +34,13 @@ export interface CallEnd {
 export type StartCause = 'startup' | 'resume' | 'clear' | 'compact';
 
 export type HookDetail =
-  | { type: 'session-start'; cause: StartCause }
+  | { type: 'session-start'; cause: StartCause; isFork: boolean }
   /** `finished` is the background calls whose end the prompt reports. */
   | { type: 'prompt'; finished: CallEnd[] }
   | { type: 'before-call'; call: CallStart }
   | { type: 'after-calls'; calls: CallEnd[] }
   /** `reply` is null where an error ended the turn. */
-  | { type: 'turn-end'; reply: string | null }
+  | { type: 'turn-end'; reply: string | null; hasSubagents: boolean }
   | { type: 'before-compaction' }
   | { type: 'session-end'; isCleared: boolean };
 

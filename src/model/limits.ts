@@ -6,6 +6,8 @@ export interface CaptureLimits {
   fileBytes: number;
   totalBytes: number;
   fileCount: number;
+  /** How much one save reads of large files that no earlier save has read. Hooks set it, so as to stay quick. */
+  freshBytes?: number;
 }
 
 export const DEFAULT_CAPTURE_LIMITS: CaptureLimits = { fileBytes: 256 * MIB, totalBytes: 2 * GIB, fileCount: 200_000 };

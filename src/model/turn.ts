@@ -6,8 +6,8 @@ export interface ToolCall {
   /** What the call was aimed at, in a line: a command, a path, a query. */
   target: string;
   status: 'done' | 'failed' | 'open';
-  /** Left out for any other tool. The target of a `read` or an `edit` is a file. */
-  kind?: 'read' | 'edit' | 'shell';
+  /** Left out for any other tool. The target of a `read` or an `edit` is a file; `delegate` starts a subagent. */
+  kind?: 'read' | 'edit' | 'shell' | 'delegate';
   /** The target as it was written, where one short line does not hold it. */
   fullTarget?: string;
   /** The end of the output of a shell command or a failed call. */

@@ -5,8 +5,7 @@ import { collect, type GcResult } from '../saves/gc.js';
 import { withIndex } from '../sessions/search/index-file.js';
 import { pruneIndex } from '../sessions/search/update.js';
 import { noteSweep } from '../store/sweep.js';
-import { worktreeFolders } from '../workspace/git/folders.js';
-import { storeFolder, worktreeName } from './location.js';
+import { storeFolder, worktreeNames } from './location.js';
 import type { ProjectSite } from './project-site.js';
 import { searchIndexPath, searchSources } from './search.js';
 import { storeCapBytes } from './settings.js';
@@ -20,9 +19,7 @@ export interface GcOptions {
 /** A worktree that is being made has its cache before git lists it. */
 const FRESH_MS = 3_600_000;
 
-/** The head of a removed worktree stays, since it may hold that worktree's uncommitted work. */
-function removeDeadCaches(root: string): void {
-  const alive = new Set(['main', ...worktreeFolders(root).map(worktreeName)]);
+function removeDeadCaches(root: string, alive: ReadonlySet<string>): void {
   for (const folder of ['cache', 'live'].map((name) => join(storeFolder(root), name)).filter(existsSync)) {
     for (const name of readdirSync(folder).filter((one) => one.startsWith('worktree-') && !alive.has(one)))
       if (Date.now() - statSync(join(folder, name)).mtimeMs > FRESH_MS)
@@ -39,9 +36,10 @@ export async function gc(
     throw new QuicksaveError('bad-argument', 'The disk cap must be a positive size.', 'For example: --max-size 500MB');
   return site.run('inspect', async (draft) => {
     if (site.cacheFolder() === null) return { removed: [], kept: 0, freedBytes: 0, bytes: 0, warnings: [], dryRun };
-    const result = await collect(site, draft, { maxBytes, dryRun, mayRebuild });
+    const worktrees = worktreeNames(site.root);
+    const result = await collect(site, draft, { maxBytes, worktrees, dryRun, mayRebuild });
     if (dryRun) return result;
-    removeDeadCaches(site.root);
+    removeDeadCaches(site.root, worktrees);
     const index = searchIndexPath(site);
     if (index !== null && existsSync(index))
       withIndex(index, (opened) => pruneIndex(opened, searchSources(site, draft)));

@@ -6,7 +6,7 @@ import type { HookDialect } from '../model/hook.js';
 import { relativeTo } from '../model/paths.js';
 import { hasStore, PLAIN_STORE, STORE_IN_GIT } from '../store/folder.js';
 import { machineFolder } from '../store/machine-folder.js';
-import { gitFoldersAt, isLinkedWorktree, mainCheckoutOf } from '../workspace/git/folders.js';
+import { gitFoldersAt, isLinkedWorktree, linkedGitFolders, mainCheckoutOf } from '../workspace/git/folders.js';
 
 export interface Location {
   root: string;
@@ -37,12 +37,20 @@ export function locate(folder: string, isRoot: boolean): Location {
   return { root: currentFolder, currentFolder };
 }
 
+/** Git reuses the name of a removed worktree. It writes this file once, so its time tells them apart. */
+function linkedName(gitFolder: string): string {
+  const madeAt = statSync(join(gitFolder, 'commondir'), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return `worktree-${basename(gitFolder)}-${Math.floor(madeAt)}`;
+}
+
 export function worktreeName(root: string): string {
   const folders = gitFoldersAt(root);
-  if (!folders || !isLinkedWorktree(folders)) return 'main';
-  // Git reuses the name of a removed worktree. It writes this file once, so its time tells them apart.
-  const madeAt = Math.floor(statSync(join(folders.gitFolder, 'commondir')).mtimeMs);
-  return `worktree-${basename(folders.gitFolder)}-${madeAt}`;
+  return folders && isLinkedWorktree(folders) ? linkedName(folders.gitFolder) : 'main';
+}
+
+/** Every worktree that git knows of, whether or not its disk is there now. */
+export function worktreeNames(root: string): Set<string> {
+  return new Set(['main', ...linkedGitFolders(root).map(linkedName)]);
 }
 
 /** Where the store is or will be. A folder that has become a repository takes its saves along. */

@@ -20,5 +20,10 @@ export function requireOneSessionAtMost(
 
 export function tellOpenSessions(site: ProjectSite, open: readonly HookSession[], result: LoadResult): void {
   if (result.dryRun || result.safety === null) return;
-  for (const session of open) site.presence().leaveNotice(session, loadNotice(result.save.id, result, session.id));
+  const presence = site.presence();
+  for (const session of open) {
+    const earlier = presence.takeNotice(session)?.toModel;
+    presence.leaveNotice(session, loadNotice(result.save.id, result, session.id, earlier));
+    presence.setRewound(session, result.session !== null && result.session.id !== session.id);
+  }
 }

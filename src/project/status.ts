@@ -61,7 +61,11 @@ function recapOf({ agent, id, title, turns, tasks }: Conversation): Recap {
 async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial<Status>> {
   const timeline = site.timeline();
   const head = timeline.readIfSound(timeline.head() ?? '');
-  const present = sealPresent(await capturePresent(site, draft), draft, 'manual');
+  // The session that ran a load was active after it, but it is the loaded one that goes with the files.
+  const load = timeline.lastLoad();
+  const loaded = load?.saveId === timeline.head() ? load?.session : undefined;
+  const session = AGENTS.some((agent) => loaded && agent.findById(loaded)) ? loaded : undefined;
+  const present = sealPresent(await capturePresent(site, draft, { session }), draft, 'manual');
   const conversation = conversationIn(site, draft, present);
   const git = repositoryAt(site.root)?.git;
   const ignored = (await ignoredPaths(site.root, new Map(git && [['', git]]))).filter(

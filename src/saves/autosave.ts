@@ -1,7 +1,7 @@
-import type { CaptureChoices } from '../model/bucket.js';
+import type { Bucket, CaptureChoices } from '../model/bucket.js';
 import type { Envelope, Trigger } from '../model/save.js';
 import type { StoreDraft } from '../store/store-draft.js';
-import { capturePresent, commitSave, type Present, sealPresent } from './capture.js';
+import { capturePresent, commitSave, sealPresent } from './capture.js';
 import type { Site } from './site.js';
 import { Timeline } from './timeline.js';
 
@@ -10,38 +10,42 @@ export interface Activity {
   isLoading: boolean;
   hasOpenCall: boolean;
   hasGitLock: boolean;
+  /** The session's last save was held back, and has still not been made. */
+  isOverdue: boolean;
 }
 
+const LAST_CHANCES: readonly Trigger[] = ['before-compaction', 'session-end'];
+
 /**
- * The CanSave gate: an autosave waits for a calm point. One before a destructive command cannot wait,
- * so only a load stops it: the load's safety save holds that work already.
+ * The CanSave gate: an autosave waits for a calm point, but not for so long that a turn is lost. One before a
+ * destructive command cannot wait at all, so only a load stops it: the load's safety save holds that work already.
  */
-export function canSave(trigger: Trigger, { isLoading, hasOpenCall, hasGitLock }: Activity): boolean {
-  return !isLoading && (trigger === 'before-destructive' || !(hasOpenCall || hasGitLock));
+export function canSave(trigger: Trigger, { isLoading, hasOpenCall, hasGitLock, isOverdue }: Activity): boolean {
+  if (isLoading || trigger === 'before-destructive') return !isLoading;
+  return !hasGitLock && (!hasOpenCall || isOverdue || LAST_CHANCES.includes(trigger));
 }
 
 export interface AutosaveRequest extends CaptureChoices {
   trigger: Trigger;
   message?: string;
-}
-
-/** Whether the present holds anything that the head and earlier saves do not. */
-function hasNews(site: Site, { captures, parents }: Present, envelope: Envelope): boolean {
-  const head = new Timeline(site.store(), site.worktree).readIfSound(parents[0] ?? '')?.envelope;
-  return [...captures].some(
-    ([{ name }, { isNews }]) => !head || (isNews ?? envelope.buckets[name]?.object !== head.buckets[name]?.object),
-  );
+  marks?: string[];
+  /** The part of the present whose changes call for a save, where not all do. */
+  watched?: Bucket['part'];
 }
 
 /** Gives the present, which is kept as a save only if `mayKeep` and something has changed. */
 export async function autosave(
   site: Site,
   draft: StoreDraft,
-  { trigger, message, ...choices }: AutosaveRequest,
+  { trigger, message, marks, watched, ...choices }: AutosaveRequest,
   mayKeep: boolean,
 ): Promise<Envelope> {
+  const timeline = new Timeline(site.store(), site.worktree);
   const present = await capturePresent(site, draft, choices);
-  const envelope = sealPresent(present, draft, 'auto', { message, trigger });
-  if (mayKeep && hasNews(site, present, envelope)) await commitSave(site, draft, present, envelope);
+  const envelope = sealPresent(present, draft, 'auto', { message, trigger, marks });
+  if (!mayKeep) return envelope;
+  const hasNews = [...present.captures].some(([{ part }, { isNews }]) => part === (watched ?? part) && isNews());
+  if (hasNews) await commitSave(site, draft, present, envelope);
+  if (trigger === 'before-destructive') timeline.noteEndangered();
   return envelope;
 }

@@ -90,7 +90,7 @@ export function sealPresent(
   { parents, captures, inherited }: Present,
   draft: StoreDraft,
   kind: SaveKind,
-  { slot, message, trigger }: SaveOptions & { trigger?: Trigger } = {},
+  { slot, message, trigger, marks: given = [] }: SaveOptions & { trigger?: Trigger; marks?: string[] } = {},
 ): Envelope {
   const all = [...captures.values()];
   const records = Array.from(
@@ -107,7 +107,7 @@ export function sealPresent(
       slot: slot ?? null,
       message: message ?? null,
       machine: hostname(),
-      marks: all.flatMap(({ marks }) => marks),
+      marks: [...new Set([...all.flatMap(({ marks }) => marks), ...given])],
       skipped: all.flatMap(({ skipped }) => skipped),
       summary: Object.assign({}, ...all.map(({ summary }) => summary)) as Partial<SaveSummary>,
     },

@@ -32,7 +32,9 @@ function completeSave(site: Site, { id, name, shortfall }: Row): Promise<void> {
       ...saved,
       metadata: {
         ...metadata,
-        marks: [...metadata.marks.filter((mark) => !completed.earlierMarks.includes(mark)), ...completed.marks],
+        marks: [
+          ...new Set([...metadata.marks.filter((mark) => !completed.earlierMarks.includes(mark)), ...completed.marks]),
+        ],
         summary: { ...metadata.summary, ...completed.summary },
       },
       buckets: { ...buckets, [name]: { version: bucket.version, object } },

@@ -4,13 +4,15 @@ import { objectsOfManifest } from '../store/manifests.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { Marks, shrink, usedBytes } from '../store/sweep.js';
 import { References } from './references.js';
-import { type Candidate, type Standing, standings } from './retention.js';
+import { type Candidate, PRECIOUS_LEAD_MS, type Standing, standings } from './retention.js';
 import { bucketContext, manifestIn, type Site } from './site.js';
 import { Timeline } from './timeline.js';
 
 interface Terms {
   /** The disk cap. */
   maxBytes: number;
+  /** The worktrees that still exist. */
+  worktrees: ReadonlySet<string>;
   dryRun: boolean;
   /** Allows the slow way of giving space back that the oldest stores need. */
   mayRebuild: boolean;
@@ -43,16 +45,21 @@ async function holdsOwnWork(
   return false;
 }
 
-/** Marks what never expires, then what is wanted, newest first, for as long as it fits under the cap. */
+/** Marks what never expires, then the rest, newest first, for as long as it fits under the cap. */
 async function choose(
   site: Site,
   draft: StoreDraft,
   references: References,
-  maxBytes: number,
+  { maxBytes, worktrees }: Terms,
 ): Promise<{ kept: Envelope[]; expired: Envelope[]; marks: Marks; bytes: number }> {
   const saves = references.saves();
   const marks = new Marks(site.store());
-  const standing = standings(saves, new Timeline(site.store(), site.worktree).namedIds(), Date.now());
+  const standing = standings(
+    saves,
+    new Timeline(site.store(), site.worktree).namedIds(worktrees),
+    worktrees,
+    Date.now(),
+  );
   const kept = new Set<Candidate>();
   const keep = (save: Candidate): void => {
     references.mark(marks, save.envelope);
@@ -68,7 +75,9 @@ async function choose(
   // Rows and indexes shrink along with the saves, so each save is charged its share of them.
   const share = (usedBytes(site.store()) - marks.contentBytes) / Math.max(saves.length, 1);
   let bytes = marks.contentBytes - marks.unmarkedBytes() + share * kept.size;
-  for (const save of having('wanted')) {
+  const worthOf = ({ envelope: { metadata, timestamp } }: Candidate): number =>
+    Date.parse(timestamp) + (standing.get(metadata.id) === 'precious' ? PRECIOUS_LEAD_MS : 0);
+  for (const save of [...having('precious'), ...having('wanted')].sort((a, b) => worthOf(b) - worthOf(a))) {
     const cost = share + marks.bytesOf(marks.unmarked(references.of(save.envelope)));
     if (bytes + cost > maxBytes) continue;
     keep(save);
@@ -80,16 +89,13 @@ async function choose(
 }
 
 /** Expires saves, lets each bucket go of what it kept for them, and only then deletes content. Other worktrees may go on saving. */
-export async function collect(
-  site: Site,
-  draft: StoreDraft,
-  { maxBytes, dryRun, mayRebuild }: Terms,
-): Promise<GcResult> {
+export async function collect(site: Site, draft: StoreDraft, terms: Terms): Promise<GcResult> {
+  const { maxBytes, worktrees, dryRun, mayRebuild } = terms;
   const store = site.store();
   const timeline = new Timeline(store, site.worktree);
   const references = new References(site, draft);
   const before = usedBytes(store);
-  const { kept, expired, marks, bytes: estimate } = await choose(site, draft, references, maxBytes);
+  const { kept, expired, marks, bytes: estimate } = await choose(site, draft, references, terms);
   let removed = expired.map(({ metadata }) => metadata.id);
   const result = (bytes: number): GcResult => {
     const warning =
@@ -100,7 +106,7 @@ export async function collect(
   if (dryRun) return result(estimate);
 
   store.transaction(() => {
-    const named = timeline.namedIds();
+    const named = timeline.namedIds(worktrees);
     removed = removed.filter((id) => !named.has(id));
     timeline.expire(removed);
   });

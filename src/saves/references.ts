@@ -24,11 +24,11 @@ export class References {
   /** Newest first. */
   saves(): Candidate[] {
     const rows = this.timeline.rows();
-    return rows.flatMap(({ id, worktree }, index) => {
+    return rows.flatMap(({ id, ...row }, index) => {
       this.site.onProgress({ task: 'Reading saves', done: index + 1, total: rows.length });
       const stored = this.readable(id, () => this.timeline.read(id));
       if (stored) this.of(stored.envelope);
-      return stored ? [{ ...stored, worktree }] : [];
+      return stored ? [{ ...stored, ...row }] : [];
     });
   }
 

@@ -18,38 +18,51 @@ const RING = [
 /** These may hold the only copy of what a command went on to delete. */
 const DESTRUCTIVE_KEPT_MS = 30 * DAY_MS;
 
+/** Under the cap, a precious save counts as this much newer: ahead of its neighbours, but in the end behind today's turns. */
+export const PRECIOUS_LEAD_MS = 7 * DAY_MS;
+
 export interface Candidate {
   envelope: Envelope;
   imported: boolean;
   /** Null for a save from before worktrees were noted, or from a file. */
   worktree: string | null;
+  /** When a destructive command last ran on its files. */
+  endangeredAt: string | null;
 }
 
-/** `always` never expires. `wanted` stays while there is room. `spare` goes, unless it is a safety save with work of its own. */
-export type Standing = 'always' | 'wanted' | 'spare';
+/**
+ * `always` never expires. `precious` and `wanted` stay while there is room.
+ * `spare` goes, unless it is a safety save with work of its own.
+ */
+export type Standing = 'always' | 'precious' | 'wanted' | 'spare';
 
-/** `saves` is newest first. `named` has the ids that a slot, a head or an undo needs. */
-export function standings(saves: readonly Candidate[], named: ReadonlySet<string>, now: number): Map<string, Standing> {
+/** `saves` is newest first. `named` has the ids that a slot, a head or an undo needs, and `worktrees` those that still exist. */
+export function standings(
+  saves: readonly Candidate[],
+  named: ReadonlySet<string>,
+  worktrees: ReadonlySet<string>,
+  now: number,
+): Map<string, Standing> {
   const counts = new Map<string, number>();
   const rank = (...group: unknown[]): number => {
     const key = group.join(' ');
     counts.set(key, (counts.get(key) ?? 0) + 1);
     return counts.get(key) ?? 0;
   };
-  const standingOf = ({ envelope: { metadata, timestamp }, imported, worktree }: Candidate): Standing => {
-    const { id, kind, trigger, summary } = metadata;
+  const standingOf = ({ envelope: { metadata, timestamp }, imported, worktree, endangeredAt }: Candidate): Standing => {
+    const { id, kind, summary } = metadata;
     const ageMs = now - Date.parse(timestamp);
     const stepMs = RING.find(({ upToMs }) => ageMs < upToMs)?.stepMs ?? 0;
     const isLastPass = summary.check?.passed && rank('passed', worktree) === 1;
-    const reasons = [
-      rank('newest', worktree) <= NEWEST_KEPT,
-      stepMs === 0 || rank('step', worktree, stepMs, Math.floor(Date.parse(timestamp) / stepMs)) === 1,
-      // The agent deletes old transcripts, and then a session's last save is the only copy.
-      summary.session && rank('session', summary.session.id) === 1,
-      trigger === 'before-destructive' && ageMs < DESTRUCTIVE_KEPT_MS,
-    ];
-    if (kind === 'manual' || imported || named.has(id) || isLastPass) return 'always';
-    return reasons.some(Boolean) ? 'wanted' : 'spare';
+    const place = rank('newest', worktree);
+    const isInRing = stepMs === 0 || rank('step', worktree, stepMs, Math.floor(Date.parse(timestamp) / stepMs)) === 1;
+    // The agent deletes old transcripts, and then a session's last save is the only copy.
+    const isLastOfSession = summary.session && rank('session', summary.session.id) === 1;
+    const isRemoved = worktree !== null && !worktrees.has(worktree);
+    const isEndangered = endangeredAt !== null && now - Date.parse(endangeredAt) < DESTRUCTIVE_KEPT_MS;
+    if (kind === 'manual' || imported || named.has(id) || (isLastPass && !isRemoved)) return 'always';
+    if (isEndangered || isLastOfSession || isLastPass || (isRemoved && place === 1)) return 'precious';
+    return isInRing || (place <= NEWEST_KEPT && !isRemoved) ? 'wanted' : 'spare';
   };
   return new Map(saves.map((save) => [save.envelope.metadata.id, standingOf(save)]));
 }

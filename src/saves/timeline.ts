@@ -15,6 +15,7 @@ export const TIMELINE_SCHEMA: Schema = {
      CREATE TABLE heads (worktree TEXT PRIMARY KEY, save_id TEXT, last_load TEXT) WITHOUT ROWID;
      CREATE TABLE pending_loads (worktree TEXT PRIMARY KEY, journal TEXT NOT NULL) WITHOUT ROWID;`,
     `ALTER TABLE saves ADD COLUMN worktree TEXT;
+     ALTER TABLE saves ADD COLUMN endangered_at TEXT;
      CREATE TABLE shortfalls (save_id TEXT NOT NULL, bucket TEXT NOT NULL, shortfall TEXT NOT NULL, PRIMARY KEY (save_id, bucket));`,
   ],
 };
@@ -109,9 +110,9 @@ export class Timeline {
   }
 
   /** Newest first. */
-  rows(): { id: string; worktree: string | null }[] {
+  rows(): { id: string; worktree: string | null; endangeredAt: string | null }[] {
     return this.store.all(
-      'SELECT id, worktree FROM saves WHERE envelope IS NOT NULL ORDER BY created_at DESC, seq DESC',
+      'SELECT id, worktree, endangered_at AS endangeredAt FROM saves WHERE envelope IS NOT NULL ORDER BY created_at DESC, seq DESC',
     );
   }
 
@@ -130,11 +131,14 @@ export class Timeline {
     return this.store.get('SELECT 1 FROM saves WHERE id = ? AND envelope IS NOT NULL', id) !== undefined;
   }
 
-  /** The saves that a slot, a head or an undo needs, in any worktree. */
-  namedIds(): Set<string> {
-    const query = `SELECT save_id AS id FROM slots UNION SELECT save_id FROM heads
-      UNION SELECT last_load ->> 'safety' FROM heads UNION SELECT last_load ->> 'saveId' FROM heads`;
-    return new Set(this.store.all<{ id: string | null }>(query).flatMap(({ id }) => id ?? []));
+  /** The saves that a slot needs, or a head or an undo in one of these worktrees. */
+  namedIds(worktrees: ReadonlySet<string>): Set<string> {
+    const query = `WITH here AS (SELECT * FROM heads WHERE worktree IN (SELECT value FROM json_each(?)))
+      SELECT save_id AS id FROM slots UNION SELECT save_id FROM here
+      UNION SELECT last_load ->> 'safety' FROM here UNION SELECT last_load ->> 'saveId' FROM here`;
+    return new Set(
+      this.store.all<{ id: string | null }>(query, JSON.stringify([...worktrees])).flatMap(({ id }) => id ?? []),
+    );
   }
 
   /** Null for an unknown id. */
@@ -251,6 +255,11 @@ export class Timeline {
       this.worktree,
       id,
     );
+  }
+
+  /** Notes that a command is about to destroy what the head holds. */
+  noteEndangered(): void {
+    this.store.run('UPDATE saves SET endangered_at = ? WHERE id = ?', new Date().toISOString(), this.head());
   }
 
   setLastLoad(load: LastLoad): void {

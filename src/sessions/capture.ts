@@ -91,7 +91,7 @@ async function captureLive(
     skipped,
     marks: marksOf(facts),
     warnings: transcriptWarnings(facts),
-    isNews,
+    isNews: () => isNews,
     shortfall,
     kept(saveId) {
       noteSave(draft, manifest, saveId, newTurn?.number ?? null);
@@ -113,5 +113,5 @@ export async function captureSession(
   // A session that has not written its transcript yet has no conversation, and the last one's is not its own.
   if (context.hook && context.hook.session.id !== manifest.id) return null;
   const warnings = ['The agent no longer has this conversation, so the copy in the last save was used.'];
-  return { manifest, summary: summarize(manifest), skipped: [], marks: [], warnings, isNews: false };
+  return { manifest, summary: summarize(manifest), skipped: [], marks: [], warnings, isNews: () => false };
 }

@@ -130,9 +130,21 @@ export class SessionCatalog {
     const { agent, id, adapter, name, updatedAt, saved, live, read } = this.find(wanted);
     const { turns, boundaries, facts } = readHistory(adapter, read());
     const { title, messages, reachableMessages, badLines } = facts;
-    const query = 'SELECT turn, save_id AS save FROM turn_results WHERE agent = ? AND session_id = ?';
-    const rows = this.draft.all<{ turn: number; save: string | null }>(query, agent, id);
-    const saves = new Map(rows.map(({ turn, save }) => [turn, save]));
+    // A fork's earlier turns were saved under the session that it came from.
+    const query = `SELECT turn, save_id AS save, session_id = ?2 AS isOwn, started_at AS startedAt, ended_at AS endedAt FROM turn_results
+      WHERE agent = ?1 AND save_id IS NOT NULL AND (session_id = ?2 OR session_id IN
+        (SELECT session_id FROM turn_results WHERE agent = ?1 AND turn = 1 AND started_at = ?3)) ORDER BY isOwn`;
+    const rows = this.draft.all<{ turn: number; save: string; isOwn: number } & Pick<Turn, 'startedAt' | 'endedAt'>>(
+      query,
+      agent,
+      id,
+      turns[0]?.startedAt ?? null,
+    );
+    const same = rows.filter(
+      ({ turn, isOwn, startedAt, endedAt }) =>
+        isOwn || (turns[turn - 1]?.startedAt === startedAt && turns[turn - 1]?.endedAt === endedAt),
+    );
+    const saves = new Map(same.map(({ turn, save }) => [turn, save]));
     return {
       agent,
       id,

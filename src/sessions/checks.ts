@@ -10,6 +10,18 @@ const FAILURE =
 const SUCCESS = /\b[1-9]\d* (tests? )?(passed|passing)\b|\bpass [1-9]|\b0 failures\b|^(ok|OK|PASS)\b|test result: ok/m;
 const STILL_RUNNING = /^Command (running in background|did not complete)/;
 
+const LOOKS_ONLY =
+  /^(cd|ls|cat|head|tail|grep|rg|wc|sort|pwd|echo|true|tsc|mypy|gh|quicksave|git (status|diff|log|show|add|commit|push|branch|tag)|(npm|pnpm|yarn|bun)( run)? (lint|typecheck|build))( |$)/;
+
+/** Errs towards no, since a save that wrongly counts as passing takes the place of one that did. */
+function leavesFilesAlone(command: string): boolean {
+  const unquoted = command.replace(/"[^"]*"|'[^']*'|\d?>&\d|\d?> ?\/dev\/null/g, '');
+  return (
+    !/>|--(fix|write)\b/.test(unquoted) &&
+    unquoted.split(/[;&|\n]+/).every((part) => !part.trim() || LOOKS_ONLY.test(part.trim()))
+  );
+}
+
 export function commandOf(call: ToolCall): string {
   return call.fullTarget ?? call.target;
 }
@@ -30,13 +42,13 @@ export function checkOf(call: ToolCall, readShell: ReadShell): Check | null {
 /** The turn's last check, if it still speaks for the files. */
 export async function standingCheck(turn: Turn | null): Promise<Check | null> {
   const calls = turn?.toolCalls.filter(({ denied }) => !denied) ?? [];
-  const sinceEdit = calls.slice(calls.findLastIndex(({ kind }) => kind === 'edit') + 1);
+  const sinceEdit = calls.slice(calls.findLastIndex(({ kind }) => kind === 'edit' || kind === 'delegate') + 1);
   if (!sinceEdit.some((call) => call.kind === 'shell' && mayBeCheck(commandOf(call)))) return null;
   const { readShell } = await import('../shell/read-shell.js');
   for (const call of sinceEdit.toReversed()) {
     const check = checkOf(call, readShell);
     if (check) return check;
-    if (call.kind === 'shell' && call.status !== 'open' && readShell(commandOf(call)).destroys) return null;
+    if (call.kind === 'shell' && call.status !== 'open' && !leavesFilesAlone(commandOf(call))) return null;
   }
   return null;
 }

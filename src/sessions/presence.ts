@@ -10,12 +10,12 @@ export interface OpenCall {
   id: string;
   isSubagent: boolean;
   hasEffects: boolean;
-  /** It is destructive, and the settings that hold our hooks are there to be destroyed. */
+  /** It cleans the folder, and may sweep away the settings that hold our hooks. */
   mayUnwire: boolean;
 }
 
 type Marker = HookSession & { stamp: string | null };
-type Kind = 'session' | 'cleared' | 'call' | 'notice' | 'saved' | 'due';
+type Kind = 'session' | 'cleared' | 'call' | 'notice' | 'saved' | 'due' | 'rewound';
 
 /** How long a session counts as open after its last hook, where the agent does not name its process. */
 const QUIET_MS = 30 * 60_000;
@@ -38,8 +38,9 @@ export class Presence {
 
   leave({ id }: HookSession, { isCleared = false } = {}): void {
     this.write(join(this.folder, 'left'), true);
-    if (isCleared) renameSync(this.pathOf('session', id), this.pathOf('cleared', id));
-    for (const kind of ['session', 'saved', 'due', 'notice'] as const) rmSync(this.pathOf(kind, id), { force: true });
+    if (isCleared && this.has('session', { id })) renameSync(this.pathOf('session', id), this.pathOf('cleared', id));
+    for (const kind of ['session', 'saved', 'due', 'notice', 'rewound'] as const)
+      rmSync(this.pathOf(kind, id), { force: true });
   }
 
   /** The session that this agent has just cleared. */
@@ -79,13 +80,19 @@ export class Presence {
     return calls.length > 0 && this.openSessions().some(({ id }) => calls.some(({ value }) => value.session === id));
   }
 
-  /** Leaves word for the session's next hook, after any that it has not had yet. */
-  leaveNotice({ id }: HookSession, { toModel, toUser }: HookReply): void {
-    const earlier = readCache<HookReply>(this.pathOf('notice', id))?.toModel;
-    this.write(this.pathOf('notice', id), {
-      toUser,
-      toModel: [earlier?.slice(-4000), toModel].filter(Boolean).join('\n\n'),
-    });
+  has(kind: 'session' | 'due' | 'rewound', { id }: Pick<HookSession, 'id'>): boolean {
+    return existsSync(this.pathOf(kind, id));
+  }
+
+  /** A session counts as rewound from a load that left its conversation behind, until its next prompt. */
+  setRewound({ id }: HookSession, isRewound: boolean): void {
+    if (isRewound) this.write(this.pathOf('rewound', id), true);
+    else rmSync(this.pathOf('rewound', id), { force: true });
+  }
+
+  /** Leaves word for the session's next hook. */
+  leaveNotice({ id }: HookSession, notice: HookReply): void {
+    this.write(this.pathOf('notice', id), notice);
   }
 
   takeNotice({ id }: HookSession): HookReply | null {

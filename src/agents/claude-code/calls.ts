@@ -27,6 +27,8 @@ const KINDS = new Map<string, ToolCall['kind']>([
   ['MultiEdit', 'edit'],
   ['NotebookEdit', 'edit'],
   ['Bash', 'shell'],
+  ['Agent', 'delegate'],
+  ['Task', 'delegate'],
 ]);
 const BOOKKEEPING_TOOLS = new Set(['TodoWrite', 'TaskCreate', 'TaskUpdate', 'ExitPlanMode']);
 const REFUSAL =

@@ -68,10 +68,19 @@ function backgroundEnds(prompt: string): CallEnd[] {
   });
 }
 
+/** Whether any may still be at work. */
+function hasSubagents({ background_tasks: tasks }: Fields): boolean {
+  return !Array.isArray(tasks) || tasks.some((task) => fieldsOf(task).type !== 'shell');
+}
+
 function detailOf(name: string, input: Fields): HookDetail | null {
   switch (name) {
     case 'SessionStart':
-      return { type: 'session-start', cause: START_CAUSES[input.source as keyof typeof START_CAUSES] ?? 'startup' };
+      return {
+        type: 'session-start',
+        cause: START_CAUSES[input.source as keyof typeof START_CAUSES] ?? 'startup',
+        isFork: input.source === 'fork',
+      };
     case 'UserPromptSubmit':
       return { type: 'prompt', finished: backgroundEnds(textOf(input.prompt) ?? '') };
     case 'PreToolUse':
@@ -90,9 +99,9 @@ function detailOf(name: string, input: Fields): HookDetail | null {
       return { type: 'after-calls', calls: calls.map(end) };
     }
     case 'Stop':
-      return { type: 'turn-end', reply: textOf(input.last_assistant_message) ?? '' };
+      return { type: 'turn-end', reply: textOf(input.last_assistant_message) ?? '', hasSubagents: hasSubagents(input) };
     case 'StopFailure':
-      return { type: 'turn-end', reply: null };
+      return { type: 'turn-end', reply: null, hasSubagents: hasSubagents(input) };
     case 'PreCompact':
       return { type: 'before-compaction' };
     case 'SessionEnd':

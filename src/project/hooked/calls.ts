@@ -1,20 +1,15 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { resolve } from 'node:path';
 import { readTranscript } from '../../agents/read-transcript.js';
 import { AGENTS } from '../../agents/registry.js';
 import { repeatWarning } from '../../continuity/notices.js';
 import { beginCall, type Caller, endCall } from '../../effects/calls.js';
-import type { OutsideAction, ShellReading } from '../../model/action.js';
+import type { OutsideAction } from '../../model/action.js';
 import type { CallEnd, CallStart, HookSession } from '../../model/hook.js';
-import { relativeTo } from '../../model/paths.js';
-import { wordsOf } from '../../model/text.js';
 import type { ToolCall } from '../../model/turn.js';
 import { agentNamed } from '../../sessions/manifest.js';
 import { readBlocks } from '../../store/blocks.js';
 import { Git } from '../../workspace/git/git.js';
 import type { Hooked } from './context.js';
-import { saveWhenCalm } from './saving.js';
 
 function withLedger<Result>(
   { site }: Hooked,
@@ -33,25 +28,6 @@ export async function guardCall(hooked: Hooked, call: CallStart, actions: readon
     beginCall(caller, call.id, actions, event.folder),
   );
   if (earlier.length > 0) reply.ask = repeatWarning(earlier);
-}
-
-export function saveBeforeDestroying(
-  hooked: Hooked,
-  call: CallStart,
-  destroys: NonNullable<ShellReading['destroys']>,
-): Promise<void> {
-  const { site, event } = hooked;
-  const endangered = destroys.paths.flatMap((path) => {
-    // Of a pattern, the folder above its first wildcard.
-    const plain = path.replace(/^~(?=\/|$)/, homedir()).replace(/[^/]*[*?[{$].*/, '');
-    return relativeTo(site.root, resolve(event.folder, plain)) ?? [];
-  });
-  return saveWhenCalm(hooked, {
-    trigger: 'before-destructive',
-    message: `Before: ${wordsOf(destroys.command, 120)}`,
-    pin: call.isSubagent ? null : { at: 'call', id: call.id },
-    endangered,
-  });
 }
 
 export function endCalls(hooked: Hooked, calls: readonly CallEnd[]): Promise<void> {
@@ -78,9 +54,9 @@ function callsInTranscript({ agent: name, transcript }: HookSession, ids: Readon
 export async function closeLeftovers(
   hooked: Hooked,
   session: HookSession,
-  { isOver }: { isOver: boolean },
+  { isOver, subagentsToo = isOver }: { isOver: boolean; subagentsToo?: boolean },
 ): Promise<void> {
-  const left = hooked.presence.closeCalls(session, { subagentsToo: isOver }).filter(({ hasEffects }) => hasEffects);
+  const left = hooked.presence.closeCalls(session, { subagentsToo }).filter(({ hasEffects }) => hasEffects);
   if (left.length === 0 && !isOver) return;
   await withLedger(hooked, session, async (caller) => {
     const ids = new Set(left.map(({ id }) => id));

@@ -11,6 +11,8 @@ export interface HookRun {
   faults: Faults;
   /** Filled in as the hook goes, so that what is ready is still said if a later step runs out of time. */
   reply: HookReply;
+  /** A load has left this conversation behind, and the user has not prompted it since. */
+  isRewound?: boolean;
   /** Runs one step. A fault in it is recorded, and the hook goes on. */
   attempt(step: () => unknown): Promise<void>;
 }

@@ -1,15 +1,18 @@
 // The work of a hook that needs the store. A hook that does not, as for an ordinary tool call, never loads this.
 
 import type { ShellReading } from '../../model/action.js';
-import { HOOK_DEADLINE_MS, type HookEvent, type HookSession, outOfTime } from '../../model/hook.js';
+import type { HookEvent, HookSession } from '../../model/hook.js';
 import type { OpenCall } from '../../sessions/presence.js';
 import { lastSweepAt, usedBytes } from '../../store/sweep.js';
 import { superviseGit } from '../../workspace/git/git.js';
-import { ProjectSite } from '../project-site.js';
-import { limitsFromEnvironment, storeCapBytes } from '../settings.js';
-import { closeLeftovers, endCalls, guardCall, saveBeforeDestroying } from './calls.js';
+import type { ProjectSite } from '../project-site.js';
+import { storeCapBytes } from '../settings.js';
+import { closeLeftovers, endCalls, guardCall } from './calls.js';
 import type { Hooked, HookRun } from './context.js';
+import { saveBeforeDestroying } from './destructive.js';
 import { saveWhenCalm } from './saving.js';
+import { inWorktree, openSite } from './site.js';
+import { otherWorktreesOf } from './worktrees.js';
 
 /** What the quick part of the hook has found out. */
 export interface Findings {
@@ -24,8 +27,6 @@ export interface Findings {
   isUnwired?: boolean;
 }
 
-/** For each of the two locks. Together they stay inside the deadline. */
-const PATIENCE_MS = 3000;
 const REPLY_ENDING_LENGTH = 200;
 
 const HOUR_MS = 3_600_000;
@@ -40,16 +41,31 @@ function isSweepDue(site: ProjectSite, everyMs: number): boolean {
   return oldest !== null && Date.now() - Date.parse(oldest) > everyMs;
 }
 
+/** Saves the files that the session changed in worktrees that it has since left, and stops counting it as open there. */
+async function leaveOtherWorktrees(hooked: Hooked, trigger: 'turn-end' | 'session-end'): Promise<void> {
+  const { session } = hooked.event;
+  for (const { root } of otherWorktreesOf(hooked.root, session)) {
+    await inWorktree(hooked, root, async (there) => {
+      await closeLeftovers(there, session, { isOver: false, subagentsToo: true });
+      there.presence.leave(session);
+      await saveWhenCalm(there, { trigger, watched: 'files' });
+    });
+  }
+}
+
 function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Generator<() => unknown> {
   const { site, presence } = hooked;
   const { reading, closed = [], isSaveDue, lost = [] } = findings;
-  const tidy = (isOver: boolean) => () => closeLeftovers(hooked, event.session, { isOver });
+  const tidy =
+    (isOver: boolean, subagentsToo = isOver) =>
+    () =>
+      closeLeftovers(hooked, event.session, { isOver, subagentsToo });
   const collect = (everyMs: number) => async () => {
     if (isSweepDue(site, everyMs)) await (await import('../gc.js')).collectInHook(site);
   };
   switch (event.type) {
     case 'session-start':
-      yield async () => (await import('./start.js')).startSession(hooked, event.cause, lost);
+      yield async () => (await import('./start.js')).startSession(hooked, event, lost);
       // Node or Quicksave may have been upgraded since `init`.
       yield async () => (await import('../setup/program.js')).speedUpHooks();
       return;
@@ -77,8 +93,9 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
     case 'turn-end': {
       const ending = event.reply?.trim().slice(-REPLY_ENDING_LENGTH).split('\n').at(-1) ?? null;
       const pin = { at: 'reply', ending, promptId: event.promptId } as const;
-      yield tidy(false);
+      yield tidy(false, !event.hasSubagents);
       yield () => saveWhenCalm(hooked, { trigger: ending === null ? 'turn-failed' : 'turn-end', pin });
+      if (!event.hasSubagents) yield () => leaveOtherWorktrees(hooked, 'turn-end');
       yield collect(SWEEP_EVERY_MS.atTurnEnd);
       return;
     }
@@ -88,17 +105,9 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
     case 'session-end':
       yield tidy(true);
       yield () => saveWhenCalm(hooked, { trigger: 'session-end' });
+      yield () => leaveOtherWorktrees(hooked, 'session-end');
       if (!event.isCleared) yield collect(SWEEP_EVERY_MS.atSessionEnd);
   }
-}
-
-function openSite(root: string): ProjectSite {
-  // No timer fires while files are being hashed, so the work checks the clock as it reports progress.
-  const onProgress = (): void => {
-    if (process.uptime() * 1000 > HOOK_DEADLINE_MS - 1000) throw outOfTime();
-  };
-  const options = { onProgress, limits: limitsFromEnvironment() };
-  return new ProjectSite(root, options, { isRoot: true, isHook: true, patienceMs: PATIENCE_MS });
 }
 
 export async function handleEvent(run: HookRun, findings: Findings): Promise<void> {

@@ -25,36 +25,49 @@ function hasGitLock(root: string): boolean {
   return Boolean(lock && Date.now() - lock.mtimeMs < STALE_LOCK_MS);
 }
 
-function isCalm({ site, presence }: Hooked, trigger: Trigger): boolean {
-  const activity = {
-    isLoading: hasPendingLoad(site),
-    hasOpenCall: presence.hasOpenCall(),
-    hasGitLock: hasGitLock(site.root),
-  };
-  return canSave(trigger, activity);
+function askGate(
+  { site, presence }: Hooked,
+  trigger: Trigger,
+  isOverdue: boolean,
+): { mayKeep: boolean; marks: string[] } {
+  const hasOpenCall = trigger !== 'before-destructive' && presence.hasOpenCall();
+  const activity = { isLoading: hasPendingLoad(site), hasOpenCall, hasGitLock: hasGitLock(site.root), isOverdue };
+  return { mayKeep: canSave(trigger, activity), marks: hasOpenCall ? ['mid-call'] : [] };
 }
 
 /** Captures the present, and keeps it if the gate is open and something has changed. The caller holds the lock. */
-export async function saveInDraft(hooked: Hooked, draft: StoreDraft, moment: Moment): Promise<Envelope> {
+export async function saveInDraft(
+  hooked: Hooked,
+  draft: StoreDraft,
+  moment: Moment,
+  gate = askGate(hooked, moment.trigger, false),
+): Promise<Envelope> {
   const { pin = null, session = hooked.event.session, ...request } = moment;
-  const mayKeep = isCalm(hooked, moment.trigger);
-  const envelope = await autosave(hooked.site, draft, { ...request, hook: { session, pin } }, mayKeep);
-  if (mayKeep) hooked.faults.noteRecovery();
+  // The rest of the turn that ran a load must not put the conversation that was left back at the head.
+  const watched = hooked.isRewound && session.id === hooked.event.session.id ? 'files' : request.watched;
+  const envelope = await autosave(
+    hooked.site,
+    draft,
+    { ...request, watched, marks: gate.marks, hook: { session, pin } },
+    gate.mayKeep,
+  );
+  if (gate.mayKeep) hooked.faults.noteRecovery();
   return envelope;
 }
 
-function isBackingOff({ faults }: Hooked): boolean {
+export function isBackingOff({ faults }: Hooked): boolean {
   const last = faults.last();
   const keepsFailing = last?.code === 'out-of-time' && last.recoveredAt === null && last.count >= BACK_OFF.after;
   return keepsFailing && Date.now() - Date.parse(last.at) < BACK_OFF.ms;
 }
 
-/** A save that the gate holds back is made when the next call ends. */
+/** A save that the gate holds back is made when the next call ends, or at the session's next hook. */
 export async function saveWhenCalm(hooked: Hooked, moment: Moment): Promise<void> {
   const { site, presence, event } = hooked;
   const session = moment.session ?? event.session;
+  const isOverdue = presence.has('due', session);
   const note = (isStillDue: boolean): void => {
-    if (event.type !== 'session-end') presence.noteSaveAttempt(session, { isStillDue });
+    if (presence.has('session', session)) presence.noteSaveAttempt(session, { isStillDue });
   };
   await hooked.attempt(() => note(false));
   if (moment.trigger !== 'before-destructive' && isBackingOff(hooked)) return;
@@ -65,7 +78,8 @@ export async function saveWhenCalm(hooked: Hooked, moment: Moment): Promise<void
         'A load was interrupted, and autosave waits for it.',
         'Run `quicksave status` to finish it.',
       );
-    if (isCalm(hooked, moment.trigger)) await saveInDraft(hooked, draft, moment);
+    const gate = askGate(hooked, moment.trigger, isOverdue);
+    if (gate.mayKeep) await saveInDraft(hooked, draft, moment, gate);
     else note(true);
   });
 }

@@ -15,7 +15,7 @@ import { abandonedEffects, briefFor, changesBetween, policyAmong } from '../brie
 import type { ProjectSite } from '../project-site.js';
 import { closeLeftovers } from './calls.js';
 import type { Hooked } from './context.js';
-import { saveInDraft } from './saving.js';
+import { isBackingOff, saveInDraft } from './saving.js';
 import { snapshot } from './snapshot.js';
 
 /** How long the store gets, before a brief is made without it in case the hook runs out of time. */
@@ -33,6 +33,7 @@ function lastTalk(site: ProjectSite): Envelope | undefined {
 interface Predecessors {
   lost: readonly HookSession[];
   cleared: HookSession | null;
+  isFork: boolean;
 }
 
 /** The session whose work this one carries on: itself, the one just cleared, or one that was cut off. */
@@ -75,7 +76,12 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
   return site.run('write', async (draft) => {
     const { occasion, subject } = findSubject(hooked, cause, predecessors, draft);
     const ledger = site.ledger();
-    if (subject.id !== event.session.id) ledger.inherit(HOLDERS.session(subject.id), event.session.id, { keep: true });
+    // The agent does not say which session it forked. It is most likely the one at the head.
+    const load = site.timeline().lastLoad();
+    const atHead =
+      load?.saveId === site.timeline().head() ? load?.session : lastTalk(site)?.metadata.summary.session?.id;
+    const elder = (predecessors.isFork ? atHead : subject.id) ?? event.session.id;
+    if (elder !== event.session.id) ledger.inherit(HOLDERS.session(elder), event.session.id, { keep: true });
     if (occasion !== 'compact') ledger.inherit(HOLDERS.nextSession(site.worktree), event.session.id, { keep: false });
 
     const [seen, before] = [lastSeen(hooked, draft, occasion, subject), lastTalk(site)];
@@ -110,7 +116,11 @@ function briefFromTranscript({ root, event, reply }: Hooked, occasion: StartCaus
   reply.toModel = writeBrief({ occasion, conversation, save, effects, ...unknown }).text || undefined;
 }
 
-export async function startSession(hooked: Hooked, cause: StartCause, lost: readonly HookSession[]): Promise<void> {
+export async function startSession(
+  hooked: Hooked,
+  { cause, isFork }: { cause: StartCause; isFork: boolean },
+  lost: readonly HookSession[],
+): Promise<void> {
   const { event, presence, attempt } = hooked;
   let cleared: HookSession | null = null;
   const fallBack = (): Promise<void> => attempt(() => briefFromTranscript(hooked, cause, cleared));
@@ -121,7 +131,7 @@ export async function startSession(hooked: Hooked, cause: StartCause, lost: read
       await closeLeftovers(hooked, session, { isOver: true });
       if (session.id !== event.session.id) presence.leave(session);
     }
-    await saveAndBrief(hooked, cause, { lost, cleared });
+    if (!isBackingOff(hooked)) await saveAndBrief(hooked, cause, { lost, cleared, isFork });
   });
   clearTimeout(timer);
   await fallBack();

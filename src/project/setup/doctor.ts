@@ -9,10 +9,11 @@ import { PROBE_VARIABLE, type Wiring } from '../../model/hook.js';
 import { formatBytes, oneLine, shellCommand } from '../../model/text.js';
 import { withScratchFolder } from '../../store/scratch.js';
 import { usedBytes } from '../../store/sweep.js';
-import { readIfPresent } from '../../workspace/git/folders.js';
+import { gitFoldersAt, readIfPresent } from '../../workspace/git/folders.js';
 import { Faults, type HookFailure } from '../faults.js';
 import { requireProjectFolder, wiredCheckout } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
+import { OUTSIDE_GIT } from './init.js';
 import { isLauncherCurrent, launcherPath } from './launcher.js';
 
 export interface DoctorCheck {
@@ -89,7 +90,7 @@ async function checkAgent(site: ProjectSite, agent: AgentAdapter): Promise<Docto
   const problems = wiring.problems(checkout ?? site.root);
   if (problems.length > 0) return problems.map((detail) => ({ name: 'settings', ok: false, detail }));
 
-  const started = await probe(site.root, wiring.dryStart, {});
+  const started = await probe(site.currentFolder, wiring.dryStart, {});
   const command = `\`${shellCommand(...wiring.dryStart)}\``;
   const fired: DoctorCheck = { name: agent.title, ok: true, detail: `It fired the hook when started with ${command}.` };
   if (checkout === null) {
@@ -98,7 +99,11 @@ async function checkAgent(site: ProjectSite, agent: AgentAdapter): Promise<Docto
       ? [missing]
       : [{ name: 'settings', ok: true, detail: 'The hooks come from the plugin.' }, fired];
   }
-  const silent = `It did not fire the hook when started with ${command}. ${started.output} Check that it is up to date, that its settings allow hooks, and that ${wiring.settingsPath} has no value of the wrong type, for which it skips the whole file.`;
+  const advice =
+    site.currentFolder !== site.root && !gitFoldersAt(site.root)
+      ? OUTSIDE_GIT
+      : `Check that it is up to date, that its settings allow hooks, and that ${wiring.settingsPath} has no value of the wrong type, for which it skips the whole file.`;
+  const silent = `It did not fire the hook when started with ${command}. ${started.output} ${advice}`;
   return [
     { name: 'settings', ok: true, detail: `The hooks are in ${join(checkout, wiring.settingsPath)}.` },
     await checkCommand(site.root, checkout, wiring),

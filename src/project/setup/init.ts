@@ -9,7 +9,7 @@ import { repositoryAt } from '../../workspace/git/repository.js';
 import { Faults } from '../faults.js';
 import { requireProjectFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
-import { setExcludes } from './excludes.js';
+import { setExcludes, setIgnoresBeside } from './excludes.js';
 import { writeLauncher } from './launcher.js';
 import { speedUpHooks } from './program.js';
 
@@ -23,6 +23,9 @@ export interface InitResult {
   save: Save;
   warnings: string[];
 }
+
+export const OUTSIDE_GIT =
+  "Outside a git repository, an agent finds the hooks only when it is started in the project's top folder. The plugin has no such limit.";
 
 function chosenAgents(names: readonly string[]): AgentAdapter[] {
   return [...new Set(names.map((name) => name.trim().toLowerCase()))].map((name) => {
@@ -41,17 +44,18 @@ async function wire(
   const wirings = await Promise.all(agents.map((agent) => agent.wiring()));
   const reports = wirings.map((wiring) => wiring.install(root, launcher));
   const paths = reports.flatMap(({ owned }) => owned);
-  const excludes = setExcludes(root, paths);
-  const tracked = (await repositoryAt(root)?.git.fields(['ls-files', '-z', '--', ...paths])) ?? [];
+  const repository = repositoryAt(root);
+  const excludes = repository
+    ? setExcludes(root, paths)
+    : wirings.flatMap(({ settingsPath }, index) => setIgnoresBeside(root, settingsPath, reports[index]?.owned ?? []));
+  const tracked = (await repository?.git.fields(['ls-files', '-z', '--', ...paths])) ?? [];
   return {
     launcher,
-    changed: [
-      ...reports.flatMap(({ changed }) => changed),
-      ...(excludes ? [relativeTo(root, excludes) ?? excludes] : []),
-    ],
+    changed: [...reports.flatMap(({ changed }) => changed), ...excludes.map((path) => relativeTo(root, path) ?? path)],
     warnings: [
       ...reports.flatMap(({ warnings }) => warnings),
       ...wirings.flatMap((wiring) => wiring.problems(root)),
+      ...(repository ? [] : [OUTSIDE_GIT]),
       ...tracked.map(
         (path) => `Git tracks ${path}, so it shows as changed. It now names paths on this machine; do not commit that.`,
       ),

@@ -11,7 +11,7 @@ import type { WorkspaceManifest } from '../../workspace/manifest.js';
 import { Faults } from '../faults.js';
 import { requireProjectFolder, storeFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
-import { setExcludes } from './excludes.js';
+import { setExcludes, setIgnoresBeside } from './excludes.js';
 
 export interface UninstallResult {
   /** The files that our entries were taken out of. */
@@ -60,12 +60,15 @@ export async function uninstall(site: ProjectSite, options: { purge: boolean }):
   const wirings = await Promise.all(AGENTS.map((agent) => agent.wiring()));
   // The store is all the worktrees', and a hook left in any of them would make it again.
   const removed = [root, ...(options.purge ? others : [])].flatMap((folder) =>
-    wirings.flatMap((wiring) => wiring.remove(folder).map((path) => join(folder, path))),
+    wirings.flatMap((wiring) => [
+      ...setIgnoresBeside(folder, wiring.settingsPath, []),
+      ...wiring.remove(folder).map((path) => join(folder, path)),
+    ]),
   );
   const stillWired = others.filter((folder) => HOOK_DIALECTS.some((dialect) => dialect.isWired(folder)));
-  const excludes = stillWired.length === 0 ? setExcludes(root, []) : null;
+  const excludes = stillWired.length === 0 ? setExcludes(root, []) : [];
   return {
-    changed: [...removed, ...(excludes ? [excludes] : [])].map((path) => relativeTo(root, path) ?? path),
+    changed: [...removed, ...excludes].map((path) => relativeTo(root, path) ?? path),
     purged: options.purge ? await purge(site) : null,
     warnings: stillWired.map(
       (folder) => `The worktree ${folder} still has the hooks. Run \`quicksave uninstall\` there too.`,

@@ -56,6 +56,14 @@ async function pinBases(collector: Collector): Promise<void> {
   }
 }
 
+/** The work that a manifest holds, less what only some saves note about it. */
+function workIn({ repositories, files }: WorkspaceManifest, ignored: ReadonlySet<string>): string {
+  return JSON.stringify([
+    repositories.map(({ path, commit, branch, staged }) => [path, commit, branch, staged]),
+    files.filter(({ path, change }) => (change === 'ignored' ? ignored.has(path) : change !== 'unchanged')),
+  ]);
+}
+
 export function summarize(manifest: WorkspaceManifest): Partial<SaveSummary> {
   const root = repositoryIn(manifest, '');
   return {
@@ -79,7 +87,8 @@ export async function captureWorkspace(
   const root = repositoryAt(context.root);
   const pending = await (root ? captureRepository(collector, root, '', 'root') : captureFolder(collector, ''));
   for (const folder of pending) pending.push(...(await captureInner(collector, folder)));
-  if (context.endangered) await (await import('./endangered.js')).addIgnoredFiles(collector, context.endangered);
+  if (context.endangered?.length)
+    await (await import('./endangered.js')).addIgnoredFiles(collector, context.endangered);
   collector.storeCache();
 
   const inherited = new Map(
@@ -98,6 +107,11 @@ export async function captureWorkspace(
     skipped: [...manifest.leftOut, ...collector.excluded].sort(byPath),
     marks: [...new Set(manifest.repositories.flatMap(({ operation }) => (operation ? [`mid-${operation}`] : [])))],
     warnings: collector.warnings,
+    isNews() {
+      const parent = context.parents[0]?.manifest;
+      const ignored = new Set(manifest.files.filter(({ change }) => change === 'ignored').map(({ path }) => path));
+      return parent?.scope !== 'project' || workIn(parent, ignored) !== workIn(manifest, ignored);
+    },
     secure: () => pinBases(collector),
   };
 }

@@ -1,8 +1,9 @@
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
-import type { BucketContext } from '../../model/bucket.js';
+import type { BucketContext, CaptureChoices } from '../../model/bucket.js';
 import { messageOf, systemCode } from '../../model/errors.js';
-import { unsafePathReason } from '../../model/paths.js';
+import { MIB } from '../../model/limits.js';
+import { isWithin, unsafePathReason } from '../../model/paths.js';
 import type { LeftOut } from '../../model/save.js';
 import type { ObjectRef } from '../../model/storage.js';
 import { formatBytes } from '../../model/text.js';
@@ -43,9 +44,10 @@ export class Collector {
   private readonly nextCache = new Map<string, Cached>();
   private cacheChanged = false;
   private totalBytes = 0;
+  private freshBytes = 0;
 
   constructor(
-    readonly context: BucketContext,
+    readonly context: BucketContext & CaptureChoices,
     private readonly settings: WorkspaceSettings,
     readonly cacheFolder: string,
     private readonly overlook: readonly string[],
@@ -97,6 +99,8 @@ export class Collector {
         if (inBase) this.files.set(path, { path, change: 'deleted', content: null });
       } else if (!stats.isFile() && !stats.isSymbolicLink()) {
         this.leftOut.set(path, 'a socket, pipe or device');
+      } else if (this.mustWait(path, stats)) {
+        this.leftOut.set(path, 'it is large, and was left for a later autosave');
       } else if (this.fits(path, stats.size)) {
         this.files.set(path, { path, change, content: this.contentOf(path, stats) });
         this.context.onProgress({ task: 'Saving files', done: this.files.size, total: null });
@@ -125,6 +129,17 @@ export class Collector {
 
   storeCache(): void {
     if (this.cacheChanged) writeCache(this.cacheFile, [...this.nextCache]);
+  }
+
+  private mustWait(path: string, stats: Stats): boolean {
+    const { freshBytes, fileBytes } = this.settings.limits;
+    if (freshBytes === undefined || stats.size < MIB || stats.size > fileBytes || this.recall(path, stampOf(stats)))
+      return false;
+    if (this.context.endangered?.some((folder) => folder !== '' && isWithin(folder, path))) return false;
+    // The first is always taken, so that each save gets further than the last.
+    if (this.freshBytes > 0 && this.freshBytes + stats.size > freshBytes) return true;
+    this.freshBytes += stats.size;
+    return false;
   }
 
   private contentOf(path: string, stats: Stats): Content | null {

@@ -42,11 +42,9 @@ export async function addIgnoredFiles(collector: Collector, named: readonly stri
   };
 
   // Level by level, so that one huge folder does not use up the allowance before `.env` is reached.
-  for (const pending of [aimedAt, ignored]) {
-    for (const path of pending) {
-      if (seen.has(path) || collector.files.has(path) || isRebuildable(path) || !collector.holdsIgnored(path)) continue;
-      if (seen.add(path).size > LIMITS.visited) return miss(path, `past the first ${LIMITS.visited} such paths`);
-      collector.guarded(path, () => take(path, pending));
-    }
+  for (const path of aimedAt) {
+    if (seen.has(path) || collector.files.has(path) || isRebuildable(path) || !collector.holdsIgnored(path)) continue;
+    if (seen.add(path).size > LIMITS.visited) return miss(path, `past the first ${LIMITS.visited} such paths`);
+    collector.guarded(path, () => take(path, aimedAt));
   }
 }

@@ -43,14 +43,20 @@ export function mainCheckoutOf(folder: string): string | null {
   return dirname(folders.commonFolder);
 }
 
+/** The git folder of each of the repository's linked worktrees. */
+export function linkedGitFolders(folder: string): string[] {
+  const common = gitFoldersAt(folder)?.commonFolder;
+  const list = common && join(common, 'worktrees');
+  return list && existsSync(list) ? readdirSync(list).map((name) => join(list, name)) : [];
+}
+
 /** The top of each checkout of the repository that is on disk. */
 export function worktreeFolders(folder: string): string[] {
   const common = gitFoldersAt(folder)?.commonFolder;
   if (common === undefined) return [];
-  const list = join(common, 'worktrees');
-  const linked = (existsSync(list) ? readdirSync(list) : []).flatMap((name) => {
-    const pointer = readIfPresent(join(list, name, 'gitdir'))?.trim();
-    return pointer ? [dirname(resolve(list, name, pointer))] : [];
+  const linked = linkedGitFolders(folder).flatMap((gitFolder) => {
+    const pointer = readIfPresent(join(gitFolder, 'gitdir'))?.trim();
+    return pointer ? [dirname(resolve(gitFolder, pointer))] : [];
   });
   return [...new Set([folder, dirname(common), ...linked])].filter((top) => gitFoldersAt(top)?.commonFolder === common);
 }

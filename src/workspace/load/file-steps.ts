@@ -24,6 +24,8 @@ export interface FilePlan {
   /** The real bytes of every path in `steps`, for the safety save. */
   held: FileEntry[];
   outsideCheckout: Set<string>;
+  /** Ignored files that differ from the save's, and stay as they are. */
+  keptIgnored: string[];
 }
 
 /** Git records only the executable bit, so a file that comes from a commit keeps the permissions it has. */
@@ -47,7 +49,7 @@ export async function planFileSteps(
     .map(([path]) => path);
   const ignoredThen = await ignoredBySave(saved, deletions, objects);
   const neededFolders = new Set([...wanted].flatMap(([path, after]) => (after ? parentsOf(path) : [])));
-  const plan: FilePlan = { steps: [], held: [], outsideCheckout: new Set() };
+  const plan: FilePlan = { steps: [], held: [], outsideCheckout: new Set(), keptIgnored: [] };
 
   const planPath = (path: string, target: Content | null): void => {
     const stats = disk.stat(path);
@@ -59,7 +61,18 @@ export async function planFileSteps(
 
     if (isClean && !stats && !inSave && target?.type !== 'folder') return void plan.outsideCheckout.add(path);
     if (isLeftAlone(path) && (here || isIgnored)) return;
-    if (!isNamedBySafety && stats && inSave?.change === 'ignored' && !context.foreign) return;
+    if (
+      !isNamedBySafety &&
+      stats &&
+      inSave?.change === 'ignored' &&
+      !context.foreign &&
+      !context.paths.includes(path)
+    ) {
+      const isSame =
+        target?.type === 'file' && stats.size === target.size && sameContent(disk.read(path, identify, stats), target);
+      if (!isSame && target?.type === 'file') plan.keptIgnored.push(path);
+      return;
+    }
     if (!isNamedBySafety && target === null && (isIgnored || ignoredThen.has(path))) return;
     // A folder goes when its last file does. Only one that is already empty needs a step.
     if (

@@ -176,6 +176,10 @@ export async function planWorkspaceLoad(
     if (covers(chosen, path) && !isOverlay && !touched.has(path) && !sides.notInSave.has(path))
       warnings.push(`${path} was left as it is: ${reason}.`);
   }
+  for (const path of files.keptIgnored)
+    warnings.push(
+      `${path} differs from the save's, and was left as it is because it is ignored. To restore it, name it with --path.`,
+    );
   const changes = steps.flatMap(({ path, before, after }): FileChange[] => {
     const change = changeBetween(before, after);
     return change ? [{ path, change }] : [];

@@ -1,0 +1,29 @@
+import { HOOK_DEADLINE_MS, outOfTime } from '../../model/hook.js';
+import { MIB } from '../../model/limits.js';
+import { ProjectSite } from '../project-site.js';
+import { limitsFromEnvironment } from '../settings.js';
+import type { Hooked } from './context.js';
+
+/** For each of the two locks. Together they stay inside the deadline. */
+const PATIENCE_MS = 3000;
+/** About a second's work. What is left over waits for the next hook. */
+const FRESH_BYTES = 96 * MIB;
+
+export function openSite(root: string): ProjectSite {
+  // No timer fires while files are being hashed, so the work checks the clock as it reports progress.
+  const onProgress = (): void => {
+    if (process.uptime() * 1000 > HOOK_DEADLINE_MS - 1000) throw outOfTime();
+  };
+  const options = { onProgress, limits: { ...limitsFromEnvironment(), freshBytes: FRESH_BYTES } };
+  return new ProjectSite(root, options, { isRoot: true, isHook: true, patienceMs: PATIENCE_MS });
+}
+
+/** Runs part of a hook in another worktree of the repository. */
+export async function inWorktree(hooked: Hooked, root: string, use: (there: Hooked) => Promise<void>): Promise<void> {
+  const site = openSite(root);
+  try {
+    await use({ ...hooked, root, site, presence: site.presence() });
+  } finally {
+    site.close();
+  }
+}
