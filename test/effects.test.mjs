@@ -55,8 +55,11 @@ describe('the ledger', () => {
     expect(stateAfter(`${POST}/4`, (call) => call.fail('Exit code 28'))).toBe('in-doubt');
     expect(stateAfter(`${POST}/5 && make`, (call) => call.fail('Exit code 2'))).toBe('in-doubt');
     expect(stateAfter(`${POST}/6 | jq .`, (call) => call.fail('Exit code 5'))).toBe('done');
+    expect(stateAfter('git push 2>&1 | tail', (call) => call.succeed('error: failed to push some refs'))).toBe(
+      'failed',
+    );
     session.beginCall(`echo '${POST}'`).succeed();
-    expect(project.quicksave('effects')).toHaveLength(7);
+    expect(project.quicksave('effects')).toHaveLength(8);
     expect([0, 1, 2, 3].map((number) => isStopped(session, `${POST}/${number}`))).toEqual([true, false, false, false]);
     expect(project.cli(['status']).stdout).toContain(`Find out whether \`${POST}/4\` took effect`);
   });
@@ -120,7 +123,7 @@ describe('the guard', () => {
     expect([isStopped(cleared, POST), isStopped(cleared, `${POST}/coffee`)]).toEqual([true, false]);
   });
 
-  test('covers a session left open, a fresh one, and the next one after a save with no conversation', () => {
+  test('covers a session left open, a fresh one, and a new one started on the loaded files', () => {
     const { project, session, before } = started();
     session.prompt('Send it');
     session.beginCall(POST).succeed('sent');
@@ -131,10 +134,16 @@ describe('the guard', () => {
     session.end();
     fresh.end();
 
-    expect(project.quicksave('load', project.quicksave('list').at(-1).id).session).toBe(null);
-    const [next, later] = [new HookedSession(project), new HookedSession(project)];
-    for (const one of [next, later]) one.start();
-    expect([isStopped(next, POST), isStopped(later, POST)]).toEqual([true, false]);
+    // The oldest save has no conversation.
+    for (const save of [project.quicksave('list').at(-1).id, before]) {
+      project.quicksave('load', save);
+      const [next, later] = [new HookedSession(project), new HookedSession(project)];
+      expect(next.start().toModel).toContain('NOT undone');
+      next.prompt('Send it');
+      later.start();
+      expect([isStopped(next, POST), isStopped(later, POST)]).toEqual([true, false]);
+      for (const one of [next, later]) one.end();
+    }
   });
 
   test('knows a push by its remote, ref and commit', () => {

@@ -24,7 +24,7 @@ test('eight processes at once, in two worktrees, run it once and all get its out
   const folders = [main, main.machine.folder('side')];
   const runs = [0, 1, 2, 3, 4, 5, 6, 7].map(async (at) => {
     const { child, exited } = begin(folders[at % 2], shell('mail', 'echo $$ | tee -a ~/sent; echo oh >&2; exit 7'));
-    return [await text(child.stdout), await text(child.stderr), (await exited)[0]];
+    return Promise.all([text(child.stdout), text(child.stderr), exited.then(([code]) => code)]);
   });
   const results = await Promise.all(runs);
   const sent = main.machine.home.read('sent');
@@ -99,10 +99,10 @@ test.each([
 test('a key outlives a rewind, and travels in an export without its secrets', () => {
   const { here, there } = twoClones();
   const token = `ghp_${randomBytes(18).toString('hex')}`;
-  const args = shell('release', `echo x >> ~/sent; echo released with ${token}`);
+  const args = shell(`release-${token}`, `echo x >> ~/sent; echo released with ${token}`);
   here.quicksave('save', 'before');
   here.write({ 'later.txt': 'later' }).cli(args);
-  expect(here.quicksave('load', 'before').effectsSince).toMatchObject([{ key: 'release', state: 'done' }]);
+  expect(here.quicksave('load', 'before').effectsSince).toMatchObject([{ key: `release-${token}`, state: 'done' }]);
   expect([here.cli(args).stdout, here.machine.home.read('sent')]).toEqual([`released with ${token}\n`, 'x\n']);
 
   const file = here.export();

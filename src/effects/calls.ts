@@ -1,5 +1,5 @@
 // An agent's tool calls, as the ledger sees them.
-import type { OutsideAction } from '../model/action.js';
+import type { EffectKind, OutsideAction } from '../model/action.js';
 import type { Effect, EffectState } from '../model/effect.js';
 import type { CallEnd, HookSession } from '../model/hook.js';
 import { identify, type Surroundings } from './fingerprint.js';
@@ -22,6 +22,13 @@ interface Pending {
 /** `timeout` exits with the first, and a shell reports a signal as more than the second. */
 const [TIMED_OUT, SIGNALLED] = [124, 128];
 const MAX_SIGNAL = 64;
+
+/** Agents often pipe a command through `tail`, which hides its exit code. These are how each says that nothing was sent. */
+const REFUSALS: Partial<Record<EffectKind, RegExp>> = {
+  push: /^error: failed to push|^fatal: (Could not read from remote|unable to access|Authentication failed|could not read Username|The current branch .* has no upstream)/m,
+  http: /^curl: \((3|6|7|35|60)\) /m,
+  publish: /^npm (ERR!|error) code /m,
+};
 
 /** Records a call's actions before it runs, and gives the earlier effects that it would repeat. */
 export async function beginCall(
@@ -54,7 +61,9 @@ export async function beginCall(
   return [...repeated.values()];
 }
 
-function stateAfter({ outcome, exitCode }: CallEnd, action: OutsideAction): EffectState {
+/** Output speaks for an action only if it `isAlone`: the one of its kind in the call, and in no loop. */
+function stateAfter({ outcome, exitCode, output }: CallEnd, action: OutsideAction, isAlone: boolean): EffectState {
+  if (outcome !== 'unknown' && isAlone && REFUSALS[action.kind]?.test(output)) return 'failed';
   if (outcome === 'succeeded') return 'done';
   if (outcome === 'not-run') return 'failed';
   const code = exitCode ?? 1;
@@ -64,10 +73,13 @@ function stateAfter({ outcome, exitCode }: CallEnd, action: OutsideAction): Effe
     : action.ifCallFails;
 }
 
-async function endEntry(caller: Caller, entry: Entry, call: CallEnd): Promise<void> {
+async function endEntry(caller: Caller, entry: Entry, call: CallEnd, isAlone: boolean): Promise<void> {
   const { ledger, session } = caller;
   const { action, folder, wasAsked } = JSON.parse(entry.action ?? '{}') as Pending;
-  const [state, ran] = [stateAfter(call, action), call.outcome !== 'not-run'];
+  const [state, ran] = [
+    stateAfter(call, action, isAlone && action.ifCallFails !== 'in-doubt'),
+    call.outcome !== 'not-run',
+  ];
   const { fingerprint } = ran && action.push?.after.length ? await identify(action, folder, 'after', caller) : entry;
   ledger.store.transaction(() => {
     if (wasAsked && ran && call.outcome !== 'unknown')
@@ -79,5 +91,7 @@ async function endEntry(caller: Caller, entry: Entry, call: CallEnd): Promise<vo
 }
 
 export async function endCall(caller: Caller, call: CallEnd): Promise<void> {
-  for (const entry of caller.ledger.running(caller.session.id, call.id)) await endEntry(caller, entry, call);
+  const entries = caller.ledger.running(caller.session.id, call.id);
+  for (const entry of entries)
+    await endEntry(caller, entry, call, entries.filter(({ kind }) => kind === entry.kind).length === 1);
 }

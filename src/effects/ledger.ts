@@ -6,7 +6,7 @@ import type { Database } from '../store/database.js';
 import { type Entry, entriesWhere, HOLDERS, toEffect, upsert } from './tables.js';
 
 export type Intent = Pick<Entry, 'command' | 'kind' | 'target' | 'fingerprint'> &
-  Partial<Pick<Entry, 'session' | 'key' | 'callId' | 'action'>>;
+  Partial<Pick<Entry, 'intent' | 'session' | 'key' | 'callId' | 'action'>>;
 
 export type Outcome = Pick<Entry, 'state' | 'result'> &
   Partial<Pick<Entry, 'exitCode' | 'ran' | 'fingerprint' | 'stdout' | 'stderr'>>;
@@ -39,7 +39,13 @@ export class Ledger {
       exitCode: null,
       endedAt: null,
     } as const;
-    const known = { id, intent: fingerprint, ran: true, worktree: this.worktree, startedAt: new Date().toISOString() };
+    const known = {
+      id,
+      intent: intent.intent ?? fingerprint,
+      ran: true,
+      worktree: this.worktree,
+      startedAt: new Date().toISOString(),
+    };
     const shortened = { command: headOf(command, MAX_COMMAND_LENGTH), target: headOf(target, MAX_COMMAND_LENGTH) };
     this.store.run(...upsert({ ...unknown, ...intent, ...known, ...shortened }));
     return this.find(id);
@@ -72,26 +78,23 @@ export class Ledger {
     );
   }
 
-  /** Gives one holder the abandoned effects of another, as when a session carries on from one that was cleared. */
-  inherit(from: string, sessionId: string, { keep }: { keep: boolean }): void {
-    if (!this.store.get('SELECT 1 FROM abandoned_effects WHERE holder = ?', from)) return;
-    this.store.transaction(() => {
-      const copy =
-        'INSERT OR IGNORE INTO abandoned_effects SELECT ?, effect_id FROM abandoned_effects WHERE holder = ?';
-      this.store.run(copy, HOLDERS.session(sessionId), from);
-      if (!keep) this.store.run('DELETE FROM abandoned_effects WHERE holder = ?', from);
-    });
+  /** Gives a session the abandoned effects of another holder, as when it carries on from one that was cleared. */
+  inherit(holder: string, sessionId: string): void {
+    const copy = 'INSERT OR IGNORE INTO abandoned_effects SELECT ?, effect_id FROM abandoned_effects WHERE holder = ?';
+    if (this.holdsAny(holder)) this.store.run(copy, HOLDERS.session(sessionId), holder);
+  }
+
+  /** Work on what was loaded has begun, so a session that starts from now on is not the load's. */
+  stopWaitingForSession(): void {
+    const holder = HOLDERS.nextSession(this.worktree);
+    if (this.holdsAny(holder)) this.store.run('DELETE FROM abandoned_effects WHERE holder = ?', holder);
   }
 
   /** Lets the effect be repeated, and with it every earlier occurrence of the same thing. */
   allow(wanted: string): Effect {
     const entry = this.find(wanted);
-    this.store.transaction(() => {
-      const same = 'fingerprint IN (?1, ?2) OR intent IN (?1, ?2)';
-      const scope = entry.key === null ? `key IS NULL AND (${same})` : `key = ?3 AND (${same})`;
-      const values = [entry.fingerprint, entry.intent, ...(entry.key === null ? [] : [entry.key])];
-      this.waive(entriesWhere(this.store, scope, ...values));
-    });
+    const same = entry.key === null ? 'key IS NULL AND (fingerprint IN (?1, ?2) OR intent IN (?1, ?2))' : 'intent = ?2';
+    this.store.transaction(() => this.waive(entriesWhere(this.store, same, entry.fingerprint, entry.intent)));
     return toEffect(entry);
   }
 
@@ -113,6 +116,11 @@ export class Ledger {
       throw new QuicksaveError('bad-argument', `Effect ${wanted} is not in doubt: it is ${entry.state}.`, hint);
     }
     return toEffect(this.end(entry, { state, result: `The user resolved it as ${state}.`, exitCode: null }));
+  }
+
+  /** Asked before a write, so that the usual case takes no lock. */
+  private holdsAny(holder: string): boolean {
+    return this.store.get('SELECT 1 FROM abandoned_effects WHERE holder = ?', holder) !== undefined;
   }
 
   private find(wanted: string): Entry {

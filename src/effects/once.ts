@@ -120,14 +120,15 @@ export async function runOnce(
 ): Promise<OnceResult> {
   const { ledger, draft, lockFolder } = place;
   mkdirSync(lockFolder, { recursive: true, mode: 0o700 });
-  const unlock = await lock(join(lockFolder, sha256([key]).slice(0, 32)), Number.POSITIVE_INFINITY);
+  const intent = sha256(['once ', key]).slice(0, 32);
+  const unlock = await lock(join(lockFolder, intent), Number.POSITIVE_INFINITY);
   try {
     const [command, fingerprint] = [shellCommand(...argv), sha256([JSON.stringify(argv)]).slice(0, 32)];
     // One that failed with no exit code never started, or the user has said that it did not take effect.
     const used = entriesWhere(
       ledger.store,
-      `key = ? AND NOT allowed AND (state != 'failed' OR exit_code IS NOT NULL)`,
-      key,
+      `intent = ? AND NOT allowed AND (state != 'failed' OR exit_code IS NOT NULL)`,
+      intent,
     );
     const earlier = used.findLast((entry) => entry.fingerprint === fingerprint);
     if (earlier) return await replay(earlier, draft, options);
@@ -135,7 +136,7 @@ export async function runOnce(
       const message = `The key "${key}" has been used for another command: ${headOf(used[0].command, 200)}`;
       throw new QuicksaveError('key-conflict', message, 'Nothing was run. Give this command a key of its own.');
     }
-    const entry = ledger.begin({ command, kind: 'once', target: key, fingerprint, key });
+    const entry = ledger.begin({ command, kind: 'once', target: key, fingerprint, intent, key });
     // The output leans on nothing in the store, since `gc` may take that while the command runs, and it cannot run again.
     const blank = openEmptyStore([]);
     return await withDraft(blank, (own) => run(entry, argv, { ...place, draft: own }, options)).finally(() =>

@@ -11,7 +11,6 @@ export const EFFECT_SCHEMA: Schema = {
        allowed INTEGER NOT NULL DEFAULT 0, worktree TEXT, save_id TEXT, call_id TEXT, action TEXT);
      CREATE INDEX effects_by_fingerprint ON effects (fingerprint);
      CREATE INDEX effects_by_intent ON effects (intent);
-     CREATE INDEX effects_by_key ON effects (key) WHERE key IS NOT NULL;
      CREATE INDEX effects_by_session ON effects (session_id, call_id);
      CREATE INDEX effects_unsaved ON effects (worktree) WHERE save_id IS NULL;
      CREATE TABLE abandoned_effects (holder TEXT NOT NULL, effect_id TEXT NOT NULL, PRIMARY KEY (holder, effect_id)) WITHOUT ROWID;`,
@@ -20,7 +19,10 @@ export const EFFECT_SCHEMA: Schema = {
 
 /** What travels of an effect, besides its output. */
 export interface PortableEffect extends Effect {
-  /** The fingerprint as it stood before the call, which differs for a push of a commit that the same call makes. */
+  /**
+   * The fingerprint as it stood before the call, which differs for a push of a commit that the same call makes.
+   * For `once`, a hash of the key, which still matches after the key has been redacted.
+   */
   intent: string;
   /** False for a call that was denied. */
   ran: boolean;

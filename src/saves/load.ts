@@ -58,7 +58,7 @@ function scopeOfUndo({ only }: LoadRequest, plans: Plans): Pick<LastLoad, 'only'
   return { only: paths.length > 0 ? 'files' : 'conversation', paths };
 }
 
-/** The sessions that will work on what is loaded: the save's own or else the next to start, and any that are open. */
+/** The sessions that will work on what is loaded: the save's own or else the present one, the next to start, and any that are open. */
 function sessionsAfter(
   { paths, dryRun, openSessions }: LoadRequest,
   plans: Plans,
@@ -67,7 +67,7 @@ function sessionsAfter(
   if (paths.length > 0 || dryRun) return [];
   const loaded = [...plans.values()].findLast(({ report }) => report.session)?.report.session?.id;
   const current = [...present.captures.values()].flatMap(({ summary }) => summary.session?.id ?? []);
-  return [...new Set([...(loaded === undefined ? [null, ...current] : [loaded]), ...openSessions])];
+  return [...new Set([null, ...(loaded === undefined ? current : [loaded]), ...openSessions])];
 }
 
 function sealSafety(present: Present, plans: Plans, draft: StoreDraft, saveId: string): Envelope {

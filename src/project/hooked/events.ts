@@ -74,6 +74,7 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       // The report of a background task can arrive in the middle of a turn.
       else yield tidy(false);
       yield () => saveWhenCalm(hooked, { trigger: 'prompt' });
+      yield () => site.ledger().stopWaitingForSession();
       return;
     case 'before-call':
       if (reading?.actions.length) yield () => guardCall(hooked, event.call, reading.actions);

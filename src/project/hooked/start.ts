@@ -81,8 +81,10 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
     const atHead =
       load?.saveId === site.timeline().head() ? load?.session : lastTalk(site)?.metadata.summary.session?.id;
     const elder = (predecessors.isFork ? atHead : subject.id) ?? event.session.id;
-    if (elder !== event.session.id) ledger.inherit(HOLDERS.session(elder), event.session.id, { keep: true });
-    if (occasion !== 'compact') ledger.inherit(HOLDERS.nextSession(site.worktree), event.session.id, { keep: false });
+    if (elder !== event.session.id) ledger.inherit(HOLDERS.session(elder), event.session.id);
+    // People also start a new session on the files that they have loaded. An older one that they resume knows what it did.
+    if (cause === 'startup' || cause === 'clear' || !load?.session)
+      ledger.inherit(HOLDERS.nextSession(site.worktree), event.session.id);
 
     const [seen, before] = [lastSeen(hooked, draft, occasion, subject), lastTalk(site)];
     const save = await saveInDraft(hooked, draft, { trigger: 'session-start', session: subject });
