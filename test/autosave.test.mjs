@@ -93,17 +93,15 @@ describe('an autosave is made', () => {
   test('with only the ignored files that a command can reach, and for a worktree that it removes', () => {
     const { project, session } = started({ '.gitignore': '.env\n.trees/\n' });
     project.write({ '.env': 'KEY=1\n' });
+    const linked = project.machine.home.write({ code: { symlink: project.path } }).at('code');
     const heldBefore = (command) => {
       session.beginCall(command).deny();
       const { message, files } = project.quicksave('show');
       return message === `Before: ${command}` && files.map(({ path }) => path);
     };
-    expect(['rm a.tmp', 'rm /elsewhere/a.tmp', 'rm -f "$OLD"', 'git clean -fdx'].map(heldBefore)).toEqual([
-      [],
-      false,
-      ['.env'],
-      ['.env'],
-    ]);
+    expect(
+      ['rm a.tmp', 'rm /elsewhere/a.tmp', 'rm -f "$OLD"', 'git clean -fdx', `rm ${linked}/.env`].map(heldBefore),
+    ).toEqual([[], [], ['.env'], ['.env'], ['.env']]);
 
     project.git('worktree', 'add', '--quiet', '.trees/side');
     project.write({ '.trees/side/work.txt': 'only here\n' });
@@ -122,6 +120,12 @@ describe('an autosave is made', () => {
     // A file is known to be unchanged only once it is a few seconds old.
     for (let tries = 0; tries < 50 && skipped().length > 0; tries++) session.fire('Stop');
     expect(skipped()).toEqual([]);
+
+    project.write({ 'a.bin': Buffer.alloc(60 << 20, 3), 'b.bin': Buffer.alloc(60 << 20, 4) });
+    expect(session.beginCall('rm *.bin').toUser).toBeUndefined();
+    expect(skipped()).toEqual([]);
+    session.env.QUICKSAVE_MAX_FILE_MB = '1';
+    expect(session.beginCall('rm *.bin').toUser).toMatch(/could not save a\.bin .*, nor 1 other file/);
   });
 
   test('that brings back commits and edits after git reset --hard and git gc', () => {
@@ -349,6 +353,18 @@ describe('several sessions', () => {
     session.end();
     expect(project.quicksave('status')).toMatchObject({ head: { id: first }, recap: { resume } });
     expect(project.quicksave('sessions', 'show', resume[2]).turns).toMatchObject([{ save: first }]);
+  });
+
+  test('are told when a rewind has put them on another branch', () => {
+    const { project, session } = started();
+    session.turn('One');
+    const [{ id }] = project.quicksave('list');
+    project.commit({ 'abandoned.txt': 'x' });
+    session.turn('Two');
+    const loaded = project.quicksave('load', id);
+    const told = `You are now on branch ${loaded.branch.to}, not branch main.`;
+    expect(session.prompt('Three').toModel).toContain(told);
+    expect(new HookedSession(project, { id: loaded.session.id }).start('resume').toModel).toContain(told);
   });
 
   test('in one folder make a load refuse without --path or --replace, until one ends', async () => {

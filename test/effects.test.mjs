@@ -58,8 +58,13 @@ describe('the ledger', () => {
     expect(stateAfter('git push 2>&1 | tail', (call) => call.succeed('error: failed to push some refs'))).toBe(
       'failed',
     );
+    expect(stateAfter('git push origin v2 --tags | tail', (call) => call.succeed('error: failed to push'))).toBe(
+      'in-doubt',
+    );
+    const withHealthCheck = `${POST}/7; curl https://shop.example/health | head`;
+    expect(stateAfter(withHealthCheck, (call) => call.succeed('order-1\ncurl: (35) no TLS'))).toBe('done');
     session.beginCall(`echo '${POST}'`).succeed();
-    expect(project.quicksave('effects')).toHaveLength(8);
+    expect(project.quicksave('effects')).toHaveLength(10);
     expect([0, 1, 2, 3].map((number) => isStopped(session, `${POST}/${number}`))).toEqual([true, false, false, false]);
     expect(project.cli(['status']).stdout).toContain(`Find out whether \`${POST}/4\` took effect`);
   });

@@ -180,3 +180,10 @@ test('excerpts stay within the budget, verbatim, in order and cut only between w
     { seed: 1, numRuns: 300 },
   );
 });
+
+test.each(['QUJD'.repeat(2000), '😀'.repeat(4000), `See {${'"a":1,'.repeat(1000)}}`])(
+  'a rule outlasts a long run with no spaces before it (%#)',
+  (run) => {
+    expect(shownOf(amongChores(`${run} Never touch the billing folder.`))).toContain('Never touch the billing folder.');
+  },
+);

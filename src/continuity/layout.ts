@@ -1,5 +1,5 @@
 // The shapes that sections share.
-import { headOf, tailOf } from '../model/text.js';
+import { headOf, tailOf, wordsOf } from '../model/text.js';
 import type { Writer } from './situation.js';
 
 const MORE_LENGTH = 24;
@@ -60,4 +60,15 @@ export function plainly(reply: string): string {
 /** Paths in the project as the project names them. */
 export function withoutRoots(text: string, roots: readonly string[]): string {
   return roots.reduce((shorter, root) => shorter.replaceAll(`${root}/`, ''), text);
+}
+
+/** A load leaves a branch that has moved on as it is, so pushing it by habit would publish the work that was taken back. */
+export function branchChange(from: string | null, to: string | null): string {
+  const name = (branch: string | null): string =>
+    branch === null ? 'a detached HEAD' : `branch ${wordsOf(branch, 120)}`;
+  const left =
+    from === null
+      ? ''
+      : ` ${wordsOf(from, 120)} may hold commits that are not here, so ask before you push or merge it.`;
+  return inert(`You are now on ${name(to)}, not ${name(from)}.${left}`);
 }

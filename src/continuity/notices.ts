@@ -4,7 +4,7 @@ import type { Effect } from '../model/effect.js';
 import { type HookReply, OUR_TEXT } from '../model/hook.js';
 import { count, headOf, shellCommand, shortId, wordsOf } from '../model/text.js';
 import { effectLine } from './effect-line.js';
-import { fitted, inert } from './layout.js';
+import { branchChange, fitted, inert } from './layout.js';
 
 const NOT_REWOUND = 'This conversation was not rewound.';
 const MAX_EARLIER_LENGTH = 4000;
@@ -12,7 +12,7 @@ const MAX_EARLIER_LENGTH = 4000;
 /** For a session that was open while a load changed its files. `earlier` is a notice that it has not had yet. */
 export function loadNotice(
   saveId: string,
-  { changes, effectsSince, resume, session }: LoadReport,
+  { changes, branch, effectsSince, resume, session }: LoadReport,
   sessionId: string,
   earlier = '',
 ): HookReply {
@@ -35,6 +35,7 @@ export function loadNotice(
     `${OUR_TEXT} ${loaded} ${files(1500)}`,
     names.length > 0 &&
       'The user meant this. What the conversation says of those files is out of date: read them again, and do not redo the work unasked.',
+    branch && branchChange(branch.from, branch.to),
     effects && `These were done to the outside world after that save, and were NOT undone:\n${effects}`,
     command && `${NOT_REWOUND} To go back in it too, the user leaves and runs: ${command}`,
   ];

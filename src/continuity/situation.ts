@@ -15,6 +15,8 @@ export interface Situation {
   save: Pick<Save, 'workspace' | 'marks'> & Pick<SaveDetails, 'files'>;
   /** How the files differ from when the conversation last saw them. */
   changedSince: FileChange[];
+  /** The branch that the conversation was last on, where that is known. */
+  earlierBranch?: string | null;
   /** Files that instruct the agent, and have changed since it read them. */
   policyChanges: FileChange[];
   effects: {

@@ -1,9 +1,10 @@
 // An agent's tool calls, as the ledger sees them.
-import type { EffectKind, OutsideAction } from '../model/action.js';
-import type { Effect, EffectState } from '../model/effect.js';
-import type { CallEnd, HookSession } from '../model/hook.js';
+import type { OutsideAction } from '../model/action.js';
+import type { Effect } from '../model/effect.js';
+import type { CallEnd, CallStart, HookSession } from '../model/hook.js';
 import { identify, type Surroundings } from './fingerprint.js';
 import type { Ledger } from './ledger.js';
+import { ownsRefusal, stateAfter } from './outcome.js';
 import { type Entry, toEffect } from './tables.js';
 
 export interface Caller extends Surroundings {
@@ -17,23 +18,13 @@ interface Pending {
   folder: string;
   /** The user was asked about it, so if it runs, they have agreed. */
   wasAsked: boolean;
+  isRefusalItsOwn: boolean;
 }
-
-/** `timeout` exits with the first, and a shell reports a signal as more than the second. */
-const [TIMED_OUT, SIGNALLED] = [124, 128];
-const MAX_SIGNAL = 64;
-
-/** Agents often pipe a command through `tail`, which hides its exit code. These are how each says that nothing was sent. */
-const REFUSALS: Partial<Record<EffectKind, RegExp>> = {
-  push: /^error: failed to push|^fatal: (Could not read from remote|unable to access|Authentication failed|could not read Username|The current branch .* has no upstream)/m,
-  http: /^curl: \((3|6|7|35|60)\) /m,
-  publish: /^npm (ERR!|error) code /m,
-};
 
 /** Records a call's actions before it runs, and gives the earlier effects that it would repeat. */
 export async function beginCall(
   caller: Caller,
-  callId: string,
+  { id: callId, use }: CallStart,
   actions: readonly OutsideAction[],
   folder: string,
 ): Promise<Effect[]> {
@@ -52,6 +43,7 @@ export async function beginCall(
         action: { ...action, command: '', payload: '' },
         folder,
         wasAsked: earlier !== undefined,
+        isRefusalItsOwn: use?.type === 'shell' && ownsRefusal(action, use.command),
       };
       const { command, kind } = action;
       if (!isRecorded)
@@ -61,25 +53,10 @@ export async function beginCall(
   return [...repeated.values()];
 }
 
-/** Output speaks for an action only if it `isAlone`: the one of its kind in the call, and in no loop. */
-function stateAfter({ outcome, exitCode, output }: CallEnd, action: OutsideAction, isAlone: boolean): EffectState {
-  if (outcome !== 'unknown' && isAlone && REFUSALS[action.kind]?.test(output)) return 'failed';
-  if (outcome === 'succeeded') return 'done';
-  if (outcome === 'not-run') return 'failed';
-  const code = exitCode ?? 1;
-  const wasStopped = code === TIMED_OUT || (code > SIGNALLED && code <= SIGNALLED + MAX_SIGNAL);
-  return outcome !== 'failed' || wasStopped || action.doubtfulExitCodes.includes(code)
-    ? 'in-doubt'
-    : action.ifCallFails;
-}
-
-async function endEntry(caller: Caller, entry: Entry, call: CallEnd, isAlone: boolean): Promise<void> {
+async function endEntry(caller: Caller, entry: Entry, call: CallEnd): Promise<void> {
   const { ledger, session } = caller;
-  const { action, folder, wasAsked } = JSON.parse(entry.action ?? '{}') as Pending;
-  const [state, ran] = [
-    stateAfter(call, action, isAlone && action.ifCallFails !== 'in-doubt'),
-    call.outcome !== 'not-run',
-  ];
+  const { action, folder, wasAsked, isRefusalItsOwn } = JSON.parse(entry.action ?? '{}') as Pending;
+  const [state, ran] = [stateAfter(call, action, isRefusalItsOwn), call.outcome !== 'not-run'];
   const { fingerprint } = ran && action.push?.after.length ? await identify(action, folder, 'after', caller) : entry;
   ledger.store.transaction(() => {
     if (wasAsked && ran && call.outcome !== 'unknown')
@@ -91,7 +68,5 @@ async function endEntry(caller: Caller, entry: Entry, call: CallEnd, isAlone: bo
 }
 
 export async function endCall(caller: Caller, call: CallEnd): Promise<void> {
-  const entries = caller.ledger.running(caller.session.id, call.id);
-  for (const entry of entries)
-    await endEntry(caller, entry, call, entries.filter(({ kind }) => kind === entry.kind).length === 1);
+  for (const entry of caller.ledger.running(caller.session.id, call.id)) await endEntry(caller, entry, call);
 }

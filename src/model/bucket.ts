@@ -123,6 +123,8 @@ export interface LoadReport {
   /** Changed files that instruct an agent or run commands. */
   policyChanges: string[];
   conflicts: string[];
+  /** Set where the load checks out another branch. Null for a detached HEAD. */
+  branch: { from: string | null; to: string | null } | null;
   missing: LeftOut[];
   /** What was done to the outside world after the save, and stays done. */
   effectsSince: Effect[];

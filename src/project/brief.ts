@@ -87,7 +87,8 @@ function effectsOf(
   return { own: conversation ? own : [], abandoned, inDoubt: [...doubtful.values()] };
 }
 
-export interface BriefRequest extends Partial<Pick<Situation, 'changedSince' | 'policyChanges' | 'redactions'>> {
+export interface BriefRequest
+  extends Partial<Pick<Situation, 'changedSince' | 'earlierBranch' | 'policyChanges' | 'redactions'>> {
   occasion: Occasion;
   /** Gives the files. */
   save: Envelope;
@@ -105,6 +106,7 @@ export function briefFor(site: ProjectSite, draft: StoreDraft, request: BriefReq
     conversation,
     save,
     changedSince,
+    earlierBranch: request.earlierBranch,
     policyChanges,
     effects: effectsOf(site, draft, conversation, abandoned),
     missing: save.missing.filter(({ path }) => !existsSync(join(site.root, path))),

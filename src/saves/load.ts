@@ -43,6 +43,7 @@ function combine(reports: Partial<LoadReport>[], root: string, dryRun: boolean):
     resumeIn: folder === null || dryRun || existsSync(folder) ? folder : root,
     changes: reports.flatMap(({ changes }) => changes ?? []),
     policyChanges: [...new Set(reports.flatMap(({ policyChanges }) => policyChanges ?? []))],
+    branch: reports.find(({ branch }) => branch)?.branch ?? null,
     conflicts: reports.flatMap(({ conflicts }) => conflicts ?? []),
     missing: reports.flatMap(({ missing }) => missing ?? []),
     effectsSince: reports.flatMap(({ effectsSince }) => effectsSince ?? []),

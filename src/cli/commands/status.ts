@@ -55,7 +55,9 @@ function print(out: Terminal, status: Status): void {
   out.line(styled('bold', 'Saves'));
   out.line(
     '  Autosave   ',
-    autosave.length > 0 ? `on, for ${autosave.join(', ')}` : 'not set up; `quicksave init` turns it on',
+    autosave.length > 0
+      ? `on, for ${autosave.join(', ')}`
+      : 'not set up here; unless you use the plugin, run `quicksave init`',
   );
   if (problem) out.line('  ', styled('red', problem));
   else {

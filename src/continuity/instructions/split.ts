@@ -107,8 +107,11 @@ function breaksInRunOn(unit: string, start: number, end: number): number[] {
     const window = unit.slice(from, from + step);
     const clause = Math.max(...['; ', ', ', '，', '；'].map((mark) => window.lastIndexOf(mark))) + 1;
     const length = clause > step / 4 ? clause : window.lastIndexOf(' ');
-    from += length > 0 ? length : step;
-    if (length > 0) breaks.push(from);
+    // A run with no spaces ends where it ends, so that what follows it is not lost along with it.
+    const next = length > 0 ? from + length : unit.indexOf(' ', from + step);
+    if (next === -1 || next >= end) break;
+    from = next;
+    breaks.push(from);
   }
   return breaks;
 }

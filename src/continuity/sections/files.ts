@@ -3,7 +3,7 @@ import { count, shortId } from '../../model/text.js';
 import { commandOf } from '../../sessions/checks.js';
 import type { Conversation } from '../../sessions/conversation.js';
 import { readShell } from '../../shell/read-shell.js';
-import { fitted } from '../layout.js';
+import { branchChange, fitted } from '../layout.js';
 import type { Provider, Situation, Writer } from '../situation.js';
 
 const RECENT_SHELL_CALLS = 100;
@@ -71,12 +71,16 @@ function writeGroups(first: string, groups: Group[]): Writer {
   };
 }
 
-export const filesSection: Provider = ({ conversation, save, changedSince, occasion }) => {
+export const filesSection: Provider = ({ conversation, save, changedSince, earlierBranch, occasion }) => {
   const changed = changedSince.map(({ path, change }) => `${shown(path)} (${change})`);
   const groups: Group[] = [
     { lead: 'Changed since this conversation last saw them, so read them again:', names: changed },
   ];
-  if (occasion === 'resume') return changed.length > 0 ? writeGroups(gitLine(save), groups) : null;
+  const branch = save.workspace?.branch ?? null;
+  if (occasion === 'resume') {
+    const moved = earlierBranch === undefined || earlierBranch === branch ? '' : branchChange(earlierBranch, branch);
+    return moved || changed.length > 0 ? writeGroups(moved || gitLine(save), groups) : null;
+  }
 
   const { edited, read } = conversation ? filesSeen(conversation) : { edited: [], read: [] };
   const isInGit = gitLine(save) !== '';

@@ -24,9 +24,7 @@ function withLedger<Result>(
 /** Records what a call is about to do outside, and has the user asked if it is a repeat. */
 export async function guardCall(hooked: Hooked, call: CallStart, actions: readonly OutsideAction[]): Promise<void> {
   const { event, reply } = hooked;
-  const earlier = await withLedger(hooked, event.session, (caller) =>
-    beginCall(caller, call.id, actions, event.folder),
-  );
+  const earlier = await withLedger(hooked, event.session, (caller) => beginCall(caller, call, actions, event.folder));
   if (earlier.length > 0) reply.ask = repeatWarning(earlier);
 }
 

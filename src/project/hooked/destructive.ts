@@ -1,10 +1,13 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { ShellReading } from '../../model/action.js';
 import type { CallStart } from '../../model/hook.js';
-import { relativeTo } from '../../model/paths.js';
-import { wordsOf } from '../../model/text.js';
+import { isWithin, relativeTo } from '../../model/paths.js';
+import type { Envelope, LeftOut } from '../../model/save.js';
+import { count, wordsOf } from '../../model/text.js';
 import { worktreeFolders } from '../../workspace/git/folders.js';
+import { isRebuildable } from '../../workspace/ignored-paths.js';
 import type { Hooked } from './context.js';
 import { saveWhenCalm } from './saving.js';
 import { inWorktree } from './site.js';
@@ -12,34 +15,55 @@ import { inWorktree } from './site.js';
 type Destroys = NonNullable<ShellReading['destroys']>;
 
 /** With these in it, a command may reach paths that it does not name. */
-const OPEN_ENDED = /[$`]|\{\}|\b(xargs|clean|stash)\b/;
+const OPEN_ENDED = /[$`]|\{\}|\b(xargs|clean|stash|find|rmtree|rmSync)\b/;
+
+/** The project's own path has no links in it, so neither may one that is compared with it. */
+function withoutLinks(path: string): string {
+  if (existsSync(path)) return realpathSync.native(path);
+  return dirname(path) === path ? path : join(withoutLinks(dirname(path)), basename(path));
+}
 
 /** The absolute paths at risk. Of a pattern, that is the folder above its first wildcard. */
 function targetsOf({ root, event }: Hooked, call: CallStart, { command, paths }: Destroys): string[] {
   const named = paths.map((path) =>
-    resolve(event.folder, path.replace(/^~(?=\/|$)/, homedir()).replace(/[^/]*[*?[{].*/, '')),
+    withoutLinks(resolve(event.folder, path.replace(/^~(?=\/|$)/, homedir()).replace(/[^/]*[*?[{].*/, ''))),
   );
   // Git's other commands leave ignored files alone.
   const isUnnamed = paths.length === 0 && !/\bgit\b/.test(command);
   return isUnnamed || OPEN_ENDED.test(call.use?.type === 'shell' ? call.use.command : '') ? [...named, root] : named;
 }
 
+function warnOfUnsaved({ root, site, reply }: Hooked, { metadata }: Envelope, endangered: readonly string[]): void {
+  const isAtRisk = ({ path }: LeftOut): boolean =>
+    endangered.some((folder) => isWithin(folder, path)) &&
+    site.rules.layerOf(path) !== 'local' &&
+    !isRebuildable(path) &&
+    Boolean(statSync(join(root, path), { throwIfNoEntry: false })?.isFile());
+  const [first, ...more] = metadata.skipped.filter(isAtRisk);
+  if (!first) return;
+  const others = more.length > 0 ? `, nor ${count(more.length, 'other file')},` : '';
+  const warning = `Quicksave could not save ${first.path} (${first.reason})${others} before this command.`;
+  reply.toUser = [reply.toUser, warning].filter(Boolean).join('\n');
+}
+
 /** Saves this worktree with the ignored files at risk, and any other that the command names. */
 export async function saveBeforeDestroying(hooked: Hooked, call: CallStart, destroys: Destroys): Promise<void> {
   const targets = targetsOf(hooked, call, destroys);
-  const save = (there: Hooked): Promise<void> =>
-    saveWhenCalm(there, {
+  const covers = (folder: string, path: string): boolean => relativeTo(folder, path) !== null;
+  const save = async (there: Hooked): Promise<void> => {
+    const endangered = targets.flatMap(
+      (target) => relativeTo(there.root, target) ?? (covers(target, there.root) ? '' : []),
+    );
+    const saved = await saveWhenCalm(there, {
       trigger: 'before-destructive',
       message: `Before: ${wordsOf(destroys.command, 120)}`,
       pin: call.isSubagent ? null : { at: 'call', id: call.id },
-      endangered: targets.flatMap(
-        (target) => relativeTo(there.root, target) ?? (relativeTo(target, there.root) === null ? [] : ''),
-      ),
+      endangered,
     });
-  const covers = (folder: string, path: string): boolean => relativeTo(folder, path) !== null;
-  const isElsewhere = (target: string): boolean => !covers(hooked.root, target) && !covers(target, hooked.root);
-  const isGit = /\bgit\b/.test(destroys.command);
-  if (isGit || targets.length === 0 || !targets.every(isElsewhere)) await save(hooked);
+    if (saved) warnOfUnsaved(there, saved, endangered);
+  };
+  // Even where every path that it names lies elsewhere, since a `cd` can fail.
+  await save(hooked);
   for (const root of worktreeFolders(hooked.root).filter((other) => other !== hooked.root)) {
     const isReached = (target: string): boolean =>
       covers(root, target) ? !covers(root, hooked.root) : covers(target, root);

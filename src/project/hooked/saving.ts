@@ -62,7 +62,7 @@ export function isBackingOff({ faults }: Hooked): boolean {
 }
 
 /** A save that the gate holds back is made when the next call ends, or at the session's next hook. */
-export async function saveWhenCalm(hooked: Hooked, moment: Moment): Promise<void> {
+export async function saveWhenCalm(hooked: Hooked, moment: Moment): Promise<Envelope | null> {
   const { site, presence, event } = hooked;
   const session = moment.session ?? event.session;
   const isOverdue = presence.has('due', session);
@@ -70,8 +70,8 @@ export async function saveWhenCalm(hooked: Hooked, moment: Moment): Promise<void
     if (presence.has('session', session)) presence.noteSaveAttempt(session, { isStillDue });
   };
   await hooked.attempt(() => note(false));
-  if (moment.trigger !== 'before-destructive' && isBackingOff(hooked)) return;
-  await site.run('write', async (draft) => {
+  if (moment.trigger !== 'before-destructive' && isBackingOff(hooked)) return null;
+  return site.run('write', async (draft) => {
     if (hasPendingLoad(site))
       throw new QuicksaveError(
         'busy',
@@ -79,7 +79,8 @@ export async function saveWhenCalm(hooked: Hooked, moment: Moment): Promise<void
         'Run `quicksave status` to finish it.',
       );
     const gate = askGate(hooked, moment.trigger, isOverdue);
-    if (gate.mayKeep) await saveInDraft(hooked, draft, moment, gate);
-    else note(true);
+    if (gate.mayKeep) return saveInDraft(hooked, draft, moment, gate);
+    note(true);
+    return null;
   });
 }

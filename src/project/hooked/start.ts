@@ -96,6 +96,7 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
       talk: isNewContext && !save.metadata.summary.session?.turns ? (before ?? save) : save,
       abandoned: abandonedEffects(draft, event.session.id),
       changedSince: occasion === 'resume' ? changes : [],
+      earlierBranch: seen?.metadata.summary.workspace?.branch,
       policyChanges: policyAmong(site, changes),
       redactions: seen?.metadata.travel?.redactions,
     });

@@ -27,6 +27,9 @@ const READ_FAULTS = new Set([
   'ESTALE',
 ]);
 
+/** Before a destructive command there may be no later save, so it reads as much as a hook's deadline allows. */
+const LAST_CHANCE_FACTOR = 5;
+
 type Cached = [stamp: string, content: Content];
 
 /** Gathers a save's files within the limits, and accounts for each one that it leaves out. */
@@ -135,9 +138,11 @@ export class Collector {
     const { freshBytes, fileBytes } = this.settings.limits;
     if (freshBytes === undefined || stats.size < MIB || stats.size > fileBytes || this.recall(path, stampOf(stats)))
       return false;
-    if (this.context.endangered?.some((folder) => folder !== '' && isWithin(folder, path))) return false;
+    const { endangered } = this.context;
+    if (endangered?.some((folder) => folder !== '' && isWithin(folder, path))) return false;
+    const allowance = endangered ? freshBytes * LAST_CHANCE_FACTOR : freshBytes;
     // The first is always taken, so that each save gets further than the last.
-    if (this.freshBytes > 0 && this.freshBytes + stats.size > freshBytes) return true;
+    if (this.freshBytes > 0 && this.freshBytes + stats.size > allowance) return true;
     this.freshBytes += stats.size;
     return false;
   }

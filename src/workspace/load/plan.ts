@@ -186,8 +186,11 @@ export async function planWorkspaceLoad(
   });
   const savedFolders = manifest.files.filter(({ content }) => content?.type === 'folder').map(({ path }) => path);
   const currentFolder = relativeTo(context.root, context.currentFolder) ?? '';
+  const head = repositories.steps.find(({ path }) => path === '')?.head;
   return {
     report: {
+      branch:
+        head && head.before.branch !== head.after.branch ? { from: head.before.branch, to: head.after.branch } : null,
       changes,
       policyChanges: changes.map(({ path }) => path).filter((path) => rules.steersAgent(path)),
       conflicts: merged?.conflicts ?? [],

@@ -1,0 +1,45 @@
+import type { EffectKind, OutsideAction } from '../model/action.js';
+import type { EffectState } from '../model/effect.js';
+import type { CallEnd } from '../model/hook.js';
+
+/** `timeout` exits with the first, and a shell reports a signal as more than the second. */
+const [TIMED_OUT, SIGNALLED] = [124, 128];
+const MAX_SIGNAL = 64;
+
+/** Agents often pipe a command through `tail`, which hides its exit code. So these say how a program is named, and how it gives up. */
+const REFUSALS: Partial<Record<EffectKind, { program: RegExp; words: RegExp }>> = {
+  push: {
+    program: /\b(push|pull|fetch|clone|ls-remote)\b/g,
+    words:
+      /^error: failed to push|^fatal: (Could not read from remote|unable to access|Authentication failed|could not read Username|The current branch .* has no upstream)/m,
+  },
+  http: { program: /\bcurl\b/g, words: /^curl: \((3|6|7|35|60)\) /m },
+  publish: { program: /\bnp[mx]\b/g, words: /^npm (ERR!|error) code /m },
+};
+
+/** Whether a refusal in the call's output can only be this action's, and of all of it. */
+export function ownsRefusal({ kind, ifCallFails }: OutsideAction, wholeCommand: string): boolean {
+  const program = REFUSALS[kind]?.program;
+  const isOneTry = ifCallFails !== 'in-doubt' && !/--retry|\b(for|while|until|xargs)\b/.test(wholeCommand);
+  return program !== undefined && isOneTry && wholeCommand.match(program)?.length === 1;
+}
+
+/** A push of several refs can fail for one and succeed for the rest. */
+function mayBePartial({ push }: OutsideAction, output: string): boolean {
+  return push !== undefined && push.refspecs.length + 2 * push.modes.length > 1 && /failed to push/.test(output);
+}
+
+export function stateAfter(
+  { outcome, exitCode, output }: CallEnd,
+  action: OutsideAction,
+  isRefusalItsOwn: boolean,
+): EffectState {
+  if (outcome === 'not-run') return 'failed';
+  const code = exitCode ?? 1;
+  const wasStopped = code === TIMED_OUT || (code > SIGNALLED && code <= SIGNALLED + MAX_SIGNAL);
+  if (outcome !== 'succeeded' && (outcome !== 'failed' || wasStopped || action.doubtfulExitCodes.includes(code)))
+    return 'in-doubt';
+  if (mayBePartial(action, output)) return 'in-doubt';
+  if (isRefusalItsOwn && REFUSALS[action.kind]?.words.test(output)) return 'failed';
+  return outcome === 'succeeded' ? 'done' : action.ifCallFails;
+}
