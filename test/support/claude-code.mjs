@@ -6,6 +6,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
+import { sentTo } from './apis/server.mjs';
 import { startModel } from './model.mjs';
 
 const PACKAGE = `@anthropic-ai/claude-code-${process.platform}-${process.arch}`;
@@ -39,12 +40,6 @@ async function start(project, ownArgs, { resume = ['claude'], mode = 'acceptEdit
   const options = { cwd: project.path, env: { ...claudeEnv(project, model.url), ...env }, timeout: 90_000 };
   const child = spawn(CLAUDE, all, options);
   return { model, child, exited: once(child, 'exit').finally(model.stop) };
-}
-
-function sentTo({ requests, rejections }) {
-  /** All that the model was sent in its first request, and in its last. */
-  const [firstSent, lastSent] = [requests[0], requests.at(-1)].map((request) => JSON.stringify(request ?? null));
-  return { requests, rejections, firstSent, lastSent };
 }
 
 export async function runClaude(project, prompt, options = {}) {

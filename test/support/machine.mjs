@@ -149,11 +149,14 @@ class Machine {
   constructor(root, name) {
     this.path = join(root, name);
     this.env = {
-      PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
+      // Node's own folder is left out, since it may hold agents that the person running the tests has installed.
+      PATH: `${join(this.path, 'bin')}:/usr/bin:/bin`,
       HOME: join(this.path, `home-${name}`),
       TMPDIR: join(this.path, 'tmp'),
     };
     mkdirSync(this.env.TMPDIR, { recursive: true });
+    const programs = ['node', 'npm', 'npx'].map((name) => [name, { symlink: join(dirname(process.execPath), name) }]);
+    this.bin = new Folder(this, join(this.path, 'bin')).write(Object.fromEntries(programs));
     this.home = new Folder(this, this.env.HOME).write({ '.gitconfig': GIT_CONFIG });
   }
 

@@ -1,7 +1,6 @@
 // A scripted Messages API on loopback. Like the real one, it rejects a history that breaks the documented rules.
 import { createHash, randomUUID } from 'node:crypto';
-import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
+import { hasHalfSurrogate, nextReply, serve } from './apis/server.mjs';
 
 const signatureOf = (text) => `signed-${createHash('sha256').update(text).digest('base64')}`;
 
@@ -16,9 +15,18 @@ export const blocksOf = ({ content }) => (typeof content === 'string' ? [{ type:
 
 function firstFault(messages) {
   let unanswered = [];
+  const ids = new Set();
   for (const message of messages.filter(({ role }) => role !== 'system')) {
     const blocks = blocksOf(message);
     if (blocks.length === 0) return 'a message has no content';
+    if (blocks.some(({ type, text }) => type === 'text' && text.trim() === '')) return 'a text block is empty';
+    for (const { id, name, input } of blocks.filter(({ type }) => type === 'tool_use')) {
+      if (!/^[\w-]+$/.test(id) || ids.has(id)) return `the tool_use id ${id} is illegal or used twice`;
+      if (!/^[\w-]{1,128}$/.test(name)) return `the tool name ${name} is illegal`;
+      if (input?.constructor !== Object) return 'the input of a tool_use is not an object';
+      ids.add(id);
+    }
+    if (blocks.some((block) => block.is_error && !block.content?.length)) return 'an error result has no content';
     const answered = blocks.filter(({ type }) => type === 'tool_result').map((block) => block.tool_use_id);
     if (answered.toSorted().join() !== unanswered.toSorted().join())
       return 'tool_use and tool_result blocks do not pair up';
@@ -27,7 +35,7 @@ function firstFault(messages) {
       type === 'thinking' && (!signature || (signature.startsWith('signed-') && signature !== signatureOf(text)));
     if (blocks.some(isAltered)) return 'Invalid `signature` in `thinking` block';
   }
-  return /(?<!\\)\\ud[89a-f]/.test(JSON.stringify(messages)) ? 'the request holds half of a surrogate pair' : null;
+  return hasHalfSurrogate(messages) ? 'the request holds half of a surrogate pair' : null;
 }
 
 function* events(model, content) {
@@ -70,34 +78,22 @@ function* events(model, content) {
 export async function startModel({ replies = [], subagentReplies = [], reject = () => null }) {
   const queues = { main: [...replies], subagent: [...subagentReplies] };
   const seen = { requests: [], rejections: [] };
-  const server = createServer(async (request, response) => {
-    const send = (status, body) =>
-      response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
-    if (!/^\/v1\/messages(\?|$)/.test(request.url)) return send(404, {});
-    const body = await json(request);
+  const server = await serve(({ url, headers, body }) => {
+    if (!/^\/v1\/messages(\?|$)/.test(url)) return null;
     const fault = firstFault(body.messages) ?? reject(body);
     if (fault) {
       seen.rejections.push(fault);
-      return send(400, { type: 'error', error: { type: 'invalid_request_error', message: fault } });
+      return { status: 400, json: { type: 'error', error: { type: 'invalid_request_error', message: fault } } };
     }
-    const kind = request.headers['x-claude-code-agent-id'] ? 'subagent' : 'main';
+    const kind = headers['x-claude-code-agent-id'] ? 'subagent' : 'main';
     if (kind === 'main') seen.requests.push(body);
-    const next = queues[kind].shift() ?? 'Done.';
-    const reply = [typeof next === 'function' ? next(body) : next].flat();
-    response.writeHead(200, { 'content-type': 'text/event-stream' });
-    for (const event of events(
-      body.model,
-      reply.map((block) => (typeof block === 'string' ? { type: 'text', text: block } : block)),
-    )) {
-      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
-    }
-    response.end();
+    const blocks = [nextReply(queues[kind], body)].flat();
+    return {
+      events: events(
+        body.model,
+        blocks.map((block) => (typeof block === 'string' ? { type: 'text', text: block } : block)),
+      ),
+    };
   });
-  await new Promise((listening) => server.listen(0, '127.0.0.1', listening));
-  return {
-    ...seen,
-    queue: (more) => queues.main.push(...more),
-    url: `http://127.0.0.1:${server.address().port}`,
-    stop: () => server.close().closeAllConnections(),
-  };
+  return { ...seen, ...server, queue: (more) => queues.main.push(...more) };
 }
