@@ -1,0 +1,109 @@
+// Runs the pinned pi, under each of its package names, against the scripted model.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { basename } from 'node:path';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+import { startChat } from '../apis/chat.mjs';
+import { sentTo } from '../apis/server.mjs';
+
+const pinned = (path) => fileURLToPath(new URL(`../../agents/node_modules/${path}`, import.meta.url));
+const QUIET = { PI_OFFLINE: '1', PI_TELEMETRY: '0', PI_SKIP_VERSION_CHECK: '1', SHELL: '/bin/bash' };
+
+const providerOf = (machine) => `provider-${basename(machine.path)}`;
+
+function resumeArguments(resume) {
+  if (resume === undefined) return [];
+  if (resume.length !== 3 || resume[0] !== 'pi' || resume[1] !== '--session')
+    throw new Error(`Not a resume command of pi: ${resume.join(' ')}`);
+  return resume.slice(1);
+}
+
+function driver(node, program) {
+  async function start(project, args, { resume, replies }) {
+    const { machine } = project;
+    const all = [program, ...resumeArguments(resume), ...args];
+    const model = await startChat(replies);
+    const provider = { baseUrl: `${model.url}/v1`, api: 'openai-completions', apiKey: 'dummy' };
+    const providers = { [providerOf(machine)]: { ...provider, models: [{ id: 'scripted', contextWindow: 200_000 }] } };
+    machine.home.write({ '.pi/agent/models.json': JSON.stringify({ providers }) });
+    const child = spawn(node, all, { cwd: project.path, env: { ...machine.env, ...QUIET }, timeout: 90_000 });
+    return { model, child, exited: once(child, 'exit').finally(model.stop) };
+  }
+
+  /** One process that takes commands in turn, as a person's does. `onConfirm` stands in for the person at a dialog. */
+  async function converse(project, commands, { onConfirm, ...options } = {}) {
+    const { model, child, exited } = await start(project, ['--mode', 'rpc'], options);
+    const write = (message) => child.stdin.write(`${JSON.stringify(message)}\n`);
+    const [stderr, events] = [text(child.stderr), []];
+    const waiting = [...commands, { type: 'get_state' }];
+    write(waiting[0]);
+    for await (const line of createInterface({ input: child.stdout })) {
+      const event = JSON.parse(line);
+      events.push(event);
+      if (event.method === 'confirm')
+        write({ type: 'extension_ui_response', id: event.id, confirmed: onConfirm(event) });
+      const lastOfPrompt = program.includes('earendil') ? 'agent_settled' : 'agent_end';
+      if (event.success !== false && event.type !== (waiting[0]?.type === 'prompt' ? lastOfPrompt : 'response'))
+        continue;
+      waiting.shift();
+      if (waiting.length > 0) write(waiting[0]);
+      else child.stdin.end();
+    }
+    const [code] = await exited;
+    return {
+      ok: code === 0 && model.rejections.length === 0 && !events.some(({ success }) => success === false),
+      output: JSON.stringify(events) + (await stderr),
+      sessionId: events.findLast(({ command }) => command === 'get_state')?.data.sessionId ?? null,
+      ...sentTo(model),
+    };
+  }
+
+  const resume = (sessionId) => ['pi', '--session', sessionId];
+
+  return {
+    name: 'pi',
+    instructionFile: 'AGENTS.md',
+    resume,
+    converse,
+
+    install(machine) {
+      // A link, as npm makes. The renamed one needs a newer Node, which `start` gives it.
+      machine.bin.write({ pi: { symlink: program } });
+      const settings = {
+        defaultProvider: providerOf(machine),
+        defaultModel: 'scripted',
+        enableInstallTelemetry: false,
+        retry: { enabled: false },
+        compaction: { keepRecentTokens: 1 },
+      };
+      machine.home.write({ '.pi/agent/settings.json': JSON.stringify(settings) });
+    },
+
+    /** What `/trust` writes. The older package has no such step, and ignores the file. */
+    async approve({ machine, path }) {
+      const trusted = { ...JSON.parse(machine.home.read('.pi/agent/trust.json') ?? '{}'), [path]: true };
+      machine.home.write({ '.pi/agent/trust.json': JSON.stringify(trusted) });
+    },
+
+    async run(project, prompt, options = {}) {
+      const { model, child, exited } = await start(project, ['--mode', 'json', '-p'], options);
+      child.stdin.end(prompt);
+      const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), exited]);
+      // In this mode it exits 0 even where the model's API refused.
+      const ok = code === 0 && !stdout.includes('"stopReason":"error"');
+      const sessionId = /^\{"type":"session".*?"id":"([^"]+)"/.exec(stdout)?.[1] ?? null;
+      return { ok, output: stdout + stderr, sessionId, ...sentTo(model) };
+    },
+
+    compact: (project, sessionId, prompt) =>
+      converse(project, [{ type: 'compact' }, { type: 'prompt', message: prompt }], { resume: resume(sessionId) }),
+  };
+}
+
+export const pi = driver(process.execPath, pinned('@mariozechner/pi-coding-agent/dist/cli.js'));
+export const renamedPi = driver(
+  pinned(`node-${process.platform}-${process.arch}/bin/node`),
+  pinned('@earendil-works/pi-coding-agent/dist/bundle/cli.js'),
+);
