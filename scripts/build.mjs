@@ -51,11 +51,12 @@ const PARTS = {
 // What a bundle never calls for, among the modules that are imported on demand: `importer -> module`.
 const EXPORT_AND_LOAD = /bucket\.ts -> .*\/(check|travel|carry|pack|arrive|load\/plan)\.ts$/;
 const LEFT_OUT = {
-  'hook-work': [EXPORT_AND_LOAD, /bucket\.ts -> .*\/load\/apply\.ts$/],
+  'hook-work': [EXPORT_AND_LOAD, /bucket\.ts -> .*\/load\/apply\.ts$/, /adapter\.ts -> .*\/transfer\.ts$/],
   // `commands` again, for `quicksave save` alone. It may have to finish a killed load.
   save: [
     EXPORT_AND_LOAD,
-    /^src\/(cli\/.*|project\/(project|memory\/memories|plan\/operations)\.ts|agents\/.*adapter\.ts) ->/,
+    /^src\/(cli\/.*|project\/(project|memory\/memories|plan\/operations)\.ts) ->/,
+    /adapter\.ts -> .*\/(wiring|setup)\.ts$/,
   ],
 };
 

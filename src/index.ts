@@ -3,7 +3,7 @@ export type { OnceOptions, OnceResult } from './effects/once.js';
 export type { Evidence, Proposal } from './memory/mining/proposal.js';
 export type { ServerChange } from './model/agent-setup.js';
 export type { Brief, BriefSection, RequestSnapshot } from './model/brief.js';
-export type { FileDiff } from './model/bucket.js';
+export type { Conversion, FileDiff } from './model/bucket.js';
 export type { Effect, EffectState } from './model/effect.js';
 export { type ErrorCode, type ErrorKind, QuicksaveError } from './model/errors.js';
 export type { CaptureLimits } from './model/limits.js';

@@ -6,6 +6,7 @@ import {
   readFileSync,
   realpathSync,
   renameSync,
+  rmSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
@@ -138,6 +139,13 @@ export class SettingsFile {
     writeFileSync(partial, text, { mode, flush: true });
     if (mode !== undefined) chmodSync(partial, mode);
     renameSync(partial, target);
+    return true;
+  }
+
+  /** As `write`, but a file with nothing left in it is deleted, unless it is a link. */
+  writeOrDelete(): boolean {
+    if (!this.isBare || !lstatSync(this.path, { throwIfNoEntry: false })?.isFile()) return this.write();
+    rmSync(this.path);
     return true;
   }
 

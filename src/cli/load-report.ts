@@ -9,7 +9,7 @@ function resumeCommand({ resume, resumeIn }: LoadResult): string {
 }
 
 export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'load fresh' | 'undo'): void {
-  const { save, safety, changes, session, dryRun, conflicts } = result;
+  const { save, safety, changes, session, conversion, dryRun, conflicts } = result;
   if (dryRun) out.line(styled('bold', 'Dry run: '), `nothing was changed. Loading ${saveName(save)} would give:`);
   else if (verb === 'undo') out.line(styled('green', 'Undid the last load'), `; back at ${saveName(save)}`);
   else if (safety !== null && save.parents[0] === safety)
@@ -30,6 +30,11 @@ export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'loa
     out.line('    ', styled('dim', `and ${changes.length - SHORT_LIST} more (--json lists them all)`));
   if (session && verb === 'load fresh')
     out.line('  Conversation  ', `a new ${session.agent} session, holding only the brief`);
+  else if (session && conversion)
+    out.line(
+      '  Conversation  ',
+      `${sessionLine(save.session)}, rewritten for ${session.agent} in about ${conversion.estimatedTokens} tokens`,
+    );
   else if (session && save.session) out.line('  Conversation  ', sessionLine({ ...save.session, ...session }));
   const memories = (['added', 'updated', 'forgotten'] as const).filter((how) => result.memories[how].length > 0);
   if (memories.length > 0)

@@ -2,7 +2,7 @@ import type { Brief, BriefSection, SectionId } from '../model/brief.js';
 import { OUR_TEXT } from '../model/hook.js';
 import { DEFAULT_PLAN } from '../model/plan.js';
 import { heading } from './layout.js';
-import { RESTORE_ORDER } from './restore-order.js';
+import { HANDOVER_OPENING, RESTORE_ORDER } from './restore-order.js';
 import { effectsSection } from './sections/effects.js';
 import { failuresSection } from './sections/failures.js';
 import { filesSection } from './sections/files.js';
@@ -35,6 +35,7 @@ const OPENINGS: Record<Occasion, string> = {
   clear: `The context was cleared. This is where the work stood. ${IF_UNRELATED}`,
   crash: `The last session here was cut off. This is where its work stood. ${IF_UNRELATED}`,
   fresh: 'This session carries on from a save. This is where the work stands; wait for the user to say what is next.',
+  handover: HANDOVER_OPENING,
   asked: 'This is where the work stands.',
 };
 const CLOSING =
@@ -61,5 +62,8 @@ export function writeBrief(situation: Situation): Brief {
     if (written.text !== '') sections.push({ id, title, ...written });
   }
   const body = sections.map(({ title, text }) => `${heading(title)}\n${text}`);
-  return { text: sections.length === 0 ? '' : [opening, ...body, CLOSING].join('\n\n'), sections };
+  return {
+    text: sections.length === 0 && situation.occasion !== 'handover' ? '' : [opening, ...body, CLOSING].join('\n\n'),
+    sections,
+  };
 }

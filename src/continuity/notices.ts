@@ -49,7 +49,7 @@ export function loadNotice(
 }
 
 /** Why the guard stopped a call. The user reads it in the permission prompt, and the model if the call is denied. */
-export function repeatWarning(earlier: readonly Effect[]): string {
+export function repeatWarning(earlier: readonly Effect[], canAsk: boolean): string {
   const lines = earlier.slice(0, 5).map((effect) => {
     const { id, state, startedAt, result } = effect;
     const what = `\`${commandLine(effect)}\``;
@@ -59,7 +59,7 @@ export function repeatWarning(earlier: readonly Effect[]): string {
         : `${what} was already done at ${startedAt}, before a load went back to an earlier save. The load did not undo it.`;
     const printed = result ? ` Its result was: ${wordsOf(gistOf(result, 600), 600)}` : '';
     return inert(
-      `${history}${printed}\nTo send it again, the user approves this call, or runs: quicksave effects allow ${shortId(id)}`,
+      `${history}${printed}\nTo send it again, the user ${canAsk ? 'approves this call, or ' : ''}runs: quicksave effects allow ${shortId(id)}`,
     );
   });
   return `Quicksave stopped a repeat. ${lines.join('\n')}`;

@@ -8,8 +8,8 @@ import type { Missing, Plan } from '../model/plan.js';
 import type { FileChange, Save } from '../model/save.js';
 import type { Conversation } from '../sessions/conversation.js';
 
-/** `crash` is a new session after one that never ended; `fresh` and `asked` are `load --fresh` and `brief`. */
-export type Occasion = StartCause | 'crash' | 'fresh' | 'asked';
+/** `crash` is a new session after one that never ended; the others are `load --fresh`, `load --agent` and `brief`. */
+export type Occasion = StartCause | 'crash' | 'fresh' | 'handover' | 'asked';
 
 /** All that a brief is made from. */
 export interface Situation {
@@ -23,6 +23,8 @@ export interface Situation {
   earlierBranch?: string | null;
   /** Files that instruct the agent, and have changed since it read them. */
   policyChanges: FileChange[];
+  /** An instruction file that the agent does not read by itself. */
+  unreadInstructions?: string | null;
   effects: {
     /** Done by this conversation. */
     own: Effect[];

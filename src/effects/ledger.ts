@@ -78,9 +78,10 @@ export class Ledger {
   blocking(fingerprint: string, sessionId: string, callId: string): Entry[] {
     return entriesWhere(
       this.store,
-      `(fingerprint = ?1 OR intent = ?1) AND call_id IS NOT ?2 AND ((state = 'in-doubt' AND NOT allowed AND exit_code IS NOT 0)
+      `(fingerprint = ?1 OR intent = ?1) AND NOT (call_id IS ?2 AND session_id IS ?4 AND ended_at IS NULL)
+       AND ((state = 'in-doubt' AND NOT allowed AND exit_code IS NOT 0)
        OR (state != 'failed' AND EXISTS (SELECT 1 FROM abandoned_effects WHERE holder = ?3 AND effect_id = id)))`,
-      ...[fingerprint, callId, HOLDERS.session(sessionId)],
+      ...[fingerprint, callId, HOLDERS.session(sessionId), sessionId],
     );
   }
 

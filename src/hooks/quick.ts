@@ -1,6 +1,6 @@
 // The part of a hook that needs only small files. It decides whether the rest is loaded at all.
 
-import type { CallStart, HookDialect } from '../model/hook.js';
+import { type CallStart, type HookDialect, tellUser } from '../model/hook.js';
 import type { HookRun } from '../project/hooked/context.js';
 import type { Findings } from '../project/hooked/events.js';
 import { otherWorktreesOf } from '../project/hooked/worktrees.js';
@@ -38,7 +38,7 @@ async function look(
       presence.attend(session, { isStart: true });
       presence.noteSaveAttempt(session, { isStillDue: false });
       faults.prepare();
-      if (!isPlugin()) dialect.offerPrograms(launcherFolder());
+      if (!isPlugin()) dialect.offerPrograms?.(launcherFolder());
     });
     return findings;
   }
@@ -82,8 +82,9 @@ function passOnNotice({ event, presence, reply }: HookRun, dialect: HookDialect)
   )
     return undefined;
   const notice = presence.takeNotice(event.session);
-  Object.assign(reply, notice);
-  return notice?.toModel;
+  const { isBrief, ...said } = notice ?? {};
+  Object.assign(reply, said);
+  return isBrief ? undefined : notice?.toModel;
 }
 
 export async function onEvent(run: HookRun, dialect: HookDialect): Promise<void> {
@@ -99,7 +100,12 @@ export async function onEvent(run: HookRun, dialect: HookDialect): Promise<void>
   // Before the slow work, so that a session is not taken for crashed because its last save ran out of time.
   if (event.type === 'session-end') await run.attempt(() => presence.leave(event.session, event));
   if (findings || notice !== undefined) await (await loadStoreWork()).handleEvent(run, { ...findings, notice });
+  const { toModel } = run.reply;
+  if (toModel !== undefined && dialect.audience(event.name) !== 'both') {
+    run.reply.toModel = undefined;
+    await run.attempt(() => presence.leaveNotice(event.session, { toModel, isBrief: true }));
+  }
   const { warning } =
     event.type === 'session-start' || event.type === 'prompt' ? await planOf(run.root) : { warning: null };
-  if (warning && isWarningDue(run.root)) run.reply.toUser = [run.reply.toUser, warning].filter(Boolean).join('\n');
+  if (warning && isWarningDue(run.root)) tellUser(run.reply, warning);
 }

@@ -1,6 +1,7 @@
 import type { AgentSetup } from './agent-setup.js';
 import type { Pin, Wiring } from './hook.js';
 import type { SecretFilter } from './secrets.js';
+import type { Message, Step } from './step.js';
 import type { Briefing, CompactionBoundary, Passage, Task, TranscriptFacts, Turn } from './turn.js';
 
 /** A session as it lies in an agent's own folder. */
@@ -55,7 +56,31 @@ export interface Placement {
   isNew: boolean;
   launchFolder: string;
   resume: string[];
+  warnings?: string[];
+  /** Safe to repeat. */
   write(): void;
+}
+
+/** A conversation that no agent has had in this form. */
+export interface NewSession {
+  messages: Message[];
+  title: string;
+  root: string;
+  launchFolder: string;
+  /** The same seed leads to the same place. */
+  seed: string;
+}
+
+/** What an export or a load needs of an agent. */
+export interface AgentTransfer {
+  /** The steps that the agent would now send its model. A `compaction` among them takes the place of all before it. */
+  context(transcript: () => Iterable<Buffer>): Iterable<Step>;
+  redact(name: string, bytes: Iterable<Buffer>, secrets: SecretFilter): Iterable<Buffer>;
+  /** Why the session may not be written here, or null if it may. */
+  unsafeReason(session: SavedSession): string | null;
+  /** Picks a place that overwrites nothing. The same `seed` leads to the same place. */
+  place(session: SavedSession, root: string, seed: string): Placement;
+  placeNew(session: NewSession): Placement;
 }
 
 /** All that Quicksave knows of one agent's formats. */
@@ -66,10 +91,13 @@ export interface AgentAdapter {
   localPaths: RegExp;
   /** Project paths that instruct or configure this agent. */
   policyPaths: RegExp;
+  /** The instruction files at the top of a project, of which it reads the first that is there. */
+  instructionFiles: readonly string[];
   /** The files at the top of a project that it reads as instructions or settings. */
   policyFiles: readonly string[];
   wiring(): Promise<Wiring>;
   setup(): Promise<AgentSetup>;
+  transfer(): Promise<AgentTransfer>;
   /** The agent's own folder on this machine. */
   folder(): string;
   /** Where it keeps notes of its own on a repository, if it does. */
@@ -81,9 +109,10 @@ export interface AgentAdapter {
   findById(id: string): NativeSession | null;
   /** Null if the file is not one of this agent's transcripts. */
   openFile(path: string): NativeSession | null;
+  /** For a session that is not one file of lines: brings a copy in that form up to date, and gives its path. Else null. */
+  transcriptOf?(session: Pick<NativeSession, 'id' | 'path'>): string | null;
   /** The files that belong with the transcript, by their names inside a save. */
   sidecars(session: NativeSession, facts: Pick<TranscriptFacts, 'sidecarKeys'>): { name: string; path: string }[];
-  origin(root: string, facts: TranscriptFacts): SessionOrigin;
   reader(sink: TranscriptSink, state?: string): TranscriptReader;
   /** Whether a file with this name in a save is a transcript, such as a subagent's. */
   isTranscript(name: string): boolean;
@@ -91,12 +120,5 @@ export interface AgentAdapter {
   tasksIn(files: SavedSession['files']): Task[] | null;
   /** How many of the bytes written since a save complete it up to its pin. Null while they are not all there. */
   reach(pin: Pin, laterBytes: Iterable<Buffer>): number | null;
-  redact(name: string, bytes: Iterable<Buffer>, secrets: SecretFilter): Iterable<Buffer>;
-  /** Why the session may not be written here, or null if it may. */
-  unsafeReason(session: SavedSession): string | null;
-  /** Picks a place that overwrites nothing. The same `seed` leads to the same place. */
-  place(session: SavedSession, root: string, seed: string): Placement;
-  /** Picks a place for a new session that holds nothing but `brief`. */
-  placeFresh(brief: string, launchFolder: string, seed: string): Placement;
   resumeCommand(id: string): string[];
 }

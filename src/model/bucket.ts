@@ -82,8 +82,13 @@ export interface LoadChoices {
   paths: readonly string[];
   keepHead: boolean;
   onConflict: 'refuse' | 'merge' | 'replace';
-  /** The brief for a new session that takes the place of the save's conversation. */
-  freshBrief?: string;
+  /** Set where a new session takes the place of the save's own. */
+  newSession?: {
+    agent: string;
+    brief: string;
+    /** For the conversation before the brief. Null for a session that holds the brief alone. */
+    budgetTokens: number | null;
+  };
   /** Hears, even in a dry run, of each file that the load will write, or with null, delete. */
   foresee?(path: string, object: ObjectId | null): void;
 }
@@ -121,11 +126,23 @@ export interface LoadContext<Manifest> extends BucketContext, LoadChoices {
   scratchFolder: string;
 }
 
+/** How a conversation was rewritten for an agent. */
+export interface Conversion {
+  from: string;
+  budgetTokens: number;
+  estimatedTokens: number;
+  /** Whether it starts from a compaction. */
+  isCompacted: boolean;
+  shortened: { outputs: number; inputs: number; texts: number };
+  dropped: { turns: number; messages: number; reasoning: number; attachments: number };
+}
+
 /** What a bucket has to tell the user about a load. */
 export interface LoadReport {
   session: { agent: string; id: string } | null;
   resume: string[];
   resumeIn: string | null;
+  conversion: Conversion | null;
   changes: FileChange[];
   /** Changed files that instruct an agent or run commands. */
   policyChanges: string[];

@@ -19,6 +19,8 @@ export interface CallStart {
   id: string;
   /** True for a call by a subagent, which the session's own transcript does not have. */
   isSubagent: boolean;
+  /** False where the agent cannot put a question to the user, so that `HookReply.ask` denies the call. */
+  canAsk: boolean;
   use: { type: 'shell'; command: string } | { type: 'mcp'; server: string; tool: string; input: unknown } | null;
 }
 
@@ -69,6 +71,10 @@ export interface HookReply {
   ask?: string;
 }
 
+export function tellUser(reply: HookReply, line: string): void {
+  reply.toUser = reply.toUser === undefined ? line : `${reply.toUser}\n${line}`;
+}
+
 /** How far a conversation had got when a hook ran. The agent may not have written that much yet. */
 export type Pin =
   | { at: 'call'; id: string }
@@ -82,18 +88,17 @@ export interface HookDialect {
   launchFolder(): string | null;
   /** Null for an event that Quicksave has no use for. Throws if the input is not a hook's. */
   read(input: string, eventName: string): HookEvent | null;
-  /** Who hears what a hook says at this event: the user and the model, the user alone, or neither. */
+  /** Who hears what a hook says at this event. A brief that the model would not hear waits for a hook where it does. */
   audience(eventName: string): 'both' | 'user' | 'nobody';
   write(reply: HookReply, eventName: string): string;
   /** Whether the settings in this folder call Quicksave. */
   isWired(root: string): boolean;
   /** Makes the programs in `folder` available to the agent's shell, if it has none of their name. */
-  offerPrograms(folder: string): void;
+  offerPrograms?(folder: string): void;
 }
 
 export interface WiringReport {
-  /** The project paths that hold our wiring, and those of them that were made or changed. */
-  owned: string[];
+  /** The project paths that were made or changed. */
   changed: string[];
   warnings: string[];
 }
@@ -108,7 +113,12 @@ export interface OwnServer {
 /** Puts Quicksave into an agent's settings for a project, and takes it out again. */
 export interface Wiring {
   settingsPath: string;
-  ownServer: OwnServer;
+  /** Left out where `install` registers the server too. */
+  ownServer?: OwnServer;
+  /** The project paths that now hold our wiring and nothing that people would share. Git is told to ignore them. */
+  owned(root: string): string[];
+  /** What the user has yet to approve in the agent before it runs our hooks. Quicksave never does that for them. */
+  approvals?(root: string): string[];
   install(root: string, launcher: string): WiringReport;
   /** Gives the project paths that it changed. */
   remove(root: string): string[];
@@ -116,6 +126,6 @@ export interface Wiring {
   problems(root: string): string[];
   /** The shell command that the settings in `checkout` give for the start of a session, with input for it. */
   startHook(checkout: string, root: string): { command: string; input: string; env: Record<string, string> } | null;
-  /** Starts the agent so that it runs its start hooks and leaves, without calling a model. */
-  dryStart: readonly string[];
+  /** Starts the agent so that it runs its start hooks and leaves, without calling a model, if it has such a way. */
+  dryStart?: readonly string[];
 }

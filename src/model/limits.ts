@@ -22,6 +22,10 @@ export const SAVE_FILE_LIMITS = {
 
 export const MAX_PLAN_BYTES = 64 * 1024;
 
+/** What a conversation is cut down to for another agent. It leaves room to work in a window of 128,000 tokens. */
+export const DEFAULT_BUDGET_TOKENS = 80_000;
+export const MAX_BUDGET_TOKENS = 10_000_000;
+
 /** A longer transcript line is kept, but handled as plain text and not as a record. */
 export const MAX_LINE_BYTES = 32 * MIB;
 

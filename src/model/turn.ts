@@ -94,6 +94,8 @@ export interface TranscriptFacts {
   /** The last message that moved the work on, unlike the echo of `/exit`. Older saves lack it. */
   lastStepId?: string | null;
   model?: string | null;
+  /** Names the version or format that wrote it, where that is later than any that Quicksave was tested with. */
+  unknownVersion?: string;
   badLines: number;
   /** Reasoning blocks that the model's API would reject for want of a signature. */
   unsignedReasoning: number;

@@ -21,7 +21,7 @@ function isProgram(path: string): boolean {
   }
 }
 
-function findProgram(name: string, { root, willExist }: Surroundings): string | undefined {
+export function findProgram(name: string, { root, willExist }: Surroundings): string | undefined {
   const { PATH = '', PATHEXT = '' } = process.env;
   const folders = /[\\/]/.test(name) ? ['.'] : PATH.split(delimiter).filter(Boolean);
   const endings = process.platform === 'win32' ? ['', ...PATHEXT.split(';')] : [''];

@@ -107,7 +107,9 @@ function notesFor(
 }
 
 export interface BriefRequest
-  extends Partial<Pick<Situation, 'changedSince' | 'earlierBranch' | 'policyChanges' | 'redactions' | 'recall'>> {
+  extends Partial<
+    Pick<Situation, 'changedSince' | 'earlierBranch' | 'policyChanges' | 'redactions' | 'recall' | 'unreadInstructions'>
+  > {
   occasion: Occasion;
   /** Gives the files. */
   save: Envelope;
@@ -129,6 +131,7 @@ export function briefFor(site: ProjectSite, draft: StoreDraft, request: BriefReq
     changedSince,
     earlierBranch: request.earlierBranch,
     policyChanges,
+    unreadInstructions: request.unreadInstructions,
     effects: effectsOf(site, draft, conversation, abandoned),
     notes: notesFor(site, draft, envelope),
     recall: request.recall,

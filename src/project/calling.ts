@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { readTranscript } from '../agents/read-transcript.js';
 import { AGENTS } from '../agents/registry.js';
+import { readLive, transcriptPathOf } from '../agents/transcript-copy.js';
 import type { MemorySource } from '../model/memory.js';
 import { runningTurn } from '../sessions/in-play.js';
 import { agentNamed } from '../sessions/manifest.js';
-import { readBlocks } from '../store/blocks.js';
 import type { ProjectSite } from './project-site.js';
 
 interface Caller {
@@ -27,7 +27,10 @@ function callerOf(site: ProjectSite, isServer: boolean): Caller | null {
 
 export function callingSession(site: ProjectSite): MemorySource['session'] {
   const caller = callerOf(site, true);
-  return caller && existsSync(caller.transcript) ? { agent: caller.agent, id: caller.id } : null;
+  const agent = caller && agentNamed(AGENTS, caller.agent);
+  return agent && existsSync(transcriptPathOf(agent, { id: caller.id, path: caller.transcript }))
+    ? { agent: caller.agent, id: caller.id }
+    : null;
 }
 
 /** The session and turn that this process is working for, if any. */
@@ -37,6 +40,6 @@ export function callingTurn(site: ProjectSite, isServer: boolean): Pick<MemorySo
   if (!caller || !agent) return { session: null, turn: null };
   const turn = caller.isHooked
     ? runningTurn(site.store(), caller)
-    : readTranscript(agent, readBlocks(caller.transcript)).turns;
+    : readTranscript(agent, readLive(agent, { id: caller.id, path: caller.transcript })).turns;
   return { session: { agent: caller.agent, id: caller.id }, turn };
 }

@@ -4,7 +4,6 @@ import { LAYERS, type Layer } from '../model/layers.js';
 import type { Envelope, LeftOut, Save } from '../model/save.js';
 import { secretValuesOf } from '../plan/secret-values.js';
 import { requireWritable, writeSaveFile } from '../savefile/write.js';
-import { capturePresent, commitSave, sealPresent } from '../saves/capture.js';
 import { bucketContext, manifestIn } from '../saves/site.js';
 import { toSave } from '../saves/timeline.js';
 import { copyForTravel } from '../saves/travel.js';
@@ -15,6 +14,7 @@ import { secretsInEnvFile } from '../secrets/values.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { absolutePath, ifInProject, projectPaths } from './arguments.js';
 import { credentialsOfServers, mayListServers, requireReadableLimits } from './plan/travel.js';
+import { presentAsSave } from './present.js';
 import type { ProjectSite } from './project-site.js';
 
 export interface ExportOptions {
@@ -87,20 +87,6 @@ async function filesInSave(
     .flat()
     .filter((object) => objects.size(object) <= MAX_ENV_FILE_BYTES)
     .map((object) => objects.readAll(object));
-}
-
-/** Saves the present, unless the head already is the present. `keep` makes that last. */
-async function presentAsSave(
-  site: ProjectSite,
-  draft: StoreDraft,
-  overlook: string[],
-): Promise<{ envelope: Envelope; keep(): Promise<unknown> }> {
-  const present = await capturePresent(site, draft, { overlook });
-  const envelope = sealPresent(present, draft, 'manual');
-  const head = site.timeline().readIfSound(present.parents[0] ?? '')?.envelope;
-  if (head?.metadata.kind === 'manual' && JSON.stringify(head.buckets) === JSON.stringify(envelope.buckets))
-    return { envelope: head, keep: async () => undefined };
-  return { envelope, keep: () => commitSave(site, draft, present, envelope) };
 }
 
 export async function exportSave(site: ProjectSite, options: ExportOptions): Promise<ExportResult> {

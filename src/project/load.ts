@@ -1,19 +1,20 @@
-import { HOOK_DIALECTS } from '../agents/hook-registry.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { ObjectId } from '../model/storage.js';
-import { shortId } from '../model/text.js';
 import { admit, type Incoming } from '../saves/arrival.js';
 import { type LoadRequest, type LoadResult, loadSave } from '../saves/load.js';
 import { objectsOfSave } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
+import { keepWired, setUpWarnings } from './after-load.js';
 import { absolutePath, fileNamed, ifInProject, projectPaths } from './arguments.js';
-import { wiredCheckout } from './location.js';
+import { newSessionFor, requireSessionOptions, type SessionOptions } from './new-session.js';
 import { requireOneSessionAtMost, tellOpenSessions } from './open-sessions.js';
-import { lacksAfterLoad } from './plan/lacks.js';
+import { type Foreseen, lacksAfterLoad } from './plan/lacks.js';
+import { presentAsSave } from './present.js';
 import { ProjectSite } from './project-site.js';
+import { wiredAgents } from './setup/chosen-agents.js';
 
-export interface LoadOptions {
+export interface LoadOptions extends SessionOptions {
   only?: 'files' | 'conversation';
   /** Restores these files or folders and nothing else. */
   paths?: readonly string[];
@@ -25,15 +26,13 @@ export interface LoadOptions {
   replace?: boolean;
   /** Loads into a new worktree at this path, and leaves this one alone. */
   worktree?: string;
-  /** Starts a clean session from the save's brief, in place of its conversation. */
-  fresh?: boolean;
   dryRun?: boolean;
 }
 
-function toRequest(
-  site: ProjectSite,
-  { only, paths = [], keepHead = false, merge, replace, worktree, fresh, dryRun = false }: LoadOptions,
-): LoadRequest {
+type Request = LoadRequest & { session: SessionOptions };
+
+function toRequest(site: ProjectSite, options: LoadOptions): Request {
+  const { only, paths = [], keepHead = false, merge, replace, worktree, dryRun = false } = options;
   if ([merge, replace, worktree].filter(Boolean).length > 1) {
     throw new QuicksaveError(
       'bad-argument',
@@ -48,10 +47,7 @@ function toRequest(
       'Leave out one or the other.',
     );
   }
-  if (fresh && (only === 'files' || paths.length > 0)) {
-    const message = '--fresh starts a session, which --only files and --path do not.';
-    throw new QuicksaveError('bad-argument', message, 'Leave out one or the other.');
-  }
+  requireSessionOptions(options, only === 'files' || paths.length > 0);
   const onConflict = merge ? 'merge' : replace || worktree ? 'replace' : 'refuse';
   return {
     only: paths.length > 0 ? 'files' : only,
@@ -61,17 +57,8 @@ function toRequest(
     dryRun,
     overlook: [],
     openSessions: [],
-    freshBrief: fresh ? '' : undefined,
+    session: options,
   };
-}
-
-/** Hooks never travel, and without them no memory reaches the agent. */
-function setUpWarnings({ memories, root }: LoadResult): string[] {
-  const bringsMemories = memories.added.length + memories.updated.length > 0;
-  if (!bringsMemories || HOOK_DIALECTS.some((dialect) => wiredCheckout(dialect, root))) return [];
-  return [
-    'Quicksave is not set up in this project, so your agent gets neither these memories nor the MCP tools. Unless you use the plugin, run `quicksave init` next.',
-  ];
 }
 
 async function loadAndCheck(
@@ -79,59 +66,37 @@ async function loadAndCheck(
   draft: StoreDraft,
   incoming: Incoming,
   request: LoadRequest,
-): Promise<LoadResult> {
+): Promise<LoadResult & { foreseen: Foreseen }> {
   const files = new Map<string, ObjectId | null>();
   const result = await loadSave(site, draft, incoming, {
     ...request,
     foresee: (path, object) => files.set(path, object),
   });
-  const { missing, warnings } = await lacksAfterLoad(site, { files, objects: draft.objects }, result.foreign);
-  return { ...result, missing: [...missing, ...result.missing], warnings: [...result.warnings, ...warnings] };
+  const foreseen = { files, objects: draft.objects };
+  const { missing, warnings } = await lacksAfterLoad(site, foreseen, result.foreign);
+  return { ...result, foreseen, missing: [...missing, ...result.missing], warnings: [...result.warnings, ...warnings] };
 }
 
-/** The brief has to say what the load will do, so a dry run comes first. */
-async function freshBriefFor(
-  site: ProjectSite,
-  draft: StoreDraft,
-  incoming: Incoming,
-  request: LoadRequest,
-): Promise<string> {
-  const { envelope: save } = incoming;
-  if (!save.metadata.summary.session) {
-    const message = `Save ${shortId(save.metadata.id)} holds no conversation to start a session from.`;
-    throw new QuicksaveError('not-found', message, 'Load it without --fresh, and start your agent as usual.');
-  }
-  const { effectsSince, missing } = await loadAndCheck(site, draft, incoming, { ...request, dryRun: true });
-  const lacks = missing.filter(({ kind }) => kind);
-  return (await import('./brief.js')).briefFor(site, draft, {
-    occasion: 'fresh',
-    save,
-    abandoned: effectsSince,
-    lacks,
-    recall: await site.recaller(null),
-  }).text;
-}
-
-async function loadHere(
-  site: ProjectSite,
-  draft: StoreDraft,
-  incoming: Incoming,
-  given: LoadRequest,
-): Promise<LoadResult> {
-  const open = site.presence().openSessions();
+async function loadHere(site: ProjectSite, draft: StoreDraft, incoming: Incoming, given: Request): Promise<LoadResult> {
+  const [open, wired] = [site.presence().openSessions(), wiredAgents(site.root)];
   const warnings = requireOneSessionAtMost(open, given);
   const request = { ...given, openSessions: open.map(({ id }) => id) };
-  if (request.freshBrief !== undefined) request.freshBrief = await freshBriefFor(site, draft, incoming, request);
-  const result = await loadAndCheck(site, draft, incoming, request);
+  request.newSession = await newSessionFor(site, draft, incoming.envelope, given.session, (newSession) =>
+    loadAndCheck(site, draft, incoming, { ...request, newSession, dryRun: true }),
+  );
+  const { foreseen: _, ...result } = await loadAndCheck(site, draft, incoming, request);
   tellOpenSessions(site, open, result);
-  return { ...result, warnings: [...result.warnings, ...warnings, ...setUpWarnings(result)] };
+  if (given.session.agent !== undefined && !result.session)
+    warnings.push('The save holds no conversation to carry on. Start your agent as usual.');
+  warnings.push(...(await keepWired(site, wired)), ...setUpWarnings(result));
+  return { ...result, warnings: [...result.warnings, ...warnings] };
 }
 
 async function loadBeside(
   site: ProjectSite,
   draft: StoreDraft,
   incoming: Incoming,
-  request: LoadRequest,
+  request: Request,
   folder: string,
 ): Promise<LoadResult> {
   requireFreeFolder(folder);
@@ -164,10 +129,15 @@ async function loadBeside(
 
 export async function load(site: ProjectSite, name: string | undefined, options: LoadOptions): Promise<LoadResult> {
   const request = toRequest(site, options);
-  return site.run('inspect', async (draft) => {
+  const isOfPresent = name === undefined && options.agent !== undefined;
+  return site.run(isOfPresent && !request.dryRun ? 'write' : 'inspect', async (draft) => {
     const file = fileNamed(site, name);
     let incoming: Incoming;
-    if (file === null) incoming = { ...site.timeline().get(name), isNew: false };
+    if (isOfPresent) {
+      const { envelope, keep } = await presentAsSave(site, draft, []);
+      if (!request.dryRun) await keep();
+      incoming = { envelope, imported: false, isNew: !site.timeline().has(envelope.metadata.id) };
+    } else if (file === null) incoming = { ...site.timeline().get(name), isNew: false };
     else {
       const { readSaveFile } = await import('../savefile/read.js');
       const carried = await readSaveFile(file, draft.objects, [...site.buckets, ...site.lasting], site.onProgress);

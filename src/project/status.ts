@@ -76,7 +76,7 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
       !isIncluded(path, true) &&
       !isRebuildable(path) &&
       site.rules.layerOf(path) !== 'local' &&
-      !/^\.(claude|quicksave)(\/commands)?$/.test(path),
+      !/^\.(claude|codex|pi|gemini|opencode|quicksave)(\/(commands|extensions|plugins))?$/.test(path),
   );
   const skipped = present.metadata.skipped.filter(
     ({ path }) => site.rules.layerOf(path) !== 'local' && !isRebuildable(path),

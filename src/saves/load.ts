@@ -41,6 +41,7 @@ function combine(reports: Partial<LoadReport>[], root: string, dryRun: boolean):
     session: conversation?.session ?? null,
     resume: conversation?.resume ?? [],
     resumeIn: folder === null || dryRun || existsSync(folder) ? folder : root,
+    conversion: reports.find(({ conversion }) => conversion)?.conversion ?? null,
     changes: reports.flatMap(({ changes }) => changes ?? []),
     policyChanges: [...new Set(reports.flatMap(({ policyChanges }) => policyChanges ?? []))],
     branch: reports.find(({ branch }) => branch)?.branch ?? null,

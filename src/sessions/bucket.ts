@@ -2,11 +2,10 @@ import type { AgentAdapter } from '../model/agent.js';
 import type { Bucket } from '../model/bucket.js';
 import { arrive, sweepSessions } from './arrive.js';
 import { captureSession } from './capture.js';
-import { applySessionLoad, planSessionLoad, type SessionJournal } from './load.js';
+import type { SessionJournal } from './load/apply.js';
 import { type SessionManifest, transcriptWarnings } from './manifest.js';
 import { completeSession, type Shortfall } from './shortfall.js';
 import { SESSION_SCHEMA } from './tables.js';
-import { redactSession } from './travel.js';
 
 /** The conversation: the agent's own files as raw bytes, and the turns read from them. */
 export function sessionsBucket(agents: readonly AgentAdapter[]): Bucket<SessionManifest, SessionJournal> {
@@ -18,9 +17,9 @@ export function sessionsBucket(agents: readonly AgentAdapter[]): Bucket<SessionM
     part: 'conversation',
     capture: (context) => captureSession(agents, context),
     check: async (manifest, objects) => (await import('./check.js')).checkSession(manifest, objects, agents),
-    travel: async (manifest, context) => redactSession(agents, manifest, context),
-    planLoad: async (manifest, context) => planSessionLoad(agents, manifest, context),
-    apply: async (journal, context) => applySessionLoad(agents, journal, context),
+    travel: async (manifest, context) => (await import('./travel.js')).redactSession(agents, manifest, context),
+    planLoad: async (manifest, context) => (await import('./load/plan.js')).planSessionLoad(agents, manifest, context),
+    apply: async (journal, context) => (await import('./load/apply.js')).applySessionLoad(agents, journal, context),
     describe: ({ files, facts }) => ({
       sessionFiles: files.map(({ name, size }) => ({ name, size })),
       warnings: transcriptWarnings(facts),

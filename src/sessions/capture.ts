@@ -1,4 +1,6 @@
 import { statSync } from 'node:fs';
+import { originOf } from '../agents/session-files.js';
+import { transcriptPathOf } from '../agents/transcript-copy.js';
 import { type AgentAdapter, TRANSCRIPT } from '../model/agent.js';
 import type { CaptureContext, Captured } from '../model/bucket.js';
 import { systemCode } from '../model/errors.js';
@@ -19,7 +21,8 @@ function hookedSession(
   agents: readonly AgentAdapter[],
   { agent: name, id, transcript }: HookSession,
 ): LiveSession | null {
-  const [agent, stats] = [agentNamed(agents, name), statSync(transcript, { throwIfNoEntry: false })];
+  const agent = agentNamed(agents, name);
+  const stats = agent && statSync(transcriptPathOf(agent, { id, path: transcript }), { throwIfNoEntry: false });
   return agent && stats?.isFile() ? { agent, id, path: transcript, modifiedMs: stats.mtimeMs } : null;
 }
 
@@ -47,7 +50,7 @@ async function captureLive(
 ): Promise<Captured<SessionManifest> | null> {
   const { draft, onProgress } = context;
   const growing = new GrowingFiles(context, session.path);
-  const { facts, lastTurn, reader, transcript, edges } = growing.store(session.path, (file) => {
+  const { facts, lastTurn, reader, transcript, edges } = growing.store(transcriptPathOf(agent, session), (file) => {
     const read = (start: number, end: number): Iterable<Buffer> =>
       metered(readRange(file.fd, start, end), (done) =>
         onProgress({ task: 'Reading turns', done, total: end - start }),
@@ -70,7 +73,7 @@ async function captureLive(
       skipped.push({ path, reason: `could not be read (${systemCode(error)})` });
     }
   }
-  const origin = agent.origin(context.root, facts);
+  const origin = originOf(agent, context.root, facts);
   const manifest = { agent: agent.name, id: session.id, origin, facts, source: session.path, files };
 
   // The parent is asked too, since a session that a load has just forked is new in nothing but its id.

@@ -1,12 +1,12 @@
 import { statSync } from 'node:fs';
 import { readTranscript } from '../agents/read-transcript.js';
+import { readLive, transcriptPathOf } from '../agents/transcript-copy.js';
 import { type AgentAdapter, type NativeSession, TRANSCRIPT } from '../model/agent.js';
 import type { RequestSnapshot } from '../model/brief.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { Draft } from '../model/storage.js';
 import { oneLine } from '../model/text.js';
 import type { CompactionBoundary, Turn } from '../model/turn.js';
-import { readBlocks } from '../store/blocks.js';
 import { liveSessions, matchId } from './choose.js';
 import { readHistory } from './conversation.js';
 import { agentNamed, type SessionManifest } from './manifest.js';
@@ -64,7 +64,7 @@ function transcriptsOf(
 ): ReturnType<Entry['transcripts']> {
   const stored = row && { name: TRANSCRIPT, object: row.transcript, size: row.bytes };
   const files = file
-    ? [{ name: TRANSCRIPT, path: file.path }, ...adapter.sidecars(file, { sidecarKeys: [] })]
+    ? [{ name: TRANSCRIPT, path: transcriptPathOf(adapter, file) }, ...adapter.sidecars(file, { sidecarKeys: [] })]
     : ((JSON.parse(row?.files ?? 'null') as SessionManifest['files'] | null) ?? (stored ? [stored] : []));
   return files.filter(({ name }) => adapter.isTranscript(name));
 }
@@ -102,8 +102,12 @@ export class SessionCatalog {
         const updatedAt = file ? new Date(file.modifiedMs).toISOString() : (row?.updatedAt ?? '');
         // A removed session comes back if it is used again.
         if (!adapter || (label?.removedAt && label.removedAt >= updatedAt)) return [];
-        const current = !file || statSync(file.path).size === row?.bytes ? row : undefined;
-        const read = (): Iterable<Buffer> => (file ? readBlocks(file.path) : draft.objects.read(row?.transcript ?? ''));
+        // The size of a copy says nothing until it has been brought up to date, which a list should not cost.
+        const isSaved = (path: string): boolean =>
+          adapter.transcriptOf ? (row?.updatedAt ?? '') >= updatedAt : statSync(path).size === row?.bytes;
+        const current = !file || isSaved(file.path) ? row : undefined;
+        const read = (): Iterable<Buffer> =>
+          file ? readLive(adapter, file) : draft.objects.read(row?.transcript ?? '');
         return [
           {
             agent,

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { unsafeSessionReason } from '../agents/placing.js';
 import type { AgentAdapter } from '../model/agent.js';
 import { untrusted } from '../model/errors.js';
 import type { Objects } from '../model/storage.js';
@@ -26,6 +27,7 @@ const manifestShape: z.ZodType<SessionManifest> = z.object({
     lastMessageId: z.string().nullable(),
     lastStepId: z.string().nullish(),
     model: z.string().nullish(),
+    unknownVersion: z.string().optional(),
     badLines: amount,
     unsignedReasoning: amount,
     midCall: z.boolean(),
@@ -37,6 +39,7 @@ const manifestShape: z.ZodType<SessionManifest> = z.object({
   // A path in here would make the next save read a file of the sender's choosing.
   source: z.undefined().optional(),
   files: z.array(z.object({ name: path, object: objectIdShape, size: amount })),
+  neutral: z.object({ object: objectIdShape, size: amount }).optional(),
   snapshots: z
     .array(
       z.object({
@@ -53,11 +56,13 @@ const manifestShape: z.ZodType<SessionManifest> = z.object({
     .optional(),
 });
 
-export function checkSession(value: unknown, objects: Objects, agents: readonly AgentAdapter[]): void {
+export async function checkSession(value: unknown, objects: Objects, agents: readonly AgentAdapter[]): Promise<void> {
   const manifest = requireShape(manifestShape, value, 'session');
   if (!transcriptOf(manifest)) throw untrusted('its session has no transcript');
   if (new Set(manifest.files.map(({ name }) => name)).size < manifest.files.length)
     throw untrusted('it lists a session file twice');
-  const reason = agentNamed(agents, manifest.agent)?.unsafeReason(asSavedSession(manifest, objects));
+  const [session, transfer] = [asSavedSession(manifest, objects), await agentNamed(agents, manifest.agent)?.transfer()];
+  // A session of an agent that this build does not know can still be loaded into one that it does.
+  const reason = transfer ? transfer.unsafeReason(session) : unsafeSessionReason(session, /^/, () => true);
   if (reason) throw untrusted(reason);
 }

@@ -1,9 +1,10 @@
 import { readTranscript } from '../agents/read-transcript.js';
+import { originOf } from '../agents/session-files.js';
+import { readLive } from '../agents/transcript-copy.js';
 import type { AgentAdapter } from '../model/agent.js';
 import type { HookSession } from '../model/hook.js';
 import type { Draft, Tables } from '../model/storage.js';
 import type { Briefing, CompactionBoundary, Task, TranscriptFacts, Turn } from '../model/turn.js';
-import { readBlocks } from '../store/blocks.js';
 import { asSavedSession, type SessionManifest, transcriptOf } from './manifest.js';
 
 interface History {
@@ -86,6 +87,6 @@ export function conversationOf(agent: AgentAdapter, manifest: SessionManifest, d
 
 /** Straight from the agent's transcript, with no store. */
 export function liveConversation(agent: AgentAdapter, { id, transcript }: HookSession, root: string): Conversation {
-  const { facts, ...history } = readHistory(agent, readBlocks(transcript));
-  return toConversation({ agent: agent.name, id, facts, origin: agent.origin(root, facts) }, history);
+  const { facts, ...history } = readHistory(agent, readLive(agent, { id, path: transcript }));
+  return toConversation({ agent: agent.name, id, facts, origin: originOf(agent, root, facts) }, history);
 }

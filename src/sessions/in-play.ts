@@ -1,10 +1,9 @@
 // What a session is in the middle of, as far as its last save shows.
-import { existsSync } from 'node:fs';
+import { readLive } from '../agents/transcript-copy.js';
 import type { AgentAdapter } from '../model/agent.js';
 import type { HookSession } from '../model/hook.js';
 import type { Tables } from '../model/storage.js';
 import type { ToolCall, Turn } from '../model/turn.js';
-import { readBlocks } from '../store/blocks.js';
 import { readHistory } from './conversation.js';
 import { snapshotsOf } from './snapshots.js';
 
@@ -40,8 +39,8 @@ interface Context {
 
 function briefingsInContext(tables: Tables, agent: AgentAdapter, { id, transcript }: HookSession): { text: string }[] {
   // A fork is in no table until it has done something new.
-  if (!tables.get('SELECT 1 FROM sessions WHERE agent = ? AND id = ?', agent.name, id) && existsSync(transcript)) {
-    const { briefings, boundaries } = readHistory(agent, readBlocks(transcript));
+  if (!tables.get('SELECT 1 FROM sessions WHERE agent = ? AND id = ?', agent.name, id)) {
+    const { briefings, boundaries } = readHistory(agent, readLive(agent, { id, path: transcript }));
     return briefings.filter(({ afterBoundary }) => afterBoundary === boundaries.length);
   }
   const query = `SELECT text FROM briefings WHERE agent = ?1 AND session_id = ?2 AND after_boundary =

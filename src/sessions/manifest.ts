@@ -14,6 +14,8 @@ export interface SessionManifest {
   source?: string;
   /** The agent's own files, byte for byte. */
   files: ({ name: string } & ObjectRef)[];
+  /** The conversation in no agent's format. Only in a copy that travels. */
+  neutral?: ObjectRef;
   /** Only in a copy that travels. A store keeps its own in a table. */
   snapshots?: RequestSnapshot[];
 }
@@ -44,8 +46,13 @@ export function transcriptWarnings({
   messages,
   reachableMessages,
   unsignedReasoning,
+  unknownVersion,
 }: TranscriptFacts): string[] {
   const warnings: string[] = [];
+  if (unknownVersion)
+    warnings.push(
+      `The session was written by ${unknownVersion}, which is newer than this Quicksave knows. It is saved raw, exactly as written, but its turns may be misread.`,
+    );
   if (badLines > 0)
     warnings.push(`The transcript has ${count(badLines, 'unreadable line')}, kept as written and read past.`);
   if (reachableMessages < messages) {

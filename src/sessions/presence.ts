@@ -14,6 +14,8 @@ export interface OpenCall {
   mayUnwire: boolean;
 }
 
+/** Word for a session's next hook: of a load, or a brief that its model could not hear at once. */
+type Notice = HookReply & { isBrief?: boolean };
 type Marker = HookSession & { stamp: string | null };
 type Kind = 'session' | 'cleared' | 'call' | 'notice' | 'saved' | 'due' | 'rewound';
 
@@ -36,8 +38,8 @@ export class Presence {
     this.write(path, marker);
   }
 
-  leave({ id }: HookSession, { isCleared = false } = {}): void {
-    this.write(join(this.folder, 'left'), true);
+  leave({ id, agent }: HookSession, { isCleared = false } = {}): void {
+    this.write(join(this.folder, `left-${agent}`), true);
     if (isCleared && this.has('session', { id })) renameSync(this.pathOf('session', id), this.pathOf('cleared', id));
     for (const kind of ['session', 'saved', 'due', 'notice', 'rewound'] as const)
       rmSync(this.pathOf(kind, id), { force: true });
@@ -96,12 +98,11 @@ export class Presence {
     else rmSync(this.pathOf('rewound', id), { force: true });
   }
 
-  /** Leaves word for the session's next hook. */
-  leaveNotice({ id }: HookSession, notice: HookReply): void {
+  leaveNotice({ id }: HookSession, notice: Notice): void {
     this.write(this.pathOf('notice', id), notice);
   }
 
-  takeNotice({ id }: HookSession): HookReply | null {
+  takeNotice({ id }: HookSession): Notice | null {
     return this.take(this.pathOf('notice', id));
   }
 
@@ -121,12 +122,14 @@ export class Presence {
     return Date.now() - (statSync(this.pathOf('saved', id), { throwIfNoEntry: false })?.mtimeMs ?? 0);
   }
 
-  /** When the worktree was set up, and when a hook last fired in it. */
-  times(): { preparedMs: number | null; lastHookMs: number | null } {
+  /** When the worktree was set up, and when a hook last fired in it: one of this agent's, or of any. */
+  times(agent?: string): { preparedMs: number | null; lastHookMs: number | null } {
     const timeOf = (name: string): number | null =>
       statSync(join(this.folder, name), { throwIfNoEntry: false })?.mtimeMs ?? null;
-    const open = this.all('session').map(({ ageMs }) => Date.now() - ageMs);
-    return { preparedMs: timeOf('fault'), lastHookMs: Math.max(timeOf('left') ?? 0, ...open) || null };
+    const open = this.all<Marker>('session').filter(({ value }) => (agent ?? value.agent) === value.agent);
+    const left = this.names().filter((name) => (agent ? name === `left-${agent}` : name.startsWith('left-')));
+    const moments = [...open.map(({ ageMs }) => Date.now() - ageMs), ...left.map((name) => timeOf(name) ?? 0)];
+    return { preparedMs: timeOf('fault'), lastHookMs: Math.max(0, ...moments) || null };
   }
 
   private sessionsThat(areOpen: boolean): HookSession[] {
@@ -141,10 +144,13 @@ export class Presence {
     return join(this.folder, `${ids.map((id) => encodeURIComponent(id.slice(-80))).join('+')}.${kind}`);
   }
 
+  private names(): string[] {
+    return statSync(this.folder, { throwIfNoEntry: false }) ? readdirSync(this.folder) : [];
+  }
+
   /** The latest first. */
   private all<Value>(kind: Kind): { path: string; value: Value; ageMs: number }[] {
-    const names = statSync(this.folder, { throwIfNoEntry: false }) ? readdirSync(this.folder) : [];
-    return names
+    return this.names()
       .filter((name) => name.endsWith(`.${kind}`))
       .flatMap((name) => {
         const path = join(this.folder, name);

@@ -1,6 +1,7 @@
 // A hook never waits for the agent to write its transcript. The save notes how far it should reach, and is completed later.
 import { closeSync, existsSync, fstatSync, openSync } from 'node:fs';
 import { feedReader } from '../agents/read-transcript.js';
+import { transcriptPathOf } from '../agents/transcript-copy.js';
 import { type AgentAdapter, TRANSCRIPT } from '../model/agent.js';
 import type { BucketContext, Completed } from '../model/bucket.js';
 import type { Pin } from '../model/hook.js';
@@ -40,8 +41,9 @@ export async function completeSession(
   { draft, plan }: BucketContext,
 ): Promise<Completed<SessionManifest> | 'wait' | null> {
   const [agent, saved] = [agentNamed(agents, manifest.agent), transcriptOf(manifest)];
-  if (!agent || !saved || !manifest.source || !existsSync(manifest.source)) return null;
-  const fd = openSync(manifest.source, 'r');
+  const path = agent && manifest.source && transcriptPathOf(agent, { id: manifest.id, path: manifest.source });
+  if (!agent || !saved || !path || !existsSync(path)) return null;
+  const fd = openSync(path, 'r');
   try {
     const { size } = fstatSync(fd);
     if (size < saved.size || edgesOf(fd, saved.size) !== edges) return null;

@@ -1,12 +1,9 @@
 import type { AgentAdapter } from '../../model/agent.js';
 import { autoMemoryFolder } from './auto-memory.js';
-import { callingSession, findById, openFile, originOf, projectSessions, sidecars } from './find.js';
-import { placeFresh } from './fresh.js';
+import { callingSession, findById, openFile, projectSessions, sidecars } from './find.js';
 import { configFolder, resumeCommand } from './layout.js';
 import { reach } from './reach.js';
-import { ClaudeCodeReader } from './reader.js';
-import { place, unsafeReason } from './restore.js';
-import { redact } from './rewrite.js';
+import { readerOf } from './reader.js';
 import { tasksIn } from './tasks.js';
 
 export const claudeCode: AgentAdapter = {
@@ -15,9 +12,11 @@ export const claudeCode: AgentAdapter = {
   localPaths:
     /(^|\/)(\.claude\/(settings\.local\.json|\.credentials\.json|commands\/quicksave\.md)|\.claude\.json(\.backup.*)?)$/i,
   policyPaths: /(^|\/)(CLAUDE(\.local)?\.md$|\.claude(-plugin)?(\/(?!worktrees\/)|$))/i,
+  instructionFiles: ['CLAUDE.md', '.claude/CLAUDE.md'],
   policyFiles: ['CLAUDE.md', 'CLAUDE.local.md', '.claude/CLAUDE.md', '.claude/settings.json'],
   wiring: async () => (await import('./wiring.js')).claudeCodeWiring,
   setup: async () => (await import('./setup.js')).claudeCodeSetup,
+  transfer: async () => (await import('./transfer.js')).claudeCodeTransfer,
   folder: configFolder,
   memoryFolder: autoMemoryFolder,
   sessions: projectSessions,
@@ -25,14 +24,9 @@ export const claudeCode: AgentAdapter = {
   findById,
   openFile,
   sidecars,
-  origin: originOf,
-  reader: (sink, state) => new ClaudeCodeReader(sink, state),
+  reader: readerOf,
   isTranscript: (name) => name.endsWith('.jsonl') && !name.startsWith('session/tool-results/'),
   tasksIn,
   reach,
-  redact,
-  unsafeReason,
-  place,
-  placeFresh,
   resumeCommand,
 };

@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { readCache } from '../../store/cache-file.js';
+import { type Fields, textOf } from '../records.js';
 import { LOCAL_SETTINGS } from './hooks.js';
 import { configFolder, folderNameFor, projectsFolder } from './layout.js';
-import { type Fields, textOf } from './records.js';
 
 /** As Claude Code does, this ignores the setting in a project's shared file, which a clone could point anywhere. */
 export function autoMemoryFolder(mainCheckout: string): string {

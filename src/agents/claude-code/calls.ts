@@ -1,24 +1,10 @@
 // What Claude Code's own tools mean.
-import { headOf, oneLine, tailOf } from '../../model/text.js';
+import { headOf } from '../../model/text.js';
 import type { Task, ToolCall } from '../../model/turn.js';
-import { type Fields, fieldsOf, textOf, textsOf } from './records.js';
+import { type Fields, fieldsOf, listOf, textOf, textsOf } from '../records.js';
+import { MAX_TASKS, toTask, toTasks, toToolCall } from '../tool-calls.js';
 
-const LINE_LENGTH = 200;
-const MAX_TARGET_LENGTH = 4000;
-const OUTPUT_LENGTH = { done: 300, failed: 900 };
 const MAX_PLAN_LENGTH = 6000;
-const MAX_TASKS = 200;
-const TARGET_FIELDS = [
-  'command',
-  'file_path',
-  'notebook_path',
-  'url',
-  'query',
-  'pattern',
-  'path',
-  'description',
-  'subject',
-];
 const KINDS = new Map<string, ToolCall['kind']>([
   ['Read', 'read'],
   ['NotebookRead', 'read'],
@@ -36,29 +22,17 @@ const REFUSAL =
 const REASON_FOR_REFUSAL = /(?:reason for the rejection|the user said):\s*([\s\S]+)/;
 
 export function callOf(block: Fields): ToolCall {
-  const input = fieldsOf(block.input);
   const [id, name] = [textOf(block.id) ?? '', textOf(block.name) ?? ''];
-  const whole = TARGET_FIELDS.map((field) => textOf(input[field])).find((value) => value !== null) ?? '';
-  const [target, kind] = [oneLine(whole, LINE_LENGTH), KINDS.get(name)];
-  const fullTarget = kind && whole !== target ? headOf(whole, MAX_TARGET_LENGTH) : undefined;
-  return { id, name, target, status: 'open', ...(kind && { kind }), ...(fullTarget && { fullTarget }) };
+  return toToolCall({ id, name, input: fieldsOf(block.input), kind: KINDS.get(name) });
 }
 
 export function outputOf({ content }: Fields): string {
-  return textOf(content) ?? textsOf(Array.isArray(content) ? content.map(fieldsOf) : []).join('\n');
+  return textOf(content) ?? textsOf(listOf(content).map(fieldsOf)).join('\n');
 }
 
-function wasRefused(output: string, record: Fields): boolean {
+export function wasRefused(output: string, record: Fields): boolean {
   const { decision } = fieldsOf(record.permissionDecision);
-  return decision === undefined ? 'toolDenialKind' in record || REFUSAL.test(output) : decision === 'reject';
-}
-
-export function closeCall(call: ToolCall, result: Fields, record: Fields): void {
-  const output = outputOf(result).trim();
-  call.status = result.is_error ? 'failed' : 'done';
-  if (result.is_error && wasRefused(output, record)) call.denied = true;
-  else if (output !== '' && (result.is_error || call.kind === 'shell'))
-    call.output = tailOf(output, OUTPUT_LENGTH[call.status]);
+  return decision === undefined ? 'toolDenialKind' in record || REFUSAL.test(output.trim()) : decision === 'reject';
 }
 
 /** What the user said by way of a call's result: answers to a question, or a reason for refusing. */
@@ -71,12 +45,6 @@ export function remarksIn(call: ToolCall, result: Fields, record: Fields): strin
   return Object.entries(answers).map(([question, answer]) => `${String(answer)} (in answer to: ${question})`);
 }
 
-export function toTask(fields: Fields, id: string): Task {
-  const status =
-    fields.status === 'in_progress' ? 'in-progress' : fields.status === 'completed' ? 'completed' : 'pending';
-  return { id, subject: headOf(textOf(fields.subject) ?? textOf(fields.content) ?? '', 300), status };
-}
-
 /** The part of a call's input that counts once the call has succeeded, or null for most tools. */
 export function bookkeepingOf(block: Fields): Fields | null {
   if (!BOOKKEEPING_TOOLS.has(textOf(block.name) ?? '')) return null;
@@ -86,8 +54,7 @@ export function bookkeepingOf(block: Fields): Fields | null {
 
 /** The to-do list after a call that succeeded, or null if the call left it alone. */
 export function tasksAfter(tasks: readonly Task[], name: string, input: Fields, output: string): Task[] | null {
-  if (name === 'TodoWrite' && Array.isArray(input.todos))
-    return input.todos.slice(0, MAX_TASKS).map((todo, index) => toTask(fieldsOf(todo), String(index + 1)));
+  if (name === 'TodoWrite' && Array.isArray(input.todos)) return toTasks(input.todos.map(fieldsOf));
   if (name === 'TaskCreate') {
     const id = /#(\w+)/.exec(output)?.[1] ?? String(tasks.length + 1);
     return [...tasks.filter((task) => task.id !== id), toTask(input, id)].slice(-MAX_TASKS);

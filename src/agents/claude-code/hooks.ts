@@ -1,12 +1,12 @@
-import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CallEnd, CallStart, HookDetail, HookDialect, HookReply } from '../../model/hook.js';
 import { shellCommand } from '../../model/text.js';
+import { callsQuicksave, readHookInput } from '../hook-input.js';
+import { type Fields, fieldsOf, textOf } from '../records.js';
 import { isAutomatic } from './prompts.js';
-import { type Fields, fieldsOf, textOf } from './records.js';
 
 export const LOCAL_SETTINGS = '.claude/settings.local.json';
-export const OUR_COMMAND = /quicksave.{0,9} hook claude-code /;
 
 /** Other tools change neither the outside world nor files in ways that Claude Code cannot tell us of afterwards. */
 const WATCHED_TOOLS = '^(Bash|mcp__.*)$';
@@ -35,7 +35,7 @@ function callStart(input: Fields): CallStart {
   let use: CallStart['use'] = null;
   if (tool === 'Bash' && command !== null) use = { type: 'shell', command };
   if (mcp) use = { type: 'mcp', server: mcp[1] ?? '', tool: mcp[2] ?? '', input: toolInput };
-  return { id: textOf(input.tool_use_id) ?? '', isSubagent: 'agent_id' in input, use };
+  return { id: textOf(input.tool_use_id) ?? '', isSubagent: 'agent_id' in input, canAsk: true, use };
 }
 
 function callEnd(input: Fields, how: Pick<CallEnd, 'outcome'> & Partial<CallEnd>): CallEnd {
@@ -125,29 +125,8 @@ export const claudeCodeHooks: HookDialect = {
   launchFolder: () => process.env.CLAUDE_PROJECT_DIR || null,
   audience: (name) => EVENTS[name]?.heardBy ?? 'nobody',
   write,
-
-  read(text, given) {
-    const input = fieldsOf(JSON.parse(text));
-    const [id, name] = [textOf(input.session_id), textOf(input.hook_event_name) ?? given];
-    if (!id) throw new Error('it names no session');
-    const detail = detailOf(name, input);
-    const transcript = textOf(input.transcript_path) ?? '';
-    return (
-      detail && {
-        ...detail,
-        name,
-        session: { agent: 'claude-code', id, transcript, pid: Number(process.env.CLAUDE_PID) || null },
-        folder: textOf(input.cwd) ?? process.cwd(),
-        model: textOf(input.model),
-        promptId: textOf(input.prompt_id),
-      }
-    );
-  },
-
-  isWired(root) {
-    const path = join(root, LOCAL_SETTINGS);
-    return existsSync(path) && OUR_COMMAND.test(readFileSync(path, 'utf8'));
-  },
+  read: (text, name) => readHookInput(text, { agent: 'claude-code', name, pidVariable: 'CLAUDE_PID' }, detailOf),
+  isWired: (root) => callsQuicksave(join(root, LOCAL_SETTINGS), 'claude-code'),
 
   offerPrograms(folder) {
     const file = process.env.CLAUDE_ENV_FILE;

@@ -1,13 +1,9 @@
 // Where Claude Code keeps a session's files, and what they are called inside a save.
-import { type Dirent, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { TRANSCRIPT } from '../../model/agent.js';
-import { systemCode } from '../../model/errors.js';
 import { unsafePathReason } from '../../model/paths.js';
-import { sha256 } from '../../store/blocks.js';
 
-export const SESSION_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 export const MAX_FOLDER_NAME = 200;
 
 /** `session/` is the folder named after the id; `beside/` holds the subagent files of older versions. */
@@ -16,11 +12,6 @@ const SIDECAR_NAME =
 
 export function configFolder(): string {
   return resolve(process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude'));
-}
-
-/** A session id that depends only on `seed`. */
-export function idFrom(seed: string): string {
-  return sha256([seed]).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
 }
 
 export function resumeCommand(id: string): string[] {
@@ -42,15 +33,6 @@ export function folderNameFor(path: string): string {
 
 export function projectsFolder(): string {
   return join(configFolder(), 'projects');
-}
-
-export function listFolder(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch (error) {
-    if (systemCode(error) === 'ENOENT' || systemCode(error) === 'ENOTDIR') return [];
-    throw error;
-  }
 }
 
 export function isSessionFileName(name: string): boolean {

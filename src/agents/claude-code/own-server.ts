@@ -7,8 +7,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { QuicksaveError, systemCode } from '../../model/errors.js';
 import type { OwnServer } from '../../model/hook.js';
+import { type Fields, fieldsOf } from '../records.js';
 import { badSettings, SettingsFile } from '../settings-file.js';
-import { type Fields, fieldsOf } from './records.js';
 
 const NAME = 'quicksave';
 /** Claude Code takes its lock over after this long, too. */

@@ -1,18 +1,17 @@
 import { OUR_TEXT } from '../../model/hook.js';
 import type { Passage } from '../../model/turn.js';
+import { type Fields, textOf, textsOf } from '../records.js';
+import { callText } from '../tool-calls.js';
 import { outputOf } from './calls.js';
 import { queuedText, readUserText } from './prompts.js';
-import { blocksOf, type Fields, textOf, textsOf } from './records.js';
+import { blocksOf } from './records.js';
 
 type Said = Pick<Passage, 'kind' | 'text'>;
 
 const REMINDER = /<system-reminder>[\s\S]{0,5000}?<\/system-reminder>/g;
-const MAX_DEPTH = 8;
 
-function stringsIn(value: unknown, depth = 0): string[] {
-  if (typeof value === 'string') return [value];
-  if (typeof value !== 'object' || value === null || depth > MAX_DEPTH) return [];
-  return Object.values(value).flatMap((inner) => stringsIn(inner, depth + 1));
+export function withoutReminders(output: string): string {
+  return output.replace(REMINDER, '');
 }
 
 function fromUser(record: Fields): Said[] {
@@ -20,7 +19,7 @@ function fromUser(record: Fields): Said[] {
   if (record.isCompactSummary) return [{ kind: 'summary', text: textsOf(blocks).join('\n') }];
   const results = blocks.filter(({ type }) => type === 'tool_result');
   if (results.length > 0)
-    return results.map((result) => ({ kind: 'output', text: outputOf(result).replace(REMINDER, '') }));
+    return results.map((result) => ({ kind: 'output', text: withoutReminders(outputOf(result)) }));
   const said = readUserText(blocks);
   return 'text' in said && !record.isMeta ? [{ kind: record.isSidechain ? 'call' : 'prompt', text: said.text }] : [];
 }
@@ -29,7 +28,7 @@ function fromAssistant(record: Fields): Said[] {
   return blocksOf(record).flatMap((block): Said[] => {
     if (block.type === 'text') return [{ kind: 'reply', text: textOf(block.text) ?? '' }];
     if (block.type !== 'tool_use') return [];
-    return [{ kind: 'call', text: `${textOf(block.name) ?? ''}: ${stringsIn(block.input).join('\n')}` }];
+    return [{ kind: 'call', text: callText(textOf(block.name) ?? '', block.input) }];
   });
 }
 

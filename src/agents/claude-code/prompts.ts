@@ -1,5 +1,6 @@
 import { OUR_TEXT } from '../../model/hook.js';
-import { blocksOf, type Fields, fieldsOf, textsOf } from './records.js';
+import { type Fields, fieldsOf, textsOf } from '../records.js';
+import { blocksOf } from './records.js';
 
 /** Text that the program puts in the user's mouth. */
 const INJECTED = /^\s*<(system-reminder|ide_\w+|local-command-\w+|bash-std\w+|user-prompt-submit-hook)>/;

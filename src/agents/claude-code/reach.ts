@@ -1,8 +1,9 @@
 // Claude Code writes its transcript in batches, so a hook can run before the records that it is about are there.
 import type { Pin } from '../../model/hook.js';
 import { splitLines } from '../../store/lines.js';
+import { type Fields, fieldsOf, parseRecord, textsOf } from '../records.js';
 import { readUserText } from './prompts.js';
-import { blocksOf, type Fields, fieldsOf, parseRecord, textsOf } from './records.js';
+import { blocksOf } from './records.js';
 
 function isReply(record: Fields, ending: string | null): boolean {
   if (record.type !== 'assistant') return false;

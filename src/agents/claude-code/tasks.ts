@@ -1,7 +1,7 @@
 import type { SavedSession } from '../../model/agent.js';
 import type { Task } from '../../model/turn.js';
-import { toTask } from './calls.js';
-import { parseRecord } from './records.js';
+import { parseRecord } from '../records.js';
+import { toTask } from '../tool-calls.js';
 
 /** The task tools keep a file a task, which subagents change too. */
 export function tasksIn(files: SavedSession['files']): Task[] | null {

@@ -1,5 +1,6 @@
 import type { Usage } from '../../model/turn.js';
-import { type Fields, fieldsOf, textOf } from './records.js';
+import { type Fields, fieldsOf, textOf } from '../records.js';
+import { noUsage } from '../turn-log.js';
 
 const USAGE_FIELDS = {
   inputTokens: 'input_tokens',
@@ -12,10 +13,6 @@ const USAGE_FIELDS = {
 export interface Counted {
   messageId: string | null;
   usage: Usage;
-}
-
-export function noUsage(): Usage {
-  return { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
 }
 
 /** Adds to `total` what the message has used beyond `last`, and gives the new `last`. */

@@ -1,20 +1,18 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import SLASH_COMMAND from '../../../plugin/commands/quicksave.md';
 import { messageOf } from '../../model/errors.js';
-import { HOOK_DEADLINE_MS, type Wiring, type WiringReport } from '../../model/hook.js';
+import type { Wiring, WiringReport } from '../../model/hook.js';
 import { shellCommand } from '../../model/text.js';
+import { HOOK_TIMEOUT_SECONDS, HookSettings, removeEmptyFolders } from '../hook-settings.js';
+import type { Fields } from '../records.js';
 import { badSettings, SettingsFile } from '../settings-file.js';
-import { EVENTS, LOCAL_SETTINGS, OUR_COMMAND } from './hooks.js';
-import { configFolder, listFolder } from './layout.js';
+import { EVENTS, LOCAL_SETTINGS } from './hooks.js';
+import { configFolder } from './layout.js';
 import { ownServer } from './own-server.js';
-import { type Fields, fieldsOf, textOf } from './records.js';
 
 const COMMAND_FILE = '.claude/commands/quicksave.md';
 const COMMAND_MARK = 'Written by Quicksave';
-/** Past our own deadline, so that it is Quicksave that gives up, cleanly. */
-const TIMEOUT_SECONDS = HOOK_DEADLINE_MS / 1000 + 7;
 const LAUNCHER_GONE = JSON.stringify({
   systemMessage: 'Quicksave is not saving: its launcher is gone. Run quicksave init in this project.',
 });
@@ -28,36 +26,11 @@ function commandFor(launcher: string, event: string): string {
 
 function groupFor(launcher: string, event: string): Fields {
   const matcher = EVENTS[event]?.matcher;
-  const hook = { type: 'command', command: commandFor(launcher, event), timeout: TIMEOUT_SECONDS };
+  const hook = { type: 'command', command: commandFor(launcher, event), timeout: HOOK_TIMEOUT_SECONDS };
   return { ...(matcher && { matcher }), hooks: [hook] };
 }
 
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
-}
-
-function isOurs(hook: unknown): boolean {
-  return OUR_COMMAND.test(textOf(fieldsOf(hook).command) ?? '');
-}
-
-function groupsOf(settings: SettingsFile, event: string): unknown[] {
-  return listOf(fieldsOf(settings.value.hooks)[event]);
-}
-
-function ourGroups(settings: SettingsFile, event: string): unknown[] {
-  return groupsOf(settings, event).filter((group) => listOf(fieldsOf(group).hooks).some(isOurs));
-}
-
-/** From the end, so that the places of those still to go stay the same. */
-function removeOurs(settings: SettingsFile, event: string): void {
-  const groups = groupsOf(settings, event);
-  for (const [at, group] of [...groups.entries()].reverse()) {
-    const hooks = listOf(fieldsOf(group).hooks);
-    const ours = [...hooks.keys()].filter((index) => isOurs(hooks[index])).reverse();
-    if (ours.length > 0 && ours.length === hooks.length) settings.remove(['hooks', event, at]);
-    else for (const index of ours) settings.remove(['hooks', event, at, 'hooks', index]);
-  }
-}
+const hooksIn = (settings: SettingsFile): HookSettings => new HookSettings(settings, 'claude-code');
 
 function ownerOfCommand(root: string): 'nobody' | 'us' | 'user' {
   const path = join(root, COMMAND_FILE);
@@ -75,19 +48,9 @@ function readAsAgent(path: string): SettingsFile {
 
 function install(root: string, launcher: string): WiringReport {
   const settings = readAsAgent(join(root, LOCAL_SETTINGS));
-  const { hooks = {} } = settings.value;
-  if (fieldsOf(hooks) !== hooks) throw badSettings(settings.path, 'has a "hooks" that is not an object');
-  for (const event of Object.keys(EVENTS)) {
-    if (event in fieldsOf(hooks) && !Array.isArray(fieldsOf(hooks)[event]))
-      throw badSettings(settings.path, `has a "hooks.${event}" that is not a list`);
-    const group = groupFor(launcher, event);
-    if (isDeepStrictEqual(ourGroups(settings, event), [group])) continue;
-    removeOurs(settings, event);
-    settings.add(['hooks', event, -1], group);
-  }
+  hooksIn(settings).set(Object.fromEntries(Object.keys(EVENTS).map((event) => [event, groupFor(launcher, event)])));
   const [path, owner] = [join(root, COMMAND_FILE), ownerOfCommand(root)];
-  const owned = owner === 'user' ? [LOCAL_SETTINGS] : [LOCAL_SETTINGS, COMMAND_FILE];
-  const report: WiringReport = { owned, changed: settings.write() ? [LOCAL_SETTINGS] : [], warnings: [] };
+  const report: WiringReport = { changed: settings.write() ? [LOCAL_SETTINGS] : [], warnings: [] };
   if (owner === 'user') report.warnings.push(`${COMMAND_FILE} is your own, so /quicksave was left as you have it.`);
   else if (owner === 'nobody' || readFileSync(path, 'utf8') !== SLASH_COMMAND) {
     mkdirSync(dirname(path), { recursive: true });
@@ -99,23 +62,12 @@ function install(root: string, launcher: string): WiringReport {
 
 function remove(root: string): string[] {
   const settings = new SettingsFile(join(root, LOCAL_SETTINGS));
-  const events = Object.keys(fieldsOf(settings.value.hooks)).filter((event) => ourGroups(settings, event).length > 0);
-  for (const event of events) {
-    removeOurs(settings, event);
-    if (groupsOf(settings, event).length === 0) settings.remove(['hooks', event]);
-  }
-  if (events.length > 0 && Object.keys(fieldsOf(settings.value.hooks)).length === 0) settings.remove(['hooks']);
-  const changed = events.length > 0 ? [LOCAL_SETTINGS] : [];
-  if (events.length > 0 && settings.isBare && !lstatSync(settings.path).isSymbolicLink()) rmSync(settings.path);
-  else settings.write();
+  const changed = hooksIn(settings).removeAll() && settings.writeOrDelete() ? [LOCAL_SETTINGS] : [];
   if (ownerOfCommand(root) === 'us') {
     rmSync(join(root, COMMAND_FILE));
     changed.push(COMMAND_FILE);
   }
-  for (const folder of changed.length > 0 ? ['.claude/commands', '.claude'] : []) {
-    const path = join(root, folder);
-    if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory() && listFolder(path).length === 0) rmdirSync(path);
-  }
+  if (changed.length > 0) removeEmptyFolders(root, ['.claude/commands', '.claude']);
   return changed;
 }
 
@@ -134,11 +86,9 @@ function problems(root: string): string[] {
   try {
     const local = readAsAgent(join(root, LOCAL_SETTINGS));
     const deciding = [local, ...widerSettings(root)].find(({ value }) => 'disableAllHooks' in value);
-    const lacking = Object.keys(EVENTS).filter((event) => ourGroups(local, event).length === 0);
-    const isPartial = lacking.length > 0 && lacking.length < Object.keys(EVENTS).length;
     return [
       ...(deciding?.value.disableAllHooks ? [`${deciding.path} sets disableAllHooks. Take that out.`] : []),
-      ...(isPartial ? [`${LOCAL_SETTINGS} lacks the hooks for ${lacking.join(', ')}. Run \`quicksave init\`.`] : []),
+      ...hooksIn(local).gaps(Object.keys(EVENTS), LOCAL_SETTINGS),
     ];
   } catch (error) {
     return [`${messageOf(error)} Correct it, then run \`quicksave init\`.`];
@@ -152,11 +102,7 @@ export const claudeCodeWiring: Wiring = {
   install,
   remove,
   problems,
-
-  startHook(checkout, root) {
-    const [group] = ourGroups(new SettingsFile(join(checkout, LOCAL_SETTINGS)), 'SessionStart');
-    const command = textOf(fieldsOf(listOf(fieldsOf(group).hooks).find(isOurs)).command);
-    const input = { hook_event_name: 'SessionStart', source: 'startup', session_id: 'doctor', cwd: root };
-    return command === null ? null : { command, input: JSON.stringify(input), env: { CLAUDE_PROJECT_DIR: root } };
-  },
+  owned: (root) => (ownerOfCommand(root) === 'user' ? [LOCAL_SETTINGS] : [LOCAL_SETTINGS, COMMAND_FILE]),
+  startHook: (checkout, root) =>
+    hooksIn(new SettingsFile(join(checkout, LOCAL_SETTINGS))).startHook(root, { CLAUDE_PROJECT_DIR: root }),
 };

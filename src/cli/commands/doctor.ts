@@ -6,7 +6,9 @@ import { styled, type Terminal } from '../terminal.js';
 
 function print(out: Terminal, { checks, lastFailure }: DoctorResult): void {
   const width = Math.max(...checks.map(({ name }) => name.length));
-  for (const { name, ok, detail } of checks) {
+  const isOfSeveral = new Set(checks.flatMap(({ agent }) => agent ?? [])).size > 1;
+  for (const [at, { name, agent, ok, detail }] of checks.entries()) {
+    if (isOfSeveral && agent && agent !== checks[at - 1]?.agent) out.line(styled('bold', agent));
     const verdict = ok === null ? styled('yellow', '?   ') : ok ? styled('green', 'ok  ') : styled('red', 'FAIL');
     out.line(verdict, `  ${name.padEnd(width)}  ${detail}`);
   }

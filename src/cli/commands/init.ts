@@ -4,15 +4,25 @@ import { addCommand, perform, repeatable } from '../command.js';
 import { reasons, SHORT_LIST, saveName } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
-function print(out: Terminal, { root, agents, changed, launcher, save, warnings }: InitResult): void {
+const AGENT_FOLDER = /^\.(claude|codex|pi|gemini|opencode)\//;
+
+function print(
+  out: Terminal,
+  { root, agents, isGuess, changed, launcher, approvals, save, warnings }: InitResult,
+): void {
   out.line(
     styled('green', changed.length > 0 ? 'Autosave is on' : 'Autosave was already on'),
     ` for ${agents.join(', ')} in ${root}`,
   );
+  if (isGuess) out.line('No agent was found on this machine. If yours is another, name it with --agent.');
   out.list('Wrote', changed.length > 0 ? [...changed, `${launcher} (the launcher that hooks call)`] : []);
   out.line('The present is save ', styled('bold', saveName(save)), '.');
-  out.list('Skipped', reasons(save.skipped.filter(({ path }) => !path.startsWith('.claude/'))), SHORT_LIST);
+  out.list('Skipped', reasons(save.skipped.filter(({ path }) => !AGENT_FOLDER.test(path))), SHORT_LIST);
   out.warnings(warnings);
+  out.list(
+    'Nothing is saved until you approve this in the agent',
+    approvals.map(({ agent, step }) => `${agent}: ${step}`),
+  );
   out.line(
     styled(
       'dim',
@@ -23,7 +33,7 @@ function print(out: Terminal, { root, agents, changed, launcher, save, warnings 
 
 export function addInit(program: Command): void {
   addCommand(program, 'init', 'turn on autosave, the resume brief and the effects guard in this project')
-    .option('--agent <name>', 'set up only this agent (repeatable)', repeatable)
+    .option('--agent <name>', 'set up this agent, and not all that are found (repeatable)', repeatable)
     .action(async ({ agent }: { agent?: string[] }, command: Command) => {
       await perform(command, (project) => project.init({ agents: agent }), print);
     });

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { DEFAULT_BUDGET_TOKENS } from '../../model/limits.js';
 import type { LoadOptions } from '../../project/load.js';
 import type { Project } from '../../project/project.js';
 import type { LoadResult } from '../../saves/load.js';
@@ -11,6 +12,13 @@ export function addLoad(program: Command): void {
   addCommand(program, 'load [save|file]', 'go back to a save (pick one, if none is named), or load a .qsave file')
     .addOption(new Option('--only <part>', 'load one half of the save').choices(['files', 'conversation']))
     .option('--path <path>', 'restore only this file or folder (repeatable)', repeatable)
+    .option('--agent <name>', 'carry the conversation on in this agent (with no save named, from the present)')
+    .option('--convert', 'rewrite the conversation from its neutral form, even for its own agent')
+    .option(
+      '--budget-tokens <n>',
+      `the most that a rewritten conversation may take (default ${DEFAULT_BUDGET_TOKENS})`,
+      Number,
+    )
     .option('--fresh', "start a clean session from the save's brief, in place of its conversation")
     .option('--keep-head', 'restore the files over the commit that you are on')
     .option('--merge', 'join the save with the work here')
@@ -19,7 +27,12 @@ export function addLoad(program: Command): void {
     .option('--dry-run', 'show what would change, and change nothing')
     .addOption(new Option('--launch', 'start the agent on the conversation afterwards').conflicts('dryRun'))
     .action(async (name: string | undefined, { path, launch, ...options }: Flags, command: Command) => {
-      const mayAsk = name === undefined && process.stdin.isTTY && process.stderr.isTTY && !invocationOf(command).json;
+      const mayAsk =
+        name === undefined &&
+        options.agent === undefined &&
+        process.stdin.isTTY &&
+        process.stderr.isTTY &&
+        !invocationOf(command).json;
       const load = async (project: Project): Promise<LoadResult | null> => {
         const timeline = mayAsk ? await project.timeline() : [];
         const chosen = timeline.length > 0 ? await (await import('../picker.js')).pickSave(timeline) : name;

@@ -1,8 +1,9 @@
+import { OUR_TEXT } from '../../model/hook.js';
 import type { Conversation } from '../../sessions/conversation.js';
 import { type Excerpt, rankInstructions, type Said } from '../instructions/choose.js';
 import { isAcknowledgement } from '../instructions/wording.js';
 import { heading, inert } from '../layout.js';
-import { INSTRUCTIONS_TITLE } from '../restore-order.js';
+import { HANDOVER_OPENING, INSTRUCTIONS_TITLE } from '../restore-order.js';
 import type { Provider } from '../situation.js';
 
 const HEADING = `\n${heading(INSTRUCTIONS_TITLE)}\n`;
@@ -13,7 +14,9 @@ const OWN_TASK_LENGTH = 400;
 
 /** The instructions in the brief that the session began with. They are in its transcript, so they fork and travel with it. */
 function carriedOver({ briefings }: Conversation): { texts: string[]; wasCut: boolean } {
-  const opening = briefings.find(({ afterTurn, text }) => afterTurn === 0 && text.includes(HEADING));
+  const opening =
+    briefings.findLast(({ text }) => text.startsWith(`${OUR_TEXT} ${HANDOVER_OPENING}`)) ??
+    briefings.find(({ afterTurn, text }) => afterTurn === 0 && text.includes(HEADING));
   const section = opening?.text.split(HEADING)[1]?.split(/\n\n== |\n\nFor anything else said or run /)[0] ?? '';
   const [lead = '', ...texts] = section.split(/\n\[(?:turn \d+|earlier)\] /);
   return { texts, wasCut: lead.includes(SOME_LEFT_OUT) };

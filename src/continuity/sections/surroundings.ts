@@ -2,14 +2,17 @@ import { count, wordsOf } from '../../model/text.js';
 import { inert, listOf } from '../layout.js';
 import type { Provider } from '../situation.js';
 
-export const policySection: Provider = ({ policyChanges }) =>
-  listOf(
-    policyChanges.map(({ path, change }) =>
+export const policySection: Provider = ({ policyChanges, unreadInstructions: unread }) =>
+  listOf([
+    ...(unread
+      ? [`- The project's instructions are in ${unread}, which you are not given. Read it, and follow it.`]
+      : []),
+    ...policyChanges.map(({ path, change }) =>
       inert(
         `- ${wordsOf(path, 200)} was ${change}${change === 'deleted' ? ', so it no longer applies.' : '. Read it again.'}`,
       ),
     ),
-  );
+  ]);
 
 export const lacksSection: Provider = ({ missing, redactions, conversation, occasion }) => {
   // A new session has no history to explain, and any agent that reads this is installed.

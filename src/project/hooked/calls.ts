@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { readTranscript } from '../../agents/read-transcript.js';
 import { AGENTS } from '../../agents/registry.js';
+import { readLive } from '../../agents/transcript-copy.js';
 import { repeatWarning } from '../../continuity/notices.js';
 import { beginCall, type Caller, endCall } from '../../effects/calls.js';
 import type { OutsideAction } from '../../model/action.js';
 import type { CallEnd, CallStart, HookSession } from '../../model/hook.js';
 import type { ToolCall } from '../../model/turn.js';
 import { agentNamed } from '../../sessions/manifest.js';
-import { readBlocks } from '../../store/blocks.js';
 import { Git } from '../../workspace/git/git.js';
 import type { Hooked } from './context.js';
 
@@ -25,7 +25,14 @@ function withLedger<Result>(
 export async function guardCall(hooked: Hooked, call: CallStart, actions: readonly OutsideAction[]): Promise<void> {
   const { event, reply } = hooked;
   const earlier = await withLedger(hooked, event.session, (caller) => beginCall(caller, call, actions, event.folder));
-  if (earlier.length > 0) reply.ask = repeatWarning(earlier);
+  if (earlier.length === 0) return;
+  reply.ask = repeatWarning(earlier, call.canAsk);
+  // No hook reports the end of a call that a hook has denied.
+  if (call.canAsk) return;
+  hooked.presence.closeCall(event.session, call.id);
+  await endCalls(hooked, [
+    { id: call.id, isSubagent: call.isSubagent, outcome: 'not-run', exitCode: null, output: '' },
+  ]);
 }
 
 export function endCalls(hooked: Hooked, calls: readonly CallEnd[]): Promise<void> {
@@ -34,10 +41,13 @@ export function endCalls(hooked: Hooked, calls: readonly CallEnd[]): Promise<voi
   });
 }
 
-function callsInTranscript({ agent: name, transcript }: HookSession, ids: ReadonlySet<string>): Map<string, ToolCall> {
+function callsInTranscript(
+  { agent: name, id, transcript }: HookSession,
+  ids: ReadonlySet<string>,
+): Map<string, ToolCall> {
   const [agent, calls] = [agentNamed(AGENTS, name), new Map<string, ToolCall>()];
-  if (!agent || ids.size === 0 || !existsSync(transcript)) return calls;
-  readTranscript(agent, readBlocks(transcript), {
+  if (!agent || ids.size === 0) return calls;
+  readTranscript(agent, readLive(agent, { id, path: transcript }), {
     turn({ toolCalls }) {
       for (const call of toolCalls) if (ids.has(call.id)) calls.set(call.id, call);
     },

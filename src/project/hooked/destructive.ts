@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { ShellReading } from '../../model/action.js';
-import type { CallStart } from '../../model/hook.js';
+import { type CallStart, tellUser } from '../../model/hook.js';
 import { isWithin, relativeTo } from '../../model/paths.js';
 import type { Envelope, LeftOut } from '../../model/save.js';
 import { count, wordsOf } from '../../model/text.js';
@@ -42,8 +42,7 @@ function warnOfUnsaved({ root, site, reply }: Hooked, { metadata }: Envelope, en
   const [first, ...more] = metadata.skipped.filter(isAtRisk);
   if (!first) return;
   const others = more.length > 0 ? `, nor ${count(more.length, 'other file')},` : '';
-  const warning = `Quicksave could not save ${first.path} (${first.reason})${others} before this command.`;
-  reply.toUser = [reply.toUser, warning].filter(Boolean).join('\n');
+  tellUser(reply, `Quicksave could not save ${first.path} (${first.reason})${others} before this command.`);
 }
 
 /** Saves this worktree with the ignored files at risk, and any other that the command names. */

@@ -1,7 +1,7 @@
 // The work of a hook that needs the store. A hook that does not, as for an ordinary tool call, never loads this.
 
 import type { ShellReading } from '../../model/action.js';
-import type { HookEvent, HookSession } from '../../model/hook.js';
+import { type HookEvent, type HookSession, tellUser } from '../../model/hook.js';
 import type { OpenCall } from '../../sessions/presence.js';
 import { lastSweepAt, usedBytes } from '../../store/sweep.js';
 import { superviseGit } from '../../workspace/git/git.js';
@@ -88,7 +88,7 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       const outside = event.calls.filter(({ id }) => closed.some((call) => call.id === id && call.hasEffects));
       const ids = event.calls.filter(({ isSubagent }) => !isSubagent).map(({ id }) => id);
       if (outside.length > 0) yield () => endCalls(hooked, outside);
-      if (findings.isUnwired) yield async () => (await import('../setup/init.js')).rewire(site, event.session.agent);
+      if (findings.isUnwired) yield async () => (await import('../setup/init.js')).rewire(site, [event.session.agent]);
       for (const session of isSaveDue ? presence.waitingSessions() : [])
         if (session.id !== event.session.id) yield () => saveWhenCalm(hooked, { trigger: 'turn-end', session });
       if (isSaveDue)
@@ -122,8 +122,7 @@ export async function handleEvent(run: HookRun, findings: Findings): Promise<voi
   process.once('SIGTERM', () => process.exit(0));
   const notices: string[] = [];
   const tell = (text: string): void => {
-    if (notices.push(text) <= MOST_NOTICES)
-      run.reply.toUser = [run.reply.toUser, `Quicksave: ${text}`].filter(Boolean).join('\n');
+    if (notices.push(text) <= MOST_NOTICES) tellUser(run.reply, `Quicksave: ${text}`);
   };
   const hooked = { ...run, site: openSite(run.root, tell) };
   try {

@@ -13,8 +13,9 @@ import { snapshotsOf } from '../../sessions/snapshots.js';
 import { lastSaved } from '../../sessions/tables.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import { abandonedEffects, briefFor, changesBetween, policyAmong } from '../brief.js';
-import { allLacks } from '../plan/lacks.js';
+import { allLacks, bytesOf } from '../plan/lacks.js';
 import type { ProjectSite } from '../project-site.js';
+import { unreadInstructions } from '../unread-instructions.js';
 import { closeLeftovers } from './calls.js';
 import type { Hooked } from './context.js';
 import { isBackingOff, saveInDraft } from './saving.js';
@@ -97,6 +98,7 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
     await hooked.attempt(async () => {
       recall = await site.recaller(occasion === 'resume' ? event.session : null);
     });
+    const agent = agentNamed(AGENTS, event.session.agent);
     const brief = briefFor(site, draft, {
       recall,
       occasion,
@@ -106,6 +108,8 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
       changedSince: occasion === 'resume' ? changes : [],
       earlierBranch: seen?.metadata.summary.workspace?.branch,
       policyChanges: policyAmong(site, changes),
+      unreadInstructions:
+        agent && cause !== 'resume' ? unreadInstructions((path) => bytesOf(site.root, path), agent) : null,
       lacks: (await allLacks(site.root, site.plan, draft)).missing,
       redactions: seen?.metadata.travel?.redactions,
     });
@@ -122,7 +126,7 @@ function briefFromTranscript(
 ): void {
   const subject = occasion === 'compact' ? event.session : cleared;
   const agent = agentNamed(AGENTS, event.session.agent);
-  if (reply.toModel !== undefined || !subject || !agent || !existsSync(subject.transcript)) return;
+  if (reply.toModel !== undefined || !subject || !agent) return;
   const conversation = liveConversation(agent, subject, root);
   const unknown = { changedSince: [], policyChanges: [], missing: [], redactions: 0 };
   const [save, effects] = [

@@ -9,12 +9,13 @@ import { toShellForm } from '../../model/references.js';
 import { enabledServers } from '../../plan/servers.js';
 import { requireProjectFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
-import { chosenAgents } from '../setup/chosen-agents.js';
+import { agentsInUse, namedAgent, plannedAgent } from '../setup/chosen-agents.js';
+import { excludeWiring } from '../setup/excludes.js';
 import { keepCopy, readPlanFile, requirePlan } from './file.js';
 import { lacksFor } from './lacks.js';
 
 export interface PlanApplyOptions {
-  /** By default the plan's agent. */
+  /** By default the plan's agent, or else the first that is in use. */
   agent?: string;
   /** Also runs the plan's set-up commands, in order, until one fails. They write to standard error. */
   setup?: boolean;
@@ -67,7 +68,7 @@ export async function applyPlan(site: ProjectSite, options: PlanApplyOptions): P
   if (!source)
     throw new QuicksaveError('not-found', `There is no ${PLAN_FILE}.`, 'Write one, or run `quicksave plan import`.');
   const plan = requirePlan(source);
-  const [agent] = chosenAgents(options.agent === undefined ? [] : [options.agent], plan);
+  const agent = options.agent === undefined ? (plannedAgent(plan) ?? agentsInUse(root)[0]) : namedAgent(options.agent);
   if (!agent) throw new QuicksaveError('bad-argument', 'No agent is chosen.', 'Name one with --agent.');
   const setup = await agent.setup();
   const path = join(root, setup.serversFile);
@@ -92,7 +93,10 @@ export async function applyPlan(site: ProjectSite, options: PlanApplyOptions): P
     throw new QuicksaveError('busy', `${setup.serversFile} has just been changed.`, 'Nothing was written. Try again.');
   const replaces = edit.changes.some(({ action }) => action !== 'add');
   const backup = replaces ? await keepCopy(site, path, before) : null;
-  if (edit.changes.length > 0) edit.write();
+  if (edit.changes.length > 0) {
+    edit.write();
+    await excludeWiring(root);
+  }
   const steps = intended.setup.map((step) => ({ ...step }));
   for (const step of options.setup ? steps : []) {
     step.exitCode = await runCommand(step.command, root);

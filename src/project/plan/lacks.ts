@@ -14,6 +14,7 @@ import { agentLacks, programsAndVariables } from '../../plan/lacks.js';
 import { enabledServers, isWellTyped } from '../../plan/servers.js';
 import { agentNamed } from '../../sessions/manifest.js';
 import type { ProjectSite } from '../project-site.js';
+import { agentsInUse, wiredAgents } from '../setup/chosen-agents.js';
 
 export interface Lacks {
   missing: Lack[];
@@ -28,7 +29,7 @@ export interface Foreseen {
 
 const MAX_SETTINGS_BYTES = 4 * MIB;
 
-function bytesOf(root: string, path: string, foreseen?: Foreseen): Buffer | null {
+export function bytesOf(root: string, path: string, foreseen?: Foreseen): Buffer | null {
   const object = foreseen?.files.get(path);
   if (foreseen && object !== undefined)
     return object && foreseen.objects.size(object) <= MAX_SETTINGS_BYTES ? foreseen.objects.readAll(object) : null;
@@ -37,7 +38,7 @@ function bytesOf(root: string, path: string, foreseen?: Foreseen): Buffer | null
 }
 
 /** The servers that an agent's own file lists. A broken file is only worth a warning. */
-function configuredServers(root: string, plan: Plan, setup: AgentSetup, foreseen?: Foreseen) {
+function configuredServers(root: string, plan: Plan, setup: AgentSetup, flags: string, foreseen?: Foreseen) {
   try {
     const bytes = bytesOf(root, setup.serversFile, foreseen) ?? Buffer.alloc(0);
     const listed = Object.entries(setup.readServers(setup.serversFile, bytes, root)?.servers ?? {});
@@ -46,7 +47,10 @@ function configuredServers(root: string, plan: Plan, setup: AgentSetup, foreseen
     return {
       servers: listed.filter(([name, server]) => name !== OUR_SERVER && isWellTyped(server)),
       warnings: names
-        ? [...warnings, `${setup.serversFile} differs from the plan for ${names}. Run \`quicksave plan apply\`.`]
+        ? [
+            ...warnings,
+            `${setup.serversFile} differs from the plan for ${names}. Run \`quicksave plan apply${flags}\`.`,
+          ]
         : warnings,
     };
   } catch (error) {
@@ -61,8 +65,11 @@ export async function lacksFor(root: string, plan: Plan, foreseen?: Foreseen): P
     return object === undefined ? undefined : object !== null;
   };
   const own = plan.agent && agentNamed(AGENTS, plan.agent.name);
-  const setups = await Promise.all((own ? [own] : AGENTS).map((agent) => agent.setup()));
-  const configured = setups.map((setup) => configuredServers(root, plan, setup, foreseen));
+  const agents = own ? [...new Set([own, ...wiredAgents(root)])] : agentsInUse(root);
+  const setups = await Promise.all(agents.map((agent) => agent.setup()));
+  const configured = setups.map((setup, at) =>
+    configuredServers(root, plan, setup, at === 0 ? '' : ` --agent ${agents[at]?.name}`, foreseen),
+  );
   const servers: [string, McpServer][] = [...enabledServers(plan), ...configured.flatMap((one) => one.servers)];
   const agent = plan.agent && agentLacks(plan.agent, own ? await own.setup() : null, { root, willExist });
   return {

@@ -1,23 +1,27 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { HOOK_DIALECTS } from '../../agents/hook-registry.js';
 import { AGENTS } from '../../agents/registry.js';
+import { readLive } from '../../agents/transcript-copy.js';
 import type { AgentAdapter } from '../../model/agent.js';
 import { messageOf, QuicksaveError, systemCode } from '../../model/errors.js';
-import { PROBE_VARIABLE, type Wiring } from '../../model/hook.js';
+import { HOOK_DEADLINE_MS, type OwnServer, PROBE_VARIABLE, type Wiring } from '../../model/hook.js';
 import { formatBytes, oneLine, shellCommand } from '../../model/text.js';
+import { readHistory } from '../../sessions/conversation.js';
 import { withScratchFolder } from '../../store/scratch.js';
 import { usedBytes } from '../../store/sweep.js';
 import { gitFoldersAt, readIfPresent } from '../../workspace/git/folders.js';
 import { Faults, type HookFailure } from '../faults.js';
-import { mainCheckout, requireProjectFolder, wiredCheckout } from '../location.js';
+import { mainCheckout, requireProjectFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
+import { agentsInUse, checkoutWiring, foundAgents, isOnPath } from './chosen-agents.js';
 import { OUTSIDE_GIT } from './init.js';
 import { isLauncherCurrent, launcherPath } from './launcher.js';
 
 export interface DoctorCheck {
   name: string;
+  /** Left out where the check is about no one agent. */
+  agent?: string;
   /** Null where it could not be tried. */
   ok: boolean | null;
   detail: string;
@@ -66,25 +70,28 @@ async function checkCommand(root: string, checkout: string, wiring: Wiring): Pro
   return { name: 'hook', ok: true, detail: `Its command runs, and reaches the store.${other}` };
 }
 
-/** Where the agent cannot be started, its last session shows whether it has been running the hooks. */
-function checkTraces(site: ProjectSite, agent: AgentAdapter, why: string): DoctorCheck {
+/** Where the agent cannot be tried, its last session shows whether it has been running the hooks. */
+function checkTraces(site: ProjectSite, agent: AgentAdapter, settingsFile: string, why: string): DoctorCheck {
   const [latest] = agent.sessions(site.root);
-  const { preparedMs, lastHookMs } = site.presence().times();
-  const isSkipping =
-    latest && preparedMs !== null && latest.modifiedMs > Math.max(preparedMs, lastHookMs ?? 0) + 3_600_000;
-  if (isSkipping)
-    return {
-      name: agent.title,
-      ok: false,
-      detail: `${why} It has been used here lately with no hook firing. Restart it.`,
-    };
+  const lastTurn = latest && readHistory(agent, readLive(agent, latest)).turns.at(-1);
+  const { lastHookMs } = site.presence().times(agent.name);
+  // A turn from before the hooks were there, or one that a load brought, shows nothing.
+  const since = Math.max(
+    statSync(settingsFile, { throwIfNoEntry: false })?.mtimeMs ?? 0,
+    Date.parse(site.timeline().lastLoad()?.at ?? '') || 0,
+    lastHookMs === null ? 0 : lastHookMs + HOOK_DEADLINE_MS,
+  );
+  if (Date.parse(lastTurn?.startedAt ?? '') > since) {
+    const detail = `${why} It has been used here lately with no hook firing. Restart it, and approve the hooks if it asks.`;
+    return { name: agent.title, ok: false, detail };
+  }
   const trace =
     lastHookMs === null ? 'No hook has fired yet.' : `A hook last fired at ${new Date(lastHookMs).toISOString()}.`;
   return { name: agent.title, ok: null, detail: `${why} ${trace}` };
 }
 
 /** The entry goes by the project's path, so it is lost when the folder moves. */
-function checkServer(root: string, { ownServer }: Wiring): DoctorCheck {
+function checkServer(root: string, ownServer: OwnServer): DoctorCheck {
   const name = 'MCP server';
   try {
     if (ownServer.isRegistered(mainCheckout(root)))
@@ -99,36 +106,54 @@ function checkServer(root: string, { ownServer }: Wiring): DoctorCheck {
   }
 }
 
-async function checkAgent(site: ProjectSite, agent: AgentAdapter): Promise<DoctorCheck[]> {
-  const wiring = await agent.wiring();
-  const dialect = HOOK_DIALECTS.find((known) => known.agent === agent.name);
-  const checkout = dialect ? wiredCheckout(dialect, site.root) : null;
-  const problems = wiring.problems(checkout ?? site.root);
-  if (problems.length > 0) return problems.map((detail) => ({ name: 'settings', ok: false, detail }));
-
-  const started = await probe(site.currentFolder, wiring.dryStart, {});
-  const command = `\`${shellCommand(...wiring.dryStart)}\``;
-  const fired: DoctorCheck = { name: agent.title, ok: true, detail: `It fired the hook when started with ${command}.` };
-  if (checkout === null) {
-    const missing = { name: 'settings', ok: false, detail: `${agent.title} has no Quicksave hooks here. ${RUN_INIT}` };
-    return started.report === null
-      ? [missing]
-      : [{ name: 'settings', ok: true, detail: 'The hooks come from the plugin.' }, fired];
-  }
+/** Null where the agent has no way to run its hooks without calling a model. */
+async function tryAgent(site: ProjectSite, agent: AgentAdapter, wiring: Wiring): Promise<DoctorCheck | null> {
+  if (!wiring.dryStart) return null;
+  const { report, isMissing, output } = await probe(site.currentFolder, wiring.dryStart, {});
+  const [name, started] = [agent.title, `when started with \`${shellCommand(...wiring.dryStart)}\`.`];
+  if (isMissing) return null;
+  if (report !== null) return { name, ok: true, detail: `It fired the hook ${started}` };
   const advice =
     site.currentFolder !== site.root && !gitFoldersAt(site.root)
       ? OUTSIDE_GIT
-      : `Check that it is up to date, that its settings allow hooks, and that ${wiring.settingsPath} has no value of the wrong type, for which it skips the whole file.`;
-  const silent = `It did not fire the hook when started with ${command}. ${started.output} ${advice}`;
+      : `Check that it is up to date, that its settings allow hooks, and that ${wiring.settingsPath} has no value of the wrong type, for which it may skip the whole file.`;
+  return { name, ok: false, detail: `It did not fire the hook ${started} ${output} ${advice}` };
+}
+
+async function checkAgent(site: ProjectSite, agent: AgentAdapter, isExpected: boolean): Promise<DoctorCheck[]> {
+  const [wiring, checkout] = [await agent.wiring(), checkoutWiring(agent, site.root)];
+  const problems = checkout !== null || isExpected ? wiring.problems(checkout ?? site.root) : [];
+  if (problems.length > 0) return problems.map((detail) => ({ name: 'settings', ok: false, detail }));
+  if (checkout === null) {
+    const tried = await tryAgent(site, agent, wiring);
+    if (tried?.ok) return [{ name: 'settings', ok: true, detail: 'The hooks come from the plugin.' }, tried];
+    const next = isExpected ? RUN_INIT : `To save its work too, run \`quicksave init --agent ${agent.name}\`.`;
+    return [
+      {
+        name: 'settings',
+        ok: isExpected ? false : null,
+        detail: `${agent.title} has no Quicksave hooks here. ${next}`,
+      },
+    ];
+  }
+  const settingsFile = join(checkout, wiring.settingsPath);
+  const untrusted = (wiring.approvals?.(checkout) ?? []).map(
+    (step): DoctorCheck => ({
+      name: agent.title,
+      ok: false,
+      detail: `It skips the hooks until you approve them. ${step}`,
+    }),
+  );
+  const why = isOnPath(agent, site.root) ? 'It was not started.' : 'It is not on the PATH, so it was not tried.';
+  const traces = (): Promise<DoctorCheck> =>
+    site
+      .run('read', async () => checkTraces(site, agent, settingsFile, why))
+      .catch((error: unknown) => ({ name: agent.title, ok: null, detail: messageOf(error) }));
   return [
-    { name: 'settings', ok: true, detail: `The hooks are in ${join(checkout, wiring.settingsPath)}.` },
+    { name: 'settings', ok: true, detail: `The hooks are in ${settingsFile}.` },
     await checkCommand(site.root, checkout, wiring),
-    started.isMissing
-      ? checkTraces(site, agent, 'It is not on the PATH, so it was not tried.')
-      : started.report === null
-        ? { name: agent.title, ok: false, detail: silent }
-        : fired,
-    checkServer(site.root, wiring),
+    ...(untrusted.length > 0 ? untrusted : [(await tryAgent(site, agent, wiring)) ?? (await traces())]),
+    ...(wiring.ownServer ? [checkServer(site.root, wiring.ownServer)] : []),
   ];
 }
 
@@ -161,6 +186,10 @@ function checkStore(site: ProjectSite): Promise<DoctorCheck> {
 export async function doctor(site: ProjectSite): Promise<DoctorResult> {
   requireProjectFolder(site.root);
   const checks = [await checkStore(site)];
-  for (const agent of AGENTS) checks.push(...(await checkAgent(site, agent)));
+  const [inUse, found] = [agentsInUse(site.root), foundAgents(site.root)];
+  for (const agent of AGENTS.filter((one) => inUse.includes(one) || found.includes(one))) {
+    const own = await checkAgent(site, agent, inUse.includes(agent));
+    checks.push(...own.map((check) => ({ ...check, agent: agent.name })));
+  }
   return { ok: checks.every(({ ok }) => ok !== false), checks, lastFailure: new Faults(site.root).last() };
 }

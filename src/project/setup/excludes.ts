@@ -1,8 +1,10 @@
 // Keeps our wiring out of `git status`, through ignore files that are never committed.
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
-import { below } from '../../model/paths.js';
-import { gitFoldersAt } from '../../workspace/git/folders.js';
+import { HOOK_DIALECTS } from '../../agents/hook-registry.js';
+import { AGENTS } from '../../agents/registry.js';
+import { below, isWithin } from '../../model/paths.js';
+import { gitFoldersAt, worktreeFolders } from '../../workspace/git/folders.js';
 
 const [START, END] = ['# Added by quicksave init', '# End of quicksave init'];
 const OUR_BLOCK = new RegExp(`^${START}\\r?\\n[^]*?^${END}(\\r?\\n|$)`, 'm');
@@ -34,6 +36,26 @@ export function setExcludes(root: string, paths: readonly string[]): string[] {
 export function setIgnoresBeside(root: string, settingsPath: string, paths: readonly string[]): string[] {
   const folder = posix.dirname(settingsPath);
   const file = join(root, folder, '.gitignore');
-  const isOurs = paths.length > 0 && textOf(file).replace(OUR_BLOCK, '') === '';
-  return setBlock(file, [...paths.map((path) => below(folder, path)), ...(isOurs ? ['.gitignore'] : [])]);
+  const inside = paths.filter((path) => isWithin(folder, path));
+  const isOurs = inside.length > 0 && textOf(file).replace(OUR_BLOCK, '') === '';
+  return setBlock(file, [...inside.map((path) => below(folder, path)), ...(isOurs ? ['.gitignore'] : [])]);
+}
+
+/** Has git ignore exactly the files that are wholly ours. One that a person has since added to is theirs to commit and save. */
+export async function excludeWiring(root: string): Promise<string[]> {
+  const checkouts = [...new Set([root, ...worktreeFolders(root)])];
+  const [owned, changed]: [string[], string[]] = [[], []];
+  for (const agent of AGENTS) {
+    const wired = checkouts.filter((folder) =>
+      HOOK_DIALECTS.some((one) => one.agent === agent.name && one.isWired(folder)),
+    );
+    if (wired.length === 0) continue;
+    const wiring = await agent.wiring();
+    // One list serves every worktree, so a file must be wholly ours in all of them.
+    const lists = wired.map((folder) => wiring.owned(folder));
+    const paths = (lists[0] ?? []).filter((path) => lists.every((list) => list.includes(path)));
+    owned.push(...paths);
+    if (!gitFoldersAt(root)) changed.push(...setIgnoresBeside(root, wiring.settingsPath, paths));
+  }
+  return [...changed, ...setExcludes(root, owned)];
 }

@@ -1,13 +1,15 @@
+import { AGENTS } from '../../agents/registry.js';
 import type { AgentAdapter } from '../../model/agent.js';
 import { relativeTo } from '../../model/paths.js';
+import type { Plan } from '../../model/plan.js';
 import type { Save } from '../../model/save.js';
 import { autosave } from '../../saves/autosave.js';
 import { repositoryAt } from '../../workspace/git/repository.js';
 import { Faults } from '../faults.js';
 import { mainCheckout, requireProjectFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
-import { chosenAgents } from './chosen-agents.js';
-import { setExcludes, setIgnoresBeside } from './excludes.js';
+import { foundAgents, namedAgent, plannedAgent, wiredAgents } from './chosen-agents.js';
+import { excludeWiring } from './excludes.js';
 import { writeLauncher } from './launcher.js';
 import { forEachServer } from './own-server.js';
 import { speedUpHooks } from './program.js';
@@ -15,9 +17,13 @@ import { speedUpHooks } from './program.js';
 export interface InitResult {
   root: string;
   agents: string[];
+  /** True where no agent was named or found, so the most usual one was set up. */
+  isGuess: boolean;
   /** The files that were made or changed. Empty where all was in place. */
   changed: string[];
   launcher: string;
+  /** What the user must approve in an agent before it runs the hooks. */
+  approvals: { agent: string; step: string }[];
   /** The head, after saving whatever was unsaved. */
   save: Save;
   warnings: string[];
@@ -26,40 +32,65 @@ export interface InitResult {
 export const OUTSIDE_GIT =
   "Outside a git repository, an agent finds the hooks only when it is started in the project's top folder. The plugin has no such limit.";
 
-async function wire(
-  root: string,
-  agents: readonly AgentAdapter[],
-): Promise<Omit<InitResult, 'root' | 'agents' | 'save'>> {
-  const launcher = writeLauncher();
-  const wirings = await Promise.all(agents.map((agent) => agent.wiring()));
-  const reports = wirings.map((wiring) => wiring.install(root, launcher));
-  const paths = reports.flatMap(({ owned }) => owned);
-  const repository = repositoryAt(root);
-  const excludes = repository
-    ? setExcludes(root, paths)
-    : wirings.flatMap(({ settingsPath }, index) => setIgnoresBeside(root, settingsPath, reports[index]?.owned ?? []));
-  const tracked = (await repository?.git.fields(['ls-files', '-z', '--', ...paths])) ?? [];
+type Wired = Omit<InitResult, 'root' | 'agents' | 'save' | 'isGuess'>;
+
+async function wireOne(root: string, agent: AgentAdapter, launcher: string): Promise<Omit<Wired, 'launcher'>> {
+  const wiring = await agent.wiring();
+  const { changed, warnings } = wiring.install(root, launcher);
+  const owned = wiring.owned(root);
+  const tracked = (await repositoryAt(root)?.git.fields(['ls-files', '-z', '--', wiring.settingsPath, ...owned])) ?? [];
+  const shared = changed.filter((path) => !owned.includes(path));
   return {
-    launcher,
-    changed: [...reports.flatMap(({ changed }) => changed), ...excludes.map((path) => relativeTo(root, path) ?? path)],
+    changed,
+    approvals: (wiring.approvals?.(root) ?? []).map((step) => ({ agent: agent.name, step })),
     warnings: [
-      ...reports.flatMap(({ warnings }) => warnings),
-      ...wirings.flatMap((wiring) => wiring.problems(root)),
-      ...(repository ? [] : [OUTSIDE_GIT]),
-      ...tracked.map(
-        (path) => `Git tracks ${path}, so it shows as changed. It now names paths on this machine; do not commit that.`,
+      ...warnings,
+      ...wiring.problems(root),
+      ...tracked
+        .filter((path) => owned.includes(path))
+        .map(
+          (path) =>
+            `Git tracks ${path}, so it shows as changed. It now holds this machine's hooks; do not commit that.`,
+        ),
+      ...shared.map(
+        (path) =>
+          `${path} is your own file, so git shows Quicksave's entries in it. They do nothing where Quicksave is not set up.`,
       ),
     ],
   };
 }
 
-/** Puts the hooks back after a command such as `git clean -x` has deleted them. */
-export async function rewire(site: ProjectSite, agent: string): Promise<void> {
-  await wire(site.root, chosenAgents([agent], site.plan));
+async function wire(root: string, agents: readonly AgentAdapter[]): Promise<Wired> {
+  const wired: Wired = { launcher: writeLauncher(), changed: [], approvals: [], warnings: [] };
+  try {
+    for (const agent of agents) {
+      const { changed, approvals, warnings } = await wireOne(root, agent, wired.launcher);
+      wired.changed.push(...changed);
+      wired.approvals.push(...approvals);
+      wired.warnings.push(...warnings);
+    }
+  } finally {
+    wired.changed.push(...(await excludeWiring(root)).map((path) => relativeTo(root, path) ?? path));
+  }
+  if (!repositoryAt(root)) wired.warnings.push(OUTSIDE_GIT);
+  return wired;
+}
+
+/** Puts the hooks back after something, such as `git clean -x` or a load, has taken them away. */
+export async function rewire(site: ProjectSite, agents: readonly string[]): Promise<string[]> {
+  return (await wire(site.root, agents.map(namedAgent))).changed;
+}
+
+/** The agents that were named, or else the plan's and all that are found. */
+function agentsToWire(root: string, names: readonly string[], plan: Plan): AgentAdapter[] {
+  if (names.length > 0) return [...new Set(names.map(namedAgent))];
+  const wanted = [plannedAgent(plan), ...foundAgents(root), ...wiredAgents(root)];
+  return AGENTS.filter((agent) => wanted.includes(agent));
 }
 
 export async function init(site: ProjectSite, names: readonly string[]): Promise<InitResult> {
-  const agents = chosenAgents(names, await site.readPlan());
+  const chosen = agentsToWire(site.root, names, await site.readPlan());
+  const agents = chosen.length > 0 ? chosen : AGENTS.slice(0, 1);
   requireProjectFolder(site.root);
   const wired = await wire(site.root, agents);
   const wirings = await Promise.all(agents.map((agent) => agent.wiring()));
@@ -76,6 +107,6 @@ export async function init(site: ProjectSite, names: readonly string[]): Promise
     faults.prepare();
     faults.noteRecovery();
     const save = site.timeline().describe(site.timeline().get());
-    return { root: site.root, agents: agents.map(({ name }) => name), ...wired, save };
+    return { root: site.root, agents: agents.map(({ name }) => name), isGuess: chosen.length === 0, ...wired, save };
   });
 }

@@ -8,7 +8,7 @@ export async function forEachServer(
   change: (server: OwnServer) => Promise<string[]>,
 ): Promise<{ changed: string[]; warnings: string[] }> {
   const outcome = { changed: [] as string[], warnings: [] as string[] };
-  for (const { ownServer } of wirings) {
+  for (const ownServer of wirings.flatMap((wiring) => wiring.ownServer ?? [])) {
     try {
       outcome.changed.push(...(await change(ownServer)));
     } catch (error) {

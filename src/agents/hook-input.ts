@@ -1,0 +1,37 @@
+// What the agents that run hooks as shell commands have in common. The hook of every tool call loads this.
+import { existsSync, readFileSync } from 'node:fs';
+import type { HookDetail, HookEvent } from '../model/hook.js';
+import { type Fields, fieldsOf, textOf } from './records.js';
+
+/** Our hook commands set this to the process that runs them. */
+export const PID_VARIABLE = 'QUICKSAVE_AGENT_PID';
+
+export function isOurCommand(text: string, agent: string): boolean {
+  return new RegExp(`quicksave.{0,9} hook ${agent} `).test(text);
+}
+
+export function callsQuicksave(settingsFile: string, agent: string): boolean {
+  return existsSync(settingsFile) && isOurCommand(readFileSync(settingsFile, 'utf8'), agent);
+}
+
+export function readHookInput(
+  text: string,
+  given: { agent: string; name: string; pidVariable?: string },
+  detailOf: (name: string, input: Fields) => HookDetail | null,
+): HookEvent | null {
+  const input = fieldsOf(JSON.parse(text));
+  const [id, name] = [textOf(input.session_id), textOf(input.hook_event_name) ?? given.name];
+  if (!id) throw new Error('it names no session');
+  const detail = detailOf(name, input);
+  const pid = Number(process.env[given.pidVariable ?? PID_VARIABLE]) || null;
+  return (
+    detail && {
+      ...detail,
+      name,
+      session: { agent: given.agent, id, transcript: textOf(input.transcript_path) ?? '', pid },
+      folder: textOf(input.cwd) ?? process.cwd(),
+      model: textOf(input.model),
+      promptId: textOf(input.prompt_id),
+    }
+  );
+}

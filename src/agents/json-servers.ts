@@ -1,0 +1,108 @@
+// A list of MCP servers under one key of a JSON file.
+import { isDeepStrictEqual } from 'node:util';
+import type { FoundServers, ServerChange } from '../model/agent-setup.js';
+import type { McpServer } from '../model/plan.js';
+import { type Fields, fieldsOf } from './records.js';
+import { badSettings, type SettingsFile } from './settings-file.js';
+
+export interface ServerFormat {
+  /** The key that the list lies under. */
+  key: string;
+  /** The keys of an entry that a plan decides. An edit leaves the others alone, and an import reports them as dropped. */
+  planKeys: readonly string[];
+  /** The entry in the plan's terms, or why it has no place there. */
+  read(entry: Fields): McpServer | string;
+  write(server: McpServer): Fields;
+  /** The entry with its defaults filled in and its aliases settled, so that another spelling is no change. */
+  settled?(entry: Fields): Fields;
+}
+
+export function isEmpty(value: unknown): boolean {
+  return value === undefined || value === null || (typeof value === 'object' && Object.keys(value).length === 0);
+}
+
+function mapText(value: unknown, convert: (text: string) => string): unknown {
+  if (Array.isArray(value)) return value.map((item) => mapText(item, convert));
+  if (fieldsOf(value) !== value) return value === null ? null : convert(String(value));
+  return Object.fromEntries(Object.entries(fieldsOf(value)).map(([key, item]) => [key, mapText(item, convert)]));
+}
+
+/** Those of the fields that are not empty, with all their text converted. */
+export function textFields(fields: Fields, convert: (text: string) => string): Fields {
+  return Object.fromEntries(
+    Object.entries(fields).flatMap(([key, value]) => (isEmpty(value) ? [] : [[key, mapText(value, convert)]])),
+  );
+}
+
+function requireList(file: string, listed: unknown, { key }: ServerFormat): Fields {
+  if (fieldsOf(listed) !== listed) throw badSettings(file, `has an "${key}" that is not an object`);
+  return fieldsOf(listed);
+}
+
+/** Null if `settings` has no such list. */
+export function serversIn(file: string, settings: Fields, format: ServerFormat): FoundServers | null {
+  if (settings[format.key] === undefined) return null;
+  const found: FoundServers = { file, servers: {}, dropped: [] };
+  for (const [name, value] of Object.entries(requireList(file, settings[format.key], format))) {
+    const [server, key] = [format.read(fieldsOf(value)), `${format.key}.${name}`];
+    if (typeof server === 'string') {
+      found.dropped.push({ key, reason: server });
+      continue;
+    }
+    for (const other of Object.keys(fieldsOf(value)).filter((one) => !format.planKeys.includes(one)))
+      found.dropped.push({ key: `${key}.${other}`, reason: 'the plan has no such key' });
+    found.servers[name] = server;
+  }
+  return found;
+}
+
+/** Changes only the keys that differ, so that comments beside the others stay. */
+function update(settings: SettingsFile, format: ServerFormat, name: string, before: Fields, after: Fields) {
+  const changed: ServerChange['keys'] = [];
+  const settle = (path: string[], old: unknown, wanted: unknown): void => {
+    if (isDeepStrictEqual(old, wanted) || (isEmpty(old) && isEmpty(wanted))) return;
+    const [olds, wanteds] = [fieldsOf(old), fieldsOf(wanted)];
+    if (olds === old && path.length === 1) {
+      for (const key of Object.keys({ ...olds, ...wanteds })) settle([...path, key], olds[key], wanteds[key]);
+      return;
+    }
+    const action = old === undefined ? 'add' : wanted === undefined ? 'remove' : 'update';
+    changed.push({ key: path.join('.'), action });
+    const place = [format.key, name, ...path];
+    if (action === 'add') settings.add(place, wanted);
+    else if (action === 'remove') settings.remove(place);
+    else settings.replace(place, wanted);
+  };
+  const [meant, wanted] = [before, after].map((entry) => format.settled?.(entry) ?? entry);
+  const differing = format.planKeys.filter((key) => !isDeepStrictEqual(meant?.[key], wanted?.[key]));
+  // A spelling may take several keys, so one that changes in meaning is written out whole.
+  const isRespelt = (key: string): boolean => !isDeepStrictEqual(before[key], meant?.[key]);
+  for (const key of differing.some(isRespelt) ? format.planKeys : differing) settle([key], before[key], after[key]);
+  return changed;
+}
+
+/** Makes the list agree with a plan, short of writing the file. Servers that the plan does not name stay. */
+export function applyServers(
+  settings: SettingsFile,
+  servers: Record<string, McpServer>,
+  format: ServerFormat,
+): ServerChange[] {
+  const { [format.key]: listed = {} } = settings.value;
+  const present = new Map(Object.entries(requireList(settings.path, listed, format)));
+  return Object.entries(servers).flatMap(([name, server]): ServerChange[] => {
+    const before = present.get(name);
+    if (server.enabled === false) {
+      settings.remove([format.key, name]);
+      return before === undefined ? [] : [{ server: name, action: 'remove', keys: [], entry: null }];
+    }
+    const entry = format.write(server);
+    if (before === undefined) {
+      settings.add([format.key, name], entry);
+      return [{ server: name, action: 'add', keys: [], entry }];
+    }
+    if (fieldsOf(before) !== before)
+      throw badSettings(settings.path, `has an "${format.key}.${name}" that is not an object`);
+    const keys = update(settings, format, name, fieldsOf(before), entry);
+    return keys.length > 0 ? [{ server: name, action: 'update', keys, entry }] : [];
+  });
+}

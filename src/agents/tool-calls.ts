@@ -1,0 +1,64 @@
+// A tool call as a turn keeps it: short enough for a list, with the whole of it left in the transcript.
+import type { CallStep, ResultStep } from '../model/step.js';
+import { headOf, oneLine, tailOf } from '../model/text.js';
+import type { Task, ToolCall } from '../model/turn.js';
+import { type Fields, textOf } from './records.js';
+
+const LINE_LENGTH = 200;
+const MAX_TARGET_LENGTH = 4000;
+const OUTPUT_LENGTH = { done: 300, failed: 900 };
+const MAX_DEPTH = 8;
+export const MAX_TASKS = 200;
+const TARGET_FIELDS = [
+  'command',
+  'cmd',
+  'file_path',
+  'filePath',
+  'notebook_path',
+  'url',
+  'query',
+  'pattern',
+  'path',
+  'description',
+  'subject',
+];
+
+export function toToolCall({ id, name, input, kind, target: given }: Omit<CallStep, 'type'>): ToolCall {
+  const whole = given ?? TARGET_FIELDS.map((field) => textOf(input[field])).find((value) => value !== null) ?? '';
+  const target = oneLine(whole, LINE_LENGTH);
+  const fullTarget = kind && whole !== target ? headOf(whole, MAX_TARGET_LENGTH) : undefined;
+  return { id, name, target, status: 'open', ...(kind && { kind }), ...(fullTarget && { fullTarget }) };
+}
+
+export function closeCall(call: ToolCall, { output, isError, isDenied }: Omit<ResultStep, 'type' | 'id'>): void {
+  const text = output.trim();
+  call.status = isError || isDenied ? 'failed' : 'done';
+  if (isDenied) call.denied = true;
+  else if (text !== '' && (isError || call.kind === 'shell')) call.output = tailOf(text, OUTPUT_LENGTH[call.status]);
+}
+
+function stringsIn(value: unknown, depth = 0): string[] {
+  if (typeof value === 'string') return [value];
+  if (typeof value !== 'object' || value === null || depth > MAX_DEPTH) return [];
+  return Object.values(value).flatMap((inner) => stringsIn(inner, depth + 1));
+}
+
+/** A call as `search` sees it. */
+export function callText(name: string, input: unknown): string {
+  return `${name}: ${stringsIn(input).join('\n')}`;
+}
+
+/** Every agent spells the states alike. A cancelled task counts as over. */
+export function toTask({ status, subject, content, step, description }: Fields, id: string): Task {
+  const isOver = status === 'completed' || status === 'cancelled';
+  return {
+    id,
+    subject: headOf([subject, content, step, description].map(textOf).find((text) => text !== null) ?? '', 300),
+    status: status === 'in_progress' ? 'in-progress' : isOver ? 'completed' : 'pending',
+  };
+}
+
+/** A to-do list that a tool has been given whole. */
+export function toTasks(items: readonly Fields[]): Task[] {
+  return items.slice(0, MAX_TASKS).map((item, index) => toTask(item, String(index + 1)));
+}

@@ -1,0 +1,113 @@
+import type { TranscriptSink } from '../model/agent.js';
+import { clip, oneLine } from '../model/text.js';
+import type { CompactionBoundary, ToolCall, TranscriptFacts, Turn, Usage } from '../model/turn.js';
+
+/** Of a reply or summary in the normalised form. The raw transcript keeps all of it. */
+export const MAX_TEXT_LENGTH = 100_000;
+/** The brief looks for rules anywhere in what the user said, so far more of that is kept. */
+export const MAX_PROMPT_LENGTH = 1_000_000;
+export const LINE_LENGTH = 200;
+const MAX_REMARKS = 100;
+
+export interface LogState {
+  facts: TranscriptFacts;
+  turn: Turn | null;
+  briefings: number;
+}
+
+export function noUsage(): Usage {
+  return { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
+}
+
+export function emptyLog(): LogState {
+  const counts = { turns: 0, boundaries: 0, messages: 0, reachableMessages: 0, badLines: 0, unsignedReasoning: 0 };
+  const unknown = { lastMessageId: null, lastStepId: null, model: null, title: null, lastPrompt: null };
+  return {
+    facts: { ...counts, ...unknown, midCall: false, launchFolder: null, sidecarKeys: [] },
+    turn: null,
+    briefings: 0,
+  };
+}
+
+/** The end of a long reply says how the turn came out, so it is the start that goes. */
+function endOf(reply: string): string {
+  return reply.length > MAX_TEXT_LENGTH
+    ? `…${reply.slice(1 - MAX_TEXT_LENGTH).replace(/^[\udc00-\udfff]/, '')}`
+    : reply;
+}
+
+/** Gathers what a reader finds into turns, and hands each to the sink when the next begins. */
+export class TurnLog {
+  constructor(
+    private readonly sink: TranscriptSink,
+    private readonly state: LogState,
+  ) {}
+
+  noteUnreadable(line: Buffer | null): void {
+    if (!line || /[^\s\ufeff]/.test(line.toString())) this.state.facts.badLines++;
+  }
+
+  startTurn(prompt: string, at: string | null, given: { follows?: string | null; isAutomatic?: boolean } = {}): Turn {
+    const { state } = this;
+    const { follows = null, isAutomatic = false } = given;
+    if (state.turn) this.emit(state.turn.status === 'open' ? { ...state.turn, status: 'interrupted' } : state.turn);
+    if (!isAutomatic) state.facts.lastPrompt = oneLine(prompt, LINE_LENGTH);
+    state.facts.title ??= state.facts.lastPrompt || null;
+    const empty = { reply: '', toolCalls: [], files: [], usage: noUsage() };
+    state.turn = {
+      number: ++state.facts.turns,
+      prompt: clip(prompt, MAX_PROMPT_LENGTH),
+      ...empty,
+      status: 'open',
+      startedAt: at,
+      endedAt: at,
+      ...(isAutomatic && { automatic: true }),
+      ...(follows !== null && { follows }),
+    };
+    return state.turn;
+  }
+
+  addReply(turn: Turn, whole: string, isFinal: boolean): void {
+    const text = clip(whole, MAX_TEXT_LENGTH);
+    turn.reply += turn.reply && text ? `\n\n${text}` : text;
+    if (turn.closingLength !== undefined) turn.closingLength += text.length + (turn.closingLength > 0 ? 2 : 0);
+    if (turn.reply.length > 2 * MAX_TEXT_LENGTH) turn.reply = endOf(turn.reply);
+    turn.status = isFinal ? 'completed' : 'open';
+  }
+
+  openCall(turn: Turn, call: ToolCall): void {
+    turn.toolCalls.push(call);
+    turn.status = 'open';
+    turn.closingLength = 0;
+  }
+
+  addRemark(text: string): void {
+    const { turn } = this.state;
+    if (turn) turn.remarks = [...(turn.remarks ?? []), clip(text, MAX_PROMPT_LENGTH)].slice(-MAX_REMARKS);
+  }
+
+  addBriefing(text: string): void {
+    const { turns: afterTurn, boundaries: afterBoundary } = this.state.facts;
+    const number = ++this.state.briefings;
+    this.sink.briefing?.({ number, afterTurn, afterBoundary, text: clip(text, MAX_TEXT_LENGTH) });
+  }
+
+  addBoundary(trigger: string | null, summary: string, at: string | null): CompactionBoundary {
+    const { facts } = this.state;
+    const number = ++facts.boundaries;
+    const boundary = { number, afterTurn: facts.turns, trigger, summary: clip(summary, MAX_TEXT_LENGTH), at };
+    this.sink.boundary?.(boundary);
+    return boundary;
+  }
+
+  finish(): TranscriptFacts {
+    const { facts, turn } = this.state;
+    if (turn) this.emit(turn);
+    const midCall = turn?.status === 'open' && turn.toolCalls.some(({ status }) => status === 'open');
+    return { ...facts, midCall, reachableMessages: facts.messages };
+  }
+
+  private emit(turn: Turn): void {
+    this.sink.turn?.({ ...turn, reply: endOf(turn.reply), files: [...new Set(turn.files)] });
+  }
+}

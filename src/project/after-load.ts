@@ -1,0 +1,33 @@
+// What a load means for the agents that are set up on this machine.
+import { AGENTS } from '../agents/registry.js';
+import type { AgentAdapter } from '../model/agent.js';
+import { messageOf } from '../model/errors.js';
+import type { LoadResult } from '../saves/load.js';
+import { agentNamed } from '../sessions/manifest.js';
+import type { ProjectSite } from './project-site.js';
+import { wiredAgents } from './setup/chosen-agents.js';
+import { rewire } from './setup/init.js';
+
+/** Hooks in a settings file that is the user's own go when a load rewinds that file. */
+export async function keepWired(site: ProjectSite, before: readonly AgentAdapter[]): Promise<string[]> {
+  const now = wiredAgents(site.root);
+  const lost = before.filter((agent) => !now.includes(agent)).map(({ name }) => name);
+  if (lost.length === 0) return [];
+  return rewire(site, lost).then(
+    (changed) => [`The load took Quicksave's hooks away, so they were put back in ${changed.join(' and ')}.`],
+    (error: unknown) => [`The load took Quicksave's hooks away. ${messageOf(error)} Then run \`quicksave init\`.`],
+  );
+}
+
+/** Hooks never travel, and without them nothing is autosaved and no memory reaches the agent. */
+export function setUpWarnings({ memories, root, session, conversion }: LoadResult): string[] {
+  const [wired, agent] = [wiredAgents(root), agentNamed(AGENTS, session?.agent ?? '')];
+  if (agent && !wired.includes(agent) && (conversion || wired.length > 0))
+    return [
+      `Quicksave is not set up for ${agent.title} here, so it gets no autosave, memories or effects guard. Run \`quicksave init --agent ${agent.name}\` next.`,
+    ];
+  if (memories.added.length + memories.updated.length === 0 || wired.length > 0) return [];
+  return [
+    'Quicksave is not set up in this project, so your agent gets neither these memories nor the MCP tools. Unless you use the plugin, run `quicksave init` next.',
+  ];
+}

@@ -1,0 +1,18 @@
+import type { Envelope } from '../model/save.js';
+import { capturePresent, commitSave, sealPresent } from '../saves/capture.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import type { ProjectSite } from './project-site.js';
+
+/** Saves the present, unless the head already is the present. `keep` makes that last. */
+export async function presentAsSave(
+  site: ProjectSite,
+  draft: StoreDraft,
+  overlook: string[],
+): Promise<{ envelope: Envelope; keep(): Promise<unknown> }> {
+  const present = await capturePresent(site, draft, { overlook });
+  const envelope = sealPresent(present, draft, 'manual');
+  const head = site.timeline().readIfSound(present.parents[0] ?? '')?.envelope;
+  if (head?.metadata.kind === 'manual' && JSON.stringify(head.buckets) === JSON.stringify(envelope.buckets))
+    return { envelope: head, keep: async () => undefined };
+  return { envelope, keep: () => commitSave(site, draft, present, envelope) };
+}
