@@ -1,6 +1,6 @@
 // What the agents that run hooks as shell commands have in common. The hook of every tool call loads this.
 import { existsSync, readFileSync } from 'node:fs';
-import type { HookDetail, HookEvent } from '../model/hook.js';
+import type { CallStart, HookDetail, HookEvent, HookReply } from '../model/hook.js';
 import { type Fields, fieldsOf, textOf } from './records.js';
 
 /** Our hook commands set this to the process that runs them. */
@@ -34,4 +34,25 @@ export function readHookInput(
       promptId: textOf(input.prompt_id),
     }
   );
+}
+
+/** For Claude Code's `PreToolUse`, whose form Codex has taken over. */
+export function callStart(input: Fields, { canAsk }: Pick<CallStart, 'canAsk'>): CallStart {
+  const [tool, toolInput] = [textOf(input.tool_name) ?? '', fieldsOf(input.tool_input)];
+  const [command, mcp] = [textOf(toolInput.command), /^mcp__(.+?)__(.+)$/.exec(tool)];
+  let use: CallStart['use'] = null;
+  if (tool === 'Bash' && command !== null) use = { type: 'shell', command };
+  if (mcp) use = { type: 'mcp', server: mcp[1] ?? '', tool: mcp[2] ?? '', input: toolInput };
+  return { id: textOf(input.tool_use_id) ?? '', isSubagent: 'agent_id' in input, canAsk, use };
+}
+
+/** Likewise, a hook's output. */
+export function writeReply(
+  { toModel, toUser, ask }: HookReply,
+  hookEventName: string,
+  permissionDecision: 'ask' | 'deny',
+): string {
+  const decision = ask === undefined ? {} : { permissionDecision, permissionDecisionReason: ask };
+  const specific = toModel || ask ? { hookEventName, additionalContext: toModel, ...decision } : undefined;
+  return JSON.stringify({ systemMessage: toUser, hookSpecificOutput: specific });
 }

@@ -1,9 +1,18 @@
-// A list of MCP servers under one key of a JSON file.
+// A list of MCP servers under one key of a JSON or TOML file.
 import { isDeepStrictEqual } from 'node:util';
 import type { FoundServers, ServerChange } from '../model/agent-setup.js';
 import type { McpServer } from '../model/plan.js';
 import { type Fields, fieldsOf } from './records.js';
-import { badSettings, type SettingsFile } from './settings-file.js';
+import { badSettings } from './settings-file.js';
+
+/** A file that lists servers, as far as an edit needs it. */
+interface ServerFile {
+  readonly path: string;
+  readonly value: Fields;
+  add(path: string[], value: unknown): void;
+  replace(path: string[], value: unknown): void;
+  remove(path: string[]): void;
+}
 
 export interface ServerFormat {
   /** The key that the list lies under. */
@@ -57,7 +66,7 @@ export function serversIn(file: string, settings: Fields, format: ServerFormat):
 }
 
 /** Changes only the keys that differ, so that comments beside the others stay. */
-function update(settings: SettingsFile, format: ServerFormat, name: string, before: Fields, after: Fields) {
+function update(settings: ServerFile, format: ServerFormat, name: string, before: Fields, after: Fields) {
   const changed: ServerChange['keys'] = [];
   const settle = (path: string[], old: unknown, wanted: unknown): void => {
     if (isDeepStrictEqual(old, wanted) || (isEmpty(old) && isEmpty(wanted))) return;
@@ -83,7 +92,7 @@ function update(settings: SettingsFile, format: ServerFormat, name: string, befo
 
 /** Makes the list agree with a plan, short of writing the file. Servers that the plan does not name stay. */
 export function applyServers(
-  settings: SettingsFile,
+  settings: ServerFile,
   servers: Record<string, McpServer>,
   format: ServerFormat,
 ): ServerChange[] {

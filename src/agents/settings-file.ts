@@ -1,24 +1,7 @@
-import {
-  chmodSync,
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { dirname } from 'node:path';
 import { type JSONPath, type Node, type ParseError, parse, parseTree, printParseErrorCode } from 'jsonc-parser';
-import { QuicksaveError } from '../model/errors.js';
+import { badSettings, EditedText } from './edited-text.js';
 
-const BYTE_ORDER_MARK = '\ufeff';
-
-export function badSettings(path: string, problem: string): QuicksaveError {
-  return new QuicksaveError('bad-settings', `${path} ${problem}.`, 'It was left as it is. Correct it, then try again.');
-}
+export { badSettings };
 
 const endOf = ({ offset, length }: Node): number => offset + length;
 
@@ -32,19 +15,7 @@ function entryIn(parent: Node, step: string | number): Node | undefined {
  * A JSON file that people edit. A change touches nothing around it, so taking an entry out gives back the text as it was.
  * (jsonc-parser's own `modify` reformats the neighbours, and breaks a one-line list when it removes the last item.)
  */
-export class SettingsFile {
-  private readonly original: string;
-  private text: string;
-
-  constructor(
-    readonly path: string,
-    bytes: Buffer = existsSync(path) ? readFileSync(path) : Buffer.alloc(0),
-  ) {
-    this.original = bytes.toString();
-    if (!Buffer.from(this.original).equals(bytes) || bytes.includes(0)) throw badSettings(path, 'is not UTF-8 text');
-    this.text = this.original.replace(BYTE_ORDER_MARK, (mark, at) => (at === 0 ? '' : mark));
-  }
-
+export class SettingsFile extends EditedText {
   get value(): Record<string, unknown> {
     const errors: ParseError[] = [];
     const value: unknown = parse(this.text, errors, { allowTrailingComma: true, allowEmptyContent: true });
@@ -69,7 +40,6 @@ export class SettingsFile {
     return `a trailing comma at line ${this.lineAt(this.text.lastIndexOf(',', error.offset))}`;
   }
 
-  /** True once nothing of anyone's is left in it, not even a comment. */
   get isBare(): boolean {
     return /^\s*(\{\s*\})?\s*$/.test(this.text);
   }
@@ -125,30 +95,6 @@ export class SettingsFile {
     else this.splice(start, end, before || after || right.trim() !== '' ? right : '');
   }
 
-  /** Gives whether anything changed. The file is replaced whole, behind any link, with its permissions. */
-  write(): boolean {
-    const text = (this.original.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '') + this.text;
-    if (text === this.original) return false;
-    const exists = existsSync(this.path);
-    if (!exists && lstatSync(this.path, { throwIfNoEntry: false }))
-      throw badSettings(this.path, 'is a link to a file that is not there');
-    const target = exists ? realpathSync(this.path) : this.path;
-    const partial = `${target}.quicksave-partial`;
-    mkdirSync(dirname(target), { recursive: true });
-    const mode = exists ? statSync(target).mode : undefined;
-    writeFileSync(partial, text, { mode, flush: true });
-    if (mode !== undefined) chmodSync(partial, mode);
-    renameSync(partial, target);
-    return true;
-  }
-
-  /** As `write`, but a file with nothing left in it is deleted, unless it is a link. */
-  writeOrDelete(): boolean {
-    if (!this.isBare || !lstatSync(this.path, { throwIfNoEntry: false })?.isFile()) return this.write();
-    rmSync(this.path);
-    return true;
-  }
-
   private lineAt(offset: number): number {
     return this.text.slice(0, offset).split('\n').length;
   }
@@ -160,9 +106,5 @@ export class SettingsFile {
       node = typeof step === 'number' ? entry : entry?.children?.[1];
     }
     return node;
-  }
-
-  private splice(start: number, end: number, text: string): void {
-    this.text = this.text.slice(0, start) + text + this.text.slice(end);
   }
 }

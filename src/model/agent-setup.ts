@@ -39,8 +39,8 @@ export interface AgentSetup {
   serversFile: string;
   /** Null if the file lists no servers in this agent's way. */
   readServers(file: string, bytes: Buffer, root: string): FoundServers | null;
-  /** The user's own settings, which may list servers for this project. */
-  userSettingsFile(): string;
+  /** The user's own settings, where those may list servers for this project alone. */
+  userSettingsFile?(): string;
   /** What would make `serversFile`, with these bytes in it, agree with a plan. All else in it stays. */
   editServers(root: string, bytes: Buffer, servers: Record<string, McpServer>): ServerEdit;
 }

@@ -1,8 +1,8 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { CallEnd, CallStart, HookDetail, HookDialect, HookReply } from '../../model/hook.js';
+import type { CallEnd, HookDetail, HookDialect } from '../../model/hook.js';
 import { shellCommand } from '../../model/text.js';
-import { callsQuicksave, readHookInput } from '../hook-input.js';
+import { callStart, callsQuicksave, readHookInput, writeReply } from '../hook-input.js';
 import { type Fields, fieldsOf, textOf } from '../records.js';
 import { isAutomatic } from './prompts.js';
 
@@ -28,15 +28,6 @@ export const EVENTS: Record<string, { matcher?: string; heardBy: ReturnType<Hook
 
 const INTERRUPTED = /^(Exit code \d+|\[Request interrupted|Interrupted|Command was aborted)/;
 const START_CAUSES = { resume: 'resume', fork: 'resume', clear: 'clear', compact: 'compact' } as const;
-
-function callStart(input: Fields): CallStart {
-  const [tool, toolInput] = [textOf(input.tool_name) ?? '', fieldsOf(input.tool_input)];
-  const [command, mcp] = [textOf(toolInput.command), /^mcp__(.+?)__(.+)$/.exec(tool)];
-  let use: CallStart['use'] = null;
-  if (tool === 'Bash' && command !== null) use = { type: 'shell', command };
-  if (mcp) use = { type: 'mcp', server: mcp[1] ?? '', tool: mcp[2] ?? '', input: toolInput };
-  return { id: textOf(input.tool_use_id) ?? '', isSubagent: 'agent_id' in input, canAsk: true, use };
-}
 
 function callEnd(input: Fields, how: Pick<CallEnd, 'outcome'> & Partial<CallEnd>): CallEnd {
   return { id: textOf(input.tool_use_id) ?? '', isSubagent: 'agent_id' in input, exitCode: null, output: '', ...how };
@@ -87,7 +78,7 @@ function detailOf(name: string, input: Fields): HookDetail | null {
       return { type: 'prompt', text: isAutomatic(prompt) ? '' : prompt, finished: backgroundEnds(prompt) };
     }
     case 'PreToolUse':
-      return { type: 'before-call', call: callStart(input) };
+      return { type: 'before-call', call: callStart(input, { canAsk: true }) };
     case 'PostToolUse':
       return { type: 'after-calls', calls: [succeeded(input)] };
     case 'PostToolUseFailure':
@@ -114,17 +105,11 @@ function detailOf(name: string, input: Fields): HookDetail | null {
   }
 }
 
-function write({ toModel, toUser, ask }: HookReply, hookEventName: string): string {
-  const decision = ask === undefined ? {} : { permissionDecision: 'ask', permissionDecisionReason: ask };
-  const specific = toModel || ask ? { hookEventName, additionalContext: toModel, ...decision } : undefined;
-  return JSON.stringify({ systemMessage: toUser, hookSpecificOutput: specific });
-}
-
 export const claudeCodeHooks: HookDialect = {
   agent: 'claude-code',
   launchFolder: () => process.env.CLAUDE_PROJECT_DIR || null,
   audience: (name) => EVENTS[name]?.heardBy ?? 'nobody',
-  write,
+  write: (reply, name) => writeReply(reply, name, 'ask'),
   read: (text, name) => readHookInput(text, { agent: 'claude-code', name, pidVariable: 'CLAUDE_PID' }, detailOf),
   isWired: (root) => callsQuicksave(join(root, LOCAL_SETTINGS), 'claude-code'),
 

@@ -42,7 +42,8 @@ export interface PlanApplyResult {
 const bytesAt = (path: string): Buffer => (existsSync(path) ? readFileSync(path) : Buffer.alloc(0));
 
 function shadowWarnings(root: string, plan: Plan, setup: AgentSetup): string[] {
-  const file = setup.userSettingsFile();
+  const file = setup.userSettingsFile?.();
+  if (file === undefined) return [];
   try {
     const own = setup.readServers(file, bytesAt(file), root)?.servers ?? {};
     return enabledServers(plan)

@@ -56,7 +56,9 @@ function namedSource(site: ProjectSite, given: string, setups: readonly AgentSet
 function ownSources(root: string, setups: readonly AgentSetup[]): FoundServers[] {
   const read = (file: string): Buffer => (isFile(resolve(root, file)) ? readFileSync(resolve(root, file)) : NOTHING);
   const ofAgents = setups.flatMap((setup) =>
-    [setup.serversFile, setup.userSettingsFile()].map((file) => setup.readServers(file, read(file), root)),
+    [setup.serversFile, setup.userSettingsFile?.() ?? []]
+      .flat()
+      .map((file) => setup.readServers(file, read(file), root)),
   );
   // Other tools use this name too, and their files are none of our business.
   const bytes = read(HOLABOSS_FILE);
