@@ -1,0 +1,153 @@
+import type { Decoder, Step } from '../../model/step.js';
+import type { Task } from '../../model/turn.js';
+import { type Fields, fieldsOf, textOf } from '../records.js';
+import { isPastTested } from '../versions.js';
+import { finishedCall, resultOf, tasksOf } from './calls.js';
+import { itemSteps } from './items.js';
+import { TESTED_VERSION } from './layout.js';
+import { withoutPreface } from './messages.js';
+
+interface State {
+  folder: string | null;
+  /** Codex counts a compaction that the user asks for as a turn too, and that one is never `busy`. */
+  turn: 'none' | 'started' | 'busy';
+  prompts: number;
+  /** The numbers of the latest prompts that have not been rolled back. */
+  standing: number[];
+  /** The session's tokens so far. Codex repeats a count that has not changed. */
+  tokens: number;
+  plan: { callId: string; tasks: Task[] } | null;
+  /** Commands that have outlasted their call. `polledBy` is the latest call that asks after one. */
+  running: { callId: string; process: string; polledBy?: string }[];
+}
+
+/** Of the calls that a script makes. */
+const INNER_CALL_ID = /^exec-/;
+/** Codex reports this for a command that it has killed on leaving. */
+const KILLED = -1;
+const MOST_REMEMBERED = 100;
+
+function promptStep(text: string, state: State): Step {
+  if (state.turn === 'busy') return { type: 'remark', text };
+  const follows = `prompt ${state.standing.at(-1) ?? 0}`;
+  state.standing = [...state.standing, ++state.prompts].slice(-MOST_REMEMBERED);
+  return { type: 'prompt', text, follows };
+}
+
+/** The call of a command that is still running stays open, so that it is not taken to have succeeded. */
+function resultSteps(item: Fields, state: State): Step[] {
+  const { result, process } = resultOf(item);
+  const polled = state.running.find(({ polledBy }) => polledBy === result.id);
+  if (process !== null) {
+    if (state.running.some((command) => command.process === process)) return [result];
+    state.running = [...state.running, { callId: result.id, process }].slice(-MOST_REMEMBERED);
+    return [];
+  }
+  state.running = state.running.filter((command) => command !== polled);
+  const tasks = state.plan?.callId === result.id && !result.isError ? state.plan.tasks : null;
+  return [
+    ...(polled ? [{ ...result, id: polled.callId }] : []),
+    result,
+    ...(tasks ? [{ type: 'tasks', tasks } as const] : []),
+  ];
+}
+
+function responseSteps(record: Fields, state: State): Step[] {
+  const item = fieldsOf(record.payload);
+  if (String(item.type).endsWith('_output')) return resultSteps(item, state);
+  return itemSteps(record, state.folder).map((step) => {
+    const placed = step.type === 'prompt' ? promptStep(step.text, state) : step;
+    if (state.turn === 'started' && ['prompt', 'call', 'reply'].includes(step.type)) state.turn = 'busy';
+    if (step.type !== 'call') return placed;
+    const [tasks, polled] = [
+      tasksOf(step),
+      state.running.find(({ process }) => process === String(step.input.session_id)),
+    ];
+    if (tasks) state.plan = { callId: step.id, tasks };
+    if (polled) polled.polledBy = step.id;
+    return step;
+  });
+}
+
+function finishedSteps(item: Fields, state: State): Step[] {
+  const pair = item.exit_code === KILLED ? null : finishedCall(item);
+  if (!pair) return [];
+  const [call, result] = pair;
+  if (INNER_CALL_ID.test(call.id)) return pair;
+  const wasRunning = state.running.some(({ callId }) => callId === call.id);
+  state.running = state.running.filter(({ callId }) => callId !== call.id);
+  return wasRunning ? [result] : [];
+}
+
+function usageSteps(info: Fields, state: State): Step[] {
+  const total = Number(fieldsOf(info.total_token_usage).total_tokens);
+  if (!total || total === state.tokens) return [];
+  state.tokens = total;
+  const count = (key: string): number => Number(fieldsOf(info.last_token_usage)[key]) || 0;
+  const [cacheReadTokens, cacheWriteTokens] = [count('cached_input_tokens'), count('cache_write_input_tokens')];
+  const inputTokens = Math.max(count('input_tokens') - cacheReadTokens - cacheWriteTokens, 0);
+  return [
+    { type: 'usage', usage: { inputTokens, outputTokens: count('output_tokens'), cacheReadTokens, cacheWriteTokens } },
+  ];
+}
+
+function eventSteps(event: Fields, state: State): Step[] {
+  switch (event.type) {
+    case 'task_started':
+      state.turn = 'started';
+      return [];
+    case 'task_complete':
+    case 'turn_aborted': {
+      const wasIdle = state.turn === 'started';
+      state.turn = 'none';
+      const status = event.type === 'turn_aborted' ? 'interrupted' : event.error ? 'failed' : 'completed';
+      return wasIdle ? [] : [{ type: 'end', status }];
+    }
+    case 'thread_rolled_back':
+      state.standing.length = Math.max(state.standing.length - rolledBack(event), 0);
+      return [];
+    case 'item_completed':
+      return finishedSteps(fieldsOf(event.item), state);
+    case 'exec_command_end':
+      return finishedSteps({ ...event, type: 'CommandExecution', id: event.call_id }, state);
+    case 'token_count':
+      return usageSteps(fieldsOf(event.info), state);
+    case 'thread_name_updated':
+      return [{ type: 'about', facts: { title: textOf(event.thread_name) } }];
+    default:
+      return [];
+  }
+}
+
+/** How many turns an event takes back. Later versions start another file instead. */
+export function rolledBack({ type, num_turns: turns }: Fields): number {
+  return type === 'thread_rolled_back' ? Math.max(Math.trunc(Number(turns)) || 0, 0) : 0;
+}
+
+function stepsOf(record: Fields, state: State): Step[] {
+  const payload = fieldsOf(record.payload);
+  switch (record.type) {
+    case 'session_meta': {
+      const version = textOf(payload.cli_version) ?? '';
+      const unknownVersion = isPastTested(version, TESTED_VERSION) ? `Codex ${version}` : undefined;
+      state.folder ??= textOf(payload.cwd);
+      return [{ type: 'about', facts: { launchFolder: state.folder, unknownVersion } }];
+    }
+    case 'turn_context':
+      state.folder = textOf(payload.cwd) ?? state.folder;
+      return [{ type: 'about', facts: { model: textOf(payload.model) } }];
+    case 'response_item':
+      return responseSteps(record, state);
+    case 'event_msg':
+      return eventSteps(payload, state);
+    case 'compacted':
+      return [{ type: 'compaction', trigger: null, summary: withoutPreface(textOf(payload.message) ?? '') }];
+    default:
+      return [];
+  }
+}
+
+export const decoder: Decoder<State> = {
+  initial: () => ({ folder: null, turn: 'none', prompts: 0, standing: [], tokens: 0, plan: null, running: [] }),
+  decode: (record, state) => stepsOf(record, state).map((step) => ({ ...step, at: textOf(record.timestamp) })),
+};

@@ -1,0 +1,82 @@
+import type { NativeSession } from '../../model/agent.js';
+import { systemCode } from '../../model/errors.js';
+import { readCache, writeCache } from '../../store/cache-file.js';
+import { type Fields, fieldsOf, textOf } from '../records.js';
+import { isAboveProject, isInProject, newestFirst, peek, sessionAt, UUID } from '../session-files.js';
+import { copyPath, makeRoomFor } from '../transcript-copy.js';
+import { activeRollouts, allRollouts, codexHome, type Rollout } from './layout.js';
+
+/** Fewer than this are read again sooner than the cache is written. */
+const WORTH_CACHING = 20;
+const NOT_A_USERS = '';
+
+export function metaOf(path: string): Fields | null {
+  try {
+    return peek(path, ({ type, payload }) => (type === 'session_meta' ? fieldsOf(payload) : null), 1);
+  } catch (error) {
+    // Codex has just archived it, or `sudo codex` wrote it.
+    if (systemCode(error)) return null;
+    throw error;
+  }
+}
+
+/** The file that each thread goes on in. Codex's ids sort by time. */
+function currentOf(rollouts: Rollout[]): Rollout[] {
+  const rank = ({ threadId, fileId }: Rollout): string => (fileId === threadId ? '' : fileId);
+  const current = new Map<string, Rollout>();
+  for (const rollout of rollouts) {
+    const rival = current.get(rollout.threadId);
+    if (!rival || rank(rollout) > rank(rival)) current.set(rollout.threadId, rollout);
+  }
+  return [...current.values()];
+}
+
+function launchFolderOf({ path }: Rollout): string | undefined {
+  const meta = metaOf(path);
+  if (!meta) return undefined;
+  return 'subagent' in fieldsOf(meta.source) ? NOT_A_USERS : (textOf(meta.cwd) ?? NOT_A_USERS);
+}
+
+/** Codex files all projects' rollouts together, and only the first line of each says whose it is. That line never changes. */
+function launchFolders(rollouts: Rollout[]): Map<string, string | undefined> {
+  const cache = copyPath('codex', `launch folders in ${codexHome()}`);
+  const known = new Map(rollouts.length < WORTH_CACHING ? [] : readCache<[string, string][]>(cache));
+  const folders = new Map(rollouts.map((one) => [one.fileId, known.get(one.fileId) ?? launchFolderOf(one)]));
+  const found = [...folders].filter(([, folder]) => folder !== undefined);
+  if (found.filter(([id]) => !known.has(id)).length < WORTH_CACHING) return folders;
+  try {
+    makeRoomFor(cache);
+    writeCache(cache, found);
+  } catch (error) {
+    if (!systemCode(error)) throw error;
+  }
+  return folders;
+}
+
+export function projectSessions(root: string): NativeSession[] {
+  const rollouts = currentOf(activeRollouts());
+  const folders = launchFolders(rollouts);
+  const ours = new Set([...new Set(folders.values())].filter((folder) => folder && isInProject(root, folder)));
+  return newestFirst(
+    rollouts
+      .filter(({ fileId }) => ours.has(folders.get(fileId)))
+      .map(({ path, threadId }) => sessionAt(path, threadId)),
+  );
+}
+
+export function findById(id: string): NativeSession | null {
+  const [rollout] = UUID.test(id) ? currentOf(allRollouts().filter(({ threadId }) => threadId === id)) : [];
+  return rollout ? sessionAt(rollout.path, id) : null;
+}
+
+export function callingSession(root: string): NativeSession | null {
+  // In a subagent's shell the two differ, and the first is the user's thread.
+  const session = findById(process.env.CODEX_SESSION_ID || process.env.CODEX_THREAD_ID || '');
+  const folder = session && textOf(metaOf(session.path)?.cwd);
+  return folder && (isInProject(root, folder) || isAboveProject(root, folder)) ? session : null;
+}
+
+export function openFile(path: string): NativeSession | null {
+  const id = sessionAt(path, '') && textOf(metaOf(path)?.id);
+  return id && UUID.test(id) ? sessionAt(path, id) : null;
+}

@@ -1,0 +1,125 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { messageOf } from '../../model/errors.js';
+import type { Wiring, WiringReport } from '../../model/hook.js';
+import { OUR_SERVER } from '../../model/plan.js';
+import {
+  HOOK_TIMEOUT_SECONDS,
+  HookSettings,
+  removeEmptyFolders,
+  sharedHookCommand,
+  sharedServerEntry,
+} from '../hook-settings.js';
+import { type Fields, fieldsOf, listOf } from '../records.js';
+import { badSettings, SettingsFile } from '../settings-file.js';
+import { PROJECT_CONFIG } from './config.js';
+import { codexHooks, EVENTS, HOOKS_FILE } from './hooks.js';
+import { SERVERS_KEY } from './servers.js';
+import { TomlFile } from './toml-file.js';
+import { approvalsFor, switchedOff } from './trust.js';
+
+const HURRIED_TIMEOUT_SECONDS = 3;
+const SERVER_PATH = [SERVERS_KEY, OUR_SERVER];
+/** Codex gives a server hardly any of its environment. These say where sessions and Quicksave's own files are. */
+const SERVER_VARIABLES = ['CODEX_HOME', 'XDG_CONFIG_HOME', 'XDG_CACHE_HOME'];
+
+function groupFor(launcher: string, event: string): Fields {
+  const { matcher, heardBy, isHurried } = EVENTS[event] ?? {};
+  const hook = {
+    type: 'command',
+    command: sharedHookCommand(launcher, 'codex', event),
+    timeout: isHurried ? HURRIED_TIMEOUT_SECONDS : HOOK_TIMEOUT_SECONDS,
+    // Otherwise Codex cuts the middle out of a long brief. The brief has a budget of its own.
+    ...(heardBy === 'both' && { additionalContextLimit: 0 }),
+  };
+  return { ...(matcher && { matcher }), hooks: [hook] };
+}
+
+const hooksIn = (root: string): HookSettings => new HookSettings(new SettingsFile(join(root, HOOKS_FILE)), 'codex');
+const configIn = (root: string): TomlFile => new TomlFile(join(root, PROJECT_CONFIG));
+const serverIn = (config: TomlFile): unknown => fieldsOf(config.value[SERVERS_KEY])[OUR_SERVER];
+
+function isOurServer(entry: unknown): boolean {
+  const { command, args } = fieldsOf(entry);
+  return command === 'sh' && /quicksave\/bin\/quicksave'? mcp$/.test(listOf(args).join(' '));
+}
+
+function readAsAgent(root: string): HookSettings {
+  const hooks = hooksIn(root);
+  const { path, value, looseness } = hooks.file;
+  const hasMark = existsSync(path) && readFileSync(path, 'utf8').startsWith('\ufeff');
+  const flaw = value && (looseness ?? (hasMark ? 'a byte-order mark' : null));
+  if (flaw) throw badSettings(path, `has ${flaw}, so Codex ignores all of it, and would run no hook in it`);
+  return hooks;
+}
+
+/** In a linked worktree, Codex takes the hooks and the trust from the main checkout. */
+function decidingCheckout(root: string): string {
+  const pointer = join(root, '.git');
+  const text = statSync(pointer, { throwIfNoEntry: false })?.isFile() ? readFileSync(pointer, 'utf8') : '';
+  return resolve(root, /^gitdir: (.+)[\\/]\.git[\\/]worktrees[\\/][^\\/]+$/.exec(text.trim())?.[1] ?? '');
+}
+
+function install(root: string, launcher: string): WiringReport {
+  const [hooks, config] = [readAsAgent(root), configIn(root)];
+  hooks.set(Object.fromEntries(Object.keys(EVENTS).map((event) => [event, groupFor(launcher, event)])));
+  const [entry, wanted] = [serverIn(config), sharedServerEntry(launcher)];
+  // An entry of that name which is not ours is the user's own way of starting the server.
+  if (entry === undefined) config.add(SERVER_PATH, { ...wanted, env_vars: SERVER_VARIABLES });
+  else if (isOurServer(entry) && !isDeepStrictEqual(fieldsOf(entry).args, wanted.args))
+    config.replace([...SERVER_PATH, 'args'], wanted.args);
+  const changed = [...(hooks.file.write() ? [HOOKS_FILE] : []), ...(config.write() ? [PROJECT_CONFIG] : [])];
+  return { changed, warnings: [] };
+}
+
+/** Each file that has entries of ours, with those taken out but not yet written. A broken one that never had any is left alone. */
+function withoutOurs(root: string): [string, SettingsFile | TomlFile][] {
+  const mentionsUs = (name: string): boolean =>
+    existsSync(join(root, name)) && readFileSync(join(root, name), 'utf8').includes('quicksave');
+  const hooks = mentionsUs(HOOKS_FILE) ? hooksIn(root) : null;
+  const config = mentionsUs(PROJECT_CONFIG) ? configIn(root) : null;
+  const files: ReturnType<typeof withoutOurs> = hooks?.removeAll() ? [[HOOKS_FILE, hooks.file]] : [];
+  if (!config || !isOurServer(serverIn(config))) return files;
+  config.remove(SERVER_PATH);
+  return [...files, [PROJECT_CONFIG, config]];
+}
+
+function remove(root: string): string[] {
+  const changed = withoutOurs(root).flatMap(([name, file]) => (file.writeOrDelete() ? [name] : []));
+  if (changed.length > 0) removeEmptyFolders(root, ['.codex']);
+  return changed;
+}
+
+function owned(root: string): string[] {
+  try {
+    return withoutOurs(root).flatMap(([name, file]) => (file.isBare ? [name] : []));
+  } catch {
+    // Someone has edited it, and `problems` says what is wrong.
+    return [];
+  }
+}
+
+function problems(root: string): string[] {
+  try {
+    const checkout = decidingCheckout(root);
+    if (checkout !== root && !codexHooks.isWired(checkout))
+      return [
+        `Codex takes a worktree's hooks from the main checkout. Run \`quicksave init --agent codex\` in ${checkout} too.`,
+      ];
+    const hooks = readAsAgent(checkout);
+    return configIn(root).value && [...switchedOff(root, hooks), ...hooks.gaps(Object.keys(EVENTS), HOOKS_FILE)];
+  } catch (error) {
+    return [`${messageOf(error)} Correct it, then run \`quicksave init\`.`];
+  }
+}
+
+export const codexWiring: Wiring = {
+  settingsPath: HOOKS_FILE,
+  install,
+  remove,
+  owned,
+  problems,
+  approvals: (root) => approvalsFor(decidingCheckout(root), hooksIn(decidingCheckout(root))),
+  startHook: (checkout, root) => hooksIn(checkout).startHook(root),
+};
