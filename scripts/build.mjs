@@ -33,7 +33,7 @@ const shared = {
   platform: 'node',
   target: 'node20.19',
   logLevel: 'warning',
-  loader: { '.md': 'text', '': 'text' },
+  loader: { '.md': 'text', '.mjs': 'text', '': 'text' },
 };
 
 // CommonJS starts fastest, and a file costs time to compile even where none of it runs. So each of these is a file

@@ -115,3 +115,17 @@ export function applyServers(
     return keys.length > 0 ? [{ server: name, action: 'update', keys, entry }] : [];
   });
 }
+
+/** Leaves out, with a warning, each server that an agent's settings cannot say. `obstacleTo` gives the reason. */
+export function sortOut(
+  servers: Record<string, McpServer>,
+  obstacleTo: (server: McpServer, name: string) => string | null,
+): { possible: Record<string, McpServer>; warnings: string[] } {
+  const warnings: string[] = [];
+  const possible = Object.entries(servers).filter(([name, server]) => {
+    const obstacle = server.enabled === false ? null : obstacleTo(server, name);
+    if (obstacle) warnings.push(`${name} was left out, since ${obstacle}.`);
+    return !obstacle;
+  });
+  return { possible: Object.fromEntries(possible), warnings };
+}

@@ -1,9 +1,9 @@
 // A session that its agent does not keep as one file of lines is copied into one, so that the rest of Quicksave reads all alike.
 import { existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { AgentAdapter, NativeSession } from '../model/agent.js';
 import { readBlocks, sha256 } from '../store/blocks.js';
+import { copiesFolder } from '../store/machine-folder.js';
 import { listFolder } from './session-files.js';
 
 type Located = Pick<NativeSession, 'id' | 'path'>;
@@ -13,8 +13,7 @@ const KEPT_MS = 30 * 24 * 3_600_000;
 
 /** Where the copy of the session that `key` stands for belongs. */
 export function copyPath(agent: string, key: string): string {
-  const caches = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
-  return join(caches, 'quicksave', 'transcripts', `${agent}-${sha256([key]).slice(0, 32)}.jsonl`);
+  return join(copiesFolder(), `${agent}-${sha256([key]).slice(0, 32)}.jsonl`);
 }
 
 /** Makes the private folder for a first copy, and clears it of those that have not grown for a month. */

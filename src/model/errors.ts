@@ -5,6 +5,7 @@ const KIND_OF_CODE = {
   'bad-argument': 'usage',
   'not-found': 'failed',
   'git-failed': 'failed',
+  'agent-failed': 'failed',
   'write-failed': 'failed',
   'store-unusable': 'failed',
   'out-of-time': 'failed',

@@ -8,3 +8,8 @@ declare module '*/bin/quicksave' {
   const text: string;
   export default text;
 }
+
+declare module '*.mjs' {
+  const text: string;
+  export default text;
+}

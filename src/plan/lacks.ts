@@ -1,9 +1,8 @@
 // What a machine lacks for a plan. It only looks: no program is started.
-import { accessSync, constants, statSync } from 'node:fs';
-import { delimiter, resolve } from 'node:path';
 import type { AgentSetup } from '../model/agent-setup.js';
 import type { Lack, McpServer, Plan } from '../model/plan.js';
 import { referencesIn, replaceReferences } from '../model/references.js';
+import { isProgram, placesOf } from '../store/programs.js';
 import { fieldsIn } from './servers.js';
 
 export interface Surroundings {
@@ -12,21 +11,8 @@ export interface Surroundings {
   willExist(path: string): boolean | undefined;
 }
 
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
-
 export function findProgram(name: string, { root, willExist }: Surroundings): string | undefined {
-  const { PATH = '', PATHEXT = '' } = process.env;
-  const folders = /[\\/]/.test(name) ? ['.'] : PATH.split(delimiter).filter(Boolean);
-  const endings = process.platform === 'win32' ? ['', ...PATHEXT.split(';')] : [''];
-  const paths = folders.flatMap((folder) => endings.map((ending) => resolve(root, folder, name + ending)));
-  return paths.find((path) => willExist(path) ?? isProgram(path));
+  return placesOf(name, root).find((path) => willExist(path) ?? isProgram(path));
 }
 
 /** Each name once, with all that need it. */

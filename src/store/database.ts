@@ -36,8 +36,9 @@ export class Database implements Tables {
   constructor(
     readonly path: string,
     busyTimeoutMs: number,
+    { isReadOnly = false } = {},
   ) {
-    this.connection = this.guarded(() => new DatabaseSync(path, { timeout: busyTimeoutMs }));
+    this.connection = this.guarded(() => new DatabaseSync(path, { timeout: busyTimeoutMs, readOnly: isReadOnly }));
   }
 
   get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {

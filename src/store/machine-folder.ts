@@ -7,3 +7,8 @@ export function machineFolder(): string {
   const usual = process.platform === 'darwin' ? 'Library/Application Support' : '.config';
   return join(XDG_CONFIG_HOME || (process.platform === 'win32' && APPDATA) || join(homedir(), usual), 'quicksave');
 }
+
+/** Where sessions that their agents do not keep as files of lines are copied into that form. */
+export function copiesFolder(): string {
+  return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'quicksave', 'transcripts');
+}
