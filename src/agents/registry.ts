@@ -1,5 +1,7 @@
 import type { AgentAdapter } from '../model/agent.js';
 import { claudeCode } from './claude-code/adapter.js';
 import { codex } from './codex/adapter.js';
+import { opencode } from './opencode/adapter.js';
+import { pi } from './pi/adapter.js';
 
-export const AGENTS: readonly AgentAdapter[] = [claudeCode, codex];
+export const AGENTS: readonly AgentAdapter[] = [claudeCode, codex, pi, opencode];

@@ -44,12 +44,15 @@ async function serving(project, replies, use) {
   const [stderr, answers] = [text(child.stderr), []];
   try {
     const url = await addressIn(child.stdout);
-    await use(async (path, body = {}) => {
+    const post = async (path, body = {}) => {
       const headers = { 'content-type': 'application/json' };
       const response = await fetch(url + path, { method: 'POST', headers, body: JSON.stringify(body) });
       answers.push({ ok: response.ok, body: await response.json() });
       return answers.at(-1).body;
-    });
+    };
+    await use(post);
+    // As its screen does on the way out.
+    await post('/global/dispose');
   } finally {
     child.kill();
     await exited;

@@ -69,8 +69,9 @@ function driver(node, program) {
     converse,
 
     install(machine) {
-      // A link, as npm makes. The renamed one needs a newer Node, which `start` gives it.
-      machine.bin.write({ pi: { symlink: program } });
+      // A link, as npm makes, unless it needs a newer Node than the machine's.
+      const script = { text: `#!/bin/sh\nexec '${node}' '${program}' "$@"\n`, mode: 0o755 };
+      machine.bin.write({ pi: node === process.execPath ? { symlink: program } : script });
       const settings = {
         defaultProvider: providerOf(machine),
         defaultModel: 'scripted',

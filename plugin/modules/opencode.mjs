@@ -1,0 +1,143 @@
+// The plugin for opencode.
+import { resolve } from 'node:path';
+import { harmless, Link, MCP_COMMAND, pathWithQuicksave } from './link.mjs';
+
+/** The guard has no use for these, but a save in the middle of a turn has. */
+const WRITING_TOOLS = new Set(['edit', 'write', 'apply_patch']);
+const NOT_RUN = /^The user (rejected permission|has specified a rule)/;
+
+function endOf(tool, { status, output, error = '', metadata = {} }) {
+  if (status === 'error') {
+    const wasCutShort = metadata.interrupted || /timed? ?out|connection closed/i.test(error);
+    return { outcome: NOT_RUN.test(error) ? 'not-run' : wasCutShort ? 'unknown' : 'failed', output: error };
+  }
+  if (tool !== 'bash' || metadata.exit === 0) return { outcome: 'succeeded', output };
+  // A command that was stopped has no exit code.
+  return { outcome: metadata.exit ? 'failed' : 'unknown', exitCode: metadata.exit, output };
+}
+
+export async function quicksave({ client, directory }) {
+  const [links, sessions, created] = [new Map(), new Map(), new Set()];
+  /** The calls whose end is awaited, and the sessions that are in a turn, each with whether it has failed. */
+  const [open, running] = [new Set(), new Map()];
+  let servers = [];
+
+  const tell = (message) =>
+    process.argv.includes('run')
+      ? console.error(message)
+      : client.tui.showToast({ body: { message, variant: 'warning' } });
+  const newLink = (id) => new Link({ agent: 'opencode', id, folder: directory, tell });
+
+  /** A subagent has a session of its own, but works for the one that the user talks to. */
+  async function mainSessionOf(id) {
+    if (!sessions.has(id)) sessions.set(id, (await client.session.get({ path: { id } })).data ?? { id });
+    const session = sessions.get(id);
+    return session.parentID ? mainSessionOf(session.parentID) : session;
+  }
+
+  /** opencode has no event for a resumed session, so one starts when it is first used. */
+  async function linkOf(sessionID) {
+    const { id, title = '' } = await mainSessionOf(sessionID);
+    if (!links.has(id)) {
+      const isFork = created.has(id) && /\(fork #\d+\)$/.test(title);
+      links.set(id, newLink(id));
+      void links.get(id).send('session-start', { cause: created.has(id) && !isFork ? 'startup' : 'resume', isFork });
+    }
+    return links.get(id);
+  }
+
+  function useOf(tool, input) {
+    if (tool === 'bash') return { command: input.command };
+    const server = servers.find((name) => tool.startsWith(`${name}_`));
+    return server ? { server, tool: tool.slice(server.length + 1), input } : null;
+  }
+
+  async function reasonToRefuse({ tool, sessionID, callID: id }, { args }) {
+    const use = useOf(tool, args);
+    if (use || WRITING_TOOLS.has(tool)) open.add(id);
+    if (!use) return;
+    const link = await linkOf(sessionID);
+    const call = { id, isSubagent: link.id !== sessionID };
+    const cwd = resolve(directory, (tool === 'bash' && args.workdir) || '.');
+    // A plugin has no way to raise opencode's permission prompt.
+    const reason = await link.send('before-call', { ...call, use, cwd, canAsk: false });
+    if (reason) open.delete(id);
+    return reason;
+  }
+
+  async function onPart({ tool, callID: id, sessionID, state }) {
+    if (!['completed', 'error'].includes(state?.status) || !open.delete(id)) return;
+    const link = await linkOf(sessionID);
+    await link.send('after-calls', { id, isSubagent: link.id !== sessionID, ...endOf(tool, state) });
+  }
+
+  function onEvent({ type, properties: { sessionID, info, part, error } }) {
+    if (type === 'message.part.updated') return onPart(part);
+    if (type === 'session.compacted') return links.get(sessionID)?.compacted();
+    if (type === 'session.created') {
+      sessions.set(info.id, info);
+      created.add(info.id);
+    } else if (type === 'session.error' && running.has(sessionID))
+      running.set(sessionID, error?.name !== 'MessageAbortedError');
+    else if (type === 'session.idle' && running.has(sessionID)) {
+      const hasFailed = running.get(sessionID);
+      running.delete(sessionID);
+      const hasSubagents = [...running.keys()].some((id) => sessions.get(id)?.parentID === sessionID);
+      return links.get(sessionID)?.send('turn-end', { hasFailed, hasSubagents });
+    }
+  }
+
+  // `quicksave doctor` starts opencode with no session.
+  if (process.env.QUICKSAVE_PROBE) await newLink('doctor').send('session-start');
+
+  return {
+    event: harmless(({ event }) => onEvent(event)),
+
+    config: harmless((config) => {
+      config.mcp = { quicksave: { type: 'local', command: MCP_COMMAND }, ...config.mcp };
+      const names = Object.keys(config.mcp).map((name) => name.replace(/[^\w-]/g, '_'));
+      servers = names.sort((a, b) => b.length - a.length);
+    }),
+
+    'shell.env': harmless(async ({ sessionID }, { env }) => {
+      env.PATH = pathWithQuicksave(env.PATH ?? process.env.PATH);
+      if (sessionID) env.QUICKSAVE_OPENCODE_SESSION = (await mainSessionOf(sessionID)).id;
+    }),
+
+    'chat.message': harmless(async ({ sessionID }, { message, parts }) => {
+      running.set(sessionID, false);
+      const link = await linkOf(sessionID);
+      if (link.id !== sessionID || parts.length === 0) return;
+      link.model = message.model?.modelID ?? null;
+      const typed = parts.filter(({ type, synthetic }) => type === 'text' && !synthetic);
+      const text = await link.prompt(typed.map((part) => part.text).join('\n'));
+      // Parts are read back in the order of their ids.
+      const id = `${parts
+        .map((part) => part.id)
+        .sort()
+        .at(-1)}q`;
+      if (text !== '') parts.push({ id, sessionID, messageID: message.id, type: 'text', text, synthetic: true });
+    }),
+
+    'experimental.chat.messages.transform': harmless(async (_input, { messages }) => {
+      const { info } = messages.findLast((message) => message.info.role === 'user') ?? {};
+      const asMessage = (text) => ({ info, parts: [{ type: 'text', text, synthetic: true }] });
+      await links.get(info?.sessionID)?.addNotes(messages, asMessage);
+    }),
+
+    'experimental.session.compacting': harmless(async ({ sessionID }) => {
+      const link = await linkOf(sessionID);
+      if (link.id === sessionID) await link.send('before-compaction');
+    }),
+
+    async 'tool.execute.before'(call, given) {
+      const reason = await harmless(reasonToRefuse)(call, given);
+      if (reason) throw new Error(reason);
+    },
+
+    // `opencode run` exits as soon as it is idle. It waits for this, and so for the turn's save, which is ahead in line.
+    dispose: harmless(async () => {
+      for (const link of links.values()) await link.send('session-end');
+    }),
+  };
+}

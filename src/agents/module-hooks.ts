@@ -1,0 +1,62 @@
+// The hooks of an agent that loads a module of ours into its own process. `plugin/modules/link.mjs` is the other end.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { CallEnd, CallStart, HookDetail, HookDialect } from '../model/hook.js';
+import { readHookInput } from './hook-input.js';
+import { type Fields, fieldsOf, textOf } from './records.js';
+
+export const MODULE_MARK = '// Written by `quicksave init` for this machine.';
+
+const CAUSES = ['resume', 'clear', 'compact'] as const;
+const OUTCOMES = ['succeeded', 'failed', 'not-run'] as const;
+
+/** Whether this error is what the module gave the agent in place of running a call. */
+export function isOurRefusal(error: string): boolean {
+  return error.startsWith('Quicksave stopped a repeat.');
+}
+
+export function isOurModule(path: string): boolean {
+  return existsSync(path) && readFileSync(path, 'utf8').includes(MODULE_MARK);
+}
+
+function useOf({ command, server, tool, input }: Fields): CallStart['use'] {
+  if (typeof command === 'string') return { type: 'shell', command };
+  return typeof server === 'string' && typeof tool === 'string' ? { type: 'mcp', server, tool, input } : null;
+}
+
+function detailOf(type: string, input: Fields): HookDetail | null {
+  const call = { id: textOf(input.id) ?? '', isSubagent: input.isSubagent === true };
+  switch (type) {
+    case 'session-start':
+      return { type, cause: CAUSES.find((cause) => cause === input.cause) ?? 'startup', isFork: input.isFork === true };
+    case 'prompt':
+      return { type, text: textOf(input.text) ?? '', finished: [] };
+    case 'before-call':
+      return { type, call: { ...call, canAsk: input.canAsk === true, use: useOf(fieldsOf(input.use)) } };
+    case 'after-calls': {
+      const outcome: CallEnd['outcome'] = OUTCOMES.find((known) => known === input.outcome) ?? 'unknown';
+      const exitCode = typeof input.exitCode === 'number' ? input.exitCode : null;
+      return { type, calls: [{ ...call, outcome, exitCode, output: textOf(input.output) ?? '' }] };
+    }
+    case 'turn-end':
+      return { type, reply: input.hasFailed === true ? null : '', hasSubagents: input.hasSubagents === true };
+    case 'before-compaction':
+      return { type };
+    case 'session-end':
+      return { type, isCleared: input.isCleared === true };
+    default:
+      return null;
+  }
+}
+
+export function moduleDialect(agent: string, modulePath: string): HookDialect {
+  return {
+    agent,
+    launchFolder: () => process.env.QUICKSAVE_LAUNCH_FOLDER || null,
+    read: (text, name) => readHookInput(text, { agent, name }, detailOf),
+    audience: (name) =>
+      name === 'session-end' ? 'nobody' : /^(turn-end|before-compaction)$/.test(name) ? 'user' : 'both',
+    write: (reply) => JSON.stringify(reply),
+    isWired: (root) => isOurModule(join(root, modulePath)),
+  };
+}

@@ -1,0 +1,5 @@
+import { moduleDialect } from '../module-hooks.js';
+
+export const EXTENSION = '.pi/extensions/quicksave.js';
+
+export const piHooks = moduleDialect('pi', EXTENSION);

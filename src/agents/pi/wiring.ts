@@ -1,0 +1,29 @@
+import { dirname, join } from 'node:path';
+import SOURCE from '../../../plugin/modules/pi.mjs';
+import type { Wiring } from '../../model/hook.js';
+import { readCache } from '../../store/cache-file.js';
+import { moduleWiring } from '../module-wiring.js';
+import { fieldsOf } from '../records.js';
+import { EXTENSION } from './hooks.js';
+import { agentFolder, settingsIn } from './layout.js';
+import { isOlderPackage } from './setup.js';
+
+/** As pi decides it: by the nearest folder that has a decision, or else by the user's default. */
+function isTrusted(root: string): boolean {
+  const decisions = fieldsOf(readCache(join(agentFolder(), 'trust.json')));
+  for (let folder = root; ; folder = dirname(folder)) {
+    if (typeof decisions[folder] === 'boolean') return decisions[folder] === true;
+    if (dirname(folder) === folder) return settingsIn(agentFolder()).defaultProjectTrust === 'always';
+  }
+}
+
+export const piWiring: Wiring = {
+  ...moduleWiring('pi', EXTENSION, SOURCE),
+  dryStart: ['pi', '--offline', '--no-session', '--mode', 'rpc'],
+  approvals: (root) =>
+    isOlderPackage() || isTrusted(root)
+      ? []
+      : [
+          'Start pi here and trust the project when it asks, or with /trust. Until then `pi -p` skips extensions silently.',
+        ],
+};
