@@ -31,6 +31,11 @@ export function sharedServerEntry(launcher: string): { command: string; args: st
   return { command: 'sh', args: ['-c', `exec sh ${launcherInShell(launcher)} mcp`] };
 }
 
+export function isSharedServerEntry(entry: unknown): boolean {
+  const { command, args } = fieldsOf(entry);
+  return command === 'sh' && /quicksave\/bin\/quicksave'? mcp$/.test(listOf(args).join(' '));
+}
+
 export function removeEmptyFolders(root: string, folders: readonly string[]): void {
   for (const path of folders.map((folder) => join(root, folder)))
     if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory() && listFolder(path).length === 0) rmdirSync(path);

@@ -46,9 +46,9 @@ export function inside(folder: string, name: string): string {
 export function pathsFor(
   { origin: { roots, home, agentFolder, earlierHome } }: SavedSession,
   { root, agent }: { root: string; agent?: { folder: string; usual: string } },
-  { folderNames = [], names = [] }: Partial<Omit<Moves, 'folders'>> = {},
+  { folders: own = [], folderNames = [], names = [] }: Partial<Moves> = {},
 ): PathMap {
-  const folders: Moves['folders'] = roots.map((from) => [from, root]);
+  const folders: Moves['folders'] = [...roots.map((from): [string, string] => [from, root]), ...own];
   if (agent) folders.push([agentFolder, agent.folder]);
   if (agent && earlierHome) folders.push([inside(earlierHome, agent.usual), agent.folder]);
   for (const from of earlierHome ? [home, earlierHome] : [home]) folders.push([from, homedir()]);

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import type { AgentAdapter, NativeSession, SessionOrigin } from '../model/agent.js';
 import { systemCode } from '../model/errors.js';
-import { parentsOf, relativeTo } from '../model/paths.js';
+import { parentsOf, relativeTo, unsafePathReason } from '../model/paths.js';
 import type { TranscriptFacts } from '../model/turn.js';
 import { readBlocks, sha256 } from '../store/blocks.js';
 import { splitLines } from '../store/lines.js';
@@ -28,6 +28,15 @@ export function listFolder(folder: string): Dirent[] {
     if (systemCode(error) === 'ENOENT' || systemCode(error) === 'ENOTDIR') return [];
     throw error;
   }
+}
+
+/** Each file under a folder, with the name that it has in a save where the folder has `name`. */
+export function filesUnder(folder: string, name: string): { name: string; path: string }[] {
+  return listFolder(folder).flatMap((entry) => {
+    const file = { name: `${name}/${entry.name}`, path: join(folder, entry.name) };
+    if (entry.isDirectory()) return filesUnder(file.path, file.name);
+    return entry.isFile() && unsafePathReason(file.name) === null ? [file] : [];
+  });
 }
 
 /** The first value that `pick` finds near the top of a transcript. */

@@ -1,5 +1,5 @@
 import type { Brief, BriefSection, SectionId } from '../model/brief.js';
-import { OUR_TEXT } from '../model/hook.js';
+import { AFTER_COMPACTION, OUR_TEXT } from '../model/hook.js';
 import { DEFAULT_PLAN } from '../model/plan.js';
 import { heading } from './layout.js';
 import { HANDOVER_OPENING, RESTORE_ORDER } from './restore-order.js';
@@ -31,7 +31,7 @@ const IF_UNRELATED = 'If the user turns to something else, only their standing r
 const OPENINGS: Record<Occasion, string> = {
   startup: 'This is a new session. Use what follows only if the user refers to earlier work.',
   resume: 'You are resuming. This is only what the conversation above does not show.',
-  compact: 'The conversation was compacted. This comes from the full record, so trust it over the summary.',
+  compact: `${AFTER_COMPACTION} This comes from the full record, so trust it over the summary.`,
   clear: `The context was cleared. This is where the work stood. ${IF_UNRELATED}`,
   crash: `The last session here was cut off. This is where its work stood. ${IF_UNRELATED}`,
   fresh: 'This session carries on from a save. This is where the work stands; wait for the user to say what is next.',

@@ -90,7 +90,13 @@ function passOnNotice({ event, presence, reply }: HookRun, dialect: HookDialect)
 export async function onEvent(run: HookRun, dialect: HookDialect): Promise<void> {
   const { event, presence } = run;
   const findings = await look(run, dialect);
+  const { watchCompaction } = dialect;
   let notice: string | undefined;
+  let isCompacted = false;
+  if (watchCompaction && (event.type === 'prompt' || event.type === 'after-calls'))
+    await run.attempt(() => {
+      isCompacted = presence.watch(event.session, (last) => watchCompaction(event, last)).isBriefDue;
+    });
   await run.attempt(() => {
     notice = passOnNotice(run, dialect);
     run.isRewound = presence.has('rewound', event.session);
@@ -99,7 +105,8 @@ export async function onEvent(run: HookRun, dialect: HookDialect): Promise<void>
   });
   // Before the slow work, so that a session is not taken for crashed because its last save ran out of time.
   if (event.type === 'session-end') await run.attempt(() => presence.leave(event.session, event));
-  if (findings || notice !== undefined) await (await loadStoreWork()).handleEvent(run, { ...findings, notice });
+  if (findings || isCompacted || notice !== undefined)
+    await (await loadStoreWork()).handleEvent(run, { ...findings, isCompacted, notice });
   const { toModel } = run.reply;
   if (toModel !== undefined && dialect.audience(event.name) !== 'both') {
     run.reply.toModel = undefined;

@@ -4,6 +4,9 @@ import { QuicksaveError } from './errors.js';
 /** Every text that Quicksave puts into a conversation starts like this, so that it is never taken for the user's. */
 export const OUR_TEXT = '[Quicksave]';
 
+/** How the brief after a compaction goes on from there. */
+export const AFTER_COMPACTION = 'The conversation was compacted.';
+
 /** A hook gives up, and lets the agent go on, after this long. */
 export const HOOK_DEADLINE_MS = 8000;
 
@@ -81,6 +84,12 @@ export type Pin =
   | { at: 'results'; ids: string[] }
   | { at: 'reply'; ending: string | null; promptId: string | null };
 
+/** How far a transcript has been searched for a compaction, and whether the next one has had its brief already. */
+export interface CompactionWatch {
+  offset: number;
+  isForeseen: boolean;
+}
+
 /** All that the hook of an ordinary tool call needs of an agent. It must stay quick to load. */
 export interface HookDialect {
   agent: string;
@@ -93,6 +102,8 @@ export interface HookDialect {
   write(reply: HookReply, eventName: string): string;
   /** Whether the settings in this folder call Quicksave. */
   isWired(root: string): boolean;
+  /** For an agent with no hook after a compaction. It is asked at each prompt, and after each call. */
+  watchCompaction?(event: HookEvent, last: CompactionWatch | null): CompactionWatch & { isBriefDue: boolean };
   /** Makes the programs in `folder` available to the agent's shell, if it has none of their name. */
   offerPrograms?(folder: string): void;
 }

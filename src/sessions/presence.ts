@@ -2,7 +2,7 @@
 // so that the hook of an ordinary tool call opens no database.
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { HookReply, HookSession } from '../model/hook.js';
+import type { CompactionWatch, HookReply, HookSession } from '../model/hook.js';
 import { readCache } from '../store/cache-file.js';
 import { isRunning, processStamp } from '../store/processes.js';
 
@@ -17,7 +17,7 @@ export interface OpenCall {
 /** Word for a session's next hook: of a load, or a brief that its model could not hear at once. */
 type Notice = HookReply & { isBrief?: boolean };
 type Marker = HookSession & { stamp: string | null };
-type Kind = 'session' | 'cleared' | 'call' | 'notice' | 'saved' | 'due' | 'rewound';
+type Kind = 'session' | 'cleared' | 'call' | 'notice' | 'saved' | 'due' | 'rewound' | 'watch';
 
 /** How long a session counts as open after its last hook, where the agent does not name its process. */
 const QUIET_MS = 30 * 60_000;
@@ -41,7 +41,7 @@ export class Presence {
   leave({ id, agent }: HookSession, { isCleared = false } = {}): void {
     this.write(join(this.folder, `left-${agent}`), true);
     if (isCleared && this.has('session', { id })) renameSync(this.pathOf('session', id), this.pathOf('cleared', id));
-    for (const kind of ['session', 'saved', 'due', 'notice', 'rewound'] as const)
+    for (const kind of ['session', 'saved', 'due', 'notice', 'rewound', 'watch'] as const)
       rmSync(this.pathOf(kind, id), { force: true });
   }
 
@@ -104,6 +104,13 @@ export class Presence {
 
   takeNotice({ id }: HookSession): Notice | null {
     return this.take(this.pathOf('notice', id));
+  }
+
+  /** Gives `look` what it found the last time, and keeps what it finds now. */
+  watch<Watch extends CompactionWatch>({ id }: HookSession, look: (last: CompactionWatch | null) => Watch): Watch {
+    const found = look(readCache(this.pathOf('watch', id)));
+    this.write(this.pathOf('watch', id), found);
+    return found;
   }
 
   noteSaveAttempt({ id }: HookSession, { isStillDue }: { isStillDue: boolean }): void {

@@ -3,6 +3,7 @@ import type { NativeSession } from '../../model/agent.js';
 import type { TranscriptFacts } from '../../model/turn.js';
 import { type Fields, textOf } from '../records.js';
 import {
+  filesUnder,
   idFrom,
   isAboveProject,
   isInProject,
@@ -84,15 +85,6 @@ export function openFile(path: string): NativeSession | null {
   return { ...named, id: recorded ?? idFrom(path) };
 }
 
-function filesUnder(folder: string, name: string): { name: string; path: string }[] {
-  return listFolder(folder).flatMap((entry) => {
-    const file = { name: `${name}/${entry.name}`, path: join(folder, entry.name) };
-    // `model-calls` is a debugging log that a resume never reads.
-    if (entry.isDirectory() && entry.name !== 'model-calls') return filesUnder(file.path, file.name);
-    return entry.isFile() ? [file] : [];
-  });
-}
-
 export function sidecars(
   { id, path }: NativeSession,
   { sidecarKeys }: Pick<TranscriptFacts, 'sidecarKeys'>,
@@ -106,7 +98,8 @@ export function sidecars(
     .map(({ name }) => ({ name: `beside/${name}`, path: join(folder, name) }))
     .filter((file) => file.path !== path && peek(file.path, (record) => textOf(record.sessionId)) === id);
   return [
-    ...filesUnder(join(folder, id), 'session'),
+    // The rest of that folder is debugging logs, which a resume never reads.
+    ...['subagents', 'tool-results'].flatMap((name) => filesUnder(join(folder, id, name), `session/${name}`)),
     ...filesUnder(join(config, 'tasks', id), 'tasks'),
     ...(sidecarKeys.length > 0 ? filesUnder(join(config, 'plans'), 'plans').filter(({ name }) => isOurPlan(name)) : []),
     ...beside,

@@ -7,11 +7,12 @@ import { OUR_SERVER } from '../../model/plan.js';
 import {
   HOOK_TIMEOUT_SECONDS,
   HookSettings,
+  isSharedServerEntry,
   removeEmptyFolders,
   sharedHookCommand,
   sharedServerEntry,
 } from '../hook-settings.js';
-import { type Fields, fieldsOf, listOf } from '../records.js';
+import { type Fields, fieldsOf } from '../records.js';
 import { badSettings, SettingsFile } from '../settings-file.js';
 import { PROJECT_CONFIG } from './config.js';
 import { codexHooks, EVENTS, HOOKS_FILE } from './hooks.js';
@@ -40,11 +41,6 @@ const hooksIn = (root: string): HookSettings => new HookSettings(new SettingsFil
 const configIn = (root: string): TomlFile => new TomlFile(join(root, PROJECT_CONFIG));
 const serverIn = (config: TomlFile): unknown => fieldsOf(config.value[SERVERS_KEY])[OUR_SERVER];
 
-function isOurServer(entry: unknown): boolean {
-  const { command, args } = fieldsOf(entry);
-  return command === 'sh' && /quicksave\/bin\/quicksave'? mcp$/.test(listOf(args).join(' '));
-}
-
 function readAsAgent(root: string): HookSettings {
   const hooks = hooksIn(root);
   const { path, value, looseness } = hooks.file;
@@ -67,7 +63,7 @@ function install(root: string, launcher: string): WiringReport {
   const [entry, wanted] = [serverIn(config), sharedServerEntry(launcher)];
   // An entry of that name which is not ours is the user's own way of starting the server.
   if (entry === undefined) config.add(SERVER_PATH, { ...wanted, env_vars: SERVER_VARIABLES });
-  else if (isOurServer(entry) && !isDeepStrictEqual(fieldsOf(entry).args, wanted.args))
+  else if (isSharedServerEntry(entry) && !isDeepStrictEqual(fieldsOf(entry).args, wanted.args))
     config.replace([...SERVER_PATH, 'args'], wanted.args);
   const changed = [...(hooks.file.write() ? [HOOKS_FILE] : []), ...(config.write() ? [PROJECT_CONFIG] : [])];
   return { changed, warnings: [] };
@@ -80,7 +76,7 @@ function withoutOurs(root: string): [string, SettingsFile | TomlFile][] {
   const hooks = mentionsUs(HOOKS_FILE) ? hooksIn(root) : null;
   const config = mentionsUs(PROJECT_CONFIG) ? configIn(root) : null;
   const files: ReturnType<typeof withoutOurs> = hooks?.removeAll() ? [[HOOKS_FILE, hooks.file]] : [];
-  if (!config || !isOurServer(serverIn(config))) return files;
+  if (!config || !isSharedServerEntry(serverIn(config))) return files;
   config.remove(SERVER_PATH);
   return [...files, [PROJECT_CONFIG, config]];
 }

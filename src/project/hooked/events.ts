@@ -20,6 +20,8 @@ export interface Findings {
   /** The calls that this event has closed. */
   closed?: OpenCall[];
   isSaveDue?: boolean;
+  /** The agent has compacted, or is about to, and has no hook for that. */
+  isCompacted?: boolean;
   lost?: HookSession[];
   /** The notice of a load that the hook is passing on. */
   notice?: string;
@@ -65,6 +67,8 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
     if (isSweepDue(site, everyMs)) await (await import('../gc.js')).collectInHook(site);
   };
   const tendMemory = (isHurried: boolean) => () => site.run('read', () => site.tendMemory({ isHurried }));
+  if (findings.isCompacted)
+    yield async () => (await import('./start.js')).startSession(hooked, { cause: 'compact', isFork: false }, []);
   switch (event.type) {
     case 'session-start':
       yield async () => (await import('./start.js')).startSession(hooked, event, lost);

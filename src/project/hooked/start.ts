@@ -142,6 +142,10 @@ export async function startSession(
   lost: readonly HookSession[],
 ): Promise<void> {
   const { event, presence, attempt } = hooked;
+  // A notice that this hook is passing on.
+  const { reply } = hooked;
+  const notice = reply.toModel;
+  reply.toModel = undefined;
   let cleared: HookSession | null = null;
   const fallBack = (): Promise<void> => attempt(() => briefFromTranscript(hooked, cause, cleared));
   const timer = setTimeout(fallBack, STORE_PATIENCE_MS);
@@ -155,4 +159,5 @@ export async function startSession(
   });
   clearTimeout(timer);
   await fallBack();
+  reply.toModel = [reply.toModel, notice].filter(Boolean).join('\n\n') || undefined;
 }
