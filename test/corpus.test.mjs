@@ -1,7 +1,10 @@
-// Sessions that other people recorded. QUICKSAVE_CORPUS names a folder with a `claude-code` folder of them.
+// Sessions that other people recorded. QUICKSAVE_CORPUS names a folder with a folder of them for each agent.
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { succeeded } from './support/agents/all.mjs';
+import { claudeCode } from './support/agents/claude-code.mjs';
+import { codex } from './support/agents/codex.mjs';
 import { runClaude } from './support/claude-code.mjs';
 import { twoClones } from './support/machine.mjs';
 import { blocksOf } from './support/model.mjs';
@@ -75,5 +78,53 @@ describe.skipIf(!corpus)('a recorded session sends the same history after a move
     expect(sentThere).toEqual(sentHere);
     expect(moved.rejections).toEqual([]);
     expect(moved.firstSent).not.toContain(`"${recordedIn}/`);
+  });
+});
+
+const sessionFiles = corpus
+  ? readdirSync(dirname(corpus), { withFileTypes: true })
+      .filter((entry) => entry.isDirectory() && entry.name !== 'LICENSES')
+      .flatMap(({ name: agent }) =>
+        readdirSync(join(dirname(corpus), agent))
+          .filter((name) => /^(?!agent-).*\.jsonl?$/.test(name))
+          .map((name) => [agent, name]),
+      )
+  : [];
+/** The start of a text as JSON has it, up to any path, since a load rewrites those. */
+const startOf = (text) => JSON.stringify(/^[^/\\\n<]{0,60}/u.exec(text.trim())[0]).slice(1, -1);
+
+describe.skipIf(!corpus)('a recorded session gives sensible turns, and loads into Claude Code and Codex', () => {
+  test('the corpus has sessions of every agent', () =>
+    expect(new Set(sessionFiles.map(([agent]) => agent)).size).toBe(5));
+
+  test.each(sessionFiles)('%s %s', async (agent, name) => {
+    const { here, there } = twoClones();
+    codex.install(there.machine);
+    const { session } = here.quicksave('save', '--session', join(dirname(corpus), agent, name));
+    const { turns, boundaries, badLines, messages } = here.quicksave('sessions', 'show', session.id);
+    expect([session.agent, badLines, turns.length > 0]).toEqual([agent, 0, messages > 0]);
+    const calls = turns.flatMap(({ toolCalls }) => toolCalls);
+    expect(
+      turns.filter(({ prompt }) =>
+        /^\s*(<(session_context|environment_context|system-reminder)|# AGENTS)/.test(prompt),
+      ),
+    ).toEqual([]);
+    expect(
+      turns.filter(({ status, reply, toolCalls }) => status === 'completed' && !reply && !toolCalls.length),
+    ).toEqual([]);
+    expect(calls.filter(({ id, name: tool }) => !id || !tool)).toEqual([]);
+    expect(calls.filter(({ status }) => status === 'open').length).toBeLessThanOrEqual(1 + calls.length / 10);
+
+    const file = here.export();
+    const isInContext = ({ number }) => number > (boundaries.at(-1)?.afterTurn ?? 0);
+    const last = turns.findLast((turn) => isInContext(turn) && turn.reply && turn.status === 'completed');
+    // A session of Claude Code's own has been loaded into it above.
+    for (const target of agent === 'claude-code' ? [codex] : [claudeCode, codex]) {
+      const { resume } = there.quicksave('load', file, '--agent', target.name);
+      const { firstSent } = succeeded(await target.run(there, NEXT_PROMPT, { resume }));
+      const history = firstSent.split('[Quicksave] The conversation above')[0];
+      expect(firstSent).toContain(NEXT_PROMPT);
+      for (const text of last ? [last.prompt, last.reply] : []) expect(history).toContain(startOf(text));
+    }
   });
 });

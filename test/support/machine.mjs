@@ -190,8 +190,7 @@ class Machine {
   }
 }
 
-export function machines() {
-  const root = scratch();
+export function machines(root = scratch()) {
   return { a: new Machine(root, 'a'), b: new Machine(root, 'b'), server: new Machine(root, 'server') };
 }
 
