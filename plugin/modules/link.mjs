@@ -92,10 +92,12 @@ export class Link {
   }
 
   /** Puts the notes among a request's messages. Each keeps its place, so that the provider's cache stays good. */
-  async addNotes(messages, asMessage) {
+  async addNotes(messages, asMessage, isResult = () => false) {
     await this.#queue;
     for (const note of this.#notes) {
       note.place ??= messages.length;
+      // Another extension may have taken messages out, and nothing may come between a call and its result.
+      while (isResult(messages[note.place])) note.place++;
       messages.splice(note.place, 0, asMessage(note.text));
     }
     return this.#notes.length > 0;

@@ -54,7 +54,8 @@ export default function quicksave(pi) {
 
   on('context', async ({ messages }) => {
     const asMessage = (content) => ({ role: 'custom', ...NOTE, content, timestamp: Date.now() });
-    return (await link.addNotes(messages, asMessage)) ? { messages } : undefined;
+    const isResult = (message) => message?.role === 'toolResult';
+    return (await link.addNotes(messages, asMessage, isResult)) ? { messages } : undefined;
   });
 
   on('tool_call', async (event, { hasUI, ui }) => {

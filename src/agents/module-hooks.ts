@@ -57,6 +57,7 @@ export function moduleDialect(agent: string, modulePath: string): HookDialect {
     audience: (name) =>
       name === 'session-end' ? 'nobody' : /^(turn-end|before-compaction)$/.test(name) ? 'user' : 'both',
     write: (reply) => JSON.stringify(reply),
+    isWiredPerCheckout: true,
     isWired: (root) => isOurModule(join(root, modulePath)),
   };
 }

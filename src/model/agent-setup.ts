@@ -37,6 +37,8 @@ export interface AgentSetup {
   userFiles(): UserFile[];
   /** The project file that lists its MCP servers. */
   serversFile: string;
+  /** Other project files that list some, and win over that one. They are never written. */
+  otherServersFiles?: readonly string[];
   /** Null if the file lists no servers in this agent's way. */
   readServers(file: string, bytes: Buffer, root: string): FoundServers | null;
   /** The user's own settings, where those may list servers for this project alone. */

@@ -100,6 +100,8 @@ export interface HookDialect {
   /** Who hears what a hook says at this event. A brief that the model would not hear waits for a hook where it does. */
   audience(eventName: string): 'both' | 'user' | 'nobody';
   write(reply: HookReply, eventName: string): string;
+  /** Set where the agent never looks in the main checkout for the wiring of a linked worktree. */
+  isWiredPerCheckout?: boolean;
   /** Whether the settings in this folder call Quicksave. */
   isWired(root: string): boolean;
   /** For an agent with no hook after a compaction. It is asked at each prompt, and after each call. */
@@ -139,4 +141,6 @@ export interface Wiring {
   startHook(checkout: string, root: string): { command: string; input: string; env: Record<string, string> } | null;
   /** Starts the agent so that it runs its start hooks and leaves, without calling a model, if it has such a way. */
   dryStart?: readonly string[];
+  /** What to check if no hook fires then, where the usual advice on a settings file does not fit. */
+  ifSilent?: string;
 }

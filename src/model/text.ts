@@ -70,6 +70,12 @@ export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 }
 
+/** A prefix such as `ses_` tells no two ids apart, so it is not counted. */
 export function shortId(id: string): string {
-  return id.slice(0, 8);
+  return id.slice(0, (/^[a-z]{1,4}_/.exec(id)?.[0].length ?? 0) + 8);
+}
+
+/** Marks text as quoted, so that it is not taken for the user's own words. */
+export function fenced(text: string): string {
+  return `\`\`\`\n${text.replace(/^(\s*)(```|~~~)/gm, '$1\\$2')}\n\`\`\``;
 }

@@ -77,7 +77,8 @@ export function liveFolder(root: string): string {
 
 /** The checkout whose settings bring an agent's hooks to this one: itself, or the one that it is a worktree of. */
 export function wiredCheckout(dialect: HookDialect, root: string): string | null {
-  return [root, mainCheckoutOf(root)].find((folder) => folder !== null && dialect.isWired(folder)) ?? null;
+  const main = dialect.isWiredPerCheckout ? null : mainCheckoutOf(root);
+  return [root, main].find((folder) => folder !== null && dialect.isWired(folder)) ?? null;
 }
 
 /** The checkout that an agent files its memory of the whole repository under. */

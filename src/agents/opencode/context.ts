@@ -1,6 +1,7 @@
 // What opencode would send its model: all that no revert has taken back, from what its last compaction kept.
 import { OUR_TEXT } from '../../model/hook.js';
 import type { Step } from '../../model/step.js';
+import { fenced } from '../../model/text.js';
 import { type Fields, fieldsOf } from '../records.js';
 import { isSummary, opencodeDecoder } from './decoder.js';
 import { type NativeMessage, replay } from './document.js';
@@ -20,7 +21,8 @@ function asSent(part: Fields): Fields {
   const state = fieldsOf(part.state);
   if (fieldsOf(state.time).compacted)
     return { ...part, state: { ...state, output: '[Old tool result content cleared]' } };
-  return part.synthetic && !String(part.text).startsWith(OUR_TEXT) ? { ...part, synthetic: false } : part;
+  const text = String(part.text);
+  return part.synthetic && !text.startsWith(OUR_TEXT) ? { ...part, synthetic: false, text: fenced(text) } : part;
 }
 
 export function* context(transcript: () => Iterable<Buffer>): Generator<Step> {

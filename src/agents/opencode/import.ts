@@ -13,7 +13,7 @@ import { resumeCommand } from './layout.js';
 import { chooseModel, lastModelOf, type Model, nameOf } from './models.js';
 import { findProgram, runOpencode } from './program.js';
 import { portableParts, reissue } from './reissue.js';
-import { lookUp } from './rows.js';
+import { withRows } from './rows.js';
 
 /** A session with the id that it is to have. */
 export interface Arrival {
@@ -31,12 +31,12 @@ function shapeOf({ messages }: SessionDocument): string {
 }
 
 export function isTaken(id: string): boolean {
-  return Boolean(lookUp((rows) => rows.session(id)));
+  return Boolean(withRows((rows) => rows.session(id)));
 }
 
 /** Whether opencode has exactly this conversation, and would run its tools in this folder. */
 export function isThere({ id, document }: Arrival, launchFolder?: string): boolean {
-  const present = lookUp((rows): SessionDocument | null => {
+  const present = withRows((rows): SessionDocument | null => {
     const info = rows.info(id);
     return info && { info, messages: rows.stamps(id).map((message) => rows.message(id, message.id)) };
   });
@@ -64,6 +64,8 @@ function writeFile({ id, document }: Arrival, model: Model | null): string {
 
 /** Gives what went wrong, if anything did. Its exit code alone proves nothing, so the rows are read back. */
 function runImport(program: string, arrival: Arrival, model: Model | null, launchFolder: string): string | null {
+  // An import merges into a session of the same id, and a failed one is deleted below.
+  if (isTaken(arrival.id)) return isThere(arrival) ? null : `it now has another session ${arrival.id}`;
   const path = writeFile(arrival, model);
   const { fault } = runOpencode(program, launchFolder, 'import', path);
   rmSync(path, { force: true });

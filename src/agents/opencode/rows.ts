@@ -47,6 +47,12 @@ export class Rows {
     return children.flatMap((child) => [child, ...this.subagentsOf(child.id)]);
   }
 
+  /** The models that the latest sessions here were last run on. */
+  lastModels(): unknown[] {
+    const sql = 'SELECT model FROM session WHERE model IS NOT NULL ORDER BY time_updated DESC LIMIT 50';
+    return this.database.all<Fields>(sql).map(({ model }) => parsed(model));
+  }
+
   info(id: string): Fields | null {
     const row = this.database.get<Fields>('SELECT * FROM session WHERE id = ?', id);
     if (!row) return null;

@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import type { AgentSetup } from '../../model/agent-setup.js';
 import { userFilesIn } from '../user-files.js';
 import { npmVersionAt } from '../versions.js';
-import { configFolder } from './layout.js';
+import { configFolder, LATER_SETTINGS } from './layout.js';
 import { editServers, readServers, SERVERS_FILE } from './servers.js';
 
 /** Homebrew puts the version in the path, and npm in a package.json. Its own installer leaves no sign of it. */
@@ -18,5 +18,5 @@ export const opencodeSetup: AgentSetup = {
   serversFile: SERVERS_FILE,
   readServers,
   editServers,
-  userSettingsFile: () => SERVERS_FILE,
+  otherServersFiles: LATER_SETTINGS,
 };

@@ -47,10 +47,7 @@ function place(session: SavedSession, root: string, seed: string): Placement {
   const moved = (blocks: Iterable<Buffer>): SessionDocument =>
     replay(mapPaths(RECORD_RULES, TRANSCRIPT, blocks, paths));
   const lastSubagents = (): Arrival[] =>
-    subagents
-      .slice(-MOST_SUBAGENTS)
-      .map((one) => ({ id: ids.get(one.id) ?? one.id, document: moved(one.read()) }))
-      .filter((one) => !isTaken(one.id));
+    subagents.slice(-MOST_SUBAGENTS).map((one) => ({ id: ids.get(one.id) ?? one.id, document: moved(one.read()) }));
   const main = { id, document: paths.changesNothing ? saved : moved(transcriptIn(session)) };
   return placeByImport(main, lastSubagents, { root, launchFolder, isRestored: true });
 }

@@ -26,6 +26,7 @@ const wiring = moduleWiring('opencode', PLUGIN, SOURCE);
 export const opencodeWiring: Wiring = {
   ...wiring,
   dryStart: ['opencode', 'debug', 'skill'],
+  ifSilent: 'opencode skips the plugin if OPENCODE_PURE or OPENCODE_DISABLE_PROJECT_CONFIG is set.',
   remove(root) {
     const [removed, folder] = [wiring.remove(root), join(root, '.opencode')];
     if (removed.length > 0 && holdsOnlyGenerated(folder)) rmSync(folder, { recursive: true });

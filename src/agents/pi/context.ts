@@ -1,5 +1,8 @@
 // What pi would send its model: the branch of the last entry, from what its last compaction kept.
+
+import { OUR_TEXT } from '../../model/hook.js';
 import type { Step } from '../../model/step.js';
+import { fenced } from '../../model/text.js';
 import { type Fields, fieldsOf, recordsIn, textOf } from '../records.js';
 import { piDecoder, textIn } from './decoder.js';
 
@@ -31,10 +34,10 @@ function liveBranch(entries: Iterable<Fields>): Node[] {
 /** What the model is told besides the conversation, and that belongs to no turn. */
 function asideIn({ type, summary, content, message }: Fields): string {
   const { role, command, output, excludeFromContext, content: inner } = fieldsOf(message);
-  if (type === 'branch_summary') return `A summary of a branch that this conversation came back from:\n${summary}`;
-  if (role === 'bashExecution') return excludeFromContext ? '' : `I ran \`${command}\`:\n${textOf(output) ?? ''}`;
-  if (role === 'custom' || role === 'hookMessage') return textIn(inner);
-  return type === 'custom_message' ? textIn(content) : '';
+  if (type === 'branch_summary') return `I came back from a branch of this conversation:\n${fenced(String(summary))}`;
+  if (role === 'bashExecution') return excludeFromContext ? '' : `I ran this:\n${fenced(`$ ${command}\n${output}`)}`;
+  const added = textIn(type === 'custom_message' ? content : role === 'custom' || role === 'hookMessage' ? inner : '');
+  return added === '' || added.startsWith(OUR_TEXT) ? added : `An extension added this:\n${fenced(added)}`;
 }
 
 function edited(entry: Fields, replacement: unknown): Fields {

@@ -21,7 +21,6 @@ export const piSetup: AgentSetup = {
   userFiles: () => userFilesIn(agentFolder(), 'AGENTS.md'),
   serversFile: SERVERS_FILE,
   readServers,
-  userSettingsFile: () => SERVERS_FILE,
   editServers(root, bytes, servers) {
     const edit = editServers(root, bytes, servers);
     const isIgnored = Object.keys(servers).length > 0 && isOlderPackage();

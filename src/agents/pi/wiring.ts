@@ -20,6 +20,7 @@ function isTrusted(root: string): boolean {
 export const piWiring: Wiring = {
   ...moduleWiring('pi', EXTENSION, SOURCE),
   dryStart: ['pi', '--offline', '--no-session', '--mode', 'rpc'],
+  ifSilent: "pi finds the extension only when it is started in the project's top folder, and not with --no-extensions.",
   approvals: (root) =>
     isOlderPackage() || isTrusted(root)
       ? []

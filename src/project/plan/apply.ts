@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { AgentSetup, ServerChange } from '../../model/agent-setup.js';
 import { QuicksaveError } from '../../model/errors.js';
 import { type Lack, PLAN_FILE, type Plan } from '../../model/plan.js';
@@ -41,11 +41,9 @@ export interface PlanApplyResult {
 
 const bytesAt = (path: string): Buffer => (existsSync(path) ? readFileSync(path) : Buffer.alloc(0));
 
-function shadowWarnings(root: string, plan: Plan, setup: AgentSetup): string[] {
-  const file = setup.userSettingsFile?.();
-  if (file === undefined) return [];
+function shadowWarnings(root: string, plan: Plan, setup: AgentSetup, file: string): string[] {
   try {
-    const own = setup.readServers(file, bytesAt(file), root)?.servers ?? {};
+    const own = setup.readServers(file, bytesAt(resolve(root, file)), root)?.servers ?? {};
     return enabledServers(plan)
       .filter(([name]) => Object.hasOwn(own, name))
       .map(([name]) => `${file} has its own ${name} for this project, which the agent uses in place of the plan's.`);
@@ -75,6 +73,7 @@ export async function applyPlan(site: ProjectSite, options: PlanApplyOptions): P
   const path = join(root, setup.serversFile);
   const before = bytesAt(path);
   const edit = setup.editServers(root, before, plan.mcpServers);
+  const rivals = [setup.otherServersFiles ?? [], setup.userSettingsFile?.() ?? []].flat();
   const lacking = async (): Promise<Lack[]> => (await lacksFor(root, plan)).missing;
   const intended: PlanApplyResult = {
     agent: agent.name,
@@ -84,7 +83,7 @@ export async function applyPlan(site: ProjectSite, options: PlanApplyOptions): P
     backup: null,
     setup: plan.setup.map((command) => ({ command, exitCode: null })),
     missing: await lacking(),
-    warnings: [...edit.warnings, ...shadowWarnings(root, plan, setup)],
+    warnings: [...edit.warnings, ...rivals.flatMap((file) => shadowWarnings(root, plan, setup, file))],
     dryRun,
   };
   const hasWork = edit.changes.length > 0 || (options.setup && plan.setup.length > 0);

@@ -45,9 +45,11 @@ function namedSource(site: ProjectSite, given: string, setups: readonly AgentSet
   const path = absolutePath(site, given);
   if (!isFile(path)) throw new QuicksaveError('not-found', `There is no file ${path}.`, 'Check the path.');
   const [file, bytes] = [relativeTo(site.root, path) ?? path, readFileSync(path)];
+  // Agents share a key such as `mcpServers`, but not all that may be under it.
+  const owners = setups.filter(({ serversFile }) => file.endsWith(serversFile));
   const found = /\.ya?ml$/i.test(file)
     ? fromHolaboss(file, bytes)
-    : setups.map((setup) => setup.readServers(file, bytes, site.root)).find(Boolean);
+    : (owners.length > 0 ? owners : setups).map((setup) => setup.readServers(file, bytes, site.root)).find(Boolean);
   if (found) return found;
   const hint = 'Name a JSON file with "mcpServers" in it, or a Holaboss workspace.yaml.';
   throw new QuicksaveError('bad-settings', `${file} lists no MCP servers for this project.`, hint);
@@ -56,7 +58,7 @@ function namedSource(site: ProjectSite, given: string, setups: readonly AgentSet
 function ownSources(root: string, setups: readonly AgentSetup[]): FoundServers[] {
   const read = (file: string): Buffer => (isFile(resolve(root, file)) ? readFileSync(resolve(root, file)) : NOTHING);
   const ofAgents = setups.flatMap((setup) =>
-    [setup.serversFile, setup.userSettingsFile?.() ?? []]
+    [setup.otherServersFiles ?? [], setup.serversFile, setup.userSettingsFile?.() ?? []]
       .flat()
       .map((file) => setup.readServers(file, read(file), root)),
   );

@@ -7,9 +7,19 @@ import { PLAN_FILE } from '../../model/plan.js';
 import type { Secret } from '../../model/secrets.js';
 import { credentialsSpeltIn } from '../../plan/spelt-out.js';
 
-const AT_TOP = [PLAN_FILE, '.mcp.json', 'workspace.yaml'];
+const AT_TOP = [
+  PLAN_FILE,
+  '.mcp.json',
+  'workspace.yaml',
+  '.pi/mcp.json',
+  'opencode.json',
+  'opencode.jsonc',
+  '.opencode/opencode.json',
+  '.opencode/opencode.jsonc',
+];
 
-export const mayListServers = (path: string): boolean => AT_TOP.includes(path) || path.endsWith('/.mcp.json');
+export const mayListServers = (path: string): boolean =>
+  AT_TOP.includes(path) || /\/(\.mcp\.json|\.pi\/mcp\.json|opencode\.jsonc?)$/.test(path);
 
 function onDisk(root: string, path: string): Buffer | null {
   try {
@@ -43,7 +53,7 @@ export async function credentialsOfServers(root: string, saved: readonly Buffer[
   const files = [...AT_TOP.flatMap((path) => onDisk(root, path) ?? []), ...saved];
   const found: Secret[] = [];
   for (const text of new Set(files.map(String))) {
-    if (!/mcp_?(servers|registry)|^setup:/im.test(text)) continue;
+    if (!/mcp_?(servers|registry)|^setup:|"(mcp|provider)"\s*:/im.test(text)) continue;
     if (/^\s*\{/.test(text) || (await problemsOf(Buffer.from(text))).length > 0)
       found.push(...credentialsSpeltIn(text));
   }

@@ -117,7 +117,7 @@ async function tryAgent(site: ProjectSite, agent: AgentAdapter, wiring: Wiring):
     site.currentFolder !== site.root && !gitFoldersAt(site.root)
       ? OUTSIDE_GIT
       : `Check that it is up to date, that its settings allow hooks, and that ${wiring.settingsPath} has no value of the wrong type, for which it may skip the whole file.`;
-  return { name, ok: false, detail: `It did not fire the hook ${started} ${output} ${advice}` };
+  return { name, ok: false, detail: `It did not fire the hook ${started} ${output} ${wiring.ifSilent ?? advice}` };
 }
 
 async function checkAgent(site: ProjectSite, agent: AgentAdapter, isExpected: boolean): Promise<DoctorCheck[]> {
