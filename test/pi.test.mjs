@@ -166,8 +166,8 @@ describe('restoring', () => {
 
   test('signed reasoning keeps its bytes, unless it holds a secret', () => {
     const { here, there } = twoClones();
-    const signed = { type: 'thinking', thinking: `I will read ${here.path}/a`, thinkingSignature: `x${TOKEN}` };
-    const leaking = { type: 'thinking', thinking: `The key is ${TOKEN}x1`, thinkingSignature: 'c2lnbmVk' };
+    const signed = { type: 'thinking', thinking: `I will read ${here.path}/a`, thinkingSignature: TOKEN };
+    const leaking = { type: 'thinking', thinking: `The key is ${TOKEN}`, thinkingSignature: 'c2lnbmVk' };
     const id = record(here, [user('Go'), assistant([signed, leaking, text(`I read ${here.path}/a`)])]);
     there.quicksave('load', here.export());
     expect(JSON.parse(fileOf(there, id).split('\n')[2]).message.content).toEqual([

@@ -89,7 +89,8 @@ export function withRows<Result>(use: (rows: Rows) => Result): Result | null {
   let database: Database | undefined;
   try {
     database = new Database(path, PATIENCE_MS, { isReadOnly: true });
-    database.exec('BEGIN');
+    // Fails on a layout that is not known, so that no session is listed that could not be read.
+    database.exec('BEGIN; SELECT message.data, part.data, message_id FROM session, message, part LIMIT 0');
     return use(new Rows(database));
   } catch (error) {
     if (!(error instanceof QuicksaveError) || !error.message.includes(path)) throw error;
