@@ -1,6 +1,6 @@
 // Changes the text in a session's files, and leaves alone what the model's API or the program would notice.
 import { MAX_SECRET_BYTES } from '../model/limits.js';
-import type { SecretFilter } from '../model/secrets.js';
+import type { Secret, SecretFilter } from '../model/secrets.js';
 import { gathered } from '../store/blocks.js';
 import { editText } from '../store/edit-text.js';
 import { splitLines } from '../store/lines.js';
@@ -131,6 +131,12 @@ export function mapPaths(rules: RecordRules, name: string, blocks: Iterable<Buff
   );
 }
 
+/** A torn line and a script's source still have their escapes, and the `n` of one would run into a key that follows it. */
+function secretsIn(text: string, secrets: SecretFilter): Secret[] {
+  const spaced = text.replace(/\\[nrt]/g, '$& ');
+  return [...(spaced === text ? [] : secrets.find(spaced)), ...secrets.find(text)];
+}
+
 export function redact(
   rules: RecordRules,
   name: string,
@@ -140,7 +146,7 @@ export function redact(
   const record = (all: (JsonString & Place)[], json: Buffer): Edit[] => {
     const strings = all.filter((string) => !isOpaque(rules, string) && (string.inToolData || !string.isKey));
     // Searched together, since a diff gives each line of a key as a string of its own.
-    const found = secrets.find(strings.map(({ value }) => value).join('\n'));
+    const found = secretsIn(strings.map(({ value }) => value).join('\n'), secrets);
     if (found.length === 0) return [];
     const removed = new Set<Container>();
     return strings.flatMap((string) => {
@@ -159,8 +165,7 @@ export function redact(
       return [{ ...block, text: note ?? JSON.stringify({ type: 'text', text: REMOVED_REASONING }) }];
     });
   };
-  // The text before is searched too, for a private key that began there. A torn line still has JSON's escapes in it.
-  const text = (now: string, before: string): string =>
-    secrets.redact(now, secrets.find((before + now).replace(/\\[nrt]/g, '$& ')).concat(secrets.find(before + now)));
+  // The text before is searched too, for a private key that began there.
+  const text = (now: string, before: string): string => secrets.redact(now, secretsIn(before + now, secrets));
   return gathered(rewriteFile(rules, name, blocks, { mayChange: (raw) => secrets.mayHoldSecret(raw), record, text }));
 }

@@ -22,9 +22,9 @@ const NAMES_A_PASSWORD = /pass|secret|pwd/i;
 const TAKES_A_SCRIPT = /^(l?c|command)$/i;
 const QUOTE = String.raw`\\?["']?`;
 const VALUE = String.raw`\\?"([^"\n]*?)\\?"|'([^'\n]*)'|((?:Bearer |Basic |Token )?[^\s"'\\,&;|[\]{}]+)`;
-/** `--name value`, `name=value` or `name: value`, in a script, JSON or YAML. It only looks ahead, since they nest. */
+/** `--name value`, `name=value` or `name: value`, in a script, JSON, YAML or TOML. It only looks ahead, since they nest. */
 const NAMED_IN_TEXT = new RegExp(
-  String.raw`(?<![\w./-])(?=((?:--?([\w-]+)${QUOTE}(?:=|[\s,]+(?:- )?)|([\w.-]+)(?:=|${QUOTE}:(?=[ "'\\]) *))(?:${VALUE})))`,
+  String.raw`(?<![\w./-])(?=((?:--?([\w-]+)${QUOTE}(?:=|[\s,]+(?:- )?)|([\w.-]+)(?:${QUOTE} *= *(?=["'])|=|${QUOTE}:(?=[ "'\\]) *))(?:${VALUE})))`,
   'g',
 );
 const PATH = /^(\.{0,2}|~)\//;

@@ -11,6 +11,7 @@ const AT_TOP = [
   PLAN_FILE,
   '.mcp.json',
   'workspace.yaml',
+  '.codex/config.toml',
   '.pi/mcp.json',
   'opencode.json',
   'opencode.jsonc',
@@ -53,7 +54,7 @@ export async function credentialsOfServers(root: string, saved: readonly Buffer[
   const files = [...AT_TOP.flatMap((path) => onDisk(root, path) ?? []), ...saved];
   const found: Secret[] = [];
   for (const text of new Set(files.map(String))) {
-    if (!/mcp_?(servers|registry)|^setup:|"(mcp|provider)"\s*:/im.test(text)) continue;
+    if (!/mcp_?(servers|registry)|model_providers|^setup:|"(mcp|provider)"\s*:/im.test(text)) continue;
     if (/^\s*\{/.test(text) || (await problemsOf(Buffer.from(text))).length > 0)
       found.push(...credentialsSpeltIn(text));
   }
