@@ -7,10 +7,16 @@ import { styled, type Terminal } from '../terminal.js';
 
 const LINE_LENGTH = 300;
 
+/** Ids that start with the time are alike for sessions begun within a minute, and a short one would then name neither. */
+function labelOf(id: string, sessions: SessionInfo[]): string {
+  const short = shortId(id);
+  return sessions.some((other) => other.id !== id && other.id.startsWith(short)) ? id : short;
+}
+
 function printList(out: Terminal, sessions: SessionInfo[]): void {
   const rows = sessions.map(({ id, agent, turns, updatedAt, saved, live, title }) => {
     const held = saved ? (live ? 'yes' : 'only in saves') : 'no';
-    return [shortId(id), agent, ago(updatedAt), String(turns), held, oneLine(title ?? '', 60)];
+    return [labelOf(id, sessions), agent, ago(updatedAt), String(turns), held, oneLine(title ?? '', 60)];
   });
   if (rows.length === 0) out.line('This project has no sessions yet. Start your agent in this folder first.');
   else out.table([['SESSION', 'AGENT', 'ACTIVE', 'TURNS', 'SAVED', 'TITLE'], ...rows]);
