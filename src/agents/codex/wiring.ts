@@ -96,7 +96,9 @@ function owned(root: string): string[] {
   }
 }
 
-function problems(root: string): string[] {
+function problems(root: string, worktree = root): string[] {
+  if (worktree !== root && !existsSync(join(worktree, '.codex')))
+    return ['Codex runs no hook in a worktree that has no .codex folder. Run `quicksave init --agent codex` here.'];
   try {
     const checkout = decidingCheckout(root);
     if (checkout !== root && !codexHooks.isWired(checkout))

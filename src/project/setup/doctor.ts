@@ -122,7 +122,7 @@ async function tryAgent(site: ProjectSite, agent: AgentAdapter, wiring: Wiring):
 
 async function checkAgent(site: ProjectSite, agent: AgentAdapter, isExpected: boolean): Promise<DoctorCheck[]> {
   const [wiring, checkout] = [await agent.wiring(), checkoutWiring(agent, site.root)];
-  const problems = checkout !== null || isExpected ? wiring.problems(checkout ?? site.root) : [];
+  const problems = checkout !== null || isExpected ? wiring.problems(checkout ?? site.root, site.root) : [];
   if (problems.length > 0) return problems.map((detail) => ({ name: 'settings', ok: false, detail }));
   if (checkout === null) {
     const tried = await tryAgent(site, agent, wiring);
