@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { ErrorKind } from '../model/errors.js';
 import { open, type Project } from '../project/project.js';
+import { openFromSandbox } from '../project/relay/client.js';
 import { limitsFromEnvironment } from '../project/settings.js';
 import { ProgressBar } from './progress.js';
 import { Terminal } from './terminal.js';
@@ -50,7 +51,8 @@ export async function perform<Result>(
     bar.clear();
     new Terminal(process.stderr).warnings([text]);
   };
-  const project = await open(folder, { onProgress: bar.update, onNotice, limits: limitsFromEnvironment() });
+  const options = { onProgress: bar.update, onNotice, limits: limitsFromEnvironment() };
+  const project = openFromSandbox(folder, options) ?? (await open(folder, options));
   try {
     const result = await call(project);
     bar.clear();

@@ -14,6 +14,7 @@ import { addMcp } from './commands/mcp.js';
 import { addMemory } from './commands/memory/memory.js';
 import { addOnce } from './commands/once.js';
 import { addPlan } from './commands/plan.js';
+import { addRelay } from './commands/relay.js';
 import { addRm } from './commands/rm.js';
 import { addSave } from './commands/save.js';
 import { addSearch } from './commands/search.js';
@@ -30,7 +31,7 @@ declare const QUICKSAVE_VERSION: string;
 
 const COMMANDS = [
   ...[addInit, addStatus, addSave, addList, addShow, addDiff, addLoad, addUndo, addRm, addExport],
-  ...[addMemory, addPlan, addMcp],
+  ...[addMemory, addPlan, addMcp, addRelay],
   ...[addBrief, addSearch, addSessions, addEffects, addOnce, addGc, addVerify, addDoctor, addUninstall],
 ];
 

@@ -1,9 +1,5 @@
-import { type ChildProcessByStdio, spawn } from 'node:child_process';
-import { once as nextEvent } from 'node:events';
 import { mkdirSync } from 'node:fs';
-import { constants } from 'node:os';
 import { join } from 'node:path';
-import type { Readable } from 'node:stream';
 import type { Effect } from '../model/effect.js';
 import { messageOf, QuicksaveError } from '../model/errors.js';
 import { headOf, shellCommand, shortId } from '../model/text.js';
@@ -14,6 +10,7 @@ import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import { intentOfKey, requireKey, usesOfKey } from './keys.js';
 import type { Ledger } from './ledger.js';
 import { wasStopped } from './outcome.js';
+import type { OnOutput } from './run-command.js';
 import { type Entry, toEffect } from './tables.js';
 
 export interface OnceOptions {
@@ -30,12 +27,12 @@ export interface OnceResult extends Effect {
 export interface OncePlace {
   ledger: Ledger;
   draft: StoreDraft;
-  folder: string;
   lockFolder: string;
+  /** Runs the command and gives its exit code. An error with the code `not-found` says that it never started. */
+  execute(onOutput: OnOutput): Promise<number>;
 }
 
 const RESULT_BYTES = 4000;
-const FORWARDED_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const;
 
 export function requireOnceArguments(key: string, argv: readonly string[]): void {
   const hint = 'For example: quicksave once invoice-42 -- ./send-invoice 42';
@@ -59,51 +56,25 @@ async function replay(entry: Entry, { objects }: StoreDraft, { onOutput }: OnceO
   return { ...toEffect(entry), exitCode: entry.exitCode ?? 0, replayed: true };
 }
 
-/** Node reports some failures to start by throwing, and others by an event. */
-async function start(
-  entry: Entry,
-  [program = '', ...args]: readonly string[],
-  { ledger, folder }: OncePlace,
-): Promise<ChildProcessByStdio<null, Readable, Readable>> {
-  try {
-    const child = spawn(program, args, { cwd: folder, stdio: ['inherit', 'pipe', 'pipe'] });
-    await nextEvent(child, 'spawn');
-    return child;
-  } catch (error) {
-    ledger.end(entry, { state: 'failed', result: messageOf(error), ran: false });
-    const message = `${program} could not be started: ${messageOf(error)}.`;
-    throw new QuicksaveError('not-found', message, 'Nothing ran, so the key is still free.');
-  }
-}
-
 async function run(
   entry: Entry,
-  argv: readonly string[],
-  place: OncePlace,
+  { ledger, draft, execute }: OncePlace,
   { onOutput }: OnceOptions,
 ): Promise<OnceResult> {
-  const { ledger, draft } = place;
-  const child = await start(entry, argv, place);
   const builders = { stdout: draft.objects.create(), stderr: draft.objects.create() };
   let ending: Buffer = Buffer.alloc(0);
-  for (const stream of ['stdout', 'stderr'] as const) {
-    child[stream].on('data', (bytes: Buffer) => {
-      builders[stream].write(bytes);
-      ending = Buffer.concat([ending, bytes]).subarray(-RESULT_BYTES);
-      child[stream].pause();
-      void Promise.resolve(onOutput?.(stream, bytes)).finally(() => child[stream].resume());
-    });
-  }
-  const forward = (signal: NodeJS.Signals): void => void child.kill(signal);
-  for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
-  const ended = nextEvent(child, 'close') as Promise<[number | null, NodeJS.Signals | null]>;
-  const [code, signal] = await ended.finally(() => {
-    for (const name of FORWARDED_SIGNALS) process.off(name, forward);
+  const exitCode = await execute((stream, bytes) => {
+    builders[stream].write(bytes);
+    ending = Buffer.concat([ending, bytes]).subarray(-RESULT_BYTES);
+    return onOutput?.(stream, bytes);
+  }).catch((error: unknown) => {
+    if (error instanceof QuicksaveError && error.code === 'not-found')
+      ledger.end(entry, { state: 'failed', result: messageOf(error), ran: false });
+    throw error;
   });
 
   const [stdout, stderr] = [builders.stdout.finish().object, builders.stderr.finish().object];
-  const exitCode = code ?? 128 + constants.signals[signal ?? 'SIGKILL'];
-  const state = wasStopped(exitCode) ? 'in-doubt' : code === 0 ? 'done' : 'failed';
+  const state = wasStopped(exitCode) ? 'in-doubt' : exitCode === 0 ? 'done' : 'failed';
   let settled = entry;
   draft.commit(ledger.store, [stdout, stderr], () => {
     settled = ledger.end(entry, { state, result: ending.toString(), exitCode, stdout, stderr });
@@ -134,9 +105,7 @@ export async function runOnce(
     const entry = ledger.begin({ command, kind: 'once', target: key, fingerprint, intent, key });
     // The output leans on nothing in the store, since `gc` may take that while the command runs, and it cannot run again.
     const blank = openEmptyStore([]);
-    return await withDraft(blank, (own) => run(entry, argv, { ...place, draft: own }, options)).finally(() =>
-      blank.close(),
-    );
+    return await withDraft(blank, (own) => run(entry, { ...place, draft: own }, options)).finally(() => blank.close());
   } finally {
     unlock();
   }

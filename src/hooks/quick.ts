@@ -53,6 +53,11 @@ async function look(
     await attempt(() =>
       presence.openCall(session, { id, isSubagent, hasEffects, mayUnwire: isCleaning && dialect.isWired(root) }),
     );
+    const variables = dialect.sandbox?.variablesFor(session);
+    if (variables && use?.type === 'shell' && /\bquicksave\b/.test(use.command))
+      await attempt(async () =>
+        (await import('../project/relay/start.js')).startRelay({ root, session, callId: id }, variables),
+      );
     return hasEffects || destroys ? { reading } : null;
   }
   if (event.type !== 'after-calls') return {};

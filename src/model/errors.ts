@@ -11,6 +11,7 @@ const KIND_OF_CODE = {
   'out-of-time': 'failed',
   'bad-settings': 'failed',
   busy: 'refused',
+  sandboxed: 'refused',
   secret: 'refused',
   collected: 'refused',
   'live-sessions': 'refused',

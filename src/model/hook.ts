@@ -108,6 +108,13 @@ export interface HookDialect {
   watchCompaction?(event: HookEvent, last: CompactionWatch | null): CompactionWatch & { isBriefDue: boolean };
   /** Makes the programs in `folder` available to the agent's shell, if it has none of their name. */
   offerPrograms?(folder: string): void;
+  /** For an agent whose shell may be unable to write the store. Commands typed there go through a relay. */
+  sandbox?: {
+    /** The call that this process is part of, if it is in the agent's shell. */
+    callId(): string | null;
+    /** The variables by which a process is known to be working for this session. */
+    variablesFor(session: HookSession): Record<string, string>;
+  };
 }
 
 export interface WiringReport {
@@ -135,8 +142,8 @@ export interface Wiring {
   install(root: string, launcher: string): WiringReport;
   /** Gives the project paths that it changed. */
   remove(root: string): string[];
-  /** What in the settings would keep a hook from firing. */
-  problems(root: string): string[];
+  /** What in the settings would keep a hook from firing, there or in a `worktree` that relies on them. */
+  problems(root: string, worktree?: string): string[];
   /** The shell command that the settings in `checkout` give for the start of a session, with input for it. */
   startHook(checkout: string, root: string): { command: string; input: string; env: Record<string, string> } | null;
   /** Starts the agent so that it runs its start hooks and leaves, without calling a model, if it has such a way. */

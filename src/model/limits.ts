@@ -8,6 +8,8 @@ export interface CaptureLimits {
   fileCount: number;
   /** How much one save reads of large files that no earlier save has read. Hooks set it, so as to stay quick. */
   freshBytes?: number;
+  /** The save is made outside a sandbox, of files that were written inside it. So none of them may choose a program to run. */
+  isForSandbox?: boolean;
 }
 
 export const DEFAULT_CAPTURE_LIMITS: CaptureLimits = { fileBytes: 256 * MIB, totalBytes: 2 * GIB, fileCount: 200_000 };

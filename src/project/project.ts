@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { AGENTS } from '../agents/registry.js';
 import type { Claim } from '../effects/claims.js';
-import type { OnceOptions, OnceResult } from '../effects/once.js';
+import type { OnceOptions, OncePlace, OnceResult } from '../effects/once.js';
 import type { Brief } from '../model/brief.js';
 import type { Effect } from '../model/effect.js';
 import type { BriefNote } from '../model/note.js';
@@ -142,6 +142,24 @@ function sessionsOf(site: ProjectSite): Sessions {
   };
 }
 
+/** `elsewhere` runs the command, where this process is not to. */
+export async function runOnceOn(
+  site: ProjectSite,
+  key: string,
+  argv: readonly string[],
+  options: OnceOptions,
+  elsewhere?: OncePlace['execute'],
+): Promise<OnceResult> {
+  const { requireOnceArguments, runOnce } = await import('../effects/once.js');
+  const { runCommand } = await import('../effects/run-command.js');
+  requireOnceArguments(key, argv);
+  const execute: OncePlace['execute'] = elsewhere ?? ((onOutput) => runCommand(argv, site.currentFolder, onOutput));
+  return site.run('record', (draft) => {
+    const lockFolder = join(storeFolder(site.root), 'live', 'once');
+    return runOnce(key, argv, { ledger: site.ledger(), draft, lockFolder, execute }, options);
+  });
+}
+
 function effectsOf(site: ProjectSite): Effects {
   return {
     list: () => site.run('read', async () => site.ledger().list()),
@@ -153,21 +171,16 @@ function effectsOf(site: ProjectSite): Effects {
       site.run('read', async () =>
         (await import('../effects/claims.js')).report(site.ledger(), key, state, result ?? null),
       ),
-
-    async runOnce(key, argv, options = {}) {
-      const { requireOnceArguments, runOnce } = await import('../effects/once.js');
-      requireOnceArguments(key, argv);
-      return site.run('record', (draft) => {
-        const lockFolder = join(storeFolder(site.root), 'live', 'once');
-        return runOnce(key, argv, { ledger: site.ledger(), draft, folder: site.currentFolder, lockFolder }, options);
-      });
-    },
+    runOnce: (key, argv, options = {}) => runOnceOn(site, key, argv, options),
   };
 }
 
 /** Opens the project that holds `folder`. Nothing is written until something is saved or loaded. */
 export async function open(folder = '.', options: OpenOptions = {}): Promise<Project> {
-  const site = new ProjectSite(folder, options);
+  return projectOn(new ProjectSite(folder, options));
+}
+
+export function projectOn(site: ProjectSite): Project {
   const showFile = (file: string): Promise<ShowResult> =>
     withSaveFile(site, file, (envelope, { objects }) =>
       showSave(toSave({ envelope, imported: true }, envelope.metadata.slot), envelope, site.buckets, objects),

@@ -17,7 +17,7 @@ function positiveNumberIn(variable: string): number | undefined {
 }
 
 export function limitsFromEnvironment(): Partial<CaptureLimits> {
-  const limits: Partial<CaptureLimits> = {};
+  const limits: Record<string, number> = {};
   for (const [limit, variable, unit] of LIMIT_VARIABLES) {
     const value = positiveNumberIn(variable);
     if (value !== undefined) limits[limit] = value * unit;

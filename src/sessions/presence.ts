@@ -65,6 +65,10 @@ export class Presence {
     this.write(this.pathOf('call', id, call.id), { ...call, session: id });
   }
 
+  isCallOpen({ id }: HookSession, callId: string): boolean {
+    return existsSync(this.pathOf('call', id, callId));
+  }
+
   /** Null if it was not open. */
   closeCall({ id }: HookSession, callId: string): OpenCall | null {
     return this.take(this.pathOf('call', id, callId));

@@ -66,4 +66,8 @@ export const codexHooks: HookDialect = {
   audience: (name) => EVENTS[name]?.heardBy ?? 'nobody',
   write: (reply, name) => writeReply(reply, name, 'deny'),
   isWired: (root) => callsQuicksave(join(root, HOOKS_FILE), 'codex'),
+  sandbox: {
+    callId: () => process.env.CODEX_TOOL_CALL_ID || process.env.CODEX_THREAD_ID || null,
+    variablesFor: ({ id }) => ({ CODEX_SESSION_ID: id }),
+  },
 };

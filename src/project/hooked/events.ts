@@ -128,7 +128,7 @@ export async function handleEvent(run: HookRun, findings: Findings): Promise<voi
   const tell = (text: string): void => {
     if (notices.push(text) <= MOST_NOTICES) tellUser(run.reply, `Quicksave: ${text}`);
   };
-  const hooked = { ...run, site: openSite(run.root, tell) };
+  const hooked = { ...run, site: openSite(run.root, run.event.session.agent, tell) };
   try {
     for (const step of stepsFor(hooked, run.event, findings)) await run.attempt(step);
     const { notice } = findings;
@@ -142,7 +142,7 @@ export async function handleEvent(run: HookRun, findings: Findings): Promise<voi
 
 /** For `doctor`: whether a hook can write to the store. */
 export async function probeStore(root: string): Promise<void> {
-  const site = openSite(root);
+  const site = openSite(root, null);
   try {
     await site.run('record', async (draft) => draft.commit(site.store(), [], () => undefined));
   } finally {

@@ -5,7 +5,7 @@ import type { SaveSummary } from '../../model/save.js';
 import { withScratchFolder } from '../../store/scratch.js';
 import { pinCommit } from '../git/commits.js';
 import { isLinkedWorktree } from '../git/folders.js';
-import { repositoryAt } from '../git/repository.js';
+import { isUnsafeForGit, repositoryAt } from '../git/repository.js';
 import { FOLDER, isUncommitted, repositoryIn, type WorkspaceManifest, type WorkspaceSettings } from '../manifest.js';
 import { Collector } from './collector.js';
 import { captureRepository, type InnerFolder } from './repository.js';
@@ -34,6 +34,13 @@ async function captureInner(collector: Collector, { path, isSubmodule }: InnerFo
   if (!repository) return captureFolder(collector, path);
   if (isLinkedWorktree(repository)) {
     collector.leftOut.set(path, 'another worktree; save it from inside');
+    return [];
+  }
+  if (collector.settings.limits.isForSandbox && isUnsafeForGit(repository, collector.context.root)) {
+    collector.leftOut.set(
+      path,
+      'its git settings could run a program outside the sandbox; save from your own terminal',
+    );
     return [];
   }
   try {

@@ -55,7 +55,7 @@ export class Collector {
 
   constructor(
     readonly context: BucketContext & CaptureChoices,
-    private readonly settings: WorkspaceSettings,
+    readonly settings: WorkspaceSettings,
     readonly cacheFolder: string,
     private readonly overlook: readonly string[],
   ) {

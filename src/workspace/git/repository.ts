@@ -1,6 +1,7 @@
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { relativeTo } from '../../model/paths.js';
 import { type GitFolders, gitFoldersAt, readIfPresent } from './folders.js';
 import { Git } from './git.js';
 
@@ -12,6 +13,16 @@ export interface Repository extends GitFolders {
 export function repositoryAt(folder: string): Repository | null {
   const folders = gitFoldersAt(folder);
   return folders && { ...folders, git: new Git(folder) };
+}
+
+/** Settings by which `git status`, or reading an object, starts a program, and those that bring in more settings. */
+const MAY_NAME_A_PROGRAM = /\[\s*(filter|include)|promisor|partialclone|worktreeconfig/i;
+
+/** Whether someone who can write the project's files, but not its own git folder, could have set this repository up as a trap. */
+export function isUnsafeForGit({ gitFolder }: Repository, root: string): boolean {
+  const [real, own] = [realpathSync.native(gitFolder), gitFoldersAt(root)?.commonFolder];
+  if (own !== undefined && relativeTo(own, real)) return false;
+  return relativeTo(root, real) === null || MAY_NAME_A_PROGRAM.test(readIfPresent(join(real, 'config')) ?? '');
 }
 
 const OPERATION_MARKERS = [

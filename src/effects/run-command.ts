@@ -1,0 +1,46 @@
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import type { Readable } from 'node:stream';
+import { messageOf, QuicksaveError } from '../model/errors.js';
+
+/** A promise returned holds up the next bytes until it settles. */
+export type OnOutput = (stream: 'stdout' | 'stderr', bytes: Buffer) => unknown;
+
+const FORWARDED_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const;
+
+export function notStarted(message: string): QuicksaveError {
+  return new QuicksaveError('not-found', message, 'Nothing ran, so the key is still free.');
+}
+
+/** Node reports some failures to start by throwing, and others by an event. */
+async function start(
+  [program = '', ...args]: readonly string[],
+  folder: string,
+): Promise<ChildProcessByStdio<null, Readable, Readable>> {
+  try {
+    const child = spawn(program, args, { cwd: folder, stdio: ['inherit', 'pipe', 'pipe'] });
+    await once(child, 'spawn');
+    return child;
+  } catch (error) {
+    throw notStarted(`${program} could not be started: ${messageOf(error)}.`);
+  }
+}
+
+/** Gives the exit code as a shell would. */
+export async function runCommand(argv: readonly string[], folder: string, onOutput: OnOutput): Promise<number> {
+  const child = await start(argv, folder);
+  for (const stream of ['stdout', 'stderr'] as const) {
+    child[stream].on('data', (bytes: Buffer) => {
+      child[stream].pause();
+      void Promise.resolve(onOutput(stream, bytes)).finally(() => child[stream].resume());
+    });
+  }
+  const forward = (signal: NodeJS.Signals): void => void child.kill(signal);
+  for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
+  const ended = once(child, 'close') as Promise<[number | null, NodeJS.Signals | null]>;
+  const [code, signal] = await ended.finally(() => {
+    for (const name of FORWARDED_SIGNALS) process.off(name, forward);
+  });
+  return code ?? 128 + constants.signals[signal ?? 'SIGKILL'];
+}
