@@ -40,7 +40,7 @@ export function approvalsFor(root: string, hooks: HookSettings): string[] {
   return [
     ...(isTrusted ? [] : ['Start `codex` in this folder, and say that you trust it.']),
     ...(unreviewed.length > 0
-      ? [`In Codex, type /hooks and trust Quicksave's hooks${which}. Until then it skips them without a word.`]
+      ? [`In Codex, trust Quicksave's hooks${which}. It asks as it starts, and /hooks lists them.`]
       : []),
   ];
 }
