@@ -72,9 +72,10 @@ describe('reading its database', () => {
     expect(project.quicksave('save').marks).toEqual(['mid-call']);
     const before = readFileSync(cached(project, '.jsonl'), 'utf8');
     session.assistant(parts(), { id, finish: 'tool-calls' });
-    session.assistant([text('Built.')]);
+    for (let more = 0; more < 300; more++) session.assistant([], { finish: 'tool-calls', tokens: {} });
+    const last = session.assistant([text('Built.')]);
     project.quicksave('save');
-    session.assistant(parts({ time: { start: 1, end: 2, compacted: 3 } }), { id, finish: 'tool-calls' });
+    session.assistant([text('Built.'), { type: 'patch' }], { id: last, finish: 'stop' });
     expect(turnsOf(project)).toMatchObject([
       {
         reply: 'Building.\n\nBuilt.',
@@ -265,6 +266,29 @@ describe('with the real program', () => {
     here.quicksave('uninstall');
     expect(Object.keys(here.files({ emptyFolders: true })).filter((path) => path.startsWith('.opencode'))).toEqual([]);
   });
+});
+
+test('a new session in the same process takes over from the idle one, and hears of a load', async () => {
+  const { project, session } = recorded();
+  project.quicksave('init', '--agent', 'opencode');
+  project.machine.enter();
+  const copy = project.machine.home.write({ 'plugin.mjs': project.read('.opencode/plugins/quicksave.js') });
+  const hooks = await (await import(copy.at('plugin.mjs'))).quicksave({ client: {}, directory: project.path });
+  const emit = (type, properties) => hooks.event({ event: { type, properties } });
+  async function begin(sessionID, prompt) {
+    const parts = [text(prompt, { id: 'prt_1' })];
+    await emit('session.created', { info: { id: sessionID } });
+    await hooks['chat.message']({ sessionID }, { message: { id: 'msg_1' }, parts });
+    return parts[1]?.text;
+  }
+  await begin(session.id, 'Never use tabs.');
+  session.turn('Never use tabs.');
+  await emit('session.idle', { sessionID: session.id });
+  expect(await begin('ses_next', 'Go on')).toMatch(/context was cleared.*Never use tabs/s);
+  // It would refuse if it took both sessions for open.
+  project.write({ 'a.txt': 'a' }).quicksave('load');
+  expect(await begin('ses_next', 'And on')).toMatch(/was loaded while this session was open.*a\.txt/);
+  await hooks.dispose();
 });
 
 describe('settings', () => {

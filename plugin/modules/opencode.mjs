@@ -35,15 +35,25 @@ export async function quicksave({ client, directory }) {
     return session.parentID ? mainSessionOf(session.parentID) : session;
   }
 
-  /** opencode has no event for a resumed session, so one starts when it is first used. */
+  /** Gives whether there were any. One that is used again starts again. */
+  async function endIdleSessions(isCleared) {
+    const idle = [...links.values()].filter(({ id }) => !running.has(id));
+    for (const { id } of idle) links.delete(id);
+    for (const link of idle) await link.send('session-end', { isCleared });
+    return idle.length > 0;
+  }
+
+  /** opencode has no event for resuming a session or for leaving one, so its first use stands for both. */
   async function linkOf(sessionID) {
     const { id, title = '' } = await mainSessionOf(sessionID);
-    if (!links.has(id)) {
-      const isFork = created.has(id) && /\(fork #\d+\)$/.test(title);
-      links.set(id, newLink(id));
-      void links.get(id).send('session-start', { cause: created.has(id) && !isFork ? 'startup' : 'resume', isFork });
-    }
-    return links.get(id);
+    if (links.has(id)) return links.get(id);
+    const isFork = created.has(id) && /\(fork #\d+\)$/.test(title);
+    const [isNew, link] = [created.delete(id) && !isFork, newLink(id)];
+    const ending = endIdleSessions(isNew);
+    links.set(id, link);
+    const hasEnded = await ending;
+    void link.send('session-start', { cause: isNew ? (hasEnded ? 'clear' : 'startup') : 'resume', isFork });
+    return link;
   }
 
   function useOf(tool, input) {

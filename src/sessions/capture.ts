@@ -16,21 +16,22 @@ import { fillInModel } from './snapshots.js';
 import { indexTranscript, isTurnSaved, lastSaved, noteSave } from './tables.js';
 
 type Context = CaptureContext<SessionManifest>;
+/** `file` is its transcript, where that has just been brought up to date. */
+type Chosen = LiveSession & { file?: string };
 
-function hookedSession(
-  agents: readonly AgentAdapter[],
-  { agent: name, id, transcript }: HookSession,
-): LiveSession | null {
+function hookedSession(agents: readonly AgentAdapter[], { agent: name, id, transcript }: HookSession): Chosen | null {
   const agent = agentNamed(agents, name);
-  const stats = agent && statSync(transcriptPathOf(agent, { id, path: transcript }), { throwIfNoEntry: false });
-  return agent && stats?.isFile() ? { agent, id, path: transcript, modifiedMs: stats.mtimeMs } : null;
+  if (!agent) return null;
+  const file = transcriptPathOf(agent, { id, path: transcript });
+  const stats = statSync(file, { throwIfNoEntry: false });
+  return stats?.isFile() ? { agent, id, path: transcript, modifiedMs: stats.mtimeMs, file } : null;
 }
 
 /** The last save's session stays the project's until another one is active, so that a choice by `--session` holds. */
 function chooseSession(
   agents: readonly AgentAdapter[],
   { root, session, hook, parents: [parent] }: Context,
-): LiveSession | null {
+): Chosen | null {
   if (hook) return hookedSession(agents, hook.session);
   if (session !== undefined) return namedSession(agents, root, session);
   const current = currentSession(agents, root);
@@ -45,12 +46,13 @@ function chooseSession(
 }
 
 async function captureLive(
-  { agent, ...session }: LiveSession,
+  { agent, file: known, ...session }: Chosen,
   context: Context,
 ): Promise<Captured<SessionManifest> | null> {
   const { draft, onProgress } = context;
+  const path = known ?? transcriptPathOf(agent, session);
   const growing = new GrowingFiles(context, session.path);
-  const { facts, lastTurn, reader, transcript, edges } = growing.store(transcriptPathOf(agent, session), (file) => {
+  const { facts, lastTurn, reader, transcript, edges } = growing.store(path, (file) => {
     const read = (start: number, end: number): Iterable<Buffer> =>
       metered(readRange(file.fd, start, end), (done) =>
         onProgress({ task: 'Reading turns', done, total: end - start }),

@@ -10,41 +10,46 @@ import { asLines, type Fields } from '../records.js';
 import { makeRoomFor } from '../transcript-copy.js';
 import { toldBy } from './decoder.js';
 import type { NativeMessage } from './document.js';
-import type { MessageStamp } from './rows.js';
 
 const PATIENCE_MS = 5000;
+/** opencode changes only late messages, as when it prunes their output. So a long session costs no more than this many. */
+const MESSAGES_WATCHED = 200;
 /** In the index, beside the messages. */
 const [SESSION, SIZE] = ['#session', '#size'];
 
 export interface Source {
   info: Fields;
-  stamps: MessageStamp[];
+  ids: string[];
+  stampOf(id: string): string;
   message(id: string): NativeMessage;
 }
 
-interface Copied extends MessageStamp {
-  told: string;
+function noted(index: Database, id: string): { stamp: string; told: string } | undefined {
+  return index.get('SELECT stamp, told FROM copied WHERE id = ?', id);
 }
 
 function note(index: Database, id: string, stamp: string, told = ''): void {
   index.run('REPLACE INTO copied VALUES (?, ?, ?)', id, stamp, told);
 }
 
-function* news({ info, stamps, message }: Source, copied: Map<string, Copied>, index: Database): Generator<Fields> {
-  if (copied.get(SESSION)?.stamp !== JSON.stringify(info)) {
+function* news({ info, ids, stampOf, message }: Source, copied: Set<string>, index: Database): Generator<Fields> {
+  if (noted(index, SESSION)?.stamp !== JSON.stringify(info)) {
     note(index, SESSION, JSON.stringify(info));
     yield { session: info };
   }
-  const present = new Set([SESSION, SIZE, ...stamps.map(({ id }) => id)]);
-  const removed = [...copied.keys()].filter((id) => !present.has(id));
+  const present = new Set([SESSION, SIZE, ...ids]);
+  const removed = [...copied].filter((id) => !present.has(id));
   for (const id of removed) index.run('DELETE FROM copied WHERE id = ?', id);
   if (removed.length > 0) yield { removed };
-  for (const [at, { id, stamp }] of stamps.entries()) {
-    const earlier = copied.get(id);
+  // Counted from the last one copied, which may have been in the middle of a call.
+  const firstWatched = ids.findLastIndex((id) => copied.has(id)) - MESSAGES_WATCHED;
+  for (const [at, id] of ids.entries()) {
+    if (at < firstWatched && copied.has(id)) continue;
+    const [earlier, stamp] = [noted(index, id), stampOf(id)];
     if (earlier?.stamp === stamp) continue;
     const now = message(id);
     note(index, id, stamp, JSON.stringify(toldBy(now)));
-    yield { ...now, after: stamps[at - 1]?.id ?? 'start', told: earlier && JSON.parse(earlier.told) };
+    yield { ...now, after: ids[at - 1] ?? 'start', told: earlier && JSON.parse(earlier.told) };
   }
 }
 
@@ -52,9 +57,11 @@ const sizeOf = (path: string): string => String(statSync(path, { throwIfNoEntry:
 
 function update(path: string, source: Source, index: Database): void {
   index.exec('CREATE TABLE IF NOT EXISTS copied (id TEXT PRIMARY KEY, stamp TEXT, told TEXT) WITHOUT ROWID');
-  const copied = new Map(index.all<Copied>('SELECT * FROM copied').map((row) => [row.id, row]));
-  // A writer was killed, or the file was cleared away, or the session was deleted and then restored.
-  const isWhole = copied.get(SIZE)?.stamp === sizeOf(path) && source.stamps.some(({ id }) => copied.has(id));
+  const listed = index.get<{ ids: string }>('SELECT json_group_array(id) AS ids FROM copied');
+  const copied = new Set(JSON.parse(listed?.ids ?? '[]') as string[]);
+  const size = noted(index, SIZE)?.stamp;
+  // Otherwise a writer was killed, or the file was cleared away, or the session was deleted and then restored.
+  const isWhole = size === sizeOf(path) && source.ids.some((id) => copied.has(id));
   const target = isWhole ? path : `${path}.partial`;
   if (!isWhole) {
     copied.clear();
@@ -63,7 +70,7 @@ function update(path: string, source: Source, index: Database): void {
   }
   for (const block of gathered(asLines(news(source, copied, index)))) appendFileSync(target, block, { mode: 0o600 });
   if (!isWhole) renameSync(target, path);
-  if (copied.get(SIZE)?.stamp !== sizeOf(path)) note(index, SIZE, sizeOf(path));
+  if (!isWhole || size !== sizeOf(path)) note(index, SIZE, sizeOf(path));
 }
 
 /**

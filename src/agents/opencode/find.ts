@@ -46,8 +46,8 @@ function readExport(path: string): Source | null {
   if (!document) return null;
   const messages = listOf(document.messages).map((message) => keptOfMessage(messageIn(fieldsOf(message))));
   const byId = new Map(messages.map((message) => [String(message.info.id), message]));
-  const stamps = [...byId.keys()].map((id) => ({ id, stamp: stampAt(path) }));
-  return { info: keptOfSession(fieldsOf(document.info)), stamps, message: (id) => byId.get(id) ?? messageIn({}) };
+  const message: Source['message'] = (id) => byId.get(id) ?? messageIn({});
+  return { info: keptOfSession(fieldsOf(document.info)), ids: [...byId.keys()], stampOf: () => '', message };
 }
 
 export function openFile(path: string): NativeSession | null {
@@ -64,7 +64,13 @@ function copyFromDatabase(id: string): string {
   updateCopy(copyOf(id), (copy) =>
     withRows((rows) => {
       const info = rows.info(id);
-      if (info) copy({ info, stamps: rows.stamps(id), message: (messageId) => rows.message(id, messageId) });
+      if (!info) return;
+      copy({
+        info,
+        ids: rows.messageIds(id),
+        stampOf: (one) => rows.stampOf(one),
+        message: (one) => rows.message(id, one),
+      });
     }),
   );
   return copyOf(id);
@@ -78,7 +84,7 @@ export function transcriptOf(session: Pick<NativeSession, 'id' | 'path'>): strin
   if (isInDatabase(session)) return copyFromDatabase(session.id);
   const source = exportedId(session.path) && readExport(session.path);
   if (!source) return null;
-  const path = copyPath('opencode', session.path);
+  const path = copyPath('opencode', `${session.path} ${stampAt(session.path)}`);
   updateCopy(path, (copy) => copy(source));
   return path;
 }

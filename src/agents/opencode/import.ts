@@ -38,7 +38,7 @@ export function isTaken(id: string): boolean {
 export function isThere({ id, document }: Arrival, launchFolder?: string): boolean {
   const present = withRows((rows): SessionDocument | null => {
     const info = rows.info(id);
-    return info && { info, messages: rows.stamps(id).map((message) => rows.message(id, message.id)) };
+    return info && { info, messages: rows.messageIds(id).map((one) => rows.message(id, one)) };
   });
   if (!present || (launchFolder !== undefined && resolve(String(present.info.directory)) !== launchFolder))
     return false;

@@ -13,12 +13,6 @@ export interface SessionRow {
   modifiedMs: number;
 }
 
-/** Changes whenever the message or one of its parts does. */
-export interface MessageStamp {
-  id: string;
-  stamp: string;
-}
-
 const ROW = 'SELECT id, directory, time_updated AS modifiedMs FROM session';
 
 /** Its columns hold JSON, or nothing. */
@@ -61,14 +55,19 @@ export class Rows {
     return keptOfSession({ ...row, parentID: row.parent_id, model, revert, permission, time });
   }
 
-  /** In opencode's order. Reads no content, so that a long session costs little. */
-  stamps(sessionId: string): MessageStamp[] {
-    return this.database.all(
-      `SELECT id, iif(data LIKE '{"role":"user"%', '', time_updated || ' ' || octet_length(data)) || ' ' || (
-         SELECT total(time_updated % 1000000007) || ' ' || total(octet_length(data)) FROM part WHERE message_id = message.id
-       ) AS stamp FROM message WHERE session_id = ? ORDER BY time_created, id`,
-      sessionId,
-    );
+  /** In opencode's order. They come as one value, since the driver is slow to give thousands of rows. */
+  messageIds(sessionId: string): string[] {
+    const ordered = 'SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id';
+    const row = this.database.get<{ ids: string }>(`SELECT json_group_array(id) AS ids FROM (${ordered})`, sessionId);
+    return JSON.parse(row?.ids ?? '[]') as string[];
+  }
+
+  /** Changes whenever the message or one of its parts does, but for the diffs that opencode keeps adding to a prompt. */
+  stampOf(messageId: string): string {
+    const sql = `SELECT iif(data LIKE '{"role":"user"%', '', time_updated || ' ' || octet_length(data)) || ' ' || (
+        SELECT total(time_updated % 1000000007) || ' ' || total(octet_length(data)) FROM part WHERE message_id = message.id
+      ) AS stamp FROM message WHERE id = ?`;
+    return this.database.get<{ stamp: string }>(sql, messageId)?.stamp ?? '';
   }
 
   message(sessionID: string, messageID: string): NativeMessage {
