@@ -95,10 +95,10 @@ describe.each(AGENTS)('$name', (agent) => {
   test("a plan's servers go into its settings, where git sees them, and come back the same", () => {
     const project = projectWith(agent).write({ '.quicksave/workspace.yaml': PLAN });
     project.quicksave('init');
-    const { file, changes } = project.quicksave('plan', 'apply', '--yes');
+    const { file, changes } = project.quicksave('plan', 'apply');
     expect(changes.map(({ server }) => server)).toEqual(['docs', 'tracker']);
     expect(project.git('status', '--porcelain', '-uall')).toContain(file);
-    expect(project.quicksave('plan', 'apply', '--yes').changes).toEqual([]);
+    expect(project.quicksave('plan', 'apply').changes).toEqual([]);
 
     project.write({ '.quicksave/workspace.yaml': null }).quicksave('plan', 'import');
     expect(parse(project.read('.quicksave/workspace.yaml')).mcpServers).toEqual(parse(PLAN).mcpServers);
@@ -115,4 +115,15 @@ test('init wires every agent that it finds, and a later one keeps the others out
   expect(approvals.map(({ agent }) => agent)).toEqual(expect.arrayContaining(['codex', 'gemini']));
   expect(project.quicksave('init', '--agent', last.name).agents).toEqual([last.name]);
   expect(project.git('status', '--porcelain')).toBe('');
+});
+
+test("one agent's broken settings keep no other from being set up, unless it was asked for", () => {
+  const { a } = machines();
+  for (const agent of AGENTS) agent.install(a);
+  const project = a.repository().write({ '.codex/hooks.json': '{ "hooks": ' });
+  const { agents, warnings } = project.quicksave('init');
+  expect(agents).toEqual(['claude-code', 'pi', 'gemini', 'opencode']);
+  expect(warnings).toContainEqual(expect.stringMatching(/^Codex was not set up.*hooks\.json/));
+  expect(project.failure('init', '--agent', 'codex')).toMatchObject({ code: 'bad-settings' });
+  expect(project.read('.codex/hooks.json')).toBe('{ "hooks": ');
 });

@@ -70,8 +70,9 @@ export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 }
 
-/** A prefix such as `ses_` tells no two ids apart, so it is not counted. */
+/** A prefix such as `ses_` tells no two ids apart, and the first 8 digits of a version 7 UUID are only its minute. */
 export function shortId(id: string): string {
+  if (/^\w{8}-\w{4}-7/.test(id)) return id.slice(0, 13);
   return id.slice(0, (/^[a-z]{1,4}_/.exec(id)?.[0].length ?? 0) + 8);
 }
 

@@ -6,13 +6,14 @@ import type { LoadResult } from '../saves/load.js';
 import { agentNamed } from '../sessions/manifest.js';
 import type { ProjectSite } from './project-site.js';
 import { wiredAgents } from './setup/chosen-agents.js';
+import { excludeWiring } from './setup/excludes.js';
 import { rewire } from './setup/init.js';
 
 /** Hooks in a settings file that is the user's own go when a load rewinds that file. */
 export async function keepWired(site: ProjectSite, before: readonly AgentAdapter[]): Promise<string[]> {
   const now = wiredAgents(site.root);
   const lost = before.filter((agent) => !now.includes(agent)).map(({ name }) => name);
-  if (lost.length === 0) return [];
+  if (lost.length === 0) return now.length > 0 ? excludeWiring(site.root).then(() => []) : [];
   return rewire(site, lost).then(
     (changed) => [`The load took Quicksave's hooks away, so they were put back in ${changed.join(' and ')}.`],
     (error: unknown) => [`The load took Quicksave's hooks away. ${messageOf(error)} Then run \`quicksave init\`.`],

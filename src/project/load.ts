@@ -88,7 +88,8 @@ async function loadHere(site: ProjectSite, draft: StoreDraft, incoming: Incoming
   tellOpenSessions(site, open, result);
   if (given.session.agent !== undefined && !result.session)
     warnings.push('The save holds no conversation to carry on. Start your agent as usual.');
-  warnings.push(...(await keepWired(site, wired)), ...setUpWarnings(result));
+  if (!given.dryRun) warnings.push(...(await keepWired(site, wired)));
+  warnings.push(...setUpWarnings(result));
   return { ...result, warnings: [...result.warnings, ...warnings] };
 }
 

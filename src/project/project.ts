@@ -74,7 +74,7 @@ export interface Project {
   readonly effects: Effects;
   readonly memory: Memories;
   readonly plan: PlanOperations;
-  /** Sets up autosave for these agents, or for the plan's, or for all that Quicksave knows. */
+  /** Sets up autosave for these agents, or else for the plan's and all that are found. */
   init(options?: { agents?: readonly string[] }): Promise<InitResult>;
   /** `purge` also deletes the store and its refs. */
   uninstall(options?: { purge?: boolean }): Promise<UninstallResult>;

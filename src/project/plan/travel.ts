@@ -13,6 +13,7 @@ const AT_TOP = [
   'workspace.yaml',
   '.codex/config.toml',
   '.pi/mcp.json',
+  '.gemini/settings.json',
   'opencode.json',
   'opencode.jsonc',
   '.opencode/opencode.json',
@@ -20,7 +21,8 @@ const AT_TOP = [
 ];
 
 export const mayListServers = (path: string): boolean =>
-  AT_TOP.includes(path) || /\/(\.mcp\.json|\.pi\/mcp\.json|opencode\.jsonc?)$/.test(path);
+  AT_TOP.includes(path) ||
+  /\/(\.mcp\.json|\.codex\/config\.toml|\.pi\/mcp\.json|\.gemini\/settings\.json|opencode\.jsonc?)$/.test(path);
 
 function onDisk(root: string, path: string): Buffer | null {
   try {

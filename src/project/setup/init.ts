@@ -1,5 +1,6 @@
 import { AGENTS } from '../../agents/registry.js';
 import type { AgentAdapter } from '../../model/agent.js';
+import { QuicksaveError } from '../../model/errors.js';
 import { relativeTo } from '../../model/paths.js';
 import type { Plan } from '../../model/plan.js';
 import type { Save } from '../../model/save.js';
@@ -32,9 +33,13 @@ export interface InitResult {
 export const OUTSIDE_GIT =
   "Outside a git repository, an agent finds the hooks only when it is started in the project's top folder. The plugin has no such limit.";
 
-type Wired = Omit<InitResult, 'root' | 'agents' | 'save' | 'isGuess'>;
+type Wired = Omit<InitResult, 'root' | 'save' | 'isGuess'>;
 
-async function wireOne(root: string, agent: AgentAdapter, launcher: string): Promise<Omit<Wired, 'launcher'>> {
+async function wireOne(
+  root: string,
+  agent: AgentAdapter,
+  launcher: string,
+): Promise<Omit<Wired, 'launcher' | 'agents'>> {
   const wiring = await agent.wiring();
   const { changed, warnings } = wiring.install(root, launcher);
   const owned = wiring.owned(root);
@@ -60,14 +65,22 @@ async function wireOne(root: string, agent: AgentAdapter, launcher: string): Pro
   };
 }
 
-async function wire(root: string, agents: readonly AgentAdapter[]): Promise<Wired> {
-  const wired: Wired = { launcher: writeLauncher(), changed: [], approvals: [], warnings: [] };
+/** With `mayLeaveOut`, one agent's broken settings keep no other from being set up. */
+async function wire(root: string, agents: readonly AgentAdapter[], { mayLeaveOut = false } = {}): Promise<Wired> {
+  const wired: Wired = { agents: [], launcher: writeLauncher(), changed: [], approvals: [], warnings: [] };
   try {
     for (const agent of agents) {
-      const { changed, approvals, warnings } = await wireOne(root, agent, wired.launcher);
-      wired.changed.push(...changed);
-      wired.approvals.push(...approvals);
-      wired.warnings.push(...warnings);
+      try {
+        const { changed, approvals, warnings } = await wireOne(root, agent, wired.launcher);
+        wired.agents.push(agent.name);
+        wired.changed.push(...changed);
+        wired.approvals.push(...approvals);
+        wired.warnings.push(...warnings);
+      } catch (error) {
+        const isLastHope = wired.agents.length === 0 && agent === agents.at(-1);
+        if (!mayLeaveOut || isLastHope || !(error instanceof QuicksaveError)) throw error;
+        wired.warnings.push(`${agent.title} was not set up. ${error.message} ${error.hint}`);
+      }
     }
   } finally {
     wired.changed.push(...(await excludeWiring(root)).map((path) => relativeTo(root, path) ?? path));
@@ -92,8 +105,8 @@ export async function init(site: ProjectSite, names: readonly string[]): Promise
   const chosen = agentsToWire(site.root, names, await site.readPlan());
   const agents = chosen.length > 0 ? chosen : AGENTS.slice(0, 1);
   requireProjectFolder(site.root);
-  const wired = await wire(site.root, agents);
-  const wirings = await Promise.all(agents.map((agent) => agent.wiring()));
+  const wired = await wire(site.root, agents, { mayLeaveOut: names.length === 0 });
+  const wirings = await Promise.all(wired.agents.map((name) => namedAgent(name).wiring()));
   const servers = await forEachServer(wirings, 'registered', (server) =>
     server.register(mainCheckout(site.root), wired.launcher),
   );
@@ -107,6 +120,6 @@ export async function init(site: ProjectSite, names: readonly string[]): Promise
     faults.prepare();
     faults.noteRecovery();
     const save = site.timeline().describe(site.timeline().get());
-    return { root: site.root, agents: agents.map(({ name }) => name), isGuess: chosen.length === 0, ...wired, save };
+    return { root: site.root, isGuess: chosen.length === 0, ...wired, save };
   });
 }
