@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { pi, renamedPi } from './support/agents/pi.mjs';
+import { handedOver } from './support/handover.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { rewriteSaveFile, textOfSaveFile } from './support/save-file.mjs';
 import { startShop } from './support/shop.mjs';
@@ -44,13 +45,6 @@ function fileOf(project, id) {
   const folder = project.machine.home.at(sessionFolder(project));
   const name = readdirSync(folder).find((one) => one.endsWith(`_${id}.jsonl`));
   return readFileSync(join(folder, name), 'utf8');
-}
-
-/** All that another agent is given of the project's session. */
-function handedOver(project) {
-  const { id } = project.quicksave('load', '--agent', 'claude-code').session;
-  const files = project.machine.home.inside('.claude').files();
-  return Object.entries(files).find(([path]) => path.includes(id))[1];
 }
 
 async function wired(agent, files) {
