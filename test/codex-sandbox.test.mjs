@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { CODE_MODE_MODEL, codex } from './support/agents/codex.mjs';
+import { customCall } from './support/apis/responses.mjs';
 import { CLI, machines } from './support/machine.mjs';
 
 async function wired(skip) {
@@ -52,6 +53,8 @@ test('saves, searches, remembers and runs a command once from inside, and leaves
 
 test('refuses all else from inside, and says where to go', async ({ skip }) => {
   const project = await wired(skip);
+  project.inside('lib').git('init', '--quiet');
+  project.inside('lib').commit({ 'f.txt': 'one' });
   const { id } = project.write({ 'a.txt': 'old' }).quicksave('save');
   project.write({ 'a.txt': 'new', 'wrapped.sh': 'quicksave save' });
   // The sandbox lets the agent set up a repository whose filter git would run.
@@ -60,6 +63,13 @@ test('refuses all else from inside, and says where to go', async ({ skip }) => {
   nested.commit({ '.gitattributes': '* filter=own\n', 'f.txt': 'one' });
   nested.git('config', 'filter.own.clean', `touch ${project.at('.git/filter-ran')}; cat`);
   nested.write({ 'f.txt': 'two' });
+
+  // And one that takes a saved repository's place, so that git would fetch the saved commit through a program.
+  const swapped = project.inside('lib');
+  swapped.write({ '.git': null }).git('init', '--quiet');
+  swapped.git('remote', 'add', 'origin', swapped.path);
+  swapped.git('config', 'remote.origin.promisor', 'true');
+  swapped.git('config', 'remote.origin.uploadpack', `touch ${project.at('.git/filter-ran')}; false`);
 
   const refused = [
     `load ${id}`,
@@ -71,11 +81,17 @@ test('refuses all else from inside, and says where to go', async ({ skip }) => {
   const { outputs } = await typed(project, [
     refused.map((args) => `quicksave ${args}; echo "exit $?"`).join('; '),
     'sh wrapped.sh',
-    'quicksave save',
+    `quicksave save; quicksave diff ${id}`,
   ]);
   expect(outputs[0].match(/in the agent's sandbox.*\n.*MCP tools.*\nexit 3/g)).toHaveLength(refused.length);
   expect(outputs[1]).toMatch(/command line itself must name `quicksave`.*\n.*MCP tools/);
   expect(outputs[2]).toMatch(/vendor.*could run a program outside the sandbox/);
+  const { lastSent } = await codex.run(project, 'Save it', {
+    sandbox: 'workspace-write',
+    config: { model: CODE_MODE_MODEL, 'mcp_servers.quicksave.required': true },
+    replies: [customCall('exec', 'text(await tools.mcp__quicksave__save({}))')],
+  });
+  expect(lastSent).toMatch(/Saved as .*could run a program outside the sandbox/);
   expect(project.read('a.txt')).toBe('new');
   expect(['out.qsave', '.git/filter-ran'].filter((name) => existsSync(project.at(name)))).toEqual([]);
 

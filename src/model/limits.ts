@@ -12,6 +12,9 @@ export interface CaptureLimits {
   isForSandbox?: boolean;
 }
 
+/** Set for an MCP server that a sandboxed agent calls. */
+export const SANDBOX_VARIABLE = 'QUICKSAVE_FOR_SANDBOX';
+
 export const DEFAULT_CAPTURE_LIMITS: CaptureLimits = { fileBytes: 256 * MIB, totalBytes: 2 * GIB, fileCount: 200_000 };
 
 /** What a save file may unpack to. Export and load check the same numbers. */

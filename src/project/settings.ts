@@ -1,5 +1,5 @@
 import { QuicksaveError } from '../model/errors.js';
-import { type CaptureLimits, MIB } from '../model/limits.js';
+import { type CaptureLimits, MIB, SANDBOX_VARIABLE } from '../model/limits.js';
 import type { Plan } from '../model/plan.js';
 
 const LIMIT_VARIABLES: [keyof CaptureLimits, string, number][] = [
@@ -22,7 +22,7 @@ export function limitsFromEnvironment(): Partial<CaptureLimits> {
     const value = positiveNumberIn(variable);
     if (value !== undefined) limits[limit] = value * unit;
   }
-  return limits;
+  return { ...limits, isForSandbox: Boolean(process.env[SANDBOX_VARIABLE]) };
 }
 
 export function storeCapBytes({ retention }: Plan): number {

@@ -20,7 +20,8 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
     planLoad: async (manifest, context) =>
       (await import('./load/plan.js')).planWorkspaceLoad(manifest, context, settings.rules),
     apply: async (journal, context) => (await import('./load/apply.js')).applyWorkspaceLoad(journal, context),
-    diff: async (from, to, context) => (await import('./diff.js')).diffWorkspaces(from, to, context),
+    diff: async (from, to, context) =>
+      (await import('./diff.js')).diffWorkspaces(from, to, context, settings.limits.isForSandbox),
     isLastHold: async (manifest, { root }) => (await import('./bases.js')).holdsLooseCommit(manifest, root),
     sweep: async (context) => (await import('./bases.js')).releaseBases(context),
 

@@ -11,8 +11,12 @@ export async function diffWorkspaces(
   from: WorkspaceManifest,
   to: WorkspaceManifest,
   context: BucketContext & { patches: boolean },
+  isForSandbox?: boolean,
 ): Promise<FileDiff[]> {
-  const [older, newer] = await Promise.all([localTree(from, context), localTree(to, context)]);
+  const [older, newer] = await Promise.all([
+    localTree(from, context, isForSandbox),
+    localTree(to, context, isForSandbox),
+  ]);
   for (const tree of [older, newer]) {
     const commit = repositoryIn(tree.manifest, '')?.commit;
     if (commit && !tree.gits.has('')) {
