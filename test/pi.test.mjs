@@ -146,6 +146,21 @@ describe('reading', () => {
 });
 
 describe('restoring', () => {
+  test("with the project's own sessionDir, a rewind leaves pi's file whole and prints a command that finds the new one", async () => {
+    const { a } = machines();
+    renamedPi.install(a);
+    const project = a.repository({ '.pi/settings.json': '{ "sessionDir": ".pi/sessions" }' });
+    await renamedPi.approve(project);
+    const { sessionId } = await renamedPi.run(project, 'Kept');
+    const { id } = project.quicksave('save');
+    await renamedPi.run(project, 'Taken back', { resume: renamedPi.resume(sessionId) });
+    const before = project.files();
+    const { resume } = project.quicksave('load', id);
+    expect(project.files()).toEqual(before);
+    const { firstSent } = await renamedPi.run(project, 'Again', { resume });
+    expect(firstSent.match(/Kept|Taken back|Again/g)).toEqual(['Kept', 'Again']);
+  });
+
   test('the oldest format, with a torn last line and a provider that is gone, survives two resumes', async () => {
     const { here, there } = twoClones();
     record(here, [user('The FIRST prompt'), reply('Yes.')], { version: 1, ending: '{"type":"message","mess' });

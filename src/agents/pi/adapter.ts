@@ -7,7 +7,8 @@ import { agentFolder, resumeCommand } from './layout.js';
 export const pi: AgentAdapter = {
   name: 'pi',
   title: 'pi',
-  localPaths: /(^|\/)\.pi\/(extensions\/quicksave\.js|agent\/(auth|trust)\.json)$/i,
+  // The last is a session under `sessionDir`, which no load may rewind as if it were a file of the project.
+  localPaths: /(^|\/)\.pi\/(extensions\/quicksave\.js|agent\/(auth|trust)\.json|.*T[\d-]{12}Z_[\w.-]+\.jsonl)$/i,
   policyPaths: /(^|\/)\.pi(\/|$)/i,
   instructionFiles: ['AGENTS.md', 'CLAUDE.md'],
   policyFiles: ['.pi/settings.json', '.pi/SYSTEM.md', '.pi/APPEND_SYSTEM.md'],

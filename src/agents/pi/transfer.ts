@@ -1,5 +1,5 @@
-import { join } from 'node:path';
-import { type AgentTransfer, type SavedSession, TRANSCRIPT } from '../../model/agent.js';
+import { dirname, join } from 'node:path';
+import { type AgentTransfer, type Placement, type SavedSession, TRANSCRIPT } from '../../model/agent.js';
 import { untrusted } from '../../model/errors.js';
 import { gathered, readBlocks } from '../../store/blocks.js';
 import { splitLines } from '../../store/lines.js';
@@ -29,9 +29,21 @@ const RECORD_RULES: RecordRules = {
 };
 
 /** The project's settings may have come with a save, so they never choose where a file is written. */
+function folderFor(launchFolder: string): string {
+  return chosenFolder(launchFolder, false) ?? join(sessionsFolder(), folderNameFor(launchFolder));
+}
+
 function pathFor(id: string, launchFolder: string): string {
-  const folder = chosenFolder(launchFolder, false) ?? join(sessionsFolder(), folderNameFor(launchFolder));
-  return join(folder, `${new Date().toISOString().replace(/[:.]/g, '-')}_${id}.jsonl`);
+  return join(folderFor(launchFolder), `${new Date().toISOString().replace(/[:.]/g, '-')}_${id}.jsonl`);
+}
+
+/** Where the project's settings name a folder for sessions, pi looks in no other unless it is told to. */
+function findable(placement: Placement): Placement {
+  const { id, launchFolder, resume } = placement;
+  const present = findAt(id, launchFolder);
+  const folder = present ? dirname(present.path) : folderFor(launchFolder);
+  const isSearched = (chosenFolder(launchFolder) ?? folder) === folder;
+  return isSearched ? placement : { ...placement, resume: [...resume, '--session-dir', folder] };
 }
 
 const LAYOUT: FileLayout = {
@@ -73,6 +85,8 @@ export const piTransfer: AgentTransfer = {
   redact: (name, bytes, secrets) => redact(RECORD_RULES, name, bytes, secrets),
   unsafeReason: (session) => unsafeSessionReason(session, SESSION_ID),
   place: (session, root, seed) =>
-    placeFile(LAYOUT, session, { root, seed }, (id, launchFolder) => restored(session, root, id, launchFolder)),
-  placeNew: (session) => placeRecords(LAYOUT, session, (id) => entriesOf(session, id)),
+    findable(
+      placeFile(LAYOUT, session, { root, seed }, (id, launchFolder) => restored(session, root, id, launchFolder)),
+    ),
+  placeNew: (session) => findable(placeRecords(LAYOUT, session, (id) => entriesOf(session, id))),
 };

@@ -15,7 +15,7 @@ const providerOf = (machine) => `provider-${basename(machine.path)}`;
 
 function resumeArguments(resume) {
   if (resume === undefined) return [];
-  if (resume.length !== 3 || resume[0] !== 'pi' || resume[1] !== '--session')
+  if (![3, 5].includes(resume.length) || resume[0] !== 'pi' || resume[1] !== '--session')
     throw new Error(`Not a resume command of pi: ${resume.join(' ')}`);
   return resume.slice(1);
 }
