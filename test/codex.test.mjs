@@ -5,6 +5,7 @@ import { parse } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { CODE_MODE_MODEL, codex, trustFolder, withAppServer } from './support/agents/codex.mjs';
 import { customCall, functionCall, reasoning } from './support/apis/responses.mjs';
+import { handedOver } from './support/handover.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { Rollout } from './support/rollout.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
@@ -24,6 +25,17 @@ function placed({ machine }, { session }, folder = '.codex/sessions') {
 }
 
 describe('with the real program', () => {
+  test('a thread whose rollout was deleted comes back, though Codex still has its old path', async () => {
+    const { a } = machines();
+    codex.install(a);
+    const project = a.repository();
+    await codex.run(project, 'The harbour is at Vigo');
+    const { id } = project.quicksave('save');
+    a.home.write({ '.codex/sessions': null });
+    const { resume } = project.quicksave('load', id);
+    expect((await codex.run(project, 'Where?', { resume })).firstSent).toContain('The harbour is at Vigo');
+  });
+
   test("a fork of a reverted thread moves whole, under the other machine's provider and permissions", async () => {
     const { here, there } = twoClones();
     for (const { machine } of [here, there]) codex.install(machine);
@@ -91,7 +103,13 @@ describe('with the real program', () => {
       'await tools.mcp__quicksave__save({ slot: "by-tool" })',
     ];
     const allowed = ['mail', 'quicksave'].map((name) => [`mcp_servers.${name}.default_tools_approval_mode`, 'approve']);
-    const config = { model: CODE_MODE_MODEL, 'tools.update_plan.enabled': true, ...Object.fromEntries(allowed) };
+    // Otherwise Codex does not wait for a server that is slow to start.
+    const awaited = ['mail', 'quicksave'].map((name) => [`mcp_servers.${name}.required`, true]);
+    const config = {
+      model: CODE_MODE_MODEL,
+      'tools.update_plan.enabled': true,
+      ...Object.fromEntries([...allowed, ...awaited]),
+    };
     const { sessionId } = await codex.run(project, 'Order', {
       config,
       replies: [customCall('exec', script.join('\n'))],
@@ -193,6 +211,14 @@ describe('reading rollouts', () => {
     expect(converted).not.toContain('Wrong turn');
   });
 
+  test('a command that the user typed is no turn, but is handed over', () => {
+    const project = machines().a.repository();
+    const typed = '<user_shell_command>\n<command>make</command>\n<result>3 warnings</result>\n</user_shell_command>';
+    new Rollout(project).prompt('Build it').reply().user(typed).prompt('Fix those').reply();
+    expect(turnsOf(project)).toHaveLength(2);
+    expect(handedOver(project)).toMatch(/Build it.*I ran this.*3 warnings.*Fix those/s);
+  });
+
   test("finds the project's own sessions among many, and the calling one before the latest", () => {
     const { a } = machines();
     const [project, other] = [a.repository(), a.folder('other')];
@@ -260,6 +286,25 @@ describe('config.toml', () => {
     expect(project.read(HOOKS)).toBe(hooks);
   });
 
+  test("init keeps the place of the user's later hook, and uninstall says that it needs trusting again", () => {
+    const project = machines().a.repository();
+    project.quicksave('init', '--agent', 'codex');
+    const { hooks } = JSON.parse(project.read(HOOKS));
+    const own = { hooks: [{ type: 'command', command: 'say done' }] };
+    const stale = { hooks: [{ ...hooks.Stop[0].hooks[0], timeout: 99 }] };
+    project.write({ [HOOKS]: JSON.stringify({ hooks: { ...hooks, Stop: [stale, own], Interrupt: [own] } }) });
+    project.quicksave('init');
+    expect(JSON.parse(project.read(HOOKS)).hooks.Stop).toEqual([...hooks.Stop, own]);
+    expect(project.quicksave('uninstall').warnings).toEqual([
+      expect.stringMatching(/hooks for Stop have moved.*trust/),
+    ]);
+  });
+
+  test.each(['codex', 'pi'])('init names a file that is where the folder of %s belongs', (agent) => {
+    const project = machines().a.repository({ [`.${agent}`]: '' });
+    expect(project.failure('init', '--agent', agent).message).toContain(`.${agent} is a file`);
+  });
+
   test('a plan changes only its own keys, names variables as Codex does, and says what Codex cannot take', () => {
     const mcpServers = {
       db: { command: 'new', args: ['a#b'], env: { LOG: '2', DB_KEY: '{env:DB_KEY}' } },
@@ -275,7 +320,7 @@ describe('config.toml', () => {
     const project = machines().a.repository();
     project.write({ [CONFIG]: OWN, [PLAN]: JSON.stringify({ mcpServers: { ...mcpServers, ...unfit } }) });
     const { warnings } = project.quicksave('plan', 'apply', '--agent', 'codex');
-    expect(warnings.map((text) => text.split(':')[0])).toEqual(
+    expect(warnings.map((text) => text.split(',')[0])).toEqual(
       Object.keys(unfit).map((name) => `${name} was left out`),
     );
     const text = project.read(CONFIG);

@@ -136,6 +136,7 @@ describe('reading its database', () => {
   test('it is not written to, and an export has none of its credentials, grants, links or secrets', () => {
     const { project, session } = recorded();
     session.run("INSERT INTO credential VALUES ('OAUTH-OF-THE-USER')");
+    project.write({ 'volume/opencode/auth.json': '{"zen":{"type":"api","key":"OAUTH-OF-A-CONTAINER"}}' });
     const permission = JSON.stringify([{ permission: 'GRANTED', pattern: '*', action: 'allow' }]);
     session.run("UPDATE session SET share_url = 'https://SHARED.example', permission = ?", permission);
     const encoded = Buffer.from(TOKEN).toString('base64');

@@ -19,6 +19,17 @@ export function badSettings(path: string, problem: string): QuicksaveError {
   return new QuicksaveError('bad-settings', `${path} ${problem}.`, 'It was left as it is. Correct it, then try again.');
 }
 
+/** Makes the folder for an agent's settings, unless a file has its name or that of one above it. */
+export function makeSettingsFolder(folder: string): void {
+  let nearest = folder;
+  while (!existsSync(nearest)) nearest = dirname(nearest);
+  if (!statSync(nearest).isDirectory()) {
+    const message = `${nearest} is a file, where the agent's settings need a folder.`;
+    throw new QuicksaveError('bad-settings', message, 'Rename it, or delete it if it is empty, then try again.');
+  }
+  mkdirSync(folder, { recursive: true });
+}
+
 /** A settings file that people edit, whatever its language. */
 export abstract class EditedText {
   private readonly original: string;
@@ -42,12 +53,12 @@ export abstract class EditedText {
   write(): boolean {
     const text = (this.original.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '') + this.text;
     if (text === this.original) return false;
+    makeSettingsFolder(dirname(this.path));
     const exists = existsSync(this.path);
     if (!exists && lstatSync(this.path, { throwIfNoEntry: false }))
       throw badSettings(this.path, 'is a link to a file that is not there');
     const target = exists ? realpathSync(this.path) : this.path;
     const partial = `${target}.quicksave-partial`;
-    mkdirSync(dirname(target), { recursive: true });
     const mode = exists ? statSync(target).mode : undefined;
     writeFileSync(partial, text, { mode, flush: true });
     if (mode !== undefined) chmodSync(partial, mode);

@@ -55,7 +55,7 @@ export class HookSettings {
     return this.groupsOf(event).filter((group) => listOf(fieldsOf(group).hooks).some(this.isOurs));
   }
 
-  /** Makes ours exactly these, an event each. One that is already right keeps its place. */
+  /** Makes ours exactly these, an event each. Each keeps its place, by which Codex knows the hooks after it. */
   set(groups: Record<string, Fields>): void {
     const { hooks = {} } = this.file.value;
     if (fieldsOf(hooks) !== hooks) throw badSettings(this.file.path, 'has a "hooks" that is not an object');
@@ -63,6 +63,12 @@ export class HookSettings {
       if (event in fieldsOf(hooks) && !Array.isArray(fieldsOf(hooks)[event]))
         throw badSettings(this.file.path, `has a "hooks.${event}" that is not a list`);
       if (isDeepStrictEqual(this.ourGroups(event), [group])) continue;
+      const [ours, ...more] = this.ourGroups(event);
+      if (more.length === 0 && listOf(fieldsOf(ours).hooks).length === 1) {
+        const at = this.groupsOf(event).findIndex((one) => isDeepStrictEqual(one, ours));
+        this.file.replace(['hooks', event, at], group);
+        continue;
+      }
       this.removeFrom(event);
       this.file.add(['hooks', event, -1], group);
     }
@@ -78,6 +84,14 @@ export class HookSettings {
     }
     if (events.length > 0 && Object.keys(fieldsOf(file.value.hooks)).length === 0) file.remove(['hooks']);
     return events.length > 0;
+  }
+
+  /** Those where someone else's hook comes after one of ours. */
+  eventsWithLaterHooks(): string[] {
+    return Object.keys(fieldsOf(this.file.value.hooks)).filter((event) => {
+      const areOurs = this.groupsOf(event).flatMap((group) => listOf(fieldsOf(group).hooks).map(this.isOurs));
+      return areOurs.includes(true) && areOurs.includes(false, areOurs.indexOf(true));
+    });
   }
 
   /** The problem, if it has ours for some of these events but not all. */

@@ -1,10 +1,11 @@
 // Wiring that is one file, wholly ours, which the agent loads into its own process.
-import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import LINK from '../../plugin/modules/link.mjs';
 import { QuicksaveError } from '../model/errors.js';
 import type { Wiring } from '../model/hook.js';
 import { shellCommand } from '../model/text.js';
+import { makeSettingsFolder } from './edited-text.js';
 import { removeEmptyFolders } from './hook-settings.js';
 import { isOurModule, MODULE_MARK } from './module-hooks.js';
 
@@ -31,6 +32,7 @@ export function moduleWiring(agent: string, modulePath: string, source: string):
 
     install(root, launcher) {
       const [path, text] = [join(root, modulePath), moduleText(source, launcher)];
+      makeSettingsFolder(dirname(path));
       if (lstatSync(path, { throwIfNoEntry: false }) && !isOurModule(path))
         throw new QuicksaveError(
           'bad-settings',
@@ -38,7 +40,6 @@ export function moduleWiring(agent: string, modulePath: string, source: string):
           'Give it another name, and run `quicksave init` again.',
         );
       if (existsSync(path) && readFileSync(path, 'utf8') === text) return { changed: [], warnings: [] };
-      mkdirSync(dirname(path), { recursive: true });
       // By a rename, since an agent that starts now must not load half of it.
       writeFileSync(`${path}.${process.pid}`, text);
       renameSync(`${path}.${process.pid}`, path);

@@ -18,6 +18,8 @@ export interface FileLayout extends Pick<AgentAdapter, 'reader' | 'resumeCommand
   pathFor(id: string, launchFolder: string): string;
   /** The session's records, if the agent has it and would resume it in this folder. */
   readAt(id: string, launchFolder: string): { path: string; blocks: Iterable<Buffer> } | null;
+  /** Whether the agent still holds this id for a session whose file is gone. */
+  isIndexed?(id: string): boolean;
 }
 
 export function unsafeSessionReason(
@@ -85,7 +87,8 @@ export function placeFile(
   for (let attempt = 0; ; attempt++) {
     const id = candidateId(session, launchFolder, seed, attempt);
     const present = layout.readAt(id, launchFolder);
-    if (present ? !holdsSameConversation(layout, present.blocks, session) : layout.findById(id)) continue;
+    if (present && !holdsSameConversation(layout, present.blocks, session)) continue;
+    if (!present && (layout.findById(id) || layout.isIndexed?.(id))) continue;
     const write = (): void =>
       present ? touch(present.path) : writeNewFile(layout.pathFor(id, launchFolder), rewrite(id, launchFolder));
     return { id, isNew: !present, launchFolder, resume: layout.resumeCommand(id), write };

@@ -62,3 +62,10 @@ export function toTask({ status, subject, content, step, description }: Fields, 
 export function toTasks(items: readonly Fields[]): Task[] {
   return items.slice(0, MAX_TASKS).map((item, index) => toTask(item, String(index + 1)));
 }
+
+/** The files named in a patch for OpenAI's `apply_patch` tool. */
+export function patchedFiles(patch: string): string[] {
+  return Array.from(patch.matchAll(/^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm), ([, path = '']) =>
+    path.trim(),
+  );
+}

@@ -142,6 +142,8 @@ export interface Wiring {
   install(root: string, launcher: string): WiringReport;
   /** Gives the project paths that it changed. */
   remove(root: string): string[];
+  /** What the user will have to do after `remove`. It is asked first. */
+  removalWarnings?(root: string): string[];
   /** What in the settings would keep a hook from firing, there or in a `worktree` that relies on them. */
   problems(root: string, worktree?: string): string[];
   /** The shell command that the settings in `checkout` give for the start of a session, with input for it. */

@@ -5,13 +5,12 @@ import { shellCommand } from '../../model/text.js';
 import type { Task } from '../../model/turn.js';
 import { isWindowsPath } from '../path-map.js';
 import { type Fields, fieldsOf, listOf, parseRecord, textOf } from '../records.js';
-import { toTasks } from '../tool-calls.js';
+import { patchedFiles, toTasks } from '../tool-calls.js';
 import { textIn } from './messages.js';
 
 /** Most models have this one tool. It runs JavaScript, which calls the others. */
 const CODE_MODE_TOOL = 'exec';
 const SHELL_TOOLS = new Set(['exec_command', 'shell', 'shell_command', 'local_shell']);
-const PATCHED_FILE = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$/gm;
 /** The lines that Codex puts above a command's output. */
 const HEADER =
   /^(?:Command: |Chunk ID: |Exit code: |Wall time|Script (?:completed|failed|running))[\s\S]*?^Output:\n?/m;
@@ -29,7 +28,7 @@ function commandLine(command: unknown): string {
 }
 
 function filesIn(patch: string, folder: string | null): string[] {
-  return Array.from(patch.matchAll(PATCHED_FILE), ([, path = '']) =>
+  return patchedFiles(patch).map((path) =>
     folder === null || posix.isAbsolute(path) || isWindowsPath(path) ? path : posix.join(folder, path),
   );
 }

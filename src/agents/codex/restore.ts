@@ -12,6 +12,7 @@ import { decoder } from './decoder.js';
 import { findById, metaOf } from './find.js';
 import { standingAlone, transcriptOf } from './flatten.js';
 import { codexHome, pathFor, resumeCommand } from './layout.js';
+import { isIndexed } from './thread-index.js';
 
 export const RECORD_RULES: RecordRules = {
   toolData: ['arguments', 'changes', 'structuredContent'],
@@ -31,6 +32,7 @@ const layout: FileLayout = {
   reader: readingBy(decoder).reader,
   resumeCommand,
   findById,
+  isIndexed,
   pathFor,
   readAt(id, launchFolder) {
     const session = findById(id);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { FoundServers, ServerEdit } from '../../model/agent-setup.js';
 import { type McpServer, OUR_SERVER } from '../../model/plan.js';
 import { inPlanForm, referencesIn } from '../../model/references.js';
-import { applyServers, type ServerFormat, serversIn, textFields } from '../json-servers.js';
+import { applyServers, type ServerFormat, serversIn, sortOut, textFields } from '../json-servers.js';
 import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
 import { PROJECT_CONFIG } from './config.js';
 import { TomlFile } from './toml-file.js';
@@ -92,15 +92,6 @@ export function readServers(file: string, bytes: Buffer): FoundServers | null {
 
 export function editServers(root: string, bytes: Buffer, servers: Record<string, McpServer>): ServerEdit {
   const config = new TomlFile(join(root, PROJECT_CONFIG), bytes);
-  const warnings: string[] = [];
-  const possible = Object.entries(servers).filter(([name, server]) => {
-    const obstacle = server.enabled === false ? null : obstacleIn(server);
-    if (obstacle) warnings.push(`${name} was left out: ${obstacle}.`);
-    return obstacle === null;
-  });
-  return {
-    changes: applyServers(config, Object.fromEntries(possible), FORMAT),
-    warnings,
-    write: () => void config.write(),
-  };
+  const { possible, warnings } = sortOut(servers, obstacleIn);
+  return { changes: applyServers(config, possible, FORMAT), warnings, write: () => void config.write() };
 }

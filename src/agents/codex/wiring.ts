@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../model/errors.js';
 import type { Wiring, WiringReport } from '../../model/hook.js';
+import { SANDBOX_VARIABLE } from '../../model/limits.js';
 import { OUR_SERVER } from '../../model/plan.js';
 import {
   HOOK_TIMEOUT_SECONDS,
@@ -22,8 +23,12 @@ import { approvalsFor, switchedOff } from './trust.js';
 
 const HURRIED_TIMEOUT_SECONDS = 3;
 const SERVER_PATH = [SERVERS_KEY, OUR_SERVER];
-/** Codex gives a server hardly any of its environment. These say where sessions and Quicksave's own files are. */
-const SERVER_VARIABLES = ['CODEX_HOME', 'XDG_CONFIG_HOME', 'XDG_CACHE_HOME'];
+const SERVER_ENVIRONMENT = {
+  // Codex runs a server outside its sandbox, and calls `save` without asking.
+  env: { [SANDBOX_VARIABLE]: '1' },
+  // It gives a server hardly any of its environment. These say where sessions and Quicksave's own files are.
+  env_vars: ['CODEX_HOME', 'XDG_CONFIG_HOME', 'XDG_CACHE_HOME'],
+};
 
 function groupFor(launcher: string, event: string): Fields {
   const { matcher, heardBy, isHurried } = EVENTS[event] ?? {};
@@ -62,7 +67,7 @@ function install(root: string, launcher: string): WiringReport {
   hooks.set(Object.fromEntries(Object.keys(EVENTS).map((event) => [event, groupFor(launcher, event)])));
   const [entry, wanted] = [serverIn(config), sharedServerEntry(launcher)];
   // An entry of that name which is not ours is the user's own way of starting the server.
-  if (entry === undefined) config.add(SERVER_PATH, { ...wanted, env_vars: SERVER_VARIABLES });
+  if (entry === undefined) config.add(SERVER_PATH, { ...wanted, ...SERVER_ENVIRONMENT });
   else if (isSharedServerEntry(entry) && !isDeepStrictEqual(fieldsOf(entry).args, wanted.args))
     config.replace([...SERVER_PATH, 'args'], wanted.args);
   const changed = [...(hooks.file.write() ? [HOOKS_FILE] : []), ...(config.write() ? [PROJECT_CONFIG] : [])];
@@ -85,6 +90,15 @@ function remove(root: string): string[] {
   const changed = withoutOurs(root).flatMap(([name, file]) => (file.writeOrDelete() ? [name] : []));
   if (changed.length > 0) removeEmptyFolders(root, ['.codex']);
   return changed;
+}
+
+/** Codex files a review under the hook's place in its list, which changes when ours go from before it. */
+function removalWarnings(root: string): string[] {
+  const events = codexHooks.isWired(root) ? hooksIn(root).eventsWithLaterHooks() : [];
+  if (events.length === 0) return [];
+  return [
+    `Your own hooks for ${events.join(', ')} have moved up in ${HOOKS_FILE}, so Codex skips them until you trust them again under /hooks.`,
+  ];
 }
 
 function owned(root: string): string[] {
@@ -116,6 +130,7 @@ export const codexWiring: Wiring = {
   settingsPath: HOOKS_FILE,
   install,
   remove,
+  removalWarnings,
   owned,
   problems,
   approvals: (root) => approvalsFor(decidingCheckout(root), hooksIn(decidingCheckout(root))),

@@ -7,7 +7,8 @@ import { dataFolder, resumeCommand } from './layout.js';
 export const opencode: AgentAdapter = {
   name: 'opencode',
   title: 'opencode',
-  localPaths: /(^|\/)(\.opencode\/(plugins\/quicksave\.js$|node_modules(\/|$))|opencode(-[\w.-]+)?\.db(-wal|-shm)?$)/i,
+  localPaths:
+    /(^|\/)(\.opencode\/(plugins\/quicksave\.js$|node_modules(\/|$))|opencode\/(mcp-)?auth\.json$|opencode(-[\w.-]+)?\.db(-wal|-shm)?$)/i,
   policyPaths: /(^|\/)(opencode\.jsonc?$|\.opencode(\/|$))/i,
   instructionFiles: ['AGENTS.md', 'CLAUDE.md'],
   policyFiles: ['opencode.json', 'opencode.jsonc'],

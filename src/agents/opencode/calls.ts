@@ -2,7 +2,7 @@
 import type { CallStep, Step } from '../../model/step.js';
 import { isOurRefusal } from '../module-hooks.js';
 import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
-import { toTasks } from '../tool-calls.js';
+import { patchedFiles, toTasks } from '../tool-calls.js';
 
 const KINDS = new Map<unknown, CallStep['kind']>([
   ['bash', 'shell'],
@@ -13,14 +13,13 @@ const KINDS = new Map<unknown, CallStep['kind']>([
   ['apply_patch', 'edit'],
   ['task', 'delegate'],
 ]);
-const PATCHED_FILE = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
 const REJECTED =
   /^The user rejected permission to use this specific tool call(?:\.| with the following feedback: (.*))/s;
 const RULED_OUT = /^The user has specified a rule which prevents/;
 
 export function callOf({ callID, tool, state }: Fields): Step {
   const input = fieldsOf(fieldsOf(state).input);
-  const files = Array.from((textOf(input.patchText) ?? '').matchAll(PATCHED_FILE), ([, path = '']) => path.trim());
+  const files = patchedFiles(textOf(input.patchText) ?? '');
   const call = { id: textOf(callID) ?? '', name: textOf(tool) ?? '', input, kind: KINDS.get(tool) };
   return { type: 'call', ...call, ...(files.length > 0 && { files, target: files[0] }) };
 }

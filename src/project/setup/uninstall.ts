@@ -59,6 +59,7 @@ export async function uninstall(site: ProjectSite, options: { purge: boolean }):
   requireProjectFolder(root);
   const others = worktreeFolders(root).filter((folder) => folder !== root);
   const wirings = await Promise.all(AGENTS.map((agent) => agent.wiring()));
+  const warnings = wirings.flatMap((wiring) => wiring.removalWarnings?.(root) ?? []);
   // The store is all the worktrees', and a hook left in any of them would make it again.
   const removed = [root, ...(options.purge ? others : [])].flatMap((folder) =>
     wirings.flatMap((wiring) => [
@@ -75,6 +76,7 @@ export async function uninstall(site: ProjectSite, options: { purge: boolean }):
     changed: [...removed, ...excludes, ...servers.changed].map((path) => relativeTo(root, path) ?? path),
     purged: options.purge ? await purge(site) : null,
     warnings: [
+      ...warnings,
       ...stillWired.map(
         (folder) => `The worktree ${folder} still has the hooks. Run \`quicksave uninstall\` there too.`,
       ),
