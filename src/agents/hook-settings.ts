@@ -15,7 +15,7 @@ import { badSettings, type SettingsFile } from './settings-file.js';
 export const HOOK_TIMEOUT_SECONDS = HOOK_DEADLINE_MS / 1000 + 7;
 
 /** The launcher as a shell word that holds on any machine with a like home, for a file that people may share. */
-export function launcherInShell(launcher: string): string {
+function launcherInShell(launcher: string): string {
   const inHome = relativeTo(homedir(), launcher);
   return inHome ? `"$HOME"/${shellCommand(inHome)}` : shellCommand(launcher.replaceAll('\\', '/'));
 }

@@ -26,7 +26,7 @@ export interface ServerFormat {
   settled?(entry: Fields): Fields;
 }
 
-export function isEmpty(value: unknown): boolean {
+function isEmpty(value: unknown): boolean {
   return value === undefined || value === null || (typeof value === 'object' && Object.keys(value).length === 0);
 }
 

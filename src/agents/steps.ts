@@ -1,18 +1,13 @@
 import { OUR_TEXT, type Pin } from '../model/hook.js';
 import { ACKNOWLEDGEMENT, type Decoder, type Step } from '../model/step.js';
 import { splitLines } from '../store/lines.js';
-import { parseRecord, recordsIn } from './records.js';
+import { parseRecord } from './records.js';
 
 /** Tells what Quicksave wrote from what the user and the model did. Null for what is worth nothing. */
 export function attributed(step: Step): Step | null {
   if (step.type === 'reply') return step.text === ACKNOWLEDGEMENT ? null : step;
   const isOurs = (step.type === 'prompt' || step.type === 'remark') && step.text.startsWith(OUR_TEXT);
   return isOurs ? { type: 'briefing', text: step.text, at: step.at } : step;
-}
-
-export function* stepsIn<State>(decoder: Decoder<State>, blocks: Iterable<Buffer>): Generator<Step> {
-  const state = decoder.initial();
-  for (const record of recordsIn(blocks)) yield* decoder.decode(record, state);
 }
 
 /** See `AgentAdapter.reach`. Where a hook's ids are not the transcript's, the search ends with the turn. */
