@@ -108,7 +108,7 @@ test('a hook gives up on a store that is locked, a git that hangs and input that
   const holder = new DatabaseSync(locked.database);
   holder.exec('BEGIN IMMEDIATE');
   const bin = hung.project.machine
-    .folder('bin')
+    .folder('other-bin')
     .write({ git: { text: '#!/bin/sh\nsleep 600 &\nwait\n', mode: 0o755 } });
   const exits = [locked, hung, unfed].map(({ project, session }) => {
     const PATH = `${project === hung.project ? `${bin.path}:` : ''}${project.machine.env.PATH}`;
