@@ -1,16 +1,15 @@
 // What do the hooks cost the agent, against starting Node, and does that grow with the store?
 import assert from 'node:assert/strict';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { addManySaves, HISTORY_DAYS, MANY_SAVES, PAST_SESSIONS } from './many-saves.mjs';
-import { formatBytes, formatMs, printFigure, printHeading, printTarget } from './report.mjs';
+import { formatBytes, formatMs, printFigure, printHeading, printRatio } from './report.mjs';
 import { ALL_ROUNDS, median, ROUNDS, raceSteps, timed } from './timing.mjs';
 import { Transcript } from './transcript.mjs';
-import { FILE_COUNT, WiredProject } from './wired-project.mjs';
+import { FILE_COUNT, settle, WiredProject } from './wired-project.mjs';
 
-const MAX_CALL_RATIO = 1.5;
-const MAX_TURN_END_RATIO = 4;
+export const MAX_CALL_RATIO = 1.5;
+export const MAX_TURN_END_RATIO = 4;
 const MAX_GROWTH_RATIO = 1.15;
-const EARLIER_TURNS = 10;
+export const EARLIER_TURNS = 10;
 const COMMAND_RUNS = 3;
 const CALL_HOOKS = ['PreToolUse', 'PostToolUse', 'PostToolBatch'];
 
@@ -26,9 +25,7 @@ class Session {
   }
 
   #quietHook(event, fields) {
-    const { ms, said } = this.wired.fire(this.transcript, event, fields);
-    assert.equal(said, '', `the ${event} hook had nothing to say`);
-    return ms;
+    return this.wired.fireQuietly(this.transcript, event, fields);
   }
 
   /** The hooks only hear of the command. Nothing runs it. */
@@ -83,21 +80,14 @@ const SCENARIOS = [
   { steps: ['SessionStart, after a compaction'], play: (session) => session.startAfterCompaction() },
 ];
 
-function printRatio(name, ms, baseMs, maxRatio) {
-  const measured = `${formatMs(ms)} against ${formatMs(baseMs)}, ratio ${(ms / baseMs).toFixed(2)}`;
-  if (maxRatio === undefined) printFigure(name, measured);
-  else printTarget({ name, measured, target: `at most ${maxRatio}`, met: ms <= maxRatio * baseMs });
-}
-
-function measureScenario({ steps, maxRatios, play, saves }, small, large) {
+async function measureScenario({ steps, maxRatios, play, saves }, small, large) {
   const sessions = maxRatios ? [small, large] : [small];
   const countSaves = ({ wired }) => wired.autosaves().filter(({ trigger }) => trigger === saves).length;
   const savesBefore = new Map();
   for (const session of saves ? sessions : []) savesBefore.set(session, countSaves(session));
 
-  // Started directly, so the shell and the launcher count against the hook.
-  const startNode = () => [timed(() => small.wired.machine.run(process.execPath, '-e', '0')).ms];
-  const [smallTimes, [nodeMs], largeTimes] = raceSteps(
+  const startNode = () => [small.wired.timeNode()];
+  const [smallTimes, [nodeMs], largeTimes] = await raceSteps(
     () => undefined,
     sessions.map((session) => () => play(session)).toSpliced(1, 0, startNode),
   );
@@ -132,14 +122,12 @@ export async function benchHooks(root) {
   const projects = ['small', 'large'].map((name) => new WiredProject(root, name));
   addManySaves(projects[1].machine);
   assert.deepEqual(projects[1].machine.quicksave('verify'), { ok: true, problems: [], saves: MANY_SAVES });
-  // Git rereads each file written in the same second as its index. A checkout in use is past that.
-  await sleep(1100);
-  for (const { machine } of projects) machine.git('status');
+  await settle(projects);
   const [small, large] = projects.map((wired) => new Session(wired));
   small.wired.machine.flushDisk();
 
   printHeading(`Hooks against \`node -e 0\` in a repository of ${FILE_COUNT} files, median of ${ROUNDS}`);
-  for (const scenario of SCENARIOS) measureScenario(scenario, small, large);
+  for (const scenario of SCENARIOS) await measureScenario(scenario, small, large);
   assert.equal(small.wired.machine.quicksave('effects').length, ALL_ROUNDS, 'every POST is in the ledger');
   for (const wired of projects) wired.assertNoHookFailed();
   measureCommands(large.wired);

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const CLI = fileURLToPath(new URL('../dist/cli.cjs', import.meta.url));
@@ -57,18 +57,27 @@ export class Machine {
     return JSON.parse(this.quicksaveText(...args, '--json'));
   }
 
-  /** Opens the project in this process, which has the machine's variables and no others meanwhile. */
-  async withLibrary(use) {
+  /** This process has the machine's variables and no others meanwhile. */
+  async withVariables(work) {
     const own = { ...process.env };
     replaceEnvironment(this.env);
-    let project;
     try {
-      project = await (await import(LIBRARY)).open(this.project);
-      return await use(project);
+      return await work();
     } finally {
-      project?.close();
       replaceEnvironment(own);
     }
+  }
+
+  /** Opens the project in this process. */
+  withLibrary(use) {
+    return this.withVariables(async () => {
+      const project = await (await import(LIBRARY)).open(this.project);
+      try {
+        return await use(project);
+      } finally {
+        project.close();
+      }
+    });
   }
 
   /** The largest resident size of a Quicksave process, its git children aside. */
@@ -87,6 +96,13 @@ export class Machine {
   /** Keeps earlier writes from being charged to the next run that waits for the disk. */
   flushDisk() {
     this.run('sync');
+  }
+
+  /** A path in the home, whose folder exists. */
+  homeFile(...names) {
+    const path = join(this.home, ...names);
+    mkdirSync(dirname(path), { recursive: true });
+    return path;
   }
 
   transcriptPath(sessionId) {

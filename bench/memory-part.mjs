@@ -1,13 +1,12 @@
 // How well does recall choose, and what does it cost with 10,000 memories?
 import assert from 'node:assert/strict';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { labelled, plainSearch, score, writeMemories } from './labelled-memories.mjs';
 import { Machine } from './machine.mjs';
 import { Random } from './random.mjs';
 import { formatMs, printFigure, printHeading, printTarget } from './report.mjs';
 import { median, raceSteps, timed } from './timing.mjs';
 import { Transcript } from './transcript.mjs';
-import { WiredProject } from './wired-project.mjs';
+import { settle, WiredProject } from './wired-project.mjs';
 
 const MANY_MEMORIES = 10_000;
 const LEAST_LEAD = 5;
@@ -66,10 +65,9 @@ async function measureSpeed(root, memories) {
   const first = timed(() => machine.quicksave('memory', 'list'));
   assert.equal(first.result.length, MANY_MEMORIES);
   printFigure('reading all the files for the first time', formatMs(first.ms));
-  await sleep(1100);
-  for (const wired of [bare, full]) wired.machine.git('status');
+  await settle([bare, full]);
 
-  const startNode = () => timed(() => machine.run(process.execPath, '-e', '0')).ms;
+  const startNode = () => full.timeNode();
   const [nodeTimes, times] = [[], []];
   await machine.withLibrary(async ({ memory }) => {
     await memory.recall('warm up');
@@ -104,7 +102,10 @@ async function measureSpeed(root, memories) {
       return [ms, wired.fire(transcript, 'Stop', { last_assistant_message: transcript.addTurn() }).ms];
     };
   };
-  const [without, [nodeMs], withAll] = raceSteps(() => undefined, [turnIn(bare), () => [startNode()], turnIn(full)]);
+  const [without, [nodeMs], withAll] = await raceSteps(
+    () => undefined,
+    [turnIn(bare), () => [startNode()], turnIn(full)],
+  );
   for (const [step, hook] of ['UserPromptSubmit', 'Stop'].entries())
     printFigure(
       `${hook} against \`node -e 0\``,

@@ -34,3 +34,9 @@ export function printTarget({ name, measured, target, met }) {
 export function printFigure(name, measured) {
   console.log(`          ${name}: ${measured}`);
 }
+
+export function printRatio(name, ms, baseMs, maxRatio) {
+  const measured = `${formatMs(ms)} against ${formatMs(baseMs)}, ratio ${(ms / baseMs).toFixed(2)}`;
+  if (maxRatio === undefined) printFigure(name, measured);
+  else printTarget({ name, measured, target: `at most ${maxRatio}`, met: ms <= maxRatio * baseMs });
+}

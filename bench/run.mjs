@@ -2,6 +2,7 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { benchAgents } from './agents-part.mjs';
 import { benchBrief } from './brief-part.mjs';
 import { benchHooks } from './hooks-part.mjs';
 import { benchMemory } from './memory-part.mjs';
@@ -16,6 +17,7 @@ const PARTS = {
   brief: benchBrief,
   memory: benchMemory,
   hooks: benchHooks,
+  agents: benchAgents,
   store: benchStore,
 };
 

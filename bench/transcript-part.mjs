@@ -48,7 +48,7 @@ function timeSave({ machine, transcript }) {
   return ms;
 }
 
-function measureOneMoreTurn(short, long) {
+async function measureOneMoreTurn(short, long) {
   short.machine.quicksave('save');
   const shortStartBytes = short.transcript.bytes;
   long.machine.flushDisk();
@@ -56,7 +56,7 @@ function measureOneMoreTurn(short, long) {
     // Small turns, so that the short transcript stays short over all the rounds.
     for (const { transcript } of [short, long]) transcript.addTurn(['edit']);
   };
-  const [shortMs, longMs] = race(addTurns, [() => timeSave(short), () => timeSave(long)]);
+  const [shortMs, longMs] = await race(addTurns, [() => timeSave(short), () => timeSave(long)]);
   const shortSizes = `${formatBytes(shortStartBytes)} growing to ${formatBytes(short.transcript.bytes)}`;
   printTarget({
     name: `one more turn, median of ${ROUNDS}`,
@@ -66,11 +66,11 @@ function measureOneMoreTurn(short, long) {
   });
 }
 
-export function benchTranscript(root) {
+export async function benchTranscript(root) {
   const short = projectWithSession(root, 'short', SHORT_BYTES);
   const long = projectWithSession(root, 'long', LONG_BYTES);
   printHeading(`A transcript of ${formatBytes(long.transcript.bytes)} and ${long.transcript.turns} turns`);
   long.machine.flushDisk();
   measureMove(root, long);
-  measureOneMoreTurn(short, long);
+  await measureOneMoreTurn(short, long);
 }

@@ -39,6 +39,18 @@ const TOOLS = {
   },
 };
 
+const prose = (random) => random.many(1, 6, () => sentence(random)).join(' ');
+
+/** A turn in no agent's format, as large as one of a `Transcript`. Every agent has a shell, so its calls are commands. */
+export function madeUpTurn(random, project) {
+  const call = () => {
+    const path = `${project}/${sourcePath(random)}`;
+    const { output } = random.pick(Object.values(TOOLS))(random, path, project);
+    return { id: `call_${random.hex(12)}`, command: `cat ${path}`, output };
+  };
+  return { prompt: prose(random), calls: random.many(1, 5, call), reply: prose(random) };
+}
+
 export class Transcript {
   bytes = 0;
   turns = 0;
@@ -97,9 +109,8 @@ export class Transcript {
 
   /** Gives the turn's last reply. */
   addTurn(tools = this.random.many(1, 5, () => this.random.pick(Object.keys(TOOLS)))) {
-    const prose = () => this.random.many(1, 6, () => sentence(this.random)).join(' ');
-    const work = [this.#user(prose()), ...tools.map((tool) => this.#toolCall(tool))];
-    const reply = prose();
+    const work = [this.#user(prose(this.random)), ...tools.map((tool) => this.#toolCall(tool))];
+    const reply = prose(this.random);
     const text = [...work, this.#assistant({ type: 'text', text: reply }, 'end_turn')].join('');
     appendFileSync(this.path, text);
     this.bytes += Buffer.byteLength(text);

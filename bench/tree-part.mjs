@@ -96,8 +96,11 @@ function measureFirstSave(task) {
   });
 }
 
-function measureNextSave(task, editCount) {
-  const [saveMs, shadowMs] = race(() => task.edit(editCount), [() => task.timeSave(), () => task.timeShadowSnapshot()]);
+async function measureNextSave(task, editCount) {
+  const [saveMs, shadowMs] = await race(
+    () => task.edit(editCount),
+    [() => task.timeSave(), () => task.timeShadowSnapshot()],
+  );
   printTarget({
     name: `next save after ${editCount} edits${task.transcript ? ' and a turn' : ''}, median of ${ROUNDS}`,
     measured: `${formatMs(saveMs)} against ${formatMs(shadowMs)}, ratio ${(saveMs / shadowMs).toFixed(2)}`,
@@ -125,6 +128,6 @@ export async function benchTree(root) {
     const session = task.transcript ? `a ${formatBytes(task.transcript.bytes)} session` : 'no session';
     printHeading(`${tracked.length} files, ${scenario.changedFiles} changed, ${session}; Quicksave against shadow git`);
     measureFirstSave(task);
-    for (const editCount of new Set([FEW_EDITS, scenario.changedFiles])) measureNextSave(task, editCount);
+    for (const editCount of new Set([FEW_EDITS, scenario.changedFiles])) await measureNextSave(task, editCount);
   }
 }

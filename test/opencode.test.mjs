@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { opencode } from './support/agents/opencode.mjs';
 import { CLI, machines, twoClones } from './support/machine.mjs';
 import { RecordedSession, text, tool } from './support/opencode-database.mjs';
@@ -14,10 +14,12 @@ const PLAN = '.quicksave/workspace.yaml';
 const MAIL_SERVER = fileURLToPath(new URL('./support/mail-server.mjs', import.meta.url));
 const TOKEN = `ghp_${'a1B2c3D4e5F6'.repeat(3)}`;
 
-const recorded = (project = machines().a.repository(), options = {}) => ({
-  project,
-  session: new RecordedSession(project, options),
-});
+function recorded(project = machines().a.repository(), options = {}) {
+  const session = new RecordedSession(project, options);
+  onTestFinished(() => session.database.close());
+  return { project, session };
+}
+
 const turnsOf = (project) => project.quicksave('sessions', 'show').turns;
 
 function cached({ machine }, ending) {

@@ -1,6 +1,7 @@
 // The rows that opencode keeps, in the shape that it writes them, for tests that do not need the real program.
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { onTestFinished } from 'vitest';
 
 const SCHEMA = `
   PRAGMA journal_mode = WAL;
@@ -8,6 +9,9 @@ const SCHEMA = `
     agent, model, time_created, time_updated);
   CREATE TABLE message (id TEXT PRIMARY KEY, session_id, time_created, time_updated, data);
   CREATE TABLE part (id TEXT PRIMARY KEY, message_id, session_id, time_updated, data);
+  CREATE INDEX session_parent_idx ON session (parent_id);
+  CREATE INDEX message_session_time_created_id_idx ON message (session_id, time_created, id);
+  CREATE INDEX part_message_id_id_idx ON part (message_id, id);
   CREATE TABLE credential (value);`;
 const TOKENS = { input: 10, output: 2, reasoning: 1, cache: { read: 3, write: 4 } };
 
@@ -26,9 +30,9 @@ export class RecordedSession {
 
   constructor(project, { version = '1.19.5' } = {}) {
     this.project = project;
-    this.path = project.machine.home.inside('.local/share/opencode').at('opencode.db');
+    this.path = project.machine.home.at('.local/share/opencode/opencode.db');
+    mkdirSync(dirname(this.path), { recursive: true });
     this.database = new DatabaseSync(this.path);
-    onTestFinished(() => this.database.close());
     this.database.exec(SCHEMA);
     const columns = 'id, slug, directory, title, version, time_created, time_updated';
     const values = [this.id, 'calm-sea', project.path, 'Work', version, this.clock, this.clock];
