@@ -44,7 +44,8 @@ const prose = (random) => random.many(1, 6, () => sentence(random)).join(' ');
 /** A turn in no agent's format, as large as one of a `Transcript`. Every agent has a shell, so its calls are commands. */
 export function madeUpTurn(random, project) {
   const call = () => {
-    const path = `${project}/${sourcePath(random)}`;
+    // An ordinary command: it has no word that would make a hook parse it, nor our name, for which Codex needs a relay.
+    const path = `src/module-${random.integer(0, 9999)}.ts`;
     const { output } = random.pick(Object.values(TOOLS))(random, path, project);
     return { id: `call_${random.hex(12)}`, command: `cat ${path}`, output };
   };
