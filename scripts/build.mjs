@@ -43,6 +43,7 @@ const PARTS = {
   'src/hooks/main.ts': 'hook',
   'src/shell/read-shell.ts': 'shell',
   'src/project/hooked/events.ts': 'hook-work',
+  'src/project/hooked/routine.ts': 'hook-routine',
   'src/continuity/brief.ts': 'brief',
   'src/plan/compile.ts': 'plan',
   'src/cli/main.ts': 'commands',
@@ -50,13 +51,16 @@ const PARTS = {
 
 // What a bundle never calls for, among the modules that are imported on demand: `importer -> module`.
 const EXPORT_AND_LOAD = /bucket\.ts -> .*\/(check|travel|carry|pack|arrive|load\/plan)\.ts$/;
+const WIRING_AND_SETUP = /adapter\.ts -> .*\/(wiring|setup)\.ts$/;
+const NOT_FOR_HOOKS = [EXPORT_AND_LOAD, /bucket\.ts -> .*\/load\/apply\.ts$/, /adapter\.ts -> .*\/transfer\.ts$/];
 const LEFT_OUT = {
-  'hook-work': [EXPORT_AND_LOAD, /bucket\.ts -> .*\/load\/apply\.ts$/, /adapter\.ts -> .*\/transfer\.ts$/],
+  'hook-work': NOT_FOR_HOOKS,
+  'hook-routine': [...NOT_FOR_HOOKS, WIRING_AND_SETUP, /hooked\/events\.ts -> .*\/(start|setup\/\w+)\.ts$/],
   // `commands` again, for `quicksave save` alone. It may have to finish a killed load.
   save: [
     EXPORT_AND_LOAD,
     /^src\/(cli\/.*|project\/(project|memory\/memories|plan\/operations)\.ts) ->/,
-    /adapter\.ts -> .*\/(wiring|setup)\.ts$/,
+    WIRING_AND_SETUP,
   ],
 };
 
@@ -70,6 +74,7 @@ const otherParts = (name) => ({
       const isUnused =
         kind !== 'import-statement' && LEFT_OUT[name]?.some((rule) => rule.test(`${sourceOf(importer)} -> ${source}`));
       const part = isUnused ? 'left-out' : PARTS[source];
+      if (name === 'hook-routine' && part === 'hook-work') return;
       return part && { path: `./${part}.cjs`, external: true };
     });
   },
@@ -81,6 +86,7 @@ const stemmerLicence = `/* Includes stemmer.\n${readFileSync('node_modules/stemm
 const BANNERS = {
   cli: '#!/usr/bin/env node',
   'hook-work': stemmerLicence,
+  'hook-routine': stemmerLicence,
   commands: stemmerLicence,
   save: stemmerLicence,
   shell: `/* Includes unbash.\n${readFileSync('node_modules/unbash/LICENSE', 'utf8')}*/`,

@@ -110,8 +110,11 @@ export async function onEvent(run: HookRun, dialect: HookDialect): Promise<void>
   });
   // Before the slow work, so that a session is not taken for crashed because its last save ran out of time.
   if (event.type === 'session-end') await run.attempt(() => presence.leave(event.session, event));
-  if (findings || isCompacted || notice !== undefined)
-    await (await loadStoreWork()).handleEvent(run, { ...findings, isCompacted, notice });
+  if (findings || isCompacted || notice !== undefined) {
+    const isRoutine = event.type !== 'session-start' && !isCompacted && !findings?.isUnwired;
+    const { handleEvent } = await (isRoutine ? import('../project/hooked/routine.js') : loadStoreWork());
+    await handleEvent(run, { ...findings, isCompacted, notice });
+  }
   const { toModel } = run.reply;
   if (toModel !== undefined && dialect.audience(event.name) !== 'both') {
     run.reply.toModel = undefined;

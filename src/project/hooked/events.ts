@@ -9,7 +9,6 @@ import type { ProjectSite } from '../project-site.js';
 import { storeCapBytes } from '../settings.js';
 import { closeLeftovers, endCalls, guardCall } from './calls.js';
 import type { Hooked, HookRun } from './context.js';
-import { saveBeforeDestroying } from './destructive.js';
 import { saveWhenCalm } from './saving.js';
 import { inWorktree, openSite } from './site.js';
 import { otherWorktreesOf } from './worktrees.js';
@@ -59,6 +58,7 @@ async function leaveOtherWorktrees(hooked: Hooked, trigger: 'turn-end' | 'sessio
 function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Generator<() => unknown> {
   const { site, presence } = hooked;
   const { reading, closed = [], isSaveDue, lost = [] } = findings;
+  const destroys = reading?.destroys;
   const tidy =
     (isOver: boolean, subagentsToo = isOver) =>
     () =>
@@ -87,8 +87,9 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       return;
     case 'before-call':
       if (reading?.actions.length) yield () => guardCall(hooked, event.call, reading.actions);
-      if (reading?.destroys) yield tendMemory(false);
-      if (reading?.destroys) yield () => reading.destroys && saveBeforeDestroying(hooked, event.call, reading.destroys);
+      if (!destroys) return;
+      yield tendMemory(false);
+      yield async () => (await import('./destructive.js')).saveBeforeDestroying(hooked, event.call, destroys);
       return;
     case 'after-calls': {
       const outside = event.calls.filter(({ id }) => closed.some((call) => call.id === id && call.hasEffects));
