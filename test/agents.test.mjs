@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { AGENTS, succeeded } from './support/agents/all.mjs';
 import { renamedPi } from './support/agents/pi.mjs';
-import { machines } from './support/machine.mjs';
+import { machines, twoClones } from './support/machine.mjs';
 import { startShop } from './support/shop.mjs';
 
 const RULE = 'Never edit the generated folder by hand.';
@@ -126,4 +126,41 @@ test("one agent's broken settings keep no other from being set up, unless it was
   expect(warnings).toContainEqual(expect.stringMatching(/^Codex was not set up.*hooks\.json/));
   expect(project.failure('init', '--agent', 'codex')).toMatchObject({ code: 'bad-settings' });
   expect(project.read('.codex/hooks.json')).toBe('{ "hooks": ');
+});
+
+describe.each([
+  ['codex', '.codex/config.toml', (text) => `model = "mine"\n${text}`],
+  ['gemini', '.gemini/settings.json', (text) => text.replace('{', '{ "mine": true,')],
+])('the settings that %s shares with people', (agent, path, edit) => {
+  test.each(['repository', 'folder'])('are saved in a %s once they are edited, and rewound', (kind) => {
+    const project = machines().a[kind]();
+    const { save } = project.quicksave('init', '--agent', agent);
+    const wired = project.read(path);
+    project.write({ [path]: edit(wired) }).quicksave('save');
+    expect(project.quicksave('show').files).toMatchObject([{ path }]);
+    project.quicksave('load', save.id);
+    expect(project.read(path)).toBe(wired);
+    expect(project.quicksave('save').workspace.changedFiles).toBe(0);
+  });
+
+  test("give way to another machine's while they hold only our entries", () => {
+    const { here, there } = twoClones();
+    for (const project of [here, there]) project.quicksave('init', '--agent', agent);
+    there.quicksave('load', here.write({ [path]: edit(here.read(path)) }).export());
+    expect(there.read(path)).toBe(here.read(path));
+    expect(there.git('status', '--porcelain', '-uall')).toBe(`?? ${path}`);
+  });
+
+  test('are left by uninstall as they were committed, even empty', () => {
+    const project = machines().a.repository({ [path]: '' });
+    project.quicksave('init', '--agent', agent);
+    project.quicksave('uninstall');
+    expect(project.git('status', '--porcelain', '-uall')).toBe('');
+  });
+});
+
+test("a credential anywhere in an agent's settings stays home", () => {
+  const config = '[shell_environment_policy]\nset = { DB_PASSWORD = "Zq8x7Kp2Lm9Vb4Nc6Rt" }\n';
+  const project = machines().a.repository().write({ '.codex/config.toml': config });
+  expect(project.quicksave('export', '--dry-run').withheld).toMatchObject([{ path: '.codex/config.toml' }]);
 });

@@ -33,12 +33,6 @@ function record(project, records, { isDocument = false } = {}) {
   return header.sessionId;
 }
 
-function fireStart(project) {
-  const [{ command }] = JSON.parse(project.read(SETTINGS)).hooks.SessionStart[0].hooks;
-  const input = { hook_event_name: 'SessionStart', source: 'startup', session_id: 'one', cwd: project.path };
-  project.run('sh', ['-c', command], { input: JSON.stringify(input), env: { GEMINI_PROJECT_DIR: project.path } });
-}
-
 describe('its log of edits', () => {
   test.each([false, true])('a message that is written again counts once (one document: %s)', (isDocument) => {
     const project = machines().a.repository();
@@ -70,6 +64,13 @@ describe('its log of edits', () => {
     for (const text of [project.quicksave('brief').text, handedOver(project)])
       expect(text.match(/spaces|LEFT|RIGHT/g).slice(0, 2)).toEqual(['spaces', 'RIGHT']);
     expect(handedOver(project)).not.toContain('LEFT');
+  });
+
+  test('a rewind counts before any new prompt has come', () => {
+    const project = machines().a.repository();
+    const turns = [user('m1', 'Always use spaces.'), reply('m2', 'Yes.'), user('m3', 'Go LEFT.'), reply('m4', 'Gone.')];
+    record(project, [...turns, { $rewindTo: 'm3' }]);
+    expect(new Set(project.quicksave('brief').text.match(/spaces|LEFT|Gone/g))).toEqual(new Set(['spaces']));
   });
 
   test('a slash command is no turn, but a prompt that starts with a path is', () => {
@@ -145,15 +146,6 @@ describe('its settings', () => {
     expect(project.read(SETTINGS)).toBe(wired);
     project.quicksave('uninstall');
     expect(project.read(SETTINGS)).toBe(own);
-  });
-
-  test('a file that was ours alone is shown to git, and saved, once the user has added to it', () => {
-    const project = machines().a.repository();
-    project.quicksave('init', '--agent', 'gemini');
-    project.write({ [SETTINGS]: JSON.stringify({ ...JSON.parse(project.read(SETTINGS)), ui: { theme: 'dark' } }) });
-    fireStart(project);
-    expect(project.git('status', '--porcelain', '-uall')).toBe(`?? ${SETTINGS}`);
-    expect(project.quicksave('show').files).toMatchObject([{ path: SETTINGS }]);
   });
 
   test.each([SETTINGS, `app/${SETTINGS}`])('a credential spelt out in %s stays home', (path) => {

@@ -98,6 +98,7 @@ describe('reading its database', () => {
     const undone = session.turn('Never touch the LEFT file.');
     session.run('UPDATE session SET revert = ?', JSON.stringify({ messageID: undone }));
     expect(prompts(importOf(there, here.export()))).toEqual(['Always use spaces.']);
+    expect(here.quicksave('brief').text).not.toContain('LEFT');
     session.run('DELETE FROM message WHERE id >= ?', undone);
     session.run('UPDATE session SET revert = NULL');
     session.turn('Never touch the RIGHT file.');

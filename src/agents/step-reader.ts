@@ -79,7 +79,9 @@ class StepReader<Own> implements TranscriptReader {
     if (step.type === 'prompt') {
       log.startTurn(step.text, at, step);
       state.writes = [];
-    } else if (step.type === 'reply') log.addReply(this.activeTurn(at), step.text, step.isFinal);
+      facts.rewoundTo = undefined;
+    } else if (step.type === 'rewind') facts.rewoundTo = step.follows ?? undefined;
+    else if (step.type === 'reply') log.addReply(this.activeTurn(at), step.text, step.isFinal);
     else if (step.type === 'call') {
       log.openCall(this.activeTurn(at), toToolCall(step));
       if (step.files) state.writes.push([step.id, step.files]);

@@ -91,6 +91,8 @@ export interface AgentAdapter {
   localPaths: RegExp;
   /** Project paths that instruct or configure this agent. */
   policyPaths: RegExp;
+  /** The settings files that `init` writes in, and that people also edit and commit. */
+  sharedSettings?: readonly string[];
   /** The instruction files at the top of a project, of which it reads the first that is there. */
   instructionFiles: readonly string[];
   /** The files at the top of a project that it reads as instructions or settings. */

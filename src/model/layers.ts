@@ -9,4 +9,6 @@ export interface PathRules {
   layerOf(path: string): 'policy' | 'plan' | 'workspace' | 'local';
   /** Whether the file instructs an agent, or makes a tool run commands. */
   steersAgent(path: string): boolean;
+  /** The settings files that both `init` and people write in. */
+  sharedSettings: readonly string[];
 }

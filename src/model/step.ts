@@ -30,6 +30,8 @@ export type Step = { at?: string | null } & (
   | ResultStep
   /** A prompt that `follows` the same thing as an earlier one takes its place, and that of all between them. */
   | { type: 'prompt'; text: string; follows?: string | null; isAutomatic?: boolean }
+  /** The prompt that `follows` this was taken back, with all after it. Null takes back the rewind. */
+  | { type: 'rewind'; follows: string | null }
   /** Said by the user while a turn ran. */
   | { type: 'remark'; text: string }
   /** Put in by Quicksave. A prompt that starts with `OUR_TEXT` counts as one too. */

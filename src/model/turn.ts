@@ -96,6 +96,8 @@ export interface TranscriptFacts {
   model?: string | null;
   /** Names the version or format that wrote it, where that is later than any that Quicksave was tested with. */
   unknownVersion?: string;
+  /** What the first turn that was taken back `follows`, until a new prompt takes its place. */
+  rewoundTo?: string;
   badLines: number;
   /** Reasoning blocks that the model's API would reject for want of a signature. */
   unsignedReasoning: number;

@@ -6,17 +6,25 @@ import type { LoadResult } from '../saves/load.js';
 import { agentNamed } from '../sessions/manifest.js';
 import type { ProjectSite } from './project-site.js';
 import { wiredAgents } from './setup/chosen-agents.js';
-import { excludeWiring } from './setup/excludes.js';
 import { rewire } from './setup/init.js';
 
 /** Hooks in a settings file that is the user's own go when a load rewinds that file. */
-export async function keepWired(site: ProjectSite, before: readonly AgentAdapter[]): Promise<string[]> {
-  const now = wiredAgents(site.root);
-  const lost = before.filter((agent) => !now.includes(agent)).map(({ name }) => name);
-  if (lost.length === 0) return now.length > 0 ? excludeWiring(site.root).then(() => []) : [];
-  return rewire(site, lost).then(
-    (changed) => [`The load took Quicksave's hooks away, so they were put back in ${changed.join(' and ')}.`],
-    (error: unknown) => [`The load took Quicksave's hooks away. ${messageOf(error)} Then run \`quicksave init\`.`],
+export async function keepWired(
+  site: ProjectSite,
+  before: readonly AgentAdapter[],
+  { changes }: LoadResult,
+): Promise<string[]> {
+  const changed = new Set(changes.map(({ path }) => path));
+  const touched = before.filter(({ sharedSettings }) => sharedSettings?.some((path) => changed.has(path)));
+  if (touched.length === 0) return [];
+  const lost = "The load took Quicksave's entries out of your agent's settings";
+  return rewire(
+    site,
+    touched.map(({ name }) => name),
+  ).then(
+    (written) =>
+      written.filter((path) => changed.has(path)).map((path) => `${lost}, so they were put back in ${path}.`),
+    (error: unknown) => [`${lost}. ${messageOf(error)} Then run \`quicksave init\`.`],
   );
 }
 

@@ -88,7 +88,7 @@ async function loadHere(site: ProjectSite, draft: StoreDraft, incoming: Incoming
   tellOpenSessions(site, open, result);
   if (given.session.agent !== undefined && !result.session)
     warnings.push('The save holds no conversation to carry on. Start your agent as usual.');
-  if (!given.dryRun) warnings.push(...(await keepWired(site, wired)));
+  if (!given.dryRun) warnings.push(...(await keepWired(site, wired, result)));
   warnings.push(...setUpWarnings(result));
   return { ...result, warnings: [...result.warnings, ...warnings] };
 }

@@ -36,5 +36,9 @@ export function pathRules(root: string, agents: readonly AgentAdapter[]): PathRu
       ? 'policy'
       : 'workspace';
   };
-  return { layerOf, steersAgent: (path) => layerOf(path) !== 'workspace' || RUN_BY_TOOLS.test(path) };
+  return {
+    layerOf,
+    steersAgent: (path) => layerOf(path) !== 'workspace' || RUN_BY_TOOLS.test(path),
+    sharedSettings: agents.flatMap((agent) => agent.sharedSettings ?? []),
+  };
 }

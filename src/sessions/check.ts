@@ -28,6 +28,7 @@ const manifestShape: z.ZodType<SessionManifest> = z.object({
     lastStepId: z.string().nullish(),
     model: z.string().nullish(),
     unknownVersion: z.string().optional(),
+    rewoundTo: z.string().optional(),
     badLines: amount,
     unsignedReasoning: amount,
     midCall: z.boolean(),

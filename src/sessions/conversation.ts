@@ -53,7 +53,7 @@ function historyInTables(tables: Tables, agent: string, id: string): History {
 }
 
 /** The agent's own rewind leaves the turns that it went back over in the transcript. */
-function withoutRewound(turns: readonly Turn[]): Turn[] {
+function withoutRewound(turns: readonly Turn[], rewoundTo: string | undefined): Turn[] {
   const kept: Turn[] = [];
   const places = new Map<string, number>();
   for (const turn of turns) {
@@ -62,11 +62,12 @@ function withoutRewound(turns: readonly Turn[]): Turn[] {
     if (turn.follows !== undefined) places.set(turn.follows, kept.length);
     kept.push(turn);
   }
-  return kept;
+  const end = kept.findIndex(({ follows }) => follows !== undefined && follows === rewoundTo);
+  return end === -1 ? kept : kept.slice(0, end);
 }
 
 function toConversation({ agent, id, facts, origin }: Omit<SessionManifest, 'files'>, history: History): Conversation {
-  const turns = withoutRewound(history.turns);
+  const turns = withoutRewound(history.turns, facts.rewoundTo);
   const tasks = turns.findLast((turn) => turn.tasks)?.tasks ?? [];
   return { ...history, agent, id, title: facts.title, turns, tasks, roots: origin.roots, subfolder: origin.subfolder };
 }

@@ -10,6 +10,7 @@ export const codex: AgentAdapter = {
   title: 'Codex',
   localPaths: /(^|\/)\.codex\/(auth\.json|\.credentials\.json)$/i,
   policyPaths: /(^|\/)(AGENTS(\.override)?\.md$|\.(codex|agents)(\/|$))/i,
+  sharedSettings: ['.codex/hooks.json', '.codex/config.toml'],
   instructionFiles: ['AGENTS.override.md', 'AGENTS.md'],
   policyFiles: ['AGENTS.md', 'AGENTS.override.md'],
   wiring: async () => (await import('./wiring.js')).codexWiring,

@@ -27,9 +27,11 @@ const INNER_CALL_ID = /^exec-/;
 const KILLED = -1;
 const MOST_REMEMBERED = 100;
 
+const nextFollows = ({ standing }: State): string => `prompt ${standing.at(-1) ?? 0}`;
+
 function promptStep(text: string, state: State): Step {
   if (state.turn === 'busy') return { type: 'remark', text };
-  const follows = `prompt ${state.standing.at(-1) ?? 0}`;
+  const follows = nextFollows(state);
   state.standing = [...state.standing, ++state.prompts].slice(-MOST_REMEMBERED);
   return { type: 'prompt', text, follows };
 }
@@ -105,7 +107,7 @@ function eventSteps(event: Fields, state: State): Step[] {
     }
     case 'thread_rolled_back':
       state.standing.length = Math.max(state.standing.length - rolledBack(event), 0);
-      return [];
+      return [{ type: 'rewind', follows: nextFollows(state) }];
     case 'item_completed':
       return finishedSteps(fieldsOf(event.item), state);
     case 'exec_command_end':

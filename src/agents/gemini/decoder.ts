@@ -133,7 +133,10 @@ function fromEdit(record: Fields, state: State): Step[] {
   const changes = fieldsOf(record.$set);
   const steps = release(state, { isAnswered: false });
   if ('$patch' in record || 'sessionId' in changes) Object.assign(state, { isCopying: false, held: null });
-  state.rewoundTo = textOf(record.$rewindTo) ?? state.rewoundTo;
+  if (typeof record.$rewindTo === 'string') {
+    state.rewoundTo = record.$rewindTo;
+    steps.push({ type: 'rewind', follows: state.rewoundTo });
+  }
   const unknown = Object.keys(record).find((key) => key.startsWith('$') && !KNOWN_EDITS.includes(key));
   const facts = { title: textOf(changes.summary), unknownVersion: unknown && `a Gemini CLI with "${unknown}" records` };
   return [...steps, ...fromSnapshot(listOf(changes.messages).map(fieldsOf), state), { type: 'about', facts }];

@@ -33,10 +33,9 @@ function note(index: Database, id: string, stamp: string, told = ''): void {
 }
 
 function* news({ info, ids, stampOf, message }: Source, copied: Set<string>, index: Database): Generator<Fields> {
-  if (noted(index, SESSION)?.stamp !== JSON.stringify(info)) {
-    note(index, SESSION, JSON.stringify(info));
-    yield { session: info };
-  }
+  const isChanged = noted(index, SESSION)?.stamp !== JSON.stringify(info);
+  if (isChanged) note(index, SESSION, JSON.stringify(info));
+  if (isChanged) yield { session: info };
   const present = new Set([SESSION, SIZE, ...ids]);
   const removed = [...copied].filter((id) => !present.has(id));
   for (const id of removed) index.run('DELETE FROM copied WHERE id = ?', id);
@@ -51,6 +50,8 @@ function* news({ info, ids, stampOf, message }: Source, copied: Set<string>, ind
     note(index, id, stamp, JSON.stringify(toldBy(now)));
     yield { ...now, after: ids[at - 1] ?? 'start', told: earlier && JSON.parse(earlier.told) };
   }
+  // A revert is understood only after the message that it names.
+  if (isChanged && info.revert) yield { session: info };
 }
 
 const sizeOf = (path: string): string => String(statSync(path, { throwIfNoEntry: false })?.size);

@@ -10,10 +10,14 @@ export const TESTED_VERSION = '1.19.5';
 /** `opencode run` puts quotes around an argument that has a space in it. */
 const QUOTED_ARGUMENT = /^"(?=.* )(.*)"\n?$/s;
 
+const PROMPTS_REMEMBERED = 50;
+
 interface State {
   /** When the model's last message ended, if that left the turn running. */
   busyUntilMs: number;
   trigger: string | null;
+  /** The latest prompts, and what each follows, since a revert names only the prompt. */
+  prompts: [id: string, follows: string | null][];
 }
 
 /** Steps, under a name by which a later line can say that they have been read. */
@@ -102,7 +106,7 @@ function piecesOf(message: NativeMessage, follows: string | null, state: State):
   return pieces.filter(([, steps]) => steps.length > 0);
 }
 
-const initial = (): State => ({ busyUntilMs: 0, trigger: null });
+const initial = (): State => ({ busyUntilMs: 0, trigger: null, prompts: [] });
 
 /** What has been read of a message once this state of it has. */
 export function toldBy(message: NativeMessage): string[] {
@@ -121,9 +125,15 @@ function aboutSession({ title, directory, version }: Fields): Step {
 export const opencodeDecoder: Decoder<State> = {
   initial,
   decode(record, state) {
-    if (record.session) return [aboutSession(fieldsOf(record.session))];
+    if (record.session) {
+      const session = fieldsOf(record.session);
+      const reverted = state.prompts.find(([id]) => id === fieldsOf(session.revert).messageID);
+      return [aboutSession(session), { type: 'rewind', follows: reverted?.[1] ?? null }];
+    }
     const [message, told] = [messageIn(record), new Set(listOf(record.told))];
     const { info } = message;
+    if (info.role === 'user')
+      state.prompts = [...state.prompts.slice(1 - PROMPTS_REMEMBERED), [String(info.id), textOf(record.after)]];
     const pieces = piecesOf(message, textOf(record.after), state).filter(([name]) => !told.has(name));
     if (pieces.some(([name]) => name === 'usage'))
       state.busyUntilMs = endingOf(message) || info.summary ? 0 : timeOf(info, 'completed');

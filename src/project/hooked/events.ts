@@ -71,8 +71,6 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
     yield async () => (await import('./start.js')).startSession(hooked, { cause: 'compact', isFork: false }, []);
   switch (event.type) {
     case 'session-start':
-      // Settings that were ours alone may have been added to since, and must then be saved.
-      yield async () => (await import('../setup/excludes.js')).excludeWiring(site.root);
       yield async () => (await import('./start.js')).startSession(hooked, event, lost);
       // Node or Quicksave may have been upgraded since `init`.
       yield async () => (await import('../setup/program.js')).speedUpHooks();

@@ -20,6 +20,11 @@ const AT_TOP = [
   '.opencode/opencode.jsonc',
 ];
 
+/** JSON or TOML, where a plan is YAML. */
+const AGENT_SETTINGS = /^(\{|\[+[\w"]|[\w.]+ *=)/m;
+/** Other programs have a `workspace.yaml` too. */
+const MAY_BE_PLAN = /mcp_?(servers|registry)|^setup:/im;
+
 export const mayListServers = (path: string): boolean =>
   AT_TOP.includes(path) ||
   /\/(\.mcp\.json|\.codex\/config\.toml|\.pi\/mcp\.json|\.gemini\/settings\.json|opencode\.jsonc?)$/.test(path);
@@ -56,9 +61,8 @@ export async function credentialsOfServers(root: string, saved: readonly Buffer[
   const files = [...AT_TOP.flatMap((path) => onDisk(root, path) ?? []), ...saved];
   const found: Secret[] = [];
   for (const text of new Set(files.map(String))) {
-    if (!/mcp_?(servers|registry)|model_providers|^setup:|"(mcp|provider)"\s*:/im.test(text)) continue;
-    if (/^\s*\{/.test(text) || (await problemsOf(Buffer.from(text))).length > 0)
-      found.push(...credentialsSpeltIn(text));
+    const isBrokenPlan = MAY_BE_PLAN.test(text) && (await problemsOf(Buffer.from(text))).length > 0;
+    if (AGENT_SETTINGS.test(text.trimStart()) || isBrokenPlan) found.push(...credentialsSpeltIn(text));
   }
   return found;
 }

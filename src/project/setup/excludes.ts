@@ -5,6 +5,7 @@ import { HOOK_DIALECTS } from '../../agents/hook-registry.js';
 import { AGENTS } from '../../agents/registry.js';
 import { below, isWithin } from '../../model/paths.js';
 import { gitFoldersAt, worktreeFolders } from '../../workspace/git/folders.js';
+import { ruleUntilEdited } from '../../workspace/until-edited.js';
 
 const [START, END] = ['# Added by quicksave init', '# End of quicksave init'];
 const OUR_BLOCK = new RegExp(`^${START}\\r?\\n[^]*?^${END}(\\r?\\n|$)`, 'm');
@@ -14,10 +15,17 @@ function textOf(file: string): string {
   return existsSync(file) ? readFileSync(file, 'latin1') : '';
 }
 
-/** Makes our block list exactly `paths`. Gives the file if that changed it. */
-function setBlock(file: string, paths: readonly string[]): string[] {
+/** `name` is the project's `path` as seen from `folder`. */
+function ruleFor(folder: string, name: string, path: string): string {
+  return AGENTS.some(({ sharedSettings }) => sharedSettings?.includes(path))
+    ? ruleUntilEdited(folder, name)
+    : `/${name}`;
+}
+
+/** Makes our block hold exactly these rules. Gives the file if that changed it. */
+function setBlock(file: string, rules: readonly string[]): string[] {
   const before = textOf(file);
-  const block = paths.length === 0 ? '' : [START, ...paths.map((path) => `/${path}`), END, ''].join('\n');
+  const block = rules.length === 0 ? '' : [START, ...rules, END, ''].join('\n');
   const gap = block === '' || before === '' || before.endsWith('\n') ? '' : '\n';
   const after = OUR_BLOCK.test(before) ? before.replace(OUR_BLOCK, block) : before + gap + block;
   if (after === before) return [];
@@ -29,7 +37,10 @@ function setBlock(file: string, paths: readonly string[]): string[] {
 
 export function setExcludes(root: string, paths: readonly string[]): string[] {
   const folders = gitFoldersAt(root);
-  return folders ? setBlock(join(folders.commonFolder, 'info', 'exclude'), paths) : [];
+  const checkoutWith = (path: string): string =>
+    [root, ...worktreeFolders(root)].find((one) => existsSync(join(one, path))) ?? root;
+  const rules = paths.map((path) => ruleFor(checkoutWith(path), path, path));
+  return folders ? setBlock(join(folders.commonFolder, 'info', 'exclude'), rules) : [];
 }
 
 /** A plain folder may become a repository, and be committed whole. So it gets an ignore file beside the agent's settings. */
@@ -38,7 +49,10 @@ export function setIgnoresBeside(root: string, settingsPath: string, paths: read
   const file = join(root, folder, '.gitignore');
   const inside = paths.filter((path) => isWithin(folder, path));
   const isOurs = inside.length > 0 && textOf(file).replace(OUR_BLOCK, '') === '';
-  return setBlock(file, [...inside.map((path) => below(folder, path)), ...(isOurs ? ['.gitignore'] : [])]);
+  return setBlock(file, [
+    ...inside.map((path) => ruleFor(join(root, folder), below(folder, path), path)),
+    ...(isOurs ? ['/.gitignore'] : []),
+  ]);
 }
 
 /** Has git ignore exactly the files that are wholly ours. One that a person has since added to is theirs to commit and save. */

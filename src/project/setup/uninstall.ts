@@ -2,7 +2,9 @@ import { existsSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { HOOK_DIALECTS } from '../../agents/hook-registry.js';
 import { AGENTS } from '../../agents/registry.js';
+import type { Wiring } from '../../model/hook.js';
 import { relativeTo } from '../../model/paths.js';
+import { copiesFolder } from '../../store/machine-folder.js';
 import { readManifest } from '../../store/manifests.js';
 import { deleteRefs } from '../../workspace/bases.js';
 import { worktreeFolders } from '../../workspace/git/folders.js';
@@ -47,11 +49,24 @@ async function purge(site: ProjectSite): Promise<string | null> {
   }
   site.close();
   new Faults(site.root).forget();
+  // They are not redacted, and any other project's are made again when they are needed.
+  rmSync(copiesFolder(), { recursive: true, force: true });
   const folder = storeFolder(site.root);
   if (!existsSync(folder)) return null;
   rmSync(folder, { recursive: true, force: true });
   if (readdirSync(dirname(folder)).length === 0) rmdirSync(dirname(folder));
   return folder;
+}
+
+/** A file with nothing left in it is deleted, unless the user had committed it like that. */
+async function unwire(folder: string, wiring: Wiring): Promise<string[]> {
+  const [ignores, changed] = [setIgnoresBeside(folder, wiring.settingsPath, []), wiring.remove(folder)];
+  for (const path of changed.filter((name) => !existsSync(join(folder, name)))) {
+    const git = repositoryAt(folder)?.git;
+    const staged = await git?.lookUp(['cat-file', 'blob', `:${path}`]);
+    if (typeof staged === 'string' && !/quicksave/i.test(staged)) await git?.lookUp(['checkout-index', '--', path]);
+  }
+  return [...ignores, ...changed.map((path) => join(folder, path))];
 }
 
 export async function uninstall(site: ProjectSite, options: { purge: boolean }): Promise<UninstallResult> {
@@ -61,12 +76,9 @@ export async function uninstall(site: ProjectSite, options: { purge: boolean }):
   const wirings = await Promise.all(AGENTS.map((agent) => agent.wiring()));
   const warnings = wirings.flatMap((wiring) => wiring.removalWarnings?.(root) ?? []);
   // The store is all the worktrees', and a hook left in any of them would make it again.
-  const removed = [root, ...(options.purge ? others : [])].flatMap((folder) =>
-    wirings.flatMap((wiring) => [
-      ...setIgnoresBeside(folder, wiring.settingsPath, []),
-      ...wiring.remove(folder).map((path) => join(folder, path)),
-    ]),
-  );
+  const removed: string[] = [];
+  for (const folder of [root, ...(options.purge ? others : [])])
+    for (const wiring of wirings) removed.push(...(await unwire(folder, wiring)));
   const stillWired = others.filter((folder) => HOOK_DIALECTS.some((dialect) => dialect.isWired(folder)));
   const excludes = stillWired.length === 0 ? setExcludes(root, []) : [];
   const servers = await forEachServer(stillWired.length === 0 ? wirings : [], 'removed', (server) =>

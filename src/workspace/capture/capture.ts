@@ -7,6 +7,7 @@ import { pinCommit } from '../git/commits.js';
 import { isLinkedWorktree } from '../git/folders.js';
 import { isUnsafeForGit, repositoryAt } from '../git/repository.js';
 import { FOLDER, isUncommitted, repositoryIn, type WorkspaceManifest, type WorkspaceSettings } from '../manifest.js';
+import { stopIgnoringEdited } from '../until-edited.js';
 import { Collector } from './collector.js';
 import { captureRepository, type InnerFolder } from './repository.js';
 
@@ -90,6 +91,7 @@ export async function captureWorkspace(
   if (cacheFolder === null)
     return withScratchFolder((folder) => captureWorkspace(settings, { ...context, cacheFolder: folder }));
 
+  stopIgnoringEdited(context.root, settings.rules.sharedSettings);
   const collector = new Collector(context, settings, cacheFolder, context.overlook);
   const { include, exclude } = context.plan.paths;
   if (exclude.length > 0)

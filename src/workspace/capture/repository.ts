@@ -9,6 +9,7 @@ import { operationUnderWay, type Repository } from '../git/repository.js';
 import type { TrackedChange } from '../git/status.js';
 import { GITLINK_MODE } from '../git/trees.js';
 import { FOLDER, type SavedRepository, type StagedPath } from '../manifest.js';
+import { withoutRulesUntilEdited } from '../until-edited.js';
 import type { Collector } from './collector.js';
 
 /** Folders that a repository does not look into. */
@@ -111,7 +112,7 @@ export async function captureRepository(
     upstream: status.upstream,
     operation: operationUnderWay(repository),
     excludes: [survey.userIgnoreFile, join(repository.commonFolder, 'info', 'exclude')]
-      .map((file) => readIfPresent(resolve(repository.folder, file)) ?? '')
+      .map((file) => withoutRulesUntilEdited(readIfPresent(resolve(repository.folder, file)) ?? ''))
       .join('\n')
       .replace(/^#.*\n?/gm, ''),
     staged: await captureStaged(collector, repository, path, tracked),

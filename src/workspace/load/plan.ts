@@ -19,6 +19,7 @@ import {
 } from '../manifest.js';
 import { replacedCommitWarnings } from '../overlay-base.js';
 import { SavedTree } from '../saved-tree.js';
+import { stopIgnoringEdited } from '../until-edited.js';
 import { requireIdle } from './busy.js';
 import { type Destination, findDestinations } from './destinations.js';
 import { discardedWorkWarnings, requireNoDisplacedWork } from './displaced-work.js';
@@ -178,7 +179,9 @@ export async function planWorkspaceLoad(
   const files = await planFileSteps(merged?.wanted ?? (await sides.saved.resolve(paths)), sides, context);
   const repositories = await planRepositories(isPartial ? [] : destinations, sides, files, mergeBase, context);
   if (context.foreign && context.onConflict === 'refuse') {
-    requireNoDisplacedWork(files.held, repositories.steps, presentManifest, history);
+    const ours = stopIgnoringEdited(context.root, rules.sharedSettings);
+    const theirs = files.held.filter(({ path }) => !ours.includes(path));
+    requireNoDisplacedWork(theirs, repositories.steps, presentManifest, history);
     if (shared && shared.id !== context.saveId)
       warnings.push(...discardedWorkWarnings(files.held, manifest, shared.manifest, presentManifest));
   }
