@@ -36,3 +36,6 @@ export const MAX_LINE_BYTES = 32 * MIB;
 
 /** Scans overlap by this much, so that a secret lying across two blocks is still seen. */
 export const MAX_SECRET_BYTES = 20_000;
+
+/** Each of the seven files of a run's folder. */
+export const MAX_RUN_FILE_BYTES = 32 * MIB;
