@@ -5,8 +5,9 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.mjs'],
     exclude: ['**/node_modules/**'],
-    // The default leaves a core free, which on two cores is half of them. Workers mostly wait for child processes.
-    maxWorkers: availableParallelism(),
+    globalSetup: 'test/support/shared-code-cache.mjs',
+    // Workers spend part of their time waiting for the disk, or for an agent to start.
+    maxWorkers: availableParallelism() + 1,
     // These only catch a hang. Speed is measured in bench/.
     testTimeout: 180_000,
     hookTimeout: 60_000,

@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { join, relative, resolve } from 'node:path';
 import { build } from 'esbuild';
 
+const { resolve: locate } = createRequire(import.meta.url);
 const { version, dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 // Whatever could change a bundle, since the code cache is keyed by this.
 const sources = ['src', 'plugin'].flatMap((top) =>
@@ -13,14 +14,7 @@ const sources = ['src', 'plugin'].flatMap((top) =>
     .map(({ parentPath, name }) => join(parentPath, name)),
 );
 const buildHash = createHash('sha256');
-for (const file of [
-  ...sources.sort(),
-  'scripts/build.mjs',
-  'package.json',
-  'node_modules/unbash/package.json',
-  'node_modules/stemmer/package.json',
-  'node_modules/esbuild/package.json',
-])
+for (const file of [...sources.sort(), 'scripts/build.mjs', 'package.json', 'package-lock.json'])
   buildHash.update(readFileSync(file));
 const define = {
   QUICKSAVE_VERSION: JSON.stringify(version),
@@ -49,6 +43,9 @@ const PARTS = {
   'src/cli/main.ts': 'commands',
 };
 
+// Packages of many files, which load several times as fast as one file from the code cache.
+const PACKAGE_PARTS = ['commander', 'yaml', 'zod'];
+
 // What a bundle never calls for, among the modules that are imported on demand: `importer -> module`.
 const EXPORT_AND_LOAD = /bucket\.ts -> .*\/(check|travel|carry|pack|arrive|load\/plan)\.ts$/;
 const WIRING_AND_SETUP = /adapter\.ts -> .*\/(wiring|setup)\.ts$/;
@@ -69,6 +66,10 @@ const sourceOf = (path) => relative('.', path).replaceAll('\\', '/').replace(/\.
 const otherParts = (name) => ({
   name: 'other-parts',
   setup({ onResolve }) {
+    onResolve({ filter: new RegExp(`^(${PACKAGE_PARTS.join('|')})$`) }, ({ path }) => ({
+      path: `./${path}.cjs`,
+      external: true,
+    }));
     onResolve({ filter: /^\..*\.js$/ }, ({ path, resolveDir, importer, kind }) => {
       const source = sourceOf(resolve(resolveDir, path));
       const isUnused =
@@ -82,32 +83,36 @@ const otherParts = (name) => ({
 
 // Hooks need these ES modules, which take several times as long to load from their own packages.
 const BUNDLED = ['unbash', 'stemmer'];
-const stemmerLicence = `/* Includes stemmer.\n${readFileSync('node_modules/stemmer/license', 'utf8')}*/`;
+const licenceOf = (name, file = 'LICENSE') =>
+  `/* Includes ${name}.\n${readFileSync(`node_modules/${name}/${file}`, 'utf8')}*/`;
+const stemmerLicence = licenceOf('stemmer', 'license');
 const BANNERS = {
   cli: '#!/usr/bin/env node',
   'hook-work': stemmerLicence,
   'hook-routine': stemmerLicence,
   commands: stemmerLicence,
   save: stemmerLicence,
-  shell: `/* Includes unbash.\n${readFileSync('node_modules/unbash/LICENSE', 'utf8')}*/`,
+  shell: licenceOf('unbash'),
 };
+
+const commonJs = { ...shared, format: 'cjs', minifyWhitespace: true, minifySyntax: true };
 
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   ...[...Object.entries(PARTS), ['src/cli/main.ts', 'save']].map(([source, name]) =>
     build({
-      ...shared,
+      ...commonJs,
       entryPoints: [source],
       outfile: `dist/${name}.cjs`,
-      format: 'cjs',
       external: Object.keys(dependencies).filter((one) => !BUNDLED.includes(one)),
       plugins: [otherParts(name)],
       supported: { 'dynamic-import': false },
-      minifyWhitespace: true,
-      minifySyntax: true,
       banner: { js: BANNERS[name] ?? '' },
       define: { ...define, 'import.meta.url': '__filename' },
     }),
+  ),
+  ...PACKAGE_PARTS.map((name) =>
+    build({ ...commonJs, entryPoints: [locate(name)], outfile: `dist/${name}.cjs`, banner: { js: licenceOf(name) } }),
   ),
   build({
     ...shared,
@@ -120,6 +125,6 @@ await Promise.all([
   }),
 ]);
 chmodSync('dist/cli.cjs', 0o755);
-execFileSync(process.execPath, [createRequire(import.meta.url).resolve('typescript/bin/tsc'), '--noCheck'], {
+execFileSync(process.execPath, [locate('typescript/bin/tsc'), '--noCheck'], {
   stdio: 'inherit',
 });

@@ -183,7 +183,9 @@ test('a hook loads the database and the shell parser only if it needs them', () 
 
 test('a code cache that is missing or spoilt only costs time, and the next session makes a missing one', () => {
   const { project, session } = started();
-  const cache = project.machine.home.inside('.config/quicksave/code-cache');
+  const folder = '.config/quicksave/code-cache';
+  const cache = project.machine.home.write({ [folder]: null }).inside(folder);
+  project.quicksave('init');
   const [missing, ...spoilt] = readdirSync(cache.path);
   cache.write({ [missing]: null, ...Object.fromEntries(spoilt.map((name) => [name, 'spoilt'])) });
   expect(session.turn('One')).toMatchObject({ code: 0, stderr: '' });

@@ -158,6 +158,7 @@ class Machine {
     const programs = ['node', 'npm', 'npx'].map((name) => [name, { symlink: join(dirname(process.execPath), name) }]);
     this.bin = new Folder(this, join(this.path, 'bin')).write(Object.fromEntries(programs));
     this.home = new Folder(this, this.env.HOME).write({ '.gitconfig': GIT_CONFIG });
+    this.home.write({ '.config/quicksave/code-cache': { symlink: process.env.SHARED_CODE_CACHE } });
   }
 
   folder(name = 'project') {
