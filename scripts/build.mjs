@@ -56,7 +56,7 @@ const LEFT_OUT = {
   // `commands` again, for `quicksave save` alone. It may have to finish a killed load.
   save: [
     EXPORT_AND_LOAD,
-    /^src\/(cli\/.*|project\/(project|memory\/memories|plan\/operations)\.ts) ->/,
+    /^src\/(cli\/.*|project\/(project|memory\/memories|(plan|runs)\/operations)\.ts) ->/,
     WIRING_AND_SETUP,
   ],
 };

@@ -20,6 +20,7 @@ export type {
 export type { BriefNote } from './model/note.js';
 export type { Lack, Missing, PlanProblem } from './model/plan.js';
 export type { Check, FileChange, LeftOut, Progress, Save, SaveKind, Trigger } from './model/save.js';
+export type { TraceEntry } from './model/trace.js';
 export type { CompactionBoundary, Task, ToolCall, Turn, Usage } from './model/turn.js';
 export type { ExportOptions, ExportResult } from './project/export.js';
 export type { HookFailure } from './project/faults.js';
@@ -41,6 +42,7 @@ export type { PlanImportOptions, PlanImportResult } from './project/plan/import.
 export type { PlanOperations } from './project/plan/operations.js';
 export { type Effects, open, type Project, type Sessions } from './project/project.js';
 export type { OpenOptions } from './project/project-site.js';
+export type { RunCheck, RunFolders, RunInitOptions } from './project/runs/api.js';
 export type { DoctorCheck, DoctorResult } from './project/setup/doctor.js';
 export type { InitResult } from './project/setup/init.js';
 export type { UninstallResult } from './project/setup/uninstall.js';

@@ -39,11 +39,12 @@ export function printJson(value: unknown): void {
   hasPrintedJson = true;
 }
 
-/** Runs one library call on the project, and prints its result as JSON or for people. */
+/** Runs one library call on the project, and prints its result as JSON or for people. Only a call that needs the store leaves a sandbox. */
 export async function perform<Result>(
   command: Command,
   call: (project: Project) => Promise<Result>,
   print: (out: Terminal, result: Result) => void,
+  { needsStore = true } = {},
 ): Promise<Result> {
   const { folder, json } = invocationOf(command);
   const bar = new ProgressBar(process.stderr);
@@ -52,7 +53,7 @@ export async function perform<Result>(
     new Terminal(process.stderr).warnings([text]);
   };
   const options = { onProgress: bar.update, onNotice, limits: limitsFromEnvironment() };
-  const project = openFromSandbox(folder, options) ?? (await open(folder, options));
+  const project = (needsStore ? openFromSandbox(folder, options) : null) ?? (await open(folder, options));
   try {
     const result = await call(project);
     bar.clear();

@@ -16,6 +16,7 @@ import { addOnce } from './commands/once.js';
 import { addPlan } from './commands/plan.js';
 import { addRelay } from './commands/relay.js';
 import { addRm } from './commands/rm.js';
+import { addRun } from './commands/run/run.js';
 import { addSave } from './commands/save.js';
 import { addSearch } from './commands/search.js';
 import { addSessions } from './commands/sessions.js';
@@ -31,7 +32,7 @@ declare const QUICKSAVE_VERSION: string;
 
 const COMMANDS = [
   ...[addInit, addStatus, addSave, addList, addShow, addDiff, addLoad, addUndo, addRm, addExport],
-  ...[addMemory, addPlan, addMcp, addRelay],
+  ...[addMemory, addPlan, addRun, addMcp, addRelay],
   ...[addBrief, addSearch, addSessions, addEffects, addOnce, addGc, addVerify, addDoctor, addUninstall],
 ];
 

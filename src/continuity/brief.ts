@@ -3,6 +3,7 @@ import { AFTER_COMPACTION, OUR_TEXT } from '../model/hook.js';
 import { DEFAULT_PLAN } from '../model/plan.js';
 import { heading } from './layout.js';
 import { HANDOVER_OPENING, RESTORE_ORDER } from './restore-order.js';
+import { contractSection } from './sections/contract.js';
 import { effectsSection } from './sections/effects.js';
 import { failuresSection } from './sections/failures.js';
 import { filesSection } from './sections/files.js';
@@ -16,6 +17,7 @@ import type { Occasion, Provider, Situation } from './situation.js';
 
 const PROVIDERS: Partial<Record<SectionId, Provider>> = {
   policy: policySection,
+  contract: contractSection,
   instructions: instructionsSection,
   effects: effectsSection,
   tasks: tasksSection,

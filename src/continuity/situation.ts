@@ -1,4 +1,4 @@
-import type { BriefSection } from '../model/brief.js';
+import type { ActiveRun, BriefSection } from '../model/brief.js';
 import type { SaveDetails } from '../model/bucket.js';
 import type { Effect } from '../model/effect.js';
 import type { StartCause } from '../model/hook.js';
@@ -36,6 +36,7 @@ export interface Situation {
   notes?: BriefNote[];
   /** Left out where there is no memory to recall. */
   recall?: Recall | null;
+  run?: ActiveRun | null;
   plan: Plan;
   missing: Missing[];
   /** How many secrets were taken out of the conversation on its way here. */

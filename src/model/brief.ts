@@ -26,6 +26,16 @@ export interface Brief {
   sections: BriefSection[];
 }
 
+/** What a brief says of the run that is under way. Null where its files do not say. */
+export interface ActiveRun {
+  /** From the top of the project. */
+  path: string;
+  title: string;
+  objective: string | null;
+  stopCondition: string | null;
+  currentStep: string | null;
+}
+
 /** What Quicksave told an agent at the start of a context, and what the project's rules were then. */
 export interface RequestSnapshot {
   at: string;

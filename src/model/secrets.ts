@@ -33,3 +33,11 @@ export interface SecretFilter {
   /** Replaces each of `secrets` with a marker, and counts the replacements. */
   redact(text: string, secrets: readonly Secret[]): string;
 }
+
+/** It tells the agent that reads it what it is, since the conversation has nothing else to say so. */
+export function markerFor(label: string): string {
+  return `[REDACTED by Quicksave: ${label}. Not the real value; never write this to a file.]`;
+}
+
+export const REDACTION_MARKER =
+  /\[REDACTED by Quicksave: .{0,200}?\. Not the real value; never write this to a file\.\]/;

@@ -21,6 +21,8 @@ import { notesOn } from '../sessions/notes/tables.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { allLacks } from './plan/lacks.js';
 import type { ProjectSite } from './project-site.js';
+import { activeRunHere, activeRunInSave } from './runs/active.js';
+import { runsInSave } from './runs/saved.js';
 
 /** An effect in doubt from some other session is mentioned for this long. */
 const DOUBT_MENTIONED_MS = 7 * 24 * 3_600_000;
@@ -108,7 +110,10 @@ function notesFor(
 
 export interface BriefRequest
   extends Partial<
-    Pick<Situation, 'changedSince' | 'earlierBranch' | 'policyChanges' | 'redactions' | 'recall' | 'unreadInstructions'>
+    Pick<
+      Situation,
+      'changedSince' | 'earlierBranch' | 'policyChanges' | 'redactions' | 'recall' | 'run' | 'unreadInstructions'
+    >
   > {
   occasion: Occasion;
   /** Gives the files. */
@@ -135,6 +140,7 @@ export function briefFor(site: ProjectSite, draft: StoreDraft, request: BriefReq
     effects: effectsOf(site, draft, conversation, abandoned),
     notes: notesFor(site, draft, envelope),
     recall: request.recall,
+    run: request.run,
     plan: site.plan,
     missing: [...request.lacks, ...save.missing.filter(({ path }) => !existsSync(join(site.root, path)))],
     redactions: request.redactions ?? save.travel?.redactions ?? 0,
@@ -161,6 +167,10 @@ export function briefOfSave(site: ProjectSite, name: string | undefined): Promis
       abandoned: since.map(toEffect),
       policyChanges,
       recall: await site.recaller(null),
+      run:
+        name === undefined
+          ? activeRunHere(site.root, runsInSave(site, draft, present))
+          : await activeRunInSave(site, draft, save),
       lacks,
     });
   });

@@ -75,6 +75,11 @@ export function liveFolder(root: string): string {
   return join(storeFolder(root), 'live', worktreeName(root));
 }
 
+/** Lists the worktree's runs that lie outside their usual place. */
+export function runList(root: string): string {
+  return join(liveFolder(root), 'run-folders');
+}
+
 /** The checkout whose settings bring an agent's hooks to this one: itself, or the one that it is a worktree of. */
 export function wiredCheckout(dialect: HookDialect, root: string): string | null {
   const main = dialect.isWiredPerCheckout ? null : mainCheckoutOf(root);

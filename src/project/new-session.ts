@@ -1,4 +1,5 @@
 // `load --agent`, `--convert` and `--fresh`: a new session takes the place of the save's own.
+
 import { AGENTS } from '../agents/registry.js';
 import type { AgentAdapter } from '../model/agent.js';
 import type { LoadChoices } from '../model/bucket.js';
@@ -12,6 +13,8 @@ import type { StoreDraft } from '../store/store-draft.js';
 import { briefFor } from './brief.js';
 import { bytesOf, type Foreseen } from './plan/lacks.js';
 import type { ProjectSite } from './project-site.js';
+import { activeRunHere } from './runs/active.js';
+import { runsInSave } from './runs/saved.js';
 import { namedAgent } from './setup/chosen-agents.js';
 import { unreadInstructions } from './unread-instructions.js';
 
@@ -83,6 +86,7 @@ export async function newSessionFor(
     save,
     abandoned: effectsSince,
     lacks: missing.filter(({ kind }) => kind),
+    run: activeRunHere(site.root, runsInSave(site, draft, save), foreseen),
     recall: await site.recaller(null),
     unreadInstructions: unreadInstructions((path) => bytesOf(site.root, path, foreseen), target, earlier),
   });

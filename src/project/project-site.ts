@@ -29,7 +29,15 @@ import { lock, type Unlock } from '../store/lock.js';
 import { openEmptyStore, openStore } from '../store/open-store.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import { workspaceBucket } from '../workspace/bucket.js';
-import { liveFolder, locate, mainCheckout, requireProjectFolder, storeFolder, worktreeName } from './location.js';
+import {
+  liveFolder,
+  locate,
+  mainCheckout,
+  requireProjectFolder,
+  runList,
+  storeFolder,
+  worktreeName,
+} from './location.js';
 import { hasProjectMemory, hasUserMemory } from './memory/places.js';
 import type { ProjectShelves } from './memory/shelves.js';
 import { pathRules } from './path-rules.js';
@@ -60,6 +68,7 @@ export class ProjectSite implements Site {
   readonly currentFolder: string;
   readonly worktree: string;
   readonly rules: PathRules;
+  readonly workspace: Bucket;
   readonly sessions: Bucket = sessionsBucket(AGENTS);
   readonly buckets: readonly Bucket[];
   readonly lasting: readonly LastingBucket[] = [
@@ -96,8 +105,9 @@ export class ProjectSite implements Site {
     this.onNotice = options.onNotice ?? (() => undefined);
     const limits = { ...DEFAULT_CAPTURE_LIMITS, ...options.limits };
     this.rules = pathRules(this.root, AGENTS);
+    this.workspace = workspaceBucket({ rules: this.rules, limits, runList: () => runList(this.root) });
     // A load plans them in this order, and the workspace's git runs while the later ones capture.
-    this.buckets = [workspaceBucket({ rules: this.rules, limits }), this.sessions];
+    this.buckets = [this.workspace, this.sessions];
   }
 
   store(): Database {

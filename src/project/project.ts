@@ -34,6 +34,8 @@ import type { Memories } from './memory/api.js';
 import { memoriesOf } from './memory/memories.js';
 import { type PlanOperations, planOperations } from './plan/operations.js';
 import { type OpenOptions, ProjectSite } from './project-site.js';
+import type { RunFolders } from './runs/api.js';
+import { runFolderOperations } from './runs/operations.js';
 import type { DoctorResult } from './setup/doctor.js';
 import type { InitResult } from './setup/init.js';
 import type { UninstallResult } from './setup/uninstall.js';
@@ -74,6 +76,7 @@ export interface Project {
   readonly effects: Effects;
   readonly memory: Memories;
   readonly plan: PlanOperations;
+  readonly runs: RunFolders;
   /** Sets up autosave for these agents, or else for the plan's and all that are found. */
   init(options?: { agents?: readonly string[] }): Promise<InitResult>;
   /** `purge` also deletes the store and its refs. */
@@ -192,6 +195,7 @@ export function projectOn(site: ProjectSite): Project {
     effects: effectsOf(site),
     memory: memoriesOf(site),
     plan: planOperations(site),
+    runs: runFolderOperations(site),
     init: async ({ agents = [] } = {}) => (await import('./setup/init.js')).init(site, agents),
     uninstall: async ({ purge = false } = {}) => (await import('./setup/uninstall.js')).uninstall(site, { purge }),
     status: async () => (await import('./status.js')).status(site),

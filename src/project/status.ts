@@ -16,10 +16,12 @@ import { usedBytes } from '../store/sweep.js';
 import { repositoryAt } from '../workspace/git/repository.js';
 import { ignoredPaths, isRebuildable } from '../workspace/ignored-paths.js';
 import { pathMatcher } from '../workspace/path-matcher.js';
+import { isInRuns } from '../workspace/runs/known.js';
 import { changesBetween, conversationIn, effectsInDoubt } from './brief.js';
 import { Faults, type HookFailure } from './faults.js';
 import { requireProjectFolder, wiredCheckout } from './location.js';
 import type { ProjectSite } from './project-site.js';
+import { runsInSave } from './runs/saved.js';
 
 /** What the person was doing, and what comes next. */
 export interface Recap {
@@ -71,12 +73,16 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
   const conversation = conversationIn(site, draft, present);
   const git = repositoryAt(site.root)?.git;
   const isIncluded = pathMatcher(site.plan.paths.include);
+  const runs = runsInSave(site, draft, present);
   const ignored = (await ignoredPaths(site.root, new Map(git && [['', git]]))).filter(
     (path) =>
       !isIncluded(path, true) &&
+      !isInRuns(runs, path) &&
       !isRebuildable(path) &&
       site.rules.layerOf(path) !== 'local' &&
-      !/^\.(claude|codex|pi|gemini|opencode|quicksave)(\/(commands|extensions|plugins))?$/.test(path),
+      !/^\.(agents|claude|codex|pi|gemini|opencode|quicksave)(\/(commands|extensions|plugins|skills(\/quicksave-run)?))?$/.test(
+        path,
+      ),
   );
   const skipped = present.metadata.skipped.filter(
     ({ path }) => site.rules.layerOf(path) !== 'local' && !isRebuildable(path),
@@ -94,7 +100,10 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
       .map(({ agent, id }) => ({ agent, id })),
     unprotected: [
       ...skipped,
-      ...ignored.map((path) => ({ path, reason: 'ignored, so saved only before a destructive command' })),
+      ...ignored.map((path) => ({
+        path,
+        reason: `ignored, so saved only before a destructive command${runs.some((run) => run.startsWith(`${path}/`)) ? ', apart from the runs in it' : ''}`,
+      })),
     ],
     storeBytes: site.cacheFolder() === null ? 0 : usedBytes(site.store()),
   };

@@ -1,5 +1,5 @@
 import { MAX_SECRET_BYTES } from '../model/limits.js';
-import type { ContentScan, PrivateText, Secret, SecretFilter } from '../model/secrets.js';
+import { type ContentScan, markerFor, type PrivateText, type Secret, type SecretFilter } from '../model/secrets.js';
 import { escapeRegExp } from '../model/text.js';
 import { isCredentialFile, isSettingsFile, isTemplate } from './names.js';
 import { ANY_HINT, findAssigned, findByShape, isExampleAddress } from './patterns.js';
@@ -7,11 +7,6 @@ import { isWordy } from './values.js';
 
 /** A shorter value counts only as a whole word, or "lion" would be found in "million". It may follow `\n` or a flag, as in `-plion`. */
 const DISTINCTIVE_LENGTH = 8;
-
-/** It tells the agent that reads it what it is, since the conversation has nothing else to say so. */
-function markerFor(label: string): string {
-  return `[REDACTED by Quicksave: ${label}. Not the real value; never write this to a file.]`;
-}
 
 function anyOf(values: Iterable<string>): RegExp | null {
   const longestFirst = [...new Set(values)].sort((a, b) => b.length - a.length);

@@ -19,7 +19,8 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
       (await import('./travel/travel.js')).prepareForTravel(manifest, context, settings),
     planLoad: async (manifest, context) =>
       (await import('./load/plan.js')).planWorkspaceLoad(manifest, context, settings.rules),
-    apply: async (journal, context) => (await import('./load/apply.js')).applyWorkspaceLoad(journal, context),
+    apply: async (journal, context) =>
+      (await import('./load/apply.js')).applyWorkspaceLoad(journal, context, settings.runList()),
     diff: async (from, to, context) =>
       (await import('./diff.js')).diffWorkspaces(from, to, context, settings.limits.isForSandbox),
     isLastHold: async (manifest, { root }) => (await import('./bases.js')).holdsLooseCommit(manifest, root),

@@ -3,6 +3,7 @@ import { untrusted } from '../model/errors.js';
 import type { PathRules } from '../model/layers.js';
 import { joinPath, parentsOf, unsafePathReason } from '../model/paths.js';
 import type { Objects } from '../model/storage.js';
+import { TRACE } from '../model/trace.js';
 import { leftOutShape, objectIdShape, requireShape } from '../store/shapes.js';
 import type { WorkspaceManifest } from './manifest.js';
 
@@ -72,12 +73,13 @@ const manifestShape: z.ZodType<WorkspaceManifest> = z.object({
   leftOut: z.array(leftOutShape),
   missing: z.array(leftOutShape.extend({ from: z.string() })),
   planned: z.object({ include: patterns, exclude: patterns, staged: z.array(z.string()) }).optional(),
+  runs: z.array(z.string()).max(10_000).optional(),
   base: z.object({ commits: z.array(oid), blobs: z.array(z.object({ path: z.string(), oid })) }).optional(),
 });
 
 /** Checks all that can be known without the folder it will be loaded into. */
 export function checkWorkspace(value: unknown, objects: Objects, rules: PathRules): void {
-  const { repositories, files } = requireShape(manifestShape, value, 'list of files');
+  const { repositories, files, runs = [] } = requireShape(manifestShape, value, 'list of files');
   const checkPath = (path: string): void => {
     const reason =
       unsafePathReason(path) ?? (rules.layerOf(path) === 'local' ? 'holds settings that never travel' : null);
@@ -89,6 +91,7 @@ export function checkWorkspace(value: unknown, objects: Objects, rules: PathRule
     if (leaf !== undefined) throw untrusted(`the path "${path}" passes through "${leaf}", which is a link or a file`);
   };
 
+  for (const run of runs) checkPath(joinPath(run, TRACE));
   for (const list of [files, repositories]) {
     if (new Set(list.map(({ path }) => path)).size < list.length) throw untrusted('it lists a path twice');
   }

@@ -6,6 +6,7 @@ import { Disk } from './disk.js';
 import { excludedByAny } from './excluded.js';
 import { localTree } from './local-tree.js';
 import { changeBetween, repositoryIn, sameContent, type WorkspaceManifest } from './manifest.js';
+import { tracesIn } from './runs/known.js';
 
 export async function diffWorkspaces(
   from: WorkspaceManifest,
@@ -34,8 +35,10 @@ export async function diffWorkspaces(
   );
   const unknown = new Set([...from.leftOut, ...to.leftOut, ...ignoredInOne].map(({ path }) => path));
   const exclusionOf = excludedByAny([from.planned, to.planned], new Disk(context.root));
+  // A trace only grows, and each load adds to it, so it is no part of how two saves differ.
+  const traces = tracesIn(from, to);
   const paths = [...(overlay ? overlay.entries.keys() : await older.pathsToCompare(newer))].filter(
-    (path) => !covers(unknown, path) && !exclusionOf(path),
+    (path) => !covers(unknown, path) && !exclusionOf(path) && !traces.has(path),
   );
   const [before, after] = [await older.resolve(paths), await newer.resolve(paths)];
   const patchOf = context.patches ? (await import('./patch.js')).patchOf : () => null;

@@ -10,6 +10,8 @@ import type { IndexEntry } from './git/trees.js';
 export interface WorkspaceSettings {
   rules: PathRules;
   limits: CaptureLimits;
+  /** The file that lists this worktree's runs outside their usual place. */
+  runList(): string;
 }
 
 /** A link's content is its target. A folder is listed only where it would otherwise not exist. */
@@ -87,6 +89,8 @@ export interface WorkspaceManifest {
   missing: (LeftOut & { from: string })[];
   /** The plan's patterns, if it had any, and the excluded paths that had staged changes. */
   planned?: PathPatterns & { staged: string[] };
+  /** The folders of runs, if there are any. Their ignored files count as work, and no load takes back their traces. */
+  runs?: string[];
   /** Only in an overlay that was made in a repository. */
   base?: OverlayBase;
 }
@@ -111,7 +115,7 @@ export function repositoryIn(manifest: WorkspaceManifest, path: string): SavedRe
 }
 
 /** The innermost repository that has this path among its files. */
-export function ownerOf(manifest: WorkspaceManifest, path: string): SavedRepository | undefined {
+export function ownerOf(manifest: Pick<WorkspaceManifest, 'repositories'>, path: string): SavedRepository | undefined {
   let owner: SavedRepository | undefined;
   for (const repository of manifest.repositories) {
     const holds = repository.path !== path && isWithin(repository.path, path);
@@ -121,7 +125,7 @@ export function ownerOf(manifest: WorkspaceManifest, path: string): SavedReposit
 }
 
 export function groupByOwner(
-  manifest: WorkspaceManifest,
+  manifest: Pick<WorkspaceManifest, 'repositories'>,
   paths: Iterable<string>,
 ): Map<SavedRepository | undefined, string[]> {
   const groups = new Map<SavedRepository | undefined, string[]>();

@@ -15,6 +15,8 @@ import type { StoreDraft } from '../../store/store-draft.js';
 import { abandonedEffects, briefFor, changesBetween, policyAmong } from '../brief.js';
 import { allLacks, bytesOf } from '../plan/lacks.js';
 import type { ProjectSite } from '../project-site.js';
+import { activeRunHere } from '../runs/active.js';
+import { runsInSave } from '../runs/saved.js';
 import { unreadInstructions } from '../unread-instructions.js';
 import { closeLeftovers } from './calls.js';
 import type { Hooked } from './context.js';
@@ -101,6 +103,7 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
     const agent = agentNamed(AGENTS, event.session.agent);
     const brief = briefFor(site, draft, {
       recall,
+      run: activeRunHere(site.root, runsInSave(site, draft, save)),
       occasion,
       save,
       talk: isNewContext && !save.metadata.summary.session?.turns ? (before ?? save) : save,
@@ -129,11 +132,13 @@ function briefFromTranscript(
   if (reply.toModel !== undefined || !subject || !agent) return;
   const conversation = liveConversation(agent, subject, root);
   const unknown = { changedSince: [], policyChanges: [], missing: [], redactions: 0 };
+  const run = activeRunHere(root);
   const [save, effects] = [
     { workspace: null, marks: [], files: [] },
     { own: [], abandoned: [], inDoubt: [] },
   ];
-  reply.toModel = writeBrief({ occasion, conversation, save, effects, plan: site.plan, ...unknown }).text || undefined;
+  reply.toModel =
+    writeBrief({ occasion, conversation, save, effects, run, plan: site.plan, ...unknown }).text || undefined;
 }
 
 export async function startSession(

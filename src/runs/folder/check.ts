@@ -2,15 +2,15 @@
 import { basename, join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
 import { clip } from '../../model/text.js';
+import { entryOf, isComment, linesOf, TRACE } from '../../model/trace.js';
 import { allowedEffectsIn, assertionsIn, objectiveIn, verifyIn } from './contract.js';
 import { listedIn } from './features.js';
-import { RESUME_FILES, RUN_FILES, type RunFile, readText, statOf, TRACE } from './files.js';
+import { RESUME_FILES, RUN_FILES, type RunFile, readText, statOf } from './files.js';
 import { stateIn } from './json.js';
 import { Markdown } from './markdown.js';
 import { isPlaceholderItem } from './placeholders.js';
 import { rubricIn, weightsProblem } from './rubric.js';
 import { newState } from './templates.js';
-import { entryOf, isComment, linesOf } from './trace.js';
 
 export interface Findings {
   warnings: string[];

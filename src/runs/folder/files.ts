@@ -1,5 +1,5 @@
 // Reads and writes the files of a run's folder, which people and unattended agents also edit.
-import { isUtf8 } from 'node:buffer';
+
 import {
   appendFileSync,
   chmodSync,
@@ -19,9 +19,10 @@ import { messageOf, QuicksaveError, systemCode } from '../../model/errors.js';
 import { MAX_RUN_FILE_BYTES } from '../../model/limits.js';
 import { relativeTo } from '../../model/paths.js';
 import { formatBytes } from '../../model/text.js';
+import { TRACE } from '../../model/trace.js';
+import { decode } from '../../store/decode.js';
 import { syncFolder } from '../../store/new-file.js';
 
-export const TRACE = 'trace.log';
 export const RESUME_FILES = ['contract.md', 'progress.md', 'state.json'] as const;
 export const RUN_FILES = [
   'contract.md',
@@ -42,16 +43,6 @@ export function unusable(problem: string, hint = 'Correct the file, then try aga
 /** Follows links. Nothing, where a file stands in a parent's place or links go round in a circle. */
 export function statOf(path: string): Stats | undefined {
   return existsSync(path) ? statSync(path) : undefined;
-}
-
-/** Text without its byte-order mark. A line that is not UTF-8 is read as Latin-1, so that writing it back loses nothing. */
-export function decode(bytes: Buffer): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder('utf-16le').decode(bytes);
-  if (isUtf8(bytes)) return new TextDecoder().decode(bytes);
-  const lines = bytes.toString('latin1').split('\n');
-  return lines
-    .map((line) => (isUtf8(Buffer.from(line, 'latin1')) ? decode(Buffer.from(line, 'latin1')) : line))
-    .join('\n');
 }
 
 export function readBytes(folder: string, name: string): Buffer | null {

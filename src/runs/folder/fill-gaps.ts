@@ -1,12 +1,12 @@
 import { readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { titleIn } from './contract.js';
-import { RUN_FILES, readText, statOf, writeText } from './files.js';
+import { RUN_FILES, type RunFile, readText, statOf, writeText } from './files.js';
 import { Markdown } from './markdown.js';
 import { newFiles, type RunDetails, runIdFrom } from './templates.js';
 
 /** Makes what is missing or blank, and gives the names. What is not `given` comes from the contract. */
-export function fillGaps(folder: string, given: Partial<RunDetails>): string[] {
+export function fillGaps(folder: string, given: Partial<RunDetails>, names: readonly RunFile[] = RUN_FILES): string[] {
   const contract = new Markdown(readText(folder, 'contract.md') ?? '');
   const files = newFiles({
     title: given.title ?? titleIn(contract) ?? basename(folder),
@@ -14,7 +14,7 @@ export function fillGaps(folder: string, given: Partial<RunDetails>): string[] {
     owner: given.owner ?? contract.field('owner') ?? 'me',
     mode: given.mode ?? contract.field('mode') ?? 'overnight',
   });
-  const gaps = RUN_FILES.filter((name) => !readText(folder, name)?.trim());
+  const gaps = names.filter((name) => !readText(folder, name)?.trim());
   for (const name of gaps) writeText(folder, name, files[name]);
   const artifacts = join(folder, 'artifacts');
   const isThere = statOf(artifacts)?.isDirectory();

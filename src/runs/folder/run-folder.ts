@@ -1,15 +1,16 @@
 import { basename } from 'node:path';
+import { entriesIn, entryOf, lineFor, type NewEntry, TRACE, type TraceEntry, timestamp } from '../../model/trace.js';
 import { checkFolder, type Findings } from './check.js';
 import { type Contract, contractIn } from './contract.js';
 import { withValue } from './edit-json.js';
 import { type Feature, featuresIn, withStatus } from './features.js';
-import { type RunFile, readText, TRACE, unusable, writeText } from './files.js';
+import { type RunFile, readText, unusable, writeText } from './files.js';
 import { fillGaps } from './fill-gaps.js';
 import { isObject, stateIn } from './json.js';
 import { Markdown } from './markdown.js';
 import { type Rubric, rubricIn } from './rubric.js';
 import type { RunDetails } from './templates.js';
-import { appendLines, entriesIn, keepHistory, lineFor, type NewEntry, type TraceEntry, timestamp } from './trace.js';
+import { appendLine, keepHistory } from './trace.js';
 
 /** The files of one run. Nothing is cached, since others edit them too, and an edit keeps all that it does not name. */
 export class RunFolder {
@@ -73,8 +74,11 @@ export class RunFolder {
     this.write('progress.md', progress.text);
   }
 
-  trace(entry: NewEntry): void {
-    appendLines(this.path, [lineFor(entry)]);
+  /** Gives the entry as it was written, on one line. */
+  trace(entry: NewEntry): TraceEntry {
+    const line = lineFor(entry);
+    appendLine(this.path, line);
+    return entryOf(line) as TraceEntry;
   }
 
   entries(): TraceEntry[] {

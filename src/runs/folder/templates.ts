@@ -1,10 +1,11 @@
 // What a new run's files hold.
+
+import { lineFor, timestamp } from '../../model/trace.js';
 import type { RunFile } from './files.js';
 import { asOneLine } from './markdown.js';
 import contract from './templates/contract.md';
 import evaluator from './templates/evaluator.md';
 import progress from './templates/progress.md';
-import { lineFor, timestamp } from './trace.js';
 
 export interface RunDetails {
   title: string;

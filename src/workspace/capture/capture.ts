@@ -7,6 +7,7 @@ import { pinCommit } from '../git/commits.js';
 import { isLinkedWorktree } from '../git/folders.js';
 import { isUnsafeForGit, repositoryAt } from '../git/repository.js';
 import { FOLDER, isUncommitted, repositoryIn, type WorkspaceManifest, type WorkspaceSettings } from '../manifest.js';
+import { findRuns, runsAmong } from '../runs/known.js';
 import { stopIgnoringEdited } from '../until-edited.js';
 import { Collector } from './collector.js';
 import { captureRepository, type InnerFolder } from './repository.js';
@@ -99,6 +100,12 @@ export async function captureWorkspace(
   const root = repositoryAt(context.root);
   const pending = await (root ? captureRepository(collector, root, '', 'root') : captureFolder(collector, ''));
   for (const folder of pending) pending.push(...(await captureInner(collector, folder)));
+  const known =
+    context.parents.length > 0
+      ? context.parents.flatMap(({ manifest }) => manifest.runs ?? [])
+      : runsAmong(collector.files, collector.disk);
+  const found = findRuns(collector.disk, settings.runList(), known);
+  const runs = found.length > 0 ? await (await import('../runs/capture.js')).addRuns(collector, found) : [];
   if (include.length > 0) await (await import('./included.js')).addIncludedFiles(collector, include);
   if (context.endangered?.length)
     await (await import('./endangered.js')).addIgnoredFiles(collector, context.endangered);
@@ -114,6 +121,7 @@ export async function captureWorkspace(
     leftOut: Array.from(collector.leftOut, ([path, reason]) => ({ path, reason })).sort(byPath),
     missing: [...inherited.values()].filter(({ from }) => !context.isOwnSave(from)),
     ...(include.length + exclude.length > 0 && { planned: { include, exclude, staged: collector.stagedButExcluded } }),
+    ...(runs.length > 0 && { runs }),
   };
   return {
     manifest,

@@ -5,6 +5,8 @@ import { below } from '../../model/paths.js';
 import { readHead } from '../git/commits.js';
 import { nulList } from '../git/git.js';
 import { type Repository, repositoryAt } from '../git/repository.js';
+import { addToList } from '../runs/known.js';
+import { joinTraces } from '../runs/load.js';
 import { checkOut } from '../saved-tree.js';
 import { type FileStep, type RepositorySteps, sameHead, type WorkspaceJournal } from './journal.js';
 import { FileWriter } from './write-files.js';
@@ -34,6 +36,7 @@ async function ignoredArrivals(paths: string[], root: string): Promise<string[]>
 export async function applyWorkspaceLoad(
   journal: WorkspaceJournal,
   context: ApplyContext,
+  runList: string,
 ): Promise<Partial<LoadReport>> {
   const { root, draft, onProgress } = context;
   const warnings: string[] = [];
@@ -69,9 +72,16 @@ export async function applyWorkspaceLoad(
   } finally {
     for (const { index } of repositories) index?.discard();
   }
+  const { runs = [] } = journal;
+  // The next save may descend from one that knows nothing of them.
+  addToList(
+    runList,
+    runs.map(({ run }) => run),
+  );
   return {
     warnings: [
       ...warnings,
+      ...joinTraces(runs, context),
       ...(await ignoredArrivals(journal.arrivals, root)),
       ...writer.editedSince.map((path) => `${path} was edited after the load began, so it was left as it is.`),
     ],

@@ -19,6 +19,7 @@ export function requireNoDisplacedWork(
   repositories: RepositorySteps[],
   present: WorkspaceManifest,
   history: KnownHistory,
+  traces: ReadonlySet<string>,
 ): void {
   const atRisk = new Map<string, string>();
   for (const entry of held) {
@@ -31,7 +32,7 @@ export function requireNoDisplacedWork(
       steps.filter(({ before, after }) => !sameIndexState(before, after)).map(({ path }) => path),
     );
     for (const change of staged) {
-      if (changing.has(change.path) && !change.intentToAdd)
+      if (changing.has(change.path) && !change.intentToAdd && !traces.has(joinPath(folder, change.path)))
         atRisk.set(stagedKey(folder, change), joinPath(folder, change.path));
     }
   }

@@ -5,6 +5,7 @@ import { byPath, covers, parentsOf } from '../../model/paths.js';
 import { identify } from '../../store/chunks.js';
 import { Disk } from '../disk.js';
 import { type Content, type FileEntry, objectOf, sameContent, type WorkspaceManifest } from '../manifest.js';
+import { isInRuns, isInUsualPlace } from '../runs/known.js';
 import type { SavedTree } from '../saved-tree.js';
 import type { FileStep } from './journal.js';
 import { inTheWay, requireClearWay } from './obstacles.js';
@@ -46,8 +47,10 @@ export async function planFileSteps(
   const disk = new Disk(context.root);
   const tracked = await present.inBase(wanted.keys());
   const tooLarge = new Set(present.manifest.leftOut.map(({ path }) => path));
+  // The save would have held every file of these, ignored or not.
+  const searched = present.manifest.runs?.filter((run) => isInUsualPlace(run) || saved.manifest.runs?.includes(run));
   const deletions = [...wanted]
-    .filter(([path, after]) => after === null && !saved.entries.has(path))
+    .filter(([path, after]) => after === null && !saved.entries.has(path) && !isInRuns(searched, path))
     .map(([path]) => path);
   const ignoredThen = await ignoredBySave(saved, deletions, objects);
   const neededFolders = new Set([...wanted].flatMap(([path, after]) => (after ? parentsOf(path) : [])));

@@ -38,6 +38,17 @@ export interface RepositorySteps {
   index: IndexStep[];
 }
 
+/** Joins a run's history with the save's. */
+export interface RunStep {
+  run: string;
+  /** The trace as the save has it. */
+  saved: Extract<Content, { type: 'file' }> | null;
+  /** The line that records the load. */
+  entry: string;
+  /** Whether the load changes the run's other files. */
+  isChanged: boolean;
+}
+
 export interface WorkspaceJournal {
   files: FileStep[];
   /** Folders that stay even if the load empties them. */
@@ -45,6 +56,7 @@ export interface WorkspaceJournal {
   repositories: RepositorySteps[];
   /** New files from another machine, which this one's rules may ignore. */
   arrivals: string[];
+  runs?: RunStep[];
 }
 
 export function sameHead(a: Head, b: Head): boolean {

@@ -2,8 +2,9 @@ import type { LoadContext, LoadPlan } from '../../model/bucket.js';
 import { QuicksaveError } from '../../model/errors.js';
 import type { PathRules } from '../../model/layers.js';
 import { MEMORY_FOLDER } from '../../model/memory.js';
-import { byPath, covers, isWithin, parentsOf, relativeTo } from '../../model/paths.js';
+import { byPath, covers, isWithin, joinPath, parentsOf, relativeTo } from '../../model/paths.js';
 import type { FileChange, LeftOut } from '../../model/save.js';
+import { TRACE } from '../../model/trace.js';
 import { Disk } from '../disk.js';
 import { excludedByAny } from '../excluded.js';
 import { isMangledName, repositoryAt } from '../git/repository.js';
@@ -18,6 +19,8 @@ import {
   type WorkspaceManifest,
 } from '../manifest.js';
 import { replacedCommitWarnings } from '../overlay-base.js';
+import { isInRuns, tracesIn } from '../runs/known.js';
+import { planRuns } from '../runs/load.js';
 import { SavedTree } from '../saved-tree.js';
 import { stopIgnoringEdited } from '../until-edited.js';
 import { requireIdle } from './busy.js';
@@ -152,8 +155,9 @@ export async function planWorkspaceLoad(
   requireKnownPaths(candidates, context);
   const chosen = new Set(isPartial ? context.paths : ['']);
   const [disk, exclusions] = [new Disk(context.root), new Set<string>()];
+  const traces = tracesIn(manifest, presentManifest);
   const paths = candidates.filter((path) => {
-    if (!covers(chosen, path) || context.overlook.includes(path)) return false;
+    if (!covers(chosen, path) || traces.has(path) || context.overlook.includes(path)) return false;
     // A load never rewinds memory, but a committed file that is missing would show as deleted.
     if (isWithin(MEMORY_FOLDER, path)) return !disk.stat(path) && !isPartial;
     if (rules.layerOf(path) === 'local') {
@@ -181,7 +185,7 @@ export async function planWorkspaceLoad(
   if (context.foreign && context.onConflict === 'refuse') {
     const ours = stopIgnoringEdited(context.root, rules.sharedSettings);
     const theirs = files.held.filter(({ path }) => !ours.includes(path));
-    requireNoDisplacedWork(theirs, repositories.steps, presentManifest, history);
+    requireNoDisplacedWork(theirs, repositories.steps, presentManifest, history, traces);
     if (shared && shared.id !== context.saveId)
       warnings.push(...discardedWorkWarnings(files.held, manifest, shared.manifest, presentManifest));
   }
@@ -189,6 +193,7 @@ export async function planWorkspaceLoad(
     warnings.push(...(await replacedCommitWarnings(manifest.base, files.steps, sides.present, context.draft.objects)));
 
   const steps = isPartial || merged ? files.steps : withCheckouts(files.steps, sides.saved);
+  const runs = await planRuns(sides, chosen, steps, context);
   const touched = new Set(steps.map(({ path }) => path));
   for (const { path, reason } of presentManifest.leftOut) {
     if (covers(chosen, path) && !isOverlay && !touched.has(path) && !sides.notInSave.has(path))
@@ -200,6 +205,7 @@ export async function planWorkspaceLoad(
   }
   for (const path of exclusions) warnings.push(`${path} was left as it is: the plan, now or in the save, excludes it.`);
   for (const { path, after } of steps) if (after?.type !== 'link') context.foresee?.(path, objectOf(after));
+  for (const { run, saved } of runs) if (saved) context.foresee?.(joinPath(run, TRACE), saved.object);
   for (const path of files.keptIgnored)
     warnings.push(
       `${path} differs from the save's, and was left as it is because it is ignored. To restore it, name it with --path.`,
@@ -232,10 +238,16 @@ export async function planWorkspaceLoad(
       keepFolders: [...savedFolders, currentFolder],
       repositories: repositories.steps,
       arrivals: context.foreign
-        ? steps.map(({ path }) => path).filter((path) => sides.saved.entries.get(path)?.change === 'added')
+        ? steps
+            .map(({ path }) => path)
+            .filter((path) => sides.saved.entries.get(path)?.change === 'added' && !isInRuns(manifest.runs, path))
         : [],
+      runs,
     },
-    keep: steps.flatMap(({ after, checkout }) => (checkout ? [] : (objectOf(after) ?? []))),
+    keep: [
+      ...steps.flatMap(({ after, checkout }) => (checkout ? [] : (objectOf(after) ?? []))),
+      ...runs.flatMap(({ saved }) => saved?.object ?? []),
+    ],
     async prepare() {
       for (const destination of isPartial ? [] : destinations) await destination.prepare();
     },

@@ -23,6 +23,8 @@ import {
 } from '../manifest.js';
 import { baseOfOverlay } from '../overlay-base.js';
 import { pathMatcher } from '../path-matcher.js';
+import { isInRuns, tracesIn } from '../runs/known.js';
+import { redactedTrace } from '../runs/travel.js';
 import type { SavedTree } from '../saved-tree.js';
 import { carryCommits } from './commits.js';
 
@@ -149,8 +151,16 @@ export async function prepareForTravel(
   const ignored = new Set(
     allIgnored.filter((path) => !/^\.quicksave(\/state|\/memory|\/workspace\.yaml$|$)/.test(path)),
   );
+  const included = new Set(context.include);
+  const traces = tracesIn(manifest);
+  const redacted = new Map(
+    saved.flatMap((entry) => {
+      const safe = traces.has(entry.path) && !covers(included, entry.path) && redactedTrace(entry, context);
+      return safe ? [[entry.path, safe]] : [];
+    }),
+  );
   const files = [
-    ...saved,
+    ...saved.map((entry) => redacted.get(entry.path) ?? entry),
     ...includedFromDisk(saved, ignored, context, rules),
     ...ignoredPlan(saved, new Set(allIgnored), context),
   ];
@@ -164,12 +174,15 @@ export async function prepareForTravel(
       versions.set(name, [...(versions.get(name) ?? []), ...entries.flatMap(({ object }) => object ?? [])]);
     }
   }
-  const included = new Set(context.include);
   const isPlanned = pathMatcher(manifest.planned?.include);
   // The save may be older than the exclusion.
   const exclusionOf = excludedByAny([context.plan.paths], new Disk(context.root));
   const withheld = new Map<string, string>();
   const surprises: string[] = [];
+  // A staged version is named by its hash, so it cannot be redacted.
+  const unstaged = new Set(
+    [...redacted.keys()].filter((path) => secretReason(path, versions.get(path)?.slice(1) ?? [], context)),
+  );
   let done = 0;
   for (const [path, objects] of versions) {
     context.onProgress({ task: 'Checking files for secrets', done: ++done, total: versions.size });
@@ -184,7 +197,7 @@ export async function prepareForTravel(
       (exclusionOf(path) && 'the plan excludes it') ??
       (tree.entries.get(path)?.change === 'ignored' && !isPlanned(path, false) && path !== PLAN_FILE
         ? 'it is ignored'
-        : secretReason(path, objects, context));
+        : secretReason(path, redacted.has(path) ? [] : objects, context));
     if (reason) withheld.set(path, reason);
   }
   // The other machine will need these too, so it is told that they exist.
@@ -196,7 +209,8 @@ export async function prepareForTravel(
   const asList = (reasons: Map<string, string>): LeftOut[] =>
     Array.from(reasons, ([path, reason]) => ({ path, reason })).sort(byPath);
   const travels = (folder: string, path: string): boolean =>
-    !withheld.has(joinPath(folder, path)) && rules.layerOf(joinPath(folder, path)) !== 'local';
+    ![withheld, unstaged].some((paths) => paths.has(joinPath(folder, path))) &&
+    rules.layerOf(joinPath(folder, path)) !== 'local';
   const missingBefore = isOverlay ? [] : manifest.missing.filter(({ path }) => !withheld.has(path));
   const travelling: WorkspaceManifest = {
     ...manifest,
@@ -218,8 +232,10 @@ export async function prepareForTravel(
       travelling.files.map(({ path }) => path),
     ));
   if (base) travelling.base = base;
+  if (isOverlay) delete travelling.runs;
   const neverSaved = [...ignored].filter(
-    (path) => !withheld.has(path) && !covers(included, path) && !isPlanned(path, true),
+    (path) =>
+      !withheld.has(path) && !covers(included, path) && !isPlanned(path, true) && !isInRuns(manifest.runs, path),
   );
   return {
     manifest: travelling,
@@ -227,7 +243,10 @@ export async function prepareForTravel(
     withheld: asList(withheld),
     ignored: neverSaved.map((path) => ({
       path,
-      reason: rules.layerOf(path) === 'local' ? 'local to this machine, so never read' : 'it is ignored',
+      reason:
+        rules.layerOf(path) === 'local'
+          ? 'local to this machine, so never read'
+          : `it is ignored${manifest.runs?.some((run) => isWithin(path, run)) ? ', apart from the runs in it' : ''}`,
     })),
     commits: carried.reduce((sum, { commits }) => sum + commits, 0),
     warnings: [

@@ -1,0 +1,118 @@
+// The commands that the durable-state skill's tool has too. Where they refuse, they use its words.
+import { existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { messageOf, QuicksaveError, systemCode } from '../../model/errors.js';
+import { joinPath, relativeTo } from '../../model/paths.js';
+import { shortId } from '../../model/text.js';
+import { TRACE } from '../../model/trace.js';
+import { type Findings, isHalfMade, NEVER_WRITTEN } from '../../runs/folder/check.js';
+import { RESUME_FILES, statOf } from '../../runs/folder/files.js';
+import { fillGaps } from '../../runs/folder/fill-gaps.js';
+import { RunFolder } from '../../runs/folder/run-folder.js';
+import { decode } from '../../store/decode.js';
+import { hasStore } from '../../store/folder.js';
+import { withScratchFolder } from '../../store/scratch.js';
+import type { StoreDraft } from '../../store/store-draft.js';
+import { isRewritten } from '../../workspace/runs/histories.js';
+import { storeFolder } from '../location.js';
+import type { ProjectSite } from '../project-site.js';
+import type { RunCheck, RunFolders, RunInitOptions } from './api.js';
+import { registerRun } from './register.js';
+import { filesInSave } from './saved.js';
+
+const FILL_HINT = '`quicksave run init DIR --title TITLE --force` makes what is missing, and overwrites nothing.';
+
+const misused = (message: string, hint: string): QuicksaveError => new QuicksaveError('bad-argument', message, hint);
+
+/** The folder that the user means, which may not exist, and its name as it is printed. */
+export function runFolderAt(site: ProjectSite, given: string): { folder: RunFolder; dir: string } {
+  if (given.trim() === '') throw misused('the run folder has no name', 'Name one, such as .planning/loops/my-run.');
+  const dir = given.replace(/^~(?=$|\/)/, homedir).replace(/^(\.\/+)+(?=.)|(?<=.)\/+$/g, '');
+  const path = resolve(site.currentFolder, dir);
+  return { folder: new RunFolder(existsSync(path) ? realpathSync.native(path) : path), dir };
+}
+
+async function historyWarnings(site: ProjectSite, folder: RunFolder): Promise<string[]> {
+  const run = relativeTo(site.root, folder.path);
+  if (run === null || !hasStore(storeFolder(site.root))) return [];
+  const path = joinPath(run, TRACE);
+  const compare = async (draft: StoreDraft): Promise<string[]> => {
+    const head = site.timeline().readIfSound(site.timeline().head() ?? '')?.envelope;
+    const saved = head && (await filesInSave(site, draft, head, [path])).get(path);
+    if (!saved || !isRewritten(decode(saved), folder.read(TRACE) ?? '')) return [];
+    const id = shortId(head.metadata.id);
+    return [
+      `trace.log was rewritten since the last save; \`quicksave load ${id} --path\` with its path puts the entries back`,
+    ];
+  };
+  return site.run('read', compare, { isAboutMemory: true }).catch((error: unknown) => {
+    // A sandbox may allow no look at the store, and the folder can be checked without it.
+    if (!systemCode(error)) throw error;
+    return [`trace.log could not be compared with the last save: ${messageOf(error)}`];
+  });
+}
+
+const verdictOn = (dir: string, { warnings, failures }: Findings): RunCheck => ({
+  dir,
+  ok: failures.length === 0,
+  warnings,
+  failures,
+});
+
+async function check(site: ProjectSite, given: string): Promise<RunCheck> {
+  const { folder, dir } = runFolderAt(site, given);
+  const { warnings, failures } = folder.check(dir);
+  if (!statOf(folder.path)?.isDirectory()) return verdictOn(dir, { warnings, failures });
+  registerRun(site.root, folder.path);
+  return verdictOn(dir, { warnings: [...warnings, ...(await historyWarnings(site, folder))], failures });
+}
+
+async function init(
+  site: ProjectSite,
+  given: string,
+  { force, ...details }: RunInitOptions,
+): ReturnType<RunFolders['init']> {
+  const { folder, dir } = runFolderAt(site, given);
+  const stats = statOf(folder.path);
+  if (stats && !force)
+    throw misused(`${dir} already exists; use --force to fill missing files`, 'Nothing is overwritten.');
+  if (stats && !stats.isDirectory()) throw misused(`${dir} is not a folder`, 'Choose another name.');
+  const created = folder.fillGaps(details);
+  return { ...(await check(site, given)), created };
+}
+
+export function runFolders(site: ProjectSite): RunFolders {
+  return {
+    init: (given, options) => init(site, given, options),
+    check: (given) => check(site, given),
+
+    async trace(given, { kind, summary, actor }) {
+      const { folder, dir } = runFolderAt(site, given);
+      if (isHalfMade(folder.path)) fillGaps(folder.path, {}, NEVER_WRITTEN);
+      if (!statOf(join(folder.path, TRACE))?.isFile()) throw misused(`missing trace.log in ${dir}`, FILL_HINT);
+      const entry = folder.trace({ kind, actor: actor || 'agent', summary });
+      registerRun(site.root, folder.path);
+      return { file: join(dir, TRACE), entry };
+    },
+
+    async resume(given) {
+      const { folder, dir } = runFolderAt(site, given);
+      if (!statOf(folder.path)?.isDirectory()) throw misused(`missing run dir: ${dir}`, 'Check the path.');
+      const files = RESUME_FILES.map((name) => ({ name, text: folder.read(name) }));
+      const missing = files.filter(({ text }) => text === null).map(({ name }) => name);
+      if (missing.length > 0) throw misused(`cannot resume; missing ${missing.join(', ')} in ${dir}`, FILL_HINT);
+      registerRun(site.root, folder.path);
+      return { dir, files: files.map(({ name, text }) => ({ name, text: text ?? '' })) };
+    },
+
+    selfCheck: () =>
+      withScratchFolder(async (scratch) => {
+        const folder = new RunFolder(join(scratch, 'self-check'));
+        folder.fillGaps({ title: 'Self-check' });
+        folder.trace({ kind: 'verify', actor: 'quicksave', summary: 'The trace takes an entry' });
+        const { failures } = folder.check();
+        return { ok: failures.length === 0, failures };
+      }),
+  };
+}
