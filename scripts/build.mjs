@@ -49,7 +49,13 @@ const PACKAGE_PARTS = ['commander', 'yaml', 'zod'];
 // What a bundle never calls for, among the modules that are imported on demand: `importer -> module`.
 const EXPORT_AND_LOAD = /bucket\.ts -> .*\/(check|travel|carry|pack|arrive|load\/plan)\.ts$/;
 const WIRING_AND_SETUP = /adapter\.ts -> .*\/(wiring|setup)\.ts$/;
-const NOT_FOR_HOOKS = [EXPORT_AND_LOAD, /bucket\.ts -> .*\/load\/apply\.ts$/, /adapter\.ts -> .*\/transfer\.ts$/];
+const HEADLESS = /adapter\.ts -> .*\/headless\.ts$/;
+const NOT_FOR_HOOKS = [
+  HEADLESS,
+  EXPORT_AND_LOAD,
+  /bucket\.ts -> .*\/load\/apply\.ts$/,
+  /adapter\.ts -> .*\/transfer\.ts$/,
+];
 const LEFT_OUT = {
   'hook-work': NOT_FOR_HOOKS,
   'hook-routine': [...NOT_FOR_HOOKS, WIRING_AND_SETUP, /hooked\/events\.ts -> .*\/(start|setup\/\w+)\.ts$/],
@@ -58,6 +64,7 @@ const LEFT_OUT = {
     EXPORT_AND_LOAD,
     /^src\/(cli\/.*|project\/(project|memory\/memories|(plan|runs)\/operations)\.ts) ->/,
     WIRING_AND_SETUP,
+    HEADLESS,
   ],
 };
 

@@ -1,8 +1,9 @@
 import type { AgentSetup } from './agent-setup.js';
+import type { Headless } from './headless.js';
 import type { Pin, Wiring } from './hook.js';
 import type { SecretFilter } from './secrets.js';
 import type { Message, Step } from './step.js';
-import type { Briefing, CompactionBoundary, Passage, Task, TranscriptFacts, Turn } from './turn.js';
+import type { Briefing, CompactionBoundary, Passage, Task, TranscriptFacts, Turn, Usage } from './turn.js';
 
 /** A session as it lies in an agent's own folder. */
 export interface NativeSession {
@@ -39,6 +40,8 @@ export interface TranscriptSink {
   boundary?(boundary: CompactionBoundary): void;
   briefing?(briefing: Briefing): void;
   passage?(passage: Passage): void;
+  /** What a subagent's record adds to its usage, where such records make no turns. */
+  subagentUsage?(usage: Usage): void;
 }
 
 export interface TranscriptReader {
@@ -100,6 +103,7 @@ export interface AgentAdapter {
   wiring(): Promise<Wiring>;
   setup(): Promise<AgentSetup>;
   transfer(): Promise<AgentTransfer>;
+  headless(): Promise<Headless>;
   /** The agent's own folder on this machine. */
   folder(): string;
   /** Where it keeps notes of its own on a repository, if it does. */

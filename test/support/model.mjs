@@ -1,6 +1,6 @@
 // A scripted Messages API on loopback. Like the real one, it rejects a history that breaks the documented rules.
 import { createHash, randomUUID } from 'node:crypto';
-import { hasHalfSurrogate, nextReply, serve } from './apis/server.mjs';
+import { hasHalfSurrogate, nextReply, refusal, serve } from './apis/server.mjs';
 
 const signatureOf = (text) => `signed-${createHash('sha256').update(text).digest('base64')}`;
 
@@ -75,10 +75,10 @@ function* events(model, content) {
 }
 
 /** A reply is text, a block, a list of those, or a function from the request to one. A block may claim `inputTokens`. */
-export async function startModel({ replies = [], subagentReplies = [], reject = () => null }) {
+export async function startModel({ replies = [], subagentReplies = [], reject = () => null, script }) {
   const queues = { main: [...replies], subagent: [...subagentReplies] };
   const seen = { requests: [], rejections: [] };
-  const server = await serve(({ url, headers, body }) => {
+  const server = await serve(async ({ url, headers, body }) => {
     if (!/^\/v1\/messages(\?|$)/.test(url)) return null;
     const fault = firstFault(body.messages) ?? reject(body);
     if (fault) {
@@ -87,7 +87,8 @@ export async function startModel({ replies = [], subagentReplies = [], reject = 
     }
     const kind = headers['x-claude-code-agent-id'] ? 'subagent' : 'main';
     if (kind === 'main') seen.requests.push(body);
-    const blocks = [nextReply(queues[kind], body)].flat();
+    const blocks = [await (script?.(body) ?? nextReply(queues[kind], body))].flat();
+    if (blocks[0].status) return refusal(blocks[0]);
     return {
       events: events(
         body.model,

@@ -17,6 +17,7 @@ export const claudeCode: AgentAdapter = {
   wiring: async () => (await import('./wiring.js')).claudeCodeWiring,
   setup: async () => (await import('./setup.js')).claudeCodeSetup,
   transfer: async () => (await import('./transfer.js')).claudeCodeTransfer,
+  headless: async () => (await import('./headless.js')).claudeCodeHeadless,
   folder: configFolder,
   memoryFolder: autoMemoryFolder,
   sessions: projectSessions,

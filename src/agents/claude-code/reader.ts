@@ -54,6 +54,7 @@ class ClaudeCodeReader implements TranscriptReader {
   private readonly state: State;
   private readonly chain: Chain;
   private readonly log: TurnLog;
+  private countedOfSubagent: Counted = { messageId: null, usage: noUsage() };
 
   constructor(
     private readonly sink: TranscriptSink,
@@ -75,6 +76,11 @@ class ClaudeCodeReader implements TranscriptReader {
     const id = textOf(record.uuid);
     if (id) this.chain.add(id, record.isSidechain ? null : textOf(record.parentUuid), facts.messages);
     if (!record.isSidechain) this.readRecord(record);
+    else if (this.sink.subagentUsage && record.type === 'assistant') {
+      const usage = noUsage();
+      this.countedOfSubagent = countUsage(usage, fieldsOf(record.message), this.countedOfSubagent);
+      this.sink.subagentUsage(usage);
+    }
     const at = textOf(record.timestamp);
     if (this.sink.passage) for (const said of passagesIn(record)) this.sink.passage({ ...said, turn: facts.turns, at });
   }

@@ -16,6 +16,7 @@ export const codex: AgentAdapter = {
   wiring: async () => (await import('./wiring.js')).codexWiring,
   setup: async () => (await import('./setup.js')).codexSetup,
   transfer: async () => (await import('./transfer.js')).codexTransfer,
+  headless: async () => (await import('./headless.js')).codexHeadless,
   folder: codexHome,
   sessions: projectSessions,
   callingSession,

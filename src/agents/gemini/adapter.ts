@@ -15,6 +15,7 @@ export const gemini: AgentAdapter = {
   wiring: async () => (await import('./wiring.js')).geminiWiring,
   setup: async () => (await import('./setup.js')).geminiSetup,
   transfer: async () => (await import('./transfer.js')).geminiTransfer,
+  headless: async () => (await import('./headless.js')).geminiHeadless,
   folder: geminiFolder,
   sessions: projectSessions,
   callingSession,

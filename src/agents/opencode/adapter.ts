@@ -15,6 +15,7 @@ export const opencode: AgentAdapter = {
   wiring: async () => (await import('./wiring.js')).opencodeWiring,
   setup: async () => (await import('./setup.js')).opencodeSetup,
   transfer: async () => (await import('./transfer.js')).opencodeTransfer,
+  headless: async () => (await import('./headless.js')).opencodeHeadless,
   folder: dataFolder,
   sessions: projectSessions,
   callingSession,

@@ -15,6 +15,7 @@ export const pi: AgentAdapter = {
   wiring: async () => (await import('./wiring.js')).piWiring,
   setup: async () => (await import('./setup.js')).piSetup,
   transfer: async () => (await import('./transfer.js')).piTransfer,
+  headless: async () => (await import('./headless.js')).piHeadless,
   folder: agentFolder,
   sessions: projectSessions,
   callingSession,

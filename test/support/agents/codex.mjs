@@ -8,6 +8,7 @@ import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { parse, stringify } from 'smol-toml';
 import { customCall, functionCall, startResponses } from '../apis/responses.mjs';
+import { asking, served } from '../apis/script.mjs';
 import { sentTo } from '../apis/server.mjs';
 
 const VENDOR = fileURLToPath(
@@ -35,6 +36,25 @@ function itemOf(reply, { model }) {
 
 const summary = ({ input }) =>
   JSON.stringify(input.at(-1)).includes('CONTEXT CHECKPOINT COMPACTION') ? 'SUMMARY' : null;
+
+const history = ({ input }) =>
+  input.map(({ type, role, content }) => ({
+    texts: role === 'user' ? content.map(({ text }) => text) : [],
+    results: type?.endsWith('_call_output') ? 1 : 0,
+  }));
+
+const FORMS = {
+  text: (text) => ({ type: 'message', role: 'assistant', content: [{ type: 'output_text', text }] }),
+  shell: (shell, body) => itemOf({ shell }, body),
+  write([path, text], body) {
+    const lines = text.replace(/\n$/, '').replace(/^/gm, '+');
+    const patch = `*** Begin Patch\n*** Add File: ${path}\n${lines}\n*** End Patch`;
+    // A model that Codex does not know has no tool for patches. Codex picks them out of its commands.
+    return body.model === CODE_MODE_MODEL
+      ? customCall('exec', `text(await tools.apply_patch(${JSON.stringify(patch)}))`)
+      : itemOf({ shell: `apply_patch <<'PATCH'\n${patch}\nPATCH` }, body);
+  },
+};
 
 async function start(project, args, { replies, config = {}, env } = {}) {
   const api = await startResponses({ replies, itemOf, aside: summary });
@@ -107,6 +127,15 @@ export const codex = {
     editConfig(project.machine, ({ hooks }) => ({
       hooks: { ...hooks, state: { ...hooks?.state, ...Object.fromEntries(trusted) } },
     }));
+  },
+
+  async serve(machine, script) {
+    const api = await startResponses({ aside: summary, script: asking(script, history, FORMS) });
+    const id = providerOf(machine);
+    editConfig(machine, ({ model_providers: all }) => ({
+      model_providers: { [id]: { ...all[id], base_url: `${api.url}/v1` } },
+    }));
+    return served(api, { SHELL: '/bin/bash', SCRIPTED_API_KEY: 'dummy' });
   },
 
   /** `sandbox` is off unless asked for, since not every machine can start it. `config` overrides keys of config.toml. */

@@ -3,7 +3,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { startGemini } from '../apis/gemini.mjs';
+import { functionCall, startGemini } from '../apis/gemini.mjs';
+import { asking, served } from '../apis/script.mjs';
 import { sentTo } from '../apis/server.mjs';
 
 const installed = (path) => fileURLToPath(new URL(`../../agents/node_modules/${path}`, import.meta.url));
@@ -19,6 +20,26 @@ const SETTINGS = {
   tools: { useRipgrep: false },
 };
 
+const history = ({ contents }) =>
+  contents
+    .filter(({ role }) => role === 'user')
+    .flatMap(({ parts }) =>
+      parts.map(({ text, functionResponse }) => ({ texts: [text], results: functionResponse ? 1 : 0 })),
+    );
+
+const FORMS = {
+  text: (text) => ({ text }),
+  shell: (shell) => ({ shell }),
+  write: ([file_path, content]) => functionCall('write_file', { file_path, content }),
+};
+
+const envFor = (api) => ({
+  GEMINI_API_KEY: 'dummy',
+  GOOGLE_GEMINI_BASE_URL: api.url,
+  GEMINI_CLI_NO_RELAUNCH: 'true',
+  NODE_COMPILE_CACHE: installed('.cache/gemini'),
+});
+
 export const gemini = {
   name: 'gemini',
   instructionFile: 'GEMINI.md',
@@ -32,6 +53,15 @@ export const gemini = {
     project.machine.home.write({ '.gemini/trustedFolders.json': JSON.stringify({ [project.path]: 'TRUST_FOLDER' }) });
   },
 
+  async serve(machine, script) {
+    const api = await startGemini({ script: asking(script, history, FORMS) });
+    const settings = JSON.parse(machine.home.read('.gemini/settings.json'));
+    const general = { ...settings.general, maxAttempts: 1 };
+    machine.home.write({ '.gemini/settings.json': JSON.stringify({ ...settings, general }) });
+    machine.bin.write({ gemini: { text: `#!/bin/sh\nexec '${NODE}' '${PROGRAM}' "$@"\n`, mode: 0o755 } });
+    return served(api, envFor(api));
+  },
+
   /** With `--skip-trust` it runs in a folder that has not been approved, but without the project's hooks. */
   async run(project, prompt, { resume = ['gemini'], replies, env } = {}) {
     if (resume[0] !== 'gemini') throw new Error(`The resume command is ${resume.join(' ')}.`);
@@ -39,14 +69,7 @@ export const gemini = {
     const trust = project.machine.home.read('.gemini/trustedFolders.json') ? [] : ['--skip-trust'];
     const child = spawn(NODE, [PROGRAM, ...resume.slice(1), ...trust, '--yolo', '-o', 'json', '-p', prompt], {
       cwd: project.path,
-      env: {
-        ...project.machine.env,
-        GEMINI_API_KEY: 'dummy',
-        GOOGLE_GEMINI_BASE_URL: api.url,
-        GEMINI_CLI_NO_RELAUNCH: 'true',
-        NODE_COMPILE_CACHE: installed('.cache/gemini'),
-        ...env,
-      },
+      env: { ...project.machine.env, ...envFor(api), ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
       timeout: 120_000,
     });

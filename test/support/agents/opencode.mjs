@@ -5,7 +5,8 @@ import { basename } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { startChat } from '../apis/chat.mjs';
+import { chatHistory, startChat } from '../apis/chat.mjs';
+import { asking, served } from '../apis/script.mjs';
 import { sentTo } from '../apis/server.mjs';
 
 const PACKAGE = `opencode-${process.platform}-${process.arch}`;
@@ -90,6 +91,16 @@ export const opencode = {
 
   /** It has no trust step. */
   async approve() {},
+
+  async serve(_machine, script) {
+    const forms = {
+      text: (text) => ({ text }),
+      shell: (shell) => ({ shell }),
+      write: ([filePath, content]) => ({ tool: 'write', input: { filePath, content } }),
+    };
+    const model = await startChat([], asking(script, chatHistory, forms));
+    return served(model, { SHELL: '/bin/bash', SCRIPTED_MODEL_URL: model.url });
+  },
 
   async run(project, prompt, { resume, replies } = {}) {
     const args = ['run', '--format', 'json', ...resumeArguments(resume)];

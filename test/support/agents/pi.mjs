@@ -5,7 +5,8 @@ import { basename } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { startChat } from '../apis/chat.mjs';
+import { chatHistory, startChat } from '../apis/chat.mjs';
+import { asking, served } from '../apis/script.mjs';
 import { sentTo } from '../apis/server.mjs';
 
 const pinned = (path) => fileURLToPath(new URL(`../../agents/node_modules/${path}`, import.meta.url));
@@ -20,14 +21,26 @@ function resumeArguments(resume) {
   return resume.slice(1);
 }
 
+function pointAt(machine, model, cost) {
+  const provider = { baseUrl: `${model.url}/v1`, api: 'openai-completions', apiKey: 'dummy' };
+  const providers = {
+    [providerOf(machine)]: { ...provider, models: [{ id: 'scripted', contextWindow: 200_000, cost }] },
+  };
+  machine.home.write({ '.pi/agent/models.json': JSON.stringify({ providers }) });
+}
+
+const FORMS = {
+  text: (text) => ({ text }),
+  shell: (shell) => ({ shell }),
+  write: ([path, content]) => ({ tool: 'write', input: { path, content } }),
+};
+
 function driver(node, program) {
   async function start(project, args, { resume, replies }) {
     const { machine } = project;
     const all = [program, ...resumeArguments(resume), ...args];
     const model = await startChat(replies);
-    const provider = { baseUrl: `${model.url}/v1`, api: 'openai-completions', apiKey: 'dummy' };
-    const providers = { [providerOf(machine)]: { ...provider, models: [{ id: 'scripted', contextWindow: 200_000 }] } };
-    machine.home.write({ '.pi/agent/models.json': JSON.stringify({ providers }) });
+    pointAt(machine, model);
     const child = spawn(node, all, { cwd: project.path, env: { ...machine.env, ...QUIET }, timeout: 90_000 });
     return { model, child, exited: once(child, 'exit').finally(model.stop) };
   }
@@ -86,6 +99,12 @@ function driver(node, program) {
     async approve({ machine, path }) {
       const trusted = { ...JSON.parse(machine.home.read('.pi/agent/trust.json') ?? '{}'), [path]: true };
       machine.home.write({ '.pi/agent/trust.json': JSON.stringify(trusted) });
+    },
+
+    async serve(machine, script) {
+      const model = await startChat([], asking(script, chatHistory, FORMS));
+      pointAt(machine, model, { input: 2, output: 10, cacheRead: 0, cacheWrite: 0 });
+      return served(model, QUIET);
     },
 
     async run(project, prompt, options = {}) {

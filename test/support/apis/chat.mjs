@@ -1,6 +1,6 @@
 // A scripted Chat Completions API. Like the real one, it rejects a history that breaks the documented rules.
 import { randomUUID } from 'node:crypto';
-import { hasHalfSurrogate, nextReply, serve } from './server.mjs';
+import { hasHalfSurrogate, nextReply, refusal, serve } from './server.mjs';
 
 const LONGEST_CALL_ID = 40;
 
@@ -56,11 +56,18 @@ function events(model, reply) {
   ];
 }
 
+/** What a driver's `serve` tells its script of a request. */
+export const chatHistory = ({ messages }) =>
+  messages.map(({ role, content }) => ({
+    texts: role === 'user' ? [content].flat().map((part) => part.text ?? part) : [],
+    results: role === 'tool' ? 1 : 0,
+  }));
+
 /**
  * A reply is text, `{ text }`, `{ shell }`, `{ tool, input }`, or a function from the request to one.
  * An object may claim `inputTokens`.
  */
-export async function startChat(replies = []) {
+export async function startChat(replies = [], script) {
   const queue = [...replies];
   const seen = { requests: [], rejections: [] };
   const server = await serve(async ({ url, body }) => {
@@ -73,7 +80,8 @@ export async function startChat(replies = []) {
     // Titles and summaries are the requests that offer no tools.
     if (!body.tools?.length) return { events: events(body.model, { text: 'SUMMARY' }) };
     seen.requests.push(body);
-    const reply = await nextReply(queue, body);
+    const reply = await (script?.(body) ?? nextReply(queue, body));
+    if (reply.status) return refusal(reply);
     return { events: events(body.model, typeof reply === 'string' ? { text: reply } : reply) };
   });
   return { ...seen, ...server };

@@ -1,6 +1,6 @@
 // A scripted Gemini API on loopback. Like the real one, it rejects a history that breaks the documented rules.
 import { createHash } from 'node:crypto';
-import { hasHalfSurrogate, nextReply, serve } from './server.mjs';
+import { hasHalfSurrogate, nextReply, refusal, serve } from './server.mjs';
 
 /** The value that Google documents for a call that no Gemini model made. */
 const NO_SIGNATURE = 'skip_thought_signature_validator';
@@ -35,9 +35,9 @@ function responseOf(parts, promptTokenCount = 50) {
 }
 
 /** A reply is text, `{ shell }` or a part, and may claim `inputTokens`. Gemini CLI asks for summaries without streaming. */
-export async function startGemini({ replies = [] }) {
+export async function startGemini({ replies = [], script }) {
   const [queue, seen] = [[...replies], { requests: [], rejections: [] }];
-  const server = await serve(({ url, body }) => {
+  const server = await serve(async ({ url, body }) => {
     if (url.includes(':countTokens')) return { json: { totalTokens: 50 } };
     if (!/:(streamG|g)enerateContent/.test(url)) return null;
     const fault = firstFault(body.contents);
@@ -47,7 +47,8 @@ export async function startGemini({ replies = [] }) {
     }
     if (!url.includes(':stream')) return { json: responseOf([{ text: 'SUMMARY' }]) };
     seen.requests.push(body);
-    const reply = nextReply(queue, body);
+    const reply = await (script?.(body) ?? nextReply(queue, body));
+    if (reply.status) return refusal({ ...reply, error: { code: reply.status, ...reply.error } });
     const { shell, inputTokens, ...part } = typeof reply === 'string' ? { text: reply } : reply;
     const call = shell === undefined ? part : functionCall('run_shell_command', { command: shell });
     return { events: [responseOf([call], inputTokens)] };

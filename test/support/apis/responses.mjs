@@ -1,6 +1,6 @@
 // A scripted Responses API on loopback. Like the real one, it rejects a history that breaks the documented rules.
 import { createHash, randomUUID } from 'node:crypto';
-import { hasHalfSurrogate, nextReply, serve } from './server.mjs';
+import { hasHalfSurrogate, nextReply, refusal, serve } from './server.mjs';
 
 const SEALED = 'sealed:';
 const MAX_ID_LENGTH = 64;
@@ -78,7 +78,7 @@ function firstFault(input) {
  * A reply is text, an output item, a list of those, or a function from the request to one. An item may claim `inputTokens`.
  * `itemOf` turns a driver's own kinds of reply into items. `aside` answers a housekeeping request, or gives nothing.
  */
-export async function startResponses({ replies = [], itemOf = (item) => item, aside = () => null }) {
+export async function startResponses({ replies = [], itemOf = (item) => item, aside = () => null, script }) {
   const queue = [...replies];
   const seen = { requests: [], rejections: [] };
   const server = await serve(async ({ url, body }) => {
@@ -90,7 +90,9 @@ export async function startResponses({ replies = [], itemOf = (item) => item, as
     }
     const housekeeping = aside(body);
     if (!housekeeping) seen.requests.push(body);
-    const items = [housekeeping ?? (await nextReply(queue, body))]
+    const answer = housekeeping ?? (await (script?.(body) ?? nextReply(queue, body)));
+    if (answer.status) return refusal(answer);
+    const items = [answer]
       .flat()
       .map((reply) =>
         typeof reply === 'string'

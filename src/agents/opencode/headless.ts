@@ -1,0 +1,51 @@
+import { relative } from 'node:path';
+import type { Headless, Heard, Permissions, TurnRequest } from '../../model/headless.js';
+import { type Fields, fieldsOf, textOf } from '../records.js';
+
+/** The last rule that matches wins. A question that nobody answers would end the turn, where a denial does not. */
+function rulesFor({ writable, root }: TurnRequest): Fields {
+  // Paths are from the top of the repository, or from / where there is none.
+  const folders = typeof writable === 'string' ? [] : [root, '/'].map((top) => relative(top, writable.folder));
+  const edit = { '*': 'deny', ...Object.fromEntries(folders.map((folder) => [`${folder}/*`, 'allow'])) };
+  return { edit: folders.length > 0 ? edit : 'deny', bash: 'deny', external_directory: 'deny' };
+}
+
+function gapsOf({ writable }: Permissions): string[] {
+  if (writable === 'project')
+    return ['opencode has no sandbox, so it can write outside the project and reach the network.'];
+  return [
+    'opencode can run no commands, but keeps your MCP tools, and what your own settings allow for a path or an agent.',
+  ];
+}
+
+function read(event: Fields, earlier: Heard): Heard {
+  const part = fieldsOf(event.part);
+  const heard: Heard = typeof event.sessionID === 'string' ? { session: event.sessionID } : {};
+  if (event.type === 'text') return { ...heard, reply: textOf(part.text) ?? '' };
+  if (event.type === 'error') {
+    const { name, data } = fieldsOf(event.error);
+    const { message = name, statusCode } = fieldsOf(data);
+    return { ...heard, trouble: { message: String(message), status: Number(statusCode) } };
+  }
+  if (event.type !== 'step_finish') return heard;
+  // A model whose price it does not know costs 0.
+  const usd = Number(part.cost);
+  const cost = usd > 0 && { reportedUsd: (earlier.reportedUsd ?? 0) + usd };
+  return { ...heard, ...cost, trouble: null, isFinished: part.reason !== 'tool-calls' };
+}
+
+export const opencodeHeadless: Headless = {
+  traits: (permissions) => ({ cost: 'reported', gaps: gapsOf(permissions) }),
+  launch(request) {
+    const argv = [
+      'opencode',
+      'run',
+      '--format',
+      'json',
+      ...(request.resume === null ? [] : [`--session=${request.resume}`]),
+    ];
+    if (request.writable === 'project') return { argv: [...argv, '--auto'] };
+    return { argv, env: { OPENCODE_PERMISSION: JSON.stringify(rulesFor(request)) } };
+  },
+  listen: () => read,
+};

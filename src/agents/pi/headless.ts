@@ -1,0 +1,44 @@
+import type { Headless, Heard, Permissions } from '../../model/headless.js';
+import { type Fields, fieldsOf, listOf, textOf, textsOf } from '../records.js';
+
+function gapsOf({ writable }: Permissions): string[] {
+  if (writable === 'project') return ['pi has no sandbox, so it can write outside the project and reach the network.'];
+  return [
+    ...(writable === 'nothing'
+      ? []
+      : [
+          'pi cannot be held to one folder, so it gets no tool that writes or runs commands. It can only read and answer.',
+        ]),
+    'pi keeps the tools of your MCP servers.',
+  ];
+}
+
+/** It exits 0 even where the API refused. */
+function read(event: Fields, earlier: Heard): Heard {
+  if (event.type === 'session') return { session: String(event.id) };
+  const { role, content, usage, stopReason, errorMessage } = fieldsOf(event.message);
+  if (event.type !== 'message_end' || role !== 'assistant') return {};
+  // A model whose price it does not know costs 0.
+  const usd = Number(fieldsOf(fieldsOf(usage).cost).total);
+  const reply = textsOf(listOf(content).map(fieldsOf)).join('\n');
+  const hasFailed = stopReason === 'error' || stopReason === 'aborted';
+  return {
+    trouble: hasFailed ? { message: textOf(errorMessage) ?? `The request ended as ${stopReason}.` } : null,
+    isFinished: stopReason !== 'toolUse',
+    ...(reply && { reply }),
+    ...(usd > 0 && { reportedUsd: (earlier.reportedUsd ?? 0) + usd }),
+  };
+}
+
+export const piHeadless: Headless = {
+  traits: (permissions) => ({ cost: 'reported', gaps: gapsOf(permissions) }),
+  launch: ({ resume, writable }) => ({
+    argv: [
+      ...['pi', '--mode', 'json'],
+      ...(writable === 'project' ? [] : ['--tools', 'read,grep,find,ls']),
+      ...(resume === null ? [] : ['--session', resume]),
+      '-p',
+    ],
+  }),
+  listen: () => read,
+};

@@ -1,0 +1,84 @@
+// One turn of an agent with nobody at the keyboard.
+import type { Usage } from './turn.js';
+
+export interface Permissions {
+  /** What it may write: all of the project, one folder in it (an absolute path), or nothing. */
+  writable: 'project' | { folder: string } | 'nothing';
+  /** Whether the contract allows any outside effect, so that a sandbox must leave the network open. */
+  allowsEffects: boolean;
+}
+
+export interface TurnRequest extends Permissions {
+  prompt: string;
+  /** The top of the project. */
+  root: string;
+  /** The session to carry on, or null for a new one. */
+  resume: string | null;
+  /** The money that is left, for an agent that can hold itself to that. */
+  budgetUsd: number | null;
+}
+
+export interface TurnProgress {
+  /** Null until the agent has said. */
+  session: string | null;
+  /** Of this turn alone, its subagents included. */
+  usage: Usage;
+  /** What the agent says that the turn has cost, or null if it has not said. */
+  reportedUsd: number | null;
+}
+
+export interface TurnResult extends TurnProgress {
+  /**
+   * `limit`: a rate or usage limit, or an overloaded service. `silent`: the watchdog stopped it.
+   * `budget`: it stopped itself at `budgetUsd`. `aborted`: the caller stopped it.
+   */
+  ending: 'finished' | 'error' | 'limit' | 'silent' | 'budget' | 'aborted';
+  /** Its last message. */
+  reply: string;
+  /** The cause in a line or two, unless it finished. */
+  message: string;
+  /** When a limit lifts, where the agent has said. */
+  retryAtMs: number | null;
+}
+
+export interface Traits {
+  /** `enforced`: it holds itself to `budgetUsd`. `reported`: it says what a turn has cost. */
+  cost: 'enforced' | 'reported' | 'none';
+  /** What it cannot enforce, in sentences for the user. */
+  gaps: string[];
+}
+
+export interface Launch {
+  /** The prompt is not among them: it goes to stdin. */
+  argv: string[];
+  env?: Record<string, string>;
+}
+
+/** An error, as the agent's program tells of it. Never what the model said. */
+export interface Trouble {
+  message: string;
+  /** Of the API's answer. */
+  status?: number;
+  isOverBudget?: boolean;
+}
+
+/** What an event of the agent's output says. Each field takes the place of what earlier events said. */
+export interface Heard {
+  session?: string;
+  reply?: string;
+  /** Null once the agent has got over it. */
+  trouble?: Trouble | null;
+  /** Whether the model has had its last word. */
+  isFinished?: boolean;
+  reportedUsd?: number;
+  retryAtMs?: number | null;
+}
+
+/** How to run one agent with nobody at the keyboard. */
+export interface Headless {
+  traits(permissions: Permissions): Traits;
+  /** `scratch` is an empty private folder that lasts as long as the turn. */
+  launch(request: TurnRequest, scratch: string): Launch;
+  /** Called before the program starts. Gives a reader of the JSON lines that it prints. */
+  listen(request: TurnRequest): (event: Record<string, unknown>, earlier: Heard) => Heard;
+}

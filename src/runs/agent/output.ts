@@ -1,0 +1,54 @@
+// Follows what an agent's program prints, in bounded memory.
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { stripVTControlCharacters } from 'node:util';
+import { parseRecord } from '../../agents/records.js';
+import type { Headless, Heard } from '../../model/headless.js';
+import { MAX_LINE_BYTES } from '../../model/limits.js';
+import { splitLines } from '../../store/lines.js';
+
+const KEPT_STDERR = 4000;
+
+export class Output {
+  readonly heard: Heard = {};
+  /** Grows whenever anything is printed. */
+  bytes = 0;
+  private stderr = '';
+  private pieces: Buffer[] = [];
+  private lineBytes = 0;
+
+  constructor(
+    child: ChildProcessWithoutNullStreams,
+    private readonly read: ReturnType<Headless['listen']>,
+  ) {
+    child.stdout.on('data', (block: Buffer) => this.take(block)).on('end', () => this.endLine());
+    child.stderr.setEncoding('utf8').on('data', (text: string) => {
+      this.bytes += text.length;
+      this.stderr = (this.stderr + text).slice(-KEPT_STDERR);
+    });
+  }
+
+  /** The last lines on stderr, less any stack trace. */
+  complaint(): string {
+    const lines = stripVTControlCharacters(this.stderr).split('\n');
+    return lines
+      .filter((line) => /\w/.test(line) && !/^\s+at /.test(line))
+      .slice(-3)
+      .join('\n');
+  }
+
+  private take(block: Buffer): void {
+    this.bytes += block.length;
+    for (const { bytes, ended } of splitLines([block])) {
+      this.lineBytes += bytes.length;
+      if (this.lineBytes > MAX_LINE_BYTES) this.pieces = [];
+      else this.pieces.push(bytes);
+      if (ended) this.endLine();
+    }
+  }
+
+  private endLine(): void {
+    const event = parseRecord(Buffer.concat(this.pieces));
+    [this.pieces, this.lineBytes] = [[], 0];
+    if (event) Object.assign(this.heard, this.read(event, this.heard));
+  }
+}
