@@ -81,4 +81,6 @@ export interface Headless {
   launch(request: TurnRequest, scratch: string): Launch;
   /** Called before the program starts. Gives a reader of the JSON lines that it prints. */
   listen(request: TurnRequest): (event: Record<string, unknown>, earlier: Heard) => Heard;
+  /** For an agent that tells only on stderr that it is trying a request again: the cause, if this line does. */
+  retryIn?(line: string): string | null;
 }

@@ -9,17 +9,22 @@ import { MAX_TEXT_LENGTH } from '../turn-log.js';
 
 const EDITING_TOOLS = ['write_file', 'replace'];
 
-/** A pattern is matched against a call's arguments as JSON. */
+/** A pattern is matched against a call's arguments as JSON, with a NUL around each. */
 function rulesFor({ writable, root }: TurnRequest): Fields[] {
   const denial = { toolName: [...EDITING_TOOLS, 'run_shell_command'], decision: 'deny', priority: 900 };
   if (typeof writable === 'string') return [denial];
   const inJson = (path: string): string => escapeRegExp(JSON.stringify(path).slice(1, -1));
-  const folder = [writable.folder, relative(root, writable.folder)].map(inJson).join('|');
-  // Gemini CLI decodes a % in a path.
-  const argsPattern = `"file_path":"(?:${folder})/(?![^"]*\\.\\./)[^"%\\\\]+"`;
+  const edits = (path: string, decision: string, priority: number): Fields => ({
+    toolName: EDITING_TOOLS,
+    argsPattern: `\\x00"file_path":"${path}`,
+    decision,
+    priority,
+  });
   return [
     denial,
-    { toolName: EDITING_TOOLS, argsPattern, decision: 'allow', priority: 901 },
+    ...[writable.folder, relative(root, writable.folder)].map((folder) => edits(`${inJson(folder)}/`, 'allow', 901)),
+    // Ways back out of the folder: two dots, plain, encoded, or split by a character that Gemini CLI drops.
+    ...['/\\.\\./', '%2[eEfF]', '\\\\u0000'].map((way) => edits(`[^\\x00]*${way}`, 'deny', 902)),
     { toolName: '*', mcpName: OUR_SERVER, decision: 'allow', priority: 901 },
   ];
 }
@@ -68,4 +73,5 @@ export const geminiHeadless: Headless = {
     ],
   }),
   listen,
+  retryIn: (line) => /^Attempt \d+ failed.*Retrying/.exec(line)?.[0] ?? null,
 };

@@ -2,6 +2,9 @@ import { relative } from 'node:path';
 import type { Headless, Heard, Permissions, TurnRequest } from '../../model/headless.js';
 import { type Fields, fieldsOf, textOf } from '../records.js';
 
+/** It retries a limit for as long as that lasts, and says so only in its log. */
+const LOG_ERRORS = ['--print-logs', '--log-level', 'ERROR'];
+
 /** The last rule that matches wins. A question that nobody answers would end the turn, where a denial does not. */
 function rulesFor({ writable, root }: TurnRequest): Fields {
   // Paths are from the top of the repository, or from / where there is none.
@@ -42,10 +45,12 @@ export const opencodeHeadless: Headless = {
       'run',
       '--format',
       'json',
+      ...LOG_ERRORS,
       ...(request.resume === null ? [] : [`--session=${request.resume}`]),
     ];
     if (request.writable === 'project') return { argv: [...argv, '--auto'] };
     return { argv, env: { OPENCODE_PERMISSION: JSON.stringify(rulesFor(request)) } };
   },
   listen: () => read,
+  retryIn: (line) => /message="stream error".* small=false .*error\.error="(.*)"/.exec(line)?.[1] ?? null,
 };

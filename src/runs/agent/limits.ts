@@ -3,7 +3,7 @@ import type { Trouble } from '../../model/headless.js';
 
 const LIMIT_STATUSES = [429, 503, 529];
 const LIMIT_WORDS =
-  /\b(rate|usage)[ _-]?limit|hit your .{0,30}limit|(hour|daily|weekly|session) limit|too many requests|overloaded|at capacity|high demand|resource.{1,9}exhausted|exhausted your|quota exceeded|(^|status:? |code\W{1,4}|error:? )(429|503|529)\b/i;
+  /\b(rate|usage)[ _-]?limit|hit your .{0,30}limit|(hour|daily|weekly|session) limit|too many requests|overloaded|at capacity|high demand|resource.{1,9}exhausted|exhausted your|quota (exceeded|increase|limit)|(^|status:? |code\W{1,4}|error:? )(429|503|529)\b/i;
 /** These come with status 429 too, but no wait lifts them. */
 const UNPAID = /insufficient[ _](quota|balance)|credit balance|quota exceeded\. check your plan|request too large/i;
 const UNIT_MS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };

@@ -10,8 +10,9 @@ const KEPT_STDERR = 4000;
 
 export class Output {
   readonly heard: Heard = {};
-  /** Grows whenever anything is printed. */
+  /** Grows whenever anything is printed, except news of retries, which may go on for ever. */
   bytes = 0;
+  private retry: string | null = null;
   private stderr = '';
   private pieces: Buffer[] = [];
   private lineBytes = 0;
@@ -19,12 +20,20 @@ export class Output {
   constructor(
     child: ChildProcessWithoutNullStreams,
     private readonly read: ReturnType<Headless['listen']>,
+    retryIn: Headless['retryIn'],
   ) {
     child.stdout.on('data', (block: Buffer) => this.take(block)).on('end', () => this.endLine());
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
-      this.bytes += text.length;
+      const unended = this.stderr.slice(this.stderr.lastIndexOf('\n') + 1);
+      for (const line of (unended + text).split('\n').slice(0, -1)) this.retry = retryIn?.(line) ?? this.retry;
+      if (this.retry === null) this.bytes += text.length;
       this.stderr = (this.stderr + text).slice(-KEPT_STDERR);
     });
+  }
+
+  /** What it has said by now, with the cause of a retry that nothing has followed. */
+  lastWords(): Heard {
+    return { ...this.heard, ...(this.retry !== null && { trouble: { message: this.retry } }) };
   }
 
   /** The last lines on stderr, less any stack trace. */
@@ -38,6 +47,7 @@ export class Output {
 
   private take(block: Buffer): void {
     this.bytes += block.length;
+    this.retry = null;
     for (const { bytes, ended } of splitLines([block])) {
       this.lineBytes += bytes.length;
       if (this.lineBytes > MAX_LINE_BYTES) this.pieces = [];

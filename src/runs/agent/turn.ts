@@ -77,7 +77,7 @@ async function runIn(
   if (signal.aborted) return { ...progress, reply: '', ...verdictOn({ by: 'caller' }, {}) };
 
   const child = startMarked(argv, { cwd: request.root, env: { ...ownEnvironment(), ...options.env, ...env }, marker });
-  const output = new Output(child, read);
+  const output = new Output(child, read, headless.retryIn);
   const closed = new Promise((done) => child.on('close', done));
   let exit = null as { fault(): string | null } | null;
   child.on('error', (error) => {
@@ -123,7 +123,7 @@ async function runIn(
   let lastWords: Heard;
   try {
     by = await watch();
-    lastWords = { ...output.heard };
+    lastWords = output.lastWords();
   } finally {
     await stopMarked(marker, child.pid);
     await Promise.race([closed, sleep(DRAIN_MS, null, { ref: false })]);

@@ -2,7 +2,7 @@
 import { onTestFinished } from 'vitest';
 
 /** Agents put context of their own among the user's messages: in tags, under a heading, or as a brief. */
-const INJECTED = /^\s*(<[a-z][\w -]*[ >]|# AGENTS\.md|\[Request interrupted)/i;
+const INJECTED = /^\s*(<[a-z][\w -]*[ >]|# AGENTS\.md|\[(Quicksave|Request interrupted))/i;
 
 /**
  * `script({ prompt, calls, sent })` is told the latest prompt, the number of tool results since, and the request as JSON.
