@@ -56,7 +56,13 @@ describe('init and uninstall', () => {
 
     expect(below.quicksave('init')).toMatchObject({
       root: project.path,
-      changed: [SETTINGS, COMMAND, '.git/info/exclude', expect.stringMatching(/é\/\.claude\.json$/)],
+      changed: [
+        SETTINGS,
+        COMMAND,
+        '.claude/skills/quicksave-run/SKILL.md',
+        '.git/info/exclude',
+        expect.stringMatching(/é\/\.claude\.json$/),
+      ],
       warnings: [],
     });
     const wired = state();

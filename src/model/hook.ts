@@ -133,6 +133,8 @@ export interface OwnServer {
 /** Puts Quicksave into an agent's settings for a project, and takes it out again. */
 export interface Wiring {
   settingsPath: string;
+  /** Where it reads a project's skills, if that is not `.agents/skills`. */
+  skillsFolder?: string;
   /** Left out where `install` registers the server too. */
   ownServer?: OwnServer;
   /** The project paths that now hold our wiring and nothing that people would share. Git is told to ignore them. */

@@ -13,6 +13,7 @@ const SHARED_POLICY =
 const RUN_BY_TOOLS =
   /(^|\/)(\.envrc$|\.(husky|githooks)(\/|$)|\.vscode\/(tasks|settings|mcp)\.json$|\.pre-commit-config\.yaml$|\.?lefthook\.ya?ml$)/i;
 const OUR_LEFTOVERS = /(^|\/)\.quicksave(\/state(\/|$)|-partial$)/i;
+const OUR_SKILL = /(^|\/)\.\w+\/skills\/quicksave-run\/SKILL\.md$/i;
 /** Memory has a bucket of its own, which no load rewinds, so its files are left alone even where git tracks them. */
 const MEMORY = /^\.quicksave\/memory(\/|$)/i;
 
@@ -26,6 +27,7 @@ export function pathRules(root: string, agents: readonly AgentAdapter[]): PathRu
   const layerOf: PathRules['layerOf'] = (path) => {
     if (
       OUR_LEFTOVERS.test(path) ||
+      OUR_SKILL.test(path) ||
       MEMORY.test(path) ||
       agents.some(({ localPaths }) => localPaths.test(path)) ||
       covers(localFolders, path.toLowerCase())

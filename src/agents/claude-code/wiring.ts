@@ -97,6 +97,7 @@ function problems(root: string): string[] {
 
 export const claudeCodeWiring: Wiring = {
   settingsPath: LOCAL_SETTINGS,
+  skillsFolder: '.claude/skills',
   ownServer,
   dryStart: ['claude', '--init-only'],
   install,

@@ -1,11 +1,14 @@
 // Keeps our wiring out of `git status`, through ignore files that are never committed.
+
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { HOOK_DIALECTS } from '../../agents/hook-registry.js';
 import { AGENTS } from '../../agents/registry.js';
+import type { Wiring } from '../../model/hook.js';
 import { below, isWithin } from '../../model/paths.js';
 import { gitFoldersAt, worktreeFolders } from '../../workspace/git/folders.js';
 import { ruleUntilEdited } from '../../workspace/until-edited.js';
+import { ownedSkill, skillsFolderOf } from './skill.js';
 
 const [START, END] = ['# Added by quicksave init', '# End of quicksave init'];
 const OUR_BLOCK = new RegExp(`^${START}\\r?\\n[^]*?^${END}(\\r?\\n|$)`, 'm');
@@ -43,9 +46,7 @@ export function setExcludes(root: string, paths: readonly string[]): string[] {
   return folders ? setBlock(join(folders.commonFolder, 'info', 'exclude'), rules) : [];
 }
 
-/** A plain folder may become a repository, and be committed whole. So it gets an ignore file beside the agent's settings. */
-export function setIgnoresBeside(root: string, settingsPath: string, paths: readonly string[]): string[] {
-  const folder = posix.dirname(settingsPath);
+function setIgnoresIn(root: string, folder: string, paths: readonly string[]): string[] {
   const file = join(root, folder, '.gitignore');
   const inside = paths.filter((path) => isWithin(folder, path));
   const isOurs = inside.length > 0 && textOf(file).replace(OUR_BLOCK, '') === '';
@@ -53,6 +54,12 @@ export function setIgnoresBeside(root: string, settingsPath: string, paths: read
     ...inside.map((path) => ruleFor(join(root, folder), below(folder, path), path)),
     ...(isOurs ? ['/.gitignore'] : []),
   ]);
+}
+
+/** A plain folder may become a repository, and be committed whole. So it gets ignore files beside the agent's settings and skills. */
+export function setIgnoresBeside(root: string, wiring: Wiring, paths: readonly string[]): string[] {
+  const folders = new Set([wiring.settingsPath, skillsFolderOf(wiring)].map((path) => posix.dirname(path)));
+  return [...folders].flatMap((folder) => setIgnoresIn(root, folder, paths));
 }
 
 /** Has git ignore exactly the files that are wholly ours. One that a person has since added to is theirs to commit and save. */
@@ -66,10 +73,10 @@ export async function excludeWiring(root: string): Promise<string[]> {
     if (wired.length === 0) continue;
     const wiring = await agent.wiring();
     // One list serves every worktree, so a file must be wholly ours in all of them.
-    const lists = wired.map((folder) => wiring.owned(folder));
+    const lists = wired.map((folder) => [...wiring.owned(folder), ...ownedSkill(folder, wiring)]);
     const paths = (lists[0] ?? []).filter((path) => lists.every((list) => list.includes(path)));
     owned.push(...paths);
-    if (!gitFoldersAt(root)) changed.push(...setIgnoresBeside(root, wiring.settingsPath, paths));
+    if (!gitFoldersAt(root)) changed.push(...setIgnoresBeside(root, wiring, paths));
   }
-  return [...changed, ...setExcludes(root, owned)];
+  return [...changed, ...setExcludes(root, [...new Set(owned)])];
 }

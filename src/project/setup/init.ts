@@ -14,6 +14,7 @@ import { excludeWiring } from './excludes.js';
 import { writeLauncher } from './launcher.js';
 import { forEachServer } from './own-server.js';
 import { speedUpHooks } from './program.js';
+import { installSkill } from './skill.js';
 
 export interface InitResult {
   root: string;
@@ -42,14 +43,16 @@ async function wireOne(
 ): Promise<Omit<Wired, 'launcher' | 'agents'>> {
   const wiring = await agent.wiring();
   const { changed, warnings } = wiring.install(root, launcher);
+  const skill = installSkill(root, wiring);
   const owned = wiring.owned(root);
   const tracked = (await repositoryAt(root)?.git.fields(['ls-files', '-z', '--', wiring.settingsPath, ...owned])) ?? [];
   const shared = changed.filter((path) => !owned.includes(path));
   return {
-    changed,
+    changed: [...changed, ...skill.changed],
     approvals: (wiring.approvals?.(root) ?? []).map((step) => ({ agent: agent.name, step })),
     warnings: [
       ...warnings,
+      ...skill.warnings,
       ...wiring.problems(root),
       ...tracked
         .filter((path) => owned.includes(path))

@@ -15,6 +15,7 @@ import { mainCheckout, requireProjectFolder, storeFolder } from '../location.js'
 import type { ProjectSite } from '../project-site.js';
 import { setExcludes, setIgnoresBeside } from './excludes.js';
 import { forEachServer } from './own-server.js';
+import { removeSkill } from './skill.js';
 
 export interface UninstallResult {
   /** The files that our entries were taken out of. */
@@ -60,7 +61,10 @@ async function purge(site: ProjectSite): Promise<string | null> {
 
 /** A file with nothing left in it is deleted, unless the user had committed it like that. */
 async function unwire(folder: string, wiring: Wiring): Promise<string[]> {
-  const [ignores, changed] = [setIgnoresBeside(folder, wiring.settingsPath, []), wiring.remove(folder)];
+  const [ignores, changed] = [
+    setIgnoresBeside(folder, wiring, []),
+    [...removeSkill(folder, wiring), ...wiring.remove(folder)],
+  ];
   for (const path of changed.filter((name) => !existsSync(join(folder, name)))) {
     const git = repositoryAt(folder)?.git;
     const staged = await git?.lookUp(['cat-file', 'blob', `:${path}`]);
