@@ -2,6 +2,13 @@ import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
+  // As the build does, for tests that import from src/.
+  plugins: [
+    {
+      name: 'markdown-as-text',
+      transform: (text, path) => (path.endsWith('.md') ? `export default ${JSON.stringify(text)}` : null),
+    },
+  ],
   test: {
     include: ['test/**/*.test.mjs'],
     exclude: ['**/node_modules/**'],

@@ -2,6 +2,7 @@
 import { appendFileSync, existsSync } from 'node:fs';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { open } from '../dist/index.js';
+import { HookedSession } from './support/hooks.mjs';
 import { machines, scratch, twoClones } from './support/machine.mjs';
 
 const RUN = '.planning/loops/night';
@@ -222,4 +223,20 @@ it('leads the brief with the active run', async () => {
   expect(await lead(id)).toMatch(/Item 3$/);
   vi.stubEnv('QUICKSAVE_RUN', '.planning/loops/over');
   expect(await lead()).toContain('Build over.');
+});
+
+it("tells a new session of the run, and a fresh one of the save's step", async () => {
+  const here = machines().a.repository({ '.gitignore': '.planning\n' });
+  const project = await working(here);
+  await project.begin();
+  project.put('progress.md', '## Current Step\nItem 3');
+  here.quicksave('init');
+  const session = new HookedSession(here);
+  expect(session.start().toModel).toContain('Current step: Item 3');
+  session.turn('Carry on');
+  const saved = await project.head();
+  project.put('progress.md', '## Current Step\nItem 4');
+  const { id } = here.quicksave('load', saved, '--fresh').session;
+  const [, text] = Object.entries(here.machine.home.files()).find(([path]) => path.endsWith(`${id}.jsonl`));
+  expect(text).toContain('Current step: Item 3');
 });

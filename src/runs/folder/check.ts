@@ -45,7 +45,7 @@ const checkState: Check = (text, { warnings, failures }, folder) => {
   const state = stateIn(text);
   const missing = STATE_KEYS.filter((key) => !(key in state));
   if (missing.length > 0) failures.push(`state.json missing keys: ${missing.join(', ')}`);
-  const id = typeof state.run_id === 'string' ? state.run_id : JSON.stringify(state.run_id ?? null);
+  const id = typeof state.run_id === 'string' ? state.run_id : (JSON.stringify(state.run_id ?? undefined) ?? 'None');
   if (id !== basename(folder))
     warnings.push(`state.json run_id \`${id}\` differs from folder name \`${basename(folder)}\``);
 };

@@ -30,7 +30,7 @@ interface CodeBlock {
 const keyOf = (name: string): string => name.toLowerCase().replace(/[^\p{L}]/gu, '');
 
 /** Text that cannot open a heading, a fence or a comment. */
-export function asProse(text: string): string {
+function asProse(text: string): string {
   return text
     .trim()
     .replace(/\r\n?/g, '\n')

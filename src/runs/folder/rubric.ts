@@ -27,7 +27,8 @@ export function weightsProblem(weights: readonly number[]): string | null {
   return Math.abs(total - 1) < 0.01 + 1e-9 ? null : `rubric.yaml axis weights must sum to 1.0; got ${total.toFixed(3)}`;
 }
 
-function parseYaml(text: string): unknown {
+function parseYaml(typed: string): unknown {
+  const text = typed.replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ');
   try {
     return parse(
       text.replace(/^\t+/gm, (tabs) => '  '.repeat(tabs.length)),
