@@ -158,16 +158,19 @@ test('Claude Code holds itself to the money, and its hooks see our variables and
   expect([stopped.ending, project.read('ended')]).toEqual(['aborted', 'given\n']);
 });
 
-test("counts Claude Code's subagents", async () => {
+test("counts Claude Code's subagents, and does not wait on a command in the background", async () => {
   const { project, take } = projectFor('claude-code');
   claudeCode.install(project.machine);
   const model = await startModel({
-    replies: [toolCall('Agent', { description: 'Look', prompt: 'Look around', run_in_background: false })],
+    replies: [
+      toolCall('Agent', { description: 'Look', prompt: 'Look around' }),
+      toolCall('Bash', { command: lingering(project), run_in_background: true, timeout: 500 }),
+    ],
     subagentReplies: [[{ type: 'text', text: 'One', inputTokens: 4000 }, 'Two']],
   });
   onTestFinished(model.stop);
-  const { usage } = await take({}, { env: claudeEnv(project, model.url) });
-  expect(usage).toMatchObject({ inputTokens: 4100, outputTokens: 15 });
+  const result = await take({}, { env: claudeEnv(project, model.url), watchdogMs: 30_000 });
+  expect(result).toMatchObject({ ending: 'finished', usage: { inputTokens: 4150, outputTokens: 20 } });
 });
 
 test("Codex says when a usage limit lifts, and is held whatever the user's own sandbox", async ({ skip }) => {

@@ -48,7 +48,7 @@ export interface Traits {
   gaps: string[];
 }
 
-export interface Launch {
+interface Launch {
   /** The prompt is not among them: it goes to stdin. */
   argv: string[];
   env?: Record<string, string>;

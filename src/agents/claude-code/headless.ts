@@ -11,7 +11,11 @@ function permissionArguments({ writable }: Permissions): string[] {
   // A rule is a gitignore pattern, and two slashes begin an absolute one.
   const rule = writable === 'project' ? 'Bash' : `Edit(/${writable.folder.replace(/[\\*?[\]]/g, '\\$&')}/**)`;
   // As settings, since `--allowedTools` splits at commas and spaces.
-  const settings = { permissions: { allow: [rule, `mcp__${OUR_SERVER}`] } };
+  const settings = {
+    permissions: { allow: [rule, `mcp__${OUR_SERVER}`] },
+    // A user's sandbox would let any command run, and write all of the project.
+    ...(writable !== 'project' && { sandbox: { autoAllowBashIfSandboxed: false } }),
+  };
   return [
     '--permission-mode',
     writable === 'project' ? 'acceptEdits' : 'dontAsk',
@@ -76,6 +80,8 @@ export const claudeCodeHeadless: Headless = {
       ...(request.resume === null ? [] : [`--resume=${request.resume}`]),
       ...(request.budgetUsd === null ? [] : [`--max-budget-usd=${request.budgetUsd}`]),
     ],
+    // It would wait for a server that it had started in the background, and never end the turn.
+    env: { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' },
   }),
   listen({ resume }) {
     const earlierUsd = costSoFar(resume);
