@@ -43,6 +43,7 @@ describe.each([...AGENTS.map((agent) => [agent.name, agent]), ['the renamed pi',
       await agent.run(project, 'Which warehouse takes tea orders?', { replies: ['I know now.'] }),
     );
     expect(first.firstSent).toContain('Leeds warehouse');
+    expect(first.firstSent).toContain('quicksave-run');
     const replies = [order, { shell: 'echo sent > receipt.txt' }, 'It is on its way.'];
     succeeded(await agent.run(project, 'Order the tea', { resume: agent.resume(first.sessionId), replies }));
 

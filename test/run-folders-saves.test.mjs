@@ -1,7 +1,10 @@
 // A run's folder in saves, loads and briefs.
+
 import { appendFileSync, existsSync } from 'node:fs';
+import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { open } from '../dist/index.js';
+import { isRewritten, joinHistories } from '../src/workspace/runs/histories.ts';
 import { HookedSession } from './support/hooks.mjs';
 import { machines, scratch, twoClones } from './support/machine.mjs';
 
@@ -193,6 +196,28 @@ describe("a run's history", () => {
     const logs = (await a.show((await a.save()).id)).files.filter(({ path }) => path.endsWith('.log'));
     expect(logs.map(({ path }) => path)).toEqual(['trace.log']);
   });
+});
+
+it('loses, doubles and reorders nothing when two machines have each joined the other, whatever their clocks say', () => {
+  const lines = (name) =>
+    fc
+      .array(fc.nat(9), { maxLength: 4 })
+      .map((seconds) =>
+        seconds.map((second, index) => `2020-01-01T00:00:0${second}Z | step | agent | ${name}${index}`),
+      );
+  const load = (name) => `2020-01-01T00:00:09Z | load | quicksave | ${name}`;
+  fc.assert(
+    fc.property(...['shared', 'a', 'b', 'laterA', 'laterB'].map(lines), (shared, a, b, laterA, laterB) => {
+      const ours = [...joinHistories([...shared, ...a], [...shared, ...b]), load('a'), ...laterA];
+      const theirs = [...joinHistories([...shared, ...b], [...shared, ...a]), load('b'), ...laterB];
+      const joined = joinHistories(ours, theirs);
+      expect(joined.toSorted()).toEqual([...new Set([...ours, ...theirs])].sort());
+      for (const side of [ours, [...shared, ...b], laterB])
+        expect(joined.filter((line) => side.includes(line))).toEqual(side);
+      expect(isRewritten(theirs.join('\n'), [...joined, load('again')].join('\n'))).toBe(false);
+    }),
+    { seed: 1, numRuns: 500 },
+  );
 });
 
 it('leads the brief with the active run', async () => {

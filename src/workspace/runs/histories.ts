@@ -72,11 +72,11 @@ export function joinHistories(ours: readonly string[], theirs: readonly string[]
   return joined;
 }
 
-/** Whether entries of the earlier text have been changed, dropped or moved, or others put among them by anything but a load. */
+/** Whether entries of the earlier text are changed or gone, or have been moved with no load since to account for that. */
 export function isRewritten(earlier: string, text: string): boolean {
   const [before = [], now = []] = [earlier, text].map((one) => linesOf(one).filter(entryOf));
   const places = placesIn(now, before);
-  if (places.some((place, index) => place === undefined || place <= (places[index - 1] ?? -1))) return true;
-  const last = places.at(-1) ?? -1;
-  return last >= before.length && !now.slice(last + 1).some((line) => entryOf(line)?.kind === LOAD_KIND);
+  const known = new Set(places);
+  const wasLoaded = now.some((line, index) => !known.has(index) && entryOf(line)?.kind === LOAD_KIND);
+  return known.has(undefined) || (!wasLoaded && places.some((place, index) => place !== index));
 }
