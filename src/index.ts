@@ -2,7 +2,7 @@ export type { Claim } from './effects/claims.js';
 export type { OnceOptions, OnceResult } from './effects/once.js';
 export type { Evidence, Proposal } from './memory/mining/proposal.js';
 export type { ServerChange } from './model/agent-setup.js';
-export type { Brief, BriefSection, RequestSnapshot } from './model/brief.js';
+export type { ActiveRun, Brief, BriefSection, RequestSnapshot } from './model/brief.js';
 export type { Conversion, FileDiff } from './model/bucket.js';
 export type { Effect, EffectState } from './model/effect.js';
 export { type ErrorCode, type ErrorKind, QuicksaveError } from './model/errors.js';
@@ -19,7 +19,10 @@ export type {
 } from './model/memory.js';
 export type { BriefNote } from './model/note.js';
 export type { Lack, Missing, PlanProblem } from './model/plan.js';
+export type { QueueItem, QueueState } from './model/queue.js';
+export type { AxisScore, RunFailure, RunOutcome, Verdict } from './model/run.js';
 export type { Check, FileChange, LeftOut, Progress, Save, SaveKind, Trigger } from './model/save.js';
+export type { Price, Spend } from './model/spend.js';
 export type { TraceEntry } from './model/trace.js';
 export type { CompactionBoundary, Task, ToolCall, Turn, Usage } from './model/turn.js';
 export type { ExportOptions, ExportResult } from './project/export.js';
@@ -42,11 +45,22 @@ export type { PlanImportOptions, PlanImportResult } from './project/plan/import.
 export type { PlanOperations } from './project/plan/operations.js';
 export { type Effects, open, type Project, type Sessions } from './project/project.js';
 export type { OpenOptions } from './project/project-site.js';
-export type { RunCheck, RunFolders, RunInitOptions } from './project/runs/api.js';
+export type {
+  QueueAddOptions,
+  QueueClaim,
+  RunCheck,
+  RunEvaluateOptions,
+  RunInitOptions,
+  RunStartOptions,
+  Runs,
+  WorkQueue,
+} from './project/runs/api.js';
 export type { DoctorCheck, DoctorResult } from './project/setup/doctor.js';
 export type { InitResult } from './project/setup/init.js';
 export type { UninstallResult } from './project/setup/uninstall.js';
 export type { Recap, Status } from './project/status.js';
+export type { RunEvent } from './runs/run.js';
+export type { RunStatus } from './runs/status.js';
 export type { SaveOptions, SaveResult } from './saves/capture.js';
 export type { GcResult } from './saves/gc.js';
 export type { DiffResult, ShowResult } from './saves/inspect.js';

@@ -1,13 +1,13 @@
 // A hook never harms the agent.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, test } from 'vitest';
 import { runClaude } from './support/claude-code.mjs';
 import { HookedSession, hookCommand } from './support/hooks.mjs';
-import { machines } from './support/machine.mjs';
+import { machines, processesOf } from './support/machine.mjs';
 import { toolCall } from './support/model.mjs';
 import { sql, storeFolder } from './support/store.mjs';
 
@@ -17,17 +17,6 @@ function started() {
   const session = new HookedSession(project);
   session.start();
   return { project, session, database: join(storeFolder(project), 'runtime.db') };
-}
-
-/** The processes that have this machine's home in their environment. */
-function processesOf({ machine }) {
-  return readdirSync('/proc').filter((pid) => {
-    try {
-      return readFileSync(`/proc/${pid}/environ`, 'latin1').includes(`HOME=${machine.env.HOME}\0`);
-    } catch {
-      return false;
-    }
-  });
 }
 
 /** Every kind of hook. None may fail or ask, and the user hears of the fault once. */

@@ -14,6 +14,7 @@ import { addMcp } from './commands/mcp.js';
 import { addMemory } from './commands/memory/memory.js';
 import { addOnce } from './commands/once.js';
 import { addPlan } from './commands/plan.js';
+import { addQueue } from './commands/queue.js';
 import { addRelay } from './commands/relay.js';
 import { addRm } from './commands/rm.js';
 import { addRun } from './commands/run/run.js';
@@ -32,7 +33,7 @@ declare const QUICKSAVE_VERSION: string;
 
 const COMMANDS = [
   ...[addInit, addStatus, addSave, addList, addShow, addDiff, addLoad, addUndo, addRm, addExport],
-  ...[addMemory, addPlan, addRun, addMcp, addRelay],
+  ...[addMemory, addPlan, addRun, addQueue, addMcp, addRelay],
   ...[addBrief, addSearch, addSessions, addEffects, addOnce, addGc, addVerify, addDoctor, addUninstall],
 ];
 
@@ -46,7 +47,7 @@ Move a task to another machine:
   quicksave export -o task.qsave
   quicksave load task.qsave        (there, in a clone of the project)
 
-Exit codes: 0 done, 1 failed, 2 usage, 3 conflict or refused, 4 damaged or untrusted.`;
+Exit codes: 0 done, 1 failed, 2 usage, 3 conflict or refused, 4 damaged or untrusted, 5 a run is unfinished.`;
 
 async function main(args: string[]): Promise<void> {
   const program = withCommonOptions(new Command('quicksave'))

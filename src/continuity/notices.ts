@@ -56,7 +56,7 @@ export function repeatWarning(earlier: readonly Effect[], canAsk: boolean): stri
     const history =
       state === 'in-doubt'
         ? `${what} was started at ${startedAt} and its outcome is in doubt, so it may have taken effect.`
-        : `${what} was already done at ${startedAt}, before a load went back to an earlier save. The load did not undo it.`;
+        : `${what} was already done at ${startedAt}, before a load or a restart went back to an earlier point. That did not undo it.`;
     const printed = result ? ` Its result was: ${wordsOf(gistOf(result, 600), 600)}` : '';
     return inert(
       `${history}${printed}\nTo send it again, the user ${canAsk ? 'approves this call, or ' : ''}runs: quicksave effects allow ${shortId(id)}`,

@@ -28,6 +28,19 @@ export class Ledger {
     return entriesWhere(this.store, 'true').map(toEffect).reverse();
   }
 
+  /** Those begun since then in this worktree, or that came in a save. Oldest first. */
+  since(at: string, { wereDenied = false } = {}): Effect[] {
+    const condition = `started_at >= ? AND coalesce(worktree, ?2) = ?2 AND ${wereDenied ? 'NOT ran' : `state != 'failed'`}`;
+    return entriesWhere(this.store, condition, at, this.worktree).map(toEffect);
+  }
+
+  /** Has the guard stop repeats of these in a session or, with null, in the next one to start. */
+  guardAgainst(effects: readonly Effect[], sessionId: string | null): void {
+    const holder = sessionId === null ? HOLDERS.nextSession(this.worktree) : HOLDERS.session(sessionId);
+    const insert = 'INSERT OR IGNORE INTO abandoned_effects SELECT ?, id FROM effects WHERE id = ? AND NOT allowed';
+    for (const { id } of effects) this.store.run(insert, holder, id);
+  }
+
   /** Records that something is about to be done. It is in doubt until `end`. */
   begin(intent: Intent): Entry {
     const id = randomBytes(12).toString('hex');

@@ -1,6 +1,7 @@
 // The part of a hook that needs only small files. It decides whether the rest is loaded at all.
 
 import { type CallStart, type HookDialect, tellUser } from '../model/hook.js';
+import { RUN_VARIABLES } from '../model/run.js';
 import type { HookRun } from '../project/hooked/context.js';
 import type { Findings } from '../project/hooked/events.js';
 import { otherWorktreesOf } from '../project/hooked/worktrees.js';
@@ -94,6 +95,8 @@ function passOnNotice({ event, presence, reply }: HookRun, dialect: HookDialect)
 
 export async function onEvent(run: HookRun, dialect: HookDialect): Promise<void> {
   const { event, presence } = run;
+  // A brief and memories would give an evaluator the doer's account of the work.
+  if (process.env[RUN_VARIABLES.role] === 'evaluator' && ['session-start', 'prompt'].includes(event.type)) return;
   const findings = await look(run, dialect);
   const { watchCompaction } = dialect;
   let notice: string | undefined;

@@ -17,6 +17,8 @@ const KIND_OF_CODE = {
   'live-sessions': 'refused',
   'key-conflict': 'refused',
   'in-doubt': 'refused',
+  'lease-lost': 'refused',
+  'not-allowed': 'refused',
   'too-new': 'refused',
   'too-large': 'refused',
   'unsafe-folder': 'refused',

@@ -12,7 +12,8 @@ export type Trigger =
   | 'turn-end'
   | 'turn-failed'
   | 'before-compaction'
-  | 'session-end';
+  | 'session-end'
+  | 'run';
 
 /** The last test run before a save, if no edit came after it. */
 export interface Check {

@@ -16,6 +16,8 @@ import { DEFAULT_PLAN, type Plan } from '../model/plan.js';
 import type { OnProgress } from '../model/save.js';
 import type { Schema } from '../model/storage.js';
 import { planBucket } from '../plan/bucket.js';
+import { queueBucket } from '../runs/queue/bucket.js';
+import { runRecordsBucket } from '../runs/records/bucket.js';
 import { finishKilledLoad, hasPendingLoad } from '../saves/apply-load.js';
 import { completeSaves } from '../saves/complete.js';
 import type { Site } from '../saves/site.js';
@@ -74,6 +76,8 @@ export class ProjectSite implements Site {
   readonly lasting: readonly LastingBucket[] = [
     effectsBucket,
     notesBucket,
+    queueBucket,
+    runRecordsBucket,
     planBucket(AGENTS),
     memoryBucket(() => this.shelves()),
     agentNotesBucket(AGENTS, () => mainCheckout(this.root)),

@@ -5,7 +5,9 @@ import type { Claim } from '../effects/claims.js';
 import type { OnceOptions, OncePlace, OnceResult } from '../effects/once.js';
 import type { Brief } from '../model/brief.js';
 import type { Effect } from '../model/effect.js';
+import { QuicksaveError } from '../model/errors.js';
 import type { BriefNote } from '../model/note.js';
+import { refusalInRun } from '../model/run.js';
 import type { Envelope, Save } from '../model/save.js';
 import {
   capturePresent,
@@ -34,8 +36,8 @@ import type { Memories } from './memory/api.js';
 import { memoriesOf } from './memory/memories.js';
 import { type PlanOperations, planOperations } from './plan/operations.js';
 import { type OpenOptions, ProjectSite } from './project-site.js';
-import type { RunFolders } from './runs/api.js';
-import { runFolderOperations } from './runs/operations.js';
+import type { Runs, WorkQueue } from './runs/api.js';
+import { queueOperations, runOperations } from './runs/operations.js';
 import type { DoctorResult } from './setup/doctor.js';
 import type { InitResult } from './setup/init.js';
 import type { UninstallResult } from './setup/uninstall.js';
@@ -76,7 +78,8 @@ export interface Project {
   readonly effects: Effects;
   readonly memory: Memories;
   readonly plan: PlanOperations;
-  readonly runs: RunFolders;
+  readonly runs: Runs;
+  readonly queue: WorkQueue;
   /** Sets up autosave for these agents, or else for the plan's and all that are found. */
   init(options?: { agents?: readonly string[] }): Promise<InitResult>;
   /** `purge` also deletes the store and its refs. */
@@ -156,6 +159,8 @@ export async function runOnceOn(
   const { requireOnceArguments, runOnce } = await import('../effects/once.js');
   const { runCommand } = await import('../effects/run-command.js');
   requireOnceArguments(key, argv);
+  const refusal = refusalInRun(['once']);
+  if (refusal) throw new QuicksaveError('not-allowed', refusal, "Only the contract's `allowed_effects` can allow it.");
   const execute: OncePlace['execute'] = elsewhere ?? ((onOutput) => runCommand(argv, site.currentFolder, onOutput));
   return site.run('record', (draft) => {
     const lockFolder = join(storeFolder(site.root), 'live', 'once');
@@ -195,7 +200,8 @@ export function projectOn(site: ProjectSite): Project {
     effects: effectsOf(site),
     memory: memoriesOf(site),
     plan: planOperations(site),
-    runs: runFolderOperations(site),
+    runs: runOperations(site),
+    queue: queueOperations(site),
     init: async ({ agents = [] } = {}) => (await import('./setup/init.js')).init(site, agents),
     uninstall: async ({ purge = false } = {}) => (await import('./setup/uninstall.js')).uninstall(site, { purge }),
     status: async () => (await import('./status.js')).status(site),

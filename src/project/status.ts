@@ -17,6 +17,9 @@ import { repositoryAt } from '../workspace/git/repository.js';
 import { ignoredPaths, isRebuildable } from '../workspace/ignored-paths.js';
 import { pathMatcher } from '../workspace/path-matcher.js';
 import { isInRuns } from '../workspace/runs/known.js';
+import { stopIgnoringEdited } from '../workspace/until-edited.js';
+import type { ActiveRun } from '../model/brief.js';
+import { activeRunHere } from './runs/active.js';
 import { changesBetween, conversationIn, effectsInDoubt } from './brief.js';
 import { Faults, type HookFailure } from './faults.js';
 import { requireProjectFolder, wiredCheckout } from './location.js';
@@ -40,6 +43,7 @@ export interface Status {
   /** The files that differ from the head, or from the last commit where there is no save. */
   unsavedFiles: number;
   recap: Recap | null;
+  run: ActiveRun | null;
   inDoubt: Effect[];
   openSessions: { agent: string; id: string }[];
   /** What an ordinary save does not hold, less dependencies and build output. */
@@ -74,11 +78,13 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
   const git = repositoryAt(site.root)?.git;
   const isIncluded = pathMatcher(site.plan.paths.include);
   const runs = runsInSave(site, draft, present);
+  const ourSettings = stopIgnoringEdited(site.root, site.rules.sharedSettings);
   const ignored = (await ignoredPaths(site.root, new Map(git && [['', git]]))).filter(
     (path) =>
       !isIncluded(path, true) &&
       !isInRuns(runs, path) &&
       !isRebuildable(path) &&
+      !ourSettings.includes(path) &&
       site.rules.layerOf(path) !== 'local' &&
       !/^\.(agents|claude|codex|pi|gemini|opencode|quicksave)(\/(commands|extensions|plugins|skills(\/quicksave-run)?))?$/.test(
         path,
@@ -93,6 +99,7 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
       ? (await changesBetween(site, draft, head.envelope, present)).length
       : (present.metadata.summary.workspace?.changedFiles ?? 0),
     recap: conversation && recapOf(conversation, site.plan),
+    run: activeRunHere(site.root, runs),
     inDoubt: effectsInDoubt(draft),
     openSessions: site
       .presence()
@@ -124,6 +131,7 @@ export async function status(site: ProjectSite): Promise<Status> {
     head: null,
     unsavedFiles: 0,
     recap: null,
+    run: null,
     inDoubt: [],
     openSessions: [],
     unprotected: [],

@@ -8,7 +8,7 @@ const RETRY_MS = 20;
 export type Unlock = () => void;
 
 /** Takes the lock, or gives null if it is held. It is SQLite's file lock, so it goes when its owner dies. */
-function tryLock(path: string): Unlock | null {
+export function tryLock(path: string): Unlock | null {
   const database = new Database(path, 0);
   try {
     database.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');

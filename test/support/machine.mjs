@@ -201,3 +201,14 @@ export function twoClones(files = { 'README.md': 'hello\n' }) {
   const origin = server.repository(files);
   return { origin, here: a.clone(origin), there: b.clone(origin, 'other place') };
 }
+
+/** The processes that have this machine's home in their environment. */
+export function processesOf({ machine }) {
+  return readdirSync('/proc').filter((pid) => {
+    try {
+      return readFileSync(`/proc/${pid}/environ`, 'latin1').includes(`HOME=${machine.env.HOME}\0`);
+    } catch {
+      return false;
+    }
+  });
+}

@@ -18,7 +18,7 @@ function printRecap(out: Terminal, { session, lastTurn }: Recap): void {
   if (lastTurn?.reply) out.line('  It said    ', oneLine(lastTurn.reply, 400));
 }
 
-function nextSteps({ recap, inDoubt, openSessions }: Status): string[] {
+function nextSteps({ recap, run, inDoubt, openSessions }: Status): string[] {
   const unfinished = {
     open: 'is unfinished',
     interrupted: 'was interrupted',
@@ -38,6 +38,7 @@ function nextSteps({ recap, inDoubt, openSessions }: Status): string[] {
         ({ id, command }) =>
           `Find out whether \`${oneLine(command, 80)}\` took effect, then: quicksave effects resolve ${shortId(id)} done|failed`,
       ),
+    ...(run ? [`The run "${oneLine(run.title, 80)}" is not complete: quicksave run status`] : []),
     ...(recap?.check?.passed === false ? [`The last check failed: ${oneLine(recap.check.command, 200)}`] : []),
     ...(ending && !isOpen ? [`The last turn ${ending}.`] : []),
     ...tasks.slice(0, SHOWN),

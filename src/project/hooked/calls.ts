@@ -6,6 +6,7 @@ import { repeatWarning } from '../../continuity/notices.js';
 import { beginCall, type Caller, endCall } from '../../effects/calls.js';
 import type { OutsideAction } from '../../model/action.js';
 import type { CallEnd, CallStart, HookSession } from '../../model/hook.js';
+import { refusalInRun } from '../../model/run.js';
 import type { ToolCall } from '../../model/turn.js';
 import { agentNamed } from '../../sessions/manifest.js';
 import { Git } from '../../workspace/git/git.js';
@@ -21,14 +22,16 @@ function withLedger<Result>(
   return site.run('record', () => use({ ledger: site.ledger(), session, root: site.root, askGit }));
 }
 
-/** Records what a call is about to do outside, and has the user asked if it is a repeat. */
+/** Records what a call is about to do outside, and stops it if it is a repeat, or one that its run does not allow. */
 export async function guardCall(hooked: Hooked, call: CallStart, actions: readonly OutsideAction[]): Promise<void> {
   const { event, reply } = hooked;
+  // Decided first, so that it holds even if the store cannot be used.
+  const refusal = refusalInRun(actions.map(({ kind }) => kind));
+  reply.ask = refusal ?? undefined;
   const earlier = await withLedger(hooked, event.session, (caller) => beginCall(caller, call, actions, event.folder));
-  if (earlier.length === 0) return;
-  reply.ask = repeatWarning(earlier, call.canAsk);
+  if (earlier.length > 0) reply.ask ??= repeatWarning(earlier, call.canAsk);
   // No hook reports the end of a call that a hook has denied.
-  if (call.canAsk) return;
+  if (reply.ask === undefined || (call.canAsk && refusal === null)) return;
   hooked.presence.closeCall(event.session, call.id);
   await endCalls(hooked, [
     { id: call.id, isSubagent: call.isSubagent, outcome: 'not-run', exitCode: null, output: '' },

@@ -1,4 +1,10 @@
+import type { Effect } from '../../model/effect.js';
+import type { QueueItem } from '../../model/queue.js';
 import type { NewEntry, TraceEntry } from '../../model/trace.js';
+import type { Review } from '../../runs/review/scores.js';
+import type { RunEvent } from '../../runs/run.js';
+import type { RunStatus } from '../../runs/status.js';
+import type { Limits } from '../../runs/supervisor/limits.js';
 
 export interface RunInitOptions {
   title: string;
@@ -28,4 +34,63 @@ export interface RunFolders {
   check(dir: string): Promise<RunCheck>;
   /** Makes and checks a run in a temporary folder. */
   selfCheck(): Promise<Pick<RunCheck, 'ok' | 'failures'>>;
+}
+
+interface RunOptions extends Partial<Omit<Limits, 'allowWrites' | 'maxReworks'>> {
+  agent?: string;
+  /** Stops the agent, saves, and ends the sitting. */
+  signal?: AbortSignal;
+  onEvent?(event: RunEvent): void;
+}
+
+export interface RunStartOptions extends RunOptions, Partial<Limits> {
+  /** The agents that take over, in order. */
+  fallback?: readonly string[];
+  /** The agent that scores the work, or `person`. By default the one that did it, in a new session. */
+  evaluator?: string;
+  /** Does nothing unless the last sitting was cut off or told to stop. */
+  ifInterrupted?: boolean;
+}
+
+/** With `scores`, a person is the reviewer. */
+export interface RunEvaluateOptions extends RunOptions, Partial<Review> {}
+
+export interface Runs extends RunFolders {
+  /** Resolves when the sitting has ended, however that was. */
+  start(dir: string, options?: RunStartOptions): Promise<RunStatus>;
+  evaluate(dir: string, options?: RunEvaluateOptions): Promise<RunStatus>;
+  /** By default of the active run. */
+  status(dir?: string): Promise<RunStatus>;
+}
+
+export interface QueueAddOptions {
+  /** A run's folder. */
+  run?: string;
+  key?: string;
+  priority?: number;
+  maxAttempts?: number;
+}
+
+/** Once another worker may have the item, all but `release` fail with `lease-lost`. */
+export interface QueueClaim {
+  /** With `attempts` above 0 it was begun before: carry on from its `save`, and mind the `effects`. */
+  item: QueueItem;
+  /** What was done to the outside world in this worktree since it was first started. */
+  effects: Effect[];
+  /** Call this before the first step of the work. */
+  start(): Promise<QueueItem>;
+  heartbeat(): Promise<QueueItem>;
+  complete(result?: string): Promise<QueueItem>;
+  fail(error: string): Promise<QueueItem>;
+  release(): Promise<void>;
+}
+
+export interface WorkQueue {
+  add(prompt: string, options?: QueueAddOptions): Promise<QueueItem & { isNew: boolean }>;
+  /** Oldest first. */
+  list(): Promise<QueueItem[]>;
+  /** Takes an id, the start of one, or a key. */
+  rm(id: string): Promise<QueueItem>;
+  /** Takes the next item that belongs to no run, or gives null. */
+  claim(options?: { leaseMs?: number }): Promise<QueueClaim | null>;
 }

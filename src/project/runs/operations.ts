@@ -1,7 +1,7 @@
 import type { ProjectSite } from '../project-site.js';
-import type { RunFolders } from './api.js';
+import type { RunFolders, Runs, WorkQueue } from './api.js';
 
-export function runFolderOperations(site: ProjectSite): RunFolders {
+export function runOperations(site: ProjectSite): Runs {
   const folders = async (): Promise<RunFolders> => (await import('./folders.js')).runFolders(site);
   return {
     init: async (dir, options) => (await folders()).init(dir, options),
@@ -9,5 +9,18 @@ export function runFolderOperations(site: ProjectSite): RunFolders {
     resume: async (dir) => (await folders()).resume(dir),
     check: async (dir) => (await folders()).check(dir),
     selfCheck: async () => (await folders()).selfCheck(),
+    start: async (dir, options = {}) => (await import('./supervision.js')).startRun(site, dir, options),
+    evaluate: async (dir, options = {}) => (await import('./supervision.js')).evaluateRun(site, dir, options),
+    status: async (dir) => (await import('./supervision.js')).runStatus(site, dir),
+  };
+}
+
+export function queueOperations(site: ProjectSite): WorkQueue {
+  const queue = async (): Promise<WorkQueue> => (await import('./queue.js')).workQueue(site);
+  return {
+    add: async (prompt, options) => (await queue()).add(prompt, options),
+    list: async () => (await queue()).list(),
+    rm: async (id) => (await queue()).rm(id),
+    claim: async (options) => (await queue()).claim(options),
   };
 }

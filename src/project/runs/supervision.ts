@@ -1,0 +1,144 @@
+// `run start`, `run evaluate` and `run status`.
+import { AGENTS } from '../../agents/registry.js';
+import type { AgentAdapter } from '../../model/agent.js';
+import { QuicksaveError } from '../../model/errors.js';
+import { RUN_VARIABLES } from '../../model/run.js';
+import { evaluate } from '../../runs/review/evaluate.js';
+import type { Run } from '../../runs/run.js';
+import { type RunStatus, statusOf } from '../../runs/status.js';
+import { Crew } from '../../runs/supervisor/crew.js';
+import type { Team } from '../../runs/supervisor/describe-limits.js';
+import { requireWork } from '../../runs/supervisor/items.js';
+import { limitsFor } from '../../runs/supervisor/limits.js';
+import { clearUp } from '../../runs/supervisor/restart.js';
+import { Ending, Shift } from '../../runs/supervisor/shift.js';
+import { showOutcome, supervise } from '../../runs/supervisor/supervise.js';
+import type { ProjectSite } from '../project-site.js';
+import { agentsInUse, isOnPath, namedAgent, plannedAgent } from '../setup/chosen-agents.js';
+import { activeRunHere } from './active.js';
+import type { RunEvaluateOptions, RunStartOptions } from './api.js';
+import { adoptRun, holding, isHeld, openRun } from './open-run.js';
+
+function installed(site: ProjectSite, agent: AgentAdapter): AgentAdapter {
+  if (isOnPath(agent, site.root)) return agent;
+  throw new QuicksaveError(
+    'not-found',
+    `${agent.title} is not on the PATH.`,
+    'Install it, or choose another with --agent.',
+  );
+}
+
+/** By default the one that the run last had, or else the plan's, or else the first in use here. */
+function chooseAgent(site: ProjectSite, run: Run, name: string | undefined): AgentAdapter {
+  if (name !== undefined) return installed(site, namedAgent(name));
+  const last = AGENTS.find((agent) => agent.name === run.records.all('sitting').at(-1)?.agent);
+  const likely = [last, plannedAgent(site.plan), ...agentsInUse(site.root), ...AGENTS];
+  const agent = likely.find((one) => one && isOnPath(one, site.root));
+  if (agent) return agent;
+  throw new QuicksaveError(
+    'not-found',
+    'No agent is on the PATH.',
+    `Install one of: ${AGENTS.map(({ title }) => title).join(', ')}.`,
+  );
+}
+
+function teamFor(site: ProjectSite, run: Run, { agent, fallback = [], evaluator }: RunStartOptions): Team {
+  const first = chooseAgent(site, run, agent);
+  const others = new Set(fallback.map((name) => installed(site, namedAgent(name))).filter((other) => other !== first));
+  return {
+    doers: [first, ...others],
+    evaluator:
+      evaluator === undefined ? null : evaluator === 'person' ? evaluator : installed(site, namedAgent(evaluator)),
+  };
+}
+
+function requireValid({ folder, path }: Run): void {
+  folder.fillGaps();
+  const [problem] = folder.check(path).failures;
+  if (problem)
+    throw new QuicksaveError(
+      'bad-settings',
+      `The run in ${path} is not valid: ${problem}.`,
+      `Correct that. \`quicksave run check ${path}\` lists all problems.`,
+    );
+}
+
+export async function startRun(site: ProjectSite, dir: string, options: RunStartOptions): Promise<RunStatus> {
+  const run = await openRun(site, dir, 'record', options.onEvent);
+  return holding(site, run, async () => {
+    const last = run.records.all('sitting').at(-1);
+    const limits = limitsFor(options, last);
+    requireValid(run);
+    const before = await statusOf(run, false);
+    const wasInterrupted = last !== undefined && (last.ending?.isInterrupted ?? true);
+    if (options.ifInterrupted ? !wasInterrupted : before.status === 'completed' && last?.ending !== null) return before;
+    const team = teamFor(site, run, options);
+    requireWork(run);
+    adoptRun(site, run);
+    await supervise(run, limits, team, options.signal);
+    return statusOf(run, false);
+  });
+}
+
+function requirePerson(root: string): void {
+  if (process.env[RUN_VARIABLES.folder] === undefined && !AGENTS.some((agent) => agent.callingSession(root))) return;
+  throw new QuicksaveError(
+    'not-allowed',
+    "Scores count only from a person, and this command came from an agent's session.",
+    'Run it in your own terminal, or leave out --score to have a new session judge the work.',
+  );
+}
+
+export async function evaluateRun(site: ProjectSite, dir: string, options: RunEvaluateOptions): Promise<RunStatus> {
+  const { scores, findings, agent, signal, onEvent } = options;
+  if (scores) requirePerson(site.root);
+  const run = await openRun(site, dir, 'record', onEvent);
+  return holding(site, run, async () => {
+    requireValid(run);
+    const limits = limitsFor(options, run.records.all('sitting').at(-1));
+    const evaluator = scores ? null : chooseAgent(site, run, agent);
+    adoptRun(site, run);
+    await clearUp(run, limits.price);
+    const shift = new Shift(run, limits, signal);
+    try {
+      await evaluate(shift, evaluator ? new Crew(shift, [evaluator]) : { scores: scores ?? {}, findings });
+    } catch (error) {
+      if (!(error instanceof Ending)) throw error;
+      if (error.kind) run.noteFailure({ kind: error.kind, message: error.message });
+      throw new QuicksaveError(
+        'agent-failed',
+        `No verdict was reached. ${error.message}`,
+        'Try again, or score it yourself with --score.',
+      );
+    } finally {
+      shift.close();
+    }
+    const status = await statusOf(run, false);
+    const wasCalledComplete = run.folder.state().status === 'completed';
+    if (status.status === 'completed' || wasCalledComplete)
+      await showOutcome(run, status.status === 'completed' ? 'completed' : 'partial', status.reason ?? '');
+    else await run.workplace.save('After a review');
+    return status;
+  });
+}
+
+export async function runStatus(site: ProjectSite, given: string | undefined): Promise<RunStatus> {
+  const latest = (): Promise<string | undefined> =>
+    site.run(
+      'read',
+      async () =>
+        site
+          .store()
+          .get<{ folder: string }>('SELECT folder FROM run_keys WHERE worktree = ? ORDER BY rowid DESC', site.worktree)
+          ?.folder,
+    );
+  const path = given === undefined ? (activeRunHere(site.root)?.path ?? (await latest())) : null;
+  if (path === undefined)
+    throw new QuicksaveError(
+      'not-found',
+      'This project has no run under way.',
+      'Name its folder, or make one with `quicksave run init DIR --title TITLE`.',
+    );
+  const run = await openRun(site, given ?? `${site.root}/${path}`, 'read');
+  return statusOf(run, isHeld(site, run));
+}

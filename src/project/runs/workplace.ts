@@ -1,0 +1,133 @@
+// The project, as a run's supervisor uses it.
+import { AGENTS } from '../../agents/registry.js';
+import type { Ledger } from '../../effects/ledger.js';
+import type { AgentAdapter } from '../../model/agent.js';
+import { QuicksaveError } from '../../model/errors.js';
+import type { QueueItem } from '../../model/queue.js';
+import type { Envelope } from '../../model/save.js';
+import type { Workplace } from '../../runs/workplace.js';
+import { autosave } from '../../saves/autosave.js';
+import { capturePresent, sealPresent } from '../../saves/capture.js';
+import { diffSaves } from '../../saves/inspect.js';
+import { agentNamed } from '../../sessions/manifest.js';
+import { sha256 } from '../../store/blocks.js';
+import { readManifest } from '../../store/manifests.js';
+import type { StoreDraft } from '../../store/store-draft.js';
+import { isUncommitted, objectOf, type WorkspaceManifest } from '../../workspace/manifest.js';
+import { load } from '../load.js';
+import { liveFolder } from '../location.js';
+import type { ProjectSite } from '../project-site.js';
+import { checkoutWiring } from '../setup/chosen-agents.js';
+import { init } from '../setup/init.js';
+
+type Session = QueueItem['session'];
+
+const isHere = (session: Session): boolean =>
+  Boolean(session && agentNamed(AGENTS, session.agent)?.findById(session.id));
+const headOf = ({ metadata: { summary } }: Envelope): string =>
+  `${summary.workspace?.branch} ${summary.workspace?.commit}`;
+
+export class ProjectWorkplace implements Workplace {
+  readonly root: string;
+  readonly marker: string;
+  readonly ledger: Ledger;
+  private ancestry: { head: string | null; saves: Set<string> } | null = null;
+
+  constructor(private readonly site: ProjectSite) {
+    this.root = site.root;
+    this.ledger = site.ledger();
+    this.marker = sha256([liveFolder(site.root)]).slice(0, 24);
+  }
+
+  save(message: string, given: Session = null): Promise<string> {
+    const { site } = this;
+    const session = isHere(given) ? given?.id : undefined;
+    return site.run('write', async (draft) => {
+      await autosave(site, draft, { trigger: 'run', message, session }, true);
+      return site.timeline().resolve();
+    });
+  }
+
+  changesSince(save: string): Promise<string[] | null> {
+    return this.withPresent(async (present, draft) => {
+      const earlier = this.site.timeline().readIfSound(save)?.envelope;
+      if (!earlier) return null;
+      const { files } = await diffSaves(this.site, draft, earlier, present, { patches: false });
+      return [...files.map(({ path }) => path), ...(headOf(earlier) === headOf(present) ? [] : ['HEAD'])];
+    });
+  }
+
+  fingerprint(isLeftOut: (path: string) => boolean): Promise<string> {
+    return this.withPresent(async ({ buckets }, { objects }) => {
+      const { repositories, files } = readManifest(objects, buckets.workspace?.object ?? '') as WorkspaceManifest;
+      const work = files.filter(
+        (file) => isUncommitted(file) && file.content?.type !== 'folder' && !isLeftOut(file.path),
+      );
+      return sha256([
+        JSON.stringify([
+          repositories.map(({ commit }) => commit),
+          work.map(({ path, content }) => [path, objectOf(content)]),
+        ]),
+      ]);
+    });
+  }
+
+  isRewoundPast(save: string): boolean {
+    const timeline = this.site.timeline();
+    const head = timeline.head();
+    if (this.ancestry?.head !== head) this.ancestry = { head, saves: timeline.lineage(head === null ? [] : [head]) };
+    return !this.ancestry.saves.has(save);
+  }
+
+  async sessionFor(item: Pick<QueueItem, 'session' | 'save'>, agent: AgentAdapter): Promise<string | null> {
+    const session = this.presentFormOf(item);
+    if (!session || !isHere(session)) return null;
+    if (session.agent === agent.name) return session.id;
+    const save = await this.save(`For ${agent.title} to take over`, session);
+    try {
+      return (
+        (await load(this.site, save, { agent: agent.name, only: 'conversation', replace: true })).session?.id ?? null
+      );
+    } catch (error) {
+      if (!(error instanceof QuicksaveError)) throw error;
+      this.site.onNotice(`${agent.title} starts without the earlier conversation. ${error.message}`);
+      return null;
+    }
+  }
+
+  async prepare(agent: AgentAdapter): Promise<string[]> {
+    const { root, site } = this;
+    const isWired = checkoutWiring(agent, root) !== null;
+    if (!isWired) await init(site, [agent.name]);
+    const [wiring, checkout] = [await agent.wiring(), checkoutWiring(agent, root) ?? root];
+    const obstacles = [...wiring.problems(checkout, root), ...(wiring.approvals?.(checkout) ?? [])];
+    return [
+      ...(isWired ? [] : [`Quicksave's hooks were set up for ${agent.title}, as by \`quicksave init\`.`]),
+      ...(obstacles.length > 0
+        ? [
+            `${agent.title} will not run Quicksave's hooks, so nothing of ours records or stops its outside effects. ${obstacles.join(' ')}`,
+          ]
+        : []),
+    ];
+  }
+
+  /** A load may have brought the item's conversation under another id, or gone back to before it. */
+  private presentFormOf({ session, save }: Pick<QueueItem, 'session' | 'save'>): Session {
+    const timeline = this.site.timeline();
+    const { saveId = '', session: id } = timeline.lastLoad() ?? {};
+    if (
+      session &&
+      id !== undefined &&
+      timeline.readIfSound(saveId)?.envelope.metadata.summary.session?.id === session.id
+    )
+      return AGENTS.map(({ name }) => ({ agent: name, id })).find(isHere) ?? null;
+    return save !== null && this.isRewoundPast(save) ? null : session;
+  }
+
+  private withPresent<Result>(use: (present: Envelope, draft: StoreDraft) => Promise<Result>): Promise<Result> {
+    const { site } = this;
+    return site.run('inspect', async (draft) =>
+      use(sealPresent(await capturePresent(site, draft), draft, 'manual'), draft),
+    );
+  }
+}

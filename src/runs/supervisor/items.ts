@@ -1,0 +1,96 @@
+// A run's work: the list of features, which is the truth about its own items, and the prompts in the queue.
+import { QuicksaveError } from '../../model/errors.js';
+import type { QueueState } from '../../model/queue.js';
+import { oneLine, shortId } from '../../model/text.js';
+import type { Feature } from '../folder/features.js';
+import { hasEnded, type Row } from '../queue/tables.js';
+import type { Run } from '../run.js';
+
+const FEATURE_KEY = 'feature:';
+const TITLE_LENGTH = 100;
+
+export interface Item {
+  /** Its id in the list of features, or else in the queue. */
+  id: string;
+  title: string;
+  status: Feature['status'];
+  feature: Feature | null;
+  /** Null for a feature that has not been taken up. */
+  row: Row | null;
+}
+
+const STATUS_OF: Record<QueueState, Item['status']> = {
+  queued: 'pending',
+  claimed: 'pending',
+  running: 'in-progress',
+  interrupted: 'in-progress',
+  done: 'done',
+  failed: 'blocked',
+  removed: 'skipped',
+};
+
+const isOpen = ({ status }: Item): boolean => status === 'pending' || status === 'in-progress';
+export const isFinished = ({ status }: Item): boolean => status === 'done' || status === 'skipped';
+
+/** A finished prompt whose work a load has taken back is open again, as a feature would be. */
+function statusOfPrompt({ workplace, queue }: Run, { state, save, worktree }: Row): Item['status'] {
+  const isTakenBack = state === 'done' && worktree === queue.worktree && save !== null && workplace.isRewoundPast(save);
+  return isTakenBack ? 'in-progress' : STATUS_OF[state];
+}
+
+/** In the order in which they are worked on, priorities aside. */
+export function itemsOf(run: Run): Item[] {
+  const rows = run.queue.listFor(run.records.run);
+  const isFeature = (row: Row): boolean => row.run !== null && row.key?.startsWith(FEATURE_KEY) === true;
+  const claims = new Map(rows.filter(isFeature).map((row) => [row.key, row]));
+  return [
+    ...run.folder.features().map((feature) => {
+      const { id, title, status } = feature;
+      return { id, title, status, feature, row: claims.get(FEATURE_KEY + id) ?? null };
+    }),
+    ...rows
+      .filter((row) => !isFeature(row))
+      .map((row) => ({
+        id: shortId(row.id),
+        title: oneLine(row.prompt.split('\n', 1).join(), TITLE_LENGTH),
+        status: statusOfPrompt(run, row),
+        feature: null,
+        row,
+      })),
+  ];
+}
+
+/** A run that lists no work has its objective for its one item. */
+export function requireWork(run: Run): void {
+  if (itemsOf(run).length > 0) return;
+  const { objective } = run.folder.contract();
+  if (objective !== null) run.queue.add({ prompt: objective, key: 'objective', run: run.records.run });
+  else
+    throw new QuicksaveError(
+      'bad-argument',
+      `The run in ${run.path} has no work: its objective and its list of features are still the template's.`,
+      'Write the objective in contract.md and the items in feature_list.json, or add one with `quicksave queue add`.',
+    );
+}
+
+/** The queue's claim on a feature follows the list, which a person, a load or a crash may have put out of step with it. */
+function rowFor(run: Run, { feature, row }: Item): string {
+  const prompt = feature ? `${feature.id}: ${feature.title}\n${feature.details}`.trim() : (row?.prompt ?? '');
+  const known = row ?? run.queue.add({ prompt, key: FEATURE_KEY + feature?.id, run: run.records.run });
+  const reopened = hasEnded(known) && ({ state: known.attempts > 0 ? 'interrupted' : 'queued', failures: 0 } as const);
+  if (reopened || prompt !== known.prompt) run.queue.amend(known.id, { prompt, ...reopened });
+  return known.id;
+}
+
+/** Null when nothing is left that this supervisor can take. */
+export function claimNext(run: Run, leaseMs: number): (Item & { row: Row }) | null {
+  const items = itemsOf(run);
+  for (const { status, row } of items)
+    if (status === 'done' && row && !hasEnded(row)) run.queue.amend(row.id, { state: 'done' });
+  const rank = ({ row, status }: Item): number => 2 * (row?.priority ?? 0) + Number(status === 'in-progress');
+  for (const item of items.filter(isOpen).sort((a, b) => rank(b) - rank(a))) {
+    const row = run.queue.claim(leaseMs, rowFor(run, item));
+    if (row) return { ...item, row };
+  }
+  return null;
+}

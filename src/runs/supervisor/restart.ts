@@ -1,0 +1,61 @@
+// What a sitting owes to the one before it.
+import { uptime } from 'node:os';
+import { AGENTS } from '../../agents/registry.js';
+import { type Price, spendOf } from '../../model/spend.js';
+import { count } from '../../model/text.js';
+import type { Usage } from '../../model/turn.js';
+import { agentNamed } from '../../sessions/manifest.js';
+import { stopMarked } from '../agent/processes.js';
+import { sessionUsage } from '../agent/turn.js';
+import type { Recorded } from '../records/records.js';
+import { hasBeenStarted, type Run, SUPERVISOR } from '../run.js';
+import { requireReadOnly, requireTerms } from './bounds.js';
+
+/** An agent that outlived its supervisor went on spending, and its transcript says how much. */
+function settleSpend({ records }: Run, price: Price): void {
+  for (const { id, agent: name, session, before, tokens } of records.all('spend')) {
+    if (before === null) continue;
+    const agent = agentNamed(AGENTS, name);
+    const usage = agent && session !== null ? sessionUsage(agent, session) : { ...before };
+    for (const key of Object.keys(usage) as (keyof Usage)[]) usage[key] = Math.max(usage[key] - before[key], 0);
+    const spend = spendOf(usage, null, price);
+    records.update('spend', id, { ...(spend.tokens > tokens && spend), before: null });
+  }
+}
+
+/** The caller holds the run's lock, so whoever held its items has gone. */
+export async function clearUp(run: Run, price: Price): Promise<void> {
+  const stopped = await stopMarked(run.workplace.marker);
+  if (stopped > 0)
+    run.log('note', `Stopped ${count(stopped, 'process', 'processes')} that an earlier supervisor had left.`);
+  run.queue.free((row) => row.run === run.records.run);
+  settleSpend(run, price);
+}
+
+function whyRestarted(last: Recorded<'sitting'> | undefined): string {
+  if (!last) return 'The folder shows an earlier sitting, which this store has no record of.';
+  const how = last.ending ? `ended ${last.ending.outcome}. ${last.ending.reason}` : 'was cut off.';
+  if (!last.isOwn) return `The run came in a save from ${last.machine}, where its last sitting ${how}`;
+  const hasRebooted = Date.parse(last.at) < Date.now() - uptime() * 1000;
+  return `${hasRebooted && !last.ending ? 'The machine has restarted, and the' : 'The'} last sitting ${how}`;
+}
+
+/** The trace is counted too, since a load may have rewound state.json. */
+export function noteRestart(run: Run, last: Recorded<'sitting'> | undefined): void {
+  if (!last && !hasBeenStarted(run.folder)) return;
+  const logged = run.folder.entries().filter(({ kind, actor }) => kind === 'restart' && actor === SUPERVISOR).length;
+  const restarts = Math.max(Number(run.folder.state().restart_count) || 0, logged) + 1;
+  run.log('restart', `Restart ${restarts}. ${whyRestarted(last)}`);
+  run.folder.updateState({ restart_count: restarts });
+}
+
+/** Makes the checks that a kill kept from being made. After a load, the files are what the user chose. */
+export async function checkCutOffTurn(run: Run, last: Recorded<'sitting'> | undefined): Promise<void> {
+  const save = run.queue.listFor(run.records.run).find(({ state }) => state === 'interrupted')?.save;
+  const entries = run.folder.entries();
+  const isLoadedSince =
+    entries.findLastIndex(({ kind }) => kind === 'load') > entries.findLastIndex(({ kind }) => kind === 'step');
+  if (!last || last.ending || !save || isLoadedSince) return;
+  if (!last.allowsWrites) await requireReadOnly(run, save);
+  requireTerms(run, last.terms, last.save);
+}

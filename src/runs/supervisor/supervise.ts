@@ -1,0 +1,129 @@
+// One sitting: the items in turn, then the review, until the run is complete or a limit ends it.
+import { hostname } from 'node:os';
+import { messageOf, QuicksaveError } from '../../model/errors.js';
+import type { RunOutcome, Sitting } from '../../model/run.js';
+import { count } from '../../model/text.js';
+import { evaluate, latestVerdict, reworkPrompt } from '../review/evaluate.js';
+import { describeVerdict } from '../review/verdict-page.js';
+import type { Run } from '../run.js';
+import { named, requireTerms } from './bounds.js';
+import { Crew } from './crew.js';
+import { describeLimits, type Team } from './describe-limits.js';
+import { claimNext, isFinished, itemsOf } from './items.js';
+import type { Limits } from './limits.js';
+import { checkCutOffTurn, clearUp, noteRestart } from './restart.js';
+import { Ending, INTERRUPTED, Shift } from './shift.js';
+import { LEASE_MS, workOn } from './work.js';
+
+/** Returns only if there is more to do. */
+async function review(shift: Shift, reviewer: Crew | 'person', sitting: Sitting): Promise<void> {
+  const { run, limits } = shift;
+  const unfinished = itemsOf(run).filter((item) => !isFinished(item));
+  if (unfinished.length > 0)
+    throw new Ending(
+      'partial',
+      `${count(unfinished.length, 'item')} could not be finished: ${named(unfinished.map(({ id }) => id))}.`,
+    );
+  const verdict = await latestVerdict(run);
+  if (verdict?.isCurrent && verdict.passed)
+    throw new Ending('completed', `The verdict is ${describeVerdict(verdict)}.`);
+  if (verdict?.isCurrent) {
+    const failing = run.records.inThisTry('verdict').filter(({ passed }) => !passed).length;
+    if (failing > limits.maxReworks)
+      throw new Ending('failed', `The work has failed its review ${count(failing, 'time')}. evaluator.md says why.`);
+    const rework = { prompt: reworkPrompt(run, verdict), key: `rework:${verdict.id}`, run: run.records.run };
+    if (run.queue.add(rework).isNew) return;
+  }
+  if (reviewer === 'person')
+    throw new Ending(
+      'partial',
+      `All items are done. Score them with \`quicksave run evaluate ${run.path} --score AXIS=N\`.`,
+    );
+  requireTerms(run, sitting.terms, sitting.save);
+  await evaluate(shift, reviewer);
+}
+
+async function workUntilEnding(shift: Shift, { doers, evaluator }: Team, sitting: Sitting): Promise<never> {
+  const crew = new Crew(shift, doers);
+  const reviewer = evaluator === null ? crew : evaluator === 'person' ? evaluator : new Crew(shift, [evaluator]);
+  for (;;) {
+    const item = claimNext(shift.run, LEASE_MS);
+    if (item) await workOn(shift, crew, item, sitting);
+    else await review(shift, reviewer, sitting);
+  }
+}
+
+function endingFor(error: unknown): Ending {
+  if (error instanceof Ending) return error;
+  return new Ending(
+    'failed',
+    error instanceof QuicksaveError ? `${error.message} ${error.hint}` : messageOf(error),
+    'error',
+  );
+}
+
+/** A file that the agent has broken is left for a person, and must not keep the ending from being saved. */
+export async function showOutcome(run: Run, outcome: RunOutcome, reason: string): Promise<void> {
+  const { folder } = run;
+  run.log('end', `${outcome}. ${reason}`);
+  const sections = {
+    'Last Sitting': `It ended ${outcome}. ${reason}`,
+    ...(outcome === 'completed' && { 'Current Step': 'None.' }),
+  };
+  try {
+    folder.updateProgress({ fields: { current_state: outcome }, sections });
+    folder.updateState({ status: outcome, ...(outcome === 'completed' && { current_step: null }) });
+  } catch (error) {
+    if (!(error instanceof QuicksaveError)) throw error;
+    run.tell({ kind: 'note', text: error.message });
+  }
+  // With the doer's conversation, which is the one to carry on, and not the evaluator's.
+  const { session } = run.queue.listFor(run.records.run).findLast((row) => row.session) ?? {};
+  await run.workplace.save(`The run ended ${outcome}`, session);
+}
+
+export async function supervise(run: Run, limits: Limits, team: Team, signal?: AbortSignal): Promise<void> {
+  const { records, workplace } = run;
+  const last = records.all('sitting').at(-1);
+  for (const text of await describeLimits(run, limits, team)) run.tell({ kind: 'limits', text });
+  await clearUp(run, limits.price);
+  const agents = [...team.doers, ...(team.evaluator && team.evaluator !== 'person' ? [team.evaluator] : [])];
+  const { budgetUsd, budgetTokens, allowWrites: allowsWrites } = limits;
+  const about = {
+    at: new Date().toISOString(),
+    machine: hostname(),
+    agent: team.doers[0].name,
+    budgetUsd,
+    budgetTokens,
+  };
+  const sitting = {
+    ...about,
+    allowsWrites,
+    terms: run.terms(),
+    save: await workplace.save('The run starts'),
+    ending: null,
+  };
+  // Before the sitting is on record, so that a kill here does not pass for a sitting that checked.
+  const trespass = await checkCutOffTurn(run, last).catch(endingFor);
+  const id = records.add('sitting', sitting);
+  const shift = new Shift(run, limits, signal);
+  let ending: Ending;
+  try {
+    noteRestart(run, last);
+    run.log('start', `A sitting begins on ${sitting.machine}, with ${team.doers[0].title}.`);
+    if (trespass) throw trespass;
+    for (const agent of new Set(agents))
+      for (const text of await workplace.prepare(agent)) run.tell({ kind: 'note', text });
+    ending = await workUntilEnding(shift, team, sitting);
+  } catch (error) {
+    ending = endingFor(error);
+  } finally {
+    shift.close();
+  }
+  const { outcome, message: reason, kind } = ending;
+  records.update('sitting', id, {
+    ending: { at: new Date().toISOString(), outcome, reason, isInterrupted: reason === INTERRUPTED },
+  });
+  if (kind) run.noteFailure({ kind, message: reason });
+  await showOutcome(run, outcome, reason);
+}

@@ -1,0 +1,23 @@
+import type { Ledger } from '../effects/ledger.js';
+import type { AgentAdapter } from '../model/agent.js';
+import type { QueueItem } from '../model/queue.js';
+
+/** What a run needs of the project that it works in. */
+export interface Workplace {
+  root: string;
+  ledger: Ledger;
+  /** Marks the processes that supervisors start in this worktree. */
+  marker: string;
+  /** Saves whatever is unsaved, with this session's conversation, and gives the head. */
+  save(message: string, session?: QueueItem['session']): Promise<string>;
+  /** The paths that differ from a save, and `HEAD` if that has moved. Null if the save is not here. */
+  changesSince(save: string): Promise<string[] | null>;
+  /** Fingerprints the present files, less those at paths that `isLeftOut`. It is the same on any machine. */
+  fingerprint(isLeftOut: (path: string) => boolean): Promise<string>;
+  /** Whether the present does not descend from this save. */
+  isRewoundPast(save: string): boolean;
+  /** The session in which `agent` can carry an item's conversation on, converted if it was another's. Null if it is gone. */
+  sessionFor(item: Pick<QueueItem, 'session' | 'save'>, agent: AgentAdapter): Promise<string | null>;
+  /** Sets up the agent's hooks if need be, and gives what the user should know of that. */
+  prepare(agent: AgentAdapter): Promise<string[]>;
+}
