@@ -3,6 +3,7 @@ import { AGENTS } from '../agents/registry.js';
 import { lastChecks } from '../continuity/sections/failures.js';
 import { closingWords } from '../continuity/sections/progress.js';
 import { openTasks } from '../continuity/sections/tasks.js';
+import type { ActiveRun } from '../model/brief.js';
 import type { Effect } from '../model/effect.js';
 import { messageOf, QuicksaveError, systemCode } from '../model/errors.js';
 import type { Plan } from '../model/plan.js';
@@ -18,12 +19,11 @@ import { ignoredPaths, isRebuildable } from '../workspace/ignored-paths.js';
 import { pathMatcher } from '../workspace/path-matcher.js';
 import { isInRuns } from '../workspace/runs/known.js';
 import { stopIgnoringEdited } from '../workspace/until-edited.js';
-import type { ActiveRun } from '../model/brief.js';
-import { activeRunHere } from './runs/active.js';
 import { changesBetween, conversationIn, effectsInDoubt } from './brief.js';
 import { Faults, type HookFailure } from './faults.js';
 import { requireProjectFolder, wiredCheckout } from './location.js';
 import type { ProjectSite } from './project-site.js';
+import { activeRunHere } from './runs/active.js';
 import { runsInSave } from './runs/saved.js';
 
 /** What the person was doing, and what comes next. */

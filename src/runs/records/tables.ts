@@ -15,7 +15,7 @@ export const RUN_RECORD_SCHEMA: Schema = {
 };
 
 /** What one turn cost. It is brought up to date while the turn runs. */
-export interface TurnSpend extends Spend {
+interface TurnSpend extends Spend {
   at: string;
   agent: string;
   session: string | null;

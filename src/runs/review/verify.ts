@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import type { Verdict } from '../../model/run.js';
+import { ownEnvironment } from '../agent/environment.js';
 import { startMarked, stopMarked } from '../agent/processes.js';
 import type { Shift } from '../supervisor/shift.js';
 
@@ -17,7 +18,7 @@ export async function runVerifyCommands({ run, signal }: Shift): Promise<Verifie
   run.log('verify', 'The verify commands are running.');
   const child = startMarked(['bash', '-eo', 'pipefail', '-c', verify], {
     cwd: root,
-    env: { ...process.env, ...run.variables('evaluator', allowedEffects) },
+    env: { ...ownEnvironment(), ...run.variables('evaluator', allowedEffects) },
     marker,
   });
   let output = '';
