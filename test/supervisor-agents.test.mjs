@@ -148,6 +148,8 @@ describe.each([claudeCode, codex])('$name', (agent) => {
     expect(seen).toEqual([null, '1\n']);
     project.write({ 'part.txt': '2\n' });
     expect(project.quicksave('run', 'status', RUN)).toMatchObject({ status: 'partial', verdict: { isCurrent: false } });
+    project.quicksave('load', project.quicksave('list').at(-1).id);
+    expect(project.quicksave('run', 'status', RUN).items).toMatchObject([{ status: 'pending' }, { status: 'skipped' }]);
   });
 });
 

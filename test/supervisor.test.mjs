@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { reviewIn } from '../src/runs/review/scores.ts';
 import { claudeCode } from './support/agents/claude-code.mjs';
-import { machines, processesOf, twoClones } from './support/machine.mjs';
+import { CLI, machines, processesOf, twoClones } from './support/machine.mjs';
 import { isEvaluator, itemIn, never, RUN, scored, scoreFlags, sit, supervisor, withRun } from './support/runs.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
 import { Transcript } from './support/transcript.mjs';
@@ -19,22 +19,19 @@ test('queued prompts take their turn by priority, a blocked item is passed over,
   const asked = [];
   const { project, model } = await started(({ prompt }) => {
     asked.push(prompt.split('\n')[2]);
-    if (prompt.includes('Urgent')) project.quicksave('queue', 'add', 'Late', '--key', 'late');
+    if (prompt.includes('Urgent')) project.quicksave('queue', 'add', 'Late', '--key', 'feature:late');
     return itemIn(prompt) === 1 ? 'I tried.\n**BLOCKED:** there is no key.' : 'Done.';
   });
   project.quicksave('save', 'before');
   project.quicksave('queue', 'add', 'Urgent', '--priority', '1', '--run', RUN);
   const run = await sit(project, model);
   expect(asked).toEqual(['Urgent', 'F001: Make part 1', 'Late']);
-  expect(run, run.told).toMatchObject({ code: 5, reason: '1 item could not be finished: F001.', verdict: null });
+  expect(run, run.told).toMatchObject({ code: 5, reason: expect.stringContaining('finished: F001.'), verdict: null });
   expect(run.failures).toMatchObject([{ kind: 'blocked', item: 'F001', message: 'there is no key.' }]);
   expect(project.read(`${RUN}/artifacts/replies/F001.md`)).toContain('I tried.');
   project.quicksave('load', 'before');
-  expect(project.quicksave('run', 'status').items.map(({ status }) => status)).toEqual([
-    'pending',
-    'in-progress',
-    'in-progress',
-  ]);
+  expect(project.quicksave('run', 'status').items.map(({ status }) => status)).toEqual(Array(3).fill('pending'));
+  expect(withRun(project, { run: 'next', items: 0 }).quicksave('run', 'status', 'next').items).toEqual([]);
 });
 
 test('the same error three times stops the run, and travels in the ledger without its secret', async () => {
@@ -45,6 +42,7 @@ test('the same error three times stops the run, and travels in the ledger withou
   expect(textOfSaveFile(file)).not.toContain(TOKEN);
   there.quicksave('load', file);
   expect(there.quicksave('run', 'status')).toMatchObject({ status: 'failed', failures: { length: 3 } });
+  expect(there.read(`${RUN}/progress.md`)).toContain('It ended failed');
 });
 
 test('a doer that breaks the folder must mend it, and one that changes its terms stops the run', async () => {
@@ -52,16 +50,34 @@ test('a doer that breaks the folder must mend it, and one that changes its terms
   const { project, model } = await started(
     ({ prompt }) => {
       if (itemIn(prompt) === 2)
-        project.write({ [`${RUN}/contract.md`]: project.read(`${RUN}/contract.md`).replace('false', 'true') });
+        project.write({
+          [`${RUN}/contract.md`]: project.read(`${RUN}/contract.md`).replace('false', 'true'),
+          [`${RUN}/progress.md`]: null,
+          [list]: project.read(list).replace('pending', 'skipped').replace('done', 'pending'),
+        });
       else if (prompt.includes('must mend it')) project.write({ [list]: project.read(list).slice(1) });
-      else project.write({ [list]: `,${project.read(list)}`, [`${RUN}/trace.log`]: 'now | note | agent | All new\n' });
+      else
+        project.write({
+          [list]: `,${project.read(list)}`,
+          [`${RUN}/trace.log`]: 'now | note | agent | All new\nNo entry\n',
+        });
       return 'Done.';
     },
-    { items: 2, verify: 'false' },
+    { items: 3, verify: 'false' },
   );
   const run = await sit(project, model);
-  expect([run.code, run.failures.map(({ kind }) => kind)], run.told).toEqual([1, ['folder', 'folder', 'contract']]);
-  expect(project.read(`${RUN}/trace.log`)).toMatch(/\| start \|.*All new.*\| done \|/s);
+  expect([run.code, run.items.map(({ status }) => status)], run.told).toEqual([1, ['done', 'in-progress', 'skipped']]);
+  expect(run.failures.map(({ kind, message }) => `${kind}: ${message}`)).toEqual(
+    [
+      /^folder.*rewrote trace/,
+      /^folder.*must mend/,
+      /^folder.*put back: progress.md/,
+      /^folder.*done again: F001/,
+      /^folder.*closed or removed.*F003/,
+      /^contract/,
+    ].map((message) => expect.stringMatching(message)),
+  );
+  expect(project.read(`${RUN}/trace.log`)).toMatch(/\| start \|.*All new\n# No entry\n.*\| done \|/s);
 });
 
 test('runs in two worktrees go side by side, and a signal ends each in good order', async () => {
@@ -72,11 +88,13 @@ test('runs in two worktrees go side by side, and a signal ends each in good orde
   withRun(project, { run: 'other' });
   const sittings = [project, beside].map((folder) => supervisor(folder, model, 'start', RUN));
   await expect.poll(() => waiting.size, { timeout: 60_000 }).toBe(2);
-  expect(beside.quicksave('run', 'status').status).toBe('running');
+  // As when the terminal closes on one that was started with nohup.
+  sittings[1].child.kill('SIGHUP');
   expect(project.failure('run', 'start', 'other')).toMatchObject({
     exit: 3,
     hint: expect.stringContaining('worktree'),
   });
+  expect(beside.quicksave('run', 'status').status).toBe('running');
   for (const { child } of sittings) child.kill('SIGTERM');
   for (const { ended } of sittings) expect(await ended).toMatchObject({ code: 5, status: 'partial', failures: [] });
   expect(project.quicksave('queue').map(({ state, failures }) => [state, failures])).toEqual(
@@ -103,12 +121,14 @@ describe('run evaluate', () => {
       code: 1,
       verdict: { score: 1, verify: { passed: false } },
     });
-    here.write({ 'part.txt': '1\n' });
+    const partial = `${RUN}/state.json.4194305.quicksave-partial`;
+    here.write({ 'part.txt': '1\n', [partial]: 'What a kill left' });
     const finding = ['--finding', 'Thin.\n## Verdict History | <b>'];
     expect(evaluate(here, ...scoreFlags(1), '--score', 'Functionality=0.48', ...finding)).toMatchObject({
       code: 1,
       verdict: { score: 0.818 },
     });
+    expect(here.read(partial)).toBe(null);
     expect(here.read(`${RUN}/evaluator.md`)).toContain('- Thin. ## Verdict History \\| \\<b>');
     expect(evaluate(here, ...scoreFlags(0.82))).toMatchObject({ code: 0, status: 'completed' });
     expect([JSON.parse(here.read(`${RUN}/state.json`)).status, processesOf(here)]).toEqual(['completed', []]);
@@ -165,4 +185,14 @@ test('a run that cannot start says why, and counts no sitting', () => {
   expect(project.quicksave('run', 'status')).toMatchObject({ status: 'draft', agent: null });
   const { code, stderr } = project.cli(['once', 'k', '--', 'true'], { env: { QUICKSAVE_RUN_EFFECTS: 'http' } });
   expect([code, stderr]).toEqual([3, expect.stringContaining('"once"')]);
+});
+
+test('a run does no work while its own log is among the work, or its folder would make all of that writable', () => {
+  const project = withRun(machines().a.repository());
+  claudeCode.install(project.machine);
+  const start = ['-c', `node "$0" run start ${RUN} --allow-writes > nohup.out 2> ${RUN}/run.log`, CLI];
+  expect(project.run('sh', start).code).toBe(1);
+  expect(project.read('nohup.out')).toContain('no verdict could hold: nohup.out.');
+  project.run('cp', ['-r', `${RUN}/.`, '.']);
+  expect(project.failure('run', 'start', '.').message).toContain('whole project');
 });

@@ -10,7 +10,8 @@ import type { Workplace } from './workplace.js';
 
 export const SUPERVISOR = 'supervisor';
 /** In a run's folder, these tell of the work and are no part of it. */
-const BOOKKEEPING = /^(progress\.md|state\.json|trace\.log|evaluator\.md|artifacts\/reviews\/.*)$/;
+const BOOKKEEPING =
+  /^(progress\.md|state\.json|[^/]+\.log|evaluator\.md|artifacts\/reviews\/.*|.*\.quicksave-partial)$/;
 const MAX_MESSAGE_LENGTH = 1000;
 
 export function hasBeenStarted(folder: RunFolder): boolean {
@@ -27,6 +28,8 @@ export interface RunEvent {
 export class Run {
   /** From the top of the project. */
   readonly path: string;
+  /** The same for a message, in which it may not be empty. */
+  readonly place: string;
 
   constructor(
     readonly folder: RunFolder,
@@ -36,6 +39,7 @@ export class Run {
     readonly tell: (event: RunEvent) => void,
   ) {
     this.path = folderOfRun(records.run);
+    this.place = this.path || '.';
   }
 
   log(kind: string, text: string): void {

@@ -44,7 +44,7 @@ export async function statusOf(run: Run, isHeld: boolean): Promise<RunStatus> {
     return { status: 'partial', reason: 'It has no passing verdict on all of its work as that now stands.' };
   };
   return {
-    folder: run.path,
+    folder: run.place,
     title: folder.contract().title,
     ...standing(),
     agent: last?.agent ?? null,

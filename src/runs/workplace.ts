@@ -14,6 +14,8 @@ export interface Workplace {
   changesSince(save: string): Promise<string[] | null>;
   /** Fingerprints the present files, less those at paths that `isLeftOut`. It is the same on any machine. */
   fingerprint(isLeftOut: (path: string) => boolean): Promise<string>;
+  /** An export withholds a file that holds a secret, so what is quoted in the run's files has none. */
+  redact(text: string): string;
   /** Whether the present does not descend from this save. */
   isRewoundPast(save: string): boolean;
   /** The session in which `agent` can carry an item's conversation on, converted if it was another's. Null if it is gone. */

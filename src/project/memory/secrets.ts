@@ -5,11 +5,13 @@ import { secretsInNote } from '../../secrets/prose.js';
 import { isTooBroad } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 
-/** Gives the kind of secret that a text holds, going by its shape, the project's `.env` files and the plan's variables. */
-export function secretFinder({ root, plan }: ProjectSite): (text: string) => string | undefined {
-  const filter = new ProjectSecrets([
-    ...(isTooBroad(root) ? [] : secretsOnDisk(root).secrets),
-    ...secretValuesOf(plan),
-  ]);
+/** Knows a secret by its shape, the project's `.env` files and the plan's variables. */
+export function secretsHere({ root, plan }: ProjectSite): ProjectSecrets {
+  return new ProjectSecrets([...(isTooBroad(root) ? [] : secretsOnDisk(root).secrets), ...secretValuesOf(plan)]);
+}
+
+/** Gives the kind of secret that a text holds. */
+export function secretFinder(site: ProjectSite): (text: string) => string | undefined {
+  const filter = secretsHere(site);
   return (text) => secretsInNote(text, filter)[0]?.label;
 }

@@ -99,7 +99,7 @@ export async function holding<Result>(site: ProjectSite, run: Run, work: () => P
   };
   const hasRun = new QuicksaveError(
     'busy',
-    `A supervisor is already at work on ${run.path}.`,
+    `A supervisor is already at work on ${run.place}.`,
     '`quicksave run status` shows how far it is.',
   );
   const hasWorktree = new QuicksaveError(

@@ -52,14 +52,14 @@ function teamFor(site: ProjectSite, run: Run, { agent, fallback = [], evaluator 
   };
 }
 
-function requireValid({ folder, path }: Run): void {
-  folder.fillGaps();
-  const [problem] = folder.check(path).failures;
+function requireValid({ folder, place }: Run): void {
+  folder.mend();
+  const [problem] = folder.check(place).failures;
   if (problem)
     throw new QuicksaveError(
       'bad-settings',
-      `The run in ${path} is not valid: ${problem}.`,
-      `Correct that. \`quicksave run check ${path}\` lists all problems.`,
+      `The run in ${place} is not valid: ${problem}.`,
+      `Correct that. \`quicksave run check ${place}\` lists all problems.`,
     );
 }
 
@@ -68,10 +68,17 @@ export async function startRun(site: ProjectSite, dir: string, options: RunStart
   return holding(site, run, async () => {
     const last = run.records.all('sitting').at(-1);
     const limits = limitsFor(options, last);
+    await clearUp(run, limits.price);
     requireValid(run);
     const before = await statusOf(run, false);
     const wasInterrupted = last !== undefined && (last.ending?.isInterrupted ?? true);
     if (options.ifInterrupted ? !wasInterrupted : before.status === 'completed' && last?.ending !== null) return before;
+    if (run.path === '' && !limits.allowWrites)
+      throw new QuicksaveError(
+        'bad-argument',
+        "This run's folder is the whole project, so nothing would be read-only.",
+        'Move its files to a folder such as .planning/loops/NAME, or give --allow-writes.',
+      );
     const team = teamFor(site, run, options);
     requireWork(run);
     adoptRun(site, run);
@@ -94,11 +101,11 @@ export async function evaluateRun(site: ProjectSite, dir: string, options: RunEv
   if (scores) requirePerson(site.root);
   const run = await openRun(site, dir, 'record', onEvent);
   return holding(site, run, async () => {
-    requireValid(run);
     const limits = limitsFor(options, run.records.all('sitting').at(-1));
+    await clearUp(run, limits.price);
+    requireValid(run);
     const evaluator = scores ? null : chooseAgent(site, run, agent);
     adoptRun(site, run);
-    await clearUp(run, limits.price);
     const shift = new Shift(run, limits, signal);
     try {
       await evaluate(shift, evaluator ? new Crew(shift, [evaluator]) : { scores: scores ?? {}, findings });

@@ -16,6 +16,7 @@ import type { StoreDraft } from '../../store/store-draft.js';
 import { isUncommitted, objectOf, type WorkspaceManifest } from '../../workspace/manifest.js';
 import { load } from '../load.js';
 import { liveFolder } from '../location.js';
+import { secretsHere } from '../memory/secrets.js';
 import type { ProjectSite } from '../project-site.js';
 import { checkoutWiring } from '../setup/chosen-agents.js';
 import { init } from '../setup/init.js';
@@ -70,6 +71,11 @@ export class ProjectWorkplace implements Workplace {
         ]),
       ]);
     });
+  }
+
+  redact(text: string): string {
+    const secrets = secretsHere(this.site);
+    return secrets.redact(text, secrets.find(text));
   }
 
   isRewoundPast(save: string): boolean {

@@ -6,6 +6,7 @@ import {
   existsSync,
   lstatSync,
   mkdirSync,
+  readdirSync,
   readFileSync,
   realpathSync,
   renameSync,
@@ -22,6 +23,7 @@ import { formatBytes } from '../../model/text.js';
 import { TRACE } from '../../model/trace.js';
 import { decode } from '../../store/decode.js';
 import { syncFolder } from '../../store/new-file.js';
+import { isRunning } from '../../store/processes.js';
 
 export const RESUME_FILES = ['contract.md', 'progress.md', 'state.json'] as const;
 export const RUN_FILES = [
@@ -106,6 +108,15 @@ export function writeText(folder: string, name: string, text: string): void {
       rmSync(partial, { force: true });
     }
   });
+}
+
+/** Removes what `writeText` was killed in the middle of, wherever a supervisor writes. */
+export function removePartials(folder: string): void {
+  for (const place of ['', 'artifacts/replies', 'artifacts/reviews'].map((name) => join(folder, name)))
+    for (const name of statOf(place)?.isDirectory() ? readdirSync(place) : []) {
+      const writer = /\.(\d+)\.quicksave-partial$/.exec(name)?.[1];
+      if (writer && !isRunning(Number(writer))) rmSync(join(place, name), { force: true });
+    }
 }
 
 /** One write at the file's end, so that writers side by side lose nothing. */

@@ -4,13 +4,13 @@ import { checkFolder, type Findings } from './check.js';
 import { type Contract, contractIn } from './contract.js';
 import { withValue } from './edit-json.js';
 import { type Feature, featuresIn, withStatus } from './features.js';
-import { type RunFile, readText, unusable, writeText } from './files.js';
+import { type RunFile, readText, removePartials, unusable, writeText } from './files.js';
 import { fillGaps } from './fill-gaps.js';
 import { isObject, stateIn } from './json.js';
 import { Markdown } from './markdown.js';
 import { type Rubric, rubricIn } from './rubric.js';
 import type { RunDetails } from './templates.js';
-import { appendLine, keepHistory } from './trace.js';
+import { appendLine, commentOutStrays, keepHistory } from './trace.js';
 
 /** The files of one run. Nothing is cached, since others edit them too, and an edit keeps all that it does not name. */
 export class RunFolder {
@@ -33,6 +33,13 @@ export class RunFolder {
   /** Makes whatever is missing or blank, and gives the names. */
   fillGaps(details: Partial<RunDetails> = {}): string[] {
     return fillGaps(this.path, details);
+  }
+
+  /** Puts right what needs nobody's judgement. */
+  mend(): void {
+    removePartials(this.path);
+    this.fillGaps();
+    commentOutStrays(this.path);
   }
 
   contract(): Contract {

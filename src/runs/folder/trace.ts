@@ -1,4 +1,4 @@
-import { continuation, linesOf, startsWithLines, TRACE } from '../../model/trace.js';
+import { continuation, entryOf, isComment, linesOf, startsWithLines, TRACE } from '../../model/trace.js';
 import { decode, isUtf16 } from '../../store/decode.js';
 import { appendText, readBytes, readText, writeText } from './files.js';
 
@@ -7,6 +7,14 @@ export function appendLine(folder: string, line: string): void {
   const text = decode(bytes);
   if (isUtf16(bytes)) writeText(folder, TRACE, text + continuation(text, [line]));
   else appendText(folder, TRACE, continuation(text, [line]));
+}
+
+/** A line that is no entry fails every check, and nobody may take it out. */
+export function commentOutStrays(folder: string): void {
+  const text = readText(folder, TRACE) ?? '';
+  const lines = linesOf(text);
+  const mended = lines.map((line) => (entryOf(line) || isComment(line) ? line : `# ${line}`));
+  if (!startsWithLines(mended, lines)) writeText(folder, TRACE, continuation('', mended));
 }
 
 /** Those of `lines` that `known` lacks. A line that is there once does not stand for two. */

@@ -69,9 +69,10 @@ export class Queue {
     return rows.map((row) => (isAbandoned(row) ? afterHolderHasGone(row) : row));
   }
 
-  /** A run's own items, and those that were added in this worktree for no run in particular. */
+  /** A run's own items, and the open ones that were added in this worktree for no run in particular. */
   listFor(run: string): Row[] {
-    return this.list().filter((row) => row.run === run || (row.run === null && row.worktree === this.worktree));
+    const isForAny = (row: Row): boolean => row.run === null && row.worktree === this.worktree && !hasEnded(row);
+    return this.list().filter((row) => row.run === run || isForAny(row));
   }
 
   add(given: NewItem): Row & { isNew: boolean } {
@@ -160,7 +161,7 @@ export class Queue {
   }
 
   /** Sets right an item that nobody holds, where something else is the truth about it. */
-  amend(id: string, change: Partial<Pick<Row, 'state' | 'prompt' | 'failures' | 'session'>>): void {
+  amend(id: string, change: Partial<Pick<Row, 'state' | 'prompt' | 'failures' | 'run'>>): void {
     this.store.transaction(() => {
       for (const row of rowsOf(this.store, 'WHERE id = ? AND claim IS NULL', id)) {
         const amended = { ...row, ...change };

@@ -29,7 +29,7 @@ async function promptFor(run: Run, { axes }: Rubric, verified: Verified | null):
     findings: ['…'],
   };
   return [
-    `You are the evaluator of the run in ${run.path}. Another agent did the work. Judge it by the files themselves, and take none of its notes on trust. Change nothing.`,
+    `You are the evaluator of the run in ${run.place}. Another agent did the work. Judge it by the files themselves, and take none of its notes on trust. Change nothing.`,
     objective && `Objective: ${objective}`,
     stopCondition && `Stop condition: ${stopCondition}`,
     assertions.length > 0 && `Assertions that must hold:\n${bullets(assertions)}`,

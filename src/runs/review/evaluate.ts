@@ -30,8 +30,8 @@ export async function latestVerdict(run: Run): Promise<(Recorded<'verdict'> & { 
 function record(run: Run, verdict: Verdict): void {
   const { folder, records } = run;
   const { title, verify: command } = folder.contract();
-  records.add('verdict', verdict);
-  folder.write('evaluator.md', verdictPage(title, String(folder.state().run_id), verdict, records.all('verdict')));
+  const page = verdictPage(title, String(folder.state().run_id), verdict, [...records.all('verdict'), verdict]);
+  folder.write('evaluator.md', run.workplace.redact(page));
   const verification = {
     last_command: command,
     last_status: wordFor(verdict),
@@ -40,6 +40,8 @@ function record(run: Run, verdict: Verdict): void {
   folder.updateState({ verification });
   if (verdict.passed) run.log('verdict', describeVerdict(verdict));
   else run.noteFailure({ kind: 'verdict', message: describeVerdict(verdict) });
+  // Last, so that a kill leaves no verdict that counts and that the folder does not show.
+  records.add('verdict', verdict);
 }
 
 /** The reviewer is a crew of agents, or a person who has given their scores. */

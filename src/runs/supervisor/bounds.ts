@@ -1,6 +1,6 @@
 // Checks after a turn that its agent kept within bounds, since not every agent can be made to.
-import { commandLine } from '../../continuity/effect-line.js';
 import { QuicksaveError } from '../../model/errors.js';
+import { joinPath } from '../../model/paths.js';
 import { shortId } from '../../model/text.js';
 import type { Run } from '../run.js';
 import { Ending } from './shift.js';
@@ -39,29 +39,14 @@ export function requireTerms(run: Run, terms: string, save: string): void {
   );
 }
 
-/** Call before the doer's turn, and what it gives after. That puts back what only others may write, and keeps the doer's words. */
-export function watchTurn(run: Run, who: { agent: string; item: string }): () => void {
-  const { folder } = run;
-  const [trace, verdict] = [folder.read('trace.log') ?? '', folder.read('evaluator.md') ?? ''];
-  const startedAt = new Date().toISOString();
-  return () => {
-    for (const effect of run.workplace.ledger.since(startedAt, { wereDenied: true }))
-      run.noteFailure({ ...who, kind: 'effect', message: `This was denied, and did not run: ${commandLine(effect)}` });
-    if (folder.keepHistory(trace))
-      run.noteFailure({
-        ...who,
-        kind: 'folder',
-        message: 'The agent rewrote trace.log, so the earlier entries were put back.',
-      });
-    const written = folder.read('evaluator.md');
-    if (written === verdict) return;
-    const kept = `artifacts/reviews/by-the-doer-${Date.now()}.md`;
-    folder.write(kept, written ?? '');
-    folder.write('evaluator.md', verdict);
-    run.noteFailure({
-      ...who,
-      kind: 'folder',
-      message: `The doer wrote evaluator.md, which does not count. Its text is now in ${kept}.`,
-    });
-  };
+/** Call once something has been printed. A log among the work would pass for the agent's writing, and outdate every verdict. */
+export async function requireStillness(run: Run, save: string): Promise<void> {
+  const changed = (await run.workplace.changesSince(save))?.filter((path) => !run.isBookkeeping(path)) ?? [];
+  if (changed.length === 0) return;
+  const next = `If that is this command's output, have git ignore it, or send it to ${joinPath(run.path, 'run.log')}.`;
+  throw new Ending(
+    'failed',
+    `These change while no agent is at work, so no verdict could hold: ${named(changed)}. ${next}`,
+    'read-only',
+  );
 }

@@ -6,7 +6,9 @@ import type { Feature } from '../folder/features.js';
 import { hasEnded, type Row } from '../queue/tables.js';
 import type { Run } from '../run.js';
 
-const FEATURE_KEY = 'feature:';
+/** Unlike any key that a person would give a prompt. */
+const FEATURE_KEY = '@feature:';
+export const REWORK_KEY = '@rework:';
 const TITLE_LENGTH = 100;
 
 export interface Item {
@@ -29,13 +31,16 @@ const STATUS_OF: Record<QueueState, Item['status']> = {
   removed: 'skipped',
 };
 
-const isOpen = ({ status }: Item): boolean => status === 'pending' || status === 'in-progress';
+export const isOpen = ({ status }: Pick<Item, 'status'>): boolean => status === 'pending' || status === 'in-progress';
 export const isFinished = ({ status }: Item): boolean => status === 'done' || status === 'skipped';
 
-/** A finished prompt whose work a load has taken back is open again, as a feature would be. */
-function statusOfPrompt({ workplace, queue }: Run, { state, save, worktree }: Row): Item['status'] {
-  const isTakenBack = state === 'done' && worktree === queue.worktree && save !== null && workplace.isRewoundPast(save);
-  return isTakenBack ? 'in-progress' : STATUS_OF[state];
+/** A finished prompt whose work a load has taken back is open again, as a feature would be. Findings on work that has gone are moot. */
+function statusOfPrompt({ workplace, queue, records }: Run, { state, key, save, worktree }: Row): Item['status'] {
+  const isGone = (id: string | null): boolean =>
+    worktree === queue.worktree && id !== null && workplace.isRewoundPast(id);
+  const verdict = key?.startsWith(REWORK_KEY) && records.all('verdict').find(({ id }) => key === REWORK_KEY + id);
+  if (verdict && isGone(verdict.save)) return 'skipped';
+  return state === 'done' && isGone(save) ? 'pending' : STATUS_OF[state];
 }
 
 /** In the order in which they are worked on, priorities aside. */
@@ -64,11 +69,11 @@ export function itemsOf(run: Run): Item[] {
 export function requireWork(run: Run): void {
   if (itemsOf(run).length > 0) return;
   const { objective } = run.folder.contract();
-  if (objective !== null) run.queue.add({ prompt: objective, key: 'objective', run: run.records.run });
+  if (objective !== null) run.queue.add({ prompt: objective, key: '@objective', run: run.records.run });
   else
     throw new QuicksaveError(
       'bad-argument',
-      `The run in ${run.path} has no work: its objective and its list of features are still the template's.`,
+      `The run in ${run.place} has no work: its objective and its list of features are still the template's.`,
       'Write the objective in contract.md and the items in feature_list.json, or add one with `quicksave queue add`.',
     );
 }
@@ -78,15 +83,19 @@ function rowFor(run: Run, { feature, row }: Item): string {
   const prompt = feature ? `${feature.id}: ${feature.title}\n${feature.details}`.trim() : (row?.prompt ?? '');
   const known = row ?? run.queue.add({ prompt, key: FEATURE_KEY + feature?.id, run: run.records.run });
   const reopened = hasEnded(known) && ({ state: known.attempts > 0 ? 'interrupted' : 'queued', failures: 0 } as const);
-  if (reopened || prompt !== known.prompt) run.queue.amend(known.id, { prompt, ...reopened });
+  if (reopened || prompt !== known.prompt || known.run === null)
+    run.queue.amend(known.id, { prompt, run: run.records.run, ...reopened });
   return known.id;
 }
 
 /** Null when nothing is left that this supervisor can take. */
 export function claimNext(run: Run, leaseMs: number): (Item & { row: Row }) | null {
   const items = itemsOf(run);
-  for (const { status, row } of items)
-    if (status === 'done' && row && !hasEnded(row)) run.queue.amend(row.id, { state: 'done' });
+  for (const { id, status, row } of items) {
+    if (status !== 'done' || !row || hasEnded(row)) continue;
+    run.log('note', `${id} is done, going by feature_list.json, though its last turn was not seen through.`);
+    run.queue.amend(row.id, { state: 'done' });
+  }
   const rank = ({ row, status }: Item): number => 2 * (row?.priority ?? 0) + Number(status === 'in-progress');
   for (const item of items.filter(isOpen).sort((a, b) => rank(b) - rank(a))) {
     const row = run.queue.claim(leaseMs, rowFor(run, item));

@@ -25,8 +25,8 @@ function earlierWork({ result }: Row, effects: readonly Effect[]): string[] {
 export function promptFor(run: Run, row: Row, effects: readonly Effect[], allowWrites: boolean): string {
   const { objective, allowedEffects } = run.folder.contract();
   const rules = [
-    `Read contract.md, progress.md and state.json in ${run.path} first. Keep progress.md up to date, and put evidence in artifacts/ there.`,
-    ...(allowWrites ? [] : [`Change nothing outside ${run.path}. Your last message is kept as this item's result.`]),
+    `Read contract.md, progress.md and state.json in ${run.place} first. Keep progress.md up to date, and put evidence in artifacts/ there.`,
+    ...(allowWrites ? [] : [`Change nothing outside ${run.place}. Your last message is kept as this item's result.`]),
     allowedEffects.length > 0
       ? `The contract allows outside effects of these kinds, and no others: ${allowedEffects.join(', ')}.`
       : 'Do not push, deploy, publish, send messages, or make requests that change something on a server.',

@@ -3,8 +3,8 @@ import { uptime } from 'node:os';
 import { AGENTS } from '../../agents/registry.js';
 import { type Price, spendOf } from '../../model/spend.js';
 import { count } from '../../model/text.js';
-import type { Usage } from '../../model/turn.js';
 import { agentNamed } from '../../sessions/manifest.js';
+import { usageSince } from '../agent/meter.js';
 import { stopMarked } from '../agent/processes.js';
 import { sessionUsage } from '../agent/turn.js';
 import type { Recorded } from '../records/records.js';
@@ -16,9 +16,8 @@ function settleSpend({ records }: Run, price: Price): void {
   for (const { id, agent: name, session, before, tokens } of records.all('spend')) {
     if (before === null) continue;
     const agent = agentNamed(AGENTS, name);
-    const usage = agent && session !== null ? sessionUsage(agent, session) : { ...before };
-    for (const key of Object.keys(usage) as (keyof Usage)[]) usage[key] = Math.max(usage[key] - before[key], 0);
-    const spend = spendOf(usage, null, price);
+    const now = agent && session !== null ? sessionUsage(agent, session) : before;
+    const spend = spendOf(usageSince(before, now), null, price);
     records.update('spend', id, { ...(spend.tokens > tokens && spend), before: null });
   }
 }

@@ -2,18 +2,21 @@
 import { hostname } from 'node:os';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import type { RunOutcome, Sitting } from '../../model/run.js';
-import { count } from '../../model/text.js';
+import { count, shellCommand } from '../../model/text.js';
 import { evaluate, latestVerdict, reworkPrompt } from '../review/evaluate.js';
 import { describeVerdict } from '../review/verdict-page.js';
 import type { Run } from '../run.js';
-import { named, requireTerms } from './bounds.js';
+import { named, requireStillness, requireTerms } from './bounds.js';
 import { Crew } from './crew.js';
 import { describeLimits, type Team } from './describe-limits.js';
-import { claimNext, isFinished, itemsOf } from './items.js';
+import { claimNext, isFinished, itemsOf, REWORK_KEY } from './items.js';
 import type { Limits } from './limits.js';
-import { checkCutOffTurn, clearUp, noteRestart } from './restart.js';
+import { checkCutOffTurn, noteRestart } from './restart.js';
 import { Ending, INTERRUPTED, Shift } from './shift.js';
 import { LEASE_MS, workOn } from './work.js';
+
+const UNBLOCK_HINT =
+  'Set an item of feature_list.json to pending or skipped, and take a prompt out with `quicksave queue rm`.';
 
 /** Returns only if there is more to do. */
 async function review(shift: Shift, reviewer: Crew | 'person', sitting: Sitting): Promise<void> {
@@ -22,7 +25,7 @@ async function review(shift: Shift, reviewer: Crew | 'person', sitting: Sitting)
   if (unfinished.length > 0)
     throw new Ending(
       'partial',
-      `${count(unfinished.length, 'item')} could not be finished: ${named(unfinished.map(({ id }) => id))}.`,
+      `${count(unfinished.length, 'item')} could not be finished: ${named(unfinished.map(({ id }) => id))}. ${UNBLOCK_HINT}`,
     );
   const verdict = await latestVerdict(run);
   if (verdict?.isCurrent && verdict.passed)
@@ -31,16 +34,18 @@ async function review(shift: Shift, reviewer: Crew | 'person', sitting: Sitting)
     const failing = run.records.inThisTry('verdict').filter(({ passed }) => !passed).length;
     if (failing > limits.maxReworks)
       throw new Ending('failed', `The work has failed its review ${count(failing, 'time')}. evaluator.md says why.`);
-    const rework = { prompt: reworkPrompt(run, verdict), key: `rework:${verdict.id}`, run: run.records.run };
+    const rework = { prompt: reworkPrompt(run, verdict), key: REWORK_KEY + verdict.id, run: run.records.run };
     if (run.queue.add(rework).isNew) return;
   }
   if (reviewer === 'person')
     throw new Ending(
       'partial',
-      `All items are done. Score them with \`quicksave run evaluate ${run.path} --score AXIS=N\`.`,
+      `All items are done. Score them with \`${shellCommand('quicksave', 'run', 'evaluate', run.place)} --score AXIS=N\`.`,
     );
   requireTerms(run, sitting.terms, sitting.save);
   await evaluate(shift, reviewer);
+  // Or it would be judged again and again.
+  await requireStillness(run, run.records.all('verdict').at(-1)?.save ?? sitting.save);
 }
 
 async function workUntilEnding(shift: Shift, { doers, evaluator }: Team, sitting: Sitting): Promise<never> {
@@ -67,7 +72,7 @@ export async function showOutcome(run: Run, outcome: RunOutcome, reason: string)
   const { folder } = run;
   run.log('end', `${outcome}. ${reason}`);
   const sections = {
-    'Last Sitting': `It ended ${outcome}. ${reason}`,
+    'Last Sitting': run.workplace.redact(`It ended ${outcome}. ${reason}`),
     ...(outcome === 'completed' && { 'Current Step': 'None.' }),
   };
   try {
@@ -82,11 +87,11 @@ export async function showOutcome(run: Run, outcome: RunOutcome, reason: string)
   await run.workplace.save(`The run ended ${outcome}`, session);
 }
 
+/** The caller holds the run's lock, and has cleared up after the last sitting. */
 export async function supervise(run: Run, limits: Limits, team: Team, signal?: AbortSignal): Promise<void> {
   const { records, workplace } = run;
   const last = records.all('sitting').at(-1);
   for (const text of await describeLimits(run, limits, team)) run.tell({ kind: 'limits', text });
-  await clearUp(run, limits.price);
   const agents = [...team.doers, ...(team.evaluator && team.evaluator !== 'person' ? [team.evaluator] : [])];
   const { budgetUsd, budgetTokens, allowWrites: allowsWrites } = limits;
   const about = {
@@ -112,6 +117,7 @@ export async function supervise(run: Run, limits: Limits, team: Team, signal?: A
     noteRestart(run, last);
     run.log('start', `A sitting begins on ${sitting.machine}, with ${team.doers[0].title}.`);
     if (trespass) throw trespass;
+    await requireStillness(run, sitting.save);
     for (const agent of new Set(agents))
       for (const text of await workplace.prepare(agent)) run.tell({ kind: 'note', text });
     ending = await workUntilEnding(shift, team, sitting);
@@ -121,9 +127,13 @@ export async function supervise(run: Run, limits: Limits, team: Team, signal?: A
     shift.close();
   }
   const { outcome, message: reason, kind } = ending;
-  records.update('sitting', id, {
-    ending: { at: new Date().toISOString(), outcome, reason, isInterrupted: reason === INTERRUPTED },
-  });
-  if (kind) run.noteFailure({ kind, message: reason });
-  await showOutcome(run, outcome, reason);
+  try {
+    if (kind) run.noteFailure({ kind, message: reason });
+    await showOutcome(run, outcome, reason);
+  } finally {
+    // Last, so that after a kill the next sitting finishes a folder that still says it is running.
+    records.update('sitting', id, {
+      ending: { at: new Date().toISOString(), outcome, reason, isInterrupted: reason === INTERRUPTED },
+    });
+  }
 }

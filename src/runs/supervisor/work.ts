@@ -4,11 +4,12 @@ import type { Sitting } from '../../model/run.js';
 import { oneLine } from '../../model/text.js';
 import type { Row } from '../queue/tables.js';
 import type { Run } from '../run.js';
-import { requireReadOnly, requireTerms, watchTurn } from './bounds.js';
+import { requireReadOnly, requireTerms } from './bounds.js';
 import { type Crew, type Setback, setbackIn } from './crew.js';
 import type { Item } from './items.js';
 import { blockerIn, promptFor } from './prompt.js';
 import type { Shift } from './shift.js';
+import { watchTurn } from './watch-turn.js';
 
 export const LEASE_MS = 5 * 60_000;
 const HEARTBEAT_MS = 20_000;
@@ -55,7 +56,7 @@ async function attempt(shift: Shift, crew: Crew, item: Claimed, sitting: Sitting
 }
 
 function damageTo({ folder }: Run): Setback | null {
-  folder.fillGaps();
+  folder.mend();
   const [problem] = folder.check().failures;
   return problem
     ? { kind: 'folder', message: `The agent left the run's folder invalid, and must mend it: ${problem}` }

@@ -9,7 +9,6 @@ import { styled, Terminal } from '../../terminal.js';
 import { printStatus } from './print-status.js';
 
 const EXIT_PARTIAL = 5;
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 type Watching = Pick<RunStartOptions, 'signal' | 'onEvent'>;
 type Durations = { timeBox?: number; watchdog?: number; retryWait?: number };
@@ -40,7 +39,9 @@ function watch(
   // A closed terminal must not keep the agent from being stopped.
   stream.removeAllListeners('error').on('error', () => undefined);
   const [out, stop] = [new Terminal(stream), new AbortController()];
-  for (const name of STOP_SIGNALS) process.on(name, () => stop.abort());
+  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => stop.abort());
+  // Node undoes what `nohup` does about this signal, so a run that prints to no terminal ignores it here.
+  process.on('SIGHUP', () => stream.isTTY && stop.abort());
   let hasShownLimits = false;
   const onEvent: Watching['onEvent'] = ({ kind, text }) => {
     if (kind === 'limits' && !hasShownLimits) out.line(styled('bold', 'Limits'));

@@ -1,0 +1,74 @@
+// Puts back what a doer may not change in the run's folder, as it easily does with `git checkout` or `git clean`.
+import { commandLine } from '../../continuity/effect-line.js';
+import { QuicksaveError } from '../../model/errors.js';
+import { LOAD_KIND, TRACE } from '../../model/trace.js';
+import type { Feature } from '../folder/features.js';
+import { RUN_FILES, type RunFile } from '../folder/files.js';
+import type { RunFolder } from '../folder/run-folder.js';
+import type { Run } from '../run.js';
+import { named } from './bounds.js';
+import { isOpen } from './items.js';
+
+/** Each gives a message for the ledger, or false if it found nothing amiss. */
+type Finding = string | false;
+type Texts = ReadonlyMap<RunFile, string>;
+
+function keepFiles(folder: RunFolder, before: Texts): Finding {
+  const gone = RUN_FILES.filter((name) => before.get(name) && !folder.read(name)?.trim());
+  for (const name of gone) folder.write(name, before.get(name) ?? '');
+  return gone.length > 0 && `These were deleted or emptied, and have been put back: ${named(gone)}.`;
+}
+
+function keepVerdict(folder: RunFolder, verdict: string): Finding {
+  const written = folder.read('evaluator.md') ?? '';
+  if (written === verdict) return false;
+  const kept = `artifacts/reviews/by-the-doer-${Date.now()}.md`;
+  folder.write(kept, written);
+  folder.write('evaluator.md', verdict);
+  return `The doer wrote evaluator.md, which does not count. Its text is now in ${kept}.`;
+}
+
+/** A person may have made the same edits meanwhile, so only one that would have work done twice is taken back. */
+function keepItems(folder: RunFolder, before: Feature[], after: Feature[], own: string): Finding[] {
+  const open = new Set(after.filter(isOpen).map(({ id }) => id));
+  const reopened = before.filter(({ id, status }) => status === 'done' && open.has(id)).map(({ id }) => id);
+  const dropped = before.filter((item) => isOpen(item) && item.id !== own && !open.has(item.id)).map(({ id }) => id);
+  for (const id of reopened) folder.setFeatureStatus(id, 'done');
+  return [
+    reopened.length > 0 &&
+      `Finished items were opened during this turn, and are marked done again: ${named(reopened)}.`,
+    dropped.length > 0 && `Other items were closed or removed during this turn, and will get none: ${named(dropped)}.`,
+  ];
+}
+
+/** Null while the list is broken. */
+function featuresOf(folder: RunFolder): Feature[] | null {
+  try {
+    return folder.features();
+  } catch (error) {
+    if (error instanceof QuicksaveError) return null;
+    throw error;
+  }
+}
+
+/** Call before the doer's turn, and what it gives after. */
+export function watchTurn(run: Run, who: { agent: string; item: string }): () => void {
+  const { folder } = run;
+  const loads = (): number => folder.entries().filter(({ kind }) => kind === LOAD_KIND).length;
+  const texts: Texts = new Map(RUN_FILES.map((name) => [name, folder.read(name) ?? '']));
+  const [before, loadsBefore, startedAt] = [featuresOf(folder), loads(), new Date().toISOString()];
+  return () => {
+    const findings = [
+      keepFiles(folder, texts),
+      folder.keepHistory(texts.get(TRACE) ?? '') &&
+        'The agent rewrote trace.log, so the earlier entries were put back.',
+      keepVerdict(folder, texts.get('evaluator.md') ?? ''),
+    ];
+    const after = featuresOf(folder);
+    // A load takes the work back together with the list.
+    if (before && after && loads() === loadsBefore) findings.push(...keepItems(folder, before, after, who.item));
+    for (const effect of run.workplace.ledger.since(startedAt, { wereDenied: true }))
+      run.noteFailure({ ...who, kind: 'effect', message: `This was denied, and did not run: ${commandLine(effect)}` });
+    for (const message of findings) if (message) run.noteFailure({ ...who, kind: 'folder', message });
+  };
+}
