@@ -259,6 +259,8 @@ describe('with the real program', () => {
     const file = here.export();
     const { resume } = there.quicksave('load', file);
     expect(there.quicksave('load', file).resume).toEqual(resume);
+    // A lock left in there would hold up its next start for a minute.
+    expect(there.machine.home.read('.local/state/opencode')).toBeNull();
     const again = await opencode.run(there, 'More', {
       resume,
       replies: [delegate({ prompt: 'And MILK', task_id: subagentId }), 'Bought.', 'Done.'],

@@ -1,5 +1,7 @@
 import { spawnSync } from 'node:child_process';
-import { homedir } from 'node:os';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { messageOf } from '../../model/errors.js';
 import { oneLine } from '../../model/text.js';
@@ -19,13 +21,16 @@ export function runOpencode(
   ...args: string[]
 ): { stdout: string; fault: string | null } {
   const quiet = { OPENCODE_PURE: '1', OPENCODE_DISABLE_PROJECT_CONFIG: '1', NO_COLOR: '1' };
+  // A short command may exit holding a lock in there, and the user's next start would wait a minute for it.
+  const state = mkdtempSync(join(tmpdir(), 'quicksave-opencode-'));
   const { error, status, signal, stdout, stderr } = spawnSync(program, args, {
     cwd: folder,
-    env: { ...process.env, ...quiet, PWD: folder },
+    env: { ...process.env, ...quiet, PWD: folder, XDG_STATE_HOME: state },
     stdio: ['ignore', 'pipe', 'pipe'],
     encoding: 'utf8',
     timeout: PATIENCE_MS,
   });
+  rmSync(state, { recursive: true, force: true, maxRetries: 3 });
   if (status === 0) return { stdout, fault: null };
   const said = error ? messageOf(error) : stderr || stdout || `it ended with ${signal ?? `exit code ${status}`}`;
   return { stdout: '', fault: oneLine(stripVTControlCharacters(said), 300) };
