@@ -1,5 +1,15 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
+
+const SLOWEST = /\/(agents|pairs|package|supervisor-agents|kill|corpus)\.test/;
+
+/** Otherwise the largest files go first, and one of these is left running alone at the end. */
+class SlowestFirst extends BaseSequencer {
+  async sort(files) {
+    return (await super.sort(files)).toSorted((a, b) => SLOWEST.test(b.moduleId) - SLOWEST.test(a.moduleId));
+  }
+}
 
 export default defineConfig({
   // As the build does, for tests that import from src/.
@@ -15,6 +25,7 @@ export default defineConfig({
     globalSetup: 'test/support/shared-code-cache.mjs',
     // Workers spend part of their time waiting for the disk, or for an agent to start.
     maxWorkers: availableParallelism() + 1,
+    sequence: { sequencer: SlowestFirst },
     // These only catch a hang. Speed is measured in bench/.
     testTimeout: 180_000,
     hookTimeout: 60_000,

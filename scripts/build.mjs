@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { chmodSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, relative, resolve } from 'node:path';
 import { build } from 'esbuild';
@@ -14,11 +14,16 @@ const sources = ['src', 'plugin'].flatMap((top) =>
     .map(({ parentPath, name }) => join(parentPath, name)),
 );
 const buildHash = createHash('sha256');
-for (const file of [...sources.sort(), 'scripts/build.mjs', 'package.json', 'package-lock.json'])
-  buildHash.update(readFileSync(file));
+for (const file of [...sources.sort(), 'scripts/build.mjs', 'tsconfig.json', 'package.json', 'package-lock.json'])
+  buildHash.update(file).update(readFileSync(file));
+const buildId = buildHash.digest('hex').slice(0, 16);
+// Every npm script builds first. This is written last, so it marks a build that is whole.
+const BUILT = `dist/.${buildId}`;
+if (existsSync(BUILT)) process.exit();
+
 const define = {
   QUICKSAVE_VERSION: JSON.stringify(version),
-  QUICKSAVE_BUILD: JSON.stringify(buildHash.digest('hex').slice(0, 16)),
+  QUICKSAVE_BUILD: JSON.stringify(buildId),
 };
 
 const shared = {
@@ -135,3 +140,4 @@ chmodSync('dist/cli.cjs', 0o755);
 execFileSync(process.execPath, [locate('typescript/bin/tsc'), '--noCheck'], {
   stdio: 'inherit',
 });
+writeFileSync(BUILT, '');

@@ -134,6 +134,7 @@ beforeAll(async () => {
 
 afterAll(() => rmSync(root, { recursive: true, force: true }), INSTALL_TIMEOUT_MS);
 
+// Given a git URL with --global, npm runs a second install into the same folder, and the two race. So it takes a tarball.
 test('the tarball from `npm pack` in a fresh clone installs and works', { timeout: INSTALL_TIMEOUT_MS }, async () => {
   const [{ filename }] = JSON.parse(await npm(source.path, 'pack', '--json'));
   await expectWorkingInstall(await installGlobally(join(source.path, filename)));
@@ -141,10 +142,4 @@ test('the tarball from `npm pack` in a fresh clone installs and works', { timeou
 
 test('a git URL installs as a dependency and works', { timeout: INSTALL_TIMEOUT_MS }, async () => {
   await expectWorkingInstall(await installAsDependency(gitUrl()));
-});
-
-test('the tarball from a git URL installs and works', { timeout: INSTALL_TIMEOUT_MS }, async () => {
-  // Given the URL with --global, npm runs a second install into the same folder, and the two race.
-  const [{ filename }] = JSON.parse(await npm(root, 'pack', '--json', gitUrl()));
-  await expectWorkingInstall(await installGlobally(join(root, filename)));
 });

@@ -267,9 +267,10 @@ describe('reading the plan', () => {
 
   test('yaml and zod are loaded only when it has changed', () => {
     const project = machines().a.repository({ [PLAN]: 'tools: [git]\n' });
-    const spy = "process.on('exit', () => console.error(Object.keys(require.cache).join()))";
+    const spy =
+      "const fs = require('fs'), read = fs.readFileSync; fs.readFileSync = (path, ...rest) => (console.error(path), read(path, ...rest))";
     const env = { NODE_OPTIONS: `--require ${project.machine.home.write({ 'spy.cjs': spy }).at('spy.cjs')}` };
-    const loadsParsers = () => /node_modules\/(yaml|zod)\//.test(project.cli(['save'], { env }).stderr);
+    const loadsParsers = () => /\/(yaml|zod)\.cjs/.test(project.cli(['save'], { env }).stderr);
     expect([loadsParsers(), loadsParsers()]).toEqual([true, false]);
     project.write({ [PLAN]: 'tools: [sh]\n' });
     expect([loadsParsers(), loadsParsers()]).toEqual([true, false]);

@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import type { ActiveRun } from '../../model/brief.js';
 import { systemCode } from '../../model/errors.js';
 import { joinPath, relativeTo } from '../../model/paths.js';
+import { RUN_VARIABLES } from '../../model/run.js';
 import type { Envelope } from '../../model/save.js';
 import { TRACE } from '../../model/trace.js';
 import { activeRun, type ReadFile } from '../../runs/folder/active.js';
@@ -17,7 +18,7 @@ import type { ProjectSite } from '../project-site.js';
 import { filesInSave, runsInSave } from './saved.js';
 
 function namedRun(root: string): string | undefined {
-  const named = process.env.QUICKSAVE_RUN;
+  const named = process.env[RUN_VARIABLES.folder];
   return (named ? relativeTo(root, resolve(root, named)) : null) ?? undefined;
 }
 

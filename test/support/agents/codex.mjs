@@ -28,7 +28,7 @@ function editConfig(machine, change) {
 
 function itemOf(reply, { model }) {
   if (reply.shell === undefined) return reply;
-  const input = { cmd: reply.shell };
+  const input = { cmd: reply.shell, yield_time_ms: 30_000 };
   return model === CODE_MODE_MODEL
     ? customCall('exec', `text(await tools.exec_command(${JSON.stringify(input)}))`)
     : functionCall('exec_command', input);

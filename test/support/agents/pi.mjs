@@ -10,7 +10,15 @@ import { asking, served } from '../apis/script.mjs';
 import { sentTo } from '../apis/server.mjs';
 
 const pinned = (path) => fileURLToPath(new URL(`../../agents/node_modules/${path}`, import.meta.url));
-const QUIET = { PI_OFFLINE: '1', PI_TELEMETRY: '0', PI_SKIP_VERSION_CHECK: '1', SHELL: '/bin/bash' };
+/** The later pi needs this Node, which also keeps compiled code between runs. */
+const NODE = pinned(`node-${process.platform}-${process.arch}/bin/node`);
+const QUIET = {
+  NODE_COMPILE_CACHE: pinned('.cache/pi'),
+  PI_OFFLINE: '1',
+  PI_TELEMETRY: '0',
+  PI_SKIP_VERSION_CHECK: '1',
+  SHELL: '/bin/bash',
+};
 
 const providerOf = (machine) => `provider-${basename(machine.path)}`;
 
@@ -35,13 +43,13 @@ const FORMS = {
   write: ([path, content]) => ({ tool: 'write', input: { path, content } }),
 };
 
-function driver(node, program) {
+function driver(program) {
   async function start(project, args, { resume, replies }) {
     const { machine } = project;
     const all = [program, ...resumeArguments(resume), ...args];
     const model = await startChat(replies);
     pointAt(machine, model);
-    const child = spawn(node, all, { cwd: project.path, env: { ...machine.env, ...QUIET }, timeout: 90_000 });
+    const child = spawn(NODE, all, { cwd: project.path, env: { ...machine.env, ...QUIET }, timeout: 90_000 });
     return { model, child, exited: once(child, 'exit').finally(model.stop) };
   }
 
@@ -83,8 +91,8 @@ function driver(node, program) {
 
     install(machine) {
       // A link, as npm makes, unless it needs a newer Node than the machine's.
-      const script = { text: `#!/bin/sh\nexec '${node}' '${program}' "$@"\n`, mode: 0o755 };
-      machine.bin.write({ pi: node === process.execPath ? { symlink: program } : script });
+      const script = { text: `#!/bin/sh\nexec '${NODE}' '${program}' "$@"\n`, mode: 0o755 };
+      machine.bin.write({ pi: program.includes('earendil') ? script : { symlink: program } });
       const settings = {
         defaultProvider: providerOf(machine),
         defaultModel: 'scripted',
@@ -122,8 +130,5 @@ function driver(node, program) {
   };
 }
 
-export const pi = driver(process.execPath, pinned('@mariozechner/pi-coding-agent/dist/cli.js'));
-export const renamedPi = driver(
-  pinned(`node-${process.platform}-${process.arch}/bin/node`),
-  pinned('@earendil-works/pi-coding-agent/dist/bundle/cli.js'),
-);
+export const pi = driver(pinned('@mariozechner/pi-coding-agent/dist/cli.js'));
+export const renamedPi = driver(pinned('@earendil-works/pi-coding-agent/dist/bundle/cli.js'));
