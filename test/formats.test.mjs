@@ -1,10 +1,13 @@
 // What each released format wrote must open, whole, in every later build. The fixtures are never edited.
-import { readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { handedOver } from './support/handover.mjs';
 import { machines } from './support/machine.mjs';
+import { RUN, traceOf } from './support/runs.mjs';
+import { rewriteSaveFile } from './support/save-file.mjs';
 import { sessionFolder } from './support/transcript.mjs';
 
 /** A store holds no commits, so those come from the save file. */
@@ -138,5 +141,56 @@ describe('version 1 of memory, notes and the plan', () => {
       { body: 'Deliveries come on Mondays.', state: 'superseded', supersededBy: fridays.id },
       { body: 'The till is broken.', type: 'blocker', state: 'forgotten' },
     ]);
+  });
+});
+
+describe("version 1 of a session's neutral form, the queue and the records of runs", () => {
+  const fixture = (name) => fileURLToPath(new URL(`fixtures/v4/${name}`, import.meta.url));
+
+  function expectWhole(project) {
+    expect(project.files()).toMatchObject({
+      'order.txt': '644 tea\n',
+      'prices.txt': '644 tea 3\n',
+      [`${RUN}/artifacts/replies/F001.md`]: '644 Ordered.\n',
+    });
+    expect(traceOf(project).map(([, kind]) => kind)).toEqual(
+      'init start step done verify review failure step end load'.split(' '),
+    );
+    expect(project.quicksave('queue')).toMatchObject([
+      { prompt: 'F001: Make part 1', run: RUN, state: 'done', result: 'Ordered.' },
+      { run: RUN, state: 'interrupted', attempts: 1, session: { id: '44444444-4444-4444-8444-444444444444' } },
+      { prompt: 'Sweep the floor.', run: null, state: 'queued', key: 'sweep', priority: 2 },
+    ]);
+    expect(project.quicksave('run', 'status')).toMatchObject({
+      status: 'partial',
+      reason: 'The supervisor was told to stop.',
+      items: [{ status: 'done' }, { status: 'in-progress' }, { status: 'pending' }],
+      budgetUsd: 5,
+      spend: { usd: 0.5 },
+      failures: [{ kind: 'verdict' }],
+      verdict: { passed: false, score: 0.5, scores: { length: 5 }, verify: { passed: true } },
+    });
+  }
+
+  test('a save file loads', () => {
+    const project = machines().a.folder();
+    project.quicksave('load', fixture('task.qsave'));
+    expectWhole(project);
+  });
+
+  test('its conversation is read from the neutral form alone', () => {
+    const { a } = machines();
+    copyFileSync(fixture('task.qsave'), a.home.at('task.qsave'));
+    const file = rewriteSaveFile(a.home.at('task.qsave'), ({ envelope, manifests }) => {
+      manifests.sessions.agent = envelope.metadata.summary.session.agent = 'newcomer';
+    });
+    expect(handedOver(a.folder(), file)).toMatch(/Price the tea.*cat prices.txt.*tea 3.*Tea costs three/s);
+  });
+
+  test('a store opens and loads', () => {
+    const project = withFrozenStore(fixture);
+    expect(project.quicksave('verify')).toMatchObject({ ok: true, problems: [] });
+    project.quicksave('load');
+    expectWhole(project);
   });
 });
