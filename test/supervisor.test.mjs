@@ -72,7 +72,7 @@ test('a doer that breaks the folder must mend it, and one that changes its terms
       /^folder.*rewrote trace/,
       /^folder.*must mend/,
       /^folder.*put back: progress.md/,
-      /^folder.*done again: F001/,
+      /^folder.*as they were: F001/,
       /^folder.*closed or removed.*F003/,
       /^contract/,
     ].map((message) => expect.stringMatching(message)),

@@ -16,6 +16,7 @@ export interface Workplace {
   fingerprint(isLeftOut: (path: string) => boolean): Promise<string>;
   /** An export withholds a file that holds a secret, so what is quoted in the run's files has none. */
   redact(text: string): string;
+  descends(save: string, ancestor: string): boolean;
   /** Whether the present does not descend from this save. */
   isRewoundPast(save: string): boolean;
   /** The session in which `agent` can carry an item's conversation on, converted if it was another's. Null if it is gone. */

@@ -5,7 +5,7 @@ import { QuicksaveError } from '../../model/errors.js';
 import { relativeTo } from '../../model/paths.js';
 import type { RunFolder } from '../../runs/folder/run-folder.js';
 import { Queue } from '../../runs/queue/queue.js';
-import { keyOfRun, newToken, TOKEN, tokenOfRun } from '../../runs/records/identity.js';
+import { keyOfRun, newToken, TOKEN, TOKEN_KEY, tokenOfRun } from '../../runs/records/identity.js';
 import { RunRecords } from '../../runs/records/records.js';
 import { SET_KEY } from '../../runs/records/tables.js';
 import { hasBeenStarted, Run, type RunEvent } from '../../runs/run.js';
@@ -17,8 +17,6 @@ import { runFolderAt } from './folders.js';
 import { registerRun } from './register.js';
 import { ProjectWorkplace } from './workplace.js';
 
-/** The key in state.json that ties a folder to its records, wherever it is loaded. */
-const TOKEN_KEY = 'quicksave_run';
 /** Long enough for `run status` to have had its look. */
 const LOCK_PATIENCE_MS = 500;
 

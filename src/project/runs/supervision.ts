@@ -52,8 +52,11 @@ function teamFor(site: ProjectSite, run: Run, { agent, fallback = [], evaluator 
   };
 }
 
-function requireValid({ folder, place }: Run): void {
-  folder.mend();
+function requireValid(run: Run): void {
+  const { folder, place } = run;
+  // It may be the user's own list or rubric that has been lost.
+  const made = folder.mend();
+  if (made.length > 0) run.log('note', `These were missing or blank, and are now the template's: ${made.join(', ')}.`);
   const [problem] = folder.check(place).failures;
   if (problem)
     throw new QuicksaveError(

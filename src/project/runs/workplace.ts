@@ -23,6 +23,9 @@ import { init } from '../setup/init.js';
 
 type Session = QueueItem['session'];
 
+/** What Finder, Explorer, Vim and Emacs leave when a person only looks at the files. It is nobody's work. */
+const LITTER = /(^|\/)(\.DS_Store|Thumbs\.db|\.[^/]+\.sw[m-p]|\.#[^/]+)$/;
+
 const isHere = (session: Session): boolean =>
   Boolean(session && agentNamed(AGENTS, session.agent)?.findById(session.id));
 const headOf = ({ metadata: { summary } }: Envelope): string =>
@@ -54,7 +57,8 @@ export class ProjectWorkplace implements Workplace {
       const earlier = this.site.timeline().readIfSound(save)?.envelope;
       if (!earlier) return null;
       const { files } = await diffSaves(this.site, draft, earlier, present, { patches: false });
-      return [...files.map(({ path }) => path), ...(headOf(earlier) === headOf(present) ? [] : ['HEAD'])];
+      const paths = files.map(({ path }) => path).filter((path) => !LITTER.test(path));
+      return [...paths, ...(headOf(earlier) === headOf(present) ? [] : ['HEAD'])];
     });
   }
 
@@ -62,7 +66,8 @@ export class ProjectWorkplace implements Workplace {
     return this.withPresent(async ({ buckets }, { objects }) => {
       const { repositories, files } = readManifest(objects, buckets.workspace?.object ?? '') as WorkspaceManifest;
       const work = files.filter(
-        (file) => isUncommitted(file) && file.content?.type !== 'folder' && !isLeftOut(file.path),
+        (file) =>
+          isUncommitted(file) && file.content?.type !== 'folder' && !LITTER.test(file.path) && !isLeftOut(file.path),
       );
       return sha256([
         JSON.stringify([
@@ -76,6 +81,10 @@ export class ProjectWorkplace implements Workplace {
   redact(text: string): string {
     const secrets = secretsHere(this.site);
     return secrets.redact(text, secrets.find(text));
+  }
+
+  descends(save: string, ancestor: string): boolean {
+    return this.site.timeline().lineage([save]).has(ancestor);
   }
 
   isRewoundPast(save: string): boolean {

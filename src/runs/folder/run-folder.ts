@@ -35,11 +35,12 @@ export class RunFolder {
     return fillGaps(this.path, details);
   }
 
-  /** Puts right what needs nobody's judgement. */
-  mend(): void {
+  /** Puts right what needs nobody's judgement, and gives the names of what it made. */
+  mend(): string[] {
     removePartials(this.path);
-    this.fillGaps();
+    const made = this.fillGaps();
     commentOutStrays(this.path);
+    return made;
   }
 
   contract(): Contract {

@@ -5,10 +5,12 @@ import type { Rubric } from '../folder/rubric.js';
 import type { Run } from '../run.js';
 import { type Crew, setbackIn } from '../supervisor/crew.js';
 import { itemsOf } from '../supervisor/items.js';
-import type { Shift } from '../supervisor/shift.js';
+import { Ending, type Shift } from '../supervisor/shift.js';
 import { applyRubric, reviewIn, type Scored } from './scores.js';
 import type { Verified } from './verify.js';
 
+/** Of one agent. Failures that differ each time would otherwise use up the time box. */
+const MOST_FAILURES = 5;
 const MOST_LISTED = 100;
 const OUTPUT_SHOWN = 3000;
 
@@ -50,6 +52,7 @@ export async function askEvaluator(
   verified: Verified | null,
 ): Promise<Scored & { reviewer: string }> {
   const prompt = await promptFor(shift.run, rubric, verified);
+  const failed: string[] = [];
   for (;;) {
     shift.requireRoom();
     const { agent } = crew;
@@ -66,5 +69,9 @@ export async function askEvaluator(
       setback = { kind: 'evaluator', message: `The evaluator gave no usable scores. ${error.message}` };
     }
     await crew.fail(setback, null);
+    failed.push(agent.name);
+    const failures = failed.filter((name) => name === crew.agent.name).length;
+    if (failures === MOST_FAILURES && !crew.handOver(`it failed ${failures} times as the evaluator`))
+      throw new Ending('failed', `The evaluator failed ${failures} times. The last was: ${setback.message}`);
   }
 }

@@ -46,12 +46,13 @@ export class Crew {
     const failure = { ...setback, agent: this.agent.name, item };
     run.noteFailure(failure);
     const times = run.records.inThisTry('failure').filter((earlier) => gistOf(earlier) === gistOf(failure)).length;
-    if (times < STRIKES) return this.shift.wait(PAUSE_AFTER_FAILURE_MS);
+    if (times < STRIKES) return this.shift.wait(Math.min(PAUSE_AFTER_FAILURE_MS, this.shift.limits.retryWaitMs));
     if (!this.handOver(`it failed in the same way ${times} times`))
       throw new Ending('failed', `The same failure came ${times} times: ${setback.message}`);
   }
 
-  private handOver(why: string): boolean {
+  /** False if nobody is left. */
+  handOver(why: string): boolean {
     const next = this.agents[this.at + 1];
     if (!next) return false;
     this.shift.run.log('fallback', `${next.title} takes over from ${this.agent.title}, since ${why}`);

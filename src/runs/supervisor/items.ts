@@ -32,7 +32,7 @@ const STATUS_OF: Record<QueueState, Item['status']> = {
 };
 
 export const isOpen = ({ status }: Pick<Item, 'status'>): boolean => status === 'pending' || status === 'in-progress';
-export const isFinished = ({ status }: Item): boolean => status === 'done' || status === 'skipped';
+export const isFinished = ({ status }: Pick<Item, 'status'>): boolean => status === 'done' || status === 'skipped';
 
 /** A finished prompt whose work a load has taken back is open again, as a feature would be. Findings on work that has gone are moot. */
 function statusOfPrompt({ workplace, queue, records }: Run, { state, key, save, worktree }: Row): Item['status'] {
@@ -89,7 +89,7 @@ function rowFor(run: Run, { feature, row }: Item): string {
 }
 
 /** Null when nothing is left that this supervisor can take. */
-export function claimNext(run: Run, leaseMs: number): (Item & { row: Row }) | null {
+export function claimNext(run: Run, leaseMs: number, mayTake: (id: string) => boolean): (Item & { row: Row }) | null {
   const items = itemsOf(run);
   for (const { id, status, row } of items) {
     if (status !== 'done' || !row || hasEnded(row)) continue;
@@ -98,7 +98,7 @@ export function claimNext(run: Run, leaseMs: number): (Item & { row: Row }) | nu
   }
   const rank = ({ row, status }: Item): number => 2 * (row?.priority ?? 0) + Number(status === 'in-progress');
   for (const item of items.filter(isOpen).sort((a, b) => rank(b) - rank(a))) {
-    const row = run.queue.claim(leaseMs, rowFor(run, item));
+    const row = mayTake(item.id) && run.queue.claim(leaseMs, rowFor(run, item));
     if (row) return { ...item, row };
   }
   return null;

@@ -7,6 +7,7 @@ import { agentNamed } from '../../sessions/manifest.js';
 import { usageSince } from '../agent/meter.js';
 import { stopMarked } from '../agent/processes.js';
 import { sessionUsage } from '../agent/turn.js';
+import { TOKEN_KEY } from '../records/identity.js';
 import type { Recorded } from '../records/records.js';
 import { hasBeenStarted, type Run, SUPERVISOR } from '../run.js';
 import { requireReadOnly, requireTerms } from './bounds.js';
@@ -41,20 +42,28 @@ function whyRestarted(last: Recorded<'sitting'> | undefined): string {
 
 /** The trace is counted too, since a load may have rewound state.json. */
 export function noteRestart(run: Run, last: Recorded<'sitting'> | undefined): void {
-  if (!last && !hasBeenStarted(run.folder)) return;
+  // A folder that came as its three resume files has no trace to tell by.
+  const state = run.folder.state();
+  if (!last && !hasBeenStarted(run.folder) && !(TOKEN_KEY in state && state.current_step)) return;
   const logged = run.folder.entries().filter(({ kind, actor }) => kind === 'restart' && actor === SUPERVISOR).length;
-  const restarts = Math.max(Number(run.folder.state().restart_count) || 0, logged) + 1;
+  const restarts = Math.max(Number(state.restart_count) || 0, logged) + 1;
   run.log('restart', `Restart ${restarts}. ${whyRestarted(last)}`);
   run.folder.updateState({ restart_count: restarts });
 }
 
 /** Makes the checks that a kill kept from being made. After a load, the files are what the user chose. */
 export async function checkCutOffTurn(run: Run, last: Recorded<'sitting'> | undefined): Promise<void> {
-  const save = run.queue.listFor(run.records.run).find(({ state }) => state === 'interrupted')?.save;
+  if (!last || last.ending) return;
+  // An item that an earlier sitting left has been checked, and what changed since was allowed or accepted.
+  const save = run.queue
+    .listFor(run.records.run)
+    .find(
+      ({ state, save }) => state === 'interrupted' && save !== null && run.workplace.descends(save, last.save),
+    )?.save;
   const entries = run.folder.entries();
   const isLoadedSince =
     entries.findLastIndex(({ kind }) => kind === 'load') > entries.findLastIndex(({ kind }) => kind === 'step');
-  if (!last || last.ending || !save || isLoadedSince) return;
+  if (!save || isLoadedSince) return;
   if (!last.allowsWrites) await requireReadOnly(run, save);
   requireTerms(run, last.terms, last.save);
 }

@@ -18,6 +18,9 @@ import { LEASE_MS, workOn } from './work.js';
 const UNBLOCK_HINT =
   'Set an item of feature_list.json to pending or skipped, and take a prompt out with `quicksave queue rm`.';
 
+/** In one sitting. Two blocked items can open each other for ever, if each one's doer runs `git checkout`. */
+const MOST_CLAIMS = 3;
+
 /** Returns only if there is more to do. */
 async function review(shift: Shift, reviewer: Crew | 'person', sitting: Sitting): Promise<void> {
   const { run, limits } = shift;
@@ -51,10 +54,12 @@ async function review(shift: Shift, reviewer: Crew | 'person', sitting: Sitting)
 async function workUntilEnding(shift: Shift, { doers, evaluator }: Team, sitting: Sitting): Promise<never> {
   const crew = new Crew(shift, doers);
   const reviewer = evaluator === null ? crew : evaluator === 'person' ? evaluator : new Crew(shift, [evaluator]);
+  const claimed: string[] = [];
+  const mayTake = (id: string): boolean => claimed.filter((other) => other === id).length < MOST_CLAIMS;
   for (;;) {
-    const item = claimNext(shift.run, LEASE_MS);
-    if (item) await workOn(shift, crew, item, sitting);
-    else await review(shift, reviewer, sitting);
+    const item = claimNext(shift.run, LEASE_MS, mayTake);
+    if (item) claimed.push(item.id);
+    await (item ? workOn(shift, crew, item, sitting) : review(shift, reviewer, sitting));
   }
 }
 

@@ -5,12 +5,14 @@ import { LOAD_KIND, TRACE } from '../../model/trace.js';
 import type { Feature } from '../folder/features.js';
 import { RUN_FILES, type RunFile } from '../folder/files.js';
 import type { RunFolder } from '../folder/run-folder.js';
+import { TOKEN_KEY } from '../records/identity.js';
 import type { Run } from '../run.js';
 import { named } from './bounds.js';
-import { isOpen } from './items.js';
+import { isFinished, isOpen } from './items.js';
 
 /** Each gives a message for the ledger, or false if it found nothing amiss. */
 type Finding = string | false;
+type State = Record<string, unknown>;
 type Texts = ReadonlyMap<RunFile, string>;
 
 function keepFiles(folder: RunFolder, before: Texts): Finding {
@@ -31,20 +33,28 @@ function keepVerdict(folder: RunFolder, verdict: string): Finding {
 /** A person may have made the same edits meanwhile, so only one that would have work done twice is taken back. */
 function keepItems(folder: RunFolder, before: Feature[], after: Feature[], own: string): Finding[] {
   const open = new Set(after.filter(isOpen).map(({ id }) => id));
-  const reopened = before.filter(({ id, status }) => status === 'done' && open.has(id)).map(({ id }) => id);
+  const reopened = before.filter((item) => isFinished(item) && open.has(item.id));
   const dropped = before.filter((item) => isOpen(item) && item.id !== own && !open.has(item.id)).map(({ id }) => id);
-  for (const id of reopened) folder.setFeatureStatus(id, 'done');
+  for (const { id, status } of reopened) folder.setFeatureStatus(id, status);
   return [
     reopened.length > 0 &&
-      `Finished items were opened during this turn, and are marked done again: ${named(reopened)}.`,
+      `Finished items were opened during this turn, and are marked as they were: ${named(reopened.map(({ id }) => id))}.`,
     dropped.length > 0 && `Other items were closed or removed during this turn, and will get none: ${named(dropped)}.`,
   ];
 }
 
-/** Null while the list is broken. */
-function featuresOf(folder: RunFolder): Feature[] | null {
+/** The counts only rise, and the token is all that ties a clone of the folder to its records. */
+function keepState(folder: RunFolder, before: State, after: State): void {
+  const lowered = ['restart_count', 'iteration'].filter((key) => Number(before[key]) > (Number(after[key]) || 0));
+  const lost = [...lowered, ...(before[TOKEN_KEY] === after[TOKEN_KEY] ? [] : [TOKEN_KEY])].filter(
+    (key) => key in before,
+  );
+  if (lost.length > 0) folder.updateState(Object.fromEntries(lost.map((key) => [key, before[key]])));
+}
+
+function unlessBroken<Content>(read: () => Content): Content | null {
   try {
-    return folder.features();
+    return read();
   } catch (error) {
     if (error instanceof QuicksaveError) return null;
     throw error;
@@ -56,7 +66,8 @@ export function watchTurn(run: Run, who: { agent: string; item: string }): () =>
   const { folder } = run;
   const loads = (): number => folder.entries().filter(({ kind }) => kind === LOAD_KIND).length;
   const texts: Texts = new Map(RUN_FILES.map((name) => [name, folder.read(name) ?? '']));
-  const [before, loadsBefore, startedAt] = [featuresOf(folder), loads(), new Date().toISOString()];
+  const look = () => ({ items: unlessBroken(() => folder.features()), state: unlessBroken(() => folder.state()) });
+  const [before, loadsBefore, startedAt] = [look(), loads(), new Date().toISOString()];
   return () => {
     const findings = [
       keepFiles(folder, texts),
@@ -64,9 +75,12 @@ export function watchTurn(run: Run, who: { agent: string; item: string }): () =>
         'The agent rewrote trace.log, so the earlier entries were put back.',
       keepVerdict(folder, texts.get('evaluator.md') ?? ''),
     ];
-    const after = featuresOf(folder);
+    const after = look();
     // A load takes the work back together with the list.
-    if (before && after && loads() === loadsBefore) findings.push(...keepItems(folder, before, after, who.item));
+    if (loads() === loadsBefore) {
+      if (before.items && after.items) findings.push(...keepItems(folder, before.items, after.items, who.item));
+      if (before.state && after.state) keepState(folder, before.state, after.state);
+    }
     for (const effect of run.workplace.ledger.since(startedAt, { wereDenied: true }))
       run.noteFailure({ ...who, kind: 'effect', message: `This was denied, and did not run: ${commandLine(effect)}` });
     for (const message of findings) if (message) run.noteFailure({ ...who, kind: 'folder', message });
