@@ -14,6 +14,15 @@ const OPENCODE = fileURLToPath(new URL(`../../agents/node_modules/${PACKAGE}/bin
 const QUIET = ['AUTOUPDATE', 'MODELS_FETCH', 'LSP_DOWNLOAD', 'DEFAULT_PLUGINS'].map(
   (name) => `OPENCODE_DISABLE_${name}=true`,
 );
+// Each start would spend as long on its list of the world's models, and on optimising code, as on all the rest.
+const QUICK = ['OPENCODE_MODELS_PATH="$HOME/.config/opencode/no-models.json"', 'BUN_JSC_useFTLJIT=0'];
+/** Tells it that the packages for the user's own plugins are there, so that it does not start npm. */
+const INSTALLED = {
+  '.config/opencode/node_modules/.keep': '',
+  '.config/opencode/package-lock.json': JSON.stringify({
+    packages: { '': { dependencies: { '@opencode-ai/plugin': '*' } } },
+  }),
+};
 
 const providerOf = (machine) => `provider-${basename(machine.path)}`;
 
@@ -70,7 +79,7 @@ export const opencode = {
 
   install(machine) {
     // A script, so that it is just as quiet when Quicksave starts it.
-    const script = `#!/bin/sh\nexport ${QUIET.join(' ')} npm_config_offline=true\nexec '${OPENCODE}' "$@"\n`;
+    const script = `#!/bin/sh\nexport ${[...QUIET, ...QUICK].join(' ')} npm_config_offline=true\nexec '${OPENCODE}' "$@"\n`;
     machine.bin.write({ opencode: { text: script, mode: 0o755 } });
     const id = providerOf(machine);
     const provider = {
@@ -86,7 +95,11 @@ export const opencode = {
       share: 'disabled',
       compaction: { tail_turns: 0 },
     };
-    machine.home.write({ '.config/opencode/opencode.json': JSON.stringify(config) });
+    machine.home.write({
+      '.config/opencode/opencode.json': JSON.stringify(config),
+      '.config/opencode/no-models.json': '{}',
+      ...INSTALLED,
+    });
   },
 
   /** It has no trust step. */
