@@ -8,13 +8,14 @@ import { open } from '../dist/index.js';
 import { CLI, machines, twoClones } from './support/machine.mjs';
 import { add, edit, FOLDER } from './support/memory.mjs';
 import { bytesIn, sql, storeFolder } from './support/store.mjs';
+import { IS_THOROUGH } from './support/thorough.mjs';
 import { Transcript } from './support/transcript.mjs';
 
 const KILL_AT = fileURLToPath(new URL('./support/kill-at.cjs', import.meta.url));
 
 /** False once the command has fewer steps than that, and so finishes. */
-async function killedAt(step, project, args) {
-  const env = { ...project.machine.env, KILL_AT_STEP: String(step) };
+async function killedAt(step, project, args, { skipsRepeats = false } = {}) {
+  const env = { ...project.machine.env, KILL_AT_STEP: String(step), KILL_SKIPS_REPEATS: String(skipsRepeats) };
   const child = spawn(process.execPath, ['--require', KILL_AT, CLI, ...args], {
     cwd: project.path,
     env,
@@ -33,7 +34,7 @@ async function atEveryStep(project, args, check) {
   cpSync(path, `${path}-template`, copy);
   project.machine.enter();
   let step = 1;
-  for (; await killedAt(step, project, args); step++) {
+  for (; await killedAt(step, project, args, { skipsRepeats: !IS_THOROUGH }); step++) {
     // A git command that holds a lock is left to finish on its own.
     await expect
       .poll(

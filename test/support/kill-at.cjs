@@ -5,32 +5,32 @@ const fs = require('node:fs');
 const { DatabaseSync } = require('@photostructure/sqlite');
 
 let stepsLeft = Number(process.env.KILL_AT_STEP);
+let wasQuiet = false;
 
-function step() {
-  if (--stepsLeft === 0) process.kill(0, 'SIGKILL');
+/** A quiet step leaves the project, the store and the home as they were, so the first of a run can stand for the rest. */
+function step(isQuiet = false) {
+  const isRepeat = isQuiet && wasQuiet && process.env.KILL_SKIPS_REPEATS === 'true';
+  wasQuiet = isQuiet;
+  if (!isRepeat && --stepsLeft === 0) process.kill(0, 'SIGKILL');
 }
 
-function killAfter(owner, name) {
+const READERS = /^(cat-file|check-ignore|check-ref-format|diff-tree|for-each-ref|ls-files|ls-tree|rev-list|rev-parse)$/;
+const onlyReads = (_git, args) => READERS.test(args.find((arg, at) => !arg.startsWith('-') && args[at - 1] !== '-c'));
+const isTemporary = (path) => String(path).startsWith(`${process.env.TMPDIR}/`);
+
+function killAfter(owner, name, isQuiet) {
   const original = owner[name];
   owner[name] = function (...args) {
     const result = original.apply(this, args);
-    step();
+    step(isQuiet?.(...args));
     return result;
   };
 }
 
-for (const name of [
-  'writeFileSync',
-  'renameSync',
-  'unlinkSync',
-  'symlinkSync',
-  'chmodSync',
-  'copyFileSync',
-  'rmdirSync',
-  'utimesSync',
-])
-  killAfter(fs, name);
-killAfter(childProcess, 'spawn');
+for (const name of ['writeFileSync', 'unlinkSync', 'chmodSync', 'rmdirSync', 'utimesSync'])
+  killAfter(fs, name, isTemporary);
+for (const name of ['renameSync', 'symlinkSync', 'copyFileSync']) killAfter(fs, name);
+killAfter(childProcess, 'spawn', onlyReads);
 const sqlite = require.cache[require.resolve('@photostructure/sqlite')];
 sqlite.exports = {
   ...sqlite.exports,
@@ -41,7 +41,7 @@ sqlite.exports = {
     const watched = (sql) => {
       if (sql === 'COMMIT') step();
       exec.call(database, sql);
-      step();
+      step(database.isTransaction);
     };
     return args[0] === ':memory:' ? database : Object.defineProperty(database, 'exec', { value: watched });
   },
