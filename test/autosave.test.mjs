@@ -1,9 +1,11 @@
 import { appendFileSync, readFileSync, truncateSync, utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { HookedSession } from './support/hooks.mjs';
+import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { CLI, machines } from './support/machine.mjs';
 import { sql } from './support/store.mjs';
 import { sessionPath } from './support/transcript.mjs';
+
+useWarmHooks();
 
 function started(files, options) {
   const project = machines().a.repository(files);

@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import { runClaude } from './support/claude-code.mjs';
-import { HookedSession } from './support/hooks.mjs';
+import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { Transcript } from './support/transcript.mjs';
+
+useWarmHooks();
 
 const sectionOf = ({ sections }, id) => sections.find((section) => section.id === id)?.text;
 

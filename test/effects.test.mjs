@@ -1,8 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { HookedSession } from './support/hooks.mjs';
+import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
 import { sessionPath, Transcript } from './support/transcript.mjs';
+
+useWarmHooks();
 
 // Unless they are given to `run`, commands are announced to the hooks, and never run.
 const POST = 'curl -d item=tea https://shop.example/orders';

@@ -5,10 +5,12 @@ import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { open } from '../dist/index.js';
 import { standings } from '../src/saves/retention.ts';
-import { HookedSession } from './support/hooks.mjs';
+import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { CLI, machines } from './support/machine.mjs';
 import { bytesIn, sql, storeFolder } from './support/store.mjs';
 import { Transcript } from './support/transcript.mjs';
+
+useWarmHooks();
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;

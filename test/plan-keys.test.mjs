@@ -1,8 +1,10 @@
 // What the plan's keys do to saves, loads and hooks.
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { open } from '../dist/index.js';
-import { HookedSession } from './support/hooks.mjs';
+import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { machines, twoClones } from './support/machine.mjs';
+
+useWarmHooks();
 
 const PLAN = '.quicksave/workspace.yaml';
 const TOKEN = `ghp_${'a1B2c3D4e5F6'.repeat(3)}`;

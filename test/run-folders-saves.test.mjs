@@ -5,8 +5,10 @@ import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { open } from '../dist/index.js';
 import { isRewritten, joinHistories } from '../src/workspace/runs/histories.ts';
-import { HookedSession } from './support/hooks.mjs';
+import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { machines, scratch, twoClones } from './support/machine.mjs';
+
+useWarmHooks();
 
 const RUN = '.planning/loops/night';
 const TOKEN = `ghp_${'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx'}`;

@@ -2,11 +2,27 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { onTestFinished } from 'vitest';
+import { CLI } from './machine.mjs';
 import { Transcript } from './transcript.mjs';
+import { canRunWarm, runWarm } from './warm.mjs';
+
+let areHooksWarm = false;
+
+/** Runs this file's hooks in its warm process, for tests of what hooks do and not of how they are started. */
+export function useWarmHooks() {
+  areHooksWarm = true;
+}
 
 export function hookCommand(project, event) {
   const groups = JSON.parse(project.read('.claude/settings.local.json')).hooks[event];
   return groups.flatMap(({ hooks }) => hooks).find(({ command }) => command.includes('quicksave')).command;
+}
+
+function runHook(project, command, { input, env }) {
+  const [args, all] = [/hook [\w-]+ \w+/.exec(command)?.[0].split(' '), { ...project.machine.env, ...env }];
+  return areHooksWarm && canRunWarm(args, all)
+    ? runWarm(CLI, args, { cwd: project.path, env: all, stdin: input })
+    : project.run('sh', ['-c', command], { input, env });
 }
 
 /** A session, with an idle process standing in for its agent. `wired` is the checkout whose settings it reads. */
@@ -27,7 +43,7 @@ export class HookedSession {
   fire(event, fields = {}, { input, env } = {}) {
     const { project, id, transcript } = this;
     const common = { session_id: id, transcript_path: transcript.path, cwd: project.path, hook_event_name: event };
-    const { code, stdout, stderr } = project.run('sh', ['-c', hookCommand(this.wired, event)], {
+    const { code, stdout, stderr } = runHook(project, hookCommand(this.wired, event), {
       input: input ?? JSON.stringify({ ...common, ...fields }),
       env: { CLAUDE_PROJECT_DIR: project.path, CLAUDE_PID: String(this.agent.pid), ...this.env, ...env },
     });

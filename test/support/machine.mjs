@@ -17,6 +17,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished, vi } from 'vitest';
+import { canRunWarm, runWarm } from './warm.mjs';
 
 export const CLI = fileURLToPath(new URL('../../dist/cli.cjs', import.meta.url));
 const GIT_CONFIG =
@@ -93,16 +94,21 @@ class Folder {
     return this.run(process.execPath, [CLI, ...args], options);
   }
 
+  #json(args) {
+    const [all, { env }] = [[...args, '--json'], this.machine];
+    return canRunWarm(all, env) ? runWarm(CLI, all, { cwd: this.path, env }) : this.cli(all);
+  }
+
   /** Runs a command that must succeed, and gives its JSON. */
   quicksave(...args) {
-    const { code, stdout, stderr } = this.cli([...args, '--json']);
+    const { code, stdout, stderr } = this.#json(args);
     if (code !== 0) throw new Error(`quicksave ${args.join(' ')} exited ${code}: ${stderr}`);
     return JSON.parse(stdout);
   }
 
   /** Gives the exit code of a command that should fail, beside its error. */
   failure(...args) {
-    const { code, stdout } = this.cli([...args, '--json']);
+    const { code, stdout } = this.#json(args);
     return { exit: code, ...JSON.parse(stdout).error };
   }
 
