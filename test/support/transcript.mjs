@@ -14,6 +14,8 @@ export function sessionPath(project, id) {
 export class Transcript {
   constructor(project, { id = randomUUID(), cwd = project.path, path = sessionPath(project, id) } = {}) {
     Object.assign(this, { id, cwd, path, last: null });
+    // Turns of different sessions are ordered by their times, so this one begins in a millisecond of its own.
+    for (const began = Date.now(); Date.now() === began; );
   }
 
   raw(bytes) {
