@@ -6,7 +6,7 @@ const ROWS = [
   ['runs/', 'sync/'],
   ['saves/', 'savefile/', 'continuity/'],
   ['workspace/', 'sessions/', 'memory/', 'effects/', 'plan/'],
-  ['agents/', 'secrets/', 'shell/'],
+  ['agents/', 'secrets/', 'shell/', 'keys/'],
   ['store/'],
   ['model/'],
 ];

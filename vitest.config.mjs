@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
-const SLOWEST = /\/(agents|pairs|package|supervisor-agents|kill|corpus)\.test/;
+const SLOWEST = /\/(agents|pairs|package|supervisor-agents|kill|corpus|remotes|remote-servers)\.test/;
 
 /** Otherwise the largest files go first, and one of these is left running alone at the end. */
 class SlowestFirst extends BaseSequencer {
@@ -15,8 +15,9 @@ export default defineConfig({
   // As the build does, for tests that import from src/.
   plugins: [
     {
-      name: 'markdown-as-text',
-      transform: (text, path) => (path.endsWith('.md') ? `export default ${JSON.stringify(text)}` : null),
+      name: 'files-as-text',
+      transform: (text, path) =>
+        /\.md$|\/plugin\/(bin|[\w/-]+\.mjs$)/.test(path) ? `export default ${JSON.stringify(text)}` : null,
     },
   ],
   test: {

@@ -52,7 +52,8 @@ const PARTS = {
 const PACKAGE_PARTS = ['commander', 'yaml', 'zod'];
 
 // What a bundle never calls for, among the modules that are imported on demand: `importer -> module`.
-const EXPORT_AND_LOAD = /bucket\.ts -> .*\/(check|travel|carry|pack|arrive|load\/plan)\.ts$/;
+const EXPORT_AND_LOAD =
+  /(bucket|project-site)\.ts -> .*\/(check|travel|carry|pack|arrive|load\/plan|savefile\/read)\.ts$/;
 const WIRING_AND_SETUP = /adapter\.ts -> .*\/(wiring|setup)\.ts$/;
 const HEADLESS = /adapter\.ts -> .*\/headless\.ts$/;
 const NOT_FOR_HOOKS = [
@@ -67,7 +68,7 @@ const LEFT_OUT = {
   // `commands` again, for `quicksave save` alone. It may have to finish a killed load.
   save: [
     EXPORT_AND_LOAD,
-    /^src\/(cli\/.*|project\/(project|memory\/memories|(plan|runs)\/operations)\.ts) ->/,
+    /^src\/(cli\/.*|project\/(project|effects|memory\/memories|keys|(plan|runs|remotes)\/operations)\.ts) ->/,
     WIRING_AND_SETUP,
     HEADLESS,
   ],

@@ -1,5 +1,7 @@
 export type { Claim } from './effects/claims.js';
 export type { OnceOptions, OnceResult } from './effects/once.js';
+export type { AskPassphrase } from './keys/passphrase.js';
+export type { Trust } from './keys/trust.js';
 export type { Evidence, Proposal } from './memory/mining/proposal.js';
 export type { ServerChange } from './model/agent-setup.js';
 export type { ActiveRun, Brief, BriefSection, RequestSnapshot } from './model/brief.js';
@@ -21,14 +23,16 @@ export type { BriefNote } from './model/note.js';
 export type { Lack, Missing, PlanProblem } from './model/plan.js';
 export type { QueueItem, QueueState } from './model/queue.js';
 export type { AxisScore, RunFailure, RunOutcome, Verdict } from './model/run.js';
-export type { Check, FileChange, LeftOut, Progress, Save, SaveKind, Trigger } from './model/save.js';
+export type { Check, FileChange, LeftOut, Progress, Save, SaveKind, Signer, Trigger } from './model/save.js';
 export type { Price, Spend } from './model/spend.js';
 export type { TraceEntry } from './model/trace.js';
 export type { CompactionBoundary, Task, ToolCall, Turn, Usage } from './model/turn.js';
+export type { Effects } from './project/effects.js';
 export type { ExportOptions, ExportResult } from './project/export.js';
 export type { HookFailure } from './project/faults.js';
 export type { GcOptions } from './project/gc.js';
 export type { TimelineEntry } from './project/history.js';
+export type { Keys, MachineKeys } from './project/keys.js';
 export type { LoadOptions } from './project/load.js';
 export type {
   AddedMemory,
@@ -43,8 +47,21 @@ export type { PlanApplyOptions, PlanApplyResult } from './project/plan/apply.js'
 export type { PlanCheckOptions, PlanCheckResult } from './project/plan/check.js';
 export type { PlanImportOptions, PlanImportResult } from './project/plan/import.js';
 export type { PlanOperations } from './project/plan/operations.js';
-export { type Effects, open, type Project, type Sessions } from './project/project.js';
+export { open, type Project, type Sessions } from './project/project.js';
 export type { OpenOptions } from './project/project-site.js';
+export type {
+  PruneResult,
+  PulledSave,
+  PullResult,
+  PushOptions,
+  PushResult,
+  RemoteAddOptions,
+  RemoteInfo,
+  RemoteProblem,
+  RemoteSettings,
+  Remotes,
+  SlotConflict,
+} from './project/remotes/api.js';
 export type {
   QueueAddOptions,
   QueueClaim,

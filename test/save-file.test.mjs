@@ -92,7 +92,7 @@ describe('a bad file gets its own message and changes nothing', () => {
       /does not start with envelope\.json/,
     ],
     ['gzipped twice', (bytes) => gzipSync(bytes), 4, /compressed twice/],
-    ['encrypted', () => 'age-encryption.org/v1\n', 3, /encrypted with age/],
+    ['the start of an age file', () => 'age-encryption.org/v1\n', 4, /does not decrypt/],
     ['a huge envelope', () => gzipSync(tarHeader('envelope.json', 2 ** 30)), 3, /past the limit/],
     ['a huge entry', afterEnvelope(tarHeader(`objects/${'0'.repeat(64)}`, 2 ** 40)), 3, /past the limit/],
     ['endless padding', inTar((tar) => tar + '\0'.repeat(2 ** 23)), 4, /outside its entries/],

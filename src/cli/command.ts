@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import type { AskPassphrase } from '../keys/passphrase.js';
 import type { ErrorKind } from '../model/errors.js';
 import { open, type Project } from '../project/project.js';
 import { openFromSandbox } from '../project/relay/client.js';
@@ -52,7 +53,12 @@ export async function perform<Result>(
     bar.clear();
     new Terminal(process.stderr).warnings([text]);
   };
-  const options = { onProgress: bar.update, onNotice, limits: limitsFromEnvironment() };
+  const askPassphrase: AskPassphrase = async (request) => {
+    bar.clear();
+    const mayAsk = process.stdin.isTTY && process.stderr.isTTY;
+    return mayAsk ? (await import('./ask-passphrase.js')).askOnTerminal(request) : null;
+  };
+  const options = { onProgress: bar.update, onNotice, askPassphrase, limits: limitsFromEnvironment() };
   const project = (needsStore ? openFromSandbox(folder, options) : null) ?? (await open(folder, options));
   try {
     const result = await call(project);

@@ -40,3 +40,12 @@ export function reportFailure(error: unknown, json: boolean): number {
   if (json) printJson({ error: { code, message, hint, paths } });
   return EXIT_CODES[kind];
 }
+
+/** For faults that did not stop the command. */
+export function printProblems(problems: readonly { message: string; hint: string }[]): void {
+  const out = new Terminal(process.stderr);
+  for (const { message, hint } of problems) {
+    out.line(styled('red', 'Error: '), message);
+    out.line(hint);
+  }
+}

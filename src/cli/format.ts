@@ -1,4 +1,4 @@
-import type { FileChange, LeftOut, Save } from '../model/save.js';
+import type { FileChange, LeftOut, Save, Signer } from '../model/save.js';
 import { count, shortId } from '../model/text.js';
 import type { HookFailure } from '../project/faults.js';
 import { type Styled, styled, type Terminal } from './terminal.js';
@@ -30,7 +30,7 @@ export function changeLine({ path, change }: FileChange): Styled {
   return styled(colour, `${change.padEnd(8)}  ${path}`);
 }
 
-function filesLine({ branch, commit, changedFiles }: NonNullable<Save['workspace']>): string {
+export function filesLine({ branch, commit, changedFiles }: NonNullable<Save['workspace']>): string {
   if (branch === null && commit === null) return count(changedFiles, 'file');
   const base =
     commit === null ? `${branch}, before its first commit` : `${branch ?? 'a detached HEAD'} at ${shortId(commit)}`;
@@ -46,6 +46,18 @@ export function printContents(out: Terminal, { workspace, session, marks, check 
   out.line('  Conversation  ', session ? sessionLine(session) : noSession);
   if (check) out.line('  Last check    ', `${check.runner} ${check.passed ? 'passed' : 'failed'}`);
   if (marks.length > 0) out.line('  Taken         ', marks.join(', '));
+}
+
+function signerText({ machine, key, trust }: Signer): string {
+  return trust === 'unknown'
+    ? `${machine}, an unknown signer. If it is yours: quicksave trust ${key}`
+    : `${machine} (${trust === 'own' ? 'this machine' : 'trusted'})`;
+}
+
+export function printSigner(out: Terminal, signer: Signer | null, hasTravelled: boolean): void {
+  const text = signer ? signerText(signer) : 'nobody, so anyone could have made it';
+  if (signer || hasTravelled)
+    out.line('  Signed by     ', signer && signer.trust !== 'unknown' ? text : styled('yellow', text));
 }
 
 export function printFailure(

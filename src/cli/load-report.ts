@@ -1,6 +1,6 @@
 import { count, oneLine, shellCommand, shortId } from '../model/text.js';
 import type { LoadResult } from '../saves/load.js';
-import { ago, changeLine, LACKS_HEADING, reasons, SHORT_LIST, saveName, sessionLine } from './format.js';
+import { ago, changeLine, LACKS_HEADING, printSigner, reasons, SHORT_LIST, saveName, sessionLine } from './format.js';
 import { styled, type Terminal } from './terminal.js';
 
 function resumeCommand({ resume, resumeIn }: LoadResult): string {
@@ -24,6 +24,7 @@ export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'loa
       result.root === process.cwd() ? '' : ` in ${result.root}`,
     );
 
+  printSigner(out, result.signer, result.foreign);
   out.line('  Files         ', changes.length === 0 ? 'none changed' : `${changes.length} changed`);
   for (const change of dryRun ? changes : changes.slice(0, SHORT_LIST)) out.line('    ', changeLine(change));
   if (!dryRun && changes.length > SHORT_LIST)

@@ -8,14 +8,18 @@ import { addEffects } from './commands/effects.js';
 import { addExport } from './commands/export.js';
 import { addGc } from './commands/gc.js';
 import { addInit } from './commands/init.js';
+import { addKey } from './commands/key.js';
 import { addList } from './commands/list.js';
 import { addLoad } from './commands/load.js';
 import { addMcp } from './commands/mcp.js';
 import { addMemory } from './commands/memory/memory.js';
 import { addOnce } from './commands/once.js';
 import { addPlan } from './commands/plan.js';
+import { addPull } from './commands/pull.js';
+import { addPush } from './commands/push.js';
 import { addQueue } from './commands/queue.js';
 import { addRelay } from './commands/relay.js';
+import { addRemote } from './commands/remote.js';
 import { addRm } from './commands/rm.js';
 import { addRun } from './commands/run/run.js';
 import { addSave } from './commands/save.js';
@@ -23,6 +27,7 @@ import { addSearch } from './commands/search.js';
 import { addSessions } from './commands/sessions.js';
 import { addShow } from './commands/show.js';
 import { addStatus } from './commands/status.js';
+import { addTrust } from './commands/trust.js';
 import { addUndo } from './commands/undo.js';
 import { addUninstall } from './commands/uninstall.js';
 import { addVerify } from './commands/verify.js';
@@ -33,6 +38,7 @@ declare const QUICKSAVE_VERSION: string;
 
 const COMMANDS = [
   ...[addInit, addStatus, addSave, addList, addShow, addDiff, addLoad, addUndo, addRm, addExport],
+  ...[addRemote, addPush, addPull, addKey, addTrust],
   ...[addMemory, addPlan, addRun, addQueue, addMcp, addRelay],
   ...[addBrief, addSearch, addSessions, addEffects, addOnce, addGc, addVerify, addDoctor, addUninstall],
 ];
@@ -43,7 +49,11 @@ Autosave every turn, and go back to one:
   quicksave load
 
 Move a task to another machine:
-  quicksave save
+  quicksave remote add cloud git+origin        (once, on each machine)
+  quicksave push
+  quicksave pull                   (there; it prints the load command)
+
+Or carry it as a file:
   quicksave export -o task.qsave
   quicksave load task.qsave        (there, in a clone of the project)
 

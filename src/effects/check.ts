@@ -8,26 +8,25 @@ const id = z.string().regex(/^[0-9a-f]{24}$/);
 const text = z.string().max(100_000);
 const stored = z.object({ object: objectIdShape, size: z.int().nonnegative() });
 
+export const effectShape = z.object({
+  id,
+  command: text,
+  state: z.enum(EFFECT_STATES),
+  kind: z.enum(EFFECT_KINDS),
+  target: text,
+  fingerprint: text,
+  intent: text,
+  result: text.nullable(),
+  session: z.object({ agent: text, id: text }).nullable(),
+  key: text.nullable(),
+  exitCode: z.int().nullable(),
+  startedAt: z.iso.datetime(),
+  endedAt: z.iso.datetime().nullable(),
+  ran: z.boolean(),
+});
+
 const manifestShape: z.ZodType<EffectsManifest> = z.object({
-  effects: z.array(
-    z.object({
-      id,
-      command: text,
-      state: z.enum(EFFECT_STATES),
-      kind: z.enum(EFFECT_KINDS),
-      target: text,
-      fingerprint: text,
-      intent: text,
-      result: text.nullable(),
-      session: z.object({ agent: text, id: text }).nullable(),
-      key: text.nullable(),
-      exitCode: z.int().nullable(),
-      startedAt: z.iso.datetime(),
-      endedAt: z.iso.datetime().nullable(),
-      ran: z.boolean(),
-      output: z.object({ stdout: stored, stderr: stored }).optional(),
-    }),
-  ),
+  effects: z.array(effectShape.extend({ output: z.object({ stdout: stored, stderr: stored }).optional() })),
   since: z.array(id),
 });
 

@@ -2,8 +2,9 @@
 import type { Effect, EffectState } from '../model/effect.js';
 import { QuicksaveError } from '../model/errors.js';
 import { headOf } from '../model/text.js';
-import { intentOfKey, requireKey, usesOfKey } from './keys.js';
+import { intentOfKey, usesOfKey } from './keys.js';
 import type { Ledger } from './ledger.js';
+import type { SharedKey } from './shared-key.js';
 import { entriesWhere, toEffect } from './tables.js';
 
 export interface Claim {
@@ -12,14 +13,21 @@ export interface Claim {
   effect: Effect;
 }
 
-export function claim(ledger: Ledger, key: string, description: string): Claim {
-  requireKey(key);
+export async function claim(
+  ledger: Ledger,
+  key: string,
+  description: string,
+  shared: SharedKey | null,
+): Promise<Claim> {
   const intent = intentOfKey(key);
+  const command = description.trim() || key;
+  const entry = ledger.prepare({ command, kind: 'once', target: key, fingerprint: intent, intent, key });
+  do await shared?.settle();
+  while (shared && usesOfKey(ledger.store, key).length === 0 && !(await shared.take(entry)));
   return ledger.store.transaction(() => {
-    const earlier = usesOfKey(ledger.store, key).at(-1);
-    const command = description.trim() || key;
-    const entry = earlier ?? ledger.begin({ command, kind: 'once', target: key, fingerprint: intent, intent, key });
-    return { claimed: earlier === undefined, effect: toEffect(entry) };
+    // Another process here may have learnt of this very claim from the authority.
+    const earlier = usesOfKey(ledger.store, key).findLast(({ id }) => id !== entry.id);
+    return { claimed: earlier === undefined, effect: toEffect(earlier ?? ledger.add(entry)) };
   });
 }
 

@@ -15,10 +15,10 @@ export function intentOfKey(key: string): string {
 }
 
 /** One that failed with no exit code never started, or someone has said that it did not take effect. */
+export function isUse({ allowed, state, exitCode }: Entry): boolean {
+  return !allowed && (state !== 'failed' || exitCode !== null);
+}
+
 export function usesOfKey(tables: Tables, key: string): Entry[] {
-  return entriesWhere(
-    tables,
-    `intent = ? AND NOT allowed AND (state != 'failed' OR exit_code IS NOT NULL)`,
-    intentOfKey(key),
-  );
+  return entriesWhere(tables, 'intent = ?', intentOfKey(key)).filter(isUse);
 }

@@ -43,6 +43,11 @@ export class Ledger {
 
   /** Records that something is about to be done. It is in doubt until `end`. */
   begin(intent: Intent): Entry {
+    return this.add(this.prepare(intent));
+  }
+
+  /** The entry that `begin` would record. */
+  prepare(intent: Intent): Entry {
     const id = randomBytes(12).toString('hex');
     const { command, kind, fingerprint } = intent;
     const isLongUrl = kind === 'http' && intent.target.length > MAX_COMMAND_LENGTH;
@@ -54,6 +59,12 @@ export class Ledger {
       key: null,
       exitCode: null,
       endedAt: null,
+      stdout: null,
+      stderr: null,
+      allowed: false,
+      saveId: null,
+      callId: null,
+      action: null,
     } as const;
     const known = {
       id,
@@ -63,8 +74,12 @@ export class Ledger {
       startedAt: new Date().toISOString(),
     };
     const shortened = { command: headOf(command, MAX_COMMAND_LENGTH), target: headOf(target, MAX_COMMAND_LENGTH) };
-    this.store.run(...upsert({ ...unknown, ...intent, ...known, ...shortened }));
-    return this.find(id);
+    return { ...unknown, ...intent, ...known, ...shortened };
+  }
+
+  add(entry: Entry): Entry {
+    this.store.run(...upsert(entry));
+    return this.find(entry.id);
   }
 
   end(entry: Entry, outcome: Outcome): Entry {

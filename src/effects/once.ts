@@ -11,6 +11,7 @@ import { intentOfKey, requireKey, usesOfKey } from './keys.js';
 import type { Ledger } from './ledger.js';
 import { wasStopped } from './outcome.js';
 import type { OnOutput } from './run-command.js';
+import type { SharedKey } from './shared-key.js';
 import { type Entry, toEffect } from './tables.js';
 
 export interface OnceOptions {
@@ -28,6 +29,10 @@ export interface OncePlace {
   ledger: Ledger;
   draft: StoreDraft;
   lockFolder: string;
+  /** Set where an authority decides the key. */
+  shared: SharedKey | null;
+  /** Hears why the authority could not be told the outcome. */
+  onUntold(error: unknown): void;
   /** Runs the command and gives its exit code. An error with the code `not-found` says that it never started. */
   execute(onOutput: OnOutput): Promise<number>;
 }
@@ -89,23 +94,31 @@ export async function runOnce(
   place: OncePlace,
   options: OnceOptions,
 ): Promise<OnceResult> {
-  const { ledger, draft, lockFolder } = place;
+  const { ledger, draft, lockFolder, shared } = place;
   mkdirSync(lockFolder, { recursive: true, mode: 0o700 });
   const intent = intentOfKey(key);
   const unlock = await lock(join(lockFolder, intent), Number.POSITIVE_INFINITY);
   try {
     const [command, fingerprint] = [shellCommand(...argv), sha256([JSON.stringify(argv)]).slice(0, 32)];
-    const used = usesOfKey(ledger.store, key);
-    const earlier = used.findLast((entry) => entry.fingerprint === fingerprint);
-    if (earlier) return await replay(earlier, draft, options);
-    if (used[0]) {
-      const message = `The key "${key}" has been used for another command: ${headOf(used[0].command, 200)}`;
-      throw new QuicksaveError('key-conflict', message, 'Nothing was run. Give this command a key of its own.');
-    }
-    const entry = ledger.begin({ command, kind: 'once', target: key, fingerprint, intent, key });
+    const prepare = (): Entry => ledger.prepare({ command, kind: 'once', target: key, fingerprint, intent, key });
+    let entry: Entry;
+    do {
+      await shared?.settleWhenStill();
+      const used = usesOfKey(ledger.store, key);
+      const earlier = used.findLast((one) => one.fingerprint === fingerprint);
+      if (earlier) return await replay(earlier, draft, options);
+      if (used[0]) {
+        const message = `The key "${key}" has been used for another command: ${headOf(used[0].command, 200)}`;
+        throw new QuicksaveError('key-conflict', message, 'Nothing was run. Give this command a key of its own.');
+      }
+      entry = prepare();
+    } while (shared && !(await shared.take(entry, { willRun: true })));
+    const begun = ledger.add(entry);
     // The output leans on nothing in the store, since `gc` may take that while the command runs, and it cannot run again.
     const blank = openEmptyStore([]);
-    return await withDraft(blank, (own) => run(entry, { ...place, draft: own }, options)).finally(() => blank.close());
+    const work = () =>
+      withDraft(blank, (own) => run(begun, { ...place, draft: own }, options)).finally(() => blank.close());
+    return await (shared?.during(work).finally(() => shared.settle().catch(place.onUntold)) ?? work());
   } finally {
     unlock();
   }

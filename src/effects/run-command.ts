@@ -17,9 +17,14 @@ export function notStarted(message: string): QuicksaveError {
 async function start(
   [program = '', ...args]: readonly string[],
   folder: string,
+  variables?: NodeJS.ProcessEnv,
 ): Promise<ChildProcessByStdio<null, Readable, Readable>> {
   try {
-    const child = spawn(program, args, { cwd: folder, stdio: ['inherit', 'pipe', 'pipe'] });
+    const child = spawn(program, args, {
+      cwd: folder,
+      env: { ...process.env, ...variables },
+      stdio: ['inherit', 'pipe', 'pipe'],
+    });
     await once(child, 'spawn');
     return child;
   } catch (error) {
@@ -28,8 +33,13 @@ async function start(
 }
 
 /** Gives the exit code as a shell would. */
-export async function runCommand(argv: readonly string[], folder: string, onOutput: OnOutput): Promise<number> {
-  const child = await start(argv, folder);
+export async function runCommand(
+  argv: readonly string[],
+  folder: string,
+  onOutput: OnOutput,
+  variables?: NodeJS.ProcessEnv,
+): Promise<number> {
+  const child = await start(argv, folder, variables);
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].on('data', (bytes: Buffer) => {
       child[stream].pause();

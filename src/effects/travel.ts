@@ -1,32 +1,39 @@
 import type { LoadReport, TravelContext } from '../model/bucket.js';
 import type { LastingLoadContext, SaveContext } from '../model/lasting.js';
-import type { ObjectRef } from '../model/storage.js';
+import type { SecretFilter } from '../model/secrets.js';
+import type { ObjectRef, Objects } from '../model/storage.js';
 import { editText } from '../store/edit-text.js';
 import type { EffectsManifest } from './manifest.js';
 import { effectsSince } from './since.js';
-import { entriesWhere, HOLDERS, toEffect, upsert } from './tables.js';
+import { type Entry, entriesWhere, HOLDERS, toEffect, upsert } from './tables.js';
+
+export function effectForTravel(
+  entry: Entry,
+  objects: Objects,
+  secrets: SecretFilter,
+): EffectsManifest['effects'][number] {
+  const redactedOutput = (object: string): ObjectRef => {
+    const redact = (text: string, before: string): string => secrets.redact(text, secrets.find(before + text));
+    return objects.put(editText(objects.read(object), redact), { transient: true });
+  };
+  const { command, target, result, key, intent, ran, stdout, stderr } = entry;
+  const found = secrets.find([command, target, result, key].join('\n'));
+  const redact = (text: string): string => secrets.redact(text, found);
+  return {
+    ...toEffect(entry),
+    command: redact(command),
+    target: redact(target),
+    result: result && redact(result),
+    key: key && redact(key),
+    intent,
+    ran,
+    ...(stdout && stderr && { output: { stdout: redactedOutput(stdout), stderr: redactedOutput(stderr) } }),
+  };
+}
 
 export function ledgerForTravel(context: SaveContext & Pick<TravelContext, 'secrets'>): EffectsManifest | null {
   const { draft, secrets } = context;
-  const redactedOutput = (object: string): ObjectRef => {
-    const redact = (text: string, before: string): string => secrets.redact(text, secrets.find(before + text));
-    return draft.objects.put(editText(draft.objects.read(object), redact), { transient: true });
-  };
-  const effects = entriesWhere(draft, 'true').map((entry) => {
-    const { command, target, result, key, intent, ran, stdout, stderr } = entry;
-    const found = secrets.find([command, target, result, key].join('\n'));
-    const redact = (text: string): string => secrets.redact(text, found);
-    return {
-      ...toEffect(entry),
-      command: redact(command),
-      target: redact(target),
-      result: result && redact(result),
-      key: key && redact(key),
-      intent,
-      ran,
-      ...(stdout && stderr && { output: { stdout: redactedOutput(stdout), stderr: redactedOutput(stderr) } }),
-    };
-  });
+  const effects = entriesWhere(draft, 'true').map((entry) => effectForTravel(entry, draft.objects, secrets));
   return effects.length > 0 ? { effects, since: effectsSince(context).map(({ id }) => id) } : null;
 }
 

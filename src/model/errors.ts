@@ -10,6 +10,12 @@ const KIND_OF_CODE = {
   'store-unusable': 'failed',
   'out-of-time': 'failed',
   'bad-settings': 'failed',
+  unreachable: 'failed',
+  denied: 'failed',
+  'remote-failed': 'failed',
+  'no-key': 'failed',
+  'wrong-key': 'failed',
+  'no-authority': 'refused',
   busy: 'refused',
   sandboxed: 'refused',
   secret: 'refused',
@@ -31,6 +37,8 @@ const KIND_OF_CODE = {
   'cut-off': 'damaged',
   damaged: 'damaged',
   untrusted: 'damaged',
+  'bad-signature': 'damaged',
+  'rolled-back': 'damaged',
 } as const satisfies Record<string, ErrorKind>;
 
 export type ErrorCode = keyof typeof KIND_OF_CODE;

@@ -18,6 +18,7 @@ export const FAILURE_KINDS = [
   'evaluator',
   'verdict',
   'error',
+  'lease',
 ] as const;
 
 export interface RunFailure {

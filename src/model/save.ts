@@ -44,7 +44,7 @@ export interface Save extends SaveSummary {
   createdAt: string;
   message: string | null;
   machine: string;
-  /** True for a copy that came from a save file. */
+  /** True for a copy that came from a save file or a remote. */
   imported: boolean;
   /** What was under way when it was taken, such as `mid-call` or `mid-merge`. */
   marks: string[];
@@ -86,6 +86,21 @@ export interface Envelope {
   buckets: Record<string, BucketRecord>;
   /** In a save file: the parents of every ancestor, by id. */
   ancestry?: Record<string, string[]>;
+  /** On a copy made for travel, by the machine that sent it. */
+  signature?: Signature;
+}
+
+export interface Signature {
+  /** What the signer calls itself. */
+  machine: string;
+  /** `ed25519:` and the public key. */
+  key: string;
+  value: string;
+}
+
+export interface Signer extends Omit<Signature, 'value'> {
+  /** `own` is this machine. */
+  trust: 'own' | 'trusted' | 'unknown';
 }
 
 export interface FileChange {

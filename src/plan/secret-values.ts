@@ -7,11 +7,11 @@ import { fieldsIn } from './servers.js';
 /** A shorter value would also be found in ordinary words and numbers. */
 const MIN_LENGTH = 8;
 
-/** The values that this process has for the plan's secrets, and for its servers' variables that are named like one. */
-export function secretValuesOf({ secrets, mcpServers }: Plan): Secret[] {
+/** The values that this process has for the plan's secrets, for `others`, and for its servers' variables that are named like one. */
+export function secretValuesOf({ secrets, mcpServers }: Plan, others: readonly string[] = []): Secret[] {
   const fields = Object.values(mcpServers).flatMap(fieldsIn);
   const used = fields.flatMap(({ value }) => referencesIn(value).map(({ name }) => name));
-  const names = [...secrets, ...used.filter((name) => isNamedSecret(name, process.env[name] ?? ''))];
+  const names = [...secrets, ...others, ...used.filter((name) => isNamedSecret(name, process.env[name] ?? ''))];
   return [...new Set(names)].flatMap((label) => {
     const value = process.env[label] ?? '';
     if (value.length < MIN_LENGTH || isPlaceholder(value)) return [];

@@ -51,5 +51,5 @@ export function requireSearch(text: string, limit: number): void {
 }
 
 export function isSaveFileName(name: string): boolean {
-  return /\.qsave$/i.test(name);
+  return /\.qsave(\.age)?$/i.test(name);
 }

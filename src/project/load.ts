@@ -2,6 +2,7 @@ import { QuicksaveError } from '../model/errors.js';
 import type { ObjectId } from '../model/storage.js';
 import { admit, type Incoming } from '../saves/arrival.js';
 import { type LoadRequest, type LoadResult, loadSave } from '../saves/load.js';
+import { PulledRefs } from '../saves/pulled.js';
 import { objectsOfSave } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
@@ -128,6 +129,28 @@ async function loadBeside(
   );
 }
 
+/** Where this worktree has no head, the one that was pulled. Of several, only one that follows from all the others. */
+function onlyPulledHead(site: ProjectSite): string | undefined {
+  const timeline = site.timeline();
+  const heads =
+    timeline.head() === null ? new PulledRefs(site.store()).all().filter(({ kind }) => kind === 'head') : [];
+  const latest = heads.findLast(({ saveId }) => {
+    const lineage = timeline.lineage([saveId]);
+    return heads.every((other) => lineage.has(other.saveId));
+  });
+  if (latest || heads.length === 0) return latest?.name;
+  const hint = `Name one of them: ${heads.map(({ name }) => name).join(', ')}.`;
+  throw new QuicksaveError('not-found', 'This folder has no save of its own, and several have been pulled.', hint);
+}
+
+/** A pulled save is loaded as its file would be. */
+function fromStore(site: ProjectSite, draft: StoreDraft, given: string | undefined): Incoming {
+  const name = given ?? onlyPulledHead(site);
+  const stored = site.timeline().get(name);
+  const carried = new PulledRefs(site.store()).copyFor(name, stored);
+  return carried ? { ...admit(carried, site.timeline(), draft), carried } : { ...stored, isNew: false };
+}
+
 export async function load(site: ProjectSite, name: string | undefined, options: LoadOptions): Promise<LoadResult> {
   const request = toRequest(site, options);
   const isOfPresent = name === undefined && options.agent !== undefined;
@@ -138,10 +161,9 @@ export async function load(site: ProjectSite, name: string | undefined, options:
       const { envelope, keep } = await presentAsSave(site, draft, []);
       if (!request.dryRun) await keep();
       incoming = { envelope, imported: false, isNew: !site.timeline().has(envelope.metadata.id) };
-    } else if (file === null) incoming = { ...site.timeline().get(name), isNew: false };
+    } else if (file === null) incoming = fromStore(site, draft, name);
     else {
-      const { readSaveFile } = await import('../savefile/read.js');
-      const carried = await readSaveFile(file, draft.objects, [...site.buckets, ...site.lasting], site.onProgress);
+      const carried = await site.readFile(file, draft.objects);
       incoming = { ...admit(carried, site.timeline(), draft), carried };
       request.overlook = ifInProject(site, file);
     }

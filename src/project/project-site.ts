@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { AGENTS } from '../agents/registry.js';
 import { effectsBucket } from '../effects/bucket.js';
 import { Ledger } from '../effects/ledger.js';
+import type { AskPassphrase } from '../keys/passphrase.js';
 import { agentNotesBucket } from '../memory/agent-notes/bucket.js';
 import { memoryBucket } from '../memory/bucket.js';
 import type { Bucket } from '../model/bucket.js';
@@ -13,8 +14,8 @@ import type { PathRules } from '../model/layers.js';
 import { type CaptureLimits, DEFAULT_CAPTURE_LIMITS } from '../model/limits.js';
 import type { Recall } from '../model/memory.js';
 import { DEFAULT_PLAN, type Plan } from '../model/plan.js';
-import type { OnProgress } from '../model/save.js';
-import type { Schema } from '../model/storage.js';
+import type { Envelope, OnProgress } from '../model/save.js';
+import type { Objects, Schema } from '../model/storage.js';
 import { planBucket } from '../plan/bucket.js';
 import { queueBucket } from '../runs/queue/bucket.js';
 import { runRecordsBucket } from '../runs/records/bucket.js';
@@ -30,6 +31,7 @@ import { hasStore } from '../store/folder.js';
 import { lock, type Unlock } from '../store/lock.js';
 import { openEmptyStore, openStore } from '../store/open-store.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
+import { REMOTE_SCHEMA } from '../sync/tables.js';
 import { workspaceBucket } from '../workspace/bucket.js';
 import {
   liveFolder,
@@ -49,6 +51,8 @@ export interface OpenOptions {
   onProgress?: OnProgress;
   /** Hears what the caller did not ask about, such as that a killed load was finished. */
   onNotice?: (text: string) => void;
+  /** Called where QUICKSAVE_PASSPHRASE is not set. */
+  askPassphrase?: AskPassphrase;
   limits?: Partial<CaptureLimits>;
 }
 
@@ -125,6 +129,13 @@ export class ProjectSite implements Site {
   emptyStore(): Database {
     this.standIn ??= openEmptyStore(this.schemas());
     return this.standIn;
+  }
+
+  /** Reads and checks a save file. Nothing is written but to `objects`. */
+  async readFile(path: string, objects: Objects): Promise<Envelope> {
+    const { readSaveFile } = await import('../savefile/read.js');
+    const reader = { onProgress: this.onProgress, askPassphrase: this.options.askPassphrase };
+    return readSaveFile(path, objects, [...this.buckets, ...this.lasting], reader);
   }
 
   timeline(): Timeline {
@@ -239,7 +250,7 @@ export class ProjectSite implements Site {
   }
 
   private schemas(): Schema[] {
-    return [TIMELINE_SCHEMA, ...[...this.buckets, ...this.lasting].map(({ schema }) => schema)];
+    return [TIMELINE_SCHEMA, REMOTE_SCHEMA, ...[...this.buckets, ...this.lasting].map(({ schema }) => schema)];
   }
 
   private connect(create: boolean): void {

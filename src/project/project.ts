@@ -1,13 +1,7 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { AGENTS } from '../agents/registry.js';
-import type { Claim } from '../effects/claims.js';
-import type { OnceOptions, OncePlace, OnceResult } from '../effects/once.js';
 import type { Brief } from '../model/brief.js';
-import type { Effect } from '../model/effect.js';
-import { QuicksaveError } from '../model/errors.js';
 import type { BriefNote } from '../model/note.js';
-import { refusalInRun } from '../model/run.js';
 import type { Envelope, Save } from '../model/save.js';
 import {
   capturePresent,
@@ -26,16 +20,20 @@ import { SessionCatalog, type SessionDetails, type SessionInfo } from '../sessio
 import type { SearchHit } from '../sessions/search/query.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import { absolutePath, fileNamed, isSaveFileName } from './arguments.js';
+import { type Effects, effectsOf } from './effects.js';
 import type { ExportOptions, ExportResult } from './export.js';
 import { Faults } from './faults.js';
 import type { GcOptions } from './gc.js';
 import { listSaves, saveTree, type TimelineEntry } from './history.js';
+import { type Keys, machineKeys } from './keys.js';
 import type { LoadOptions } from './load.js';
-import { storeFolder } from './location.js';
 import type { Memories } from './memory/api.js';
 import { memoriesOf } from './memory/memories.js';
 import { type PlanOperations, planOperations } from './plan/operations.js';
 import { type OpenOptions, ProjectSite } from './project-site.js';
+import type { PullResult, PushOptions, PushResult, Remotes } from './remotes/api.js';
+import { remoteOperations } from './remotes/operations.js';
+import { startAutoPush } from './remotes/start-auto-push.js';
 import type { Runs, WorkQueue } from './runs/api.js';
 import { queueOperations, runOperations } from './runs/operations.js';
 import type { DoctorResult } from './setup/doctor.js';
@@ -55,22 +53,6 @@ export interface Sessions {
   rm(id: string): Promise<SessionInfo>;
 }
 
-/** The ledger of what was done to the outside world. An effect is named by its id, or the start of it. */
-export interface Effects {
-  /** Newest first. */
-  list(): Promise<Effect[]>;
-  /** Says how an effect in doubt came out. */
-  resolve(id: string, state: 'done' | 'failed'): Promise<Effect>;
-  /** Lets it be repeated without a question. */
-  allow(id: string): Promise<Effect>;
-  /** Takes a key for an action that the caller then carries out, unless it has been taken. It is in doubt until reported. */
-  claim(key: string, description?: string): Promise<Claim>;
-  /** Says how a claimed action came out. `failed` frees the key. */
-  report(key: string, state: 'done' | 'failed', result?: string): Promise<Effect>;
-  /** Runs a program at most once for a key, across processes. A repeat gets the first run's output and exit code. */
-  runOnce(key: string, argv: readonly string[], options?: OnceOptions): Promise<OnceResult>;
-}
-
 /** The commands' operations. A save is named by its id, an id prefix or a slot; the default is this worktree's head. */
 export interface Project {
   readonly root: string;
@@ -80,6 +62,8 @@ export interface Project {
   readonly plan: PlanOperations;
   readonly runs: Runs;
   readonly queue: WorkQueue;
+  readonly remotes: Remotes;
+  readonly keys: Keys;
   /** Sets up autosave for these agents, or else for the plan's and all that are found. */
   init(options?: { agents?: readonly string[] }): Promise<InitResult>;
   /** `purge` also deletes the store and its refs. */
@@ -106,6 +90,9 @@ export interface Project {
   undo(options?: Pick<LoadOptions, 'dryRun' | 'replace'>): Promise<LoadResult>;
   rm(save: string): Promise<{ id: string }>;
   export(options: ExportOptions): Promise<ExportResult>;
+  push(options?: PushOptions): Promise<PushResult>;
+  /** Takes other machines' saves into the store. It touches no file of the project. */
+  pull(options?: { remote?: string }): Promise<PullResult>;
   /** Checks a save file, or else the whole store. */
   verify(file?: string): Promise<VerifyResult>;
   close(): void;
@@ -117,13 +104,9 @@ function withSaveFile<Result>(
   file: string,
   use: (envelope: Envelope, draft: StoreDraft) => Result,
 ): Promise<Result> {
-  return withDraft(site.emptyStore(), async (draft) => {
-    const { readSaveFile } = await import('../savefile/read.js');
-    return use(
-      await readSaveFile(absolutePath(site, file), draft.objects, [...site.buckets, ...site.lasting], site.onProgress),
-      draft,
-    );
-  });
+  return withDraft(site.emptyStore(), async (draft) =>
+    use(await site.readFile(absolutePath(site, file), draft.objects), draft),
+  );
 }
 
 function sessionsOf(site: ProjectSite): Sessions {
@@ -148,41 +131,6 @@ function sessionsOf(site: ProjectSite): Sessions {
   };
 }
 
-/** `elsewhere` runs the command, where this process is not to. */
-export async function runOnceOn(
-  site: ProjectSite,
-  key: string,
-  argv: readonly string[],
-  options: OnceOptions,
-  elsewhere?: OncePlace['execute'],
-): Promise<OnceResult> {
-  const { requireOnceArguments, runOnce } = await import('../effects/once.js');
-  const { runCommand } = await import('../effects/run-command.js');
-  requireOnceArguments(key, argv);
-  const refusal = refusalInRun(['once']);
-  if (refusal) throw new QuicksaveError('not-allowed', refusal, "Only the contract's `allowed_effects` can allow it.");
-  const execute: OncePlace['execute'] = elsewhere ?? ((onOutput) => runCommand(argv, site.currentFolder, onOutput));
-  return site.run('record', (draft) => {
-    const lockFolder = join(storeFolder(site.root), 'live', 'once');
-    return runOnce(key, argv, { ledger: site.ledger(), draft, lockFolder, execute }, options);
-  });
-}
-
-function effectsOf(site: ProjectSite): Effects {
-  return {
-    list: () => site.run('read', async () => site.ledger().list()),
-    resolve: (id, state) => site.run('read', async () => site.ledger().resolve(id, state)),
-    allow: (id) => site.run('read', async () => site.ledger().allow(id)),
-    claim: (key, description = '') =>
-      site.run('record', async () => (await import('../effects/claims.js')).claim(site.ledger(), key, description)),
-    report: (key, state, result) =>
-      site.run('read', async () =>
-        (await import('../effects/claims.js')).report(site.ledger(), key, state, result ?? null),
-      ),
-    runOnce: (key, argv, options = {}) => runOnceOn(site, key, argv, options),
-  };
-}
-
 /** Opens the project that holds `folder`. Nothing is written until something is saved or loaded. */
 export async function open(folder = '.', options: OpenOptions = {}): Promise<Project> {
   return projectOn(new ProjectSite(folder, options));
@@ -202,6 +150,8 @@ export function projectOn(site: ProjectSite): Project {
     plan: planOperations(site),
     runs: runOperations(site),
     queue: queueOperations(site),
+    remotes: remoteOperations(site),
+    keys: machineKeys,
     init: async ({ agents = [] } = {}) => (await import('./setup/init.js')).init(site, agents),
     uninstall: async ({ purge = false } = {}) => (await import('./setup/uninstall.js')).uninstall(site, { purge }),
     status: async () => (await import('./status.js')).status(site),
@@ -216,6 +166,8 @@ export function projectOn(site: ProjectSite): Project {
     load: async (name, loadOptions = {}) => (await import('./load.js')).load(site, name, loadOptions),
     undo: async (undoOptions = {}) => (await import('./load.js')).undo(site, undoOptions),
     export: async (exportOptions) => (await import('./export.js')).exportSave(site, exportOptions),
+    push: async (pushOptions = {}) => (await import('./remotes/push.js')).push(site, pushOptions),
+    pull: async (pullOptions = {}) => (await import('./remotes/pull.js')).pull(site, pullOptions),
     close: () => site.close(),
 
     async save(saveOptions = {}) {
@@ -230,6 +182,7 @@ export function projectOn(site: ProjectSite): Project {
         const { slot, message } = saveOptions;
         const saved = await commitSave(site, draft, present, sealPresent(present, draft, 'manual', { slot, message }));
         new Faults(site.root).noteRecovery();
+        startAutoPush(site);
         return saved;
       });
     },

@@ -33,3 +33,13 @@ export function storeCapBytes({ retention }: Plan): number {
 export function autosaveIntervalMs({ budgets }: Plan): number {
   return (positiveNumberIn('QUICKSAVE_AUTOSAVE_SECONDS') ?? budgets.autosaveSeconds) * 1000;
 }
+
+/** How long a remote may stay silent. */
+export function remotePatienceMs(): number {
+  return (positiveNumberIn('QUICKSAVE_REMOTE_TIMEOUT_SECONDS') ?? 15) * 1000;
+}
+
+/** How long a claim at the authority lasts without a sign of life. */
+export function leaseMs(): number {
+  return (positiveNumberIn('QUICKSAVE_LEASE_SECONDS') ?? 60) * 1000;
+}

@@ -14,6 +14,7 @@ import type { Conversation } from '../sessions/conversation.js';
 import { agentNamed } from '../sessions/manifest.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { usedBytes } from '../store/sweep.js';
+import { remotesIn } from '../sync/tables.js';
 import { repositoryAt } from '../workspace/git/repository.js';
 import { ignoredPaths, isRebuildable } from '../workspace/ignored-paths.js';
 import { pathMatcher } from '../workspace/path-matcher.js';
@@ -23,6 +24,8 @@ import { changesBetween, conversationIn, effectsInDoubt } from './brief.js';
 import { Faults, type HookFailure } from './faults.js';
 import { requireProjectFolder, wiredCheckout } from './location.js';
 import type { ProjectSite } from './project-site.js';
+import type { RemoteInfo } from './remotes/api.js';
+import { infoOf } from './remotes/info.js';
 import { activeRunHere } from './runs/active.js';
 import { runsInSave } from './runs/saved.js';
 
@@ -49,6 +52,7 @@ export interface Status {
   /** What an ordinary save does not hold, less dependencies and build output. */
   unprotected: LeftOut[];
   storeBytes: number;
+  remotes: RemoteInfo[];
   lastFailure: HookFailure | null;
   /** Why the rest could not be read, such as a damaged store. */
   problem: string | null;
@@ -113,6 +117,7 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
       })),
     ],
     storeBytes: site.cacheFolder() === null ? 0 : usedBytes(site.store()),
+    remotes: remotesIn(draft).map(infoOf),
   };
 }
 
@@ -136,6 +141,7 @@ export async function status(site: ProjectSite): Promise<Status> {
     openSessions: [],
     unprotected: [],
     storeBytes: 0,
+    remotes: [],
     lastFailure: new Faults(site.root).last(),
     problem: null,
     ...read,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ENVELOPE_MAGIC, type Envelope, type Trigger } from '../model/save.js';
-import { leftOutShape, objectIdShape } from '../store/shapes.js';
+import { leftOutShape, objectIdShape, signatureShape } from '../store/shapes.js';
 
 const saveId = z.string().regex(/^[0-9a-f]{24}$/);
 const amount = z.int().nonnegative();
@@ -34,4 +34,5 @@ export const envelopeShape: z.ZodType<Envelope> = z.object({
     z.object({ version: z.int().positive(), object: objectIdShape, portable: z.boolean().optional() }),
   ),
   ancestry: z.record(saveId, z.array(saveId)).optional(),
+  signature: signatureShape.optional(),
 });

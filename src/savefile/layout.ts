@@ -1,10 +1,12 @@
 // A save file is a gzipped tar: `envelope.json`, then `objects/<id>` for each manifest and file.
+// An encrypted one is that, inside age.
 import { constants, gunzipSync } from 'node:zlib';
 import { QuicksaveError } from '../model/errors.js';
 import { SAVE_FILE_LIMITS } from '../model/limits.js';
 import { formatBytes } from '../model/text.js';
 import { readBlocks } from '../store/blocks.js';
 
+export const COPY_AGAIN = 'Nothing was changed. Copy the file again, or export it again where it was made.';
 export const ENVELOPE_ENTRY = 'envelope.json';
 export const OBJECT_ENTRY = /^objects\/([0-9a-f]{64})$/;
 
@@ -15,6 +17,10 @@ export function objectEntry(id: string): string {
 export function firstBytes(path: string): Buffer {
   const [block = Buffer.alloc(0)] = readBlocks(path, 1024);
   return block;
+}
+
+export function isEncrypted(path: string): boolean {
+  return /^(age-encryption\.org\/|\s*-----BEGIN AGE)/.test(new TextDecoder().decode(firstBytes(path)));
 }
 
 export function looksLikeSaveFile(path: string): boolean {

@@ -3,19 +3,15 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { Parser } from 'tar/parse';
 import type { ReadEntry } from 'tar/read-entry';
-import type { Bucket } from '../model/bucket.js';
-import { messageOf, QuicksaveError, systemCode, tooNew, UPGRADE_HINT, untrusted } from '../model/errors.js';
+import type { AskPassphrase } from '../keys/passphrase.js';
+import { messageOf, QuicksaveError, systemCode, untrusted } from '../model/errors.js';
 import type { Envelope, OnProgress } from '../model/save.js';
 import type { ObjectId, Objects } from '../model/storage.js';
 import { clip, shortId } from '../model/text.js';
 import { BLOCK_BYTES } from '../store/blocks.js';
-import { objectsOfSave, unseal } from '../store/envelope.js';
-import { readManifest } from '../store/manifests.js';
-import { requireShape } from '../store/shapes.js';
-import { envelopeShape } from './envelope-shape.js';
-import { ENVELOPE_ENTRY, firstBytes, OBJECT_ENTRY, requireWithin } from './layout.js';
+import { type BucketChecks, checkBuckets, readEnvelope, requireObjects } from './check.js';
+import { COPY_AGAIN, ENVELOPE_ENTRY, firstBytes, isEncrypted, OBJECT_ENTRY, requireWithin } from './layout.js';
 
-const COPY_AGAIN = 'Nothing was changed. Copy the file again, or export it again where it was made.';
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 /** Tar programs pad the end of an archive, but not by this much. */
 const MAX_PADDING_BYTES = 4 * BLOCK_BYTES;
@@ -38,14 +34,7 @@ function requireGzip(path: string): number {
   if (!stats.isFile()) throw notASave(path, 'it is not a regular file');
   if (stats.size === 0) throw new QuicksaveError('cut-off', `${path} is empty.`, COPY_AGAIN);
   const start = firstBytes(path);
-  if (/^(age-encryption\.org\/|-----BEGIN AGE)/.test(start.toString('latin1'))) {
-    throw new QuicksaveError(
-      'too-new',
-      `${path} is encrypted with age, which this Quicksave cannot open.`,
-      `Decrypt it with \`age -d\` first. Or: ${UPGRADE_HINT}`,
-    );
-  }
-  if (!GZIP_MAGIC.subarray(0, start.length).equals(start.subarray(0, 2)))
+  if (!isEncrypted(path) && !GZIP_MAGIC.subarray(0, start.length).equals(start.subarray(0, 2)))
     throw notASave(path, 'it is not a gzip archive');
   return stats.size;
 }
@@ -89,17 +78,18 @@ class Unpacker {
     requireWithin('envelopeBytes', size, this.path);
     const blocks: Buffer[] = [];
     const end = (): void => {
-      this.envelope = requireShape(
-        envelopeShape,
-        unseal(new TextDecoder().decode(Buffer.concat(blocks)), this.path, COPY_AGAIN),
-        'envelope',
-      );
+      this.envelope = readEnvelope(Buffer.concat(blocks), this.path, COPY_AGAIN);
     };
     return { write: (bytes) => blocks.push(bytes), end };
   }
 }
 
-async function unpack(path: string, into: Objects, onProgress: OnProgress): Promise<Unpacker> {
+interface Reader {
+  onProgress: OnProgress;
+  askPassphrase?: AskPassphrase;
+}
+
+async function unpack(path: string, into: Objects, { onProgress, askPassphrase }: Reader): Promise<Unpacker> {
   const total = requireGzip(path);
   const unpacker = new Unpacker(path, into);
   const parser = new Parser({ strict: true, brotli: false, zstd: false });
@@ -152,7 +142,8 @@ async function unpack(path: string, into: Objects, onProgress: OnProgress): Prom
     }
     parser.end();
   };
-  await pipeline(file, createGunzip({ chunkSize: BLOCK_BYTES / 4 }), feed).catch((error: unknown) => {
+  const plain = isEncrypted(path) ? (await import('./decrypt.js')).decrypted(path, file, askPassphrase) : file;
+  await pipeline(plain, createGunzip({ chunkSize: BLOCK_BYTES / 4 }), feed).catch((error: unknown) => {
     if (systemCode(error) === 'Z_BUF_ERROR')
       fault = new QuicksaveError(
         'cut-off',
@@ -163,6 +154,7 @@ async function unpack(path: string, into: Objects, onProgress: OnProgress): Prom
       ? damaged(path, `it does not decompress (${messageOf(error)})`)
       : error;
   });
+  file.destroy();
   if (fault) throw fault;
   return unpacker;
 }
@@ -171,29 +163,15 @@ async function unpack(path: string, into: Objects, onProgress: OnProgress): Prom
 export async function readSaveFile(
   path: string,
   objects: Objects,
-  buckets: readonly Pick<Bucket, 'name' | 'version' | 'check'>[],
-  onProgress: OnProgress,
+  buckets: BucketChecks,
+  reader: Reader,
 ): Promise<Envelope> {
-  const { envelope, objects: carried } = await unpack(path, objects, onProgress);
+  const { envelope, objects: carried } = await unpack(path, objects, reader);
   if (!envelope) throw notASave(path, `it has no ${ENVELOPE_ENTRY}`);
-  const requireCarried = (id: ObjectId): void => {
-    if (!carried.has(id)) throw damaged(path, `content ${shortId(id)} is missing from it`);
-  };
-  for (const { object } of Object.values(envelope.buckets)) {
-    requireCarried(object);
-    requireWithin('manifestBytes', objects.size(object), path);
-  }
-  try {
-    objectsOfSave(objects, envelope).forEach(requireCarried);
-  } catch (error) {
-    throw error instanceof SyntaxError || error instanceof RangeError
-      ? damaged(path, 'one of its lists is not valid JSON')
-      : error;
-  }
-  for (const bucket of buckets) {
-    const record = envelope.buckets[bucket.name];
-    if (record && record.version > bucket.version) throw tooNew(path, record.version, bucket.version);
-    if (record) await bucket.check(readManifest(objects, record.object), objects);
-  }
+  await requireObjects(envelope, objects, { subject: path, hint: COPY_AGAIN }, (ids) => {
+    const lost = ids.find((id) => !carried.has(id));
+    if (lost) throw damaged(path, `content ${shortId(lost)} is missing from it`);
+  });
+  await checkBuckets(envelope, objects, buckets, path);
   return envelope;
 }

@@ -2,7 +2,9 @@ import { createWriteStream, existsSync, renameSync, rmSync, statSync } from 'nod
 import { basename, dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import type { ReadableStream } from 'node:stream/web';
 import { createGzip } from 'node:zlib';
+import type { Encrypter } from 'age-encryption';
 import { Header } from 'tar/header';
 import { QuicksaveError } from '../model/errors.js';
 import type { Envelope, OnProgress } from '../model/save.js';
@@ -41,7 +43,8 @@ export function requireWritable(path: string): void {
       'Create it, or give -o another path.',
     );
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats || (stats.isFile() && (stats.size === 0 || /\.qsave$/i.test(path) || looksLikeSaveFile(path)))) return;
+  if (!stats || (stats.isFile() && (stats.size === 0 || /\.qsave(\.age)?$/i.test(path) || looksLikeSaveFile(path))))
+    return;
   throw new QuicksaveError(
     'in-the-way',
     `${path} exists and is not a save file.`,
@@ -55,6 +58,7 @@ export async function writeSaveFile(
   envelope: Envelope,
   objects: Objects,
   onProgress: OnProgress,
+  encrypter: Encrypter | null,
 ): Promise<number> {
   const envelopeBytes = Buffer.from(`${JSON.stringify(envelope, null, 2)}\n`);
   const entries: Entry[] = [
@@ -79,11 +83,10 @@ export async function writeSaveFile(
   try {
     rmSync(partial, { force: true });
     const output = createWriteStream(partial, { flags: 'wx', mode: 0o600, flush: true });
-    await pipeline(
-      Readable.from(blocks, { highWaterMark: 1 }),
-      createGzip({ level: GZIP_LEVEL, chunkSize: BLOCK_BYTES }),
-      output,
-    );
+    const gzip = createGzip({ level: GZIP_LEVEL, chunkSize: BLOCK_BYTES });
+    const writing = async (): Promise<void> =>
+      pipeline((await encrypter?.encrypt(Readable.toWeb(gzip) as ReadableStream<Uint8Array>)) ?? gzip, output);
+    await Promise.all([writing(), pipeline(Readable.from(blocks, { highWaterMark: 1 }), gzip)]);
     renameSync(partial, path);
     syncFolder(dirname(path));
   } finally {

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { hostname } from 'node:os';
 import type { Bucket, CaptureChoices, Captured } from '../model/bucket.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { Envelope, Save, SaveKind, SaveSummary, Trigger } from '../model/save.js';
 import type { Objects } from '../model/storage.js';
 import { shortId } from '../model/text.js';
 import { objectsOfSave, seal } from '../store/envelope.js';
+import { machineName } from '../store/machine-folder.js';
 import { putManifest } from '../store/manifests.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { bucketContext, manifestIn, type Site, unknownBuckets } from './site.js';
@@ -106,7 +106,7 @@ export function sealPresent(
       trigger,
       slot: slot ?? null,
       message: message ?? null,
-      machine: hostname(),
+      machine: machineName(),
       marks: [...new Set([...all.flatMap(({ marks }) => marks), ...given])],
       skipped: all.flatMap(({ skipped }) => skipped),
       summary: Object.assign({}, ...all.map(({ summary }) => summary)) as Partial<SaveSummary>,

@@ -1,5 +1,6 @@
+import { signerOf } from '../keys/trust.js';
 import type { Bucket, FileDiff, SaveDetails } from '../model/bucket.js';
-import type { Envelope, Save } from '../model/save.js';
+import type { Envelope, Save, Signer } from '../model/save.js';
 import type { Objects } from '../model/storage.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { bucketContext, manifestIn, type Site } from './site.js';
@@ -7,6 +8,8 @@ import { bucketContext, manifestIn, type Site } from './site.js';
 export interface ShowResult extends Save, SaveDetails {
   /** What was held back, for a copy that has travelled. */
   travel: NonNullable<Envelope['metadata']['travel']> | null;
+  /** Who sent a copy that has travelled. Null if it is unsigned. */
+  signer: Signer | null;
 }
 
 export interface DiffResult {
@@ -28,6 +31,7 @@ export function showSave(save: Save, envelope: Envelope, buckets: readonly Bucke
     sessionFiles: parts.flatMap(({ sessionFiles }) => sessionFiles ?? []),
     warnings: parts.flatMap(({ warnings }) => warnings ?? []),
     travel: envelope.metadata.travel ?? null,
+    signer: signerOf(envelope, 'The save'),
   };
 }
 

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
+import { requireTrusted, signerOf } from '../keys/trust.js';
 import type { Bucket, LoadChoices, LoadReport } from '../model/bucket.js';
 import { QuicksaveError } from '../model/errors.js';
-import type { Envelope, Save } from '../model/save.js';
+import type { Envelope, Save, Signer } from '../model/save.js';
 import { shortId } from '../model/text.js';
 import { objectsOfSave } from '../store/envelope.js';
 import { putManifest } from '../store/manifests.js';
@@ -29,8 +30,10 @@ export interface LoadResult extends LoadReport {
   root: string;
   /** The save that holds what was here before, or null if nothing had to change. */
   safety: string | null;
-  /** Whether the files came from a save file, and so from someone who may not be the user. */
+  /** Whether the files came from a save file or a remote, and so from someone who may not be the user. */
   foreign: boolean;
+  /** Who sent it. Null if it is unsigned, or has not travelled. */
+  signer: Signer | null;
   dryRun: boolean;
 }
 
@@ -106,6 +109,9 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
         `Run \`quicksave show ${shortId(id)}\` to see what it holds.`,
       );
     }
+    const copy = incoming.carried ?? (imported ? envelope : null);
+    const signer = copy && signerOf(copy, 'The save');
+    if (copy) requireTrusted(signer, 'The save');
     requireReadable(envelope, buckets, site, draft);
     const present = await capturePresent(site, draft, { overlook: request.overlook });
     const kinship = kinshipOf(site, incoming, present);
@@ -131,6 +137,7 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
       root: site.root,
       safety: null,
       foreign: imported,
+      signer,
       dryRun: request.dryRun,
     };
     if (request.dryRun)

@@ -5,6 +5,7 @@ import { shortId } from '../model/text.js';
 import { objectsOfManifest } from '../store/manifests.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import type { Marks } from '../store/sweep.js';
+import { PulledRefs } from './pulled.js';
 import type { Candidate } from './retention.js';
 import { bucketContext, type Site } from './site.js';
 import { Timeline } from './timeline.js';
@@ -36,11 +37,13 @@ export class References {
     return Object.values(buckets).flatMap(({ object }) => this.readable(metadata.id, () => this.ofManifest(object)));
   }
 
-  /** What no save holds: the plans of loads under way, and the lasting buckets' own objects. */
+  /** What no save holds: the plans of loads under way, pulled copies, and the lasting buckets' own objects. */
   others(): ObjectId[] {
     const journals = this.draft.all<{ journal: string }>('SELECT journal FROM pending_loads');
     const planned = journals.flatMap(({ journal }) => this.ofManifest(journal));
+    const pulled = new PulledRefs(this.site.store());
     return [
+      ...pulled.all().flatMap((ref) => this.of(pulled.envelopeOf(ref))),
       ...planned.filter((id) => this.draft.objects.has(id)),
       ...this.site.lasting.flatMap((bucket) => bucket.objects?.(bucketContext(this.site, this.draft)) ?? []),
     ];

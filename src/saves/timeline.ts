@@ -17,6 +17,9 @@ export const TIMELINE_SCHEMA: Schema = {
     `ALTER TABLE saves ADD COLUMN worktree TEXT;
      ALTER TABLE saves ADD COLUMN endangered_at TEXT;
      CREATE TABLE shortfalls (save_id TEXT NOT NULL, bucket TEXT NOT NULL, shortfall TEXT NOT NULL, PRIMARY KEY (save_id, bucket));`,
+    `CREATE TABLE pulled (
+       remote TEXT NOT NULL, writer TEXT NOT NULL, kind TEXT NOT NULL, ref TEXT NOT NULL, name TEXT NOT NULL UNIQUE,
+       save_id TEXT NOT NULL, object TEXT NOT NULL, envelope TEXT NOT NULL, PRIMARY KEY (remote, writer, kind, ref))`,
   ],
 };
 
@@ -44,7 +47,7 @@ const SLOT_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}\p{M}_ .@+/-]{0,99}$/u;
 const LIST_HINT = 'Run `quicksave list` to see the saves.';
 
 export function isSlotName(name: string): boolean {
-  return SLOT_NAME.test(name) && !/\.qsave$| $/i.test(name);
+  return SLOT_NAME.test(name) && !/\.qsave(\.age)?$| $/i.test(name);
 }
 
 export function toSave({ envelope: { metadata, timestamp }, imported }: StoredSave, slot: string | null): Save {
@@ -131,10 +134,10 @@ export class Timeline {
     return this.store.get('SELECT 1 FROM saves WHERE id = ? AND envelope IS NOT NULL', id) !== undefined;
   }
 
-  /** The saves that a slot needs, or a head or an undo in one of these worktrees. */
+  /** The saves that a slot or a pulled name needs, or a head or an undo in one of these worktrees. */
   namedIds(worktrees: ReadonlySet<string>): Set<string> {
     const query = `WITH here AS (SELECT * FROM heads WHERE worktree IN (SELECT value FROM json_each(?)))
-      SELECT save_id AS id FROM slots UNION SELECT save_id FROM here
+      SELECT save_id AS id FROM slots UNION SELECT save_id FROM pulled UNION SELECT save_id FROM here
       UNION SELECT last_load ->> 'safety' FROM here UNION SELECT last_load ->> 'saveId' FROM here`;
     return new Set(
       this.store.all<{ id: string | null }>(query, JSON.stringify([...worktrees])).flatMap(({ id }) => id ?? []),
@@ -182,9 +185,14 @@ export class Timeline {
     );
   }
 
-  /** The id that a slot, id or id prefix names, or null. */
+  slots(): { name: string; id: string }[] {
+    return this.store.all('SELECT name, save_id AS id FROM slots ORDER BY name');
+  }
+
+  /** The id that a slot, a pulled name, an id or an id prefix names, or null. */
   lookUp(name: string): string | null {
-    const slot = this.slotTarget(name);
+    const pulled = 'SELECT save_id AS id FROM pulled WHERE name = ?';
+    const slot = this.slotTarget(name) ?? this.store.get<{ id: string }>(pulled, name.normalize())?.id ?? null;
     const prefix = name.toLowerCase();
     if (slot !== null || !ID_PREFIX.test(prefix)) return slot;
     const rows = this.store.all<{ id: string }>(
@@ -278,7 +286,7 @@ export class Timeline {
   /** Leaves a stub. A head that was on the save steps back to its nearest ancestor that is still here. */
   remove(id: string): void {
     this.expire([id]);
-    this.store.run('DELETE FROM slots WHERE save_id = ?', id);
+    for (const table of ['slots', 'pulled']) this.store.run(`DELETE FROM ${table} WHERE save_id = ?`, id);
     const remaining = new Set(this.ids());
     const fallback = [...this.lineage([id])].find((ancestor) => remaining.has(ancestor));
     this.store.run('UPDATE heads SET save_id = ? WHERE save_id = ?', fallback ?? id, id);

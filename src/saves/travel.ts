@@ -103,6 +103,7 @@ export async function copyForTravel(
       travel: { layers: [...layers], withheld: withheld.length, redactions: secrets.redactions },
     },
     buckets,
+    signature: undefined,
     ancestry: Object.fromEntries(Array.from(ancestors, (id) => [id, parentsOf(id)])),
   });
   return {

@@ -63,8 +63,12 @@ export class DraftObjects implements Objects {
 
   /** Copies an object from another store, chunk for chunk, so that it keeps its id. */
   adopt(source: Objects, id: ObjectId): void {
-    if (this.has(id)) return;
-    const builder = this.create();
+    if (!this.has(id)) this.copy(source, id);
+  }
+
+  /** The same, where the object may be here only in part. */
+  copy(source: Objects, id: ObjectId, options?: PutOptions): void {
+    const builder = this.create(options);
     for (const chunk of source.read(id)) {
       builder.write(chunk);
       builder.cut();

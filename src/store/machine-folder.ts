@@ -1,5 +1,9 @@
-import { homedir } from 'node:os';
+import { homedir, hostname } from 'node:os';
 import { join } from 'node:path';
+
+export function machineName(): string {
+  return process.env.QUICKSAVE_MACHINE?.trim().slice(0, 100) || hostname();
+}
 
 /** Quicksave's own folder on this machine. */
 export function machineFolder(): string {

@@ -1,5 +1,17 @@
-import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { randomUUID } from 'node:crypto';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { systemCode } from '../model/errors.js';
 import { writeBlocks } from './blocks.js';
 
 /** Makes a rename in the folder last through a power cut. Windows has no such call. */
@@ -22,6 +34,26 @@ export function writeNewFile(path: string, blocks: Iterable<Buffer>): void {
     writeBlocks(partial, blocks, fsyncSync);
     if (existsSync(path)) throw new Error(`${path} appeared while it was being written`);
     renameSync(partial, path);
+  } finally {
+    rmSync(partial, { force: true });
+  }
+}
+
+/** Of several processes that write one path, one gets true. With `isShared`, the umask decides who may read it. */
+export function writeIfAbsent(path: string, bytes: Buffer, { isShared = false } = {}): boolean {
+  const partial = join(dirname(path), `.${randomUUID()}.partial`);
+  mkdirSync(dirname(path), { recursive: true, mode: isShared ? 0o777 : 0o700 });
+  try {
+    writeFileSync(partial, bytes, { flag: 'wx', mode: isShared ? 0o666 : 0o600, flush: true });
+    try {
+      linkSync(partial, path);
+    } catch (error) {
+      if (systemCode(error) === 'EEXIST' || existsSync(path)) return false;
+      // FAT and some network drives have no hard links.
+      renameSync(partial, path);
+    }
+    syncFolder(dirname(path));
+    return true;
   } finally {
     rmSync(partial, { force: true });
   }

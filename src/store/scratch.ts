@@ -19,7 +19,7 @@ function sweepAbandoned(): void {
 }
 
 /** A private temporary folder. One that a killed process leaves is swept by a later call. */
-function createScratchFolder(): string {
+export function createScratchFolder(): string {
   sweepAbandoned();
   return mkdtempSync(join(tmpdir(), `quicksave-scratch-${process.pid}-`));
 }

@@ -4,6 +4,7 @@ import { QuicksaveError } from '../model/errors.js';
 
 export const objectIdShape = z.string().regex(/^[0-9a-f]{64}$/);
 export const leftOutShape = z.object({ path: z.string(), reason: z.string() });
+export const signatureShape = z.object({ machine: z.string().max(300), key: z.string().max(100), value: z.string() });
 
 /** Checks the value and returns that same value, so that keys this build does not know are kept. */
 export function requireShape<Value>(shape: z.ZodType<Value>, value: unknown, what: string): Value {

@@ -11,8 +11,8 @@ export function textOfSaveFile(file) {
   return gunzipSync(readFileSync(file)).toString();
 }
 
-/** Lets `change` alter the envelope and manifests, then seals the result with valid checksums. */
-export function rewriteSaveFile(file, change) {
+/** Lets `change` alter the envelope and manifests, then seals the result with valid checksums and no signature. */
+export function rewriteSaveFile(file, change, { keepsSignature = false } = {}) {
   const folder = mkdtempSync(`${file}-unpacked-`);
   execFileSync('tar', ['-xzf', file, '-C', folder]);
   const envelope = JSON.parse(readFileSync(join(folder, 'envelope.json'), 'utf8'));
@@ -26,6 +26,7 @@ export function rewriteSaveFile(file, change) {
       JSON.parse(readFileSync(join(folder, 'objects', object), 'utf8')),
     ]),
   );
+  if (!keepsSignature) delete envelope.signature;
   change({ envelope, manifests, put, folder });
   for (const [name, manifest] of Object.entries(manifests)) {
     envelope.buckets[name] = {

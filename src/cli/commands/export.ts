@@ -7,7 +7,7 @@ import { addCommand, perform, repeatable } from '../command.js';
 import { printContents, reasons, saveName } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
-type Flags = Omit<ExportOptions, 'save' | 'layers'> & { layers?: string };
+type Flags = Omit<ExportOptions, 'save' | 'layers'> & { layers?: string; recipient?: string[] };
 
 function print(
   out: Terminal,
@@ -41,8 +41,16 @@ export function addExport(program: Command): void {
     .option('--layers <list>', `carry only some of ${LAYERS.join(',')}`)
     .option('--include <path>', 'carry a file that would be withheld or ignored (repeatable)', repeatable)
     .option('--user-memory', 'also carry the memories that you have for all your projects')
+    .option('--recipient <age>', 'encrypt the file to this age public key (repeatable)', repeatable)
+    .option('--passphrase', 'encrypt the file with a passphrase, typed or in QUICKSAVE_PASSPHRASE')
     .option('--dry-run', 'show what would be carried and left out, and write nothing')
-    .action(async (save: string | undefined, { layers, ...options }: Flags, command: Command) => {
-      await perform(command, (project) => project.export({ ...options, save, layers: layers?.split(',') }), print);
-    });
+    .action(
+      async (save: string | undefined, { layers, recipient: recipients, ...options }: Flags, command: Command) => {
+        await perform(
+          command,
+          (project) => project.export({ ...options, save, recipients, layers: layers?.split(',') }),
+          print,
+        );
+      },
+    );
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { count, formatBytes, shortId } from '../../model/text.js';
 import type { ShowResult } from '../../saves/inspect.js';
 import { addCommand, perform } from '../command.js';
-import { ago, printContents, reasons, saveName } from '../format.js';
+import { ago, printContents, printSigner, reasons, saveName } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
 function print(out: Terminal, save: ShowResult): void {
@@ -11,6 +11,7 @@ function print(out: Terminal, save: ShowResult): void {
   printContents(out, save);
   if (save.prompt) out.line('  Last prompt   ', save.prompt);
   if (save.parents.length > 0) out.line('  Follows       ', save.parents.map(shortId).join(' and '));
+  printSigner(out, save.signer, save.imported);
   if (save.travel) out.line('  Exported with ', count(save.travel.redactions, 'redaction'));
   out.list(
     'Files',

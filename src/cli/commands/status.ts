@@ -65,6 +65,10 @@ function print(out: Terminal, status: Status): void {
     const since = unsavedFiles === 0 ? 'no file has changed since' : `${count(unsavedFiles, 'file')} changed since`;
     out.line('  Latest     ', head ? `${saveName(head)}, ${ago(head.createdAt)}; ${since}` : 'none yet');
     if (storeBytes > 0) out.line('  Store      ', formatBytes(storeBytes));
+    for (const { name, pushedAt, pushError } of status.remotes) {
+      out.line('  Remote     ', `${name}, ${pushedAt ? `last pushed to ${ago(pushedAt)}` : 'never pushed to'}`);
+      if (pushError) out.line('    ', styled('red', `The automatic push failed. ${pushError}`));
+    }
   }
   out.list('Not in an ordinary save', reasons(status.unprotected), SHOWN);
   if (lastFailure && Date.now() - Date.parse(lastFailure.recoveredAt ?? new Date().toISOString()) < RECOVERED_SHOWN_MS)

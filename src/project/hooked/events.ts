@@ -6,6 +6,7 @@ import type { OpenCall } from '../../sessions/presence.js';
 import { lastSweepAt, usedBytes } from '../../store/sweep.js';
 import { superviseGit } from '../../workspace/git/git.js';
 import type { ProjectSite } from '../project-site.js';
+import { startAutoPush } from '../remotes/start-auto-push.js';
 import { storeCapBytes } from '../settings.js';
 import { closeLeftovers, endCalls, guardCall } from './calls.js';
 import type { Hooked, HookRun } from './context.js';
@@ -132,6 +133,7 @@ export async function handleEvent(run: HookRun, findings: Findings): Promise<voi
   const hooked = { ...run, site: openSite(run.root, run.event.session.agent, tell) };
   try {
     for (const step of stepsFor(hooked, run.event, findings)) await run.attempt(step);
+    if (run.event.type !== 'before-call') await run.attempt(() => startAutoPush(hooked.site));
     const { notice } = findings;
     if (notice === undefined) return;
     const { snapshot } = await import('./snapshot.js');

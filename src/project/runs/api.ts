@@ -41,6 +41,8 @@ interface RunOptions extends Partial<Omit<Limits, 'allowWrites' | 'maxReworks'>>
   /** Stops the agent, saves, and ends the sitting. */
   signal?: AbortSignal;
   onEvent?(event: RunEvent): void;
+  /** With an authority: carries on even without the save that another machine left the run at. */
+  takeOver?: boolean;
 }
 
 export interface RunStartOptions extends RunOptions, Partial<Limits> {

@@ -11,6 +11,7 @@ import { SET_KEY } from '../../runs/records/tables.js';
 import { hasBeenStarted, Run, type RunEvent } from '../../runs/run.js';
 import { sha256 } from '../../store/blocks.js';
 import { lock, tryLock } from '../../store/lock.js';
+import { authorityIn } from '../../sync/tables.js';
 import { storeFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { runFolderAt } from './folders.js';
@@ -86,8 +87,13 @@ export function isHeld(site: ProjectSite, { records }: Run): boolean {
   return unlock === null;
 }
 
-/** The locks are the system's, so a supervisor that dies holds nothing. */
-export async function holding<Result>(site: ProjectSite, run: Run, work: () => Promise<Result>): Promise<Result> {
+/** The locks are the system's, so a supervisor that dies holds nothing here. An authority keeps other machines off. */
+export async function holding<Result>(
+  site: ProjectSite,
+  run: Run,
+  options: { signal?: AbortSignal; takeOver?: boolean },
+  work: (signal?: AbortSignal) => Promise<Result>,
+): Promise<Result> {
   mkdirSync(lockFolder(site), { recursive: true, mode: 0o700 });
   const under = async (name: string, refusal: QuicksaveError, inner: () => Promise<Result>): Promise<Result> => {
     const unlock = await lock(lockOf(site, name), LOCK_PATIENCE_MS).catch((error: unknown) => {
@@ -105,5 +111,10 @@ export async function holding<Result>(site: ProjectSite, run: Run, work: () => P
     'Another run is at work in this folder.',
     'Give each run a worktree of its own, with `git worktree add`.',
   );
-  return under(run.records.run, hasRun, () => under(site.worktree, hasWorktree, work));
+  const authority = authorityIn(site.store());
+  const leased = async (): Promise<Result> =>
+    authority
+      ? (await import('../remotes/run-lease.js')).withRunLease(site, authority, run.path, options, work)
+      : work(options.signal);
+  return under(run.records.run, hasRun, () => under(site.worktree, hasWorktree, leased));
 }

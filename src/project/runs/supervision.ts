@@ -68,7 +68,7 @@ function requireValid(run: Run): void {
 
 export async function startRun(site: ProjectSite, dir: string, options: RunStartOptions): Promise<RunStatus> {
   const run = await openRun(site, dir, 'record', options.onEvent);
-  return holding(site, run, async () => {
+  return holding(site, run, options, async (signal) => {
     const last = run.records.all('sitting').at(-1);
     const limits = limitsFor(options, last);
     await clearUp(run, limits.price);
@@ -85,7 +85,7 @@ export async function startRun(site: ProjectSite, dir: string, options: RunStart
     const team = teamFor(site, run, options);
     requireWork(run);
     adoptRun(site, run);
-    await supervise(run, limits, team, options.signal);
+    await supervise(run, limits, team, signal);
     return statusOf(run, false);
   });
 }
@@ -100,10 +100,10 @@ function requirePerson(root: string): void {
 }
 
 export async function evaluateRun(site: ProjectSite, dir: string, options: RunEvaluateOptions): Promise<RunStatus> {
-  const { scores, findings, agent, signal, onEvent } = options;
+  const { scores, findings, agent, onEvent } = options;
   if (scores) requirePerson(site.root);
   const run = await openRun(site, dir, 'record', onEvent);
-  return holding(site, run, async () => {
+  return holding(site, run, options, async (signal) => {
     const limits = limitsFor(options, run.records.all('sitting').at(-1));
     await clearUp(run, limits.price);
     requireValid(run);

@@ -18,6 +18,7 @@ import { load } from '../load.js';
 import { liveFolder } from '../location.js';
 import { secretsHere } from '../memory/secrets.js';
 import type { ProjectSite } from '../project-site.js';
+import { startAutoPush } from '../remotes/start-auto-push.js';
 import { checkoutWiring } from '../setup/chosen-agents.js';
 import { init } from '../setup/init.js';
 
@@ -48,6 +49,7 @@ export class ProjectWorkplace implements Workplace {
     const session = isHere(given) ? given?.id : undefined;
     return site.run('write', async (draft) => {
       await autosave(site, draft, { trigger: 'run', message, session }, true);
+      startAutoPush(site);
       return site.timeline().resolve();
     });
   }

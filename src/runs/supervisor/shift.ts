@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { noUsage } from '../../agents/turn-log.js';
 import type { AgentAdapter } from '../../model/agent.js';
+import { messageOf, QuicksaveError } from '../../model/errors.js';
 import type { Permissions, TurnProgress, TurnResult } from '../../model/headless.js';
 import type { RunFailure, RunOutcome } from '../../model/run.js';
 import { formatBudget, formatSpend, type Spend, spendOf } from '../../model/spend.js';
@@ -49,7 +50,9 @@ export class Shift {
     const timeUp = new Ending('partial', `The time box of ${formatDuration(limits.timeBoxMs)} is used up.`, 'time-box');
     // By the wall clock, since a timer stands still while a laptop sleeps.
     this.clock = setInterval(() => {
-      if (signal?.aborted) this.abort(new Ending('partial', INTERRUPTED));
+      const isLeaseLost = signal?.reason instanceof QuicksaveError && signal.reason.code === 'lease-lost';
+      if (isLeaseLost) this.abort(new Ending('partial', messageOf(signal.reason), 'lease'));
+      else if (signal?.aborted) this.abort(new Ending('partial', INTERRUPTED));
       if (Date.now() >= this.deadline) this.abort(timeUp);
     }, CLOCK_POLL_MS);
   }

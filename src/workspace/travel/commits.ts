@@ -76,7 +76,7 @@ export async function carryCommits(
   const shallow = shallowCommits(repository).filter((cut) => commits.has(cut));
   const places = await secretsInCommits(repository, path, revisions, context, rules);
   const more = places.length > NAMED_IN_WARNING ? `, and ${places.length - NAMED_IN_WARNING} more` : '';
-  const warning = `The commits in this file hold secrets, and commits cannot be redacted: ${places.slice(0, NAMED_IN_WARNING).join(', ')}${more}. Keep the file private.`;
+  const warning = `The commits that travel with it hold secrets, and commits cannot be redacted: ${places.slice(0, NAMED_IN_WARNING).join(', ')}${more}. Keep the file or remote private.`;
   return {
     carried: { object: pack.finish().object, needs, shallow, firstCommit, remote },
     commits: commits.size,

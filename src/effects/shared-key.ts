@@ -1,0 +1,160 @@
+// A `once` key that an authority decides. Its record there is the latest effect under that key.
+// Silence never frees a key: only a known failure does, or a person's word.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BEATS_A_LEASE, type SharedValue, type Version } from '../model/authority.js';
+import { MIB } from '../model/limits.js';
+import type { SecretFilter } from '../model/secrets.js';
+import { withDraft } from '../store/store-draft.js';
+import { isUse } from './keys.js';
+import type { Ledger } from './ledger.js';
+import { type Entry, entriesWhere, type PortableEffect, upsert } from './tables.js';
+import { effectForTravel } from './travel.js';
+
+export interface KeyRecord {
+  effect: PortableEffect;
+  allowed: boolean;
+  /** The ids of the effects that had the key before, and gave it up. */
+  earlier: string[];
+  /** Set by a process that will keep rewriting the record until its command ends. */
+  leaseMs: number | null;
+  /** In base64. */
+  output?: { stdout: string; stderr: string };
+  /** So that no two writers write the same bytes. */
+  nonce: string;
+}
+
+const MOST_OUTPUT_BYTES = 8 * MIB;
+const MOST_EARLIER = 100;
+const TOO_MUCH_OUTPUT = 'Quicksave: the output was too large to share. The machine that ran the command has it.\n';
+
+/** How much is known of the outcome. */
+function rankOf({ state, endedAt, exitCode }: PortableEffect): number {
+  if (state === 'in-doubt') return endedAt === null ? 0 : 1;
+  return exitCode !== null ? 4 : state === 'done' ? 3 : 2;
+}
+
+export class SharedKey {
+  private top: Version<KeyRecord> | null = null;
+
+  constructor(
+    private readonly value: SharedValue<KeyRecord>,
+    private readonly ledger: Ledger,
+    private readonly intent: string,
+    private readonly secrets: SecretFilter,
+    private readonly leaseMs: number,
+  ) {}
+
+  /** Rises with each claim of the key, so that whatever the command acts on can turn an older claim away. */
+  get fence(): number {
+    return this.top?.number ?? 0;
+  }
+
+  /** Leaves the ledger and the authority each knowing what the other did. */
+  async settle(): Promise<void> {
+    for (;;) {
+      this.top = await this.value.read();
+      const record = this.top?.value;
+      if (record) await this.adopt(record);
+      const same = this.entries().find(({ id }) => id === record?.effect.id);
+      const hasNews = same && record && (rankOf(same) > rankOf(record.effect) || (same.allowed && !record.allowed));
+      const news = hasNews ? same : same && isUse(same) ? null : this.entries().findLast(isUse);
+      if (!news || (await this.write(news, null))) return;
+    }
+  }
+
+  /** Settles once the command is running nowhere. The caller holds the key's lock, so it is not running here. */
+  async settleWhenStill(): Promise<void> {
+    for (let [number, since, waitMs] = [0, 0, 50]; ; waitMs = Math.min(waitMs * 1.5, 2000)) {
+      await this.settle();
+      const entry = this.entries().find(({ id }) => id === this.top?.value.effect.id);
+      const leaseMs = this.top?.value.leaseMs;
+      if (!entry || !leaseMs || entry.endedAt !== null || entry.allowed) return;
+      if (this.fence !== number) [number, since] = [this.fence, performance.now()];
+      if (entry.worktree === null && performance.now() - since < leaseMs) await sleep(waitMs);
+      else this.ledger.end(entry, { state: 'in-doubt', result: 'The process that ran it stopped answering.' });
+    }
+  }
+
+  /** Call after `settle` has shown the key to be free. */
+  take(entry: Entry, { willRun = false } = {}): Promise<boolean> {
+    return this.write(entry, willRun ? this.leaseMs : null);
+  }
+
+  /** Shows other machines that the command is alive, so that they wait for it. */
+  async during<Result>(work: () => Promise<Result>): Promise<Result> {
+    const id = this.top?.value.effect.id;
+    const ended = new AbortController();
+    const beat = async (): Promise<void> => {
+      const top = await this.value.read();
+      if (top?.value.leaseMs && top.value.effect.id === id)
+        await this.value.write(top.number + 1, { ...top.value, nonce: randomUUID() });
+    };
+    const beating = (async () => {
+      while (await sleep(this.leaseMs / BEATS_A_LEASE, true, { signal: ended.signal }).catch(() => false))
+        await beat().catch(() => undefined);
+    })();
+    return work().finally(() => {
+      ended.abort();
+      return beating;
+    });
+  }
+
+  private entries(): Entry[] {
+    return entriesWhere(this.ledger.store, 'intent = ?', this.intent);
+  }
+
+  private async adopt({ effect, allowed, earlier, output }: KeyRecord): Promise<void> {
+    const { ledger } = this;
+    const here = this.entries().find(({ id }) => id === effect.id);
+    if (!here || rankOf(effect) > rankOf(here))
+      await withDraft(ledger.store, async (draft) => {
+        const stored = (text?: string): string | null =>
+          text === undefined ? null : draft.objects.put([Buffer.from(text, 'base64')]).object;
+        const streams = { stdout: stored(output?.stdout), stderr: stored(output?.stderr) };
+        draft.commit(
+          ledger.store,
+          Object.values(streams).filter((object) => object !== null),
+          () => {
+            const { state, result, exitCode, ran } = effect;
+            if (here) ledger.end(here, { state, result, exitCode, ran, ...streams });
+            else
+              ledger.store.run(
+                ...upsert({ ...effect, ...streams, intent: this.intent, worktree: null, callId: null, action: null }),
+              );
+          },
+        );
+      });
+    const freed = [...earlier, ...(allowed ? [effect.id] : [])];
+    ledger.waive(this.entries().filter((entry) => !entry.allowed && freed.includes(entry.id)));
+  }
+
+  private async write(entry: Entry, leaseMs: number | null): Promise<boolean> {
+    const before = this.top?.value;
+    const earlier = [...(before?.earlier ?? []), before?.effect.id ?? []].flat().filter((id) => id !== entry.id);
+    const record = await withDraft(this.ledger.store, async ({ objects }): Promise<KeyRecord> => {
+      const isTooLarge =
+        [entry.stdout, entry.stderr].reduce((sum, id) => sum + (id ? objects.size(id) : 0), 0) > MOST_OUTPUT_BYTES;
+      const { output, ...effect } = effectForTravel(
+        isTooLarge ? { ...entry, stdout: null } : entry,
+        objects,
+        this.secrets,
+      );
+      const text = ({ object }: { object: string }): string => objects.readAll(object).toString('base64');
+      return {
+        effect,
+        allowed: entry.allowed,
+        earlier: earlier.slice(-MOST_EARLIER),
+        leaseMs,
+        output: isTooLarge
+          ? { stdout: '', stderr: btoa(TOO_MUCH_OUTPUT) }
+          : output && { stdout: text(output.stdout), stderr: text(output.stderr) },
+        nonce: randomUUID(),
+      };
+    });
+    const number = this.fence + 1;
+    if (!(await this.value.write(number, record))) return false;
+    this.top = { number, value: record };
+    return true;
+  }
+}

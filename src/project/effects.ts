@@ -1,0 +1,100 @@
+import { join } from 'node:path';
+import type { Claim } from '../effects/claims.js';
+import { intentOfKey, requireKey } from '../effects/keys.js';
+import type { OnceOptions, OncePlace, OnceResult } from '../effects/once.js';
+import type { SharedKey } from '../effects/shared-key.js';
+import { entriesWhere } from '../effects/tables.js';
+import type { Effect } from '../model/effect.js';
+import { QuicksaveError } from '../model/errors.js';
+import { refusalInRun } from '../model/run.js';
+import { authorityIn } from '../sync/tables.js';
+import { storeFolder } from './location.js';
+import type { ProjectSite } from './project-site.js';
+
+/** The ledger of what was done to the outside world. An effect is named by its id, or the start of it. */
+export interface Effects {
+  /** Newest first. */
+  list(): Promise<Effect[]>;
+  /** Says how an effect in doubt came out. */
+  resolve(id: string, state: 'done' | 'failed'): Promise<Effect>;
+  /** Lets it be repeated without a question. */
+  allow(id: string): Promise<Effect>;
+  /** Takes a key for an action that the caller then carries out, unless it has been taken. It is in doubt until reported. */
+  claim(key: string, description?: string): Promise<Claim>;
+  /** Says how a claimed action came out. `failed` frees the key. */
+  report(key: string, state: 'done' | 'failed', result?: string): Promise<Effect>;
+  /** Runs a program at most once for a key, across processes. A repeat gets the first run's output and exit code. */
+  runOnce(key: string, argv: readonly string[], options?: OnceOptions): Promise<OnceResult>;
+}
+
+/** `use` gets null where the project has no authority. */
+async function withKey<Result>(
+  site: ProjectSite,
+  about: { intent: string; willAct: boolean },
+  use: (shared: SharedKey | null) => Promise<Result>,
+): Promise<Result> {
+  const authority = authorityIn(site.store());
+  return authority ? (await import('./remotes/authority.js')).withSharedKey(site, authority, about, use) : use(null);
+}
+
+/** The ledger has the outcome by now, and other machines hold back until they hear of it, so a failure here loses nothing. */
+function noteUntold(site: ProjectSite, error: unknown): void {
+  if (!(error instanceof QuicksaveError)) throw error;
+  site.onNotice(
+    `The authority has not been told of this, and will be when the key is next used here. ${error.message}`,
+  );
+}
+
+/** `elsewhere` runs the command, where this process is not to. */
+export async function runOnceOn(
+  site: ProjectSite,
+  key: string,
+  argv: readonly string[],
+  options: OnceOptions,
+  elsewhere?: OncePlace['execute'],
+): Promise<OnceResult> {
+  const { requireOnceArguments, runOnce } = await import('../effects/once.js');
+  const { runCommand } = await import('../effects/run-command.js');
+  requireOnceArguments(key, argv);
+  const refusal = refusalInRun(['once']);
+  if (refusal) throw new QuicksaveError('not-allowed', refusal, "Only the contract's `allowed_effects` can allow it.");
+  return site.run('record', (draft) =>
+    withKey(site, { intent: intentOfKey(key), willAct: true }, (shared) => {
+      const variables = () => (shared ? { QUICKSAVE_FENCE: String(shared.fence) } : undefined);
+      const execute: OncePlace['execute'] =
+        elsewhere ?? ((onOutput) => runCommand(argv, site.currentFolder, onOutput, variables()));
+      const lockFolder = join(storeFolder(site.root), 'live', 'once');
+      const onUntold = (error: unknown): void => noteUntold(site, error);
+      return runOnce(key, argv, { ledger: site.ledger(), draft, lockFolder, execute, shared, onUntold }, options);
+    }),
+  );
+}
+
+export function effectsOf(site: ProjectSite): Effects {
+  const settling = (change: () => Effect | Promise<Effect>): Promise<Effect> =>
+    site.run('read', async () => {
+      const effect = await change();
+      for (const { intent } of entriesWhere(site.store(), 'id = ? AND key IS NOT NULL', effect.id))
+        await withKey(site, { intent, willAct: false }, async (shared) => shared?.settle()).catch((error: unknown) =>
+          noteUntold(site, error),
+        );
+      return effect;
+    });
+  return {
+    list: () => site.run('read', async () => site.ledger().list()),
+    resolve: (id, state) => settling(() => site.ledger().resolve(id, state)),
+    allow: (id) => settling(() => site.ledger().allow(id)),
+    async claim(key, description = '') {
+      requireKey(key);
+      const { claim } = await import('../effects/claims.js');
+      return site.run('record', () =>
+        withKey(site, { intent: intentOfKey(key), willAct: true }, (shared) =>
+          claim(site.ledger(), key, description, shared),
+        ),
+      );
+    },
+    report: (key, state, result) =>
+      settling(async () => (await import('../effects/claims.js')).report(site.ledger(), key, state, result ?? null)),
+    runOnce: (key, argv, options = {}) => runOnceOn(site, key, argv, options),
+  };
+}

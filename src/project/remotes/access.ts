@@ -1,0 +1,112 @@
+// Opens one of the project's remotes for as long as a piece of work takes.
+import { mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { QuicksaveError } from '../../model/errors.js';
+import { sha256 } from '../../store/blocks.js';
+import { lock } from '../../store/lock.js';
+import { connect } from '../../sync/connect.js';
+import { isComplete } from '../../sync/fetch.js';
+import type { Link } from '../../sync/link.js';
+import { Mirror } from '../../sync/mirror.js';
+import { openOrCreate, openRemote } from '../../sync/open-remote.js';
+import { Pointers, rootsOf } from '../../sync/pointer.js';
+import { type Remote, RemoteDamage, type Traffic } from '../../sync/remote.js';
+import { type RemoteRow, remotesIn } from '../../sync/tables.js';
+import { storeFolder } from '../location.js';
+import type { ProjectSite } from '../project-site.js';
+import { remotePatienceMs } from '../settings.js';
+
+/** A push or pull of gigabytes may be ahead in the queue. */
+const LOCK_PATIENCE_MS = 30 * 60_000;
+
+/** Call once the store is open. */
+export function remoteNamed(site: ProjectSite, name: string | undefined): RemoteRow {
+  const rows = remotesIn(site.store());
+  const row = rows.find((one) => name === undefined || one.name === name.toLowerCase());
+  if (row) return row;
+  if (rows.length === 0)
+    throw new QuicksaveError(
+      'not-found',
+      'This project has no remote.',
+      'Add one with `quicksave remote add NAME URL`.',
+    );
+  const hint = `Its remotes are ${rows.map((one) => one.name).join(', ')}.`;
+  // A URL given in place of a name may hold a password.
+  throw new QuicksaveError(
+    'not-found',
+    `This project has no remote ${/[:@]/.test(name ?? '') ? 'of that name' : `"${name}"`}.`,
+    hint,
+  );
+}
+
+export const findRemote = (site: ProjectSite, name: string | undefined): Promise<RemoteRow> =>
+  site.run('read', async () => remoteNamed(site, name));
+
+export function cacheOfRemote(site: ProjectSite, { name }: RemoteRow): string {
+  return join(storeFolder(site.root), 'cache', `remote-${sha256([name]).slice(0, 16)}`);
+}
+
+/** `use` gets null for a remote that nothing has been written to, unless `mayCreate`. */
+export async function withRemote<Result>(
+  site: ProjectSite,
+  row: RemoteRow,
+  mayCreate: boolean,
+  use: (remote: Remote | null, traffic: Traffic) => Promise<Result>,
+): Promise<Result> {
+  const backend = await connect(row, site.root, remotePatienceMs());
+  try {
+    const remote = await (mayCreate ? openOrCreate : openRemote)(row, backend, site.options.askPassphrase);
+    if (remote && row.remoteId === null)
+      site.store().run('UPDATE remotes SET remote_id = ? WHERE name = ?', remote.id, row.name);
+    return await use(remote, backend.traffic);
+  } finally {
+    await backend.close();
+  }
+}
+
+export async function withMirror<Result>(
+  site: ProjectSite,
+  row: RemoteRow,
+  remote: Remote,
+  folder: string,
+  use: (link: Link) => Promise<Result>,
+): Promise<Result> {
+  const [store, mirror] = [site.store(), new Mirror(folder)];
+  const pointers = new Pointers(remote, store, row.name);
+  try {
+    const result = await use({ row, remote, store, mirror, pointers, onProgress: site.onProgress, harmless: [] });
+    mirror.tidy(() =>
+      pointers
+        .allSeen()
+        .flatMap(rootsOf)
+        .filter((state) => isComplete(mirror, [state])),
+    );
+    return result;
+  } finally {
+    mirror.close();
+  }
+}
+
+/** One process of the store uses a remote's mirror at a time. Nothing that an agent waits for is held meanwhile. */
+export async function withLink<Result>(
+  site: ProjectSite,
+  given: RemoteRow,
+  mayCreate: boolean,
+  use: (link: Link) => Promise<Result>,
+): Promise<{ result: Result | null; traffic: Traffic }> {
+  const cache = cacheOfRemote(site, given);
+  mkdirSync(cache, { recursive: true, mode: 0o700 });
+  const unlock = await lock(join(cache, 'lock'), LOCK_PATIENCE_MS);
+  return withRemote(site, remoteNamed(site, given.name), mayCreate, async (remote, traffic) => {
+    if (!remote) return { result: null, traffic };
+    const folder = join(cache, remote.id);
+    const attempt = (): Promise<Result> => withMirror(site, remoteNamed(site, given.name), remote, folder, use);
+    const result = await attempt().catch((error: unknown) => {
+      if (!(error instanceof QuicksaveError) || error.code !== 'damaged' || error instanceof RemoteDamage) throw error;
+      // The damage may be the mirror's, which is only a cache.
+      rmSync(folder, { recursive: true, force: true });
+      return attempt();
+    });
+    return { result, traffic };
+  }).finally(unlock);
+}

@@ -1,0 +1,86 @@
+// The remote that decides `once` keys and run leases for every machine. Without an answer from it, nothing is done.
+import { z } from 'zod';
+import { effectShape } from '../../effects/check.js';
+import { type KeyRecord, SharedKey } from '../../effects/shared-key.js';
+import { ownPublicKey } from '../../keys/signing.js';
+import type { SharedValue } from '../../model/authority.js';
+import { QuicksaveError } from '../../model/errors.js';
+import { RUN_VARIABLES } from '../../model/run.js';
+import { sha256 } from '../../store/blocks.js';
+import { machineName } from '../../store/machine-folder.js';
+import { type LeaseRecord, leaseShape } from '../../sync/lease.js';
+import { requireOneWinner } from '../../sync/open-remote.js';
+import { Register } from '../../sync/register.js';
+import type { Remote } from '../../sync/remote.js';
+import type { RemoteRow } from '../../sync/tables.js';
+import { secretsHere } from '../memory/secrets.js';
+import type { ProjectSite } from '../project-site.js';
+import { leaseMs } from '../settings.js';
+import { withRemote } from './access.js';
+
+const keyRecordShape: z.ZodType<KeyRecord> = z.object({
+  effect: effectShape,
+  allowed: z.boolean(),
+  earlier: z.array(z.string()),
+  leaseMs: z.number().positive().nullable(),
+  output: z.object({ stdout: z.string(), stderr: z.string() }).optional(),
+  nonce: z.string(),
+});
+
+const NO_ANSWER = ['unreachable', 'denied', 'remote-failed', 'no-key', 'wrong-key'];
+
+/** Tells this worktree on this machine from any other. */
+export const holderOf = ({ root }: ProjectSite): string => sha256([ownPublicKey(), machineName(), root]).slice(0, 32);
+
+export function leaseOn(remote: Remote, runFolder: string): SharedValue<LeaseRecord> {
+  return new Register(remote, `runs/${remote.hide(`run ${runFolder}`)}/`, leaseShape);
+}
+
+export async function withAuthority<Result>(
+  site: ProjectSite,
+  row: RemoteRow,
+  use: (remote: Remote) => Promise<Result>,
+): Promise<Result> {
+  let hasAnswered = false;
+  try {
+    return await withRemote(site, row, true, async (remote) => {
+      if (!remote) throw new Error('The authority was not made.');
+      await requireOneWinner(remote);
+      hasAnswered = true;
+      return use(remote);
+    });
+  } catch (error) {
+    if (
+      !(error instanceof QuicksaveError) ||
+      !(NO_ANSWER.includes(error.code) || (!hasAnswered && error.code === 'not-found'))
+    )
+      throw error;
+    const message = `The authority has not agreed to this, and another machine may be at it. ${error.message}`;
+    throw new QuicksaveError('no-authority', message, error.hint);
+  }
+}
+
+/** An agent whose run has passed to another machine may not act, however much it believes itself in charge. */
+async function requireRunIsOurs(site: ProjectSite, remote: Remote): Promise<void> {
+  const folder = process.env[RUN_VARIABLES.folder];
+  const lease = folder === undefined ? null : (await leaseOn(remote, folder).read())?.value;
+  if (lease && lease.holder !== holderOf(site))
+    throw new QuicksaveError(
+      'lease-lost',
+      `This run has passed to ${lease.machine}, so nothing was done here.`,
+      'Stop working on it.',
+    );
+}
+
+export function withSharedKey<Result>(
+  site: ProjectSite,
+  row: RemoteRow,
+  { intent, willAct }: { intent: string; willAct: boolean },
+  use: (key: SharedKey) => Promise<Result>,
+): Promise<Result> {
+  return withAuthority(site, row, async (remote) => {
+    if (willAct) await requireRunIsOurs(site, remote);
+    const value = new Register(remote, `once/${remote.hide(`once ${intent}`)}/`, keyRecordShape);
+    return use(new SharedKey(value, site.ledger(), intent, secretsHere(site), leaseMs()));
+  });
+}

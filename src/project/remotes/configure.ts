@@ -1,0 +1,147 @@
+// `remote add`, `set` and `rm`.
+import { rmSync } from 'node:fs';
+import { encrypterFor } from '../../keys/age.js';
+import { QuicksaveError } from '../../model/errors.js';
+import { relativeTo } from '../../model/paths.js';
+import { shellCommand } from '../../model/text.js';
+import { putPasswordAway, resolveUrl } from '../../sync/address.js';
+import { kindOf } from '../../sync/backends/registry.js';
+import { lockAway } from '../../sync/remote-key.js';
+import { type RemoteRow, remotesIn } from '../../sync/tables.js';
+import type { ProjectSite } from '../project-site.js';
+import { cacheOfRemote, findRemote, remoteNamed, withRemote } from './access.js';
+import type { RemoteAddOptions, RemoteInfo, RemoteSettings, Remotes } from './api.js';
+import { infoOf } from './info.js';
+
+const NAME = /^[a-z0-9][\w.-]{0,49}$/i;
+
+async function addressOf(site: ProjectSite, given: string): Promise<string> {
+  const url = await resolveUrl(given, site.root, site.currentFolder);
+  if (kindOf(url).name !== 'folder' || relativeTo(site.root, url) === null) return url;
+  const message = `${url} is inside the project, where each save would take in the remote.`;
+  throw new QuicksaveError('bad-argument', message, 'Choose a folder outside it.');
+}
+
+function requireSettings(
+  site: ProjectSite,
+  row: Pick<RemoteRow, 'name' | 'url' | 'encrypted' | 'authority'>,
+  recipients: readonly string[],
+): void {
+  encrypterFor({ recipients });
+  if (recipients.length > 0 && !row.encrypted)
+    throw new QuicksaveError(
+      'bad-argument',
+      'A remote that is not encrypted has no recipients.',
+      'Leave out --recipient.',
+    );
+  if (!row.authority) return;
+  const { name: kind, isNoAuthority } = kindOf(row.url);
+  if (isNoAuthority)
+    throw new QuicksaveError(
+      'bad-argument',
+      `A ${kind} remote cannot be the authority: ${isNoAuthority}.`,
+      'Use S3 or PostgreSQL.',
+    );
+  const other = remotesIn(site.store()).find(({ name, authority }) => authority && name !== row.name);
+  if (other)
+    throw new QuicksaveError(
+      'bad-argument',
+      `A project has one authority, and "${other.name}" is that.`,
+      `Run \`${shellCommand('quicksave', 'remote', 'set', other.name, '--no-authority')}\` first.`,
+    );
+}
+
+/** Gives false for a remote that is still to be made, and will then be encrypted to them. */
+function admit(site: ProjectSite, row: RemoteRow, recipients: readonly string[]): Promise<boolean> {
+  return withRemote(site, row, false, async (remote) => {
+    if (remote?.cipher && recipients.length > 0)
+      await lockAway(remote.backend, remote.id, remote.cipher.identity, { recipients });
+    return remote !== null;
+  });
+}
+
+export async function addRemote(
+  site: ProjectSite,
+  given: string,
+  typed: string,
+  options: RemoteAddOptions,
+): ReturnType<Remotes['add']> {
+  const { encrypt: encrypted = true, recipients = [], authority = false, autoPush = false } = options;
+  if (!NAME.test(given))
+    throw new QuicksaveError(
+      'bad-argument',
+      'That is no name for a remote.',
+      'Use up to 50 letters, digits and . _ -, and give the name before the URL.',
+    );
+  const [name, url] = [given.toLowerCase(), await addressOf(site, typed)];
+  const row = await site.run('record', async () => {
+    if (remotesIn(site.store()).some((one) => one.name === name))
+      throw new QuicksaveError(
+        'bad-argument',
+        `There is already a remote "${name}".`,
+        `To move it, run \`quicksave remote set ${name} --url URL\`.`,
+      );
+    requireSettings(site, { name, url, encrypted, authority }, recipients);
+    const insert =
+      'INSERT INTO remotes (name, url, encrypted, recipients, authority, auto_push) VALUES (?, ?, ?, ?, ?, ?)';
+    site
+      .store()
+      .run(
+        insert,
+        name,
+        putPasswordAway(url),
+        Number(encrypted),
+        JSON.stringify(recipients),
+        Number(authority),
+        Number(autoPush),
+      );
+    return remoteNamed(site, name);
+  });
+  const warnings = await admit(site, row, []).then(
+    (exists) => {
+      if (!exists)
+        return [
+          `It is empty. The first push sets it up${encrypted && recipients.length === 0 ? ', with a passphrase that you choose' : ''}.`,
+        ];
+      return recipients.length > 0
+        ? [
+            `It is set up already, so no recipient was added. \`quicksave remote set ${name} --recipient KEY\` adds one.`,
+          ]
+        : [];
+    },
+    (error: unknown) => {
+      if (!(error instanceof QuicksaveError)) throw error;
+      return [`${error.message} ${error.hint}`];
+    },
+  );
+  return { ...infoOf(row), warnings };
+}
+
+export async function setRemote(
+  site: ProjectSite,
+  name: string,
+  settings: RemoteSettings & { url?: string },
+): Promise<RemoteInfo> {
+  const before = await findRemote(site, name);
+  const { recipients = [], authority = before.authority, autoPush = before.autoPush } = settings;
+  const given = settings.url === undefined ? before.url : await addressOf(site, settings.url);
+  requireSettings(site, { ...before, url: given, authority }, recipients);
+  const url = putPasswordAway(given);
+  const isAdmitted = recipients.length === 0 || (await admit(site, { ...before, url }, recipients));
+  const waiting = JSON.stringify([...before.recipients, ...(isAdmitted ? [] : recipients)]);
+  const update =
+    'UPDATE remotes SET url = ?, recipients = ?, authority = ?, auto_push = ?, push_error = NULL WHERE name = ?';
+  site.store().run(update, url, waiting, Number(authority), Number(autoPush), before.name);
+  return infoOf(remoteNamed(site, name));
+}
+
+export async function removeRemote(site: ProjectSite, name: string): Promise<RemoteInfo> {
+  const [row, store] = [await findRemote(site, name), site.store()];
+  store.transaction(() => {
+    store.run('DELETE FROM remotes WHERE name = ?', row.name);
+    for (const table of ['pointers', 'pushed_heads', 'pulled'])
+      store.run(`DELETE FROM ${table} WHERE remote = ?`, row.name);
+  });
+  rmSync(cacheOfRemote(site, row), { recursive: true, force: true });
+  return infoOf(row);
+}

@@ -1,0 +1,57 @@
+import { QuicksaveError } from '../../model/errors.js';
+import { PulledRefs } from '../../saves/pulled.js';
+import type { Link } from '../../sync/link.js';
+import type { Pointer } from '../../sync/pointer.js';
+import { inBatches, RemoteDamage } from '../../sync/remote.js';
+import type { ProjectSite } from '../project-site.js';
+import { findRemote, withLink } from './access.js';
+import type { PullResult, RemoteProblem } from './api.js';
+import { receive } from './receive.js';
+import { standings } from './standings.js';
+
+const OF_ONE_WRITER = ['bad-signature', 'untrusted', 'rolled-back', 'not-a-save', 'too-new', 'too-large'];
+
+/** One writer's fault does not keep the others' saves from arriving. */
+export async function forEachWriter(link: Link, use: (pointer: Pointer) => Promise<void>): Promise<RemoteProblem[]> {
+  const faults: QuicksaveError[] = [];
+  const note = (error: unknown): null => {
+    const isOfOne =
+      error instanceof RemoteDamage || (error instanceof QuicksaveError && OF_ONE_WRITER.includes(error.code));
+    if (!isOfOne) throw error;
+    faults.push(error);
+    return null;
+  };
+  const tops = [...(await link.pointers.tops())];
+  for await (const pointer of inBatches(tops, ([writer, top]) => link.pointers.read(writer, top).catch(note)))
+    if (pointer) await use(pointer).catch(note);
+  const problems = [...faults, ...link.harmless].map(({ code, message, hint }) => ({ code, message, hint }));
+  return [...new Map(problems.map((problem) => [problem.message, problem])).values()];
+}
+
+export async function pull(site: ProjectSite, options: { remote?: string }): Promise<PullResult> {
+  const row = await findRemote(site, options.remote);
+  const pulled = () => new PulledRefs(site.store()).all().filter(({ remote }) => remote === row.name);
+  const before = new Set(pulled().map(({ writer, kind, ref, object }) => [writer, kind, ref, object].join()));
+  const { result: problems, traffic } = await withLink(site, row, false, (link) =>
+    forEachWriter(link, async (pointer) => {
+      const { writer, pending } = link.row;
+      const ours = [pending, link.pointers.seen(pointer.writer)?.signature.value];
+      if (pointer.writer !== writer) return receive(site, link, pointer);
+      if (ours.includes(pointer.signature.value)) return;
+      // A copy of this store has pushed in its name, so that name is now the copy's.
+      link.store.run('UPDATE remotes SET writer = NULL WHERE name = ?', row.name);
+      return receive(site, link, pointer);
+    }),
+  );
+  const refs = pulled().map((one) => ({
+    ...one,
+    isNew: !before.has([one.writer, one.kind, one.ref, one.object].join()),
+  }));
+  return {
+    remote: row.name,
+    ...standings(site, refs),
+    problems: problems ?? [],
+    warnings: problems === null ? [`Nothing has been pushed to ${row.url} yet.`] : [],
+    ...traffic,
+  };
+}

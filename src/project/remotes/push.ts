@@ -1,0 +1,144 @@
+import { QuicksaveError } from '../../model/errors.js';
+import { LAYERS } from '../../model/layers.js';
+import type { Envelope } from '../../model/save.js';
+import { shortId } from '../../model/text.js';
+import { requireWithin } from '../../savefile/layout.js';
+import { PulledRefs } from '../../saves/pulled.js';
+import { toSave } from '../../saves/timeline.js';
+import { sha256 } from '../../store/blocks.js';
+import { objectsOfSave } from '../../store/envelope.js';
+import { machineName } from '../../store/machine-folder.js';
+import type { Link } from '../../sync/link.js';
+import { isSameRef, type Ref } from '../../sync/state.js';
+import { Overtaken, Writer } from '../../sync/writer.js';
+import { presentAsSave } from '../present.js';
+import type { ProjectSite } from '../project-site.js';
+import { type Packing, packingFor, signed, travellingCopy } from '../travel.js';
+import { findRemote, withLink } from './access.js';
+import type { PushOptions, PushResult } from './api.js';
+import { nameOfRef } from './names.js';
+
+interface Outgoing extends Pick<Ref, 'kind' | 'name' | 'save'> {
+  /** The head, or what was named. Other slots go only if they have moved, and one that cannot go stops nothing. */
+  isMain: boolean;
+}
+
+type Report = Pick<PushResult, 'pushed' | 'withheld' | 'redactions' | 'warnings'>;
+
+function branchOf({ metadata }: Envelope, worktree: string): string {
+  const { branch, commit } = metadata.summary.workspace ?? {};
+  if (branch) return branch;
+  return commit ? `detached${worktree === 'main' ? '' : `-${sha256([worktree]).slice(0, 6)}`}` : 'head';
+}
+
+function outgoingFor(site: ProjectSite, remote: string, named: string | undefined): Outgoing[] {
+  const timeline = site.timeline();
+  const stored = timeline.get(named);
+  const { id: save, slot } = timeline.describe(stored);
+  const asHead: Outgoing = { kind: 'head', name: branchOf(stored.envelope, site.worktree), save, isMain: true };
+  if (named !== undefined && slot !== null) return [{ kind: 'slot', name: slot, save, isMain: true }];
+  if (named !== undefined) return [save === timeline.head() ? asHead : { ...asHead, name: shortId(save) }];
+  const theirs = new PulledRefs(site.store()).all().filter((ref) => ref.remote === remote && ref.kind === 'slot');
+  const slots = timeline
+    .slots()
+    .filter(({ name, id }) => !theirs.some(({ ref, saveId }) => ref === name && saveId === id));
+  return [asHead, ...slots.map(({ name, id }): Outgoing => ({ kind: 'slot', name, save: id, isMain: id === save }))];
+}
+
+/** The writer that the nearest pulled ancestor came from, unless a nearer one was pushed from here. */
+function lenderFor(site: ProjectSite, { row }: Link, writer: Writer, save: string): string | null {
+  const pulled = new PulledRefs(site.store()).all().filter(({ remote }) => remote === row.name);
+  if (pulled.length === 0) return null;
+  const writers = new Map([
+    ...pulled.map((ref) => [ref.saveId, ref.writer] as const),
+    ...writer.refs.map((ref) => [ref.save, null] as const),
+  ]);
+  const nearest = [...site.timeline().lineage([save])].find((id) => writers.has(id));
+  // The save that was loaded may have been replaced by a later pull.
+  if (nearest === undefined) return writer.refs.length === 0 ? (pulled.at(-1)?.writer ?? null) : null;
+  return writers.get(nearest) ?? null;
+}
+
+/** Makes the copy that an export would, and puts it in the mirror. */
+function stage(site: ProjectSite, { mirror }: Link, save: string, packing: Packing) {
+  return site.run('read', async (draft) => {
+    const copy = await travellingCopy(site, draft, site.timeline().get(save).envelope, packing);
+    const envelope = signed(copy.envelope);
+    const ids = [...objectsOfSave(draft.objects, envelope)];
+    const subject = `Save ${shortId(save)}`;
+    requireWithin('objectCount', ids.length, subject);
+    requireWithin(
+      'totalBytes',
+      ids.reduce((sum, id) => sum + draft.objects.size(id), 0),
+      subject,
+    );
+    mirror.add((objects) => {
+      for (const id of ids) if (!mirror.complete(id)) objects.copy(draft.objects, id);
+      return ids;
+    });
+    return { ...copy, envelope, object: mirror.addJson(envelope) };
+  });
+}
+
+async function send(site: ProjectSite, link: Link, packing: Packing, { save, resend }: PushOptions): Promise<Report> {
+  const writer = await (resend ? Writer.afresh(link) : Writer.open(link));
+  const layers = LAYERS.filter((layer) => packing.layers.has(layer));
+  const choices = sha256([JSON.stringify({ ...packing, layers })]).slice(0, 8);
+  const outgoing = outgoingFor(site, link.row.name, save);
+  const report: Report = { pushed: [], withheld: [], redactions: 0, warnings: [] };
+  const staged = new Map<string, Awaited<ReturnType<typeof stage>>>();
+  const refs = [...writer.refs];
+  for (const { isMain, ...one } of outgoing) {
+    // Some layers alone are another save, which must not take the whole one's place.
+    const ref =
+      layers.length === LAYERS.length ? one : { ...one, kind: 'head' as const, name: [one.name, ...layers].join('+') };
+    const earlier = refs.find((other) => isSameRef(other, ref));
+    if (!isMain && !resend && earlier?.save === ref.save && earlier.packing === choices) continue;
+    try {
+      const copy = staged.get(ref.save) ?? (await stage(site, link, ref.save, packing));
+      staged.set(ref.save, copy);
+      if (earlier?.object === copy.object && !resend) continue;
+      refs.splice(earlier ? refs.indexOf(earlier) : refs.length, 1, { ...ref, packing: choices, object: copy.object });
+      const { envelope } = copy;
+      report.pushed.push({
+        name: nameOfRef(ref, machineName()),
+        save: toSave({ envelope, imported: false }, envelope.metadata.slot),
+      });
+    } catch (error) {
+      if (isMain || !(error instanceof QuicksaveError) || error.kind !== 'refused') throw error;
+      report.warnings.push(`The slot "${one.name}" was not pushed. ${error.message}`);
+    }
+  }
+  const main = outgoing[0]?.save ?? '';
+  await writer.publish(refs, resend ? null : lenderFor(site, link, writer, main));
+
+  const copies = report.pushed.length > 0 ? [...staged.values()] : [];
+  report.withheld = [...new Map(copies.flatMap(({ withheld }) => withheld).map((left) => [left.path, left])).values()];
+  report.redactions = copies.reduce((sum, { redactions }) => sum + redactions, 0);
+  report.warnings.push(...new Set(copies.flatMap(({ warnings }) => warnings)));
+  link.store.transaction(() => {
+    const { name } = link.row;
+    link.store.run(
+      'UPDATE remotes SET pushed_at = ?, push_error = NULL WHERE name = ?',
+      new Date().toISOString(),
+      name,
+    );
+    if (save === undefined && layers.length === LAYERS.length)
+      link.store.run('INSERT OR REPLACE INTO pushed_heads VALUES (?, ?, ?)', name, site.worktree, main);
+  });
+  return report;
+}
+
+/** With `asItIs`, the head goes without the present being saved first. */
+export async function push(site: ProjectSite, options: PushOptions, { asItIs = false } = {}): Promise<PushResult> {
+  const row = await findRemote(site, options.remote);
+  const packing = await packingFor(site, options);
+  if (options.save !== undefined) site.timeline().get(options.save);
+  else if (!asItIs) await site.run('write', async (draft) => (await presentAsSave(site, draft, [])).keep());
+  const attempt = () => withLink(site, row, true, (link) => send(site, link, packing, options));
+  const { result, traffic } = await attempt().catch((error: unknown) => {
+    if (error instanceof Overtaken) return attempt();
+    throw error;
+  });
+  return { remote: row.name, pushed: [], withheld: [], redactions: 0, warnings: [], ...result, ...traffic };
+}

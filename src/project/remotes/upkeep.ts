@@ -1,0 +1,82 @@
+// `remote prune` and `remote verify`.
+import { describeSigner } from '../../keys/trust.js';
+import { QuicksaveError } from '../../model/errors.js';
+import { machineName } from '../../store/machine-folder.js';
+import { withScratchFolder } from '../../store/scratch.js';
+import { withDraft } from '../../store/store-draft.js';
+import { fetchContent } from '../../sync/fetch.js';
+import type { Link } from '../../sync/link.js';
+import { prune, retire } from '../../sync/prune.js';
+import { type Ref, refsIn } from '../../sync/state.js';
+import { Writer } from '../../sync/writer.js';
+import type { ProjectSite } from '../project-site.js';
+import { findRemote, withLink, withMirror, withRemote } from './access.js';
+import type { PruneResult, Remotes } from './api.js';
+import { machineWord, nameOfRef } from './names.js';
+import { forEachWriter } from './pull.js';
+import { checkedCopy } from './receive.js';
+
+/** Each other writer, and the names of its machine. One whose pointer is damaged is known by the last that was seen. */
+async function otherWriters({ pointers, row }: Link): Promise<{ writer: string; names: string[] }[]> {
+  const others: { writer: string; names: string[] }[] = [];
+  for (const [writer, top] of await pointers.tops()) {
+    const pointer = await pointers.read(writer, top).catch((error: unknown) => {
+      if (error instanceof QuicksaveError && error.kind === 'damaged') return pointers.seen(writer);
+      throw error;
+    });
+    const machines = pointer ? [pointer.signature.machine, describeSigner(pointer.signature).machine] : [];
+    if (writer !== row.writer && !pointer?.isRetired)
+      others.push({ writer, names: [...machines.map(machineWord), writer] });
+  }
+  return others;
+}
+
+async function drop(link: Link, names: readonly string[]): Promise<void> {
+  const [own, others] = [await Writer.open(link), await otherWriters(link)];
+  const isNamed = (ref: Ref, name: string): boolean => name === ref.name || name === nameOfRef(ref, machineName());
+  const unknown = names.find(
+    (name) => !own.refs.some((ref) => isNamed(ref, name)) && !others.some((other) => other.names.includes(name)),
+  );
+  if (unknown !== undefined) {
+    const known = [...own.refs.map((ref) => nameOfRef(ref, machineName())), ...others.map((other) => other.names[0])];
+    const message = `"${unknown}" is neither something that this project has pushed, nor another machine.`;
+    throw new QuicksaveError(
+      'not-found',
+      message,
+      `Nothing was deleted. There are: ${[...new Set(known)].join(', ') || 'none'}.`,
+    );
+  }
+  const staying = own.refs.filter((ref) => !names.some((name) => isNamed(ref, name)));
+  if (staying.length < own.refs.length) await own.publish(staying);
+  for (const other of others) if (other.names.some((name) => names.includes(name))) await retire(link, other.writer);
+}
+
+export async function pruneRemote(
+  site: ProjectSite,
+  name: string | undefined,
+  dropped: readonly string[],
+): Promise<PruneResult> {
+  const row = await findRemote(site, name);
+  const { result, traffic } = await withLink(site, row, false, async (link) => {
+    if (dropped.length > 0) await drop(link, dropped);
+    return { dropped: [...dropped], ...(await prune(link)) };
+  });
+  return { remote: row.name, dropped: [], packsBefore: 0, packsAfter: 0, ...result, ...traffic };
+}
+
+export async function verifyRemote(site: ProjectSite, name: string | undefined): ReturnType<Remotes['verify']> {
+  const row = await findRemote(site, name);
+  const saves = new Set<string>();
+  const check = (link: Link) =>
+    forEachWriter(link, async (given) => {
+      const pointer = await fetchContent(link, given);
+      for (const ref of refsIn(link.remote, link.mirror.objects, pointer.state)) {
+        await withDraft(site.emptyStore(), (draft) => checkedCopy(site, link, pointer, ref, draft));
+        saves.add(ref.save);
+      }
+    });
+  const problems = await withRemote(site, row, false, async (remote) =>
+    remote ? withScratchFolder((folder) => withMirror(site, row, remote, folder, check)) : [],
+  );
+  return { remote: row.name, ok: problems.length === 0, saves: saves.size, problems };
+}

@@ -1,0 +1,106 @@
+// A remote's URL. Its password is kept in the machine's settings, and the rest in the store.
+import { existsSync, realpathSync, rmSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import { unescape as decoded } from 'node:querystring';
+import { fileURLToPath } from 'node:url';
+import { keepKeyFile, keyPath, readKeyFile } from '../keys/files.js';
+import { QuicksaveError } from '../model/errors.js';
+import { sha256 } from '../store/blocks.js';
+import { Git } from '../workspace/git/git.js';
+import { kindOf } from './backends/registry.js';
+
+const FORMS = 'Give a folder, git+origin, git+URL, s3://BUCKET/PREFIX or postgres://USER@HOST/DATABASE.';
+const SECRET_PARAMETER = /password|secret|token/i;
+const HAS_SCHEME = /^[a-z][\w+.-]+:\/\//i;
+
+/** The URL is never quoted, since it may hold a password. */
+function badUrl(problem: string, hint = FORMS): QuicksaveError {
+  return new QuicksaveError('bad-argument', `That is no address for a remote: ${problem}.`, hint);
+}
+
+function parsed(url: string): URL {
+  const address = URL.canParse(url) && !url.includes('#') ? new URL(url) : null;
+  // Where a password has a slash in it, its start is taken for a host, and its end for a path.
+  if (address && (address.username !== '' || address.protocol === 'file:' || !address.pathname.includes('@')))
+    return address;
+  throw badUrl('it is not a valid URL', 'In a password, write / as %2F, # as %23, ? as %3F and @ as %40.');
+}
+
+function folderAt(given: string, from: string): string {
+  const path = resolve(
+    from,
+    /^file:/i.test(given) ? fileURLToPath(parsed(given)) : given.replace(/^~(?=\/|$)/, homedir()),
+  );
+  return existsSync(path) ? realpathSync.native(path) : path;
+}
+
+async function gitUrl(given: string, root: string, from: string): Promise<string> {
+  if (given === '' || given.startsWith('-')) throw badUrl('git+ is not followed by a URL');
+  const named = await new Git(root).lookUp(['config', '--get', `remote.${given}.url`]);
+  const url = named ?? given;
+  if (/^https?:/i.test(url)) parsed(url);
+  if (/^[^/]{2,}:/.test(url)) return url;
+  const path = folderAt(url, named === null ? from : root);
+  if (named === null && !given.includes('/') && !existsSync(path))
+    throw badUrl(`this project has no git remote "${given}"`);
+  return path;
+}
+
+function requireS3(address: URL): void {
+  if (!/^[\w.-]+$/.test(address.host))
+    throw badUrl('it names no bucket', 'Write s3://BUCKET/PREFIX?endpoint=https://HOST:PORT');
+  const unknown = [...address.searchParams.keys()].find((name) => name !== 'endpoint' && name !== 'region');
+  if (unknown !== undefined) throw badUrl(`S3 has no setting "${unknown}"`, 'The settings are endpoint and region.');
+  const endpoint = address.searchParams.get('endpoint');
+  if (endpoint !== null && !(/^https?:\/\/[^@]*$/.test(endpoint) && URL.canParse(endpoint)))
+    throw badUrl(
+      'its endpoint is not a plain http or https URL',
+      'For example: ?endpoint=https://minio.example.com:9000',
+    );
+}
+
+/** The URL in full, so that it means the same from any folder. */
+export async function resolveUrl(typed: string, root: string, from: string): Promise<string> {
+  const given = typed.trim();
+  const { name } = kindOf(given);
+  if (name === 'git') return `git+${await gitUrl(given.slice('git+'.length), root, from)}`;
+  if (name === 's3') requireS3(parsed(given));
+  if (name !== 'folder') return parsed(given).href;
+  if (given === '') throw badUrl('it is empty');
+  if (/^(https?|ssh|git):\/\/|^[\w.-]+@[\w.-]+:/i.test(given)) throw badUrl('a git URL needs git+ before it');
+  if (HAS_SCHEME.test(given) && !/^file:/i.test(given)) throw badUrl(`Quicksave does not speak ${given.split(':')[0]}`);
+  return folderAt(given, from);
+}
+
+/** The URL as it may be shown, and what was taken out of it. A token may stand where a user's name would. */
+export function splitUrl(url: string): { shown: string; secrets: string[] } {
+  const [, lead = '', rest = ''] = /^(git\+)?(.*)$/s.exec(url) ?? [];
+  if (!HAS_SCHEME.test(rest) || !URL.canParse(rest)) return { shown: url, secrets: [] };
+  const address = new URL(rest);
+  const names = [...address.searchParams.keys()].filter((name) => SECRET_PARAMETER.test(name));
+  const secrets = [address.password, ...names.flatMap((name) => address.searchParams.getAll(name))];
+  if (/^(https?|s3):/.test(address.protocol)) {
+    if (address.password === '') secrets.push(address.username);
+    address.username = '';
+  }
+  address.password = '';
+  for (const name of names) address.searchParams.delete(name);
+  const found = secrets.filter(Boolean).flatMap((secret) => [secret, decoded(secret)]);
+  return { shown: found.length > 0 ? lead + address.href : url, secrets: found };
+}
+
+const passwordFile = (shown: string): string => `passwords/${sha256([shown]).slice(0, 32)}`;
+
+/** Gives the URL without its password. */
+export function putPasswordAway(url: string): string {
+  const { shown } = splitUrl(url);
+  if (shown === url) return url;
+  rmSync(keyPath(passwordFile(shown)), { force: true });
+  keepKeyFile(passwordFile(shown), url);
+  return shown;
+}
+
+export function withPassword(shown: string): string {
+  return readKeyFile(passwordFile(shown)) ?? shown;
+}

@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { QuicksaveError } from '../../model/errors.js';
+
+/** All that Quicksave asks of a remote. A key is lower-case letters, digits and dashes, in parts joined by slashes. */
+export interface Backend {
+  /** Null if there is no such key. */
+  get(key: string): Promise<Buffer | null>;
+  /** The keys at any depth under a prefix that ends in a slash, in any order. */
+  list(prefix: string): Promise<string[]>;
+  /** The value appears whole or not at all. False if the key was taken. */
+  putIfAbsent(key: string, bytes: Buffer): Promise<boolean>;
+  /** A key that is not there is no fault. */
+  delete(key: string): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface Target {
+  /** With its password, so never to be shown. */
+  url: string;
+  /** How messages name the remote. */
+  subject: string;
+  /** The project, whose git settings a git remote uses. */
+  root: string;
+  /** How long the other side may stay silent. */
+  patienceMs: number;
+}
+
+const SLOWEST_BYTES_A_MS = 20;
+const ATTEMPTS = 6;
+
+/** For a request whose progress cannot be watched. */
+export function patienceFor({ patienceMs }: Target, bytes: number): number {
+  return Math.ceil(patienceMs + bytes / SLOWEST_BYTES_A_MS);
+}
+
+/** A failure that may pass. */
+export class Passing extends QuicksaveError {}
+
+export function unreachable({ subject }: Target, cause: string): Passing {
+  const hint = 'Nothing was lost. Check its address and your connection, then run this again.';
+  return new Passing('unreachable', `Cannot reach ${subject}: ${cause}.`, hint);
+}
+
+export function silence({ patienceMs }: Target): string {
+  return `it gave no answer for ${patienceMs / 1000} s`;
+}
+
+export function denied({ subject }: Target, cause: string, hint: string): QuicksaveError {
+  return new QuicksaveError('denied', `Access to ${subject} was refused: ${cause}.`, hint);
+}
+
+export function failed({ subject }: Target, cause: string, { mayPass = false } = {}): QuicksaveError {
+  const hint = 'Nothing was lost. Run this again once that is put right.';
+  return new (mayPass ? Passing : QuicksaveError)('remote-failed', `A request to ${subject} failed: ${cause}.`, hint);
+}
+
+/** No attempt starts once the target's patience has run out. */
+export async function withRetries<Result>(
+  { patienceMs }: Target,
+  attempt: (isRepeat: boolean) => Promise<Result>,
+): Promise<Result> {
+  const giveUpAt = performance.now() + patienceMs;
+  for (let number = 1; ; number++) {
+    try {
+      return await attempt(number > 1);
+    } catch (error) {
+      const waitMs = 50 * 2 ** number * Math.random();
+      if (!(error instanceof Passing) || number === ATTEMPTS || performance.now() + waitMs > giveUpAt) throw error;
+      await sleep(waitMs);
+    }
+  }
+}
+
+/** A put whose answer was lost may have landed, and then its repeat finds the key taken by itself. */
+export function putWithRetries(
+  target: Target,
+  bytes: Buffer,
+  put: () => Promise<boolean>,
+  get: () => Promise<Buffer | null>,
+): Promise<boolean> {
+  return withRetries(target, async (isRepeat) => (await put()) || (isRepeat && Boolean((await get())?.equals(bytes))));
+}

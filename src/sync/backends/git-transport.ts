@@ -1,0 +1,123 @@
+// Runs git against a remote from a scratch repository, with the credentials that the project's own `git push` would use.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { isAbsolute } from 'node:path';
+import { QuicksaveError } from '../../model/errors.js';
+import { oneLine } from '../../model/text.js';
+import { createScratchFolder } from '../../store/scratch.js';
+import { Git } from '../../workspace/git/git.js';
+import { denied, failed, patienceFor, silence, type Target, unreachable } from './backend.js';
+
+const LOCATING_VARIABLES =
+  /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|PREFIX|QUARANTINE_PATH|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES))$/;
+const CONNECTION_SETTINGS = '^(credential|http|url|ssh|protocol)\\.|^core\\.(sshcommand|askpass|gitproxy)$';
+const OWN_SETTINGS = [`core.hooksPath\n${devNull}`, 'gc.auto\n0', 'maintenance.auto\nfalse', 'push.gpgSign\nfalse'];
+
+export interface Outcome {
+  isOk: boolean;
+  stdout: Buffer;
+  stderr: string;
+}
+
+async function connectionSettings(git: Git): Promise<string[]> {
+  return (await git.attempt(['config', '-z', '--get-regexp', CONNECTION_SETTINGS])).stdout.toString().split('\0');
+}
+
+/** In the environment, since a command line is there for every user to read. */
+function environmentWith(settings: readonly string[]): NodeJS.ProcessEnv {
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATING_VARIABLES.test(name)));
+  let count = Number(env.GIT_CONFIG_COUNT ?? 0);
+  for (const setting of settings) {
+    const [name, ...value] = setting.split('\n');
+    env[`GIT_CONFIG_KEY_${count}`] = name;
+    env[`GIT_CONFIG_VALUE_${count++}`] = value.length > 0 ? value.join('\n') : 'true';
+  }
+  return { ...env, GIT_CONFIG_COUNT: String(count), GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
+}
+
+export class GitTransport {
+  private constructor(
+    private readonly target: Target,
+    private readonly folder: string,
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly isLocal: boolean,
+  ) {}
+
+  /** The remote is called `there` in it. */
+  static async open(target: Target): Promise<GitTransport> {
+    const url = target.url.slice('git+'.length);
+    const folder = createScratchFolder();
+    const [project, scratch] = [new Git(target.root), new Git(folder)];
+    const format = (await project.lookUp(['rev-parse', '--show-object-format'])) ?? 'sha1';
+    await scratch.run(['init', '--quiet', '--bare', '--template=', `--object-format=${format}`]);
+    const [ofProject, ofUser] = await Promise.all([connectionSettings(project), connectionSettings(scratch)]);
+    const extra = ofProject.filter((setting) => setting !== '' && !ofUser.includes(setting));
+    const env = { ...environmentWith([...extra, ...OWN_SETTINGS, `remote.there.url\n${url}`]), GIT_DIR: folder };
+    return new GitTransport(target, folder, env, isAbsolute(url) || url.startsWith('file:'));
+  }
+
+  /** Git's progress shows that the other side is alive. `bytes` is what it may have to digest in silence. */
+  async attempt(args: string[], { input = [] as Buffer[], bytes = 0 } = {}): Promise<Outcome> {
+    // A repository on this machine is written by git's own child, which a kill of this group would leave holding a lock.
+    const detached = this.isLocal && process.platform !== 'win32';
+    const child = spawn('git', args, { cwd: this.folder, env: this.env, detached, windowsHide: true });
+    const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+    const silent = new AbortController();
+    const timer = setTimeout(() => silent.abort(), 2 * patienceFor(this.target, bytes));
+    child.stdout.on('data', (block: Buffer) => stdout.push(block) && timer.refresh());
+    child.stderr.on('data', (block: Buffer) => stderr.push(block) && timer.refresh());
+    child.stdin.on('error', () => undefined).end(Buffer.concat(input));
+    try {
+      const [code] = (await once(child, 'close', { signal: silent.signal })) as [number | null];
+      return { isOk: code === 0, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() };
+    } catch (error) {
+      child.kill();
+      for (const stream of [child.stdout, child.stderr]) stream.destroy();
+      if (!silent.signal.aborted) throw error;
+      throw unreachable(this.target, silence({ ...this.target, patienceMs: 2 * this.target.patienceMs }));
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async run(args: string[], input?: Buffer[]): Promise<Buffer> {
+    const outcome = await this.attempt(args, { input });
+    if (outcome.isOk) return outcome.stdout;
+    throw this.faultIn(outcome);
+  }
+
+  faultIn({ stdout, stderr }: Outcome): QuicksaveError {
+    const { target } = this;
+    const said = `${stderr}\n${stdout.toString().match(/\[remote rejected\].*/)?.[0] ?? ''}`
+      .split(/[\r\n]+/)
+      .filter(
+        (line) => !/objects:|^(remote: )?(Total|Delta|To )|^Please make sure|^and the repos|failed to push/.test(line),
+      );
+    const cause = oneLine(said.join(' ').replace(/(fatal|error): /g, ''), 400).replace(/\.$/, '');
+    if (
+      /Authentication failed|Permission .*denied|could not read (Username|Password)|error: 40[13]|Host key/i.test(
+        stderr,
+      )
+    )
+      return denied(
+        target,
+        cause,
+        'Quicksave uses your git credentials, from a helper or ssh. Check that `git push` works there without asking.',
+      );
+    if (/not appear to be a git repository|repository .*not found|error: 404/i.test(stderr))
+      return new QuicksaveError(
+        'not-found',
+        `There is no git repository at ${target.subject}.`,
+        'Create it, or correct the address.',
+      );
+    if (/resolve host|connect to|Connection|timed out|unreachable|unable to access/i.test(stderr))
+      return unreachable(target, cause);
+    return failed(target, cause, { mayPass: /cannot lock|failed to (lock|update ref)|not our ref/.test(cause) });
+  }
+
+  close(): void {
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,165 @@
+import { createHash } from 'node:crypto';
+import { AwsV4Signer } from 'aws4fetch';
+import { messageOf, QuicksaveError } from '../../model/errors.js';
+import { oneLine } from '../../model/text.js';
+import {
+  type Backend,
+  denied,
+  failed,
+  patienceFor,
+  putWithRetries,
+  silence,
+  type Target,
+  unreachable,
+  withRetries,
+} from './backend.js';
+
+interface Credentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+}
+
+interface Reply {
+  status: number;
+  body: Buffer;
+  /** The bucket's, where the server names it. */
+  region: string | null;
+}
+
+const CREDENTIALS_HINT = 'Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, and what they may do.';
+const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
+
+function fieldsIn(xml: Buffer, name: string): string[] {
+  return Array.from(xml.toString().matchAll(new RegExp(`<${name}>([^<]*)<`, 'g')), ([, text = '']) =>
+    text.replace(/&(?:#(\d{1,5})|(\w+));/g, (whole, code?: string, entity = '') =>
+      code ? String.fromCharCode(Number(code)) : (ENTITIES[entity] ?? whole),
+    ),
+  );
+}
+
+/** The AWS SDK's own chain, which takes long to load, is left for credentials that are not simply given. */
+async function credentialsFor(target: Target, { username, password }: URL): Promise<() => Promise<Credentials>> {
+  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_PROFILE } = process.env;
+  if (username)
+    return async () => ({ accessKeyId: decodeURIComponent(username), secretAccessKey: decodeURIComponent(password) });
+  if (accessKeyId && secretAccessKey && !AWS_PROFILE)
+    return async () => ({ accessKeyId, secretAccessKey, sessionToken: process.env.AWS_SESSION_TOKEN || undefined });
+  const provider = (await import('@aws-sdk/credential-provider-node')).defaultProvider();
+  return () =>
+    provider().catch((error: unknown) => {
+      const message = `No credentials were found for ${target.subject}: ${oneLine(messageOf(error), 200)}`;
+      throw new QuicksaveError('denied', message, CREDENTIALS_HINT);
+    });
+}
+
+async function exchange(target: Target, signer: AwsV4Signer, upload: Buffer | undefined): Promise<Reply> {
+  const { url, method, headers } = await signer.sign();
+  const stop = new AbortController();
+  let timer = setTimeout(() => stop.abort(), patienceFor(target, upload?.length ?? 0));
+  try {
+    const body = upload && new Uint8Array(upload);
+    const response = await fetch(url, { method, headers, body, redirect: 'manual', signal: stop.signal });
+    const blocks: Uint8Array[] = [];
+    for await (const block of response.body ?? []) {
+      blocks.push(block);
+      clearTimeout(timer);
+      timer = setTimeout(() => stop.abort(), target.patienceMs);
+    }
+    return {
+      status: response.status,
+      body: Buffer.concat(blocks),
+      region: response.headers.get('x-amz-bucket-region'),
+    };
+  } catch (error) {
+    const cause = messageOf((error instanceof Error && error.cause) || error) || 'the connection failed';
+    throw unreachable(target, stop.signal.aborted ? silence(target) : cause);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function faultIn(target: Target, bucket: string, { status, body }: Reply): QuicksaveError {
+  const [code = `status ${status}`] = fieldsIn(body, 'Code');
+  const cause = oneLine([code, ...fieldsIn(body, 'Message')].join(': '), 300).replace(/\.$/, '');
+  if (code === 'NoSuchBucket')
+    return new QuicksaveError(
+      'not-found',
+      `The bucket "${bucket}" of ${target.subject} does not exist.`,
+      'Create it, or correct its name. Quicksave makes no buckets.',
+    );
+  if (code === 'RequestTimeTooSkewed') return denied(target, cause, "S3 checks the time: set this machine's clock.");
+  if (status === 401 || status === 403 || /Token/.test(code)) return denied(target, cause, CREDENTIALS_HINT);
+  // A 409 is what the loser of two conditional writes at once may get.
+  const mayPass = [408, 409, 429].includes(status) || code === 'RequestTimeout' || (status >= 500 && status !== 501);
+  return failed(target, cause, { mayPass });
+}
+
+export async function open(target: Target): Promise<Backend> {
+  const { env } = process;
+  const address = new URL(target.url);
+  const bucket = address.hostname;
+  const folder = decodeURIComponent(address.pathname)
+    .replace(/^\/+/, '')
+    .replace(/([^/])\/*$/, '$1/');
+  const endpoint = address.searchParams.get('endpoint') || env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL;
+  let region = address.searchParams.get('region') || env.AWS_REGION || env.AWS_DEFAULT_REGION || 'us-east-1';
+  const credentials = await credentialsFor(target, address);
+
+  function bucketUrl(): string {
+    if (endpoint) return `${endpoint.replace(/\/+$/, '')}/${bucket}`;
+    const host = `s3.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
+    // Amazon's certificate does not cover a bucket with a dot in its name.
+    return bucket.includes('.') ? `https://${host}/${bucket}` : `https://${bucket}.${host}`;
+  }
+  const pathOf = (key: string): string => `/${(folder + key).split('/').map(encodeURIComponent).join('/')}`;
+
+  async function send(method: string, path: string, upload?: Buffer, mayMove = true): Promise<Reply> {
+    const headers = {
+      'x-amz-content-sha256': createHash('sha256')
+        .update(upload ?? '')
+        .digest('hex'),
+      ...(upload && { 'if-none-match': '*' }),
+    };
+    const request = { ...(await credentials()), service: 's3', region, method, url: bucketUrl() + path, headers };
+    const reply = await exchange(target, new AwsV4Signer(request), upload);
+    if (reply.status < 300 || (upload && reply.status === 412)) return reply;
+    if (!upload && fieldsIn(reply.body, 'Code')[0] === 'NoSuchKey') return reply;
+    const home = reply.region ?? fieldsIn(reply.body, 'Region')[0] ?? '';
+    if (!mayMove || home === request.region || !/^[a-z0-9-]+$/.test(home)) throw faultIn(target, bucket, reply);
+    region = home;
+    return send(method, path, upload, false);
+  }
+
+  async function get(key: string): Promise<Buffer | null> {
+    const { status, body } = await withRetries(target, () => send('GET', pathOf(key)));
+    return status === 404 ? null : body;
+  }
+
+  return {
+    get,
+    async list(prefix) {
+      const pages: string[][] = [];
+      for (let token: string | undefined = ''; token !== undefined; ) {
+        const after: string = token && `&continuation-token=${encodeURIComponent(token)}`;
+        const query = `/?list-type=2&max-keys=1000&prefix=${encodeURIComponent(folder + prefix)}${after}`;
+        const { body } = await withRetries(target, () => send('GET', query));
+        if (!body.includes('<ListBucketResult')) throw failed(target, 'its answer is no S3 listing');
+        pages.push(fieldsIn(body, 'Key').map((key) => key.slice(folder.length)));
+        const [next] = fieldsIn(body, 'IsTruncated')[0] === 'true' ? fieldsIn(body, 'NextContinuationToken') : [];
+        if (next === token) throw failed(target, 'its listing does not move on');
+        token = next;
+      }
+      return pages.flat();
+    },
+    putIfAbsent: (key, bytes) =>
+      putWithRetries(
+        target,
+        bytes,
+        async () => (await send('PUT', pathOf(key), bytes)).status !== 412,
+        () => get(key),
+      ),
+    delete: async (key) => void (await withRetries(target, () => send('DELETE', pathOf(key)))),
+    close: async () => undefined,
+  };
+}

@@ -1,0 +1,46 @@
+import { QuicksaveError } from '../model/errors.js';
+import { splitUrl, withPassword } from './address.js';
+import type { Backend } from './backends/backend.js';
+import { kindOf } from './backends/registry.js';
+import type { Traffic } from './remote.js';
+import type { RemoteRow } from './tables.js';
+
+export const subjectOf = ({ name, url }: Pick<RemoteRow, 'name' | 'url'>): string => `remote "${name}" (${url})`;
+
+/** A backend that counts its traffic, and whose errors never hold the password. */
+export async function connect(
+  row: RemoteRow,
+  root: string,
+  patienceMs: number,
+): Promise<Backend & { traffic: Traffic }> {
+  const url = withPassword(row.url);
+  const backend = await (await kindOf(url).load()).open({ url, subject: subjectOf(row), root, patienceMs });
+  const traffic: Traffic = { requests: 0, bytesSent: 0, bytesReceived: 0 };
+  const request = <Result>(call: Promise<Result>): Promise<Result> => {
+    traffic.requests++;
+    return call.catch((error: unknown) => {
+      // A very short password would turn up in ordinary words, and blanking those would give it away.
+      for (const secret of error instanceof QuicksaveError ? splitUrl(url).secrets : [])
+        if (secret.length > 3 && !row.url.includes(secret) && error instanceof Error) {
+          error.message = error.message.replaceAll(secret, '…');
+          error.stack = error.stack?.replaceAll(secret, '…');
+        }
+      throw error;
+    });
+  };
+  return {
+    traffic,
+    async get(key) {
+      const bytes = await request(backend.get(key));
+      traffic.bytesReceived += bytes?.length ?? 0;
+      return bytes;
+    },
+    list: (prefix) => request(backend.list(prefix)),
+    putIfAbsent(key, bytes) {
+      traffic.bytesSent += bytes.length;
+      return request(backend.putIfAbsent(key, bytes));
+    },
+    delete: (key) => request(backend.delete(key)),
+    close: () => backend.close(),
+  };
+}

@@ -1,0 +1,43 @@
+// A value that can be compared and swapped, made of put-if-absent: each version is a numbered key, and the highest counts.
+import type { z } from 'zod';
+import type { SharedValue, Version } from '../model/authority.js';
+import { numbered, type Remote, RemoteDamage } from './remote.js';
+
+/** Each version that has gone by the time that it is read has been followed by another. */
+const MOST_READS = 20;
+
+export const numberIn = (key: string): number => Number(key.slice(key.lastIndexOf('/') + 1));
+
+export class Register<Value> implements SharedValue<Value> {
+  constructor(
+    private readonly remote: Remote,
+    private readonly prefix: string,
+    private readonly shape: z.ZodType<Value>,
+  ) {}
+
+  /** 0 while there is no version. */
+  async top(): Promise<number> {
+    return numberIn((await this.remote.list(this.prefix)).at(-1) ?? '0');
+  }
+
+  /** `listed` saves asking for the top, where a wider listing has just shown it. */
+  async read(listed?: number): Promise<Version<Value> | null> {
+    for (let reads = 0; reads < MOST_READS; reads++) {
+      const number = (reads === 0 ? listed : undefined) ?? (await this.top());
+      if (number === 0) return null;
+      const key = this.prefix + numbered(number);
+      const bytes = await this.remote.get(key);
+      if (bytes) return { number, value: this.remote.parse(this.shape, bytes, key) };
+    }
+    throw new RemoteDamage(this.remote.subject, `${this.prefix} lists what cannot be read`);
+  }
+
+  async write(number: number, value: Value): Promise<boolean> {
+    const key = this.prefix + numbered(number);
+    if (!(await this.remote.put(key, Buffer.from(JSON.stringify(value))))) return false;
+    // The number may have been free only because a later version had cleared it away.
+    const keys = await this.remote.list(this.prefix);
+    await this.remote.delete(keys.slice(0, -1));
+    return keys.at(-1) === key;
+  }
+}

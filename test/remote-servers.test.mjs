@@ -1,0 +1,270 @@
+// What only a server does: deciding races, and refusing or failing to answer.
+import { once } from 'node:events';
+import { createServer as httpServer } from 'node:http';
+import { connect, createServer } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { scratch } from './support/machine.mjs';
+import { fleet, launch, libraryOn, loadAs, RECIPIENT, remoteKinds } from './support/remotes.mjs';
+import { RUN, withRun } from './support/runs.mjs';
+import { freePorts } from './support/servers.mjs';
+import { sitting, standIn, turnsOn } from './support/stand-in.mjs';
+
+const { s3, postgres } = remoteKinds();
+const AS_AUTHORITY = { flags: ['--recipient', RECIPIENT, '--authority'] };
+const SHORT_LEASE = { QUICKSAVE_LEASE_SECONDS: '6' };
+
+const until = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
+
+async function listening(server) {
+  const sockets = new Set();
+  server.on('connection', (socket) => sockets.add(socket.on('error', () => undefined)));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const cut = () => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  };
+  onTestFinished(cut);
+  return { port: server.address().port, cut };
+}
+
+/** A way to the server that can be cut. */
+function wireTo({ port }) {
+  return listening(
+    createServer((socket) => {
+      const onward = connect(port, '127.0.0.1').on('error', () => socket.destroy());
+      socket
+        .on('close', () => onward.destroy())
+        .pipe(onward)
+        .pipe(socket);
+    }),
+  );
+}
+
+for (const entry of [s3, postgres]) {
+  describe.skipIf(entry.isMissing)(`${entry.kind} as the authority`, () => {
+    test('16 machines racing on one key run the command exactly once, and all get its output', async () => {
+      const remote = entry.make();
+      const { clone } = fleet(remote);
+      const projects = Array.from({ length: 16 }, (_, at) => clone(`worker-${at}`));
+      for (const project of projects)
+        await (await libraryOn(project)).remotes.add('cloud', remote.url, { recipients: [RECIPIENT], authority: true });
+      const world = projects[0].machine.folder('world');
+      const script = `echo "$QUICKSAVE_MACHINE $QUICKSAVE_FENCE" >> ${world.at('sent')}; sleep 1; echo "by $QUICKSAVE_MACHINE"; exit 7`;
+
+      // They race to set the remote up, too.
+      const ends = await Promise.all(
+        projects.map((project) => launch(project, ['once', 'invoice-42', '--', 'sh', '-c', script])),
+      );
+      expect(world.read('sent')).toMatch(/^worker-\d+ 1\n$/);
+      const expected = { code: 7, stdout: `by ${world.read('sent').split(' ')[0]}\n`, stderr: '' };
+      expect(ends).toMatchObject(projects.map(() => expected));
+      const stored = [...(await remote.objects())].flat().join();
+      expect(stored).not.toMatch(/invoice|worker/);
+    });
+
+    test('a command that was cut short is run nowhere else until a person says that it failed', async () => {
+      const { join } = fleet(entry.make(), AS_AUTHORITY);
+      const [a, b] = [join('laptop'), join('desktop')];
+      const command = ['once', 'deploy', '--', 'sh', '-c', 'echo $QUICKSAVE_FENCE > ran; test -e quick || sleep 60'];
+      const running = launch(a, command, { QUICKSAVE_LEASE_SECONDS: '1' });
+      await until(() => expect(a.read('ran')).toBe('1\n'));
+      running.kill();
+      b.write({ quick: '' });
+      expect(b.cli(command)).toMatchObject({
+        code: 3,
+        stderr: expect.stringContaining('may or may not have taken effect'),
+      });
+      expect(b.read('ran')).toBe(null);
+
+      b.quicksave('effects', 'resolve', b.quicksave('effects')[0].id, 'failed');
+      expect(b.cli(command).code).toBe(0);
+      expect(Number(b.read('ran'))).toBeGreaterThan(1);
+      expect(a.write({ ran: null }).cli(command).code).toBe(0);
+      expect(a.read('ran')).toBe(null);
+    });
+
+    test('a claim, and a key used before there was an authority, hold on other machines', async () => {
+      const { join } = fleet(entry.make());
+      const [a, b] = [join('laptop'), join('desktop')];
+      const [ofA, ofB] = [await libraryOn(a), await libraryOn(b)];
+      const early = ['sh', '-c', 'echo ran >> log'];
+      await ofA.effects.runOnce('early', early);
+      for (const project of [ofA, ofB]) await project.remotes.set('cloud', { authority: true });
+      for (const project of [ofA, ofB]) expect((await project.effects.runOnce('early', early)).replayed).toBe(true);
+
+      const claims = await Promise.all([ofA, ofB].map((project) => project.effects.claim('refund')));
+      expect(claims.map(({ claimed }) => claimed).sort()).toEqual([false, true]);
+      const [winner, loser] = claims[0].claimed ? [ofA, ofB] : [ofB, ofA];
+      await winner.effects.report('refund', 'failed');
+      expect((await loser.effects.claim('refund')).claimed).toBe(true);
+      await loser.effects.report('refund', 'done', 'ref 77');
+      expect(await winner.effects.claim('refund')).toMatchObject({
+        claimed: false,
+        effect: { state: 'done', result: 'ref 77' },
+      });
+    });
+
+    test('one machine holds a run; cut off, it stops before another starts, and its agent is fenced out', async () => {
+      const [remote, wire] = [entry.make(), await wireTo(entry.server)];
+      const { join, clone } = fleet(remote, AS_AUTHORITY);
+      const [a, b] = [clone('laptop'), join('desktop')];
+      a.quicksave('remote', 'add', 'cloud', remote.url, ...AS_AUTHORITY.flags);
+      withRun(a).quicksave('push');
+      loadAs(b, b.quicksave('pull').saves[0].load);
+      a.quicksave('remote', 'set', 'cloud', '--url', remote.url.replace(`:${entry.server.port}`, `:${wire.port}`));
+      const world = a.machine.folder('world');
+      standIn(a.machine, { doer: `while printf a >> ${world.at('acts')}; do sleep 0.1; done` });
+      standIn(b.machine, { doer: `printf b >> ${world.at('acts')}; sleep 0.3; echo Done.` });
+
+      const working = launch(a, ['run', 'start', RUN, '--json'], SHORT_LEASE);
+      await until(() => expect(turnsOn(a.machine)).toEqual(['1']));
+      const refused = await launch(b, ['run', 'start', RUN]);
+      expect(refused).toMatchObject({ code: 3, stderr: expect.stringContaining('A supervisor on laptop is at work') });
+
+      wire.cut();
+      const takingOver = launch(b, ['run', 'start', RUN, '--json']);
+      const stopped = JSON.parse((await working).stdout);
+      expect(stopped).toMatchObject({ status: 'partial', failures: [{ kind: 'lease' }] });
+      expect(JSON.parse((await takingOver).stdout).status).toBe('completed');
+      expect(world.read('acts')).toMatch(/^a+b$/);
+
+      expect(a.failure('run', 'start', RUN)).toMatchObject({ exit: 3, code: 'no-authority' });
+      a.quicksave('remote', 'set', 'cloud', '--url', remote.url);
+      const late = a.cli(['once', 'ship', '--', 'touch', 'shipped'], { env: { QUICKSAVE_RUN: RUN } });
+      expect([late.code, late.stderr, a.read('shipped')]).toEqual([
+        3,
+        expect.stringContaining('passed to desktop'),
+        null,
+      ]);
+      expect(a.failure('run', 'start', RUN)).toMatchObject({ exit: 3, message: expect.stringContaining('done twice') });
+      b.quicksave('push');
+      a.quicksave('load', a.quicksave('pull').saves[0].name, '--replace');
+      expect(sitting(a).status).toBe('completed');
+    });
+  });
+}
+
+describe('each fault has its own message, shows no password and loses nothing', () => {
+  const PASSWORD = 'hunter2-hunter2';
+  const closedPort = async () => (await freePorts(1))[0];
+  const silentPort = async () => (await listening(createServer())).port;
+  const answering = async (status) =>
+    (await listening(httpServer((_request, response) => response.writeHead(status).end()))).port;
+  const at = (port) => `s3://key:${PASSWORD}@saves?endpoint=http://127.0.0.1:${port}`;
+  const postgresAt = (port) => `postgres://test:${PASSWORD}@127.0.0.1:${port}/postgres`;
+  const gitAt = (port) => `git+http://me:${PASSWORD}@127.0.0.1:${port}/saves.git`;
+
+  test.for([
+    [
+      'a missing bucket',
+      s3,
+      () => s3.make().url.replace('saves', 'no-such'),
+      'not-found',
+      /bucket "no-such" .* does not exist/,
+    ],
+    ['a wrong S3 key', s3, () => at(s3.server.port), 'denied', /refused: InvalidAccessKeyId/],
+    ['a closed S3 port', {}, async () => at(await closedPort()), 'unreachable', /ECONNREFUSED/],
+    ['a silent S3 host', {}, async () => at(await silentPort()), 'unreachable', /no answer for 1 s/],
+    ['a failing S3 host', {}, async () => at(await answering(503)), 'remote-failed', /status 503/],
+    [
+      'a missing database',
+      postgres,
+      () => postgres.server.url.replace(/postgres$/, 'no_such'),
+      'not-found',
+      /database .* does not exist/,
+    ],
+    [
+      'a wrong database password',
+      postgres,
+      () => postgresAt(postgres.server.port),
+      'denied',
+      /password authentication failed/,
+    ],
+    [
+      'no database password',
+      postgres,
+      () => postgresAt(postgres.server.port).replace(`:${PASSWORD}`, ''),
+      'denied',
+      /password/,
+    ],
+    ['a closed database port', {}, async () => postgresAt(await closedPort()), 'unreachable', /ECONNREFUSED/],
+    ['a silent database host', {}, async () => postgresAt(await silentPort()), 'unreachable', /no answer for 1 s/],
+    ['a missing repository', {}, () => `git+${scratch()}/no-such.git`, 'not-found', /no git repository/],
+    ['a wrong git password', {}, async () => gitAt(await answering(401)), 'denied', /Authentication failed/],
+    ['a closed git port', {}, async () => gitAt(await closedPort()), 'unreachable', /connect/],
+    ['a silent git host', {}, async () => gitAt(await silentPort()), 'unreachable', /no answer for 2 s/],
+  ])('%s', async ([, needs, makeUrl, code, message], { skip }) => {
+    skip(Boolean(needs.isMissing));
+    const project = fleet({ env: { AWS_EC2_METADATA_DISABLED: 'true', ...needs.server?.env } })
+      .clone('laptop')
+      .write({ 'work.txt': 'work\n' });
+    const opened = await libraryOn(project);
+    vi.stubEnv('QUICKSAVE_REMOTE_TIMEOUT_SECONDS', needs.server ? '60' : '1');
+    const url = await makeUrl();
+    const added = await opened.remotes.add('cloud', url, { recipients: [RECIPIENT] });
+    const error = await opened.push().catch((thrown) => thrown);
+    expect(error).toMatchObject({ code, message: expect.stringMatching(message) });
+    expect(JSON.stringify([added, error.stack, error.hint, await opened.remotes.list()])).not.toContain(PASSWORD);
+    expect(project.run('grep', ['-rl', PASSWORD, '.']).stdout).toBe('');
+    expect([project.read('work.txt'), (await opened.list()).length]).toEqual(['work\n', 1]);
+  });
+});
+
+describe.skipIf(s3.isMissing)('S3', () => {
+  /** Passes requests on to the real server. `meddle` may answer in its place, or spoil its answer. */
+  async function behind(meddle) {
+    const remote = s3.make();
+    const { port } = await listening(
+      httpServer(async (request, response) => {
+        const body = request.method === 'PUT' ? await buffer(request) : undefined;
+        const pass = (headers = request.headers['if-none-match'] ? { 'if-none-match': '*' } : {}) =>
+          s3.server.request(request.url.slice('/saves'.length), { method: request.method, body, headers });
+        const answer = await meddle(request, pass);
+        if (answer) response.writeHead(answer.status).end(Buffer.from(await answer.arrayBuffer()));
+        else response.destroy();
+      }),
+    );
+    return { ...remote, url: remote.url.replace(`:${s3.server.port}`, `:${port}`) };
+  }
+
+  test('a push and a claim come through errors and lost answers', async () => {
+    const tries = new Map();
+    const remote = await behind(async ({ method, url }, pass) => {
+      const nth = (tries.get(method + url) ?? 0) + 1;
+      tries.set(method + url, nth);
+      if (nth === 1) return new Response('', { status: method === 'PUT' ? 409 : 503 });
+      const answer = await pass();
+      return nth === 2 && method === 'PUT' ? null : answer;
+    });
+    const { clone } = fleet(remote);
+    const [a, b] = [await libraryOn(clone('laptop')), await libraryOn(clone('desktop'))];
+    for (const project of [a, b])
+      await project.remotes.add('cloud', remote.url, { recipients: [RECIPIENT], authority: true });
+    const { pushed } = await a.push();
+    expect((await b.pull()).saves).toMatchObject([{ save: { id: pushed[0].save.id } }]);
+    expect([(await a.effects.claim('key')).claimed, (await b.effects.claim('key')).claimed]).toEqual([true, false]);
+  });
+
+  test('a server that ignores the condition on a write is no authority', async () => {
+    const remote = await behind((_request, pass) => pass({}));
+    const project = await libraryOn(fleet(remote).clone('laptop'));
+    await project.remotes.add('cloud', remote.url, { recipients: [RECIPIENT], authority: true });
+    await expect(project.effects.claim('key')).rejects.toThrow('lets a second writer overwrite the first');
+  });
+
+  test("credentials come from a profile, and the endpoint from AWS's own variable", () => {
+    const { url, env } = s3.make();
+    const [address, endpoint] = url.split('?endpoint=');
+    const variables = { AWS_PROFILE: 'work', AWS_ENDPOINT_URL_S3: endpoint, AWS_EC2_METADATA_DISABLED: 'true' };
+    const project = fleet({ url: address, env: variables }).join('laptop');
+    expect(project.failure('push')).toMatchObject({
+      code: 'denied',
+      message: expect.stringContaining('No credentials'),
+    });
+    project.machine.home.write({
+      '.aws/credentials': `[work]\naws_access_key_id = ${env.AWS_ACCESS_KEY_ID}\naws_secret_access_key = ${env.AWS_SECRET_ACCESS_KEY}\n`,
+    });
+    expect(project.quicksave('push').pushed).toHaveLength(1);
+  });
+});
