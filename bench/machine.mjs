@@ -1,7 +1,8 @@
-import { spawnSync } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 
 const CLI = fileURLToPath(new URL('../dist/cli.cjs', import.meta.url));
 const LIBRARY = new URL('../dist/index.js', import.meta.url);
@@ -55,6 +56,11 @@ export class Machine {
 
   quicksave(...args) {
     return JSON.parse(this.quicksaveText(...args, '--json'));
+  }
+
+  async quicksaveMeanwhile(...args) {
+    const options = { cwd: this.project, env: this.env };
+    return JSON.parse((await promisify(execFile)(process.execPath, [CLI, '--json', ...args], options)).stdout);
   }
 
   /** This process has the machine's variables and no others meanwhile. */

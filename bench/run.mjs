@@ -6,6 +6,7 @@ import { benchAgents } from './agents-part.mjs';
 import { benchBrief } from './brief-part.mjs';
 import { benchHooks } from './hooks-part.mjs';
 import { benchMemory } from './memory-part.mjs';
+import { benchRemotes } from './remotes-part.mjs';
 import { printHardware } from './report.mjs';
 import { benchStore } from './store-part.mjs';
 import { benchTranscript } from './transcript-part.mjs';
@@ -19,6 +20,7 @@ const PARTS = {
   hooks: benchHooks,
   agents: benchAgents,
   store: benchStore,
+  remotes: benchRemotes,
 };
 
 const named = process.argv.slice(2);
