@@ -39,6 +39,7 @@ import { queueOperations, runOperations } from './runs/operations.js';
 import type { DoctorResult } from './setup/doctor.js';
 import type { InitResult } from './setup/init.js';
 import type { UninstallResult } from './setup/uninstall.js';
+import { backedBy } from './site-of.js';
 import type { Status } from './status.js';
 
 export interface Sessions {
@@ -142,7 +143,7 @@ export function projectOn(site: ProjectSite): Project {
       showSave(toSave({ envelope, imported: true }, envelope.metadata.slot), envelope, site.buckets, objects),
     );
 
-  return {
+  return backedBy<Project>(site, {
     root: site.root,
     sessions: sessionsOf(site),
     effects: effectsOf(site),
@@ -223,5 +224,5 @@ export function projectOn(site: ProjectSite): Project {
       });
       return problems.length > 0 ? { ok: false, problems, saves: 0 } : result;
     },
-  };
+  });
 }
