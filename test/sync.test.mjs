@@ -2,9 +2,12 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { cpSync, renameSync, rmSync } from 'node:fs';
 import { brotliCompressSync } from 'node:zlib';
+import { generateX25519Identity } from 'age-encryption';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
+import { signatureFor } from '../src/keys/signing.ts';
 import { applyDelta, makeDelta } from '../src/sync/delta.ts';
+import { checkOf, lockAway } from '../src/sync/remote-key.ts';
 import { HookedSession } from './support/hooks.mjs';
 import { processesOf } from './support/machine.mjs';
 import { become, fleet, folderRemote, launch, libraryOn, loadAs, RECIPIENT } from './support/remotes.mjs';
@@ -16,6 +19,9 @@ const names = (saves) => saves.map(({ name }) => name).sort();
 const keysOf = async (remote, prefix) =>
   [...(await remote.objects()).keys()].filter((key) => key.startsWith(prefix)).sort();
 const sizeOf = async (remote) => [...(await remote.objects()).values()].reduce((sum, { length }) => sum + length, 0);
+
+const withSum = (key, body) =>
+  Buffer.concat([Buffer.from(body), createHash('sha256').update(`${key}\n${body}`).digest()]);
 
 function pair(options) {
   const remote = folderRemote();
@@ -161,6 +167,7 @@ describe('heads and slots', () => {
       'refs/heads/main',
     );
     expect(clone('other').git('rev-list', '--all', '--count')).toBe('1');
+    origin.quicksave('uninstall', '--purge');
     expect(loadAs(b, b.quicksave('pull').saves[0].load).changes).toEqual([{ path: 'work.txt', change: 'added' }]);
   });
 });
@@ -216,15 +223,38 @@ describe('a remote that was tampered with', () => {
     expect(await remote.objects()).toEqual(before);
   });
 
+  test('one whose key was swapped for another, locked to the same recipient, is not written to', async () => {
+    const { a, remote } = pair();
+    const project = await libraryOn(a);
+    await project.push();
+    const { id } = JSON.parse(String((await remote.objects()).get('config')).split('\n')[0]);
+    const identity = await generateX25519Identity();
+    await lockAway({ putIfAbsent: remote.write }, id, identity, { recipients: [RECIPIENT] });
+    const line = JSON.stringify({ magic: 'quicksave-remote', version: 1, id, key: checkOf(identity) });
+    await remote.write('config', `${line}\n${createHash('sha256').update(line).digest('hex')}\n`);
+    const before = await remote.objects();
+    await expect(project.push({ resend: true })).rejects.toThrow('has another key');
+    expect(await remote.objects()).toEqual(before);
+  });
+
+  test('a pointer that calls itself dropped, and names saves, needs trust like any other', async () => {
+    const { a, b, remote } = pair({ flags: ['--no-encrypt'] });
+    await (await libraryOn(a)).push();
+    const [key] = await keysOf(remote, 'heads/');
+    const pointer = { ...JSON.parse((await remote.objects()).get(key).subarray(0, -32)), isRetired: true };
+    const body = JSON.stringify({ ...pointer, signature: signatureFor('pointer', pointer) });
+    await remote.write(key, withSum(key, body));
+    const project = await libraryOn(b);
+    await project.keys.requireTrust(true);
+    expect(await project.pull()).toMatchObject({ saves: [], problems: [{ code: 'untrusted' }] });
+  });
+
   test('a pointer that was rewritten with a good checksum fails its signature', async () => {
     const { a, b, remote } = pair({ flags: ['--no-encrypt'] });
     a.quicksave('push');
     const [key] = await keysOf(remote, 'heads/');
     const body = (await remote.objects()).get(key).subarray(0, -32).toString().replace('laptop', 'lapdog');
-    await remote.write(
-      key,
-      Buffer.concat([Buffer.from(body), createHash('sha256').update(`${key}\n${body}`).digest()]),
-    );
+    await remote.write(key, withSum(key, body));
     expect(b.cli(['pull'])).toMatchObject({ code: 4, stderr: expect.stringContaining('bad signature') });
     expect(b.quicksave('list')).toEqual([]);
   });
@@ -261,6 +291,25 @@ describe('keys', () => {
     expect(a.run('grep', ['-rl', 'AGE-SECRET-KEY', '.']).stdout).toBe('');
   });
 
+  test("a remote's password and this machine's identity are in no save, and the password goes with its URL", async () => {
+    const { a } = pair();
+    const [project, token] = [await libraryOn(a), 'tr0ub4dor-and-3'];
+    const kept = () => a.machine.home.run('grep', ['-rl', token, '.config']).stdout !== '';
+    const url = `git+file://${a.machine.path}/none.git`;
+    await project.remotes.add('other', `${url}?token=${token}`);
+    new Transcript(a).turn(`Use ${token} with ${a.machine.home.read('.config/quicksave/keys/age.txt').trim()}`);
+    expect(await project.push()).toMatchObject({
+      pushed: [{ save: { prompt: expect.not.stringMatching(/tr0ub|KEY-1/) } }],
+    });
+    for (const forget of [() => project.remotes.set('other', { url }), () => project.remotes.rm('other')]) {
+      await project.remotes.set('other', { url: `${url}?token=${token}` });
+      await project.remotes.set('other', { autoPush: false });
+      expect(kept()).toBe(true);
+      await forget();
+      expect(kept()).toBe(false);
+    }
+  });
+
   test('a machine that is no recipient is told how to become one', () => {
     const { a, b } = pair();
     b.machine.home.write({ '.config/quicksave/keys/age.txt': null });
@@ -283,6 +332,7 @@ test('a mistake in setting up a remote is named, and nothing is recorded', async
     ['cloud', 's3://', {}, /names no bucket/],
     ['cloud', 's3://saves?endpiont=x', {}, /no setting "endpiont"/],
     ['cloud', 'postgres://me:pass/word@127.0.0.1/db', {}, /not a valid URL/],
+    ['cloud', 'postgres://me:12?ab@127.0.0.1', {}, /not a valid URL/],
     ['cloud', 'saves', {}, /inside the project/],
     ['cloud', '../saves', { authority: true }, /folder remote cannot be the authority/],
     ['cloud', 'git+origin', { authority: true }, /git remote cannot be the authority/],

@@ -18,12 +18,18 @@ const REQUIRED = 'trust-required';
 /** In hex, since some file systems do not tell letter cases apart. */
 const fileOf = (key: string): string => `${FOLDER}/${Buffer.from(key).toString('hex')}`;
 
+/** Null for a key that is not trusted. */
+function nameOf(key: string): string | null {
+  const text = PUBLIC_KEY.test(key) ? readKeyFile(fileOf(key)) : null;
+  return text && oneLine(text, 100);
+}
+
 export function readTrust(): Trust {
   const files = existsSync(keyPath(FOLDER)) ? readdirSync(keyPath(FOLDER)) : [];
   const keys = files.filter((name) => /^[0-9a-f]+$/.test(name)).map((name) => Buffer.from(name, 'hex').toString());
   return {
     required: readKeyFile(REQUIRED) !== null,
-    signers: keys.map((key) => ({ key, name: readKeyFile(fileOf(key)) || null })),
+    signers: keys.map((key) => ({ key, name: nameOf(key) || null })),
   };
 }
 
@@ -54,7 +60,7 @@ export function setTrustRequired(isRequired: boolean): void {
 /** A trusted key goes by the name that it was given here, since a signer can call itself anything. */
 export function describeSigner({ machine, key }: Pick<Signature, 'machine' | 'key'>): Signer {
   if (isOwnKey(key)) return { machine, key, trust: 'own' };
-  const name = readKeyFile(fileOf(key));
+  const name = nameOf(key);
   return { machine: name || machine, key, trust: name === null ? 'unknown' : 'trusted' };
 }
 

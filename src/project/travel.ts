@@ -5,15 +5,18 @@ import { privateMemoryText } from '../memory/travel/private-text.js';
 import { QuicksaveError } from '../model/errors.js';
 import { LAYERS, type Layer } from '../model/layers.js';
 import type { Envelope } from '../model/save.js';
+import type { Secret } from '../model/secrets.js';
 import { secretValuesOf } from '../plan/secret-values.js';
 import { bucketContext, manifestIn } from '../saves/site.js';
 import { copyForTravel, type TravelChoices, type TravellingCopy } from '../saves/travel.js';
 import { MAX_ENV_FILE_BYTES, secretsOnDisk } from '../secrets/env-files.js';
 import { ProjectSecrets } from '../secrets/filter.js';
 import { holdsSettings } from '../secrets/names.js';
-import { secretsInEnvFile } from '../secrets/values.js';
+import { isWordy, secretsInEnvFile, spellings } from '../secrets/values.js';
 import { seal } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
+import { splitUrl, withPassword } from '../sync/address.js';
+import { remotesIn } from '../sync/tables.js';
 import { projectPaths } from './arguments.js';
 import { credentialsOfServers, mayListServers, requireReadableLimits } from './plan/travel.js';
 import type { ProjectSite } from './project-site.js';
@@ -29,6 +32,8 @@ export interface TravelOptions {
 }
 
 export type Packing = Omit<TravelChoices, 'secrets'>;
+
+const MIN_PASSWORD_LENGTH = 8;
 
 function chosenLayers(names: readonly string[]): Set<Layer> {
   const hint = `The layers are ${LAYERS.join(', ')}.`;
@@ -70,6 +75,15 @@ async function filesInSave(
     .map((object) => objects.readAll(object));
 }
 
+/** A word may be only a user's name, and is caught by its shape where it stands in an address. */
+function passwordsOfRemotes(site: ProjectSite): Secret[] {
+  return remotesIn(site.store()).flatMap((row) =>
+    splitUrl(withPassword(row))
+      .secrets.filter((value) => value.length >= MIN_PASSWORD_LENGTH && !isWordy(value) && !row.url.includes(value))
+      .flatMap((value) => Array.from(spellings(value), (form) => ({ value: form, label: 'password of a remote' }))),
+  );
+}
+
 export async function packingFor(site: ProjectSite, options: TravelOptions): Promise<Packing> {
   const { full = false, userMemory = false } = options;
   const layers = chosenLayers(options.layers ?? LAYERS);
@@ -93,6 +107,7 @@ export async function travellingCopy(
     [
       ...onDisk.secrets,
       ...secretValuesOf(site.plan, [PASSPHRASE_VARIABLE]),
+      ...passwordsOfRemotes(site),
       ...(await credentialsOfServers(site.root, await saved(mayListServers))),
       ...(await saved(holdsSettings)).flatMap((bytes) => secretsInEnvFile(bytes, site.root)),
     ],

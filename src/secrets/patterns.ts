@@ -70,6 +70,7 @@ const KEY_DETECTORS: Detector[] = [
   secretlint('shopify', 'Shopify token', /shp(?:pa|ca|at|ss)_/),
   secretlint('1password', '1Password token', /ops_ey/),
   { label: 'private key', hint: /PRIVATE KEY/, find: findPrivateKeys },
+  shaped('age identity', /AGE-SECRET-KEY-/, /AGE-SECRET-KEY-(?:PQ-)?1[0-9A-Z]{58}/g),
   shaped('Anthropic key', /sk-ant-/, /sk-ant-[a-z]{2,8}\d\d-[\w-]{20,400}/g),
   shaped(
     'API key',

@@ -1,4 +1,5 @@
 // A remote's URL. Its password is kept in the machine's settings, and the rest in the store.
+import { randomBytes } from 'node:crypto';
 import { existsSync, realpathSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
@@ -6,9 +7,11 @@ import { unescape as decoded } from 'node:querystring';
 import { fileURLToPath } from 'node:url';
 import { keepKeyFile, keyPath, readKeyFile } from '../keys/files.js';
 import { QuicksaveError } from '../model/errors.js';
-import { sha256 } from '../store/blocks.js';
 import { Git } from '../workspace/git/git.js';
 import { kindOf } from './backends/registry.js';
+import type { RemoteRow } from './tables.js';
+
+type Address = Pick<RemoteRow, 'url' | 'passwordFile'>;
 
 const FORMS = 'Give a folder, git+origin, git+URL, s3://BUCKET/PREFIX or postgres://USER@HOST/DATABASE.';
 const SECRET_PARAMETER = /password|secret|token/i;
@@ -21,9 +24,9 @@ function badUrl(problem: string, hint = FORMS): QuicksaveError {
 
 function parsed(url: string): URL {
   const address = URL.canParse(url) && !url.includes('#') ? new URL(url) : null;
-  // Where a password has a slash in it, its start is taken for a host, and its end for a path.
-  if (address && (address.username !== '' || address.protocol === 'file:' || !address.pathname.includes('@')))
-    return address;
+  // Where a password has a / or a ? in it, its start is taken for a host, and its end for a path or a setting's name.
+  const isSplit = address && [address.pathname, ...address.searchParams.keys()].some((part) => part.includes('@'));
+  if (address && (address.username !== '' || address.protocol === 'file:' || !isSplit)) return address;
   throw badUrl('it is not a valid URL', 'In a password, write / as %2F, # as %23, ? as %3F and @ as %40.');
 }
 
@@ -90,17 +93,19 @@ export function splitUrl(url: string): { shown: string; secrets: string[] } {
   return { shown: found.length > 0 ? lead + address.href : url, secrets: found };
 }
 
-const passwordFile = (shown: string): string => `passwords/${sha256([shown]).slice(0, 32)}`;
-
-/** Gives the URL without its password. */
-export function putPasswordAway(url: string): string {
-  const { shown } = splitUrl(url);
-  if (shown === url) return url;
-  rmSync(keyPath(passwordFile(shown)), { force: true });
-  keepKeyFile(passwordFile(shown), url);
-  return shown;
+/** Each remote of each project has a file of its own, so a URL that is given without a password never finds an old one. */
+export function putPasswordAway(whole: string): Address {
+  const { shown: url } = splitUrl(whole);
+  const passwordFile = url === whole ? null : `passwords/${randomBytes(16).toString('hex')}`;
+  if (passwordFile) keepKeyFile(passwordFile, whole);
+  return { url, passwordFile };
 }
 
-export function withPassword(shown: string): string {
-  return readKeyFile(passwordFile(shown)) ?? shown;
+export function withPassword({ url, passwordFile }: Address): string {
+  const whole = passwordFile && readKeyFile(passwordFile)?.trim();
+  return whole && splitUrl(whole).shown === url ? whole : url;
+}
+
+export function forgetPassword({ passwordFile }: Address): void {
+  if (passwordFile && /^passwords\/\w+$/.test(passwordFile)) rmSync(keyPath(passwordFile), { force: true });
 }

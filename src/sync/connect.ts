@@ -13,7 +13,7 @@ export async function connect(
   root: string,
   patienceMs: number,
 ): Promise<Backend & { traffic: Traffic }> {
-  const url = withPassword(row.url);
+  const url = withPassword(row);
   const backend = await (await kindOf(url).load()).open({ url, subject: subjectOf(row), root, patienceMs });
   const traffic: Traffic = { requests: 0, bytesSent: 0, bytesReceived: 0 };
   const request = <Result>(call: Promise<Result>): Promise<Result> => {

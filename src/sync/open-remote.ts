@@ -52,6 +52,13 @@ function requireExpected(row: RemoteRow, config: Config | null): void {
       `The ${subject} is ${row.encrypted ? 'not encrypted' : 'encrypted'}, and was added here as one that is${row.encrypted ? '' : ' not'}.`,
       `If that is as it should be, run \`${removal}\` and add it again ${row.encrypted ? 'with' : 'without'} --no-encrypt.`,
     );
+  // Recipients are public, so whoever can write there could lock a key of their own to them.
+  if (config && row.keyCheck !== null && row.keyCheck !== config.key)
+    throw new QuicksaveError(
+      'untrusted',
+      `The ${subject} has another key than the one that this project has used: it was altered.`,
+      'Nothing was sent, since someone else may hold that key. Restore the remote from a backup, or use a new one.',
+    );
 }
 
 /** Null if nothing has been written there. */

@@ -100,7 +100,7 @@ export class Pointers {
     const [version, seen] = [await this.register(writer).read(listed), this.seen(writer)];
     const pointer = version?.value ?? null;
     const machine = (seen ?? pointer)?.signature.machine;
-    const hint = `Nothing here was changed. Find out why; \`quicksave push --resend\` on ${machine} then puts it right.`;
+    const hint = `Nothing here was changed. If it is a synced folder, let it finish. Otherwise find out why; \`quicksave push --resend\` on ${machine} then puts it right.`;
     if (pointer) {
       const isInPlace = pointer.remote === id && pointer.writer === writer && pointer.number === version?.number;
       const isSameKey = !seen || pointer.signature.key === seen.signature.key || (pointer.isRetired && !pointer.state);

@@ -10,6 +10,9 @@ export const REMOTE_SCHEMA: Schema = {
        remote_id TEXT, writer TEXT, pending TEXT, pushed_at TEXT, push_error TEXT);
      CREATE TABLE pointers (remote TEXT NOT NULL, writer TEXT NOT NULL, pointer TEXT NOT NULL, PRIMARY KEY (remote, writer));
      CREATE TABLE pushed_heads (remote TEXT NOT NULL, worktree TEXT NOT NULL, save_id TEXT NOT NULL, PRIMARY KEY (remote, worktree));`,
+    `ALTER TABLE remotes ADD COLUMN key_check TEXT;
+     ALTER TABLE remotes ADD COLUMN password_file TEXT;
+     ALTER TABLE remotes ADD COLUMN has_one_winner INTEGER NOT NULL DEFAULT 0;`,
   ],
 };
 
@@ -17,6 +20,8 @@ export interface RemoteRow {
   name: string;
   /** Without its password. */
   url: string;
+  /** Where among the machine's keys the whole URL is, if it has a password. */
+  passwordFile: string | null;
   encrypted: boolean;
   /** Whom it is to be encrypted to, if this store is the first to write to it. */
   recipients: string[];
@@ -24,6 +29,10 @@ export interface RemoteRow {
   autoPush: boolean;
   /** Known from the first contact, and the same ever after. */
   remoteId: string | null;
+  /** A hash of its key, likewise. */
+  keyCheck: string | null;
+  /** Whether it has been seen to let only one of two writers win. */
+  hasOneWinner: boolean;
   /** This store's name there. */
   writer: string | null;
   /** The signature of the pointer that was last on its way. */
@@ -33,19 +42,21 @@ export interface RemoteRow {
   pushError: string | null;
 }
 
-type Stored = Omit<RemoteRow, 'encrypted' | 'recipients' | 'authority' | 'autoPush'> &
-  Record<'encrypted' | 'authority' | 'autoPush', number> & { recipients: string };
+type Flag = 'encrypted' | 'authority' | 'autoPush' | 'hasOneWinner';
+type Stored = Omit<RemoteRow, Flag | 'recipients'> & Record<Flag, number> & { recipients: string };
 
 /** In the order that they were added. */
 export function remotesIn(store: Pick<Database, 'all'>): RemoteRow[] {
   const query = `SELECT name, url, encrypted, recipients, authority, auto_push AS autoPush, remote_id AS remoteId, writer,
-    pending, pushed_at AS pushedAt, push_error AS pushError FROM remotes ORDER BY rowid`;
+    pending, pushed_at AS pushedAt, push_error AS pushError, key_check AS keyCheck, password_file AS passwordFile,
+    has_one_winner AS hasOneWinner FROM remotes ORDER BY rowid`;
   return store.all<Stored>(query).map((row) => ({
     ...row,
     encrypted: row.encrypted === 1,
     recipients: JSON.parse(row.recipients) as string[],
     authority: row.authority === 1,
     autoPush: row.autoPush === 1,
+    hasOneWinner: row.hasOneWinner === 1,
   }));
 }
 

@@ -3,7 +3,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
 import { sha256 } from '../../store/blocks.js';
-import { lock } from '../../store/lock.js';
+import { lock, tryLock } from '../../store/lock.js';
 import { connect } from '../../sync/connect.js';
 import { isComplete } from '../../sync/fetch.js';
 import type { Link } from '../../sync/link.js';
@@ -11,6 +11,7 @@ import { Mirror } from '../../sync/mirror.js';
 import { openOrCreate, openRemote } from '../../sync/open-remote.js';
 import { Pointers, rootsOf } from '../../sync/pointer.js';
 import { type Remote, RemoteDamage, type Traffic } from '../../sync/remote.js';
+import { checkOf } from '../../sync/remote-key.js';
 import { type RemoteRow, remotesIn } from '../../sync/tables.js';
 import { storeFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
@@ -56,8 +57,9 @@ export async function withRemote<Result>(
   const backend = await connect(row, site.root, remotePatienceMs());
   try {
     const remote = await (mayCreate ? openOrCreate : openRemote)(row, backend, site.options.askPassphrase);
-    if (remote && row.remoteId === null)
-      site.store().run('UPDATE remotes SET remote_id = ? WHERE name = ?', remote.id, row.name);
+    const check = remote?.cipher ? checkOf(remote.cipher.identity) : null;
+    if (remote && (row.remoteId === null || row.keyCheck !== check))
+      site.store().run('UPDATE remotes SET remote_id = ?, key_check = ? WHERE name = ?', remote.id, check, row.name);
     return await use(remote, backend.traffic);
   } finally {
     await backend.close();
@@ -96,8 +98,10 @@ export async function withLink<Result>(
 ): Promise<{ result: Result | null; traffic: Traffic }> {
   const cache = cacheOfRemote(site, given);
   mkdirSync(cache, { recursive: true, mode: 0o700 });
-  const unlock = await lock(join(cache, 'lock'), LOCK_PATIENCE_MS);
-  return withRemote(site, remoteNamed(site, given.name), mayCreate, async (remote, traffic) => {
+  const atOnce = tryLock(join(cache, 'lock'));
+  if (!atOnce) site.onNotice(`Waiting for another push or pull of this project to be done with ${given.name}.`);
+  const unlock = atOnce ?? (await lock(join(cache, 'lock'), LOCK_PATIENCE_MS));
+  const linked = async (remote: Remote | null, traffic: Traffic) => {
     if (!remote) return { result: null, traffic };
     const folder = join(cache, remote.id);
     const attempt = (): Promise<Result> => withMirror(site, remoteNamed(site, given.name), remote, folder, use);
@@ -108,5 +112,10 @@ export async function withLink<Result>(
       return attempt();
     });
     return { result, traffic };
-  }).finally(unlock);
+  };
+  try {
+    return await withRemote(site, remoteNamed(site, given.name), mayCreate, linked);
+  } finally {
+    unlock();
+  }
 }

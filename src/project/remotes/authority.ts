@@ -45,7 +45,11 @@ export async function withAuthority<Result>(
   try {
     return await withRemote(site, row, true, async (remote) => {
       if (!remote) throw new Error('The authority was not made.');
-      await requireOneWinner(remote);
+      // Asked once, since every machine's probe is one key, and R2 takes a write a second to a key.
+      if (!row.hasOneWinner) {
+        await requireOneWinner(remote);
+        site.store().run('UPDATE remotes SET has_one_winner = 1 WHERE name = ? AND url = ?', row.name, row.url);
+      }
       hasAnswered = true;
       return use(remote);
     });

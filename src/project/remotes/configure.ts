@@ -4,7 +4,7 @@ import { encrypterFor } from '../../keys/age.js';
 import { QuicksaveError } from '../../model/errors.js';
 import { relativeTo } from '../../model/paths.js';
 import { shellCommand } from '../../model/text.js';
-import { putPasswordAway, resolveUrl } from '../../sync/address.js';
+import { forgetPassword, putPasswordAway, resolveUrl } from '../../sync/address.js';
 import { kindOf } from '../../sync/backends/registry.js';
 import { lockAway } from '../../sync/remote-key.js';
 import { type RemoteRow, remotesIn } from '../../sync/tables.js';
@@ -82,14 +82,16 @@ export async function addRemote(
         `To move it, run \`quicksave remote set ${name} --url URL\`.`,
       );
     requireSettings(site, { name, url, encrypted, authority }, recipients);
-    const insert =
-      'INSERT INTO remotes (name, url, encrypted, recipients, authority, auto_push) VALUES (?, ?, ?, ?, ?, ?)';
+    const address = putPasswordAway(url);
+    const insert = `INSERT INTO remotes (name, url, password_file, encrypted, recipients, authority, auto_push)
+      VALUES (?, ?, ?, ?, ?, ?, ?)`;
     site
       .store()
       .run(
         insert,
         name,
-        putPasswordAway(url),
+        address.url,
+        address.passwordFile,
         Number(encrypted),
         JSON.stringify(recipients),
         Number(authority),
@@ -126,12 +128,20 @@ export async function setRemote(
   const { recipients = [], authority = before.authority, autoPush = before.autoPush } = settings;
   const given = settings.url === undefined ? before.url : await addressOf(site, settings.url);
   requireSettings(site, { ...before, url: given, authority }, recipients);
-  const url = putPasswordAway(given);
-  const isAdmitted = recipients.length === 0 || (await admit(site, { ...before, url }, recipients));
+  const isMoved = settings.url !== undefined;
+  const after = isMoved ? { ...before, ...putPasswordAway(given), hasOneWinner: false } : before;
+  const isAdmitted =
+    recipients.length === 0 ||
+    (await admit(site, after, recipients).catch((error: unknown) => {
+      if (isMoved) forgetPassword(after);
+      throw error;
+    }));
   const waiting = JSON.stringify([...before.recipients, ...(isAdmitted ? [] : recipients)]);
-  const update =
-    'UPDATE remotes SET url = ?, recipients = ?, authority = ?, auto_push = ?, push_error = NULL WHERE name = ?';
-  site.store().run(update, url, waiting, Number(authority), Number(autoPush), before.name);
+  const update = `UPDATE remotes SET url = ?, password_file = ?, recipients = ?, authority = ?, auto_push = ?,
+    has_one_winner = ?, push_error = NULL WHERE name = ?`;
+  const flags = [authority, autoPush, after.hasOneWinner].map(Number);
+  site.store().run(update, after.url, after.passwordFile, waiting, ...flags, before.name);
+  if (isMoved) forgetPassword(before);
   return infoOf(remoteNamed(site, name));
 }
 
@@ -142,6 +152,7 @@ export async function removeRemote(site: ProjectSite, name: string): Promise<Rem
     for (const table of ['pointers', 'pushed_heads', 'pulled'])
       store.run(`DELETE FROM ${table} WHERE remote = ?`, row.name);
   });
+  forgetPassword(row);
   rmSync(cacheOfRemote(site, row), { recursive: true, force: true });
   return infoOf(row);
 }

@@ -109,8 +109,12 @@ function takeIn(site: ProjectSite, link: Link, pointer: Pointer, ref: Ref): Prom
 
 export async function receive(site: ProjectSite, link: Link, given: Pointer): Promise<void> {
   const { remote, mirror, pointers, row } = link;
-  if (!given.isRetired) requireTrusted(describeSigner(given.signature), `What was pushed to ${remote.subject}`);
+  const requireKnown = ({ state, isRetired, signature }: Pointer): void => {
+    if (state !== null || !isRetired) requireTrusted(describeSigner(signature), `What was pushed to ${remote.subject}`);
+  };
+  requireKnown(given);
   const pointer = await fetchContent(link, given);
+  requireKnown(pointer);
   const refs = refsIn(remote, mirror.objects, pointer.state);
   const pulled = new PulledRefs(site.store());
   const had = pulled.all().filter((one) => one.remote === row.name && one.writer === pointer.writer);

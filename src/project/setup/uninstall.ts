@@ -6,6 +6,9 @@ import type { Wiring } from '../../model/hook.js';
 import { relativeTo } from '../../model/paths.js';
 import { copiesFolder } from '../../store/machine-folder.js';
 import { readManifest } from '../../store/manifests.js';
+import { forgetPassword } from '../../sync/address.js';
+import { REMOTE_REFS } from '../../sync/backends/git.js';
+import { remotesIn } from '../../sync/tables.js';
 import { deleteRefs } from '../../workspace/bases.js';
 import { worktreeFolders } from '../../workspace/git/folders.js';
 import { repositoryAt } from '../../workspace/git/repository.js';
@@ -46,8 +49,10 @@ async function savedRepositories(site: ProjectSite): Promise<string[]> {
 async function purge(site: ProjectSite): Promise<string | null> {
   for (const folder of await savedRepositories(site)) {
     const repository = repositoryAt(folder);
-    if (repository) await deleteRefs(repository, 'refs/quicksave/', () => false);
+    // This repository may be the git remote of other clones, whose saves are not ours to delete.
+    if (repository) await deleteRefs(repository, 'refs/quicksave/', (ref) => ref.startsWith(REMOTE_REFS));
   }
+  for (const row of await site.run('read', async () => remotesIn(site.store())).catch(() => [])) forgetPassword(row);
   site.close();
   new Faults(site.root).forget();
   // They are not redacted, and any other project's are made again when they are needed.

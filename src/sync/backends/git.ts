@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { type Backend, putWithRetries, type Target, withRetries } from './backend.js';
 import { GitTransport } from './git-transport.js';
 
-const REFS = 'refs/quicksave/remote/';
+export const REMOTE_REFS = 'refs/quicksave/remote/';
 
 /** Gathers the calls of one tick, since each git command makes a connection of its own. */
 function batched<Result>(serve: (keys: string[]) => Promise<Result[]>): (key: string) => Promise<Result | undefined> {
@@ -38,14 +38,14 @@ export async function open(target: Target): Promise<Backend> {
   const git = await GitTransport.open(target);
 
   async function list(prefix: string): Promise<string[]> {
-    const refs = await withRetries(target, () => git.run(['ls-remote', 'there', `${REFS}${prefix}*`]));
+    const refs = await withRetries(target, () => git.run(['ls-remote', 'there', `${REMOTE_REFS}${prefix}*`]));
     return Array.from(refs.toString().matchAll(/\trefs\/quicksave\/remote\/(.*)/g), ([, key = '']) => key);
   }
 
   const fetch = batched(async (keys) => {
     const here = `refs/${randomUUID()}/`;
     // A pattern, unlike a name, may match nothing.
-    const wanted = keys.map((key) => `+${REFS}${key}*:${here}${key}*`);
+    const wanted = keys.map((key) => `+${REMOTE_REFS}${key}*:${here}${key}*`);
     const options = ['--progress', '--keep', '--no-tags', '--no-recurse-submodules'];
     await withRetries(target, () =>
       git.run(['-c', 'fetch.negotiationAlgorithm=noop', 'fetch', ...options, 'there', ...wanted]),
@@ -57,7 +57,9 @@ export async function open(target: Target): Promise<Backend> {
   const get = async (key: string): Promise<Buffer | null> => (await fetch(key)) ?? null;
 
   const remove = batched(async (keys) => {
-    await withRetries(target, () => git.run(['push', '--porcelain', 'there', ...keys.map((key) => `:${REFS}${key}`)]));
+    await withRetries(target, () =>
+      git.run(['push', '--porcelain', 'there', ...keys.map((key) => `:${REMOTE_REFS}${key}`)]),
+    );
     return [];
   });
 
@@ -71,9 +73,9 @@ data ${name.length}\n${name}\nM 100644 inline data\ndata ${bytes.length}\n`;
       'push',
       '--porcelain',
       '--progress',
-      `--force-with-lease=${REFS}${key}:`,
+      `--force-with-lease=${REMOTE_REFS}${key}:`,
       'there',
-      `refs/${name}:${REFS}${key}`,
+      `refs/${name}:${REMOTE_REFS}${key}`,
     ];
     const put = async (): Promise<boolean> => {
       const outcome = await git.attempt(push, { bytes: bytes.length });
