@@ -4,19 +4,20 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { open } from '../src/index.ts';
 import { become, fleet, folderRemote } from './support/remotes.mjs';
 
-const gate = vi.hoisted(() => ({ requestsLeft: 0, meanwhile: null }));
+const gate = vi.hoisted(() => ({ requestsLeft: 0, meanwhile: null, before: null }));
 
 vi.mock('../src/sync/backends/folder.ts', async (original) => {
   const real = await original();
   const held =
-    (request) =>
+    (name, request) =>
     async (...args) => {
+      await gate.before?.(`${name} ${args[0]}`);
       if (--gate.requestsLeft === 0) await gate.meanwhile();
       return request(...args);
     };
   return {
     open: (target) =>
-      Object.fromEntries(Object.entries(real.open(target)).map(([name, request]) => [name, held(request)])),
+      Object.fromEntries(Object.entries(real.open(target)).map(([name, request]) => [name, held(name, request)])),
   };
 });
 
@@ -32,7 +33,10 @@ async function writers() {
     onTestFinished(() => project.close());
     await project.remotes.add('cloud', remote.url, { encrypt: false });
   }
-  return { folders, projects };
+  onTestFinished(() => {
+    gate.before = null;
+  });
+  return { folders, projects, remote };
 }
 
 test.for(['push', 'prune'])('with the %s held up at each request, every save can still be read whole', async (slow) => {
@@ -62,4 +66,50 @@ test.for(['push', 'prune'])('with the %s held up at each request, every save can
     expect(await pruner.remotes.verify(), `at request ${step}`).toMatchObject({ problems: [] });
   }
   expect([step > 10, borrowings > 3]).toEqual([true, true]);
+});
+
+/** Each action runs once, before the next request that matches. */
+function atRequests(...steps) {
+  gate.before = async (request) => {
+    if (!steps[0]?.[0].test(request)) return;
+    const [before, [, action]] = [gate.before, steps.shift()];
+    gate.before = null;
+    await action().finally(() => {
+      gate.before = before;
+    });
+  };
+}
+
+async function withLoanDue() {
+  const all = await writers();
+  const [lender, borrower] = all.projects;
+  const change = (at) => all.folders[at].write({ [`${at}.bin`]: randomBytes(40_000) });
+  change(0);
+  const { id } = (await lender.push()).pushed[0].save;
+  await borrower.pull();
+  await borrower.load(id);
+  change(0);
+  return all;
+}
+
+test('a push that dies after borrowing what has been pruned leaves nothing that counts on it', async () => {
+  const [lender, borrower, pruner] = (await withLoanDue()).projects;
+  atRequests(
+    [/^putIfAbsent heads/, () => lender.push().then(() => pruner.remotes.prune())],
+    [/^list heads/, () => Promise.reject(new Error('cut off'))],
+  );
+  await expect(borrower.push()).rejects.toThrow('cut off');
+  expect((await pruner.remotes.verify()).problems).toEqual([]);
+  await borrower.push();
+  expect(await pruner.remotes.verify()).toMatchObject({ problems: [], saves: 2 });
+});
+
+test('a damaged record of the last prune is mended by the next', async () => {
+  const { projects, remote } = await writers();
+  await projects[0].push();
+  await projects[0].remotes.prune();
+  await remote.write('base/0000000001', 'rot');
+  expect((await projects[1].pull()).problems).toMatchObject([{ message: expect.stringContaining('base/') }]);
+  await projects[0].remotes.prune();
+  expect(await projects[1].pull()).toMatchObject({ problems: [], saves: [{ isNew: true }] });
 });

@@ -163,7 +163,7 @@ describe('each fault has its own message, shows no password and loses nothing', 
       'not-found',
       /bucket "no-such" .* does not exist/,
     ],
-    ['a wrong S3 key', s3, () => at(s3.server.port), 'denied', /refused: InvalidAccessKeyId/],
+    ['a wrong S3 key', s3, () => at(s3.server.port).replace('@', '%@'), 'denied', /refused: InvalidAccessKeyId/],
     ['a closed S3 port', {}, async () => at(await closedPort()), 'unreachable', /ECONNREFUSED/],
     ['a silent S3 host', {}, async () => at(await silentPort()), 'unreachable', /no answer for 1 s/],
     ['a failing S3 host', {}, async () => at(await answering(503)), 'remote-failed', /status 503/],
@@ -187,6 +187,20 @@ describe('each fault has its own message, shows no password and loses nothing', 
       () => postgresAt(postgres.server.port).replace(`:${PASSWORD}`, ''),
       'denied',
       /password/,
+    ],
+    [
+      'a missing certificate',
+      {},
+      async () => `${postgresAt(await closedPort())}?sslrootcert=/no/such.pem`,
+      'bad-settings',
+      /such\.pem/,
+    ],
+    [
+      'a database without TLS',
+      postgres,
+      () => `${postgres.server.url}?sslmode=require`,
+      'denied',
+      /does not support SSL/,
     ],
     ['a closed database port', {}, async () => postgresAt(await closedPort()), 'unreachable', /ECONNREFUSED/],
     ['a silent database host', {}, async () => postgresAt(await silentPort()), 'unreachable', /no answer for 1 s/],
@@ -244,6 +258,14 @@ describe.skipIf(s3.isMissing)('S3', () => {
     const { pushed } = await a.push();
     expect((await b.pull()).saves).toMatchObject([{ save: { id: pushed[0].save.id } }]);
     expect([(await a.effects.claim('key')).claimed, (await b.effects.claim('key')).claimed]).toEqual([true, false]);
+  });
+
+  test('a listing that is cut off is not taken for the whole', async () => {
+    const cut = '<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>';
+    const remote = await behind(({ url }, pass) => (url.includes('list-type') ? new Response(cut) : pass()));
+    const project = await libraryOn(fleet(remote).clone('laptop'));
+    await project.remotes.add('cloud', remote.url, { encrypt: false });
+    await expect(project.push()).rejects.toThrow('its listing does not move on');
   });
 
   test('a server that ignores the condition on a write is no authority', async () => {

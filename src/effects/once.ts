@@ -34,7 +34,7 @@ export interface OncePlace {
   /** Hears why the authority could not be told the outcome. */
   onUntold(error: unknown): void;
   /** Runs the command and gives its exit code. An error with the code `not-found` says that it never started. */
-  execute(onOutput: OnOutput): Promise<number>;
+  execute(onOutput: OnOutput, variables: Record<string, string>): Promise<number>;
 }
 
 const RESULT_BYTES = 4000;
@@ -63,20 +63,23 @@ async function replay(entry: Entry, { objects }: StoreDraft, { onOutput }: OnceO
 
 async function run(
   entry: Entry,
-  { ledger, draft, execute }: OncePlace,
+  { ledger, draft, execute, shared }: OncePlace,
   { onOutput }: OnceOptions,
 ): Promise<OnceResult> {
   const builders = { stdout: draft.objects.create(), stderr: draft.objects.create() };
   let ending: Buffer = Buffer.alloc(0);
-  const exitCode = await execute((stream, bytes) => {
+  const record: OnOutput = (stream, bytes) => {
     builders[stream].write(bytes);
     ending = Buffer.concat([ending, bytes]).subarray(-RESULT_BYTES);
     return onOutput?.(stream, bytes);
-  }).catch((error: unknown) => {
-    if (error instanceof QuicksaveError && error.code === 'not-found')
-      ledger.end(entry, { state: 'failed', result: messageOf(error), ran: false });
-    throw error;
-  });
+  };
+  const exitCode = await execute(record, shared ? { QUICKSAVE_FENCE: String(shared.fence) } : {}).catch(
+    (error: unknown) => {
+      if (error instanceof QuicksaveError && error.code === 'not-found')
+        ledger.end(entry, { state: 'failed', result: messageOf(error), ran: false });
+      throw error;
+    },
+  );
 
   const [stdout, stderr] = [builders.stdout.finish().object, builders.stderr.finish().object];
   const state = wasStopped(exitCode) ? 'in-doubt' : exitCode === 0 ? 'done' : 'failed';

@@ -60,9 +60,8 @@ export async function runOnceOn(
   if (refusal) throw new QuicksaveError('not-allowed', refusal, "Only the contract's `allowed_effects` can allow it.");
   return site.run('record', (draft) =>
     withKey(site, { intent: intentOfKey(key), willAct: true }, (shared) => {
-      const variables = () => (shared ? { QUICKSAVE_FENCE: String(shared.fence) } : undefined);
       const execute: OncePlace['execute'] =
-        elsewhere ?? ((onOutput) => runCommand(argv, site.currentFolder, onOutput, variables()));
+        elsewhere ?? ((onOutput, variables) => runCommand(argv, site.currentFolder, onOutput, variables));
       const lockFolder = join(storeFolder(site.root), 'live', 'once');
       const onUntold = (error: unknown): void => noteUntold(site, error);
       return runOnce(key, argv, { ledger: site.ledger(), draft, lockFolder, execute, shared, onUntold }, options);

@@ -14,12 +14,17 @@ import { dirname, join } from 'node:path';
 import { systemCode } from '../model/errors.js';
 import { writeBlocks } from './blocks.js';
 
+/** What SMB, sshfs and other network drives answer, which cannot sync a folder. */
+const NO_FOLDER_SYNC = ['EINVAL', 'ENOTSUP', 'ENOENT', 'ENOTTY', 'ENOSYS'];
+
 /** Makes a rename in the folder last through a power cut. Windows has no such call. */
 export function syncFolder(folder: string): void {
   if (process.platform === 'win32') return;
   const fd = openSync(folder, 'r');
   try {
     fsyncSync(fd);
+  } catch (error) {
+    if (!NO_FOLDER_SYNC.includes(systemCode(error) ?? '')) throw error;
   } finally {
     closeSync(fd);
   }

@@ -1,11 +1,11 @@
 // Brings what a pointer names into the mirror. Packs are only a source: content counts because its hash is right.
 import { SAVE_FILE_LIMITS } from '../model/limits.js';
 import type { ObjectId } from '../model/storage.js';
-import { baseOf } from './base.js';
+import { readBase } from './base.js';
 import type { Link } from './link.js';
 import type { Mirror } from './mirror.js';
 import { getPack, packKey } from './pack.js';
-import { type Pointer, rootsOf } from './pointer.js';
+import type { Pointer } from './pointer.js';
 import { inBatches, RemoteDamage } from './remote.js';
 import { LEVELS, levelBelow } from './state.js';
 
@@ -27,6 +27,8 @@ export function isComplete(mirror: Mirror, states: readonly ObjectId[]): boolean
   }
   return false;
 }
+
+const has = (mirror: Mirror, state: ObjectId | null): boolean => state === null || isComplete(mirror, [state]);
 
 /** Gives what was wrong with the first pack that could not be had. */
 async function fetchLane(
@@ -57,30 +59,36 @@ async function fetchLane(
 /** `afresh` fetches even the packs that the mirror has had, since it may have let go of what was in them. */
 async function tryFetch(
   link: Link,
-  pointer: Pointer,
+  { packs, state }: Pick<Pointer, 'packs' | 'state'>,
   afresh: boolean,
 ): Promise<{ isDone: boolean; fault: RemoteDamage | null }> {
   const { remote, mirror } = link;
-  const base = (await baseOf(remote).read())?.value;
+  const { base, fault } = await readBase(remote);
   if (base) mirror.note('covered', base.covers);
-  const faults: (RemoteDamage | null)[] = [];
+  const faults: (RemoteDamage | null)[] = [fault ?? null];
   const fetch = async (lane: string, last: number): Promise<void> => {
     const had = afresh ? 0 : (mirror.recall<number>(`fetched ${lane}`) ?? 0);
     faults.push(await fetchLane(link, lane, { after: Math.max(had, base?.covers[lane] ?? 0), last }));
   };
-  for (const [lane, last] of Object.entries(pointer.packs)) await fetch(lane, last);
-  let isDone = isComplete(mirror, rootsOf(pointer));
+  for (const [lane, last] of Object.entries(packs)) await fetch(lane, last);
+  let isDone = has(mirror, state);
   if (!isDone && base) {
     await fetch(base.lane, base.last);
-    isDone = isComplete(mirror, rootsOf(pointer));
+    isDone = has(mirror, state);
   }
   return { isDone, fault: faults.find(Boolean) ?? null };
 }
 
-/** Gives the pointer whose content is now here. That is a later one if a prune has taken the first one's away. */
+/** False for a loan that came too late, of content that a prune had taken. Its borrower counts on none of that. */
+export async function fetchLoan(link: Link, { packs }: Pointer, state: ObjectId): Promise<boolean> {
+  const canFetch = async (afresh: boolean): Promise<boolean> => (await tryFetch(link, { packs, state }, afresh)).isDone;
+  return has(link.mirror, state) || (await canFetch(false)) || canFetch(true);
+}
+
+/** Gives the pointer whose saves are now here. That is a later one if a prune has taken the first one's away. */
 export async function fetchContent(link: Link, given: Pointer): Promise<Pointer> {
   const { remote, mirror, pointers } = link;
-  if (isComplete(mirror, rootsOf(given))) return given;
+  if (has(mirror, given.state)) return given;
   let pointer = given;
   for (let attempt = 1; ; attempt++) {
     const { isDone, fault } = await tryFetch(link, pointer, attempt > 1);

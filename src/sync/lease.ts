@@ -7,7 +7,6 @@ import { BEATS_A_LEASE, type SharedValue } from '../model/authority.js';
 import { QuicksaveError } from '../model/errors.js';
 
 export const leaseShape = z.object({
-  holder: z.string(),
   machine: z.string(),
   /** Null once it has been given back. */
   leaseMs: z.number().positive().nullable(),
@@ -21,9 +20,13 @@ export type LeaseRecord = z.infer<typeof leaseShape>;
 
 const CLOCK_POLL_MS = 100;
 
-export interface LeaseTerms extends Pick<LeaseRecord, 'holder' | 'machine'> {
+export interface LeaseTerms {
+  machine: string;
   leaseMs: number;
-  /** Hears of the last holder just before the lease is taken, and may throw. */
+  /** The term that the caller last asked for. `keepTerm` hears of the next before the authority does. */
+  lastTerm: string | null;
+  keepTerm(term: string): void;
+  /** Hears of the last holder, if that was another, just before the lease is taken, and may throw. */
   check(last: LeaseRecord): void;
   onWait(last: LeaseRecord): void;
   signal?: AbortSignal;
@@ -54,12 +57,13 @@ export class Lease {
     })();
   }
 
-  /** The caller holds the run's local lock, so a lease in its own name is that of a dead process. */
+  /** The caller holds the run's local lock, so a lease under its own last term is that of a dead process. */
   static async take(value: SharedValue<LeaseRecord>, terms: LeaseTerms): Promise<Lease> {
-    const { holder, machine, leaseMs, signal } = terms;
+    const { lastTerm, machine, leaseMs, signal } = terms;
     for (let watched: { number: number; since: number } | null = null; ; ) {
       const top = await value.read();
-      if (top?.value.leaseMs && top.value.holder !== holder) {
+      const isTheirs = top !== null && top.value.term !== lastTerm;
+      if (isTheirs && top.value.leaseMs) {
         if (!watched) terms.onWait(top.value);
         watched ??= { number: top.number, since: performance.now() };
         if (top.number !== watched.number || signal?.aborted)
@@ -73,8 +77,9 @@ export class Lease {
           continue;
         }
       }
-      if (top) terms.check(top.value);
-      const [record, askedAt] = [{ holder, machine, leaseMs, save: null, term: randomUUID() }, Date.now()];
+      if (isTheirs) terms.check(top.value);
+      const [record, askedAt] = [{ machine, leaseMs, save: null, term: randomUUID() }, Date.now()];
+      terms.keepTerm(record.term);
       if (await value.write((top?.number ?? 0) + 1, record)) return new Lease(value, record, leaseMs, askedAt);
     }
   }

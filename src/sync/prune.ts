@@ -6,15 +6,18 @@ import { randomBytes } from 'node:crypto';
 import { signatureFor } from '../keys/signing.js';
 import { QuicksaveError } from '../model/errors.js';
 import { sha256 } from '../store/blocks.js';
-import { type Base, baseOf } from './base.js';
-import { fetchContent } from './fetch.js';
+import { type Base, baseOf, readBase } from './base.js';
+import { fetchContent, fetchLoan } from './fetch.js';
 import type { Link } from './link.js';
 import { PackWriter } from './pack-writer.js';
-import { furthest, type Pointer, rootsOf } from './pointer.js';
+import { furthest, type Pointer } from './pointer.js';
 import { numberIn } from './register.js';
 import { inBatches } from './remote.js';
 import { objectsOfStates, partsOf, refsIn } from './state.js';
 import { epochOf } from './writer.js';
+
+/** A busy remote never stands still. */
+const MOST_PASSES = 4;
 
 export interface Pruned {
   packsBefore: number;
@@ -72,29 +75,34 @@ function isSpent(key: string, number: number, base: Base, epochs: ReadonlyMap<st
 
 export async function prune(link: Link): Promise<Pruned> {
   const { remote } = link;
-  const register = baseOf(remote);
-  const earlier = await register.read();
+  const earlier = await readBase(remote);
   const first = await livePointers(link, []);
+  const all = [...first];
   // A listing is no snapshot: it can show a lender that has moved on, and miss the loan that was made just before.
-  const all = [...first, ...(await livePointers(link, first))];
+  // So can the next, where that borrower has lent in its turn.
+  for (let pass = 0, known = 0; pass < MOST_PASSES && known < all.length; pass++) {
+    known = all.length;
+    all.push(...(await livePointers(link, all)));
+  }
   const states = new Set<string>();
   for (const pointer of all) {
     if ((await fetchContent(link, pointer)) !== pointer)
       throw new QuicksaveError('busy', `Another prune is at work on ${remote.subject}.`, 'Nothing was deleted.');
-    for (const state of rootsOf(pointer)) states.add(state);
+    if (pointer.state) states.add(pointer.state);
+    for (const loan of pointer.borrowed) if (await fetchLoan(link, pointer, loan)) states.add(loan);
   }
 
   const named = furthest(...first.map(({ packs }) => packs));
   const covers = Object.fromEntries(
-    Object.entries(furthest(named, earlier?.value.covers ?? {})).filter(([lane]) => lane in named),
+    Object.entries(furthest(named, earlier.base?.covers ?? {})).filter(([lane]) => lane in named),
   );
   const holds = sha256([JSON.stringify([[...states].sort(), Object.entries(covers).sort()])]);
   const packsBefore = (await remote.list('packs/')).length;
-  let [number, base] = [earlier?.number ?? 0, earlier?.value];
+  let { number, base } = earlier;
   if (base?.holds !== holds) {
     const lane = `base-${++number}-${randomBytes(4).toString('hex')}`;
     base = { lane, last: await repack(link, lane, [...states]), covers, holds };
-    if (!(await register.write(number, base)))
+    if (!(await baseOf(remote).write(number, base)))
       throw new QuicksaveError('busy', `Another prune of ${remote.subject} finished first.`, 'Nothing was lost.');
   }
   const epochs = new Map(first.map(({ writer, lane }) => [writer, epochOf(lane)]));

@@ -13,6 +13,8 @@ export class Register<Value> implements SharedValue<Value> {
     private readonly remote: Remote,
     private readonly prefix: string,
     private readonly shape: z.ZodType<Value>,
+    /** Set where many race to write, and a reader must never see what a loser wrote. */
+    private readonly isContested = false,
   ) {}
 
   /** 0 while there is no version. */
@@ -27,7 +29,9 @@ export class Register<Value> implements SharedValue<Value> {
       if (number === 0) return null;
       const key = this.prefix + numbered(number);
       const bytes = await this.remote.get(key);
-      if (bytes) return { number, value: this.remote.parse(this.shape, bytes, key) };
+      // A slow writer may have filled the number again, after a later version had cleared it away.
+      if (bytes && (!this.isContested || (await this.top()) === number))
+        return { number, value: this.remote.parse(this.shape, bytes, key) };
     }
     throw new RemoteDamage(this.remote.subject, `${this.prefix} lists what cannot be read`);
   }

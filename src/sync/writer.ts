@@ -46,7 +46,9 @@ export class Writer {
       return new Writer(link, firstPointer(link), []);
     pointers.note(top);
     if ((await fetchContent(link, top)) !== top) throw new Overtaken(remote.subject);
-    return new Writer(link, top, refsIn(remote, mirror.objects, top.state));
+    // A push that died between publishing a loan and checking it may have borrowed what was gone.
+    const borrowed = top.borrowed.filter((state) => mirror.recall<ObjectId[]>('loans')?.includes(state));
+    return new Writer(link, { ...top, borrowed }, refsIn(remote, mirror.objects, top.state));
   }
 
   /** Counts on nothing that is on the remote. Its earlier heads and slots go again too, if the mirror has them. */
@@ -99,6 +101,7 @@ export class Writer {
     const needed = Object.entries(packs).filter(([other, number]) => number > (covered[other] ?? 0));
     await this.write({ state, borrowed: [], packs: { ...Object.fromEntries(needed), [lane]: last } });
     mirror.database.exec('DELETE FROM sent');
+    mirror.note('loans', []);
     mirror.note(`fetched ${lane}`, last);
     return true;
   }
@@ -134,7 +137,9 @@ export class Writer {
       if (!theirs?.state) break;
       const state: ObjectId = theirs.state;
       await this.write({ borrowed: [...new Set([...borrowed, state])], packs: furthest(packs, theirs.packs) });
-      if ((await pointers.register(lender).top()) === theirs.number) return refsIn(remote, mirror.objects, state);
+      if ((await pointers.register(lender).top()) !== theirs.number) continue;
+      mirror.note('loans', this.pointer.borrowed);
+      return refsIn(remote, mirror.objects, state);
     }
     this.pointer = { ...this.pointer, borrowed, packs };
     return [];

@@ -6,7 +6,7 @@ import { HOOK_DIALECTS } from '../../agents/hook-registry.js';
 import { type Fields, fieldsOf, listOf } from '../../agents/records.js';
 import { peek } from '../../agents/session-files.js';
 import type { OnceOptions } from '../../effects/once.js';
-import { runCommand } from '../../effects/run-command.js';
+import { type OnOutput, runCommand } from '../../effects/run-command.js';
 import { type ErrorCode, messageOf, QuicksaveError, systemCode } from '../../model/errors.js';
 import { gitFoldersAt } from '../../workspace/git/folders.js';
 import { type Location, locate, storeFolder } from '../location.js';
@@ -45,11 +45,17 @@ function connect(replies: string): Mailbox {
 }
 
 /** The command of a `once` runs here, inside the sandbox. The relay only keeps the record. */
-function runHere([, argv, options]: unknown[], folder: string, send: (message: Fields) => void): Promise<void> {
-  return runCommand(listOf(argv).map(String), folder, (stream, bytes) => {
+function runHere(
+  [, argv, options]: unknown[],
+  folder: string,
+  variables: NodeJS.ProcessEnv,
+  send: (message: Fields) => void,
+): Promise<void> {
+  const onOutput: OnOutput = (stream, bytes) => {
     send(outputMessage(stream, bytes));
     return (options as OnceOptions | undefined)?.onOutput?.(stream, bytes);
-  }).then(
+  };
+  return runCommand(listOf(argv).map(String), folder, onOutput, variables).then(
     (exitCode) => send({ exitCode }),
     (error: unknown) => send({ failure: messageOf(error) }),
   );
@@ -74,7 +80,7 @@ async function ask({ root, currentFolder: folder, callId, onNotice }: Caller, op
         if (code) throw new QuicksaveError(code as ErrorCode, String(cause), String(hint), listOf(paths).map(String));
         if (output) await (args[2] as OnceOptions | undefined)?.onOutput?.(...output);
         if (message.notice) onNotice?.(String(message.notice));
-        if (message.run) await runHere(args, folder, send);
+        if (message.run) await runHere(args, folder, message.run as NodeJS.ProcessEnv, send);
       }
     }
     throw sandboxed('its helper outside has stopped answering, so the outcome was not recorded');

@@ -66,10 +66,12 @@ class Exchange {
   private once(site: ProjectSite, key: string, argv: unknown): Promise<unknown> {
     // On a first run the caller has the output already.
     const onOutput: OnOutput = (stream, bytes) => this.hear ?? this.send(outputMessage(stream, bytes));
-    return runOnceOn(site, key, listOf(argv).map(String), { onOutput }, (record) => this.runInSandbox(record));
+    return runOnceOn(site, key, listOf(argv).map(String), { onOutput }, (record, variables) =>
+      this.runInSandbox(record, variables),
+    );
   }
 
-  private runInSandbox(record: OnOutput): Promise<number> {
+  private runInSandbox(record: OnOutput, variables: Record<string, string>): Promise<number> {
     return new Promise((resolve, reject) => {
       this.hear = (message) => {
         const output = message && outputIn(message);
@@ -79,7 +81,7 @@ class Exchange {
         else if (Number.isInteger(message.exitCode)) resolve(Number(message.exitCode));
         else if (message.failure !== undefined) reject(notStarted(String(message.failure)));
       };
-      this.send({ run: true });
+      this.send({ run: variables });
     });
   }
 }

@@ -1,18 +1,19 @@
 // The remote that decides `once` keys and run leases for every machine. Without an answer from it, nothing is done.
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { effectShape } from '../../effects/check.js';
 import { type KeyRecord, SharedKey } from '../../effects/shared-key.js';
-import { ownPublicKey } from '../../keys/signing.js';
 import type { SharedValue } from '../../model/authority.js';
 import { QuicksaveError } from '../../model/errors.js';
 import { RUN_VARIABLES } from '../../model/run.js';
 import { sha256 } from '../../store/blocks.js';
-import { machineName } from '../../store/machine-folder.js';
 import { type LeaseRecord, leaseShape } from '../../sync/lease.js';
 import { requireOneWinner } from '../../sync/open-remote.js';
 import { Register } from '../../sync/register.js';
 import type { Remote } from '../../sync/remote.js';
 import type { RemoteRow } from '../../sync/tables.js';
+import { liveFolder } from '../location.js';
 import { secretsHere } from '../memory/secrets.js';
 import type { ProjectSite } from '../project-site.js';
 import { leaseMs } from '../settings.js';
@@ -29,11 +30,22 @@ const keyRecordShape: z.ZodType<KeyRecord> = z.object({
 
 const NO_ANSWER = ['unreachable', 'denied', 'remote-failed', 'no-key', 'wrong-key'];
 
-/** Tells this worktree on this machine from any other. */
-export const holderOf = ({ root }: ProjectSite): string => sha256([ownPublicKey(), machineName(), root]).slice(0, 32);
+const termFile = ({ root }: ProjectSite, runFolder: string): string =>
+  join(liveFolder(root), `lease-${sha256([runFolder]).slice(0, 24)}`);
+
+/** Only the term tells this worktree from any other: machines made from one image share their name, keys and paths. */
+export function lastTermHere(site: ProjectSite, runFolder: string): string | null {
+  const path = termFile(site, runFolder);
+  return existsSync(path) ? readFileSync(path, 'utf8') : null;
+}
+
+export function keepTerm(site: ProjectSite, runFolder: string, term: string): void {
+  mkdirSync(liveFolder(site.root), { recursive: true, mode: 0o700 });
+  writeFileSync(termFile(site, runFolder), term, { mode: 0o600 });
+}
 
 export function leaseOn(remote: Remote, runFolder: string): SharedValue<LeaseRecord> {
-  return new Register(remote, `runs/${remote.hide(`run ${runFolder}`)}/`, leaseShape);
+  return new Register(remote, `runs/${remote.hide(`run ${runFolder}`)}/`, leaseShape, true);
 }
 
 export async function withAuthority<Result>(
@@ -67,8 +79,9 @@ export async function withAuthority<Result>(
 /** An agent whose run has passed to another machine may not act, however much it believes itself in charge. */
 async function requireRunIsOurs(site: ProjectSite, remote: Remote): Promise<void> {
   const folder = process.env[RUN_VARIABLES.folder];
-  const lease = folder === undefined ? null : (await leaseOn(remote, folder).read())?.value;
-  if (lease && lease.holder !== holderOf(site))
+  if (folder === undefined) return;
+  const lease = (await leaseOn(remote, folder).read())?.value;
+  if (lease && lease.term !== lastTermHere(site, folder))
     throw new QuicksaveError(
       'lease-lost',
       `This run has passed to ${lease.machine}, so nothing was done here.`,
@@ -84,7 +97,7 @@ export function withSharedKey<Result>(
 ): Promise<Result> {
   return withAuthority(site, row, async (remote) => {
     if (willAct) await requireRunIsOurs(site, remote);
-    const value = new Register(remote, `once/${remote.hide(`once ${intent}`)}/`, keyRecordShape);
+    const value = new Register(remote, `once/${remote.hide(`once ${intent}`)}/`, keyRecordShape, true);
     return use(new SharedKey(value, site.ledger(), intent, secretsHere(site), leaseMs()));
   });
 }

@@ -5,7 +5,7 @@ import { Lease, type LeaseRecord } from '../../sync/lease.js';
 import type { RemoteRow } from '../../sync/tables.js';
 import type { ProjectSite } from '../project-site.js';
 import { leaseMs } from '../settings.js';
-import { holderOf, leaseOn, withAuthority } from './authority.js';
+import { keepTerm, lastTermHere, leaseOn, withAuthority } from './authority.js';
 
 /** `work` gets a signal that also aborts when the lease is lost. */
 export function withRunLease<Result>(
@@ -15,10 +15,9 @@ export function withRunLease<Result>(
   { signal, takeOver }: { signal?: AbortSignal; takeOver?: boolean },
   work: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  const holder = holderOf(site);
-  const check = ({ save, machine, holder: last }: LeaseRecord): void => {
+  const check = ({ save, machine }: LeaseRecord): void => {
     const timeline = site.timeline();
-    if (takeOver || save === null || last === holder || timeline.lineage([timeline.head() ?? '']).has(save)) return;
+    if (takeOver || save === null || timeline.lineage([timeline.head() ?? '']).has(save)) return;
     throw new QuicksaveError(
       'not-allowed',
       `${machine} has taken this run as far as save ${shortId(save)}, which the work here does not follow from, so items would be done twice.`,
@@ -31,7 +30,15 @@ export function withRunLease<Result>(
     );
 
   return withAuthority(site, authority, async (remote) => {
-    const terms = { holder, machine: machineName(), leaseMs: leaseMs(), check, onWait, signal };
+    const terms = {
+      machine: machineName(),
+      leaseMs: leaseMs(),
+      lastTerm: lastTermHere(site, runFolder),
+      keepTerm: (term: string) => keepTerm(site, runFolder, term),
+      check,
+      onWait,
+      signal,
+    };
     const lease = await Lease.take(leaseOn(remote, runFolder), terms);
     return work(AbortSignal.any([lease.signal, signal ?? []].flat())).finally(() =>
       lease.release(site.timeline().head()),

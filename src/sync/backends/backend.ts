@@ -64,7 +64,8 @@ export async function withRetries<Result>(
     try {
       return await attempt(number > 1);
     } catch (error) {
-      const waitMs = 50 * 2 ** number * Math.random();
+      // Over a second in all, which is how long R2 turns away a second write to one key.
+      const waitMs = 25 * 2 ** number * (1 + Math.random());
       if (!(error instanceof Passing) || number === ATTEMPTS || performance.now() + waitMs > giveUpAt) throw error;
       await sleep(waitMs);
     }

@@ -24,6 +24,12 @@ function explain(target: Target, error: unknown): QuicksaveError {
   const [code, cause] = [systemCode(error) ?? '', messageOf(error).replace(/\.$/, '')];
   const hint = 'Check the user and the password (in the URL, PGPASSWORD or ~/.pgpass), and what that user may do.';
   if (/client password must be/.test(cause)) return denied(target, 'it asks for a password, and none was given', hint);
+  if (!(error instanceof pg.DatabaseError) && /certificate|support SSL/i.test(cause))
+    return denied(
+      target,
+      cause,
+      "Name the server's certificate with ?sslrootcert=FILE, or give ?sslmode=no-verify or disable.",
+    );
   if (!(error instanceof pg.DatabaseError))
     return unreachable(target, /timeout/i.test(cause) ? silence(target) : cause || code);
   if (code.startsWith('28') || code === '42501') return denied(target, cause, hint);
@@ -32,10 +38,30 @@ function explain(target: Target, error: unknown): QuicksaveError {
   return new QuicksaveError('not-found', message, 'Create it with `createdb`, or correct its name.');
 }
 
+/** The driver reads the files that the URL names at once. */
+function clientFor(target: Target, { href }: URL): pg.Client {
+  try {
+    return new pg.Client({ connectionString: href, application_name: 'quicksave' });
+  } catch (error) {
+    const message = `The settings of ${target.subject} cannot be used: ${messageOf(error)}`;
+    throw new QuicksaveError(
+      'bad-settings',
+      message,
+      'Correct its address with `quicksave remote set NAME --url URL`.',
+    );
+  }
+}
+
 export function open(target: Target): Backend {
   const address = new URL(target.url);
   const folder = `${address.searchParams.get('prefix') ?? ''}/`;
   address.searchParams.delete('prefix');
+  // The driver checks the certificate under all of these, and would print a warning that it may one day stop.
+  if (
+    !address.searchParams.has('uselibpqcompat') &&
+    /^(prefer|require|verify-ca)$/.test(address.searchParams.get('sslmode') ?? '')
+  )
+    address.searchParams.set('sslmode', 'verify-full');
   let connected: pg.Client | null = null;
   let lastQuery: Promise<unknown> = Promise.resolve();
 
@@ -45,7 +71,7 @@ export function open(target: Target): Backend {
   }
 
   async function run<Row extends object>(text: string, values: (string | Buffer)[]): Promise<Row[]> {
-    const client = connected ?? new pg.Client({ connectionString: address.href, application_name: 'quicksave' });
+    const client = connected ?? clientFor(target, address);
     let isSilent = false;
     const giveUp = (): void => {
       isSilent = true;

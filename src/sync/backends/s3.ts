@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { unescape as decoded } from 'node:querystring';
 import { AwsV4Signer } from 'aws4fetch';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import { oneLine } from '../../model/text.js';
@@ -41,8 +42,7 @@ function fieldsIn(xml: Buffer, name: string): string[] {
 /** The AWS SDK's own chain, which takes long to load, is left for credentials that are not simply given. */
 async function credentialsFor(target: Target, { username, password }: URL): Promise<() => Promise<Credentials>> {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_PROFILE } = process.env;
-  if (username)
-    return async () => ({ accessKeyId: decodeURIComponent(username), secretAccessKey: decodeURIComponent(password) });
+  if (username) return async () => ({ accessKeyId: decoded(username), secretAccessKey: decoded(password) });
   if (accessKeyId && secretAccessKey && !AWS_PROFILE)
     return async () => ({ accessKeyId, secretAccessKey, sessionToken: process.env.AWS_SESSION_TOKEN || undefined });
   const provider = (await import('@aws-sdk/credential-provider-node')).defaultProvider();
@@ -99,7 +99,7 @@ export async function open(target: Target): Promise<Backend> {
   const { env } = process;
   const address = new URL(target.url);
   const bucket = address.hostname;
-  const folder = decodeURIComponent(address.pathname)
+  const folder = decoded(address.pathname)
     .replace(/^\/+/, '')
     .replace(/([^/])\/*$/, '$1/');
   const endpoint = address.searchParams.get('endpoint') || env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL;
@@ -146,8 +146,9 @@ export async function open(target: Target): Promise<Backend> {
         const { body } = await withRetries(target, () => send('GET', query));
         if (!body.includes('<ListBucketResult')) throw failed(target, 'its answer is no S3 listing');
         pages.push(fieldsIn(body, 'Key').map((key) => key.slice(folder.length)));
-        const [next] = fieldsIn(body, 'IsTruncated')[0] === 'true' ? fieldsIn(body, 'NextContinuationToken') : [];
-        if (next === token) throw failed(target, 'its listing does not move on');
+        const isCut = fieldsIn(body, 'IsTruncated')[0] === 'true';
+        const [next] = isCut ? fieldsIn(body, 'NextContinuationToken') : [];
+        if (isCut && (!next || next === token)) throw failed(target, 'its listing does not move on');
         token = next;
       }
       return pages.flat();
