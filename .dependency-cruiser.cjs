@@ -5,7 +5,7 @@ const ROWS = [
   ['project/'],
   ['runs/', 'sync/'],
   ['saves/', 'savefile/', 'continuity/'],
-  ['workspace/', 'sessions/', 'memory/', 'effects/', 'plan/'],
+  ['app-state/', 'workspace/', 'sessions/', 'memory/', 'effects/', 'plan/'],
   ['agents/', 'secrets/', 'shell/', 'keys/'],
   ['store/'],
   ['model/'],

@@ -68,7 +68,7 @@ const LEFT_OUT = {
   // `commands` again, for `quicksave save` alone. It may have to finish a killed load.
   save: [
     EXPORT_AND_LOAD,
-    /^src\/(cli\/.*|project\/(project|effects|memory\/memories|keys|(plan|runs|remotes)\/operations)\.ts) ->/,
+    /^src\/(cli\/.*|project\/(project|effects|memory\/memories|keys|(plan|runs|remotes|sessions)\/operations)\.ts) ->/,
     WIRING_AND_SETUP,
     HEADLESS,
   ],

@@ -1,13 +1,17 @@
+export type { BucketDefinition, Migration } from './app-state/codec.js';
 export type { Claim } from './effects/claims.js';
 export type { OnceOptions, OnceResult } from './effects/once.js';
+export type { OnceFunction, OnceFunctionOptions } from './effects/once-function.js';
 export type { AskPassphrase } from './keys/passphrase.js';
 export type { Trust } from './keys/trust.js';
 export type { Evidence, Proposal } from './memory/mining/proposal.js';
 export type { ServerChange } from './model/agent-setup.js';
 export type { ActiveRun, Brief, BriefSection, RequestSnapshot } from './model/brief.js';
 export type { Conversion, FileDiff } from './model/bucket.js';
+export type { SessionCall, SessionMessage } from './model/custom-session.js';
 export type { Effect, EffectState } from './model/effect.js';
-export { type ErrorCode, type ErrorKind, QuicksaveError } from './model/errors.js';
+export { type ErrorCode, type ErrorKind, InDoubtError, QuicksaveError } from './model/errors.js';
+export type { AsJson } from './model/json.js';
 export type { CaptureLimits } from './model/limits.js';
 export type {
   Memory,
@@ -27,6 +31,7 @@ export type { Check, FileChange, LeftOut, Progress, Save, SaveKind, Signer, Trig
 export type { Price, Spend } from './model/spend.js';
 export type { TraceEntry } from './model/trace.js';
 export type { CompactionBoundary, Task, ToolCall, Turn, Usage } from './model/turn.js';
+export type { CustomBucket } from './project/custom-bucket.js';
 export type { Effects } from './project/effects.js';
 export type { ExportOptions, ExportResult } from './project/export.js';
 export type { HookFailure } from './project/faults.js';
@@ -47,7 +52,7 @@ export type { PlanApplyOptions, PlanApplyResult } from './project/plan/apply.js'
 export type { PlanCheckOptions, PlanCheckResult } from './project/plan/check.js';
 export type { PlanImportOptions, PlanImportResult } from './project/plan/import.js';
 export type { PlanOperations } from './project/plan/operations.js';
-export { open, type Project, type Sessions } from './project/project.js';
+export { open, type Project } from './project/project.js';
 export type { OpenOptions } from './project/project-site.js';
 export type {
   PruneResult,
@@ -72,6 +77,8 @@ export type {
   Runs,
   WorkQueue,
 } from './project/runs/api.js';
+export type { Session, SessionOpenOptions, SnapshotOptions } from './project/sessions/api.js';
+export type { Sessions } from './project/sessions/operations.js';
 export type { DoctorCheck, DoctorResult } from './project/setup/doctor.js';
 export type { InitResult } from './project/setup/init.js';
 export type { UninstallResult } from './project/setup/uninstall.js';
@@ -85,3 +92,4 @@ export type { LoadResult } from './saves/load.js';
 export type { Problem, VerifyResult } from './saves/verify.js';
 export type { SessionDetails, SessionInfo } from './sessions/catalog.js';
 export type { SearchHit } from './sessions/search/query.js';
+export type { CallOptions } from './store/call.js';

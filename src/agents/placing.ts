@@ -2,7 +2,7 @@
 import { existsSync, utimesSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { type AgentAdapter, type NewSession, type Placement, type SavedSession, TRANSCRIPT } from '../model/agent.js';
+import { type NewSession, type Placement, type SavedSession, type SessionFormat, TRANSCRIPT } from '../model/agent.js';
 import { untrusted } from '../model/errors.js';
 import { unsafePathReason } from '../model/paths.js';
 import { gathered } from '../store/blocks.js';
@@ -13,7 +13,7 @@ import { asLines } from './records.js';
 import { idFrom } from './session-files.js';
 
 /** Where an agent keeps a session that is one file. */
-export interface FileLayout extends Pick<AgentAdapter, 'reader' | 'resumeCommand' | 'findById'> {
+export interface FileLayout extends Pick<SessionFormat, 'reader' | 'resumeCommand' | 'findById'> {
   /** The file for a new session. */
   pathFor(id: string, launchFolder: string): string;
   /** The session's records, if the agent has it and would resume it in this folder. */
@@ -58,7 +58,7 @@ export function pathsFor(
 }
 
 export function holdsSameConversation(
-  agent: Pick<AgentAdapter, 'reader'>,
+  agent: Pick<SessionFormat, 'reader'>,
   blocks: Iterable<Buffer>,
   { facts }: SavedSession,
 ): boolean {

@@ -1,4 +1,4 @@
-import type { AgentAdapter, TranscriptReader, TranscriptSink } from '../model/agent.js';
+import type { SessionFormat, TranscriptReader, TranscriptSink } from '../model/agent.js';
 import type { TranscriptFacts } from '../model/turn.js';
 import { splitLines } from '../store/lines.js';
 
@@ -29,7 +29,7 @@ export function feedReader(
 }
 
 export function readTranscript(
-  agent: Pick<AgentAdapter, 'reader'>,
+  agent: Pick<SessionFormat, 'reader'>,
   blocks: Iterable<Buffer>,
   sink: TranscriptSink = {},
 ): TranscriptFacts {

@@ -2,7 +2,7 @@
 import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
-import type { AgentAdapter, NativeSession, SessionOrigin } from '../model/agent.js';
+import type { NativeSession, SessionFormat, SessionOrigin } from '../model/agent.js';
 import { systemCode } from '../model/errors.js';
 import { parentsOf, relativeTo, unsafePathReason } from '../model/paths.js';
 import type { TranscriptFacts } from '../model/turn.js';
@@ -77,7 +77,7 @@ export function isAboveProject(root: string, launchFolder: string | null): boole
   return launchFolder !== null && isAbsolute(launchFolder) && relativeTo(launchFolder, root) !== null;
 }
 
-export function originOf(agent: AgentAdapter, root: string, { launchFolder }: TranscriptFacts): SessionOrigin {
+export function originOf(agent: SessionFormat, root: string, { launchFolder }: TranscriptFacts): SessionOrigin {
   const here = { roots: [root], home: homedir(), agentFolder: agent.folder(), subfolder: '' };
   if (launchFolder === null) return here;
   const isLocalPath = isAbsolute(launchFolder);

@@ -1,4 +1,4 @@
-import { type AgentAdapter, TRANSCRIPT, type TranscriptReader, type TranscriptSink } from '../model/agent.js';
+import { type SessionFormat, TRANSCRIPT, type TranscriptReader, type TranscriptSink } from '../model/agent.js';
 import type { Decoder, ResultStep, Step } from '../model/step.js';
 import { oneLine } from '../model/text.js';
 import type { Passage, TranscriptFacts, Turn, Usage } from '../model/turn.js';
@@ -122,7 +122,7 @@ class StepReader<Own> implements TranscriptReader {
 /** The reading half of an adapter, for an agent whose session is one transcript. */
 export function readingBy<State>(
   decoder: Decoder<State>,
-): Pick<AgentAdapter, 'reader' | 'reach' | 'sidecars' | 'isTranscript' | 'tasksIn'> {
+): Pick<SessionFormat, 'reader' | 'reach' | 'sidecars' | 'isTranscript' | 'tasksIn'> {
   return {
     reader: (sink, state) => new StepReader(decoder, sink, state),
     reach: (pin, laterBytes) => reachIn(decoder, pin, laterBytes),

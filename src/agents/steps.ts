@@ -10,7 +10,7 @@ export function attributed(step: Step): Step | null {
   return isOurs ? { type: 'briefing', text: step.text, at: step.at } : step;
 }
 
-/** See `AgentAdapter.reach`. Where a hook's ids are not the transcript's, the search ends with the turn. */
+/** See `SessionFormat.reach`. Where a hook's ids are not the transcript's, the search ends with the turn. */
 export function reachIn<State>(decoder: Decoder<State>, pin: Pin, laterBytes: Iterable<Buffer>): number | null {
   const state = decoder.initial();
   const awaited = new Set(pin.at === 'results' ? pin.ids : []);

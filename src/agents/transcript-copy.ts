@@ -1,7 +1,7 @@
 // A session that its agent does not keep as one file of lines is copied into one, so that the rest of Quicksave reads all alike.
 import { existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { AgentAdapter, NativeSession } from '../model/agent.js';
+import type { NativeSession, SessionFormat } from '../model/agent.js';
 import { readBlocks, sha256 } from '../store/blocks.js';
 import { copiesFolder } from '../store/machine-folder.js';
 import { listFolder } from './session-files.js';
@@ -27,12 +27,12 @@ export function makeRoomFor(copy: string): void {
 }
 
 /** The file to read for a session, brought up to date. It may not be there yet. */
-export function transcriptPathOf(agent: AgentAdapter, session: Located): string {
+export function transcriptPathOf(agent: SessionFormat, session: Located): string {
   return agent.transcriptOf?.(session) ?? session.path;
 }
 
 /** Empty for a session that has written nothing yet. */
-export function readLive(agent: AgentAdapter, session: Located): Iterable<Buffer> {
+export function readLive(agent: SessionFormat, session: Located): Iterable<Buffer> {
   const path = transcriptPathOf(agent, session);
   return existsSync(path) ? readBlocks(path) : [];
 }

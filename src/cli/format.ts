@@ -69,3 +69,6 @@ export function printFailure(
   out.line('  ', message);
   if (!recoveredAt) out.line('  ', hint);
 }
+
+export const RESUME_IN_PROGRAM =
+  'Carry on by starting the program that recorded it, or in an agent with `quicksave load --agent NAME`.';

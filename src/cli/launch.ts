@@ -3,6 +3,7 @@ import { confirm } from '@clack/prompts';
 import { QuicksaveError } from '../model/errors.js';
 import { count, shellCommand } from '../model/text.js';
 import type { LoadResult } from '../saves/load.js';
+import { RESUME_IN_PROGRAM } from './format.js';
 
 /** Hooks and MCP servers run as soon as the agent starts, so a person must agree to those that a file brought. */
 async function isApproved({ foreign, policyChanges }: LoadResult): Promise<boolean> {
@@ -18,8 +19,8 @@ export async function launchAgent(result: LoadResult, json: boolean): Promise<nu
   if (program === undefined)
     throw new QuicksaveError(
       'not-found',
-      'The save is loaded, but there is no conversation to start the agent on.',
-      'Start your agent as usual.',
+      `The save is loaded, but there is no ${result.session ? 'command that resumes its conversation' : 'conversation to start the agent on'}.`,
+      result.session ? RESUME_IN_PROGRAM : 'Start your agent as usual.',
     );
   const byHand = `\`${shellCommand(...result.resume)}\``;
   if (!(await isApproved(result))) {

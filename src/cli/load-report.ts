@@ -1,6 +1,16 @@
 import { count, oneLine, shellCommand, shortId } from '../model/text.js';
 import type { LoadResult } from '../saves/load.js';
-import { ago, changeLine, LACKS_HEADING, printSigner, reasons, SHORT_LIST, saveName, sessionLine } from './format.js';
+import {
+  ago,
+  changeLine,
+  LACKS_HEADING,
+  printSigner,
+  RESUME_IN_PROGRAM,
+  reasons,
+  SHORT_LIST,
+  saveName,
+  sessionLine,
+} from './format.js';
 import { styled, type Terminal } from './terminal.js';
 
 function resumeCommand({ resume, resumeIn }: LoadResult): string {
@@ -61,6 +71,9 @@ export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'loa
   if (safety !== null)
     out.line(styled('dim', `What was here is in save ${shortId(safety)}; \`quicksave undo\` brings it back.`));
   if (!session) return;
-  out.line('Carry on with:');
-  out.line('  ', styled('bold', resumeCommand(result)));
+  if (result.resume.length === 0) out.line(RESUME_IN_PROGRAM);
+  else {
+    out.line('Carry on with:');
+    out.line('  ', styled('bold', resumeCommand(result)));
+  }
 }

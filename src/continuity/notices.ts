@@ -23,7 +23,7 @@ export function loadNotice(
       ? 'No file changed.'
       : `${count(names.length, 'file')} changed: ${fitted(names, room, ', ').text}.`;
   const loaded = `Save ${shortId(saveId)} was loaded while this session was open.`;
-  const command = session && session.id !== sessionId ? shellCommand(...resume) : null;
+  const command = session && session.id !== sessionId && resume.length > 0 ? shellCommand(...resume) : null;
   const effects = fitted(effectsSince.map((effect) => `- ${effectLine(effect)}`).reverse(), 1500).text;
   const toModel = [
     headOf(

@@ -6,12 +6,17 @@ import { type Entry, entriesWhere } from './tables.js';
 const MAX_KEY_LENGTH = 500;
 
 export function requireKey(key: string, hint = 'Name the one action, as in invoice-42.'): void {
-  if (key.trim() === '' || key.length > MAX_KEY_LENGTH)
+  if (typeof key !== 'string' || key.trim() === '' || key.length > MAX_KEY_LENGTH)
     throw new QuicksaveError('bad-argument', `A key must have 1 to ${MAX_KEY_LENGTH} characters.`, hint);
 }
 
 export function intentOfKey(key: string): string {
   return sha256(['once ', key]).slice(0, 32);
+}
+
+/** A function cannot be compared with the last one under its key, as a command can. */
+export function fingerprintOfFunction(intent: string): string {
+  return sha256(['function ', intent]).slice(0, 32);
 }
 
 /** One that failed with no exit code never started, or someone has said that it did not take effect. */

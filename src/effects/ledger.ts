@@ -16,6 +16,8 @@ const MAX_COMMAND_LENGTH = 4000;
 const MAX_RESULT_LENGTH = 1000;
 const LIST_HINT = 'Run `quicksave effects` to list them.';
 
+export const resolvedAs = (state: EffectState): string => `The user resolved it as ${state}.`;
+
 /** What was done to the outside world. Each write is durable on return, and none is ever taken back. */
 export class Ledger {
   constructor(
@@ -150,7 +152,7 @@ export class Ledger {
       const hint = 'To let it be repeated, run `quicksave effects allow` with its id.';
       throw new QuicksaveError('bad-argument', `Effect ${wanted} is not in doubt: it is ${entry.state}.`, hint);
     }
-    return toEffect(this.end(entry, { state, result: `The user resolved it as ${state}.`, exitCode: null }));
+    return toEffect(this.end(entry, { state, result: resolvedAs(state), exitCode: null }));
   }
 
   /** Asked before a write, so that the usual case takes no lock. */

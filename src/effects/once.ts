@@ -1,9 +1,10 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Effect } from '../model/effect.js';
-import { messageOf, QuicksaveError } from '../model/errors.js';
+import { InDoubtError, messageOf, QuicksaveError } from '../model/errors.js';
 import { headOf, shellCommand, shortId } from '../model/text.js';
 import { sha256 } from '../store/blocks.js';
+import { holding, isHolding, stopIfAborted } from '../store/call.js';
 import { lock } from '../store/lock.js';
 import { openEmptyStore } from '../store/open-store.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
@@ -33,8 +34,19 @@ export interface OncePlace {
   shared: SharedKey | null;
   /** Hears why the authority could not be told the outcome. */
   onUntold(error: unknown): void;
-  /** Runs the command and gives its exit code. An error with the code `not-found` says that it never started. */
-  execute(onOutput: OnOutput, variables: Record<string, string>): Promise<number>;
+}
+
+export interface Action extends Pick<Effect, 'command' | 'fingerprint'> {
+  /** Gives an exit code. Null says that it had no effect, and an error with the code `not-found` that it never started. */
+  execute(onOutput: OnOutput, fence: number | null): Promise<number | null>;
+}
+
+export type RunCommand = (onOutput: OnOutput, variables: Record<string, string>) => Promise<number>;
+
+export function commandAction(argv: readonly string[], runCommand: RunCommand): Action {
+  const execute: Action['execute'] = (onOutput, fence) =>
+    runCommand(onOutput, fence === null ? {} : { QUICKSAVE_FENCE: String(fence) });
+  return { command: shellCommand(...argv), fingerprint: sha256([JSON.stringify(argv)]).slice(0, 32), execute };
 }
 
 const RESULT_BYTES = 4000;
@@ -48,9 +60,9 @@ export function requireOnceArguments(key: string, argv: readonly string[]): void
 async function replay(entry: Entry, { objects }: StoreDraft, { onOutput }: OnceOptions): Promise<OnceResult> {
   if (entry.state === 'in-doubt') {
     const id = shortId(entry.id);
-    throw new QuicksaveError(
-      'in-doubt',
-      `The command for "${entry.key}" was started at ${entry.startedAt} and cut short, so it may or may not have taken effect. It was not run again.`,
+    throw new InDoubtError(
+      toEffect(entry),
+      `The action for "${entry.key}" was started at ${entry.startedAt} and cut short, so it may or may not have taken effect. It was not run again.`,
       `Find out, then run \`quicksave effects resolve ${id} done\`, or \`quicksave effects resolve ${id} failed\` to let it run again.`,
     );
   }
@@ -63,46 +75,49 @@ async function replay(entry: Entry, { objects }: StoreDraft, { onOutput }: OnceO
 
 async function run(
   entry: Entry,
-  { ledger, draft, execute, shared }: OncePlace,
+  { execute }: Action,
+  { ledger, draft, shared }: OncePlace,
   { onOutput }: OnceOptions,
 ): Promise<OnceResult> {
   const builders = { stdout: draft.objects.create(), stderr: draft.objects.create() };
   let ending: Buffer = Buffer.alloc(0);
-  const record: OnOutput = (stream, bytes) => {
+  const exitCode = await execute((stream, bytes) => {
     builders[stream].write(bytes);
     ending = Buffer.concat([ending, bytes]).subarray(-RESULT_BYTES);
     return onOutput?.(stream, bytes);
-  };
-  const exitCode = await execute(record, shared ? { QUICKSAVE_FENCE: String(shared.fence) } : {}).catch(
-    (error: unknown) => {
-      if (error instanceof QuicksaveError && error.code === 'not-found')
-        ledger.end(entry, { state: 'failed', result: messageOf(error), ran: false });
-      throw error;
-    },
-  );
+  }, shared?.fence ?? null).catch((error: unknown) => {
+    if (error instanceof QuicksaveError && error.code === 'not-found')
+      ledger.end(entry, { state: 'failed', result: messageOf(error), ran: false });
+    throw error;
+  });
 
   const [stdout, stderr] = [builders.stdout.finish().object, builders.stderr.finish().object];
-  const state = wasStopped(exitCode) ? 'in-doubt' : exitCode === 0 ? 'done' : 'failed';
+  const state = exitCode !== null && wasStopped(exitCode) ? 'in-doubt' : exitCode === 0 ? 'done' : 'failed';
   let settled = entry;
   draft.commit(ledger.store, [stdout, stderr], () => {
     settled = ledger.end(entry, { state, result: ending.toString(), exitCode, stdout, stderr });
   });
-  return { ...toEffect(settled), exitCode, replayed: false };
+  return { ...toEffect(settled), exitCode: exitCode ?? 1, replayed: false };
 }
 
-/** Runs a command unless the key has been used. A second process waits for the first, whose lock goes if it dies. */
+/** Runs an action unless the key has been used. A second process waits for the first, whose lock goes if it dies. */
 export async function runOnce(
   key: string,
-  argv: readonly string[],
+  action: Action,
   place: OncePlace,
   options: OnceOptions,
 ): Promise<OnceResult> {
   const { ledger, draft, lockFolder, shared } = place;
   mkdirSync(lockFolder, { recursive: true, mode: 0o700 });
   const intent = intentOfKey(key);
-  const unlock = await lock(join(lockFolder, intent), Number.POSITIVE_INFINITY);
+  const lockPath = join(lockFolder, intent);
+  if (isHolding(lockPath)) {
+    const message = `The function for "${key}" calls \`once\` with that same key, and so would wait for itself.`;
+    throw new QuicksaveError('key-conflict', message, 'Give the inner call a key of its own.');
+  }
+  const unlock = await lock(lockPath, Number.POSITIVE_INFINITY);
   try {
-    const [command, fingerprint] = [shellCommand(...argv), sha256([JSON.stringify(argv)]).slice(0, 32)];
+    const { command, fingerprint } = action;
     const prepare = (): Entry => ledger.prepare({ command, kind: 'once', target: key, fingerprint, intent, key });
     let entry: Entry;
     do {
@@ -114,13 +129,16 @@ export async function runOnce(
         const message = `The key "${key}" has been used for another command: ${headOf(used[0].command, 200)}`;
         throw new QuicksaveError('key-conflict', message, 'Nothing was run. Give this command a key of its own.');
       }
+      stopIfAborted();
       entry = prepare();
     } while (shared && !(await shared.take(entry, { willRun: true })));
     const begun = ledger.add(entry);
     // The output leans on nothing in the store, since `gc` may take that while the command runs, and it cannot run again.
     const blank = openEmptyStore([]);
     const work = () =>
-      withDraft(blank, (own) => run(begun, { ...place, draft: own }, options)).finally(() => blank.close());
+      holding(lockPath, () => withDraft(blank, (own) => run(begun, action, { ...place, draft: own }, options))).finally(
+        () => blank.close(),
+      );
     return await (shared?.during(work).finally(() => shared.settle().catch(place.onUntold)) ?? work());
   } finally {
     unlock();

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BEATS_A_LEASE, type SharedValue, type Version } from '../model/authority.js';
 import { MIB } from '../model/limits.js';
 import type { SecretFilter } from '../model/secrets.js';
+import { stopIfAborted } from '../store/call.js';
 import { withDraft } from '../store/store-draft.js';
 import { isUse } from './keys.js';
 import type { Ledger } from './ledger.js';
@@ -66,6 +67,7 @@ export class SharedKey {
   /** Settles once the command is running nowhere. The caller holds the key's lock, so it is not running here. */
   async settleWhenStill(): Promise<void> {
     for (let [number, since, waitMs] = [0, 0, 50]; ; waitMs = Math.min(waitMs * 1.5, 2000)) {
+      stopIfAborted();
       await this.settle();
       const entry = this.entries().find(({ id }) => id === this.top?.value.effect.id);
       const leaseMs = this.top?.value.leaseMs;

@@ -1,11 +1,16 @@
+import { redact as redactRecords } from '../agents/rewrite.js';
 import type { LoadReport, TravelContext } from '../model/bucket.js';
 import type { LastingLoadContext, SaveContext } from '../model/lasting.js';
 import type { SecretFilter } from '../model/secrets.js';
 import type { ObjectRef, Objects } from '../model/storage.js';
 import { editText } from '../store/edit-text.js';
+import { fingerprintOfFunction } from './keys.js';
 import type { EffectsManifest } from './manifest.js';
 import { effectsSince } from './since.js';
 import { type Entry, entriesWhere, HOLDERS, toEffect, upsert } from './tables.js';
+
+const redactJson = (bytes: Iterable<Buffer>, secrets: SecretFilter): Iterable<Buffer> =>
+  redactRecords({ toolData: ['result'], isOpaque: () => false }, 'result.json', bytes, secrets);
 
 export function effectForTravel(
   entry: Entry,
@@ -16,18 +21,27 @@ export function effectForTravel(
     const redact = (text: string, before: string): string => secrets.redact(text, secrets.find(before + text));
     return objects.put(editText(objects.read(object), redact), { transient: true });
   };
+  // As JSON, so that it stays valid, and its escapes hide nothing.
+  const redactedResult = (object: string): ObjectRef =>
+    objects.put(redactJson(objects.read(object), secrets), { transient: true });
   const { command, target, result, key, intent, ran, stdout, stderr } = entry;
+  const isFunction = entry.fingerprint === fingerprintOfFunction(intent);
   const found = secrets.find([command, target, result, key].join('\n'));
   const redact = (text: string): string => secrets.redact(text, found);
   return {
     ...toEffect(entry),
     command: redact(command),
     target: redact(target),
-    result: result && redact(result),
+    result:
+      result &&
+      (isFunction ? Buffer.concat([...redactJson([Buffer.from(result)], secrets)]).toString() : redact(result)),
     key: key && redact(key),
     intent,
     ran,
-    ...(stdout && stderr && { output: { stdout: redactedOutput(stdout), stderr: redactedOutput(stderr) } }),
+    ...(stdout &&
+      stderr && {
+        output: { stdout: (isFunction ? redactedResult : redactedOutput)(stdout), stderr: redactedOutput(stderr) },
+      }),
   };
 }
 

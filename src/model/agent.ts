@@ -86,28 +86,15 @@ export interface AgentTransfer {
   placeNew(session: NewSession): Placement;
 }
 
-/** All that Quicksave knows of one agent's formats. */
-export interface AgentAdapter {
+/** How one kind of session is found, read and restored. */
+export interface SessionFormat {
   name: string;
   title: string;
-  /** Project paths with this agent's credentials and permission grants. */
-  localPaths: RegExp;
-  /** Project paths that instruct or configure this agent. */
-  policyPaths: RegExp;
-  /** The settings files that `init` writes in, and that people also edit and commit. */
-  sharedSettings?: readonly string[];
   /** The instruction files at the top of a project, of which it reads the first that is there. */
   instructionFiles: readonly string[];
-  /** The files at the top of a project that it reads as instructions or settings. */
-  policyFiles: readonly string[];
-  wiring(): Promise<Wiring>;
-  setup(): Promise<AgentSetup>;
   transfer(): Promise<AgentTransfer>;
-  headless(): Promise<Headless>;
   /** The agent's own folder on this machine. */
   folder(): string;
-  /** Where it keeps notes of its own on a repository, if it does. */
-  memoryFolder?(mainCheckout: string): string;
   /** The project's sessions, the most recently active first. */
   sessions(root: string): Iterable<NativeSession>;
   /** The session that started this process, if one did and it works on this project. */
@@ -126,5 +113,23 @@ export interface AgentAdapter {
   tasksIn(files: SavedSession['files']): Task[] | null;
   /** How many of the bytes written since a save complete it up to its pin. Null while they are not all there. */
   reach(pin: Pin, laterBytes: Iterable<Buffer>): number | null;
+  /** Empty where no command resumes it. */
   resumeCommand(id: string): string[];
+}
+
+/** All that Quicksave knows of one agent. */
+export interface AgentAdapter extends SessionFormat {
+  /** Project paths with this agent's credentials and permission grants. */
+  localPaths: RegExp;
+  /** Project paths that instruct or configure this agent. */
+  policyPaths: RegExp;
+  /** The settings files that `init` writes in, and that people also edit and commit. */
+  sharedSettings?: readonly string[];
+  /** The files at the top of a project that it reads as instructions or settings. */
+  policyFiles: readonly string[];
+  wiring(): Promise<Wiring>;
+  setup(): Promise<AgentSetup>;
+  headless(): Promise<Headless>;
+  /** Where it keeps notes of its own on a repository, if it does. */
+  memoryFolder?(mainCheckout: string): string;
 }

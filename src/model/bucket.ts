@@ -204,6 +204,8 @@ export interface Bucket<Manifest = unknown, Journal = unknown> {
   layers: readonly Layer[];
   /** The half of a load that `--only` counts it in. */
   part: 'files' | 'conversation';
+  /** What a save without this bucket is taken to hold. Without it, a load of such a save leaves the bucket alone. */
+  empty?: Manifest;
   capture(context: CaptureContext<Manifest>): Promise<Captured<Manifest> | null>;
   /** The manifest with its shortfall made good; `wait` if that cannot be done yet, and null if it never can. */
   complete?(

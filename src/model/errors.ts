@@ -1,3 +1,5 @@
+import type { Effect } from './effect.js';
+
 /** How a failure is classed. The command line turns each kind into its own exit code. */
 export type ErrorKind = 'failed' | 'usage' | 'refused' | 'damaged';
 
@@ -15,6 +17,9 @@ const KIND_OF_CODE = {
   'remote-failed': 'failed',
   'no-key': 'failed',
   'wrong-key': 'failed',
+  aborted: 'failed',
+  'failed-before': 'failed',
+  'no-result': 'failed',
   'no-authority': 'refused',
   busy: 'refused',
   sandboxed: 'refused',
@@ -57,6 +62,17 @@ export class QuicksaveError extends Error {
   ) {
     super(message);
     this.kind = KIND_OF_CODE[code];
+  }
+}
+
+/** A key of `once` whose action was cut short. `effects.resolve` takes the effect's id. */
+export class InDoubtError extends QuicksaveError {
+  constructor(
+    readonly effect: Effect,
+    message: string,
+    hint: string,
+  ) {
+    super('in-doubt', message, hint);
   }
 }
 

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { AGENTS } from '../agents/registry.js';
 import { writeBrief } from '../continuity/brief.js';
 import type { Occasion, Situation } from '../continuity/situation.js';
 import { abandonedBy, effectsSince } from '../effects/since.js';
@@ -23,13 +22,14 @@ import { allLacks } from './plan/lacks.js';
 import type { ProjectSite } from './project-site.js';
 import { activeRunHere, activeRunInSave } from './runs/active.js';
 import { runsInSave } from './runs/saved.js';
+import { SESSION_FORMATS } from './sessions/formats.js';
 
 /** An effect in doubt from some other session is mentioned for this long. */
 const DOUBT_MENTIONED_MS = 7 * 24 * 3_600_000;
 
 export function conversationIn(site: ProjectSite, draft: StoreDraft, envelope: Envelope): Conversation | null {
   const manifest = manifestIn(envelope, site.sessions, draft.objects) as SessionManifest | null;
-  const agent = manifest && agentNamed(AGENTS, manifest.agent);
+  const agent = manifest && agentNamed(SESSION_FORMATS, manifest.agent);
   return manifest && agent ? conversationOf(agent, manifest, draft) : null;
 }
 

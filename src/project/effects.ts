@@ -1,12 +1,15 @@
 import { join } from 'node:path';
 import type { Claim } from '../effects/claims.js';
 import { intentOfKey, requireKey } from '../effects/keys.js';
-import type { OnceOptions, OncePlace, OnceResult } from '../effects/once.js';
+import type { Action, OnceOptions, OnceResult, RunCommand } from '../effects/once.js';
+import type { OnceFunction, OnceFunctionOptions } from '../effects/once-function.js';
 import type { SharedKey } from '../effects/shared-key.js';
 import { entriesWhere } from '../effects/tables.js';
 import type { Effect } from '../model/effect.js';
 import { QuicksaveError } from '../model/errors.js';
+import type { AsJson } from '../model/json.js';
 import { refusalInRun } from '../model/run.js';
+import { withDraft } from '../store/store-draft.js';
 import { authorityIn } from '../sync/tables.js';
 import { storeFolder } from './location.js';
 import type { ProjectSite } from './project-site.js';
@@ -45,28 +48,49 @@ function noteUntold(site: ProjectSite, error: unknown): void {
   );
 }
 
+/** The action runs outside the project's queue of calls, so that it can make calls of its own. */
+async function actOnce(site: ProjectSite, key: string, action: Action, options: OnceOptions): Promise<OnceResult> {
+  const { runOnce } = await import('../effects/once.js');
+  const refusal = refusalInRun(['once']);
+  if (refusal) throw new QuicksaveError('not-allowed', refusal, "Only the contract's `allowed_effects` can allow it.");
+  await site.run('record', async () => undefined);
+  return withKey(site, { intent: intentOfKey(key), willAct: true }, (shared) => {
+    const lockFolder = join(storeFolder(site.root), 'live', 'once');
+    const onUntold = (error: unknown): void => noteUntold(site, error);
+    return withDraft(site.store(), (draft) =>
+      runOnce(key, action, { ledger: site.ledger(), draft, lockFolder, shared, onUntold }, options),
+    );
+  });
+}
+
 /** `elsewhere` runs the command, where this process is not to. */
 export async function runOnceOn(
   site: ProjectSite,
   key: string,
   argv: readonly string[],
   options: OnceOptions,
-  elsewhere?: OncePlace['execute'],
+  elsewhere?: RunCommand,
 ): Promise<OnceResult> {
-  const { requireOnceArguments, runOnce } = await import('../effects/once.js');
+  const { commandAction, requireOnceArguments } = await import('../effects/once.js');
   const { runCommand } = await import('../effects/run-command.js');
   requireOnceArguments(key, argv);
-  const refusal = refusalInRun(['once']);
-  if (refusal) throw new QuicksaveError('not-allowed', refusal, "Only the contract's `allowed_effects` can allow it.");
-  return site.run('record', (draft) =>
-    withKey(site, { intent: intentOfKey(key), willAct: true }, (shared) => {
-      const execute: OncePlace['execute'] =
-        elsewhere ?? ((onOutput, variables) => runCommand(argv, site.currentFolder, onOutput, variables));
-      const lockFolder = join(storeFolder(site.root), 'live', 'once');
-      const onUntold = (error: unknown): void => noteUntold(site, error);
-      return runOnce(key, argv, { ledger: site.ledger(), draft, lockFolder, execute, shared, onUntold }, options);
-    }),
-  );
+  const here: RunCommand = (onOutput, variables) => runCommand(argv, site.currentFolder, onOutput, variables);
+  return actOnce(site, key, commandAction(argv, elsewhere ?? here), options);
+}
+
+export async function callOnceOn<Result>(
+  site: ProjectSite,
+  key: string,
+  act: OnceFunction<Result>,
+  options: OnceFunctionOptions,
+): Promise<AsJson<Result>> {
+  requireKey(key);
+  if (typeof act !== 'function') {
+    const hint = "Pass the function, and not a call of it: once('invoice-42', () => send()).";
+    throw new QuicksaveError('bad-argument', '`once` needs a function.', hint);
+  }
+  const { onceFunction } = await import('../effects/once-function.js');
+  return onceFunction(key, act, options, (action, listening) => actOnce(site, key, action, listening));
 }
 
 export function effectsOf(site: ProjectSite): Effects {

@@ -3,6 +3,7 @@ import type { ObjectId } from '../model/storage.js';
 import { admit, type Incoming } from '../saves/arrival.js';
 import { type LoadRequest, type LoadResult, loadSave } from '../saves/load.js';
 import { PulledRefs } from '../saves/pulled.js';
+import { pastReturn } from '../store/call.js';
 import { objectsOfSave } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
@@ -89,7 +90,7 @@ async function loadHere(site: ProjectSite, draft: StoreDraft, incoming: Incoming
   tellOpenSessions(site, open, result);
   if (given.session.agent !== undefined && !result.session)
     warnings.push('The save holds no conversation to carry on. Start your agent as usual.');
-  if (!given.dryRun) warnings.push(...(await keepWired(site, wired, result)));
+  if (!given.dryRun) warnings.push(...(await pastReturn(() => keepWired(site, wired, result))));
   warnings.push(...setUpWarnings(result));
   return { ...result, warnings: [...result.warnings, ...warnings] };
 }

@@ -1,7 +1,6 @@
 // `load --agent`, `--convert` and `--fresh`: a new session takes the place of the save's own.
 
-import { AGENTS } from '../agents/registry.js';
-import type { AgentAdapter } from '../model/agent.js';
+import type { SessionFormat } from '../model/agent.js';
 import type { LoadChoices } from '../model/bucket.js';
 import { QuicksaveError } from '../model/errors.js';
 import { DEFAULT_BUDGET_TOKENS, MAX_BUDGET_TOKENS } from '../model/limits.js';
@@ -15,6 +14,7 @@ import { bytesOf, type Foreseen } from './plan/lacks.js';
 import type { ProjectSite } from './project-site.js';
 import { activeRunHere } from './runs/active.js';
 import { runsInSave } from './runs/saved.js';
+import { CUSTOM_SESSIONS, SESSION_FORMATS } from './sessions/formats.js';
 import { namedAgent } from './setup/chosen-agents.js';
 import { unreadInstructions } from './unread-instructions.js';
 
@@ -29,13 +29,16 @@ export interface SessionOptions {
   fresh?: boolean;
 }
 
+const formatNamed = (name: string): SessionFormat =>
+  name.trim().toLowerCase() === CUSTOM_SESSIONS.name ? CUSTOM_SESSIONS : namedAgent(name);
+
 export function requireSessionOptions(
   { agent, convert, budgetTokens, fresh }: SessionOptions,
   isFilesOnly: boolean,
 ): void {
   const clash = (message: string): QuicksaveError =>
     new QuicksaveError('bad-argument', message, 'Leave out one or the other.');
-  if (agent !== undefined) namedAgent(agent);
+  if (agent !== undefined) formatNamed(agent);
   const flag = fresh ? '--fresh' : convert ? '--convert' : agent === undefined ? null : '--agent';
   if (flag && isFilesOnly) throw clash(`${flag} starts a session, which --only files and --path do not.`);
   if (fresh && (convert || budgetTokens !== undefined))
@@ -57,7 +60,7 @@ export function requireSessionOptions(
 function targetOf(
   { metadata: { id, summary } }: Envelope,
   { agent, convert, fresh }: SessionOptions,
-): AgentAdapter | null {
+): SessionFormat | null {
   const isAnew = fresh || convert;
   if (!summary.session && isAnew) {
     const message = `Save ${shortId(id)} holds no conversation to start a session from.`;
@@ -65,7 +68,7 @@ function targetOf(
     throw new QuicksaveError('not-found', message, hint);
   }
   if (!summary.session || (agent === undefined && !isAnew)) return null;
-  const target = namedAgent(agent ?? summary.session.agent);
+  const target = formatNamed(agent ?? summary.session.agent);
   return isAnew || target.name !== summary.session.agent ? target : null;
 }
 
@@ -80,7 +83,7 @@ export async function newSessionFor(
   const target = targetOf(save, options);
   if (!target) return undefined;
   const { effectsSince, missing, foreseen } = await rehearse({ agent: target.name, brief: '', budgetTokens: null });
-  const earlier = agentNamed(AGENTS, save.metadata.summary.session?.agent ?? '');
+  const earlier = agentNamed(SESSION_FORMATS, save.metadata.summary.session?.agent ?? '');
   const { text } = briefFor(site, draft, {
     occasion: options.fresh ? 'fresh' : 'handover',
     save,

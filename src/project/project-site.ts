@@ -1,6 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { AGENTS } from '../agents/registry.js';
+import { appRecordsBucket } from '../app-state/lasting/bucket.js';
+import { appStateBucket } from '../app-state/rewinding/bucket.js';
 import { effectsBucket } from '../effects/bucket.js';
 import { Ledger } from '../effects/ledger.js';
 import type { AskPassphrase } from '../keys/passphrase.js';
@@ -26,6 +28,7 @@ import { TIMELINE_SCHEMA, Timeline } from '../saves/timeline.js';
 import { sessionsBucket } from '../sessions/bucket.js';
 import { notesBucket } from '../sessions/notes/bucket.js';
 import { Presence } from '../sessions/presence.js';
+import { reporting, stopIfAborted, waitUnlessAborted } from '../store/call.js';
 import type { Database } from '../store/database.js';
 import { hasStore } from '../store/folder.js';
 import { lock, type Unlock } from '../store/lock.js';
@@ -46,6 +49,7 @@ import { hasProjectMemory, hasUserMemory } from './memory/places.js';
 import type { ProjectShelves } from './memory/shelves.js';
 import { pathRules } from './path-rules.js';
 import { planOf } from './plan/plan-of.js';
+import { SESSION_FORMATS } from './sessions/formats.js';
 
 export interface OpenOptions {
   onProgress?: OnProgress;
@@ -75,12 +79,13 @@ export class ProjectSite implements Site {
   readonly worktree: string;
   readonly rules: PathRules;
   readonly workspace: Bucket;
-  readonly sessions: Bucket = sessionsBucket(AGENTS);
+  readonly sessions: Bucket = sessionsBucket(SESSION_FORMATS);
   readonly buckets: readonly Bucket[];
   readonly lasting: readonly LastingBucket[] = [
     effectsBucket,
     notesBucket,
     queueBucket,
+    appRecordsBucket,
     runRecordsBucket,
     planBucket(AGENTS),
     memoryBucket(() => this.shelves()),
@@ -94,6 +99,8 @@ export class ProjectSite implements Site {
   private readonly isHook: boolean;
   private readonly patienceMs: number;
   private opened: { folder: string; store: Database } | null = null;
+  /** Connections from before the store moved. An action of `once` that is under way may still have to record its end on one. */
+  private readonly moved: Database[] = [];
   private standIn: Database | null = null;
   private memory: ProjectShelves | null = null;
   private unlock: Unlock | null = null;
@@ -109,13 +116,13 @@ export class ProjectSite implements Site {
     this.patienceMs = patienceMs;
     ({ root: this.root, currentFolder: this.currentFolder } = locate(folder, isRoot));
     this.worktree = worktreeName(this.root);
-    this.onProgress = options.onProgress ?? (() => undefined);
+    this.onProgress = reporting(options.onProgress);
     this.onNotice = options.onNotice ?? (() => undefined);
     const limits = { ...DEFAULT_CAPTURE_LIMITS, ...options.limits };
     this.rules = pathRules(this.root, AGENTS);
     this.workspace = workspaceBucket({ rules: this.rules, limits, runList: () => runList(this.root) });
-    // A load plans them in this order, and the workspace's git runs while the later ones capture.
-    this.buckets = [this.workspace, this.sessions];
+    // A load plans them in this order and applies them in reverse. The workspace's git runs while the later ones capture.
+    this.buckets = [appStateBucket(() => this.store()), this.workspace, this.sessions];
   }
 
   store(): Database {
@@ -182,6 +189,7 @@ export class ProjectSite implements Site {
     requireProjectFolder(this.root);
     this.connect(true);
     await this.takeLock();
+    stopIfAborted();
     return this.store();
   }
 
@@ -229,8 +237,8 @@ export class ProjectSite implements Site {
         this.unlock = null;
       }
     };
-    const result = this.lastCall.then(call);
-    this.lastCall = result.catch(() => undefined);
+    const result = waitUnlessAborted(this.lastCall).then(call);
+    this.lastCall = Promise.allSettled([this.lastCall, result]).then(() => undefined);
     return result;
   }
 
@@ -243,6 +251,7 @@ export class ProjectSite implements Site {
 
   close(): void {
     this.opened?.store.close();
+    for (const store of this.moved.splice(0)) store.close();
     this.standIn?.close();
     this.memory?.close();
     this.opened = null;
@@ -256,7 +265,7 @@ export class ProjectSite implements Site {
   private connect(create: boolean): void {
     // Another process may have moved the store into a new repository since it was opened.
     if (this.opened && (this.unlock || hasStore(this.opened.folder))) return;
-    this.opened?.store.close();
+    if (this.opened) this.moved.push(this.opened.store);
     const folder = storeFolder(this.root);
     this.opened =
       create || hasStore(folder) ? { folder, store: openStore(folder, this.schemas(), this.patienceMs) } : null;

@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { AGENTS } from '../agents/registry.js';
 import { SessionCatalog } from '../sessions/catalog.js';
 import { withIndex } from '../sessions/search/index-file.js';
 import { queryIndex, type SearchHit } from '../sessions/search/query.js';
@@ -11,6 +10,7 @@ import { worktreeFolders } from '../workspace/git/folders.js';
 import { requireSearch } from './arguments.js';
 import { storeFolder } from './location.js';
 import type { ProjectSite } from './project-site.js';
+import { SESSION_FORMATS } from './sessions/formats.js';
 
 /** Null while there is no store to keep it beside. */
 export function searchIndexPath({ root }: ProjectSite): string | null {
@@ -19,7 +19,7 @@ export function searchIndexPath({ root }: ProjectSite): string | null {
 
 /** The sessions of every worktree, so that the one index is the same from each. */
 export function searchSources({ root }: ProjectSite, draft: StoreDraft): Source[] {
-  return new SessionCatalog(AGENTS, [...new Set([root, ...worktreeFolders(root)])], draft).sources();
+  return new SessionCatalog(SESSION_FORMATS, [...new Set([root, ...worktreeFolders(root)])], draft).sources();
 }
 
 export async function search(site: ProjectSite, text: string, limit = 10): Promise<SearchHit[]> {

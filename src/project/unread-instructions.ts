@@ -1,5 +1,5 @@
 import { AGENTS } from '../agents/registry.js';
-import type { AgentAdapter } from '../model/agent.js';
+import type { SessionFormat } from '../model/agent.js';
 
 /**
  * The project's instruction file, if `agent` would not read it: the one that the `earlier` agent read or,
@@ -7,10 +7,10 @@ import type { AgentAdapter } from '../model/agent.js';
  */
 export function unreadInstructions(
   read: (path: string) => Buffer | null,
-  agent: AgentAdapter,
-  earlier?: AgentAdapter,
+  agent: SessionFormat,
+  earlier?: SessionFormat,
 ): string | null {
-  const fileOf = ({ instructionFiles }: AgentAdapter) =>
+  const fileOf = ({ instructionFiles }: SessionFormat) =>
     instructionFiles
       .map((path) => ({ path, text: read(path)?.toString().trim() ?? '' }))
       .find(({ text }) => text !== '');

@@ -2,6 +2,7 @@ import type { LoadReport } from '../model/bucket.js';
 import { messageOf, QuicksaveError, UPGRADE_HINT } from '../model/errors.js';
 import type { Save } from '../model/save.js';
 import { shellCommand, shortId } from '../model/text.js';
+import { pastReturn } from '../store/call.js';
 import { readManifest } from '../store/manifests.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import { capturePresent, commitSave, sealPresent } from './capture.js';
@@ -66,13 +67,13 @@ export async function finishKilledLoad(site: Site): Promise<void> {
   try {
     await withDraft(site.store(), async (draft) => {
       const pending = readManifest(draft.objects, row.journal) as PendingLoad;
-      const { reports } = await applyLoad(site, draft, pending, true);
+      const { reports } = await pastReturn(() => applyLoad(site, draft, pending, true));
       site.onNotice(
         `A load of ${shortId(pending.saveId)} was interrupted, and has now been finished. \`quicksave undo\` takes it back.`,
       );
       for (const { warnings = [], resume } of reports) {
         for (const warning of warnings) site.onNotice(warning);
-        if (resume) site.onNotice(`Its conversation continues with: ${shellCommand(...resume)}`);
+        if (resume?.length) site.onNotice(`Its conversation continues with: ${shellCommand(...resume)}`);
       }
     });
   } catch (error) {

@@ -4,6 +4,7 @@ import type { Bucket, LoadChoices, LoadReport } from '../model/bucket.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { Envelope, Save, Signer } from '../model/save.js';
 import { shortId } from '../model/text.js';
+import { pastReturn, stopIfAborted } from '../store/call.js';
 import { objectsOfSave } from '../store/envelope.js';
 import { putManifest } from '../store/manifests.js';
 import { withScratchFolder } from '../store/scratch.js';
@@ -81,6 +82,12 @@ function sessionsAfter(
   return [...new Set([null, ...(loaded === undefined ? current : [loaded]), ...openSessions])];
 }
 
+/** Whether the save says, by lacking a bucket that the present has, that there was nothing in it. */
+function emptiesOut({ metadata: { travel } }: Envelope, bucket: Bucket, present: Present): boolean {
+  const isCovered = bucket.layers.some((layer) => travel?.layers.includes(layer) ?? true);
+  return bucket.empty !== undefined && isCovered && present.captures.has(bucket);
+}
+
 function sealSafety(present: Present, plans: Plans, draft: StoreDraft, saveId: string): Envelope {
   const captures = new Map(
     Array.from(present.captures, ([bucket, captured]) => [
@@ -99,10 +106,9 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
   return withScratchFolder(async (scratchFolder) => {
     const { envelope, imported } = incoming;
     const { id } = envelope.metadata;
-    const buckets = site.buckets.filter(
-      ({ name, part }) => name in envelope.buckets && (request.only ?? part) === part,
-    );
-    if (buckets.length === 0 && request.only) {
+    const asked = site.buckets.filter(({ part }) => (request.only ?? part) === part);
+    const held = asked.filter(({ name }) => name in envelope.buckets);
+    if (held.length === 0 && request.only) {
       throw new QuicksaveError(
         'not-found',
         `Save ${shortId(id)} holds no ${request.only}.`,
@@ -112,8 +118,9 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
     const copy = incoming.carried ?? (imported ? envelope : null);
     const signer = copy && signerOf(copy, 'The save');
     if (copy) requireTrusted(signer, 'The save');
-    requireReadable(envelope, buckets, site, draft);
+    requireReadable(envelope, held, site, draft);
     const present = await capturePresent(site, draft, { overlook: request.overlook });
+    const buckets = asked.filter((bucket) => held.includes(bucket) || emptiesOut(envelope, bucket, present));
     const kinship = kinshipOf(site, incoming, present);
     const plans = await planBuckets(site, draft, incoming, buckets, present, kinship, { ...request, scratchFolder });
 
@@ -163,8 +170,11 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
       if (bucket.name in envelope.buckets)
         bucket.arrive?.(manifestIn(envelope, bucket, draft.objects), { ...bucketContext(site, draft), saveId: id });
     }
-    for (const plan of all) await plan.prepare?.();
-    const store = await site.writableStore();
+    stopIfAborted();
+    const store = await pastReturn(async () => {
+      for (const plan of all) await plan.prepare?.();
+      return site.writableStore();
+    });
     await securePresent(site, draft, present, safety?.metadata.id ?? null);
     const { policyChanges, session } = combine(planned, site.root, true);
     const keep = [
@@ -190,8 +200,8 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
       store.run('INSERT OR REPLACE INTO pending_loads VALUES (?, ?)', site.worktree, journal);
     });
 
-    const { reports, merged } = await applyLoad(site, draft, pending, false);
-    reports.push(...(await mergeLasting(site, draft, incoming, false)));
+    const { reports, merged } = await pastReturn(() => applyLoad(site, draft, pending, false));
+    reports.push(...(await pastReturn(() => mergeLasting(site, draft, incoming, false))));
     return {
       ...outcome,
       save: merged ?? outcome.save,

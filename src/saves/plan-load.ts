@@ -131,7 +131,7 @@ export async function planBuckets(
       changes: [...plans.values()].flatMap(({ report }) => report.changes ?? []),
       currentFolder: site.currentFolder,
     };
-    plans.set(bucket, await bucket.planLoad(manifestIn(envelope, bucket, draft.objects), context));
+    plans.set(bucket, await bucket.planLoad(manifestIn(envelope, bucket, draft.objects) ?? bucket.empty, context));
   }
   return plans;
 }

@@ -1,11 +1,11 @@
-import type { AgentAdapter } from '../model/agent.js';
+import type { SessionFormat } from '../model/agent.js';
 import type { SweepContext } from '../model/bucket.js';
 import type { Draft } from '../model/storage.js';
 import { agentNamed, type SessionManifest, transcriptOf } from './manifest.js';
 import { addSnapshot } from './snapshots.js';
 import { forgetSession, indexTranscript, noteSave } from './tables.js';
 
-function indexSaved(agents: readonly AgentAdapter[], manifest: SessionManifest, saveId: string, draft: Draft): void {
+function indexSaved(agents: readonly SessionFormat[], manifest: SessionManifest, saveId: string, draft: Draft): void {
   const [agent, transcript] = [agentNamed(agents, manifest.agent), transcriptOf(manifest)];
   if (!agent || !transcript) return;
   const read = (start: number, end: number): Iterable<Buffer> =>
@@ -14,7 +14,12 @@ function indexSaved(agents: readonly AgentAdapter[], manifest: SessionManifest, 
   noteSave(draft, manifest, saveId, indexTranscript(draft, agent, manifest.id, source).facts.turns);
 }
 
-export function arrive(agents: readonly AgentAdapter[], manifest: SessionManifest, saveId: string, draft: Draft): void {
+export function arrive(
+  agents: readonly SessionFormat[],
+  manifest: SessionManifest,
+  saveId: string,
+  draft: Draft,
+): void {
   for (const snapshot of manifest.snapshots ?? []) addSnapshot(draft, manifest, snapshot);
   // A redacted copy never takes the place of what is already known of a session.
   if (!draft.get('SELECT 1 FROM sessions WHERE agent = ? AND id = ?', manifest.agent, manifest.id))
@@ -23,7 +28,7 @@ export function arrive(agents: readonly AgentAdapter[], manifest: SessionManifes
 
 /** A session whose latest copy has gone steps back to the newest that stays, or is forgotten. */
 export function sweepSessions(
-  agents: readonly AgentAdapter[],
+  agents: readonly SessionFormat[],
   { draft, kept, isKept }: SweepContext<SessionManifest>,
 ): void {
   const rows = draft.all<{ agent: string; id: string; transcript: string; files: string | null }>(

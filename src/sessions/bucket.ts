@@ -1,4 +1,4 @@
-import type { AgentAdapter } from '../model/agent.js';
+import type { SessionFormat } from '../model/agent.js';
 import type { Bucket } from '../model/bucket.js';
 import { arrive, sweepSessions } from './arrive.js';
 import { captureSession } from './capture.js';
@@ -8,7 +8,7 @@ import { completeSession, type Shortfall } from './shortfall.js';
 import { SESSION_SCHEMA } from './tables.js';
 
 /** The conversation: the agent's own files as raw bytes, and the turns read from them. */
-export function sessionsBucket(agents: readonly AgentAdapter[]): Bucket<SessionManifest, SessionJournal> {
+export function sessionsBucket(agents: readonly SessionFormat[]): Bucket<SessionManifest, SessionJournal> {
   return {
     name: 'sessions',
     version: 1,

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { originOf } from '../agents/session-files.js';
 import { transcriptPathOf } from '../agents/transcript-copy.js';
-import { type AgentAdapter, TRANSCRIPT } from '../model/agent.js';
+import { type SessionFormat, TRANSCRIPT } from '../model/agent.js';
 import type { CaptureContext, Captured } from '../model/bucket.js';
 import { systemCode } from '../model/errors.js';
 import type { HookSession } from '../model/hook.js';
@@ -19,7 +19,7 @@ type Context = CaptureContext<SessionManifest>;
 /** `file` is its transcript, where that has just been brought up to date. */
 type Chosen = LiveSession & { file?: string };
 
-function hookedSession(agents: readonly AgentAdapter[], { agent: name, id, transcript }: HookSession): Chosen | null {
+function hookedSession(agents: readonly SessionFormat[], { agent: name, id, transcript }: HookSession): Chosen | null {
   const agent = agentNamed(agents, name);
   if (!agent) return null;
   const file = transcriptPathOf(agent, { id, path: transcript });
@@ -29,7 +29,7 @@ function hookedSession(agents: readonly AgentAdapter[], { agent: name, id, trans
 
 /** The last save's session stays the project's until another one is active, so that a choice by `--session` holds. */
 function chooseSession(
-  agents: readonly AgentAdapter[],
+  agents: readonly SessionFormat[],
   { root, session, hook, parents: [parent] }: Context,
 ): Chosen | null {
   if (hook) return hookedSession(agents, hook.session);
@@ -107,7 +107,7 @@ async function captureLive(
 }
 
 export async function captureSession(
-  agents: readonly AgentAdapter[],
+  agents: readonly SessionFormat[],
   context: Context,
 ): Promise<Captured<SessionManifest> | null> {
   const session = chooseSession(agents, context);

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { readTranscript } from '../agents/read-transcript.js';
 import { readLive, transcriptPathOf } from '../agents/transcript-copy.js';
-import { type AgentAdapter, type NativeSession, TRANSCRIPT } from '../model/agent.js';
+import { type NativeSession, type SessionFormat, TRANSCRIPT } from '../model/agent.js';
 import type { RequestSnapshot } from '../model/brief.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { Draft } from '../model/storage.js';
@@ -47,7 +47,7 @@ interface Row {
 }
 
 interface Entry extends Omit<SessionInfo, 'title' | 'turns'> {
-  adapter: AgentAdapter;
+  adapter: SessionFormat;
   name: string | null;
   /** The store's row, if it is as new as the agent's file. */
   current: Row | undefined;
@@ -58,7 +58,7 @@ interface Entry extends Omit<SessionInfo, 'title' | 'turns'> {
 const MAX_TITLE_LENGTH = 200;
 
 function transcriptsOf(
-  adapter: AgentAdapter,
+  adapter: SessionFormat,
   file: NativeSession | undefined,
   row: Row | undefined,
 ): ReturnType<Entry['transcripts']> {
@@ -74,7 +74,7 @@ export class SessionCatalog {
   private readonly entries: Entry[];
 
   constructor(
-    agents: readonly AgentAdapter[],
+    agents: readonly SessionFormat[],
     roots: readonly string[],
     private readonly draft: Draft,
   ) {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { unsafeSessionReason } from '../agents/placing.js';
-import type { AgentAdapter } from '../model/agent.js';
+import type { SessionFormat } from '../model/agent.js';
 import { untrusted } from '../model/errors.js';
 import type { Objects } from '../model/storage.js';
 import { objectIdShape, requireShape } from '../store/shapes.js';
@@ -57,7 +57,7 @@ const manifestShape: z.ZodType<SessionManifest> = z.object({
     .optional(),
 });
 
-export async function checkSession(value: unknown, objects: Objects, agents: readonly AgentAdapter[]): Promise<void> {
+export async function checkSession(value: unknown, objects: Objects, agents: readonly SessionFormat[]): Promise<void> {
   const manifest = requireShape(manifestShape, value, 'session');
   if (!transcriptOf(manifest)) throw untrusted('its session has no transcript');
   if (new Set(manifest.files.map(({ name }) => name)).size < manifest.files.length)

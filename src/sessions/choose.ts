@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
-import type { AgentAdapter, NativeSession } from '../model/agent.js';
+import type { NativeSession, SessionFormat } from '../model/agent.js';
+import { CUSTOM_AGENT } from '../model/custom-session.js';
 import { QuicksaveError } from '../model/errors.js';
 
 export interface LiveSession extends NativeSession {
-  agent: AgentAdapter;
+  agent: SessionFormat;
 }
 
-export function liveSessions(agents: readonly AgentAdapter[], root: string): LiveSession[] {
+export function liveSessions(agents: readonly SessionFormat[], root: string): LiveSession[] {
   return agents
     .flatMap((agent) => Array.from(agent.sessions(root), (session) => ({ ...session, agent })))
     .sort((a, b) => b.modifiedMs - a.modifiedMs);
@@ -24,8 +25,8 @@ export function matchId<Item extends { id: string }>(items: readonly Item[], wan
 }
 
 function firstFound(
-  agents: readonly AgentAdapter[],
-  find: (agent: AgentAdapter) => NativeSession | null | undefined,
+  agents: readonly SessionFormat[],
+  find: (agent: SessionFormat) => NativeSession | null | undefined,
 ): LiveSession | null {
   for (const agent of agents) {
     const session = find(agent);
@@ -34,12 +35,12 @@ function firstFound(
   return null;
 }
 
-export function sessionInFile(agents: readonly AgentAdapter[], path: string): LiveSession | null {
+export function sessionInFile(agents: readonly SessionFormat[], path: string): LiveSession | null {
   return firstFound(agents, (agent) => agent.openFile(path));
 }
 
 /** The session that `--session` names: an id, the start of one, or the absolute path of a transcript. */
-export function namedSession(agents: readonly AgentAdapter[], root: string, wanted: string): LiveSession {
+export function namedSession(agents: readonly SessionFormat[], root: string, wanted: string): LiveSession {
   const isFile = /[\\/]/.test(wanted);
   const session = isFile
     ? sessionInFile(agents, wanted)
@@ -49,14 +50,14 @@ export function namedSession(agents: readonly AgentAdapter[], root: string, want
   if (!isFile || !existsSync(wanted)) throw new QuicksaveError('not-found', `There is no session "${wanted}".`, hint);
   throw new QuicksaveError(
     'bad-argument',
-    `${wanted} is not a transcript of ${agents.map(({ title }) => title).join(' or ')}.`,
+    `${wanted} is not a transcript of ${agents.flatMap(({ name, title }) => (name === CUSTOM_AGENT ? [] : title)).join(' or ')}.`,
     hint,
   );
 }
 
 /** The project's session that called us, or else its most recently active one. */
 export function currentSession(
-  agents: readonly AgentAdapter[],
+  agents: readonly SessionFormat[],
   root: string,
 ): (LiveSession & { isCaller: boolean }) | null {
   const caller = firstFound(agents, (agent) => agent.callingSession(root));

@@ -1,7 +1,7 @@
 import { readTranscript } from '../agents/read-transcript.js';
 import { originOf } from '../agents/session-files.js';
 import { readLive } from '../agents/transcript-copy.js';
-import type { AgentAdapter } from '../model/agent.js';
+import type { SessionFormat } from '../model/agent.js';
 import type { HookSession } from '../model/hook.js';
 import type { Draft, Tables } from '../model/storage.js';
 import type { Briefing, CompactionBoundary, Task, TranscriptFacts, Turn } from '../model/turn.js';
@@ -24,7 +24,7 @@ export interface Conversation extends History {
   subfolder: string;
 }
 
-export function readHistory(agent: AgentAdapter, blocks: Iterable<Buffer>): History & { facts: TranscriptFacts } {
+export function readHistory(agent: SessionFormat, blocks: Iterable<Buffer>): History & { facts: TranscriptFacts } {
   const history: History = { turns: [], boundaries: [], briefings: [] };
   const facts = readTranscript(agent, blocks, {
     turn: (turn) => history.turns.splice(turn.number - 1, 1, turn),
@@ -73,7 +73,7 @@ function toConversation({ agent, id, facts, origin }: Omit<SessionManifest, 'fil
 }
 
 /** A save's conversation. It comes from the tables if they stand at the same step, as they do for the latest save. */
-export function conversationOf(agent: AgentAdapter, manifest: SessionManifest, draft: Draft): Conversation {
+export function conversationOf(agent: SessionFormat, manifest: SessionManifest, draft: Draft): Conversation {
   const { id, facts } = manifest;
   const isInTables = draft.get(
     'SELECT 1 FROM sessions WHERE agent = ? AND id = ? AND last_step = ? AND transcript = ?',
@@ -87,7 +87,7 @@ export function conversationOf(agent: AgentAdapter, manifest: SessionManifest, d
 }
 
 /** Straight from the agent's transcript, with no store. */
-export function liveConversation(agent: AgentAdapter, { id, transcript }: HookSession, root: string): Conversation {
+export function liveConversation(agent: SessionFormat, { id, transcript }: HookSession, root: string): Conversation {
   const { facts, ...history } = readHistory(agent, readLive(agent, { id, path: transcript }));
   return toConversation({ agent: agent.name, id, facts, origin: originOf(agent, root, facts) }, history);
 }

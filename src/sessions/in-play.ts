@@ -1,6 +1,6 @@
 // What a session is in the middle of, as far as its last save shows.
 import { readLive } from '../agents/transcript-copy.js';
-import type { AgentAdapter } from '../model/agent.js';
+import type { SessionFormat } from '../model/agent.js';
 import type { HookSession } from '../model/hook.js';
 import type { Tables } from '../model/storage.js';
 import type { ToolCall, Turn } from '../model/turn.js';
@@ -37,7 +37,7 @@ interface Context {
   briefings: string[];
 }
 
-function briefingsInContext(tables: Tables, agent: AgentAdapter, { id, transcript }: HookSession): { text: string }[] {
+function briefingsInContext(tables: Tables, agent: SessionFormat, { id, transcript }: HookSession): { text: string }[] {
   // A fork is in no table until it has done something new.
   if (!tables.get('SELECT 1 FROM sessions WHERE agent = ? AND id = ?', agent.name, id)) {
     const { briefings, boundaries } = readHistory(agent, readLive(agent, { id, path: transcript }));
@@ -49,7 +49,7 @@ function briefingsInContext(tables: Tables, agent: AgentAdapter, { id, transcrip
 }
 
 /** What the model can still see of what it was told: all since the last compaction. */
-export function presentContext(tables: Tables, agent: AgentAdapter, session: HookSession): Context {
+export function presentContext(tables: Tables, agent: SessionFormat, session: HookSession): Context {
   const all = snapshotsOf(tables, session);
   const snapshots = all.slice(
     Math.max(

@@ -1,4 +1,4 @@
-import { type AgentAdapter, type SavedSession, type SessionOrigin, TRANSCRIPT } from '../model/agent.js';
+import { type SavedSession, type SessionFormat, type SessionOrigin, TRANSCRIPT } from '../model/agent.js';
 import type { RequestSnapshot } from '../model/brief.js';
 import type { SaveSummary } from '../model/save.js';
 import type { ObjectRef, Objects } from '../model/storage.js';
@@ -20,7 +20,7 @@ export interface SessionManifest {
   snapshots?: RequestSnapshot[];
 }
 
-export function agentNamed(agents: readonly AgentAdapter[], name: string): AgentAdapter | undefined {
+export function agentNamed<Format extends SessionFormat>(agents: readonly Format[], name: string): Format | undefined {
   return agents.find((agent) => agent.name === name);
 }
 

@@ -2,7 +2,7 @@
 import { closeSync, existsSync, fstatSync, openSync } from 'node:fs';
 import { feedReader } from '../agents/read-transcript.js';
 import { transcriptPathOf } from '../agents/transcript-copy.js';
-import { type AgentAdapter, TRANSCRIPT } from '../model/agent.js';
+import { type SessionFormat, TRANSCRIPT } from '../model/agent.js';
 import type { BucketContext, Completed } from '../model/bucket.js';
 import type { Pin } from '../model/hook.js';
 import { MIB } from '../model/limits.js';
@@ -35,7 +35,7 @@ export function hasReached(pin: Pin, turn: Turn | null, hasMovedOn: boolean): bo
 }
 
 export async function completeSession(
-  agents: readonly AgentAdapter[],
+  agents: readonly SessionFormat[],
   manifest: SessionManifest,
   { pin, reader, edges }: Shortfall,
   { draft, plan }: BucketContext,

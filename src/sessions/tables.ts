@@ -1,5 +1,5 @@
 import { feedReader } from '../agents/read-transcript.js';
-import type { AgentAdapter } from '../model/agent.js';
+import type { SessionFormat } from '../model/agent.js';
 import type { Draft, ObjectRef, Schema } from '../model/storage.js';
 import type { TranscriptFacts, Turn } from '../model/turn.js';
 
@@ -58,7 +58,7 @@ export interface Indexed {
 }
 
 /** Brings a session's turns up to date, reading only what the last pass has not. */
-export function indexTranscript(draft: Draft, agent: AgentAdapter, id: string, source: TranscriptSource): Indexed {
+export function indexTranscript(draft: Draft, agent: SessionFormat, id: string, source: TranscriptSource): Indexed {
   const key = [agent.name, id];
   const row = draft.get<{ state: string; bytes: number }>(
     'SELECT reader_state AS state, reader_bytes AS bytes FROM sessions WHERE agent = ? AND id = ? AND transcript = ?',

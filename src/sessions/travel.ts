@@ -1,6 +1,6 @@
 import { transcriptIn } from '../agents/placing.js';
 import { readTranscript } from '../agents/read-transcript.js';
-import { type AgentAdapter, TRANSCRIPT } from '../model/agent.js';
+import { type SessionFormat, TRANSCRIPT } from '../model/agent.js';
 import type { TravelContext, Travelling } from '../model/bucket.js';
 import { QuicksaveError, UPGRADE_HINT } from '../model/errors.js';
 import { gathered, metered } from '../store/blocks.js';
@@ -10,7 +10,7 @@ import { agentNamed, asSavedSession, type SessionManifest, summarize } from './m
 import { snapshotsOf } from './snapshots.js';
 
 export async function redactSession(
-  agents: readonly AgentAdapter[],
+  agents: readonly SessionFormat[],
   manifest: SessionManifest,
   { draft, secrets, savedAt, onProgress }: TravelContext,
 ): Promise<Travelling<SessionManifest>> {

@@ -1,6 +1,7 @@
 import { truncateSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { QuicksaveError } from '../model/errors.js';
+import { stopIfAborted } from './call.js';
 import { Database } from './database.js';
 
 const RETRY_MS = 20;
@@ -27,6 +28,7 @@ export async function lock(path: string, patienceMs: number): Promise<Unlock> {
     const unlock = tryLock(path);
     if (unlock) return unlock;
     await sleep(RETRY_MS);
+    stopIfAborted();
   }
   throw new QuicksaveError(
     'busy',

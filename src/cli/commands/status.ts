@@ -2,12 +2,15 @@ import type { Command } from 'commander';
 import { count, formatBytes, oneLine, shellCommand, shortId } from '../../model/text.js';
 import type { Recap, Status } from '../../project/status.js';
 import { addCommand, perform } from '../command.js';
-import { ago, printFailure, reasons, saveName } from '../format.js';
+import { ago, printFailure, RESUME_IN_PROGRAM, reasons, saveName } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
 const SHOWN = 5;
 /** A failure that has passed is old news after this long. */
 const RECOVERED_SHOWN_MS = 24 * 3_600_000;
+
+const carryOn = (resume: string[]): string =>
+  resume.length > 0 ? `Carry on with: ${shellCommand(...resume)}` : RESUME_IN_PROGRAM;
 
 function printRecap(out: Terminal, { session, lastTurn }: Recap): void {
   const when = lastTurn?.endedAt ? `, ${ago(lastTurn.endedAt)}` : '';
@@ -43,7 +46,7 @@ function nextSteps({ recap, run, inDoubt, openSessions }: Status): string[] {
     ...(ending && !isOpen ? [`The last turn ${ending}.`] : []),
     ...tasks.slice(0, SHOWN),
     ...(tasks.length > SHOWN ? [`and ${count(tasks.length - SHOWN, 'more task')}`] : []),
-    ...(recap ? [isOpen ? 'The session is still open.' : `Carry on with: ${shellCommand(...recap.resume)}`] : []),
+    ...(recap ? [isOpen ? 'The session is still open.' : carryOn(recap.resume)] : []),
   ];
 }
 

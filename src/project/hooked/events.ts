@@ -3,11 +3,9 @@
 import type { ShellReading } from '../../model/action.js';
 import { type HookEvent, type HookSession, tellUser } from '../../model/hook.js';
 import type { OpenCall } from '../../sessions/presence.js';
-import { lastSweepAt, usedBytes } from '../../store/sweep.js';
 import { superviseGit } from '../../workspace/git/git.js';
-import type { ProjectSite } from '../project-site.js';
 import { startAutoPush } from '../remotes/start-auto-push.js';
-import { storeCapBytes } from '../settings.js';
+import { collectIfDue } from '../sweep.js';
 import { closeLeftovers, endCalls, guardCall } from './calls.js';
 import type { Hooked, HookRun } from './context.js';
 import { saveWhenCalm } from './saving.js';
@@ -32,18 +30,6 @@ export interface Findings {
 const REPLY_ENDING_LENGTH = 200;
 const MOST_NOTICES = 5;
 
-const HOUR_MS = 3_600_000;
-/** Expiry is left for the end of a session, where nobody waits on it, unless that never comes or the store is over its cap. */
-const SWEEP_EVERY_MS = { atSessionEnd: 24 * HOUR_MS, atTurnEnd: 7 * 24 * HOUR_MS, overCap: HOUR_MS };
-
-function isSweepDue(site: ProjectSite, everyMs: number): boolean {
-  const last = lastSweepAt(site.store());
-  if (usedBytes(site.store()) > storeCapBytes(site.plan))
-    return last === null || Date.now() - Date.parse(last) > SWEEP_EVERY_MS.overCap;
-  const oldest = last ?? site.timeline().firstSaveAt();
-  return oldest !== null && Date.now() - Date.parse(oldest) > everyMs;
-}
-
 /** Saves the files that the session changed in worktrees that it has since left, and stops counting it as open there. */
 async function leaveOtherWorktrees(hooked: Hooked, trigger: 'turn-end' | 'session-end'): Promise<void> {
   const { session } = hooked.event;
@@ -64,9 +50,6 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
     (isOver: boolean, subagentsToo = isOver) =>
     () =>
       closeLeftovers(hooked, event.session, { isOver, subagentsToo });
-  const collect = (everyMs: number) => async () => {
-    if (isSweepDue(site, everyMs)) await (await import('../gc.js')).collectInHook(site);
-  };
   const tendMemory = (isHurried: boolean) => () => site.run('read', () => site.tendMemory({ isHurried }));
   if (findings.isCompacted)
     yield async () => (await import('./start.js')).startSession(hooked, { cause: 'compact', isFork: false }, []);
@@ -108,7 +91,7 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       yield () => saveWhenCalm(hooked, { trigger: ending === null ? 'turn-failed' : 'turn-end', pin });
       if (!event.hasSubagents) yield () => leaveOtherWorktrees(hooked, 'turn-end');
       yield tendMemory(true);
-      yield collect(SWEEP_EVERY_MS.atTurnEnd);
+      yield () => collectIfDue(site, 'atTurnEnd');
       return;
     }
     case 'before-compaction':
@@ -118,7 +101,7 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       yield tidy(true);
       yield () => saveWhenCalm(hooked, { trigger: 'session-end' });
       yield () => leaveOtherWorktrees(hooked, 'session-end');
-      if (!event.isCleared) yield collect(SWEEP_EVERY_MS.atSessionEnd);
+      if (!event.isCleared) yield () => collectIfDue(site, 'atSessionEnd');
   }
 }
 

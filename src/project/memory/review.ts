@@ -1,4 +1,3 @@
-import { AGENTS } from '../../agents/registry.js';
 import { addEntry, compose } from '../../memory/add.js';
 import { defaultExpiry } from '../../memory/freshness.js';
 import { mine, settle } from '../../memory/mining/mine.js';
@@ -10,6 +9,7 @@ import { SessionCatalog } from '../../sessions/catalog.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import { worktreeFolders } from '../../workspace/git/folders.js';
 import type { ProjectSite } from '../project-site.js';
+import { SESSION_FORMATS } from '../sessions/formats.js';
 import { withShelves } from './access.js';
 import { describe } from './read.js';
 import { secretFinder } from './secrets.js';
@@ -17,7 +17,7 @@ import { secretFinder } from './secrets.js';
 const MOST_SESSIONS = 200;
 
 function proposalsIn(site: ProjectSite, draft: StoreDraft): Proposal[] {
-  const catalog = new SessionCatalog(AGENTS, [...new Set([site.root, ...worktreeFolders(site.root)])], draft);
+  const catalog = new SessionCatalog(SESSION_FORMATS, [...new Set([site.root, ...worktreeFolders(site.root)])], draft);
   const turns: PastTurn[] = [];
   for (const { agent, id, turns: own } of catalog.histories(MOST_SESSIONS))
     for (const turn of own) turns.push({ ...turn, reply: '', session: { agent, id } });

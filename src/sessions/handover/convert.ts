@@ -1,7 +1,7 @@
 // The messages of a new session, from a save's conversation and a brief.
 import { pathsFor, transcriptIn } from '../../agents/placing.js';
 import { mapPaths, type RecordRules } from '../../agents/rewrite.js';
-import type { AgentAdapter } from '../../model/agent.js';
+import type { SessionFormat } from '../../model/agent.js';
 import type { BucketContext, Conversion } from '../../model/bucket.js';
 import { QuicksaveError, UPGRADE_HINT } from '../../model/errors.js';
 import { ACKNOWLEDGEMENT, type Message } from '../../model/step.js';
@@ -16,13 +16,13 @@ const NEUTRAL_RULES: RecordRules = { toolData: ['input'], isOpaque: () => false 
 /** For the note on what was left out, and the answer to the brief. */
 const CLOSING_TOKENS = 300;
 
-export async function neutralOf(agent: AgentAdapter, transcript: () => Iterable<Buffer>): Promise<Neutral> {
+export async function neutralOf(agent: SessionFormat, transcript: () => Iterable<Buffer>): Promise<Neutral> {
   return toNeutral((await agent.transfer()).context(transcript));
 }
 
 /** The form that came in a save file is preferred, since the build that wrote it knew the agent's format of that day. */
 async function neutralHere(
-  source: AgentAdapter | undefined,
+  source: SessionFormat | undefined,
   manifest: SessionManifest,
   { root, draft: { objects } }: BucketContext,
 ): Promise<Neutral> {
@@ -71,7 +71,7 @@ export function whatWasLeftOut({ isCompacted, dropped, shortened, budgetTokens }
 }
 
 export async function convert(
-  source: AgentAdapter | undefined,
+  source: SessionFormat | undefined,
   manifest: SessionManifest,
   { brief, budgetTokens }: { brief: string; budgetTokens: number },
   context: BucketContext,

@@ -14,7 +14,7 @@ type Assistant = Extract<Message, { role: 'assistant' }>;
 
 const SUMMARY = `${OUR_TEXT} The earlier part of this conversation was compacted into this summary:`;
 const UNREADABLE_SUMMARY = `${OUR_TEXT} The earlier part of this conversation was compacted, in a form that only its own agent can read.`;
-const NO_RESULT = 'No result was recorded, so it is not known whether this call ran.';
+export const NO_RESULT = 'No result was recorded, so it is not known whether this call ran.';
 
 class Gatherer {
   readonly neutral: Neutral;

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { AgentAdapter, Placement } from '../../model/agent.js';
+import type { Placement, SessionFormat } from '../../model/agent.js';
 import type { BucketContext, LoadReport } from '../../model/bucket.js';
 import type { Message } from '../../model/step.js';
 import { metered } from '../../store/blocks.js';
@@ -16,7 +16,7 @@ export interface SessionJournal {
 const placements = new WeakMap<SessionJournal, Placement>();
 
 async function findPlace(
-  agent: AgentAdapter,
+  agent: SessionFormat,
   { anew, manifest, saveId }: SessionJournal,
   { root, draft, onProgress }: BucketContext,
 ): Promise<Placement> {
@@ -43,7 +43,7 @@ async function findPlace(
 }
 
 export async function placementOf(
-  agent: AgentAdapter,
+  agent: SessionFormat,
   journal: SessionJournal,
   context: BucketContext,
 ): Promise<Placement> {
@@ -53,7 +53,7 @@ export async function placementOf(
 }
 
 export async function applySessionLoad(
-  agents: readonly AgentAdapter[],
+  agents: readonly SessionFormat[],
   journal: SessionJournal,
   context: BucketContext,
 ): Promise<Partial<LoadReport>> {

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { readTranscript } from '../../agents/read-transcript.js';
 import { readLive } from '../../agents/transcript-copy.js';
-import type { AgentAdapter } from '../../model/agent.js';
+import type { SessionFormat } from '../../model/agent.js';
 import type { Conversion, LoadContext, LoadPlan } from '../../model/bucket.js';
 import { relativeTo } from '../../model/paths.js';
 import { shortId } from '../../model/text.js';
@@ -16,7 +16,7 @@ const OTHER_SESSIONS_READ = 20;
 
 /** Points out files that the load will change and that some other conversation has edited since the save. */
 function othersEdits(
-  agents: readonly AgentAdapter[],
+  agents: readonly SessionFormat[],
   manifest: SessionManifest,
   { root, changes, savedAt }: LoadContext<SessionManifest>,
 ): string[] {
@@ -40,7 +40,7 @@ function othersEdits(
 }
 
 async function newSessionFor(
-  agents: readonly AgentAdapter[],
+  agents: readonly SessionFormat[],
   manifest: SessionManifest,
   context: LoadContext<SessionManifest>,
 ): Promise<{ anew: SessionJournal['anew']; conversion: Conversion | null }> {
@@ -54,7 +54,7 @@ async function newSessionFor(
 }
 
 export async function planSessionLoad(
-  agents: readonly AgentAdapter[],
+  agents: readonly SessionFormat[],
   manifest: SessionManifest,
   context: LoadContext<SessionManifest>,
 ): Promise<LoadPlan<SessionManifest, SessionJournal>> {

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { closeSync, fstatSync, openSync } from 'node:fs';
 import { deflateRawSync } from 'node:zlib';
-import { type AgentAdapter, TRANSCRIPT } from '../../model/agent.js';
+import { type SessionFormat, TRANSCRIPT } from '../../model/agent.js';
 import type { OnProgress } from '../../model/save.js';
 import type { ObjectRef, Objects } from '../../model/storage.js';
 import { headOf, tailOf } from '../../model/text.js';
@@ -14,7 +14,7 @@ import { edgesOf } from '../growing-files.js';
 
 /** One transcript: the agent's own file, or else the store's copy. */
 export interface Source {
-  adapter: AgentAdapter;
+  adapter: SessionFormat;
   session: string;
   name: string;
   at: { path: string } | ObjectRef;

@@ -1,0 +1,70 @@
+// `once` for a function of the caller's. What it returns is kept as the output of a command is.
+import { messageOf, QuicksaveError } from '../model/errors.js';
+import type { AsJson } from '../model/json.js';
+import { shortId } from '../model/text.js';
+import type { CallOptions } from '../store/call.js';
+import { fingerprintOfFunction, intentOfKey } from './keys.js';
+import { resolvedAs } from './ledger.js';
+import type { Action, OnceOptions, OnceResult } from './once.js';
+
+export interface OnceFunctionOptions extends Pick<CallOptions, 'signal'> {
+  /** Shown in the ledger. The default is the key. */
+  description?: string;
+  /** Says that an error proves that nothing took effect, so that the key is free again. */
+  isHarmless?(error: unknown): boolean;
+}
+
+/** `fence` is set where an authority decides the key, and rises with each claim of it. */
+export type OnceFunction<Result> = (context: { key: string; fence: number | null }) => Result | PromiseLike<Result>;
+
+/** As a command that timed out has it. The request may still have arrived. */
+const STOPPED = 124;
+const isStop = (error: unknown): boolean => /^(Abort|Timeout)Error$/.test((error as Error | null)?.name ?? '');
+
+function noResult({ key }: { key: string | null }, cause: string): QuicksaveError {
+  const hint = 'It will not run again. Catch this to go on without its result.';
+  return new QuicksaveError('no-result', `The function for "${key}" has run, but ${cause}.`, hint);
+}
+
+function resultOf(effect: OnceResult, output: string): unknown {
+  if (effect.result === resolvedAs('done')) return undefined;
+  if (effect.state === 'failed') {
+    const hint = `It was not run again. To let it, call effects.allow, or run \`quicksave effects allow ${shortId(effect.id)}\`.`;
+    throw new QuicksaveError('failed-before', `The function for "${effect.key}" threw: ${effect.result}`, hint);
+  }
+  if (output === '') throw noResult(effect, 'its result could not be kept, or was too large to share');
+  return (JSON.parse(output) as { result?: unknown }).result;
+}
+
+/** The first call, too, gives what was kept, so that a program acts the same when it is replayed. */
+export async function onceFunction<Result>(
+  key: string,
+  act: OnceFunction<Result>,
+  { description = key, isHarmless }: OnceFunctionOptions,
+  run: (action: Action, options: OnceOptions) => Promise<OnceResult>,
+): Promise<AsJson<Result>> {
+  const [output, errors]: [Buffer[], unknown[]] = [[], []];
+  const execute: Action['execute'] = async (onOutput, fence) => {
+    let result: Result;
+    try {
+      result = await act({ key, fence });
+    } catch (error) {
+      errors.push(error);
+      onOutput('stderr', Buffer.from(messageOf(error)));
+      if (isHarmless?.(error)) return null;
+      return isStop(error) ? STOPPED : 1;
+    }
+    try {
+      onOutput('stdout', Buffer.from(JSON.stringify({ result })));
+    } catch (error) {
+      errors.push(noResult({ key }, `its result is not JSON (${messageOf(error)})`));
+    }
+    return 0;
+  };
+  const effect = await run(
+    { command: description, fingerprint: fingerprintOfFunction(intentOfKey(key)), execute },
+    { onOutput: (stream, bytes) => stream === 'stdout' && output.push(bytes) },
+  );
+  if (errors.length > 0) throw errors[0];
+  return resultOf(effect, Buffer.concat(output).toString()) as AsJson<Result>;
+}

@@ -1,0 +1,33 @@
+// A worktree's custom sessions are files in one folder. A name stands for one of them, and a load moves it to the loaded one.
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { listFolder, newestFirst, peek, sessionAt, UUID } from '../../agents/session-files.js';
+import type { NativeSession } from '../../model/agent.js';
+import { sha256 } from '../../store/blocks.js';
+import { syncFolder } from '../../store/new-file.js';
+import { HEADER_TYPE } from './records.js';
+
+export const transcriptPath = (folder: string, id: string): string => join(folder, `${id}.jsonl`);
+export const namePath = (folder: string, name: string): string => join(folder, `${sha256([name]).slice(0, 32)}.name`);
+
+export function idNamed(folder: string, name: string): string {
+  return readFileSync(namePath(folder, name), 'utf8').trim();
+}
+
+export function moveName(folder: string, name: string, id: string): void {
+  const path = namePath(folder, name);
+  writeFileSync(`${path}.partial`, id, { mode: 0o600, flush: true });
+  renameSync(`${path}.partial`, path);
+  syncFolder(folder);
+}
+
+export function sessionsIn(folder: string): NativeSession[] {
+  const ids = listFolder(folder).map(({ name }) => basename(name, '.jsonl'));
+  return newestFirst(ids.filter((id) => UUID.test(id)).map((id) => sessionAt(transcriptPath(folder, id), id)));
+}
+
+export function openFile(path: string): NativeSession | null {
+  const id = basename(path, '.jsonl');
+  const session = UUID.test(id) ? sessionAt(path, id) : null;
+  return session && peek(path, ({ type }) => (type === HEADER_TYPE ? session : null), 1);
+}
