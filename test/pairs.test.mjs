@@ -4,14 +4,34 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { AGENTS, succeeded } from './support/agents/all.mjs';
+import { runProgram, TOKEN } from './support/library.mjs';
 import { machines } from './support/machine.mjs';
 
-const TOKEN = `ghp_${'aB3dE5fG7hJ9kL1mN2'.repeat(2)}`;
 // Each output is worked out by its command, so that only a tool's result can have put it in a request.
 const WORK = `echo "price=$((6 * 7))" > prices.txt; echo "stock-$((100 + 23)) in $PWD"; cat .env`;
 const NEXT_WORK = 'echo "seen $(cat prices.txt) in $PWD"';
 
-describe.each(AGENTS)('from $name', (source) => {
+/** A program that records its own session through the library. */
+const custom = {
+  name: 'custom',
+  instructionFile: 'AGENTS.md',
+  install: () => undefined,
+  run(project, prompt, { replies: [{ shell: command }, reply] }) {
+    const messages = [
+      { role: 'user', text: prompt },
+      { role: 'assistant', text: '', calls: [{ id: 'call 1', name: 'run', input: { command }, kind: 'shell' }] },
+      { role: 'tool', id: 'call 1', text: project.run('sh', ['-c', command]).stdout },
+      { role: 'assistant', text: reply },
+    ];
+    const { code, stderr } = runProgram(
+      project,
+      `await (await project.sessions.open('shop')).append(...${JSON.stringify(messages)})`,
+    );
+    return { ok: code === 0, output: stderr, rejections: [] };
+  },
+};
+
+describe.each([...AGENTS, custom])('from $name', (source) => {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'quicksave-test-')));
   const file = join(root, 'task.qsave');
   const { a, server } = machines(root);

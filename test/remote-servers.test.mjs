@@ -287,6 +287,7 @@ describe.skipIf(s3.isMissing)('S3', () => {
     project.machine.home.write({
       '.aws/credentials': `[work]\naws_access_key_id = ${env.AWS_ACCESS_KEY_ID}\naws_secret_access_key = ${env.AWS_SECRET_ACCESS_KEY}\n`,
     });
-    expect(project.quicksave('push').pushed).toHaveLength(1);
+    // In a process of its own, since AWS's library reads the file only once.
+    expect(project.cli(['push'])).toMatchObject({ code: 0, stdout: expect.stringContaining('laptop/main') });
   });
 });

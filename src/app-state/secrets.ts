@@ -11,7 +11,7 @@ export function withholding(
 ): LeftOut | null {
   const scan = secrets.scanContent('value.json');
   // The strings are searched again without their escapes.
-  const strings = (jsonStrings(json) ?? []).map(({ value }) => value);
+  const strings = (jsonStrings(Buffer.from(`{"value":${json}}`)) ?? []).map(({ value }) => value);
   scan.write(Buffer.concat([json, Buffer.from(['', entry.key, ...strings].join('\n'))]));
   return scan.found === null ? null : { path: placeOf(entry), reason: `holds a secret (${scan.found})` };
 }

@@ -263,10 +263,11 @@ export class ProjectSite implements Site {
   }
 
   private connect(create: boolean): void {
-    // Another process may have moved the store into a new repository since it was opened.
-    if (this.opened && (this.unlock || hasStore(this.opened.folder))) return;
-    if (this.opened) this.moved.push(this.opened.store);
+    if (this.opened && this.unlock) return;
+    // The folder may have become a repository since the store was opened, and the store then moves into that.
     const folder = storeFolder(this.root);
+    if (this.opened?.folder === folder && hasStore(folder)) return;
+    if (this.opened) this.moved.push(this.opened.store);
     this.opened =
       create || hasStore(folder) ? { folder, store: openStore(folder, this.schemas(), this.patienceMs) } : null;
   }

@@ -137,8 +137,8 @@ async function unpack(path: string, into: Objects, { onProgress, askPassphrase }
       unpackedBytes += block.length;
       if (unpackedBytes > unpacker.expectedBytes + MAX_PADDING_BYTES)
         fault ??= damaged(path, 'it has data outside its entries');
+      guarded(onProgress)({ task: 'Reading the file', done: file.bytesRead, total });
       if (fault) throw fault;
-      onProgress({ task: 'Reading the file', done: file.bytesRead, total });
     }
     parser.end();
   };
