@@ -17,10 +17,7 @@ const configs = entries.map(([path, { types }]) =>
     configObject: {
       projectFolder: resolve('.'),
       mainEntryPointFilePath: resolve(types),
-      compiler: {
-        tsconfigFilePath: resolve('tsconfig.json'),
-        overrideTsconfig: { compilerOptions: { module: 'nodenext', types: ['node'] } },
-      },
+      compiler: { tsconfigFilePath: resolve('tsconfig.json') },
       newlineKind: 'lf',
       apiReport: {
         enabled: true,

@@ -8,6 +8,7 @@ import { runClaude } from './support/claude-code.mjs';
 import { scratch } from './support/machine.mjs';
 import { toolCall } from './support/model.mjs';
 import { become, fleet, launch, libraryOn, loadAs, remoteKinds } from './support/remotes.mjs';
+import { IS_THOROUGH } from './support/thorough.mjs';
 import { Transcript } from './support/transcript.mjs';
 
 const KINDS = remoteKinds();
@@ -145,11 +146,15 @@ for (const { kind, make, isMissing } of Object.values(KINDS)) {
       const pulled = async () => {
         become(b);
         const { problems, saves } = await ofB.pull();
-        expect([...problems, ...(await ofB.remotes.verify()).problems]).toEqual([]);
+        expect(problems).toEqual([]);
         return saves.find(({ name }) => name === 'laptop/main')?.save.id ?? null;
       };
       const pushKilledAt = (step) =>
-        launch(a, ['push'], { NODE_OPTIONS: preload('kill-at-request'), KILL_AT_REQUEST: `${step}` });
+        launch(a, ['push'], {
+          NODE_OPTIONS: preload('kill-at-request'),
+          KILL_AT_REQUEST: `${step}`,
+          KILL_AFTER_WRITES: `${IS_THOROUGH}`,
+        });
 
       // The first push sets the remote up. Each kill leaves its debris for the next attempt.
       let step = 1;
@@ -167,6 +172,7 @@ for (const { kind, make, isMissing } of Object.values(KINDS)) {
         expect(before).toBe(head);
       }
       expect(outcomes).toEqual(new Set([false, true]));
+      expect((await ofB.remotes.verify()).problems).toEqual([]);
       b.quicksave('load');
       expect(b.state()).toEqual(a.state());
     });

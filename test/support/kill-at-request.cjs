@@ -1,9 +1,11 @@
 // Preloaded into the command line. Kills its whole process group with SIGKILL at the Nth of these moments:
-// just before a write to a remote, while it is under way, and just after it.
+// just before a write to a remote, while it is under way, and with KILL_AFTER_WRITES, just after it. That leaves
+// the remote as a kill before the next write does.
 const childProcess = require('node:child_process');
 const fs = require('node:fs');
 
 let stepsLeft = Number(process.env.KILL_AT_REQUEST);
+const killsAfter = process.env.KILL_AFTER_WRITES === 'true';
 
 function step() {
   if (--stepsLeft === 0) process.kill(0, 'SIGKILL');
@@ -20,8 +22,8 @@ function watch(owner, name, isWrite, ending = (result) => result) {
       // A moment later, so that some of it has left.
       if (isUnderWay) setTimeout(step, 2);
       else step();
-      end.then(step, step);
-    } else step();
+      if (killsAfter) end.then(step, step);
+    } else if (killsAfter) step();
     return result;
   };
 }
