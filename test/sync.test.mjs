@@ -147,6 +147,52 @@ describe('heads and slots', () => {
     expect(new Set(names(saves)).size).toBe(2);
   });
 
+  test("another project's saves on the same remote are neither pulled nor dropped", async () => {
+    const { a, b, remote } = pair();
+    const other = await libraryOn(a.machine.repository({ 'other.txt': 'other' }, 'other'));
+    await other.remotes.add('cloud', remote.url, { recipients: [RECIPIENT] });
+    await other.save({ slot: 'task' });
+    await other.push();
+    await (await libraryOn(a)).push();
+    const desktop = await libraryOn(b);
+    expect(await desktop.pull()).toMatchObject({
+      saves: [{ name: 'laptop/main' }],
+      warnings: [expect.stringContaining('another repository')],
+    });
+    expect(await desktop.list()).toMatchObject([{ slot: null }]);
+    await desktop.remotes.prune('cloud', { drop: ['laptop'] });
+    expect([(await desktop.pull()).saves, await other.remotes.verify()]).toMatchObject([[], { ok: true, saves: 1 }]);
+  });
+
+  test('what was only pulled is not passed on, and its autosaves expire once later ones have come', async () => {
+    const { a, b } = pair();
+    a.quicksave('init', '--agent', 'claude-code');
+    const [session, laptop, desktop] = [new HookedSession(a), await libraryOn(a), await libraryOn(b)];
+    const ids = [];
+    for (const turn of ['loaded', 'passed over', 'last']) {
+      session.turn(turn, { 'work.txt': turn });
+      ids.push(await laptop.head());
+      become(a);
+      await laptop.push({ save: ids.at(-1) });
+      become(b);
+      await desktop.pull();
+      if (turn === 'loaded') await desktop.load('laptop/main');
+    }
+    await desktop.save();
+    expect((await desktop.load()).warnings).toContainEqual(expect.stringContaining('quicksave load laptop/main'));
+    become(a);
+    await laptop.save({ slot: 'theirs' });
+    await laptop.push();
+    become(b);
+    await desktop.pull();
+    await desktop.remotes.add('spare', folderRemote().url, { encrypt: false });
+    await expect(desktop.push({ save: 'spare' })).rejects.toThrow('is a remote');
+    expect(names((await desktop.push({ remote: 'spare' })).pushed)).toEqual(['desktop/main']);
+    vi.stubEnv('QUICKSAVE_MAX_STORE_MB', '0.001');
+    const { removed } = await desktop.gc();
+    expect(ids.map((id) => removed.includes(id))).toEqual([false, true, true]);
+  });
+
   test("a machine's name stays text", () => {
     const { a, b } = pair();
     a.cli(['push'], { env: { QUICKSAVE_MACHINE: '--replace $(x)\u001b[2J' } });

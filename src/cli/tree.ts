@@ -22,7 +22,7 @@ const MAX_LANES = 8;
 export const TREE_HEADINGS = ['SAVE', 'SLOT', 'KIND', 'WHEN', 'BRANCH', 'FILES', 'TURN', 'ABOUT'];
 
 function kindOf({ imported, kind, trigger }: Save): string {
-  if (imported) return 'from file';
+  if (imported) return 'imported';
   return trigger !== null && Object.hasOwn(OCCASIONS, trigger) ? OCCASIONS[trigger] : kind;
 }
 

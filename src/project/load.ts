@@ -1,5 +1,6 @@
 import { QuicksaveError } from '../model/errors.js';
 import type { ObjectId } from '../model/storage.js';
+import { shellCommand } from '../model/text.js';
 import { admit, type Incoming } from '../saves/arrival.js';
 import { type LoadRequest, type LoadResult, loadSave } from '../saves/load.js';
 import { PulledRefs } from '../saves/pulled.js';
@@ -144,6 +145,20 @@ function onlyPulledHead(site: ProjectSite): string | undefined {
   throw new QuicksaveError('not-found', 'This folder has no save of its own, and several have been pulled.', hint);
 }
 
+/** After a pull, a bare `load` may well be meant for what has arrived. */
+function waitingHeads(site: ProjectSite): string[] {
+  const timeline = site.timeline();
+  const heads = new PulledRefs(site.store())
+    .all()
+    .filter(({ kind, saveId }) => kind === 'head' && !timeline.isTakenUp(saveId));
+  const ours = timeline.lineage(heads.length > 0 ? [timeline.head() ?? ''] : []);
+  const waiting = heads.findLast(({ saveId }) => !ours.has(saveId));
+  if (!waiting || timeline.head() === null) return [];
+  return [
+    `That was this folder's own latest save. A pulled one has to be named, as in \`${shellCommand('quicksave', 'load', waiting.name)}\`.`,
+  ];
+}
+
 /** A pulled save is loaded as its file would be. */
 function fromStore(site: ProjectSite, draft: StoreDraft, given: string | undefined): Incoming {
   const name = given ?? onlyPulledHead(site);
@@ -169,7 +184,9 @@ export async function load(site: ProjectSite, name: string | undefined, options:
       request.overlook = ifInProject(site, file);
     }
     if (options.worktree) return loadBeside(site, draft, incoming, request, absolutePath(site, options.worktree));
-    return loadHere(site, draft, incoming, request);
+    const waiting = name === undefined && !isOfPresent ? waitingHeads(site) : [];
+    const result = await loadHere(site, draft, incoming, request);
+    return { ...result, warnings: [...result.warnings, ...waiting] };
   });
 }
 

@@ -185,6 +185,7 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
     draft.commit(store, keep.flat(), () => {
       const timeline = new Timeline(store, site.worktree);
       if (incoming.isNew) timeline.add(incoming);
+      if (imported) timeline.setOnlyPulled(id, false);
       if (incoming.isNew && arrival.slot !== null) timeline.setSlot(arrival.slot, id);
       if (safety) timeline.add({ envelope: safety, imported: false });
       // Loading the same save again must not cost the way back from the first time.

@@ -24,12 +24,12 @@ export class References {
 
   /** Newest first. */
   saves(): Candidate[] {
-    const rows = this.timeline.rows();
+    const [rows, passedOver] = [this.timeline.rows(), this.timeline.passedOver()];
     return rows.flatMap(({ id, ...row }, index) => {
       this.site.onProgress({ task: 'Reading saves', done: index + 1, total: rows.length });
       const stored = this.readable(id, () => this.timeline.read(id));
       if (stored) this.of(stored.envelope);
-      return stored ? [{ ...stored, ...row }] : [];
+      return stored ? [{ ...stored, ...row, isPassedOver: passedOver.has(id) }] : [];
     });
   }
 

@@ -21,6 +21,8 @@ export const PRECIOUS_LEAD_MS = 7 * DAY_MS;
 export interface Candidate {
   envelope: Envelope;
   imported: boolean;
+  /** It was pulled and never loaded, and a later save follows from it. */
+  isPassedOver: boolean;
   /** Null for a save from before worktrees were noted, or from a file. */
   worktree: string | null;
   /** When a destructive command last ran on its files. */
@@ -48,7 +50,8 @@ export function standings(
     counts.set(key, (counts.get(key) ?? 0) + 1);
     return counts.get(key) ?? 0;
   };
-  const standingOf = ({ envelope: { metadata, timestamp }, imported, worktree, endangeredAt }: Candidate): Standing => {
+  const standingOf = ({ envelope, imported, isPassedOver, worktree, endangeredAt }: Candidate): Standing => {
+    const { metadata, timestamp } = envelope;
     const { id, kind, summary } = metadata;
     const ageMs = now - Date.parse(timestamp);
     const stepMs = RING.find(({ upToMs }) => ageMs < upToMs)?.stepMs ?? 0;
@@ -59,7 +62,8 @@ export function standings(
     const isLastOfSession = summary.session && rank('session', summary.session.id) === 1;
     const isRemoved = worktree !== null && !worktrees.has(worktree);
     const isEndangered = endangeredAt !== null && now - Date.parse(endangeredAt) < DESTRUCTIVE_KEPT_MS;
-    if (kind === 'manual' || imported || named.has(id) || (isLastPass && !isRemoved)) return 'always';
+    if (kind === 'manual' || (imported && !isPassedOver) || named.has(id) || (isLastPass && !isRemoved))
+      return 'always';
     if (isEndangered || isLastOfSession || isLastPass || (isRemoved && place === 1)) return 'precious';
     return isInRing || (place <= newestKept && !isRemoved) ? 'wanted' : 'spare';
   };

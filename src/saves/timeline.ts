@@ -20,6 +20,7 @@ export const TIMELINE_SCHEMA: Schema = {
     `CREATE TABLE pulled (
        remote TEXT NOT NULL, writer TEXT NOT NULL, kind TEXT NOT NULL, ref TEXT NOT NULL, name TEXT NOT NULL UNIQUE,
        save_id TEXT NOT NULL, object TEXT NOT NULL, envelope TEXT NOT NULL, PRIMARY KEY (remote, writer, kind, ref))`,
+    'ALTER TABLE saves ADD COLUMN only_pulled INTEGER NOT NULL DEFAULT 0',
   ],
 };
 
@@ -177,6 +178,26 @@ export class Timeline {
     return (
       this.store.get('SELECT 1 FROM saves WHERE id = ? AND imported = 0 AND created_at IS NOT NULL', id) !== undefined
     );
+  }
+
+  /** Whether the save was made or loaded in this store. It may have been removed since. */
+  isTakenUp(id: string): boolean {
+    return (
+      this.store.get('SELECT 1 FROM saves WHERE id = ? AND NOT only_pulled AND created_at IS NOT NULL', id) !==
+      undefined
+    );
+  }
+
+  /** A save that a pull has brought is only that until it is loaded. */
+  setOnlyPulled(id: string, isOnlyPulled: boolean): void {
+    this.store.run('UPDATE saves SET only_pulled = ? WHERE id = ?', Number(isOnlyPulled), id);
+  }
+
+  /** The saves that were pulled, never loaded, and have been followed by another. */
+  passedOver(): Set<string> {
+    const query = `SELECT id FROM saves WHERE only_pulled AND envelope IS NOT NULL
+      AND id IN (SELECT value FROM saves AS later, json_each(later.parents))`;
+    return new Set(this.store.all<{ id: string }>(query).map(({ id }) => id));
   }
 
   slotTarget(name: string): string | null {

@@ -1,4 +1,5 @@
 import { QuicksaveError } from '../../model/errors.js';
+import { count } from '../../model/text.js';
 import { PulledRefs } from '../../saves/pulled.js';
 import type { Link } from '../../sync/link.js';
 import type { Pointer } from '../../sync/pointer.js';
@@ -9,6 +10,7 @@ import type { PullResult, RemoteProblem } from './api.js';
 import { receive } from './receive.js';
 import { standings } from './standings.js';
 
+const NAMED_IN_WARNING = 3;
 const OF_ONE_WRITER = ['bad-signature', 'untrusted', 'rolled-back', 'not-a-save', 'too-new', 'too-large'];
 
 /** One writer's fault does not keep the others' saves from arriving. */
@@ -28,19 +30,29 @@ export async function forEachWriter(link: Link, use: (pointer: Pointer) => Promi
   return [...new Map(problems.map((problem) => [problem.message, problem])).values()];
 }
 
+function leftThere(names: readonly string[]): string[] {
+  if (names.length === 0) return [];
+  const some = [...new Set(names)].slice(0, NAMED_IN_WARNING).join(', ');
+  return [
+    `Not pulled, since they belong to another repository: ${count(names.length, 'head or slot', 'heads and slots')}, such as ${some}. Give each project a folder or prefix of its own, or they also share their \`once\` keys and run leases.`,
+  ];
+}
+
 export async function pull(site: ProjectSite, options: { remote?: string }): Promise<PullResult> {
   const row = await findRemote(site, options.remote);
   const pulled = () => new PulledRefs(site.store()).all().filter(({ remote }) => remote === row.name);
   const before = new Set(pulled().map(({ writer, kind, ref, object }) => [writer, kind, ref, object].join()));
+  const left: string[] = [];
   const { result: problems, traffic } = await withLink(site, row, false, (link) =>
     forEachWriter(link, async (pointer) => {
       const { writer, pending } = link.row;
       const ours = [pending, link.pointers.seen(pointer.writer)?.signature.value];
-      if (pointer.writer !== writer) return receive(site, link, pointer);
-      if (ours.includes(pointer.signature.value)) return;
-      // A copy of this store has pushed in its name, so that name is now the copy's.
-      link.store.run('UPDATE remotes SET writer = NULL WHERE name = ?', row.name);
-      return receive(site, link, pointer);
+      if (pointer.writer === writer) {
+        if (ours.includes(pointer.signature.value)) return;
+        // A copy of this store has pushed in its name, so that name is now the copy's.
+        link.store.run('UPDATE remotes SET writer = NULL WHERE name = ?', row.name);
+      }
+      left.push(...(await receive(site, link, pointer)));
     }),
   );
   const refs = pulled().map((one) => ({
@@ -51,7 +63,7 @@ export async function pull(site: ProjectSite, options: { remote?: string }): Pro
     remote: row.name,
     ...standings(site, refs),
     problems: problems ?? [],
-    warnings: problems === null ? [`Nothing has been pushed to ${row.url} yet.`] : [],
+    warnings: problems === null ? [`Nothing has been pushed to ${row.url} yet.`] : leftThere(left),
     ...traffic,
   };
 }

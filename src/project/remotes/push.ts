@@ -1,7 +1,7 @@
 import { QuicksaveError } from '../../model/errors.js';
 import { LAYERS } from '../../model/layers.js';
 import type { Envelope } from '../../model/save.js';
-import { shortId } from '../../model/text.js';
+import { shellCommand, shortId } from '../../model/text.js';
 import { requireWithin } from '../../savefile/layout.js';
 import { PulledRefs } from '../../saves/pulled.js';
 import { toSave } from '../../saves/timeline.js';
@@ -10,6 +10,7 @@ import { objectsOfSave } from '../../store/envelope.js';
 import { machineName } from '../../store/machine-folder.js';
 import type { Link } from '../../sync/link.js';
 import { isSameRef, type Ref } from '../../sync/state.js';
+import { remotesIn } from '../../sync/tables.js';
 import { Overtaken, Writer } from '../../sync/writer.js';
 import { presentAsSave } from '../present.js';
 import type { ProjectSite } from '../project-site.js';
@@ -39,9 +40,12 @@ function outgoingFor(site: ProjectSite, remote: string, named: string | undefine
   if (named !== undefined && slot !== null) return [{ kind: 'slot', name: slot, save, isMain: true }];
   if (named !== undefined) return [save === timeline.head() ? asHead : { ...asHead, name: shortId(save) }];
   const theirs = new PulledRefs(site.store()).all().filter((ref) => ref.remote === remote && ref.kind === 'slot');
+  // A slot that was only pulled is another machine's, and would go under this one's signature.
   const slots = timeline
     .slots()
-    .filter(({ name, id }) => !theirs.some(({ ref, saveId }) => ref === name && saveId === id));
+    .filter(
+      ({ name, id }) => timeline.isTakenUp(id) && !theirs.some(({ ref, saveId }) => ref === name && saveId === id),
+    );
   return [asHead, ...slots.map(({ name, id }): Outgoing => ({ kind: 'slot', name, save: id, isMain: id === save }))];
 }
 
@@ -129,11 +133,23 @@ async function send(site: ProjectSite, link: Link, packing: Packing, { save, res
   return report;
 }
 
+/** `git push` takes the remote first, so people give one here. */
+function requireSave(site: ProjectSite, name: string): void {
+  const isRemote = remotesIn(site.store()).some((row) => row.name === name.toLowerCase());
+  if (isRemote && site.timeline().lookUp(name) === null)
+    throw new QuicksaveError(
+      'bad-argument',
+      `"${name}" is a remote, and what follows \`push\` is a slot.`,
+      `Run \`${shellCommand('quicksave', 'push', '--remote', name)}\`.`,
+    );
+  site.timeline().get(name);
+}
+
 /** With `asItIs`, the head goes without the present being saved first. */
 export async function push(site: ProjectSite, options: PushOptions, { asItIs = false } = {}): Promise<PushResult> {
   const row = await findRemote(site, options.remote);
   const packing = await packingFor(site, options);
-  if (options.save !== undefined) site.timeline().get(options.save);
+  if (options.save !== undefined) requireSave(site, options.save);
   else if (!asItIs) await site.run('write', async (draft) => (await presentAsSave(site, draft, [])).keep());
   const attempt = () => withLink(site, row, true, (link) => send(site, link, packing, options));
   const { result, traffic } = await attempt().catch((error: unknown) => {

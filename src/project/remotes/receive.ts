@@ -16,6 +16,7 @@ import { RemoteDamage } from '../../sync/remote.js';
 import { type Ref, refsIn } from '../../sync/state.js';
 import type { ProjectSite } from '../project-site.js';
 import { nameOfRef } from './names.js';
+import { isAnotherProject } from './other-project.js';
 
 /** Checks a save as a load of its file would, and copies it into the draft. */
 export async function checkedCopy(
@@ -91,7 +92,9 @@ function takeIn(site: ProjectSite, link: Link, pointer: Pointer, ref: Ref): Prom
     for (const bucket of isNew ? site.buckets.filter(({ name }) => name in envelope.buckets) : [])
       bucket.arrive?.(manifestIn(envelope, bucket, draft.objects), { ...bucketContext(site, draft), saveId });
     draft.commit(store, objectsOfSave(draft.objects, envelope), () => {
+      const isTakenUp = timeline.isTakenUp(saveId);
       if (isNew) timeline.add({ envelope, imported: true });
+      if (!isTakenUp) timeline.setOnlyPulled(saveId, true);
       const arriving = {
         remote: link.row.name,
         writer: pointer.writer,
@@ -107,7 +110,8 @@ function takeIn(site: ProjectSite, link: Link, pointer: Pointer, ref: Ref): Prom
   });
 }
 
-export async function receive(site: ProjectSite, link: Link, given: Pointer): Promise<void> {
+/** Gives the names of those that it left there, since they are another project's. */
+export async function receive(site: ProjectSite, link: Link, given: Pointer): Promise<string[]> {
   const { remote, mirror, pointers, row } = link;
   const requireKnown = ({ state, isRetired, signature }: Pointer): void => {
     if (state !== null || !isRetired) requireTrusted(describeSigner(signature), `What was pushed to ${remote.subject}`);
@@ -119,8 +123,10 @@ export async function receive(site: ProjectSite, link: Link, given: Pointer): Pr
   const pulled = new PulledRefs(site.store());
   const had = pulled.all().filter((one) => one.remote === row.name && one.writer === pointer.writer);
   const isFor = (one: PulledRef, { kind, name }: Ref): boolean => one.kind === kind && one.ref === name;
-  for (const ref of refs)
-    if (!had.some((one) => isFor(one, ref) && one.object === ref.object)) await takeIn(site, link, pointer, ref);
+  const news = refs.filter((ref) => !had.some((one) => isFor(one, ref) && one.object === ref.object));
+  const isLeft = news.length > 0 && (await isAnotherProject(site, link, refs));
+  for (const ref of isLeft ? [] : news) await takeIn(site, link, pointer, ref);
   for (const one of had) if (!refs.some((ref) => isFor(one, ref))) pulled.forget(one);
   pointers.note(pointer);
+  return isLeft ? news.map((ref) => nameOfRef(ref, pointer.signature.machine)) : [];
 }

@@ -13,6 +13,7 @@ import type { ProjectSite } from '../project-site.js';
 import { findRemote, withLink, withMirror, withRemote } from './access.js';
 import type { PruneResult, Remotes } from './api.js';
 import { machineWord, nameOfRef } from './names.js';
+import { isAnotherProject } from './other-project.js';
 import { forEachWriter } from './pull.js';
 import { checkedCopy } from './receive.js';
 
@@ -31,15 +32,32 @@ async function otherWriters({ pointers, row }: Link): Promise<{ writer: string; 
   return others;
 }
 
-async function drop(link: Link, names: readonly string[]): Promise<void> {
-  const [own, others] = [await Writer.open(link), await otherWriters(link)];
+/** One whose saves cannot be read counts as this project's, since that is when people drop it. */
+async function holdsAnotherProject(site: ProjectSite, link: Link, writer: string): Promise<boolean> {
+  try {
+    const pointer = await link.pointers.read(writer);
+    const refs = refsIn(link.remote, link.mirror.objects, pointer && (await fetchContent(link, pointer)).state);
+    return await isAnotherProject(site, link, refs);
+  } catch (error) {
+    if (error instanceof QuicksaveError && error.kind === 'damaged') return false;
+    throw error;
+  }
+}
+
+async function drop(site: ProjectSite, link: Link, names: readonly string[]): Promise<void> {
+  const own = await Writer.open(link);
+  const others: Awaited<ReturnType<typeof otherWriters>> = [];
+  for (const other of await otherWriters(link)) {
+    const isNamed = other.names.some((name) => names.includes(name));
+    if (!isNamed || !(await holdsAnotherProject(site, link, other.writer))) others.push(other);
+  }
   const isNamed = (ref: Ref, name: string): boolean => name === ref.name || name === nameOfRef(ref, machineName());
   const unknown = names.find(
     (name) => !own.refs.some((ref) => isNamed(ref, name)) && !others.some((other) => other.names.includes(name)),
   );
   if (unknown !== undefined) {
     const known = [...own.refs.map((ref) => nameOfRef(ref, machineName())), ...others.map((other) => other.names[0])];
-    const message = `"${unknown}" is neither something that this project has pushed, nor another machine.`;
+    const message = `"${unknown}" is neither something that this project has pushed, nor another machine of it.`;
     throw new QuicksaveError(
       'not-found',
       message,
@@ -58,7 +76,7 @@ export async function pruneRemote(
 ): Promise<PruneResult> {
   const row = await findRemote(site, name);
   const { result, traffic } = await withLink(site, row, false, async (link) => {
-    if (dropped.length > 0) await drop(link, dropped);
+    if (dropped.length > 0) await drop(site, link, dropped);
     return { dropped: [...dropped], ...(await prune(link)) };
   });
   return { remote: row.name, dropped: [], packsBefore: 0, packsAfter: 0, ...result, ...traffic };

@@ -45,7 +45,8 @@ async function credentialsFor(target: Target, { username, password }: URL): Prom
   if (username) return async () => ({ accessKeyId: decoded(username), secretAccessKey: decoded(password) });
   if (accessKeyId && secretAccessKey && !AWS_PROFILE)
     return async () => ({ accessKeyId, secretAccessKey, sessionToken: process.env.AWS_SESSION_TOKEN || undefined });
-  const provider = (await import('@aws-sdk/credential-provider-node')).defaultProvider();
+  // A program that stays open would otherwise keep the profiles as it first read them.
+  const provider = (await import('@aws-sdk/credential-provider-node')).defaultProvider({ ignoreCache: true });
   return () =>
     provider().catch((error: unknown) => {
       const message = `No credentials were found for ${target.subject}: ${oneLine(messageOf(error), 200)}`;

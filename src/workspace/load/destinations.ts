@@ -35,7 +35,7 @@ function plainAddress(address: string | null | undefined): string | null {
 
 function cloneHint(saved: SavedRepository): string {
   const address = plainAddress(saved.carried?.remote);
-  const full = 'export it again with --full, which loads into an empty folder';
+  const full = 'export or push it again with --full, which loads into an empty folder';
   return address
     ? `Run \`${shellCommand('git', 'clone', address)}\` and load it in the clone, or ${full}.`
     : `Load it in a clone of that repository, or ${full}.`;
@@ -70,6 +70,13 @@ async function isSameProject(saved: SavedRepository, repository: Repository): Pr
   return !remote && needs.length > 0 && shallowCommits(repository).length > 0;
 }
 
+/** False where this folder has no commit to tell by. */
+export async function isOfAnotherRepository(saved: WorkspaceManifest, root: string): Promise<boolean> {
+  const [here, theirs] = [repositoryAt(root), repositoryIn(saved, '')];
+  if (!here || (theirs?.commit && (await isSameProject(theirs, here)))) return false;
+  return (await resolveCommit(here.git, 'HEAD')) !== null;
+}
+
 async function requireSameProject(saved: WorkspaceManifest, context: Context): Promise<void> {
   const here = repositoryAt(context.root);
   if (
@@ -95,7 +102,11 @@ async function missingBase(
   );
   const lacking = needs.filter((_, index) => !present[index]);
   if (lacking.length === 0)
-    return new QuicksaveError('damaged', 'The commits in the save are incomplete.', 'Export it again with --full.');
+    return new QuicksaveError(
+      'damaged',
+      'The commits in the save are incomplete.',
+      'Export or push it again with --full.',
+    );
   const place = saved.path === '' ? 'this repository' : `the submodule ${saved.path}`;
   const needed = `The save needs base commit ${lacking.join(', ')}`;
   if (repository) {
@@ -109,7 +120,7 @@ async function missingBase(
     return new QuicksaveError(
       'missing-base',
       `${needed}, which ${place} does not have.`,
-      `Run \`${fetch}\` and load again, or export it again with --full.`,
+      `Run \`${fetch}\` and load again, or export or push it again with --full.`,
     );
   }
   if (saved.path === '')
@@ -117,7 +128,7 @@ async function missingBase(
   return new QuicksaveError(
     'missing-base',
     `${needed} in ${place}, which is not checked out.`,
-    `${await checkOutAdvice(saved, root)} export it again with --full.`,
+    `${await checkOutAdvice(saved, root)} export or push it again with --full.`,
     [saved.path],
   );
 }

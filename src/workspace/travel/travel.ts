@@ -124,7 +124,7 @@ async function withCommits(
     saved.kind === 'root'
       ? shellCommand('git', 'fetch', 'origin', saved.commit)
       : shellCommand('git', 'submodule', 'update', '--init', '--', saved.path);
-  throw new QuicksaveError('missing-base', message, `Run \`${fix}\`, then export again.`);
+  throw new QuicksaveError('missing-base', message, `Run \`${fix}\`, then try again.`);
 }
 
 export async function prepareForTravel(
