@@ -7,6 +7,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { IS_THOROUGH } from './support/thorough.mjs';
 
 const CHECKOUT = fileURLToPath(new URL('..', import.meta.url));
 const INSTALL_TIMEOUT_MS = 600_000;
@@ -134,10 +135,51 @@ beforeAll(async () => {
 
 afterAll(() => rmSync(root, { recursive: true, force: true }), INSTALL_TIMEOUT_MS);
 
+/** The git URL's test builds in a fresh clone, so this takes the build that the other tests use. */
+async function packed() {
+  const flags = ['--json', '--pack-destination', root, ...(IS_THOROUGH ? [] : ['--ignore-scripts'])];
+  const [{ filename }] = JSON.parse(await npm(IS_THOROUGH ? source.path : CHECKOUT, 'pack', ...flags));
+  return join(root, filename);
+}
+
 // Given a git URL with --global, npm runs a second install into the same folder, and the two race. So it takes a tarball.
-test('the tarball from `npm pack` in a fresh clone installs and works', { timeout: INSTALL_TIMEOUT_MS }, async () => {
-  const [{ filename }] = JSON.parse(await npm(source.path, 'pack', '--json'));
-  await expectWorkingInstall(await installGlobally(join(source.path, filename)));
+test('the tarball from `npm pack` installs and works', { timeout: INSTALL_TIMEOUT_MS }, async () => {
+  await expectWorkingInstall(await installGlobally(await packed()));
+});
+
+test("a project that depends on the tarball type-checks and runs the README's example", {
+  timeout: INSTALL_TIMEOUT_MS,
+}, async () => {
+  const { importFolder } = await installAsDependency(await packed());
+  const [, example] = /```js\n(.*?)```/s.exec(readFileSync(join(CHECKOUT, 'README.md'), 'utf8'));
+  const misuse = `
+    // @ts-expect-error
+    await project.save({ slot: 5 });
+    // @ts-expect-error
+    (await project.once('key', () => new Date())).getTime();
+    const cart = await project.bucket<number[]>({ name: 'cart', version: 2, migrations: { 1: (one: number) => [one] }, rewinds: true, travels: true });
+    // @ts-expect-error
+    await cart.set('tea', 1);`;
+  writeFileSync(join(importFolder, 'example.mts'), example + misuse);
+  writeFileSync(join(importFolder, 'example.mjs'), example);
+  const app = newProject('app');
+  // Without --skipLibCheck, so that the package's own declarations are checked too.
+  const flags = `--strict --noEmit --module nodenext --target es2022 --lib es2023 --skipDefaultLibCheck --types node --typeRoots`;
+  const tsc = [
+    join(CHECKOUT, 'node_modules/typescript/bin/tsc'),
+    ...flags.split(' '),
+    join(CHECKOUT, 'node_modules/@types'),
+  ];
+  expect(
+    await app
+      .run(process.execPath, ...tsc, join(importFolder, 'example.mts'))
+      .catch(({ stdout }) => stdout || 'failed'),
+  ).toBe('');
+
+  expect(await app.run(process.execPath, join(importFolder, 'example.mjs'))).toBe(
+    "true [ { role: 'user', text: 'Send the invoice' } ]\n",
+  );
+  expect(existsSync(join(importFolder, 'node_modules/@langchain'))).toBe(false);
 });
 
 test('a git URL installs as a dependency and works', { timeout: INSTALL_TIMEOUT_MS }, async () => {
