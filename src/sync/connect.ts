@@ -2,8 +2,8 @@ import { QuicksaveError } from '../model/errors.js';
 import { splitUrl, withPassword } from './address.js';
 import type { Backend } from './backends/backend.js';
 import { kindOf } from './backends/registry.js';
-import type { Traffic } from './remote.js';
 import type { RemoteRow } from './tables.js';
+import type { Traffic } from './traffic.js';
 
 export const subjectOf = ({ name, url }: Pick<RemoteRow, 'name' | 'url'>): string => `remote "${name}" (${url})`;
 

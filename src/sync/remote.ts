@@ -9,12 +9,6 @@ export const REMOTE_VERSION = 1;
 const SUM_BYTES = 32;
 const REQUESTS_AT_ONCE = 16;
 
-export interface Traffic {
-  requests: number;
-  bytesSent: number;
-  bytesReceived: number;
-}
-
 export interface Cipher {
   identity: string;
   encrypter: Encrypter;

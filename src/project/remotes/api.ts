@@ -1,7 +1,7 @@
 import type { ErrorCode } from '../../model/errors.js';
 import type { LeftOut, Save, Signer } from '../../model/save.js';
 import type { RemoteKind } from '../../sync/backends/registry.js';
-import type { Traffic } from '../../sync/remote.js';
+import type { Traffic } from '../../sync/traffic.js';
 import type { TravelOptions } from '../travel.js';
 
 export interface RemoteInfo {
