@@ -5,7 +5,7 @@ const ROWS = [
   ['project/'],
   ['runs/', 'sync/'],
   ['saves/', 'savefile/', 'continuity/'],
-  ['app-state/', 'workspace/', 'sessions/', 'memory/', 'effects/', 'plan/'],
+  ['app-state/', 'workspace/', 'sessions/', 'memory/', 'effects/', 'plan/', 'threads/'],
   ['agents/', 'secrets/', 'shell/', 'keys/'],
   ['store/'],
   ['model/'],

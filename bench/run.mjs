@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { benchAgents } from './agents-part.mjs';
 import { benchBrief } from './brief-part.mjs';
 import { benchHooks } from './hooks-part.mjs';
+import { benchLangGraph } from './langgraph-part.mjs';
 import { benchMemory } from './memory-part.mjs';
 import { benchRemotes } from './remotes-part.mjs';
 import { printHardware } from './report.mjs';
@@ -21,6 +22,7 @@ const PARTS = {
   agents: benchAgents,
   store: benchStore,
   remotes: benchRemotes,
+  langgraph: benchLangGraph,
 };
 
 const named = process.argv.slice(2);

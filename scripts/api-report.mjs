@@ -24,8 +24,9 @@ const configs = entries.map(([path, { types }]) =>
         reportFileName: basename(join(name, path)),
         reportFolder: resolve('api'),
         reportTempFolder: scratch,
-        // A type is part of the surface whether or not it has been given a name to import.
-        includeForgottenExports: true,
+        // A type is part of the surface whether or not it has been given a name to import. The other entry
+        // points take a Project, and would repeat all of it.
+        includeForgottenExports: path === '.',
       },
       messages: {
         extractorMessageReporting: Object.fromEntries(

@@ -53,7 +53,7 @@ const PACKAGE_PARTS = ['commander', 'yaml', 'zod'];
 
 // What a bundle never calls for, among the modules that are imported on demand: `importer -> module`.
 const EXPORT_AND_LOAD =
-  /(bucket|project-site)\.ts -> .*\/(check|travel|carry|pack|arrive|load\/plan|savefile\/read)\.ts$/;
+  /(bucket|project-site)\.ts -> .*\/(check|travel|carry|pack|arrive|verify|load\/plan|savefile\/read)\.ts$/;
 const WIRING_AND_SETUP = /adapter\.ts -> .*\/(wiring|setup)\.ts$/;
 const HEADLESS = /adapter\.ts -> .*\/headless\.ts$/;
 const NOT_FOR_HOOKS = [
@@ -129,7 +129,7 @@ await Promise.all([
   ),
   build({
     ...shared,
-    entryPoints: ['src/index.ts'],
+    entryPoints: { index: 'src/index.ts', langgraph: 'src/langgraph/index.ts' },
     outdir: 'dist',
     format: 'esm',
     packages: 'external',

@@ -104,12 +104,12 @@ test('under a cap the oldest go first and the store shrinks, though it is open e
   const [size, content] = [fileSize(here), contentOf(here)];
   expect(here.quicksave('gc')).toMatchObject({ removed: [], kept: 6 });
   const expected = { removed: ids.slice(0, 3).reverse(), kept: 3, warnings: [] };
-  expect(here.quicksave('gc', '--max-size', '1.8MB', '--dry-run')).toMatchObject(expected);
+  expect(here.quicksave('gc', '--max-size', '2.1MB', '--dry-run')).toMatchObject(expected);
   expect(here.failure('gc', '--max-size', '500').exit).toBe(2);
   expect(contentOf(here)).toEqual(content);
-  expect(here.quicksave('gc', '--max-size', '1.8MB')).toMatchObject(expected);
+  expect(here.quicksave('gc', '--max-size', '2.1MB')).toMatchObject(expected);
   expect(size).toBeGreaterThan(3_000_000);
-  expect(fileSize(here)).toBeLessThan(1.8 * 2 ** 20);
+  expect(fileSize(here)).toBeLessThan(2.1 * 2 ** 20);
   expect(here.quicksave('verify')).toEqual({ ok: true, problems: [], saves: 3 });
 });
 

@@ -13,6 +13,7 @@ const OCCASIONS: Record<Trigger, string> = {
   'turn-failed': 'turn failed',
   'before-compaction': 'compaction',
   'session-end': 'session end',
+  checkpoint: 'checkpoint',
   run: 'run',
 };
 

@@ -52,4 +52,10 @@ export interface LastingBucket<Manifest = unknown> {
   merge?(arriving: Manifest, options: { dryRun: boolean }): Promise<Partial<LoadReport>>;
   /** The objects that its tables refer to. */
   objects?(context: BucketContext): string[];
+  /** The saves that its tables refer to. They do not expire. */
+  saves?(context: BucketContext): string[];
+  /** About how much its tables take, where that can be much. No expiry gives it back. */
+  bytes?(context: BucketContext): number;
+  /** Problems with the content of its tables. */
+  verify?(context: BucketContext): Promise<string[]>;
 }

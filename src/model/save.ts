@@ -13,6 +13,7 @@ export type Trigger =
   | 'turn-failed'
   | 'before-compaction'
   | 'session-end'
+  | 'checkpoint'
   | 'run';
 
 /** The last test run before a save, if no edit came after it. */

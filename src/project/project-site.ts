@@ -35,6 +35,7 @@ import { lock, type Unlock } from '../store/lock.js';
 import { openEmptyStore, openStore } from '../store/open-store.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import { REMOTE_SCHEMA } from '../sync/tables.js';
+import { threadsBucket } from '../threads/bucket.js';
 import { workspaceBucket } from '../workspace/bucket.js';
 import {
   liveFolder,
@@ -87,6 +88,7 @@ export class ProjectSite implements Site {
     queueBucket,
     appRecordsBucket,
     runRecordsBucket,
+    threadsBucket((id) => this.timeline().readIfSound(id)?.envelope),
     planBucket(AGENTS),
     memoryBucket(() => this.shelves()),
     agentNotesBucket(AGENTS, () => mainCheckout(this.root)),
@@ -127,6 +129,13 @@ export class ProjectSite implements Site {
 
   store(): Database {
     return this.opened?.store ?? this.emptyStore();
+  }
+
+  /** The store with none of an operation's preparation and no lock, for work that is one transaction. */
+  storeNow(access: 'read' | 'write'): Database {
+    if (access === 'write' && !this.opened) requireProjectFolder(this.root);
+    this.connect(access === 'write');
+    return this.store();
   }
 
   openedStore(): Database | null {

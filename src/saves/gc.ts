@@ -2,7 +2,7 @@ import type { Envelope } from '../model/save.js';
 import type { ObjectId } from '../model/storage.js';
 import { objectsOfManifest } from '../store/manifests.js';
 import type { StoreDraft } from '../store/store-draft.js';
-import { Marks, shrink, usedBytes } from '../store/sweep.js';
+import { emptyBytes, Marks, shrink, usedBytes } from '../store/sweep.js';
 import { References } from './references.js';
 import { type Candidate, PRECIOUS_LEAD_MS, type Standing, standings } from './retention.js';
 import { bucketContext, manifestIn, type Site } from './site.js';
@@ -45,6 +45,14 @@ async function holdsOwnWork(
   return false;
 }
 
+/** The saves that a name, a head, an undo or a lasting bucket needs. */
+function neededIds(site: Site, draft: StoreDraft, worktrees: ReadonlySet<string>): Set<string> {
+  return new Set([
+    ...new Timeline(site.store(), site.worktree).namedIds(worktrees),
+    ...site.lasting.flatMap((bucket) => bucket.saves?.(bucketContext(site, draft)) ?? []),
+  ]);
+}
+
 /** Marks what never expires, then the rest, newest first, for as long as it fits under the cap. */
 async function choose(
   site: Site,
@@ -56,7 +64,7 @@ async function choose(
   const marks = new Marks(site.store());
   const standing = standings(
     saves,
-    new Timeline(site.store(), site.worktree).namedIds(worktrees),
+    neededIds(site, draft, worktrees),
     worktrees,
     Date.now(),
     site.plan.retention.newestAutosaves,
@@ -73,9 +81,13 @@ async function choose(
   for (const save of having('always')) keep(save);
   for (const save of saves.filter((one) => one.envelope.metadata.kind === 'safety' && !kept.has(one)))
     if (await holdsOwnWork(site, draft, save.envelope, (id) => marks.has(id))) keep(save);
-  // Rows and indexes shrink along with the saves, so each save is charged its share of them.
-  const share = (usedBytes(site.store()) - marks.contentBytes) / Math.max(saves.length, 1);
-  let bytes = marks.contentBytes - marks.unmarkedBytes() + share * kept.size;
+  const fixed = site.lasting.reduce(
+    (sum, bucket) => sum + (bucket.bytes?.(bucketContext(site, draft)) ?? 0),
+    emptyBytes(site.store()),
+  );
+  // Other rows and indexes shrink along with the saves, so each save is charged its share of them.
+  const share = (usedBytes(site.store()) - marks.contentBytes - fixed) / Math.max(saves.length, 1);
+  let bytes = fixed + marks.contentBytes - marks.unmarkedBytes() + share * kept.size;
   const worthOf = ({ envelope: { metadata, timestamp } }: Candidate): number =>
     Date.parse(timestamp) + (standing.get(metadata.id) === 'precious' ? PRECIOUS_LEAD_MS : 0);
   for (const save of [...having('precious'), ...having('wanted')].sort((a, b) => worthOf(b) - worthOf(a))) {
@@ -107,7 +119,7 @@ export async function collect(site: Site, draft: StoreDraft, terms: Terms): Prom
   if (dryRun) return result(estimate);
 
   store.transaction(() => {
-    const named = timeline.namedIds(worktrees);
+    const named = neededIds(site, draft, worktrees);
     removed = removed.filter((id) => !named.has(id));
     timeline.expire(removed);
   });

@@ -77,6 +77,8 @@ export async function verifyStore(site: Site): Promise<VerifyResult> {
         });
         problems.push(...found);
       }
+      for (const bucket of site.lasting)
+        problems.push(...(await problemsIn(null, async () => bucket.verify?.(bucketContext(site, draft)) ?? [])));
       const verdicts = site
         .store()
         .all<{ integrity_check: string }>('PRAGMA integrity_check(10)')

@@ -58,13 +58,28 @@ export class Database implements Tables {
   }
 
   transaction<Result>(work: () => Result): Result {
-    this.exec('BEGIN IMMEDIATE');
+    return this.between('BEGIN IMMEDIATE', work);
+  }
+
+  /** Its reads all see the database as it was at the first of them. */
+  snapshot<Result>(work: () => Result): Result {
+    return this.between('BEGIN', work);
+  }
+
+  /**
+   * What this commits outlasts the process, but does not wait for the disk. Without a write-ahead log it does wait,
+   * since a power cut could then damage what was there before.
+   */
+  unflushed<Result>(work: () => Result): Result {
+    const settings = this.get<{ mode: string; level: number }>(
+      'SELECT journal_mode AS mode, synchronous AS level FROM pragma_journal_mode, pragma_synchronous',
+    );
+    if (settings?.mode !== 'wal') return work();
+    this.exec('PRAGMA synchronous = NORMAL');
     try {
-      const result = work();
-      this.exec('COMMIT');
-      return result;
+      return work();
     } finally {
-      if (this.connection.isTransaction) this.exec('ROLLBACK');
+      this.exec(`PRAGMA synchronous = ${settings.level}`);
     }
   }
 
@@ -72,6 +87,17 @@ export class Database implements Tables {
     // The driver keeps the files open until its statements have been collected.
     this.statements.clear();
     if (this.connection.isOpen) this.connection.close();
+  }
+
+  private between<Result>(begin: string, work: () => Result): Result {
+    this.exec(begin);
+    try {
+      const result = work();
+      this.exec('COMMIT');
+      return result;
+    } finally {
+      if (this.connection.isTransaction) this.exec('ROLLBACK');
+    }
   }
 
   private statement(sql: string): StatementSyncInstance {

@@ -21,6 +21,12 @@ export function usedBytes(store: Database): number {
   return store.get<{ bytes: number }>(query)?.bytes ?? 0;
 }
 
+/** What the database would take with no rows: a page for each table and index. */
+export function emptyBytes(store: Database): number {
+  const query = 'SELECT count(*) * page_size AS bytes FROM sqlite_schema, pragma_page_size WHERE rootpage > 0';
+  return store.get<{ bytes: number }>(query)?.bytes ?? 0;
+}
+
 /** Gives free pages back to the disk. A store from before it could do that in place is rebuilt, if `mayRebuild`. */
 export function shrink(store: Database, mayRebuild: boolean): void {
   const inPlace = store.get<{ auto_vacuum: number }>('PRAGMA auto_vacuum')?.auto_vacuum !== 0;
