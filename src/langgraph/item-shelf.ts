@@ -59,27 +59,21 @@ export class ItemShelf {
   search({ namespacePrefix, filter = {}, query, offset = 0, limit = 10 }: SearchOperation): SearchItem[] {
     const passes = filterFrom(filter);
     const rest = new Map(
-      this.under(namespacePrefix).flatMap(({ entry, item }) => (passes(item.value) ? [[entry.id, item] as const] : [])),
+      this.under(namespacePrefix).flatMap(({ entry, item }) =>
+        passes(item.value) ? [[entry.number, item] as const] : [],
+      ),
     );
-    const best = query?.trim() ? this.ranked(query, rest, Math.min(offset + limit, rest.size)) : [];
-    const scored = best.map(({ id, score }) => ({ ...(rest.get(id) as Item), score }));
-    for (const { id } of best) rest.delete(id);
+    const isRanked = query?.trim() && rest.size > 0 && limit > 0;
+    const best = isRanked
+      ? rank([this.shelf], { text: query ?? '' }, offset + limit, this.shelves.freshness, new Set(rest.keys()))
+      : [];
+    const scored = best.map(({ entry, score }) => ({ ...(rest.get(entry.number) as Item), score }));
+    for (const { entry } of best) rest.delete(entry.number);
     return [...scored, ...rest.values()].slice(offset, offset + limit);
   }
 
   namespaces(): string[][] {
     return this.under([]).map(({ item }) => item.namespace);
-  }
-
-  /** Ranking knows nothing of namespaces, so it is asked for more until enough of what it gives is wanted. */
-  private ranked(text: string, wanted: ReadonlyMap<string, Item>, count: number): { id: string; score: number }[] {
-    for (let limit = 4 * count; limit > 0; limit *= 8) {
-      const matches = rank([this.shelf], { text }, limit, this.shelves.freshness);
-      const hits = matches.filter(({ entry }) => wanted.has(entry.id));
-      if (hits.length >= count || matches.length < limit)
-        return hits.map(({ entry, score }) => ({ id: entry.id, score }));
-    }
-    return [];
   }
 
   private under(prefix: readonly string[]): Found[] {

@@ -20,7 +20,13 @@ const SPARE_CANDIDATES = 35;
 /** Rarity is judged as if there were this many more memories, so that it means something when there are few. */
 const UNSEEN_MEMORIES = 20;
 
-function candidates(concepts: Concept[], rows: Map<string, number[]>, statistics: Statistics, limit: number): number[] {
+function candidates(
+  concepts: Concept[],
+  rows: Map<string, number[]>,
+  statistics: Statistics,
+  limit: number,
+  only?: ReadonlySet<number>,
+): number[] {
   let size = 0;
   for (const list of rows.values()) size = Math.max(size, Math.floor((list.at(-1) ?? 0) / LENGTHS) + 1);
   const [scores, credited] = [new Float32Array(size), new Uint8Array(size)];
@@ -30,7 +36,7 @@ function candidates(concepts: Concept[], rows: Map<string, number[]>, statistics
       const worth = weight * likeness * (statistics.rarity.get(term) ?? 0);
       for (const row of rows.get(term) ?? []) {
         const number = Math.floor(row / LENGTHS);
-        if (credited[number] === index + 1) continue;
+        if (credited[number] === index + 1 || only?.has(number) === false) continue;
         credited[number] = index + 1;
         scores[number] = (scores[number] ?? 0) + worth * (byLength[row % LENGTHS] ?? 0);
       }
@@ -46,8 +52,17 @@ function candidates(concepts: Concept[], rows: Map<string, number[]>, statistics
   return best.sort((a, b) => (scores[b] ?? 0) - (scores[a] ?? 0)).slice(0, limit);
 }
 
-/** Best first. The shelves are ranked as one, so that a small one's scores mean the same as a large one's. */
-export function rank(all: readonly Shelf[], query: RecallQuery, limit: number, freshness: Freshness): Match[] {
+/**
+ * Best first. The shelves are ranked as one, so that a small one's scores mean the same as a large one's.
+ * With one shelf, `only` has the numbers of the entries to choose from.
+ */
+export function rank(
+  all: readonly Shelf[],
+  query: RecallQuery,
+  limit: number,
+  freshness: Freshness,
+  only?: ReadonlySet<number>,
+): Match[] {
   const filled = all.map((shelf) => ({ shelf, ...indexState(shelf) })).filter(({ memories }) => memories > 0);
   if (filled.length === 0) return [];
   const { concepts, wants } = readQuery(query);
@@ -66,7 +81,7 @@ export function rank(all: readonly Shelf[], query: RecallQuery, limit: number, f
   };
 
   const judged = filled.flatMap(({ shelf }, at) =>
-    indexedAs(shelf, candidates(concepts, lists[at] ?? new Map(), statistics, limit + SPARE_CANDIDATES)).map(
+    indexedAs(shelf, candidates(concepts, lists[at] ?? new Map(), statistics, limit + SPARE_CANDIDATES, only)).map(
       (indexed) => ({
         shelf,
         number: indexed.number,
