@@ -30,7 +30,7 @@ test('a reader never sees what a slow loser put under a number that had been cle
 });
 
 test("a lease is a machine's own by its term, and not by a name that its twin shares", async () => {
-  const value = new Register(remoteInMemory(), 'runs/', leaseShape, true);
+  const value = new Register(remoteInMemory(), 'runs/', leaseShape);
   const kept = [];
   const terms = {
     machine: 'ubuntu',

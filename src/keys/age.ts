@@ -14,7 +14,7 @@ export async function newIdentity(): Promise<{ identity: string; recipient: stri
 
 /** The file is as `age-keygen` writes it, and people may add their other identities to it. */
 export function ownIdentities(): string[] {
-  const lines = (readKeyFile(IDENTITY_FILE) ?? '').split('\n').map((line) => line.trim().toUpperCase());
+  const lines = (readKeyFile(IDENTITY_FILE) ?? '').split(/\r\n?|\n/).map((line) => line.trim().toUpperCase());
   return lines.flatMap((line, index) => {
     if (line === '' || line.startsWith('#')) return [];
     try {

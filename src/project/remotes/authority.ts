@@ -45,7 +45,7 @@ export function keepTerm(site: ProjectSite, runFolder: string, term: string): vo
 }
 
 export function leaseOn(remote: Remote, runFolder: string): SharedValue<LeaseRecord> {
-  return new Register(remote, `runs/${remote.hide(`run ${runFolder}`)}/`, leaseShape, true);
+  return new Register(remote, `runs/${remote.hide(`run ${runFolder}`)}/`, leaseShape);
 }
 
 export async function withAuthority<Result>(
