@@ -1,5 +1,6 @@
 // What only a server does: deciding races, and refusing or failing to answer.
 import { once } from 'node:events';
+import { cpSync } from 'node:fs';
 import { createServer as httpServer } from 'node:http';
 import { connect, createServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
@@ -87,6 +88,10 @@ for (const entry of [s3, postgres]) {
     test('a claim, and a key used before there was an authority, hold on other machines', async () => {
       const { join } = fleet(entry.make());
       const [a, b] = [join('laptop'), join('desktop')];
+      // Both are open in this process, which has one home, so that must hold both passwords.
+      cpSync(a.machine.home.at('.config/quicksave/keys'), b.machine.home.at('.config/quicksave/keys'), {
+        recursive: true,
+      });
       const [ofA, ofB] = [await libraryOn(a), await libraryOn(b)];
       const early = ['sh', '-c', 'echo ran >> log'];
       await ofA.effects.runOnce('early', early);
