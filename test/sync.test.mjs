@@ -87,8 +87,8 @@ describe('only what is missing moves', () => {
     const { a, b, remote } = pair();
     a.write({ 'data.bin': randomBytes(20 * MIB) }).quicksave('save');
     const preload = `--require ${new URL('./support/kill-at-request.cjs', import.meta.url).pathname}`;
-    // Two steps each for the key, the config and two packs.
-    expect((await launch(a, ['push'], { NODE_OPTIONS: preload, KILL_AT_REQUEST: '7' })).signal).toBe('SIGKILL');
+    // A step each for the key, the config and two packs.
+    expect((await launch(a, ['push'], { NODE_OPTIONS: preload, KILL_AT_REQUEST: '5' })).signal).toBe('SIGKILL');
     expect((await keysOf(remote, 'packs/')).filter((key) => !key.endsWith('.partial'))).toHaveLength(2);
     expect(a.quicksave('push').bytesSent).toBeLessThan(5 * MIB);
     loadAs(b, b.quicksave('pull').saves[0].load);
