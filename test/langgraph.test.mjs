@@ -165,6 +165,31 @@ describe('the saver', () => {
     );
   });
 
+  test('sees each change that is made to a message in place', async () => {
+    const { saver } = await alone();
+    const oracle = new MemorySaver();
+    const call = { id: 'c', name: 'tool', args: { path: ['a'], flag: 1 } };
+    const message = new AIMessage({ id: 'm', content: [{ type: 'text', text: 'one' }], tool_calls: [call] });
+    const [list, tags] = [[new HumanMessage('hello'), message], new Set()];
+    for (const change of [
+      () => undefined,
+      () => Object.assign(message.content[0], { text: 'two' }),
+      () => Object.assign(message.tool_calls[0].args, { flag: '1' }),
+      () => Object.assign(message.tool_calls[0].args, { path: { 0: 'a' } }),
+      () => delete message.tool_calls[0].args.flag,
+      () => Object.assign(message, { id: 'other' }),
+      () => list.reverse(),
+      () => Object.assign(message.additional_kwargs, { tags }),
+      () => tags.add('new'),
+    ]) {
+      change();
+      const [ours, theirs] = await Promise.all(
+        [saver, oracle].map(async (one) => one.get(await putValue(one, on('t'), list))),
+      );
+      expect(ours.channel_values).toStrictEqual(theirs.channel_values);
+    }
+  });
+
   test.each([
     ['grows', (list) => list],
     ['slides', (list) => list.slice(-40)],

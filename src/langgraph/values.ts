@@ -6,6 +6,7 @@ import { formatBytes } from '../model/text.js';
 import { itemsOf, join, kindOf, MAX_VALUE_BYTES, type Piece, textPiece } from '../threads/pieces.js';
 import type { Value } from '../threads/records.js';
 import { Splitter } from '../threads/split.js';
+import { MessageCache } from './message-cache.js';
 
 const MESSAGE_OPENING = '{"lc":1,"type":"constructor","id":["langchain_core","messages","';
 
@@ -17,18 +18,21 @@ function isPlainMessage(json: string): boolean {
 export class Values {
   private readonly splitter = new Splitter();
   private readonly stock: SerializerProtocol | null;
+  private readonly messages: MessageCache;
 
   constructor(
     private readonly saver: { serde: SerializerProtocol },
     hasOwnSerde: boolean,
   ) {
     this.stock = hasOwnSerde ? null : saver.serde;
+    this.messages = new MessageCache(saver.serde);
   }
 
   /** The value is serialised before the first `await`, so that a graph which runs on cannot change it. */
   async dump(value: unknown, like?: string): Promise<Value<Piece>> {
     const { serde } = this.saver;
-    const [type, data] = await serde.dumpsTyped(value);
+    const chat = serde === this.stock ? this.messages.dump(value) : null;
+    const [type, data] = chat ? ['json', await chat] : await serde.dumpsTyped(value);
     if (data.length > MAX_VALUE_BYTES) {
       const message = `A value in a graph's state can have at most ${formatBytes(MAX_VALUE_BYTES)}, and one has ${formatBytes(data.length)}.`;
       throw new QuicksaveError('too-large', message, 'Put it in a file, and keep its path in the state.');
