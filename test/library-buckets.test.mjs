@@ -1,3 +1,4 @@
+import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { runProgram, TOKEN } from './support/library.mjs';
@@ -222,12 +223,18 @@ test('bad input is named, and changes nothing', async () => {
     String,
     cycle,
     Promise.resolve(1),
+    { toJSON: () => 1 },
   ])
     await expect(cart.set('key', value)).rejects.toMatchObject({ code: 'bad-argument' });
   await expect(cart.set('key', 'x'.repeat(2 ** 24))).rejects.toMatchObject({ code: 'too-large' });
   await expect(cart.update('key', () => JSON.parse('{'))).rejects.toThrow(SyntaxError);
   for (const key of ['', 5, 'a\0b', '\ud83d']) await expect(cart.set(key, 1)).rejects.toThrow(/A key/);
-  expect(await all(cart)).toEqual({ key: 1 });
+  for (const migration of [() => undefined, async (old) => old]) {
+    const newer = await cart.project.bucket({ ...CART, version: 2, migrations: { 1: migration } });
+    await expect(newer.update('key', (old) => ({ ...old }))).rejects.toThrow(/migration from version 1/);
+  }
+  await cart.set('realm', runInNewContext('({ list: [1] })'));
+  expect(await all(cart)).toEqual({ key: 1, realm: { list: [1] } });
 });
 
 test('a malformed list in a save file is refused', async () => {

@@ -63,7 +63,7 @@ test('a throw uses the key up, unless the caller knows that it was harmless; a t
   const { project } = await fresh();
   const [refused, timeout] = [new Error('Refused'), new DOMException('Too slow', 'TimeoutError')];
   const throwing = (error) => () => Promise.reject(error);
-  const options = { isHarmless: (error) => error === refused };
+  const options = { isHarmless: async (error) => error === refused };
   await expect(project.once('free', throwing(refused), options)).rejects.toBe(refused);
   expect(await project.once('free', () => 1)).toBe(1);
 

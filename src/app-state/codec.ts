@@ -61,13 +61,18 @@ export function requireValueKey(key: string): void {
     throw badArgument(`A key is text of 1 to ${MAX_KEY_LENGTH} characters.`, 'Nothing was changed.');
 }
 
+/** An object from another realm, as under Jest, has that realm's `Object.prototype`. */
+function isPlain(value: object): boolean {
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return Array.isArray(value) || prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
 /** Refuses what `JSON.stringify` would silently turn into something else. */
 function exactly(this: Record<string, unknown>, key: string, plain: unknown): unknown {
   const given = this[key];
-  const isPlain = (): boolean => [Object.prototype, Array.prototype, null].includes(Object.getPrototypeOf(given));
   const isExact =
     typeof given === 'object'
-      ? given === null || isPlain()
+      ? given === null || (isPlain(given) && given === plain)
       : ['string', 'boolean'].includes(typeof given) ||
         Number.isFinite(given) ||
         (given === undefined && !Array.isArray(this));
@@ -117,12 +122,20 @@ export function decode<Value>(
 ): Value | undefined {
   const { name, version, migrations, merge } = definition;
   requireKnownVersion(definition, key, stored);
+  // `update` would take either for the value, and write over the real one.
+  const checked = <Given>(value: Given, giver: string): Given => {
+    if (value !== undefined && typeof (value as Partial<PromiseLike<unknown>> | null)?.then !== 'function')
+      return value;
+    const message = `The ${giver} of "${name}" gave ${value === undefined ? 'nothing' : 'a promise'} for "${key}".`;
+    throw badArgument(message, 'Nothing was changed. It must return the value, and cannot be async.');
+  };
   const values = [...new Map(stored.map((one) => [`${one.version} ${one.json}`, one])).values()].map((one) => {
     let value: unknown = JSON.parse(one.json);
-    for (let from = one.version; from < version; from++) value = migrations?.[from]?.(value);
+    for (let from = one.version; from < version; from++)
+      value = checked(migrations?.[from]?.(value), `migration from version ${from}`);
     return value as Value;
   });
   if (values.length < 2) return values[0];
-  if (merge) return values.reduce((one, other) => merge(one, other, key));
+  if (merge) return values.reduce((one, other) => checked(merge(one, other, key), 'merge'));
   throw badArgument(`Two machines have each changed "${key}" in "${name}".`, 'Give the bucket a merge(one, other).');
 }

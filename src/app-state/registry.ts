@@ -21,6 +21,10 @@ export function register(store: Database, name: string, rewinds: boolean, travel
     store.run('INSERT OR REPLACE INTO app_buckets VALUES (?, ?, ?)', name, Number(rewinds), Number(travels));
 }
 
+export function registerIfNew(store: Database, name: string, rewinds: boolean, travels: boolean): void {
+  store.run('INSERT OR IGNORE INTO app_buckets VALUES (?, ?, ?)', name, Number(rewinds), Number(travels));
+}
+
 export function stayingHome(tables: Tables): Set<string> {
   return new Set(
     tables.all<{ name: string }>('SELECT name FROM app_buckets WHERE NOT travels').map(({ name }) => name),

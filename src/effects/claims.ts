@@ -3,7 +3,7 @@ import type { Effect, EffectState } from '../model/effect.js';
 import { QuicksaveError } from '../model/errors.js';
 import { headOf } from '../model/text.js';
 import { intentOfKey, usesOfKey } from './keys.js';
-import type { Ledger } from './ledger.js';
+import { type Ledger, requireOutcome } from './ledger.js';
 import type { SharedKey } from './shared-key.js';
 import { entriesWhere, toEffect } from './tables.js';
 
@@ -38,6 +38,7 @@ export function report(
   state: Exclude<EffectState, 'in-doubt'>,
   result: string | null,
 ): Effect {
+  requireOutcome(state);
   return ledger.store.transaction(() => {
     const entry = entriesWhere(ledger.store, 'intent = ?1 AND fingerprint = ?1', intentOfKey(key)).at(-1);
     if (!entry)

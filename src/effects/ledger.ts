@@ -18,6 +18,12 @@ const LIST_HINT = 'Run `quicksave effects` to list them.';
 
 export const resolvedAs = (state: EffectState): string => `The user resolved it as ${state}.`;
 
+/** Any other state would make the whole ledger unreadable to the machines that it travels to. */
+export function requireOutcome(state: Exclude<EffectState, 'in-doubt'>): void {
+  if (state !== 'done' && state !== 'failed')
+    throw new QuicksaveError('bad-argument', 'An effect comes out as `done` or `failed`.', 'Nothing was changed.');
+}
+
 /** What was done to the outside world. Each write is durable on return, and none is ever taken back. */
 export class Ledger {
   constructor(
@@ -146,6 +152,7 @@ export class Ledger {
 
   /** Takes the user's word for how an effect in doubt came out. */
   resolve(wanted: string, state: Exclude<EffectState, 'in-doubt'>): Effect {
+    requireOutcome(state);
     const entry = this.find(wanted);
     if (entry.state === state) return toEffect(entry);
     if (entry.state !== 'in-doubt') {

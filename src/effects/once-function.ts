@@ -11,7 +11,7 @@ export interface OnceFunctionOptions extends Pick<CallOptions, 'signal'> {
   /** Shown in the ledger. The default is the key. */
   description?: string;
   /** Says that an error proves that nothing took effect, so that the key is free again. */
-  isHarmless?(error: unknown): boolean;
+  isHarmless?(error: unknown): boolean | PromiseLike<boolean>;
 }
 
 /** `fence` is set where an authority decides the key, and rises with each claim of it. */
@@ -40,7 +40,7 @@ function resultOf(effect: OnceResult, output: string): unknown {
 export async function onceFunction<Result>(
   key: string,
   act: OnceFunction<Result>,
-  { description = key, isHarmless }: OnceFunctionOptions,
+  { description, isHarmless }: Required<Omit<OnceFunctionOptions, 'signal'>>,
   run: (action: Action, options: OnceOptions) => Promise<OnceResult>,
 ): Promise<AsJson<Result>> {
   const [output, errors]: [Buffer[], unknown[]] = [[], []];
@@ -51,7 +51,7 @@ export async function onceFunction<Result>(
     } catch (error) {
       errors.push(error);
       onOutput('stderr', Buffer.from(messageOf(error)));
-      if (isHarmless?.(error)) return null;
+      if (await isHarmless(error)) return null;
       return isStop(error) ? STOPPED : 1;
     }
     try {

@@ -8,9 +8,9 @@ import {
   requireValueKey,
 } from '../app-state/codec.js';
 import { lastingValues, type Writes } from '../app-state/lasting/records.js';
-import { register } from '../app-state/registry.js';
+import { register, registerIfNew } from '../app-state/registry.js';
 import { rewindingValues } from '../app-state/rewinding/state.js';
-import type { Values } from '../app-state/values.js';
+import type { StoredValue, Values } from '../app-state/values.js';
 import type { ProjectSite } from './project-site.js';
 
 /** An application's own state: JSON values by key. Each write is on disk when its promise resolves. */
@@ -43,7 +43,12 @@ export async function openBucket<Value>(
         const values = rewinds
           ? rewindingValues(store, objects, site.worktree, name)
           : lastingValues(store, name, nextWrite);
-        return access === 'write' ? store.transaction(() => use(values)) : use(values);
+        if (access === 'read') return use(values);
+        return store.transaction(() => {
+          // A store that was made since the bucket was opened does not know that it must stay home.
+          registerIfNew(store, name, rewinds, travels);
+          return use(values);
+        });
       },
       { isAboutMemory: true },
     );
@@ -51,17 +56,18 @@ export async function openBucket<Value>(
     requireValueKey(key);
     return values.read(key);
   };
-  const replace = (key: string, next: () => ReturnType<typeof encode> | null): Promise<void> =>
+  const replace = (key: string, next: StoredValue | null): Promise<void> =>
     using('write', (values) => {
       requireKnownVersion(definition, key, stored(values, key));
-      values.write(key, next());
+      values.write(key, next);
     });
 
   await site.run('record', async () => register(site.store(), name, rewinds, travels));
   return {
     get: (key) => using('read', (values) => decode(definition, key, stored(values, key))),
-    set: (key, value) => replace(key, () => encode(definition, key, value)),
-    delete: (key) => replace(key, () => null),
+    // Encoded at once, since the caller may change the value while the call waits its turn.
+    set: async (key, value) => replace(key, encode(definition, key, value)),
+    delete: (key) => replace(key, null),
     update: (key, change) =>
       using('write', (values) => {
         const value = change(decode(definition, key, stored(values, key)));
