@@ -114,3 +114,61 @@ test("a signal ends a call's wait behind another, and is no other call's concern
   expect(order).toEqual(['AbortError', 'first', 'third']);
   await expect(project.load('first', { signal: stop.signal })).rejects.toBe(stop.signal.reason);
 });
+
+const HOME = { name: 'home', version: 1, rewinds: true, travels: false };
+
+test('`close` loses nothing of a call that is under way, and a later call opens the store again', async () => {
+  const project = await libraryOn(machines().a.repository());
+  const bucket = await project.bucket(HOME);
+  for (let ticks = 0; ticks < 20; ticks++) {
+    const writing = bucket.set('key', ticks);
+    for (let tick = 0; tick < ticks; tick++) await null;
+    project.close();
+    await writing;
+    expect(await bucket.get('key')).toBe(ticks);
+  }
+  expect([await project.once('key', () => project.close() ?? 1), await project.once('key', () => 2)]).toEqual([1, 1]);
+});
+
+test('an open project moves on to the store that takes the place of a purged one', async () => {
+  const folder = machines().a.repository();
+  const project = await libraryOn(folder);
+  const [bucket, session] = [await project.bucket(HOME), await project.sessions.open('s')];
+  folder.quicksave('uninstall', '--purge');
+  folder.quicksave('save');
+  await bucket.set('pin', 1);
+  await session.append({ role: 'user', text: 'Go' });
+  expect(folder.quicksave('export', '-o', `${scratch()}/task.qsave`).ignored).toMatchObject([
+    { path: '(bucket home)' },
+  ]);
+  expect(folder.quicksave('list')[0].session).toMatchObject({ id: session.id });
+});
+
+test('a value of the wrong type is refused, and not stored where it would spoil every export', async () => {
+  const project = await libraryOn(machines().a.repository());
+  const [{ effect }, session] = [await project.effects.claim('key'), await project.sessions.open('s')];
+  for (const call of [
+    () => project.effects.resolve(effect.id, true),
+    () => project.effects.report('key', 'ok'),
+    () => project.once('other', () => 1, { description: 5 }),
+    () => project.once('other', () => 1, { isHarmless: true }),
+    () => project.save({ message: 5 }),
+    () => project.save({ slot: 5 }),
+    () => session.snapshot({ sections: [{ id: 'a', text: 'b', isCut: 1 }] }),
+    () => session.snapshot({ sections: 'a' }),
+  ])
+    await expect(call()).rejects.toMatchObject({ code: 'bad-argument' });
+});
+
+test('a write takes its value as it is when the call is made', async () => {
+  const project = await libraryOn(machines().a.folder());
+  const [bucket, session] = [await project.bucket(HOME), await project.sessions.open('s', { autosave: false })];
+  const message = { role: 'user', text: 'First' };
+  const writes = [bucket.set('key', message), session.append(message)];
+  message.text = 'Second';
+  await Promise.all(writes);
+  expect([await bucket.get('key'), ...(await session.messages())]).toMatchObject([
+    { text: 'First' },
+    { text: 'First' },
+  ]);
+});

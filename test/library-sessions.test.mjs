@@ -122,6 +122,22 @@ test('a name follows loads, and the conversation that was left stays under its i
   expect(await texts(session)).toEqual([expect.stringContaining('carries on from a save'), expect.any(String)]);
 });
 
+test('`undo` gives a name back, though another session was the last active, or no file had changed', async () => {
+  const { project, session } = await fresh(machines().a.folder());
+  await session.append(user('One'), reply('1'));
+  const first = await project.head();
+  await session.append(user('Two'), reply('2'));
+  const second = await project.head();
+  await (await project.sessions.open('other')).append(user('Else'), reply('3'));
+  await project.load(first);
+  await project.undo();
+  expect(await texts(session)).toEqual(['One', '1', 'Two', '2']);
+  await project.load(first);
+  await project.load(second);
+  await project.undo();
+  expect(await texts(session)).toEqual(['One', '1']);
+});
+
 test('sessions side by side keep apart, and `save` takes its own', async () => {
   const { project, session } = await fresh();
   const quiet = await project.sessions.open('quiet', { autosave: false });
@@ -151,6 +167,7 @@ describe('travel', () => {
     const [a, b] = [join('laptop'), join('desktop')];
     const { session } = await fresh(a);
     const native = [{ type: 'thinking', thinking: `Use ${TOKEN}`, signature: 's' }];
+    await session.snapshot({ model: TOKEN, sections: [{ id: `https://docs.example/?key=${TOKEN}`, text: '' }] });
     await session.append(
       user(`Read ${a.at('notes.txt')}`),
       { ...asking('a'), native },

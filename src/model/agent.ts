@@ -100,6 +100,8 @@ export interface SessionFormat {
   /** The session that started this process, if one did and it works on this project. */
   callingSession(root: string): NativeSession | null;
   findById(id: string): NativeSession | null;
+  /** Where a title names one session: the one that loses it when another with that title is loaded. */
+  holderOfTitle?(root: string, title: string): NativeSession | null;
   /** Null if the file is not one of this agent's transcripts. */
   openFile(path: string): NativeSession | null;
   /** For a session that is not one file of lines: brings a copy in that form up to date, and gives its path. Else null. */

@@ -30,6 +30,8 @@ export interface CaptureChoices {
 export interface CaptureContext<Manifest> extends BucketContext, CaptureChoices {
   /** This bucket in each parent of the new save. */
   parents: { manifest: Manifest; createdAt: string }[];
+  /** This bucket in the save that is about to be loaded, if one is. */
+  loading: Manifest | null;
   /** Whether the save was made in this store, and not just copied into it. */
   isOwnSave(id: string): boolean;
   /** Project paths to treat as if they were not there. */

@@ -53,13 +53,16 @@ async function actOnce(site: ProjectSite, key: string, action: Action, options: 
   const { runOnce } = await import('../effects/once.js');
   const refusal = refusalInRun(['once']);
   if (refusal) throw new QuicksaveError('not-allowed', refusal, "Only the contract's `allowed_effects` can allow it.");
-  await site.run('record', async () => undefined);
-  return withKey(site, { intent: intentOfKey(key), willAct: true }, (shared) => {
+  const act = (shared: SharedKey | null): Promise<OnceResult> => {
     const lockFolder = join(storeFolder(site.root), 'live', 'once');
     const onUntold = (error: unknown): void => noteUntold(site, error);
     return withDraft(site.store(), (draft) =>
       runOnce(key, action, { ledger: site.ledger(), draft, lockFolder, shared, onUntold }, options),
     );
+  };
+  return site.keptOpen(async () => {
+    await site.run('record', async () => undefined);
+    return withKey(site, { intent: intentOfKey(key), willAct: true }, act);
   });
 }
 
@@ -89,8 +92,13 @@ export async function callOnceOn<Result>(
     const hint = "Pass the function, and not a call of it: once('invoice-42', () => send()).";
     throw new QuicksaveError('bad-argument', '`once` needs a function.', hint);
   }
+  const { description = key, isHarmless = () => false } = options;
+  if (typeof description !== 'string' || typeof isHarmless !== 'function')
+    throw new QuicksaveError('bad-argument', '`description` is text, and `isHarmless` a function.', 'Nothing was run.');
   const { onceFunction } = await import('../effects/once-function.js');
-  return onceFunction(key, act, options, (action, listening) => actOnce(site, key, action, listening));
+  return onceFunction(key, act, { description, isHarmless }, (action, listening) =>
+    actOnce(site, key, action, listening),
+  );
 }
 
 export function effectsOf(site: ProjectSite): Effects {

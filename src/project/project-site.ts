@@ -30,7 +30,7 @@ import { notesBucket } from '../sessions/notes/bucket.js';
 import { Presence } from '../sessions/presence.js';
 import { reporting, stopIfAborted, waitUnlessAborted } from '../store/call.js';
 import type { Database } from '../store/database.js';
-import { hasStore } from '../store/folder.js';
+import { hasStore, storeIdentity } from '../store/folder.js';
 import { lock, type Unlock } from '../store/lock.js';
 import { openEmptyStore, openStore } from '../store/open-store.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
@@ -100,7 +100,7 @@ export class ProjectSite implements Site {
   readonly onNotice: (text: string) => void;
   private readonly isHook: boolean;
   private readonly patienceMs: number;
-  private opened: { folder: string; store: Database } | null = null;
+  private opened: { folder: string; store: Database; identity: number | undefined } | null = null;
   /** Connections from before the store moved. An action of `once` that is under way may still have to record its end on one. */
   private readonly moved: Database[] = [];
   private standIn: Database | null = null;
@@ -108,6 +108,8 @@ export class ProjectSite implements Site {
   private unlock: Unlock | null = null;
   /** Calls on one project take turns, as separate processes do. */
   private lastCall: Promise<unknown> = Promise.resolve();
+  private callsUnderWay = 0;
+  private isClosing = false;
 
   constructor(
     folder: string,
@@ -246,7 +248,7 @@ export class ProjectSite implements Site {
         this.unlock = null;
       }
     };
-    const result = waitUnlessAborted(this.lastCall).then(call);
+    const result = this.keptOpen(() => waitUnlessAborted(this.lastCall).then(call));
     this.lastCall = Promise.allSettled([this.lastCall, result]).then(() => undefined);
     return result;
   }
@@ -258,7 +260,19 @@ export class ProjectSite implements Site {
     return plan;
   }
 
+  /** Puts off `close` until the work is over. What it wrote after that would go to the stand-in, and be lost. */
+  async keptOpen<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.callsUnderWay++;
+    try {
+      return await work();
+    } finally {
+      if (--this.callsUnderWay === 0 && this.isClosing) this.close();
+    }
+  }
+
   close(): void {
+    this.isClosing = this.callsUnderWay > 0;
+    if (this.isClosing) return;
     this.opened?.store.close();
     for (const store of this.moved.splice(0)) store.close();
     this.standIn?.close();
@@ -275,10 +289,10 @@ export class ProjectSite implements Site {
     if (this.opened && this.unlock) return;
     // The folder may have become a repository since the store was opened, and the store then moves into that.
     const folder = storeFolder(this.root);
-    if (this.opened?.folder === folder && hasStore(folder)) return;
+    if (this.opened?.folder === folder && this.opened.identity === storeIdentity(folder)) return;
     if (this.opened) this.moved.push(this.opened.store);
-    this.opened =
-      create || hasStore(folder) ? { folder, store: openStore(folder, this.schemas(), this.patienceMs) } : null;
+    const store = create || hasStore(folder) ? openStore(folder, this.schemas(), this.patienceMs) : null;
+    this.opened = store && { folder, store, identity: storeIdentity(folder) };
   }
 
   private async takeLock(): Promise<void> {

@@ -45,7 +45,12 @@ export function soundManifest(envelope: Envelope | undefined, bucket: Bucket, ob
 export async function capturePresent(
   site: Site,
   draft: StoreDraft,
-  { overlook = [], parents: given, ...choices }: CaptureChoices & { overlook?: string[]; parents?: string[] } = {},
+  {
+    overlook = [],
+    parents: given,
+    loading,
+    ...choices
+  }: CaptureChoices & { overlook?: string[]; parents?: string[]; loading?: Envelope } = {},
 ): Promise<Present> {
   const beganAt = new Date().toISOString();
   const timeline = new Timeline(site.store(), site.worktree);
@@ -62,6 +67,7 @@ export async function capturePresent(
         ...bucketContext(site, draft),
         ...choices,
         overlook,
+        loading: soundManifest(loading, bucket, draft.objects),
         isOwnSave: (id: string) => timeline.isOwn(id),
       };
       return bucket.capture({ ...context, parents: earlier.filter(({ manifest }) => manifest !== null) });
@@ -92,6 +98,8 @@ export function sealPresent(
   kind: SaveKind,
   { slot, message, trigger, marks: given = [] }: SaveOptions & { trigger?: Trigger; marks?: string[] } = {},
 ): Envelope {
+  if (typeof (message ?? '') !== 'string')
+    throw new QuicksaveError('bad-argument', "A save's message must be text.", 'Nothing was saved.');
   const all = [...captures.values()];
   const records = Array.from(
     captures,
@@ -155,7 +163,7 @@ export async function commitSave(
 }
 
 export function requireSlotName(slot: string | undefined): void {
-  if (slot === undefined || isSlotName(slot)) return;
+  if (slot === undefined || (typeof slot === 'string' && isSlotName(slot))) return;
   const hint =
     'Use up to 100 letters, digits, spaces and . _ - + @ /, starting with a letter or digit. To write a file, use `quicksave export -o FILE`.';
   throw new QuicksaveError('bad-argument', `"${slot}" cannot be a slot name.`, hint);

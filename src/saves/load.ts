@@ -119,7 +119,7 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
     const signer = copy && signerOf(copy, 'The save');
     if (copy) requireTrusted(signer, 'The save');
     requireReadable(envelope, held, site, draft);
-    const present = await capturePresent(site, draft, { overlook: request.overlook });
+    const present = await capturePresent(site, draft, { overlook: request.overlook, loading: envelope });
     const buckets = asked.filter((bucket) => held.includes(bucket) || emptiesOut(envelope, bucket, present));
     const kinship = kinshipOf(site, incoming, present);
     const plans = await planBuckets(site, draft, incoming, buckets, present, kinship, { ...request, scratchFolder });

@@ -8,7 +8,7 @@ import type { HookSession } from '../model/hook.js';
 import type { LeftOut } from '../model/save.js';
 import { metered, readRange } from '../store/blocks.js';
 import { standingCheck } from './checks.js';
-import { currentSession, type LiveSession, namedSession, sessionInFile } from './choose.js';
+import { currentSession, displacedBy, type LiveSession, namedSession, sessionInFile } from './choose.js';
 import { GrowingFiles } from './growing-files.js';
 import { agentNamed, marksOf, type SessionManifest, summarize, transcriptWarnings } from './manifest.js';
 import { hasReached, type Shortfall } from './shortfall.js';
@@ -30,10 +30,13 @@ function hookedSession(agents: readonly SessionFormat[], { agent: name, id, tran
 /** The last save's session stays the project's until another one is active, so that a choice by `--session` holds. */
 function chooseSession(
   agents: readonly SessionFormat[],
-  { root, session, hook, parents: [parent] }: Context,
+  { root, session, hook, loading, parents: [parent] }: Context,
 ): Chosen | null {
   if (hook) return hookedSession(agents, hook.session);
   if (session !== undefined) return namedSession(agents, root, session);
+  // A safety save holds one conversation, and `undo` must give this one its name back.
+  const displaced = loading && displacedBy(agents, root, loading);
+  if (displaced) return displaced;
   const current = currentSession(agents, root);
   const source = parent?.manifest.source;
   if (

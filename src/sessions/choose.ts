@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { NativeSession, SessionFormat } from '../model/agent.js';
 import { CUSTOM_AGENT } from '../model/custom-session.js';
 import { QuicksaveError } from '../model/errors.js';
+import type { SessionManifest } from './manifest.js';
 
 export interface LiveSession extends NativeSession {
   agent: SessionFormat;
@@ -52,6 +53,17 @@ export function namedSession(agents: readonly SessionFormat[], root: string, wan
     'bad-argument',
     `${wanted} is not a transcript of ${agents.flatMap(({ name, title }) => (name === CUSTOM_AGENT ? [] : title)).join(' or ')}.`,
     hint,
+  );
+}
+
+/** The session that would lose its name to this one. */
+export function displacedBy(
+  agents: readonly SessionFormat[],
+  root: string,
+  { agent: name, facts: { title } }: Pick<SessionManifest, 'agent' | 'facts'>,
+): LiveSession | null {
+  return firstFound(agents, (agent) =>
+    agent.name === name && title !== null ? agent.holderOfTitle?.(root, title) : null,
   );
 }
 

@@ -1,4 +1,5 @@
 import type { RequestSnapshot } from '../model/brief.js';
+import type { SecretFilter } from '../model/secrets.js';
 import type { Draft, Tables } from '../model/storage.js';
 
 type Session = { agent: string; id: string };
@@ -23,6 +24,20 @@ export function addSnapshot(draft: Draft, { agent, id }: Session, snapshot: Requ
     ...[agent, id, at, occasion, save, JSON.stringify(sections), JSON.stringify(memoryIds)],
     ...[policyFingerprint, planFingerprint, model],
   );
+}
+
+/** A program names these as it likes, as by the address that a section or a model is at. */
+export function redactSnapshot(snapshot: RequestSnapshot, secrets: SecretFilter): RequestSnapshot {
+  const { occasion, model, sections, memoryIds } = snapshot;
+  const found = secrets.find([occasion, model, ...sections.map(({ id }) => id), ...memoryIds].join('\n'));
+  const redact = (text: string): string => secrets.redact(text, found);
+  return {
+    ...snapshot,
+    occasion: redact(occasion),
+    model: model && redact(model),
+    sections: sections.map((section) => ({ ...section, id: redact(section.id) })),
+    memoryIds: memoryIds.map(redact),
+  };
 }
 
 /** An agent may not say which model it runs until the first reply. */

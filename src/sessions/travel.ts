@@ -7,7 +7,7 @@ import { gathered, metered } from '../store/blocks.js';
 import { neutralOf } from './handover/convert.js';
 import { neutralLines } from './handover/stored.js';
 import { agentNamed, asSavedSession, type SessionManifest, summarize } from './manifest.js';
-import { snapshotsOf } from './snapshots.js';
+import { redactSnapshot, snapshotsOf } from './snapshots.js';
 
 export async function redactSession(
   agents: readonly SessionFormat[],
@@ -31,7 +31,9 @@ export async function redactSession(
   });
   const transcript = (): Iterable<Buffer> => transcriptIn(asSavedSession({ ...manifest, files }, objects));
   const neutral = objects.put(gathered(neutralLines(await neutralOf(agent, transcript))), { transient: true });
-  const snapshots = snapshotsOf(draft, manifest).filter(({ at }) => at <= savedAt);
+  const snapshots = snapshotsOf(draft, manifest)
+    .filter(({ at }) => at <= savedAt)
+    .map((snapshot) => redactSnapshot(snapshot, secrets));
   const travelling = {
     ...manifest,
     source: undefined,

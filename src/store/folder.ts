@@ -6,8 +6,13 @@ export const PLAIN_STORE = '.quicksave/state';
 /** Below git's common folder. */
 export const STORE_IN_GIT = 'quicksave/state';
 
+/** Tells a store that is held open from one that has taken its place. Undefined where there is none. */
+export function storeIdentity(folder: string): number | undefined {
+  return statSync(join(folder, STORE_FILE), { throwIfNoEntry: false })?.ino;
+}
+
 export function hasStore(folder: string): boolean {
-  return statSync(join(folder, STORE_FILE), { throwIfNoEntry: false }) !== undefined;
+  return storeIdentity(folder) !== undefined;
 }
 
 export function makeStoreFolder(folder: string): void {

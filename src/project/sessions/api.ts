@@ -21,7 +21,7 @@ export interface Session {
   readonly name: string;
   /** Going back to an earlier save gives a new id, and the later conversation stays under the old one. */
   readonly id: string;
-  /** Records all of the messages, or none. A call that they move on from gets a result which says that its outcome is unknown. */
+  /** If one of the messages is refused, none is recorded. A call that they move on from gets a result which says that its outcome is unknown. */
   append(...messages: SessionMessage[]): Promise<void>;
   /** Ends a turn that will get no final reply. */
   endTurn(status: 'interrupted' | 'failed'): Promise<void>;

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { textOf } from '../../agents/records.js';
 import { peek, UUID } from '../../agents/session-files.js';
@@ -10,12 +9,11 @@ import type { Trigger } from '../../model/save.js';
 import { oneLine } from '../../model/text.js';
 import { autosave } from '../../saves/autosave.js';
 import { capturePresent, type SaveResult, sealPresent } from '../../saves/capture.js';
-import { paired, unanswered } from '../../sessions/custom/check.js';
-import { idNamed, namePath, transcriptPath } from '../../sessions/custom/layout.js';
+import { paired, requireSnapshot, soundCopy, unanswered } from '../../sessions/custom/check.js';
+import { claimName, transcriptPath } from '../../sessions/custom/layout.js';
 import { SessionLog } from '../../sessions/custom/log.js';
 import { header, type SessionRecord } from '../../sessions/custom/records.js';
 import { asCall } from '../../store/call.js';
-import { writeIfAbsent } from '../../store/new-file.js';
 import { abandonedEffects, briefFor } from '../brief.js';
 import { Faults } from '../faults.js';
 import { allLacks } from '../plan/lacks.js';
@@ -46,10 +44,12 @@ class CustomSession implements Session {
   ) {}
 
   get id(): string {
-    return this.fixedId ?? idNamed(customSessionFolder(this.site.root), this.name);
+    return this.fixedId ?? claimName(customSessionFolder(this.site.root), this.name);
   }
 
-  async append(...messages: SessionMessage[]): Promise<void> {
+  async append(...given: SessionMessage[]): Promise<void> {
+    // Copied at once, since the caller may change them while the call waits its turn.
+    const messages = given.map(soundCopy);
     if (messages.length === 0) return;
     await this.record((open) => asRecords(paired(messages, open)));
     const last = messages.at(-1);
@@ -81,10 +81,7 @@ class CustomSession implements Session {
 
   snapshot({ occasion = 'request', model, sections = [] }: SnapshotOptions = {}): Promise<void> {
     return this.site.run('record', () => {
-      const isSound = sections.every(({ id, text, memoryIds = [] }) =>
-        [id, text, ...memoryIds].every((one) => typeof one === 'string'),
-      );
-      if (!isSound) throw badArgument('Each section of a snapshot needs an `id` and a `text`.');
+      requireSnapshot({ occasion, sections });
       return takeSnapshot(this.site, this.hooked(), { occasion, model: textOf(model), sections });
     });
   }
@@ -170,7 +167,7 @@ export async function openSession(site: ProjectSite, name: string, options: Sess
     const byId = transcriptPath(folder, name);
     if (UUID.test(name) && existsSync(byId))
       return new CustomSession(site, peek(byId, (first) => textOf(first.name), 1) ?? name, name, isAutosaved);
-    if (!existsSync(namePath(folder, name))) writeIfAbsent(namePath(folder, name), Buffer.from(randomUUID()));
+    claimName(folder, name);
     return new CustomSession(site, name, null, isAutosaved);
   });
 }

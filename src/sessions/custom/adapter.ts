@@ -1,7 +1,7 @@
 import { readingBy } from '../../agents/step-reader.js';
 import type { SessionFormat } from '../../model/agent.js';
 import { CUSTOM_AGENT } from '../../model/custom-session.js';
-import { openFile, sessionsIn } from './layout.js';
+import { openFile, sessionNamed, sessionsIn } from './layout.js';
 import { customDecoder } from './records.js';
 
 /** Sessions that programs record through the library. They are resumed by those programs, and by no command. */
@@ -16,6 +16,7 @@ export function customSessions(folderOf: (root: string) => string): SessionForma
     callingSession: () => null,
     findById: () => null,
     openFile,
+    holderOfTitle: (root, title) => sessionNamed(folderOf(root), title),
     ...readingBy(customDecoder),
     resumeCommand: () => [],
   };

@@ -1,7 +1,7 @@
 // What a program may add to a session. Whatever is recorded can be sent to a model as it is.
 import { z } from 'zod';
 import type { SessionCall, SessionMessage } from '../../model/custom-session.js';
-import { QuicksaveError } from '../../model/errors.js';
+import { messageOf, QuicksaveError } from '../../model/errors.js';
 import { headOf } from '../../model/text.js';
 import { NO_RESULT } from '../handover/neutral.js';
 
@@ -33,14 +33,41 @@ const messageShape: z.ZodType<SessionMessage> = z.discriminatedUnion('role', [
   z.strictObject({ role: z.literal('tool'), id, ...common, isError: z.boolean().optional() }),
 ]);
 
-function requireMessage(message: SessionMessage): void {
-  const faults = messageShape.safeParse(message).error?.issues;
+const snapshotShape = z.object({
+  occasion: z.string(),
+  sections: z.array(
+    z.object({
+      id: z.string(),
+      text: z.string(),
+      isCut: z.boolean().optional(),
+      memoryIds: z.array(z.string()).optional(),
+    }),
+  ),
+});
+
+function requireA(noun: string, shape: z.ZodType, given: unknown, advice: string): void {
+  const faults = shape.safeParse(given).error?.issues;
   if (!faults) return;
   throw new QuicksaveError(
     'bad-argument',
-    `That is not a message. ${faults.map(({ path, message: fault }) => [path.join('.'), fault].filter(Boolean).join(': ')).join('; ')}.`,
-    "Nothing was recorded. Give a `role` (user, assistant or tool) and a `text`, and put your provider's own form in `native`.",
+    `That is not a ${noun}. ${faults.map(({ path, message: fault }) => [path.join('.'), fault].filter(Boolean).join(': ')).join('; ')}.`,
+    `Nothing was recorded. ${advice}`,
   );
+}
+
+export function requireSnapshot(snapshot: unknown): void {
+  requireA('snapshot', snapshotShape, snapshot, 'Give each section an `id` and a `text`.');
+}
+
+/** The message as it will be kept. */
+export function soundCopy(message: SessionMessage): SessionMessage {
+  const advice = "Give a `role` (user, assistant or tool) and a `text`, and put your provider's own form in `native`.";
+  requireA('message', messageShape, message, advice);
+  try {
+    return JSON.parse(JSON.stringify(message)) as SessionMessage;
+  } catch (error) {
+    throw new QuicksaveError('bad-argument', `A message is not JSON: ${messageOf(error)}`, 'Nothing was recorded.');
+  }
 }
 
 export const unanswered = (calls: readonly SessionCall[]): SessionMessage[] =>
@@ -50,7 +77,6 @@ export const unanswered = (calls: readonly SessionCall[]): SessionMessage[] =>
 export function paired(messages: readonly SessionMessage[], openCalls: readonly SessionCall[]): SessionMessage[] {
   let open = openCalls;
   return messages.flatMap((message) => {
-    requireMessage(message);
     if (message.role !== 'tool') {
       const closing = unanswered(open);
       open = (message.role === 'assistant' && message.calls) || [];

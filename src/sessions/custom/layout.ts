@@ -1,17 +1,32 @@
 // A worktree's custom sessions are files in one folder. A name stands for one of them, and a load moves it to the loaded one.
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { listFolder, newestFirst, peek, sessionAt, UUID } from '../../agents/session-files.js';
 import type { NativeSession } from '../../model/agent.js';
 import { sha256 } from '../../store/blocks.js';
-import { syncFolder } from '../../store/new-file.js';
+import { syncFolder, writeIfAbsent } from '../../store/new-file.js';
 import { HEADER_TYPE } from './records.js';
 
 export const transcriptPath = (folder: string, id: string): string => join(folder, `${id}.jsonl`);
-export const namePath = (folder: string, name: string): string => join(folder, `${sha256([name]).slice(0, 32)}.name`);
+const namePath = (folder: string, name: string): string => join(folder, `${sha256([name]).slice(0, 32)}.name`);
 
-export function idNamed(folder: string, name: string): string {
+function idNamed(folder: string, name: string): string | null {
+  const path = namePath(folder, name);
+  return existsSync(path) ? readFileSync(path, 'utf8').trim() : null;
+}
+
+/** Gives the name's id, which is a new one if it had none. */
+export function claimName(folder: string, name: string): string {
+  const known = idNamed(folder, name);
+  if (known !== null) return known;
+  writeIfAbsent(namePath(folder, name), Buffer.from(randomUUID()));
   return readFileSync(namePath(folder, name), 'utf8').trim();
+}
+
+export function sessionNamed(folder: string, name: string): NativeSession | null {
+  const id = idNamed(folder, name);
+  return id === null ? null : sessionAt(transcriptPath(folder, id), id);
 }
 
 export function moveName(folder: string, name: string, id: string): void {

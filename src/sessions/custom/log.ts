@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, existsSync, fstatSync, openSync } from 'node:fs';
 import { asLines, parseRecord } from '../../agents/records.js';
-import { messageOf, QuicksaveError, tooNew } from '../../model/errors.js';
+import { QuicksaveError, tooNew } from '../../model/errors.js';
 import { MAX_LINE_BYTES } from '../../model/limits.js';
 import { formatBytes } from '../../model/text.js';
 import { readRange } from '../../store/blocks.js';
@@ -10,12 +10,7 @@ import { Context } from './context.js';
 import { HEADER_TYPE, RECORDS_VERSION, type SessionRecord } from './records.js';
 
 function linesOf(records: readonly SessionRecord[]): Buffer[] {
-  let lines: Buffer[];
-  try {
-    lines = [...asLines(records)];
-  } catch (error) {
-    throw new QuicksaveError('bad-argument', `A message is not JSON: ${messageOf(error)}`, 'Nothing was recorded.');
-  }
+  const lines = [...asLines(records)];
   if (lines.every((line) => line.length <= MAX_LINE_BYTES)) return lines;
   const hint = 'Nothing was recorded. Keep large content in a file, and record its path.';
   throw new QuicksaveError('too-large', `A message may take ${formatBytes(MAX_LINE_BYTES)} at most.`, hint);

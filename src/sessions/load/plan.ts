@@ -7,7 +7,7 @@ import type { Conversion, LoadContext, LoadPlan } from '../../model/bucket.js';
 import { relativeTo } from '../../model/paths.js';
 import { shortId } from '../../model/text.js';
 import type { Turn } from '../../model/turn.js';
-import { liveSessions } from '../choose.js';
+import { displacedBy, liveSessions } from '../choose.js';
 import { briefMessages, convert, whatWasLeftOut } from '../handover/convert.js';
 import { agentNamed, type SessionManifest, transcriptWarnings } from '../manifest.js';
 import { placementOf, type SessionJournal } from './apply.js';
@@ -86,7 +86,7 @@ export async function planSessionLoad(
     );
   return {
     ...unchanged,
-    changesAnything: isNew,
+    changesAnything: isNew || (displacedBy(agents, context.root, manifest)?.id ?? id) !== id,
     report: { session: { agent: agent.name, id }, resume, resumeIn: launchFolder, conversion, warnings },
   };
 }
