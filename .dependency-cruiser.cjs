@@ -3,6 +3,7 @@ const ROWS = [
   ['bin.ts'],
   ['cli/', 'hooks/', 'mcp/', 'ui/', 'langgraph/', 'index.ts'],
   ['project/'],
+  ['views/'],
   ['runs/', 'sync/'],
   ['saves/', 'savefile/', 'continuity/'],
   ['app-state/', 'workspace/', 'sessions/', 'memory/', 'effects/', 'plan/', 'threads/'],
@@ -10,7 +11,7 @@ const ROWS = [
   ['store/'],
   ['model/'],
 ];
-const ALLOWED_SIBLINGS = { 'cli/': ['index.ts', 'mcp/'] };
+const ALLOWED_SIBLINGS = { 'cli/': ['index.ts', 'mcp/', 'ui/'] };
 
 const inParts = (parts) => `^src/(${parts.join('|').replaceAll('.', '\\.')})`;
 const inPackages = (...names) => `(^|/)node_modules/(${names.join('|')})/`;

@@ -12,6 +12,7 @@ import { printHardware } from './report.mjs';
 import { benchStore } from './store-part.mjs';
 import { benchTranscript } from './transcript-part.mjs';
 import { benchTree } from './tree-part.mjs';
+import { benchUi } from './ui-part.mjs';
 
 const PARTS = {
   tree: benchTree,
@@ -23,6 +24,7 @@ const PARTS = {
   store: benchStore,
   remotes: benchRemotes,
   langgraph: benchLangGraph,
+  ui: benchUi,
 };
 
 const named = process.argv.slice(2);

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join, relative, resolve } from 'node:path';
+import { basename, join, relative, resolve } from 'node:path';
 import { build } from 'esbuild';
 
 const { resolve: locate } = createRequire(import.meta.url);
@@ -32,7 +32,7 @@ const shared = {
   platform: 'node',
   target: 'node20.19',
   logLevel: 'warning',
-  loader: { '.md': 'text', '.mjs': 'text', '': 'text' },
+  loader: { '.md': 'text', '.mjs': 'text', '.css': 'text', '': 'text' },
 };
 
 // CommonJS starts fastest, and a file costs time to compile even where none of it runs. So each of these is a file
@@ -68,7 +68,7 @@ const LEFT_OUT = {
   // `commands` again, for `quicksave save` alone. It may have to finish a killed load.
   save: [
     EXPORT_AND_LOAD,
-    /^src\/(cli\/.*|project\/(project|effects|memory\/memories|keys|(plan|runs|remotes|sessions)\/operations)\.ts) ->/,
+    /^src\/(cli\/.*|project\/(project|effects|memory\/memories|keys|(plan|runs|remotes|sessions|browse)\/operations)\.ts) ->/,
     WIRING_AND_SETUP,
     HEADLESS,
   ],
@@ -110,8 +110,28 @@ const BANNERS = {
 
 const commonJs = { ...shared, format: 'cjs', minifyWhitespace: true, minifySyntax: true };
 
+/** The page is one file, so the licences of the packages in it go beside it. */
+async function buildPage() {
+  const { metafile } = await build({
+    entryPoints: { page: 'src/ui/page/main.tsx' },
+    outdir: 'dist/ui',
+    bundle: true,
+    format: 'esm',
+    minify: true,
+    metafile: true,
+    logLevel: 'warning',
+  });
+  const folders = Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/[^/]+/.exec(path)?.[0] ?? []);
+  const licences = [...new Set(folders)].map((folder) => {
+    const file = readdirSync(folder).find((name) => /^licen[sc]e/i.test(name));
+    return `${basename(folder)}\n\n${readFileSync(join(folder, file), 'utf8')}`;
+  });
+  writeFileSync('dist/ui/LICENSES.txt', licences.join('\n\n'));
+}
+
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
+  buildPage(),
   ...[...Object.entries(PARTS), ['src/cli/main.ts', 'save']].map(([source, name]) =>
     build({
       ...commonJs,

@@ -7,6 +7,7 @@ export type { Trust } from './keys/trust.js';
 export type { Evidence, Proposal } from './memory/mining/proposal.js';
 export type { ServerChange } from './model/agent-setup.js';
 export type { ActiveRun, Brief, BriefSection, RequestSnapshot } from './model/brief.js';
+export type { Card, CardPage, CardQuery, TurnPage, UsagePoint, UsageSeries } from './model/browse.js';
 export type { Conversion, FileDiff } from './model/bucket.js';
 export type { SessionCall, SessionMessage } from './model/custom-session.js';
 export type { Effect, EffectState } from './model/effect.js';
@@ -31,6 +32,7 @@ export type { Check, FileChange, LeftOut, Progress, Save, SaveKind, Signer, Trig
 export type { Price, Spend } from './model/spend.js';
 export type { TraceEntry } from './model/trace.js';
 export type { CompactionBoundary, Task, ToolCall, Turn, Usage } from './model/turn.js';
+export type { Browse } from './project/browse/api.js';
 export type { CustomBucket } from './project/custom-bucket.js';
 export type { Effects } from './project/effects.js';
 export type { ExportOptions, ExportResult } from './project/export.js';
@@ -67,12 +69,14 @@ export type {
   Remotes,
   SlotConflict,
 } from './project/remotes/api.js';
+export type { ReportOptions, ReportResult } from './project/report/api.js';
 export type {
   QueueAddOptions,
   QueueClaim,
   RunCheck,
   RunEvaluateOptions,
   RunInitOptions,
+  RunListing,
   RunStartOptions,
   Runs,
   WorkQueue,
@@ -84,7 +88,7 @@ export type { InitResult } from './project/setup/init.js';
 export type { UninstallResult } from './project/setup/uninstall.js';
 export type { Recap, Status } from './project/status.js';
 export type { RunEvent } from './runs/run.js';
-export type { RunStatus } from './runs/status.js';
+export type { RunDetails, RunStatus } from './runs/status.js';
 export type { SaveOptions, SaveResult } from './saves/capture.js';
 export type { GcResult } from './saves/gc.js';
 export type { DiffResult, ShowResult } from './saves/inspect.js';

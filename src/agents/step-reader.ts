@@ -5,7 +5,7 @@ import type { Passage, TranscriptFacts, Turn, Usage } from '../model/turn.js';
 import { parseRecord } from './records.js';
 import { attributed, reachIn } from './steps.js';
 import { callText, closeCall, toToolCall } from './tool-calls.js';
-import { emptyLog, LINE_LENGTH, type LogState, TurnLog } from './turn-log.js';
+import { emptyLog, LINE_LENGTH, type LogState, noteRequest, TurnLog } from './turn-log.js';
 
 interface State<Own> extends LogState {
   decoder: Own;
@@ -97,8 +97,10 @@ class StepReader<Own> implements TranscriptReader {
       if (unknownVersion) facts.unknownVersion = oneLine(unknownVersion, LINE_LENGTH);
     } else if (turn && step.type === 'tasks') turn.tasks = step.tasks;
     else if (turn && step.type === 'end') turn.status = step.status;
-    else if (turn && step.type === 'usage')
+    else if (turn && step.type === 'usage') {
       for (const field of Object.keys(turn.usage) as (keyof Usage)[]) turn.usage[field] += step.usage[field] || 0;
+      noteRequest(turn, step.usage);
+    }
   }
 
   private activeTurn(at: string | null): Turn {

@@ -19,6 +19,11 @@ export function noUsage(): Usage {
   return { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
 }
 
+export function noteRequest(turn: Turn, { inputTokens, cacheReadTokens, cacheWriteTokens }: Usage): void {
+  const sent = (inputTokens || 0) + (cacheReadTokens || 0) + (cacheWriteTokens || 0);
+  if (sent > 0) turn.contextTokens = sent;
+}
+
 export function emptyLog(): LogState {
   const counts = { turns: 0, boundaries: 0, messages: 0, reachableMessages: 0, badLines: 0, unsignedReasoning: 0 };
   const unknown = { lastMessageId: null, lastStepId: null, model: null, title: null, lastPrompt: null };

@@ -1,5 +1,5 @@
-import type { FileChange, LeftOut, Save, Signer } from '../model/save.js';
-import { count, shortId } from '../model/text.js';
+import { type FileChange, filesLine, type LeftOut, type Save, type Signer } from '../model/save.js';
+import { ago, count, shortId } from '../model/text.js';
 import type { HookFailure } from '../project/faults.js';
 import { type Styled, styled, type Terminal } from './terminal.js';
 
@@ -7,16 +7,6 @@ export const SHORT_LIST = 20;
 
 export function saveName({ id, slot }: Pick<Save, 'id' | 'slot'>): string {
   return slot === null ? shortId(id) : `${shortId(id)} (${slot})`;
-}
-
-export function ago(timestamp: string): string {
-  const minutes = Math.floor((Date.now() - Date.parse(timestamp)) / 60_000);
-  if (minutes < -1 || minutes >= 14 * 24 * 60) return timestamp.slice(0, 10);
-  if (minutes < 1) return 'just now';
-  if (minutes < 60) return `${minutes} min ago`;
-  return minutes < 24 * 60
-    ? `${Math.floor(minutes / 60)} h ago`
-    : `${count(Math.floor(minutes / (24 * 60)), 'day')} ago`;
 }
 
 export const LACKS_HEADING = 'This machine lacks';
@@ -28,13 +18,6 @@ export function reasons(entries: readonly LeftOut[]): string[] {
 export function changeLine({ path, change }: FileChange): Styled {
   const colour = ({ added: 'green', modified: 'yellow', deleted: 'red' } as const)[change];
   return styled(colour, `${change.padEnd(8)}  ${path}`);
-}
-
-export function filesLine({ branch, commit, changedFiles }: NonNullable<Save['workspace']>): string {
-  if (branch === null && commit === null) return count(changedFiles, 'file');
-  const base =
-    commit === null ? `${branch}, before its first commit` : `${branch ?? 'a detached HEAD'} at ${shortId(commit)}`;
-  return `${changedFiles === 0 ? 'no changes' : count(changedFiles, 'changed file')} on ${base}`;
 }
 
 export function sessionLine(session: Save['session']): string {

@@ -1,7 +1,6 @@
-import { count, oneLine, shellCommand, shortId } from '../model/text.js';
+import { ago, count, oneLine, shellCommand, shortId } from '../model/text.js';
 import type { LoadResult } from '../saves/load.js';
 import {
-  ago,
   changeLine,
   LACKS_HEADING,
   printSigner,

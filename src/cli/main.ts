@@ -20,6 +20,7 @@ import { addPush } from './commands/push.js';
 import { addQueue } from './commands/queue.js';
 import { addRelay } from './commands/relay.js';
 import { addRemote } from './commands/remote.js';
+import { addReport } from './commands/report.js';
 import { addRm } from './commands/rm.js';
 import { addRun } from './commands/run/run.js';
 import { addSave } from './commands/save.js';
@@ -28,6 +29,7 @@ import { addSessions } from './commands/sessions.js';
 import { addShow } from './commands/show.js';
 import { addStatus } from './commands/status.js';
 import { addTrust } from './commands/trust.js';
+import { addUi } from './commands/ui.js';
 import { addUndo } from './commands/undo.js';
 import { addUninstall } from './commands/uninstall.js';
 import { addVerify } from './commands/verify.js';
@@ -37,7 +39,7 @@ import { reportFailure } from './failure.js';
 declare const QUICKSAVE_VERSION: string;
 
 const COMMANDS = [
-  ...[addInit, addStatus, addSave, addList, addShow, addDiff, addLoad, addUndo, addRm, addExport],
+  ...[addInit, addStatus, addSave, addList, addShow, addDiff, addLoad, addUndo, addRm, addExport, addUi, addReport],
   ...[addRemote, addPush, addPull, addKey, addTrust],
   ...[addMemory, addPlan, addRun, addQueue, addMcp, addRelay],
   ...[addBrief, addSearch, addSessions, addEffects, addOnce, addGc, addVerify, addDoctor, addUninstall],
@@ -46,7 +48,7 @@ const COMMANDS = [
 const EXAMPLES = `
 Autosave every turn, and go back to one:
   quicksave init
-  quicksave load
+  quicksave load                   (or, in your browser: quicksave ui)
 
 Move a task to another machine:
   quicksave remote add cloud git+origin        (once, on each machine)

@@ -1,7 +1,6 @@
 import type { Save, Trigger } from '../model/save.js';
-import { oneLine, shortId } from '../model/text.js';
+import { ago, oneLine, shortId } from '../model/text.js';
 import type { TimelineEntry } from '../project/history.js';
-import { ago } from './format.js';
 
 const OCCASIONS: Record<Trigger, string> = {
   init: 'set-up',

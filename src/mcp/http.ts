@@ -1,16 +1,14 @@
-import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { localhostHostValidation, localhostOriginValidation, toNodeHandler } from '@modelcontextprotocol/node';
 import {
   createMcpHandler,
   isLegacyRequest,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
-import { messageOf, QuicksaveError } from '../model/errors.js';
+import { isSameSecret, listenOnLoopback } from '../store/loopback.js';
 import { serverFor } from './server.js';
 import { HttpSessions } from './sessions.js';
-import { isSameSecret, serverToken } from './token.js';
+import { serverToken } from './token.js';
 
 export interface HttpServer {
   /** With the token in it, for clients that can be given nothing but an address. */
@@ -91,13 +89,6 @@ export async function serveHttp(root: string, port: number): Promise<HttpServer>
         'WWW-Authenticate': 'Bearer',
       });
   });
-  await once(server.listen(port, '127.0.0.1'), 'listening').catch((error: unknown) => {
-    throw new QuicksaveError(
-      'busy',
-      `Port ${port} cannot be used: ${messageOf(error)}.`,
-      'Give another, or 0 for any that is free.',
-    );
-  });
-  const bound = (server.address() as AddressInfo).port;
+  const bound = await listenOnLoopback(server, port);
   return { url: `http://127.0.0.1:${bound}/mcp?token=${encodeURIComponent(token)}`, token, port: bound };
 }

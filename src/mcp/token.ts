@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { QuicksaveError, systemCode } from '../model/errors.js';
@@ -25,9 +25,4 @@ export function serverToken(): string {
   if (token.length >= LEAST_LENGTH && /^[!-~]+$/.test(token)) return token;
   const message = `The token in ${given ? 'QUICKSAVE_MCP_TOKEN' : tokenFile()} must have at least ${LEAST_LENGTH} ASCII characters, and no space.`;
   throw new QuicksaveError('bad-argument', message, 'Correct it, or remove it to get a new one.');
-}
-
-export function isSameSecret(given: string, wanted: string): boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  return timingSafeEqual(digest(given), digest(wanted));
 }

@@ -184,6 +184,12 @@ export interface FileDiff extends FileChange {
   patch: string | null;
 }
 
+export interface DiffOptions {
+  patches: boolean;
+  /** Says whether a file, of which it gets both versions, is given a patch. */
+  mayShow?(path: string, versions: ObjectId[]): boolean;
+}
+
 export interface SaveDetails {
   files: { path: string; change: string; staged: boolean }[];
   missing: LeftOut[];
@@ -227,7 +233,7 @@ export interface Bucket<Manifest = unknown, Journal = unknown> {
   /** Safe to repeat. */
   apply(journal: Journal, context: ApplyContext): Promise<Partial<LoadReport>>;
   describe(manifest: Manifest): Partial<SaveDetails>;
-  diff?(from: Manifest, to: Manifest, context: BucketContext & { patches: boolean }): Promise<FileDiff[]>;
+  diff?(from: Manifest, to: Manifest, context: BucketContext & DiffOptions): Promise<FileDiff[]>;
   /** Whether the manifest alone keeps alive something outside the store, such as a commit on no branch. */
   isLastHold?(manifest: Manifest, context: BucketContext): Promise<boolean>;
   /** Lets go of whatever it keeps for saves that are gone. */

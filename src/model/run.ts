@@ -1,6 +1,9 @@
 // What Quicksave records of an unattended run. No load takes any of it back.
 import type { Budget } from './spend.js';
 
+/** In a run's folder. */
+export const RUN_REPORT = 'artifacts/report.html';
+
 export const RUN_OUTCOMES = ['completed', 'partial', 'failed'] as const;
 
 export type RunOutcome = (typeof RUN_OUTCOMES)[number];

@@ -1,4 +1,5 @@
 import type { ObjectId } from './storage.js';
+import { count, shortId } from './text.js';
 
 export type SaveKind = 'manual' | 'auto' | 'safety';
 
@@ -117,3 +118,10 @@ export interface Progress {
 }
 
 export type OnProgress = (progress: Progress) => void;
+
+export function filesLine({ branch, commit, changedFiles }: NonNullable<Save['workspace']>): string {
+  if (branch === null && commit === null) return count(changedFiles, 'file');
+  const base =
+    commit === null ? `${branch}, before its first commit` : `${branch ?? 'a detached HEAD'} at ${shortId(commit)}`;
+  return `${changedFiles === 0 ? 'no changes' : count(changedFiles, 'changed file')} on ${base}`;
+}

@@ -19,6 +19,8 @@ export interface Price {
   output: number;
 }
 
+export const DEFAULT_PRICE: Price = { input: 5, output: 25 };
+
 /** Of the price of input. */
 const CACHE_RATES = { read: 0.1, write: 1.25 };
 
@@ -33,7 +35,7 @@ export function spendOf(usage: Usage, reportedUsd: number | null, price: Price):
   };
 }
 
-const formatUsd = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+export const formatUsd = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 const formatTokens = (tokens: number): string => `${tokens.toLocaleString('en')} tokens`;
 
 export function formatSpend({ tokens, usd, isEstimate }: Spend): string {

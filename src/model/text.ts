@@ -80,3 +80,13 @@ export function shortId(id: string): string {
 export function fenced(text: string): string {
   return `\`\`\`\n${text.replace(/^(\s*)(```|~~~)/gm, '$1\\$2')}\n\`\`\``;
 }
+
+export function ago(timestamp: string): string {
+  const minutes = Math.floor((Date.now() - Date.parse(timestamp)) / 60_000);
+  if (minutes < -1 || minutes >= 14 * 24 * 60) return timestamp.slice(0, 10);
+  if (minutes < 1) return 'just now';
+  if (minutes < 60) return `${minutes} min ago`;
+  return minutes < 24 * 60
+    ? `${Math.floor(minutes / 60)} h ago`
+    : `${count(Math.floor(minutes / (24 * 60)), 'day')} ago`;
+}

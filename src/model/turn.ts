@@ -40,6 +40,8 @@ export interface Turn {
   /** Files that the agent's editing tools wrote. */
   files: string[];
   usage: Usage;
+  /** The tokens that its last request sent, where the agent says. */
+  contextTokens?: number;
   status: 'completed' | 'interrupted' | 'failed' | 'open';
   startedAt: string | null;
   endedAt: string | null;

@@ -63,7 +63,8 @@ export async function exportSave(site: ProjectSite, options: ExportOptions): Pro
   if (file !== null) requireWritable(file);
   const encrypter = file === null || dryRun ? null : await encrypterOf(site, file, options);
 
-  return site.run(dryRun || options.save !== undefined ? 'inspect' : 'write', async (draft) => {
+  // A save that exists needs no lock, so an agent's hooks do not wait while it is redacted.
+  return site.run(options.save !== undefined ? 'read' : dryRun ? 'inspect' : 'write', async (draft) => {
     const source =
       options.save === undefined
         ? await presentAsSave(site, draft, file ? ifInProject(site, file) : [])

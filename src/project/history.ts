@@ -1,5 +1,6 @@
 import type { Save } from '../model/save.js';
 import { shortId } from '../model/text.js';
+import type { Timeline } from '../saves/timeline.js';
 import type { ProjectSite } from './project-site.js';
 
 export interface TimelineEntry {
@@ -7,6 +8,16 @@ export interface TimelineEntry {
   /** Its nearest ancestors that have not expired or been removed. */
   follows: string[];
   isHead: boolean;
+}
+
+export function nearestAncestors(
+  timeline: Timeline,
+  { parents }: Pick<Save, 'parents'>,
+  isHere: (id: string) => boolean,
+): string[] {
+  const reached = new Set(parents);
+  for (const id of reached) if (!isHere(id)) for (const parent of timeline.parentsOf(id) ?? []) reached.add(parent);
+  return [...reached].filter(isHere);
 }
 
 /** Newest first. */
@@ -24,12 +35,12 @@ export function saveTree(site: ProjectSite): TimelineEntry[] {
   const timeline = site.timeline();
   const [saves, head] = [listSaves(site), timeline.head()];
   const listed = new Set(saves.map(({ id }) => id));
-  const entries = saves.map((save) => {
-    const reached = new Set(save.parents);
-    for (const id of reached)
-      if (!listed.has(id)) for (const parent of timeline.parentsOf(id) ?? []) reached.add(parent);
-    return { save, follows: [...reached].filter((id) => listed.has(id)), isHead: save.id === head };
-  });
+  const isListed = (id: string): boolean => listed.has(id);
+  const entries = saves.map((save) => ({
+    save,
+    follows: nearestAncestors(timeline, save, isListed),
+    isHead: save.id === head,
+  }));
 
   const children = new Map<string, number>();
   for (const id of entries.flatMap(({ follows }) => follows)) children.set(id, (children.get(id) ?? 0) + 1);

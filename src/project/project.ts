@@ -11,6 +11,8 @@ import type { LoadResult } from '../saves/load.js';
 import type { VerifyResult } from '../saves/verify.js';
 import type { SearchHit } from '../sessions/search/query.js';
 import { asCall, type CallOptions } from '../store/call.js';
+import type { Browse } from './browse/api.js';
+import { browseOperations } from './browse/operations.js';
 import type { CustomBucket } from './custom-bucket.js';
 import { callOnceOn, type Effects, effectsOf } from './effects.js';
 import type { ExportOptions, ExportResult } from './export.js';
@@ -24,9 +26,10 @@ import { type PlanOperations, planOperations } from './plan/operations.js';
 import { type OpenOptions, ProjectSite } from './project-site.js';
 import type { PullResult, PushOptions, PushResult, Remotes } from './remotes/api.js';
 import { remoteOperations } from './remotes/operations.js';
+import type { ReportOptions, ReportResult } from './report/api.js';
 import type { Runs, WorkQueue } from './runs/api.js';
 import { queueOperations, runOperations } from './runs/operations.js';
-import { diff, remove, save, show, verify } from './saves.js';
+import { diff, nameSave, remove, save, show, verify } from './saves.js';
 import { type Sessions, sessionsOf } from './sessions/operations.js';
 import type { DoctorResult } from './setup/doctor.js';
 import type { InitResult } from './setup/init.js';
@@ -38,6 +41,7 @@ import type { Status } from './status.js';
 export interface Project {
   readonly root: string;
   readonly sessions: Sessions;
+  readonly browse: Browse;
   readonly effects: Effects;
   readonly memory: Memories;
   readonly plan: PlanOperations;
@@ -69,6 +73,10 @@ export interface Project {
   diff(from?: string, to?: string, options?: CallOptions): Promise<DiffResult>;
   load(saveOrFile?: string, options?: LoadOptions & CallOptions): Promise<LoadResult>;
   undo(options?: Pick<LoadOptions, 'dryRun' | 'replace'> & CallOptions): Promise<LoadResult>;
+  /** Gives a save a slot, in place of any that it had. A save that had the name keeps its id. */
+  name(save: string, slot: string): Promise<SaveResult>;
+  /** Writes one HTML page of a save or a run, without its secrets. */
+  report(options: ReportOptions & CallOptions): Promise<ReportResult>;
   rm(save: string): Promise<{ id: string }>;
   export(options: ExportOptions & CallOptions): Promise<ExportResult>;
   push(options?: PushOptions & CallOptions): Promise<PushResult>;
@@ -95,6 +103,7 @@ export function projectOn(site: ProjectSite): Project {
   return backedBy<Project>(site, {
     root: site.root,
     sessions: sessionsOf(site),
+    browse: browseOperations(site),
     effects: effectsOf(site),
     memory: memoriesOf(site),
     plan: planOperations(site),
@@ -119,6 +128,8 @@ export function projectOn(site: ProjectSite): Project {
     diff: (from, to, options = {}) => asCall(options, () => diff(site, from, to)),
     load: (name, options = {}) => asCall(options, async () => (await import('./load.js')).load(site, name, options)),
     undo: (options = {}) => asCall(options, async () => (await import('./load.js')).undo(site, options)),
+    name: (name, slot) => nameSave(site, name, slot),
+    report: (options) => asCall(options, async () => (await import('./report/report.js')).writeReport(site, options)),
     rm: (name) => remove(site, name),
     export: (options) => asCall(options, async () => (await import('./export.js')).exportSave(site, options)),
     push: (options = {}) => asCall(options, async () => (await import('./remotes/push.js')).push(site, options)),

@@ -9,6 +9,7 @@ import {
   type SaveOptions,
   type SaveResult,
   sealPresent,
+  slotMoved,
 } from '../saves/capture.js';
 import { type DiffResult, diffSaves, type ShowResult, showSave } from '../saves/inspect.js';
 import { toSave } from '../saves/timeline.js';
@@ -88,4 +89,19 @@ export async function verify(site: ProjectSite, file: string | undefined): Promi
     return [];
   });
   return problems.length > 0 ? { ok: false, problems, saves: 0 } : result;
+}
+
+export async function nameSave(site: ProjectSite, name: string, slot: string): Promise<SaveResult> {
+  requireSlotName(slot);
+  return site.run('inspect', async () => {
+    const timeline = site.timeline();
+    const stored = timeline.get(name);
+    const [{ id }, holder] = [stored.envelope.metadata, timeline.slotTarget(slot)];
+    timeline.setSlot(slot, id);
+    startAutoPush(site);
+    return {
+      ...timeline.describe(stored),
+      warnings: holder === null || holder === id ? [] : [slotMoved(slot, holder)],
+    };
+  });
 }

@@ -94,13 +94,13 @@ export async function packingFor(site: ProjectSite, options: TravelOptions): Pro
   return { layers, full, include, userMemory };
 }
 
-export async function travellingCopy(
+/** All that must be kept out of whatever is made from a save for others to read. */
+export async function secretsFor(
   site: ProjectSite,
   draft: StoreDraft,
   original: Envelope,
-  packing: Packing,
-): Promise<TravellingCopy & { redactions: number }> {
-  const { slot } = site.timeline().describe({ envelope: original, imported: false });
+  userMemory: boolean,
+): Promise<{ secrets: ProjectSecrets; warnings: string[] }> {
   const onDisk = secretsOnDisk(site.root);
   const saved = (isWanted: (path: string) => boolean) => filesInSave(site, draft, original, isWanted);
   const secrets = new ProjectSecrets(
@@ -111,10 +111,23 @@ export async function travellingCopy(
       ...(await credentialsOfServers(site.root, await saved(mayListServers))),
       ...(await saved(holdsSettings)).flatMap((bytes) => secretsInEnvFile(bytes, site.root)),
     ],
-    await privateMemoryText(await site.shelves(), packing.userMemory),
+    await privateMemoryText(await site.shelves(), userMemory),
   );
+  return {
+    secrets,
+    warnings: onDisk.unread.map((path) => `${path} could not be read, so its values were not redacted.`),
+  };
+}
+
+export async function travellingCopy(
+  site: ProjectSite,
+  draft: StoreDraft,
+  original: Envelope,
+  packing: Packing,
+): Promise<TravellingCopy & { redactions: number }> {
+  const { slot } = site.timeline().describe({ envelope: original, imported: false });
+  const { secrets, warnings: unread } = await secretsFor(site, draft, original, packing.userMemory);
   const copy = await copyForTravel(site, draft, original, slot, { ...packing, secrets });
-  const unread = onDisk.unread.map((path) => `${path} could not be read, so its values were not redacted.`);
   return { ...copy, redactions: secrets.redactions, warnings: [...copy.warnings, ...unread] };
 }
 

@@ -11,7 +11,7 @@ import type { Workplace } from './workplace.js';
 export const SUPERVISOR = 'supervisor';
 /** In a run's folder, these tell of the work and are no part of it. */
 const BOOKKEEPING =
-  /^(progress\.md|state\.json|[^/]+\.log|evaluator\.md|artifacts\/reviews\/.*|.*\.quicksave-partial)$/;
+  /^(progress\.md|state\.json|[^/]+\.log|evaluator\.md|artifacts\/(reviews\/.*|report\.html)|.*\.quicksave-partial)$/;
 const MAX_MESSAGE_LENGTH = 1000;
 
 export function hasBeenStarted(folder: RunFolder): boolean {

@@ -1,5 +1,6 @@
 import type { RunFailure, RunOutcome, Verdict } from '../model/run.js';
 import type { Budget, Spend } from '../model/spend.js';
+import type { TraceEntry } from '../model/trace.js';
 import type { Feature } from './folder/features.js';
 import { latestVerdict } from './review/evaluate.js';
 import { describeVerdict } from './review/verdict-page.js';
@@ -21,6 +22,13 @@ export interface RunStatus extends Budget {
   failures: RunFailure[];
   /** The latest. It `isCurrent` while the work is as it was judged. */
   verdict: (Verdict & { isCurrent: boolean }) | null;
+}
+
+export interface RunDetails extends RunStatus {
+  objective: string | null;
+  /** The last 1,000 entries, oldest first, and how many came before them. */
+  trace: TraceEntry[];
+  earlierEntries: number;
 }
 
 const bare = <Data>({

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
-import type { ReadableStream } from 'node:stream/web';
 import { armor } from 'age-encryption';
 import { decrypterFor, IDENTITY_FILE, isWrongKey, ownIdentities, wrongPassphrase } from '../keys/age.js';
 import { keyPath } from '../keys/files.js';

@@ -157,9 +157,12 @@ export async function commitSave(
     if (slot !== null) timeline.setSlot(slot, id);
   });
   const warnings = [...present.captures.values()].flatMap((captured) => captured.warnings);
-  if (renamed !== null)
-    warnings.push(`The name "${slot}" now means this save. The earlier one is still there, as ${shortId(renamed)}.`);
+  if (slot !== null && renamed !== null) warnings.push(slotMoved(slot, renamed));
   return { ...timeline.describe({ envelope, imported: false }), warnings };
+}
+
+export function slotMoved(slot: string, from: string): string {
+  return `The name "${slot}" now means this save. The earlier one is still there, as ${shortId(from)}.`;
 }
 
 export function requireSlotName(slot: string | undefined): void {

@@ -35,6 +35,8 @@ export interface LoadResult extends LoadReport {
   foreign: boolean;
   /** Who sent it. Null if it is unsigned, or has not travelled. */
   signer: Signer | null;
+  /** What a new session was told, where one takes the place of the save's own. */
+  brief: string | null;
   dryRun: boolean;
 }
 
@@ -145,6 +147,7 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
       safety: null,
       foreign: imported,
       signer,
+      brief: request.newSession?.brief ?? null,
       dryRun: request.dryRun,
     };
     if (request.dryRun)

@@ -34,21 +34,36 @@ export function readHistory(agent: SessionFormat, blocks: Iterable<Buffer>): His
   return { ...history, facts };
 }
 
+const OF_SESSION = 'WHERE agent = ? AND session_id = ?';
+
+export function turnsInTables(
+  tables: Tables,
+  agent: string,
+  id: string,
+  first = 1,
+  last = Number.MAX_SAFE_INTEGER,
+): Turn[] {
+  const query = `SELECT turn AS number, prompt, reply, tool_calls AS toolCalls, files, usage, status, started_at AS startedAt,
+    ended_at AS endedAt, details FROM turn_results ${OF_SESSION} AND turn BETWEEN ? AND ? ORDER BY 1`;
+  return tables
+    .all<Record<'toolCalls' | 'files' | 'usage' | 'details', string>>(query, agent, id, first, last)
+    .map(({ toolCalls, files, usage, details, ...rest }) => {
+      const parsed = JSON.parse(`{"toolCalls":${toolCalls},"files":${files},"usage":${usage}}`) as object;
+      return { ...rest, ...parsed, ...(JSON.parse(details) as object) } as Turn;
+    });
+}
+
+export function boundariesInTables(tables: Tables, agent: string, id: string): CompactionBoundary[] {
+  const columns = 'boundary AS number, after_turn AS afterTurn, trigger, summary, at';
+  return tables.all(`SELECT ${columns} FROM compaction_boundaries ${OF_SESSION} ORDER BY 1`, agent, id);
+}
+
 function historyInTables(tables: Tables, agent: string, id: string): History {
-  const rows = <Row>(columns: string, table: string): Row[] =>
-    tables.all<Row>(`SELECT ${columns} FROM ${table} WHERE agent = ? AND session_id = ? ORDER BY 1`, agent, id);
-  const turns = rows<Record<'toolCalls' | 'files' | 'usage' | 'details', string>>(
-    `turn AS number, prompt, reply, tool_calls AS toolCalls, files, usage, status,
-     started_at AS startedAt, ended_at AS endedAt, details`,
-    'turn_results',
-  ).map(({ toolCalls, files, usage, details, ...rest }) => {
-    const parsed = JSON.parse(`{"toolCalls":${toolCalls},"files":${files},"usage":${usage}}`) as object;
-    return { ...rest, ...parsed, ...(JSON.parse(details) as object) } as Turn;
-  });
+  const columns = 'briefing AS number, after_turn AS afterTurn, after_boundary AS afterBoundary, text';
   return {
-    turns,
-    boundaries: rows('boundary AS number, after_turn AS afterTurn, trigger, summary, at', 'compaction_boundaries'),
-    briefings: rows('briefing AS number, after_turn AS afterTurn, after_boundary AS afterBoundary, text', 'briefings'),
+    turns: turnsInTables(tables, agent, id),
+    boundaries: boundariesInTables(tables, agent, id),
+    briefings: tables.all(`SELECT ${columns} FROM briefings ${OF_SESSION} ORDER BY 1`, agent, id),
   };
 }
 

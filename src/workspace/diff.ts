@@ -1,17 +1,17 @@
-import type { BucketContext, FileDiff } from '../model/bucket.js';
+import type { BucketContext, DiffOptions, FileDiff } from '../model/bucket.js';
 import { QuicksaveError } from '../model/errors.js';
 import { byPath, covers } from '../model/paths.js';
 import { shortId } from '../model/text.js';
 import { Disk } from './disk.js';
 import { excludedByAny } from './excluded.js';
 import { localTree } from './local-tree.js';
-import { changeBetween, repositoryIn, sameContent, type WorkspaceManifest } from './manifest.js';
+import { changeBetween, objectOf, repositoryIn, sameContent, type WorkspaceManifest } from './manifest.js';
 import { tracesIn } from './runs/known.js';
 
 export async function diffWorkspaces(
   from: WorkspaceManifest,
   to: WorkspaceManifest,
-  context: BucketContext & { patches: boolean },
+  context: BucketContext & DiffOptions,
   isForSandbox?: boolean,
 ): Promise<FileDiff[]> {
   const [older, newer] = await Promise.all([
@@ -47,7 +47,13 @@ export async function diffWorkspaces(
     const [old, current] = [before.get(path), after.get(path)];
     if (old === undefined || current === undefined || sameContent(old, current)) continue;
     const change = changeBetween(old, current);
-    if (change) diffs.push({ path, change, patch: patchOf(path, old, current, context.draft.objects) });
+    if (!change) continue;
+    const isShown =
+      context.mayShow?.(
+        path,
+        [old, current].flatMap((content) => objectOf(content) ?? []),
+      ) ?? true;
+    diffs.push({ path, change, patch: isShown ? patchOf(path, old, current, context.draft.objects) : null });
   }
   return diffs.sort(byPath);
 }

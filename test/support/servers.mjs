@@ -18,6 +18,7 @@ const HOW_TO_GET = {
   initdb: 'apt-get install postgresql',
   weed: 'micromamba create -p DIR -c conda-forge seaweedfs, and put DIR/bin on the PATH',
   age: 'apt-get install age',
+  chromium: 'apt-get install chromium',
   restic: 'apt-get install restic',
 };
 

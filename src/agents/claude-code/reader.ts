@@ -9,6 +9,7 @@ import {
   type LogState,
   MAX_PROMPT_LENGTH,
   MAX_TEXT_LENGTH,
+  noteRequest,
   noUsage,
   TurnLog,
 } from '../turn-log.js';
@@ -187,6 +188,7 @@ class ClaudeCodeReader implements TranscriptReader {
       : (state.turn ?? this.startTurn('', at));
     turn.endedAt = at ?? turn.endedAt;
     state.counted = countUsage(turn.usage, message, state.counted);
+    noteRequest(turn, state.counted.usage);
     for (const block of blocksOf(record)) {
       if (block.type === 'tool_use') this.openCall(turn, block);
       if (block.type === 'thinking' && !block.signature) state.facts.unsignedReasoning++;

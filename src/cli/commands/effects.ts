@@ -1,8 +1,7 @@
 import { Argument, type Command } from 'commander';
 import type { Effect } from '../../model/effect.js';
-import { oneLine, shortId } from '../../model/text.js';
+import { ago, oneLine, shortId } from '../../model/text.js';
 import { addCommand, perform } from '../command.js';
-import { ago } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
 const NEWEST_SHOWN = 40;

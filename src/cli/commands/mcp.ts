@@ -1,11 +1,7 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { addCommand, invocationOf, printJson } from '../command.js';
+import { parsePort } from '../parse.js';
 import { styled, Terminal } from '../terminal.js';
-
-function parsePort(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError('Give a number up to 65535, or 0 for any free port.');
-}
 
 export function addMcp(program: Command): void {
   addCommand(program, 'mcp', 'serve saves, memory and effects to an agent over MCP (`init` sets this up)')

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { Save } from '../../model/save.js';
-import { count, formatBytes, oneLine, shellCommand, shortId } from '../../model/text.js';
+import { filesLine, type Save } from '../../model/save.js';
+import { ago, count, formatBytes, oneLine, shellCommand, shortId } from '../../model/text.js';
 import type { PulledSave, PullResult, SlotConflict } from '../../project/remotes/api.js';
 import { addCommand, EXIT_CODES, perform } from '../command.js';
 import { printProblems } from '../failure.js';
-import { ago, filesLine, printContents, printSigner, SHORT_LIST, saveName } from '../format.js';
+import { printContents, printSigner, SHORT_LIST, saveName } from '../format.js';
 import { aligned, styled, type Terminal } from '../terminal.js';
 
 const RELATIONS: Record<PulledSave['relation'], string> = {

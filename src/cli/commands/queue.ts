@@ -1,10 +1,9 @@
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import type { QueueItem } from '../../model/queue.js';
-import { oneLine, shortId } from '../../model/text.js';
+import { ago, oneLine, shortId } from '../../model/text.js';
 import type { QueueAddOptions } from '../../project/runs/api.js';
 import { addCommand, perform } from '../command.js';
-import { ago } from '../format.js';
 import { parseNumber } from '../parse.js';
 import { styled, type Terminal } from '../terminal.js';
 

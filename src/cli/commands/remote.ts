@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
-import { count } from '../../model/text.js';
+import { ago, count } from '../../model/text.js';
 import type { RemoteAddOptions, RemoteInfo } from '../../project/remotes/api.js';
 import { addCommand, EXIT_CODES, perform, repeatable } from '../command.js';
 import { printProblems } from '../failure.js';
-import { ago } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
 type Flags = Omit<RemoteAddOptions, 'recipients'> & { recipient?: string[]; url?: string };

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
-import { count, shortId } from '../../model/text.js';
+import { ago, count, shortId } from '../../model/text.js';
 import type { SearchHit } from '../../sessions/search/query.js';
 import { addCommand, perform } from '../command.js';
-import { ago } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
 /** The index knows a search's own output by how it starts. */

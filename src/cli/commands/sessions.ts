@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
-import { count, oneLine, shortId } from '../../model/text.js';
+import { ago, count, oneLine, shortId } from '../../model/text.js';
 import type { SessionDetails, SessionInfo } from '../../sessions/catalog.js';
 import { addCommand, perform } from '../command.js';
-import { ago } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
 const LINE_LENGTH = 300;

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { count, formatBytes, shortId } from '../../model/text.js';
+import { ago, count, formatBytes, shortId } from '../../model/text.js';
 import type { ShowResult } from '../../saves/inspect.js';
 import { addCommand, perform } from '../command.js';
-import { ago, printContents, printSigner, reasons, saveName } from '../format.js';
+import { printContents, printSigner, reasons, saveName } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
 function print(out: Terminal, save: ShowResult): void {

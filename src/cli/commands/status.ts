@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { count, formatBytes, oneLine, shellCommand, shortId } from '../../model/text.js';
+import { ago, count, formatBytes, oneLine, shellCommand, shortId } from '../../model/text.js';
 import type { Recap, Status } from '../../project/status.js';
 import { addCommand, perform } from '../command.js';
-import { ago, printFailure, RESUME_IN_PROGRAM, reasons, saveName } from '../format.js';
+import { printFailure, RESUME_IN_PROGRAM, reasons, saveName } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
 const SHOWN = 5;

@@ -3,7 +3,7 @@ import type { QueueItem } from '../../model/queue.js';
 import type { NewEntry, TraceEntry } from '../../model/trace.js';
 import type { Review } from '../../runs/review/scores.js';
 import type { RunEvent } from '../../runs/run.js';
-import type { RunStatus } from '../../runs/status.js';
+import type { RunDetails, RunStatus } from '../../runs/status.js';
 import type { Limits } from '../../runs/supervisor/limits.js';
 
 export interface RunInitOptions {
@@ -57,12 +57,22 @@ export interface RunStartOptions extends RunOptions, Partial<Limits> {
 /** With `scores`, a person is the reviewer. */
 export interface RunEvaluateOptions extends RunOptions, Partial<Review> {}
 
+export interface RunListing {
+  /** From the top of the project. */
+  folder: string;
+  title: string;
+  tracedAt: string | null;
+}
+
 export interface Runs extends RunFolders {
   /** Resolves when the sitting has ended, however that was. */
   start(dir: string, options?: RunStartOptions): Promise<RunStatus>;
   evaluate(dir: string, options?: RunEvaluateOptions): Promise<RunStatus>;
   /** By default of the active run. */
   status(dir?: string): Promise<RunStatus>;
+  details(dir: string): Promise<RunDetails>;
+  /** The runs in this worktree, the most recently traced first. */
+  list(): Promise<RunListing[]>;
 }
 
 export interface QueueAddOptions {

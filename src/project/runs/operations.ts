@@ -12,6 +12,8 @@ export function runOperations(site: ProjectSite): Runs {
     start: async (dir, options = {}) => (await import('./supervision.js')).startRun(site, dir, options),
     evaluate: async (dir, options = {}) => (await import('./supervision.js')).evaluateRun(site, dir, options),
     status: async (dir) => (await import('./supervision.js')).runStatus(site, dir),
+    details: async (dir) => (await import('./details.js')).runDetails(site, dir),
+    list: async () => (await import('./details.js')).listRuns(site),
   };
 }
 

@@ -1,8 +1,9 @@
 // `run start`, `run evaluate` and `run status`.
 import { AGENTS } from '../../agents/registry.js';
 import type { AgentAdapter } from '../../model/agent.js';
-import { QuicksaveError } from '../../model/errors.js';
-import { RUN_VARIABLES } from '../../model/run.js';
+import { messageOf, QuicksaveError } from '../../model/errors.js';
+import { joinPath } from '../../model/paths.js';
+import { RUN_REPORT, RUN_VARIABLES } from '../../model/run.js';
 import { evaluate } from '../../runs/review/evaluate.js';
 import type { Run } from '../../runs/run.js';
 import { type RunStatus, statusOf } from '../../runs/status.js';
@@ -66,6 +67,17 @@ function requireValid(run: Run): void {
     );
 }
 
+/** It is saved too, or it would count as work that a save from another machine knows nothing of. */
+async function leaveReport(site: ProjectSite, run: Run, status: RunStatus): Promise<void> {
+  try {
+    await (await import('../report/report.js')).reportOnRun(site, run, status);
+    await run.workplace.save('With the report');
+    run.tell({ kind: 'note', text: `The report is in ${joinPath(run.path, RUN_REPORT)}.` });
+  } catch (error) {
+    run.tell({ kind: 'note', text: `No report could be written. ${messageOf(error)}` });
+  }
+}
+
 export async function startRun(site: ProjectSite, dir: string, options: RunStartOptions): Promise<RunStatus> {
   const run = await openRun(site, dir, 'record', options.onEvent);
   return holding(site, run, options, async (signal) => {
@@ -86,7 +98,9 @@ export async function startRun(site: ProjectSite, dir: string, options: RunStart
     requireWork(run);
     adoptRun(site, run);
     await supervise(run, limits, team, signal);
-    return statusOf(run, false);
+    const status = await statusOf(run, false);
+    if (!signal?.aborted) await leaveReport(site, run, status);
+    return status;
   });
 }
 
@@ -128,6 +142,7 @@ export async function evaluateRun(site: ProjectSite, dir: string, options: RunEv
     if (status.status === 'completed' || wasCalledComplete)
       await showOutcome(run, status.status === 'completed' ? 'completed' : 'partial', status.reason ?? '');
     else await run.workplace.save('After a review');
+    await leaveReport(site, run, status);
     return status;
   });
 }

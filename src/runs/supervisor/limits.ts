@@ -1,7 +1,7 @@
 // The night-shift contract: what a sitting may take and do.
 import { QuicksaveError } from '../../model/errors.js';
 import type { Sitting } from '../../model/run.js';
-import type { Budget, Price } from '../../model/spend.js';
+import { type Budget, DEFAULT_PRICE, type Price } from '../../model/spend.js';
 
 export interface Limits extends Budget {
   timeBoxMs: number;
@@ -23,7 +23,7 @@ const DEFAULTS: Limits = {
   timeBoxMs: 45 * MINUTE_MS,
   budgetUsd: null,
   budgetTokens: null,
-  price: { input: 5, output: 25 },
+  price: DEFAULT_PRICE,
   allowWrites: false,
   watchdogMs: 10 * MINUTE_MS,
   retryWaitMs: 15_000,

@@ -1,7 +1,7 @@
 import type { Memory, MemoryDetails, MemorySource } from '../../../model/memory.js';
-import { count, oneLine, shortId } from '../../../model/text.js';
+import { ago, count, oneLine, shortId } from '../../../model/text.js';
 import type { AddedMemory, ImportResult } from '../../../project/memory/api.js';
-import { ago, reasons, SHORT_LIST } from '../../format.js';
+import { reasons, SHORT_LIST } from '../../format.js';
 import { styled, type Terminal } from '../../terminal.js';
 
 const ROUTES: Record<MemorySource['via'], string> = {

@@ -1,7 +1,6 @@
 import { formatBudget, formatSpend } from '../../../model/spend.js';
-import { count, oneLine, shellCommand } from '../../../model/text.js';
+import { ago, count, oneLine, shellCommand } from '../../../model/text.js';
 import type { RunStatus } from '../../../runs/status.js';
-import { ago } from '../../format.js';
 import { aligned, styled, type Terminal } from '../../terminal.js';
 
 const ITEMS_SHOWN = 15;

@@ -1,0 +1,93 @@
+// What goes in a report. All of it has been through the filter that an export uses.
+import { entriesWhere, toEffect } from '../../effects/tables.js';
+import { TRANSCRIPT } from '../../model/agent.js';
+import type { FileDiff } from '../../model/bucket.js';
+import type { Envelope, LeftOut } from '../../model/save.js';
+import type { SecretFilter } from '../../model/secrets.js';
+import type { RunDetails } from '../../runs/status.js';
+import { manifestIn } from '../../saves/site.js';
+import { readHistory } from '../../sessions/conversation.js';
+import { withStrings } from '../../sessions/handover/legal.js';
+import { agentNamed, type SessionManifest, transcriptOf } from '../../sessions/manifest.js';
+import { usageOf } from '../../sessions/pages.js';
+import type { StoreDraft } from '../../store/store-draft.js';
+import type { ReportData } from '../../views/report.js';
+import { changesOf } from '../browse/changes.js';
+import type { ProjectSite } from '../project-site.js';
+import { SESSION_FORMATS } from '../sessions/formats.js';
+
+const MOST_TURNS = 500;
+const MOST_EFFECTS = 500;
+const MOST_PATCH_CHARACTERS = 2_000_000;
+
+export interface ReportedRun {
+  details: RunDetails;
+  /** The save that it began from, if that is still here. */
+  since: Envelope | null;
+  startedAt: string;
+}
+
+interface Source {
+  site: ProjectSite;
+  draft: StoreDraft;
+  secrets: SecretFilter;
+}
+
+/** Turns are read from the redacted transcript, since those in the store were cut short and may hold part of a secret. */
+async function conversationFor({ site, draft: { objects }, secrets }: Source, save: Envelope) {
+  const manifest = manifestIn(save, site.sessions, objects) as SessionManifest | null;
+  const [agent, transcript] = [
+    manifest && agentNamed(SESSION_FORMATS, manifest.agent),
+    manifest && transcriptOf(manifest),
+  ];
+  if (!agent || !transcript) return null;
+  const redacted = (await agent.transfer()).redact(TRANSCRIPT, objects.read(transcript.object), secrets);
+  const { turns, boundaries, facts } = readHistory(agent, redacted);
+  return { turns: turns.slice(-MOST_TURNS), boundaries, usage: usageOf(turns, boundaries), prompt: facts.lastPrompt };
+}
+
+/** Both versions of a file are searched whole, since a few lines of a patch can be the middle of a key. */
+async function filesFor({ site, draft, secrets }: Source, save: Envelope, since: Envelope | null) {
+  const withheld: LeftOut[] = [];
+  const files = await changesOf(site, draft, save, since, (path, versions) => {
+    const scan = secrets.scanContent(path);
+    for (const object of versions) for (const bytes of draft.objects.read(object)) scan.write(bytes);
+    const reason = secrets.isCredentialFile(path)
+      ? 'a credentials file'
+      : scan.found && `holds a secret (${scan.found})`;
+    if (reason) withheld.push({ path, reason });
+    return !reason;
+  });
+  return { files, withheld };
+}
+
+function withinRoom(files: FileDiff[]): FileDiff[] {
+  let room = MOST_PATCH_CHARACTERS;
+  return files.map((file) => {
+    if ((file.patch?.length ?? 0) > room) return { ...file, patch: null };
+    room -= file.patch?.length ?? 0;
+    return file;
+  });
+}
+
+/** A run's changes are those `since` it began, and a save's are those to its commit. */
+export async function gather(source: Source, save: Envelope, run: ReportedRun | null): Promise<ReportData> {
+  const { site, draft, secrets } = source;
+  const timeline = site.timeline();
+  const conversation = run ? null : await conversationFor(source, save);
+  const { files, withheld } = await filesFor(source, save, run?.since ?? null);
+  const lineage = timeline.lineage([save.metadata.id]);
+  const effects = entriesWhere(draft, 'ran').filter(
+    ({ saveId, startedAt }) => lineage.has(saveId ?? '') && startedAt >= (run?.startedAt ?? ''),
+  );
+  const isOfRun = ({ path }: FileDiff): boolean => run !== null && path.startsWith(`${run.details.folder}/`);
+  const plain = {
+    save: { ...timeline.describe({ envelope: save, imported: false }), prompt: conversation?.prompt ?? null },
+    run: run?.details ?? null,
+    files: withinRoom(files.filter((file) => !isOfRun(file))),
+    withheld,
+    effects: effects.slice(-MOST_EFFECTS).map(toEffect),
+  };
+  const redacted = withStrings(plain, (text) => secrets.redact(text, secrets.find(text))) as typeof plain;
+  return { ...redacted, conversation, madeAt: new Date().toISOString() };
+}

@@ -1,0 +1,85 @@
+import { existsSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { QuicksaveError } from '../../model/errors.js';
+import { RUN_REPORT } from '../../model/run.js';
+import type { Run } from '../../runs/run.js';
+import { type RunStatus, statusOf } from '../../runs/status.js';
+import { readBlocks } from '../../store/blocks.js';
+import { REPORT_MARK, renderReport } from '../../views/report.js';
+import { absolutePath, ifInProject } from '../arguments.js';
+import { presentAsSave } from '../present.js';
+import type { ProjectSite } from '../project-site.js';
+import { detailsOf } from '../runs/details.js';
+import { isHeld, openRun } from '../runs/open-run.js';
+import { secretsFor } from '../travel.js';
+import type { ReportOptions, ReportResult } from './api.js';
+import { gather, type ReportedRun } from './gather.js';
+
+/** A slip in `-o` must not cost the user a file. */
+function requireReplaceable(file: string): void {
+  if (!existsSync(dirname(file)))
+    throw new QuicksaveError(
+      'not-found',
+      `There is no folder ${dirname(file)}.`,
+      'Create it, or give -o another path.',
+    );
+  const stats = statSync(file, { throwIfNoEntry: false });
+  const [start] = stats?.isFile() ? readBlocks(file, 1024) : [];
+  if (!stats || (stats.isFile() && (!start || start.includes(REPORT_MARK)))) return;
+  throw new QuicksaveError(
+    'in-the-way',
+    `${file} exists and is not a report.`,
+    'Give -o another name, such as report.html.',
+  );
+}
+
+function reportTo(
+  site: ProjectSite,
+  file: string,
+  name: string | undefined,
+  run: ReportedRun | null,
+): Promise<ReportResult> {
+  return site.run('read', async (draft) => {
+    const { envelope } = site.timeline().get(name);
+    const { secrets, warnings } = await secretsFor(site, draft, envelope, false);
+    const data = await gather({ site, draft, secrets }, envelope, run);
+    const page = Buffer.from(renderReport(data));
+    writeFileSync(`${file}.quicksave-partial`, page);
+    renameSync(`${file}.quicksave-partial`, file);
+    const { redactions } = secrets;
+    const about = { save: envelope.metadata.id, run: run?.details.folder ?? null };
+    return { file, bytes: page.length, ...about, withheld: data.withheld, redactions, warnings };
+  });
+}
+
+function reported(site: ProjectSite, run: Run, status: RunStatus): ReportedRun {
+  const [first] = run.records.all('sitting');
+  const since = site.timeline().readIfSound(first?.save ?? '')?.envelope ?? null;
+  return { details: detailsOf(run, status), since, startedAt: first?.at ?? '' };
+}
+
+/** Writes the report that a sitting leaves in the run's folder. */
+export async function reportOnRun(site: ProjectSite, run: Run, status: RunStatus): Promise<void> {
+  const file = join(run.folder.path, RUN_REPORT);
+  requireReplaceable(file);
+  await reportTo(site, file, undefined, reported(site, run, status));
+}
+
+async function runNamed(site: ProjectSite, name: string | undefined): Promise<ReportedRun | null> {
+  const isFolder = name !== undefined && existsSync(join(absolutePath(site, name), 'contract.md'));
+  if (!isFolder || (await site.run('read', async () => site.timeline().lookUp(name))) !== null) return null;
+  const run = await openRun(site, name, 'read');
+  return reported(site, run, await statusOf(run, isHeld(site, run)));
+}
+
+export async function writeReport(site: ProjectSite, { of: name, output }: ReportOptions): Promise<ReportResult> {
+  if (!output) throw new QuicksaveError('bad-argument', 'A report needs a file to write.', 'Add -o report.html.');
+  const file = absolutePath(site, output);
+  requireReplaceable(file);
+  const run = await runNamed(site, name);
+  const save = run ? undefined : name;
+  // As an export does, so that the report is not behind the files.
+  if (save === undefined)
+    await site.run('write', async (draft) => (await presentAsSave(site, draft, ifInProject(site, file))).keep());
+  return reportTo(site, file, save, run);
+}
