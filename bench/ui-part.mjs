@@ -69,7 +69,11 @@ export async function benchUi(root) {
     `The save screen: ${MANY_SAVES} saves and ${formatBytes(long.bytes)}, against ${FEW_SAVES} and ${formatBytes(short.bytes)}`,
   );
   const browser = await launchBrowser(chromium);
-  const visits = [many, few].map(({ machine }, index) => () => visit(browser, machine, turns[index]));
+  const visits = [many, few].map(
+    ({ machine }, index) =>
+      () =>
+        visit(browser, machine, turns[index]),
+  );
   const [large, small] = await raceSteps(() => undefined, visits).finally(() => browser.close());
   for (const [index, [name, most]] of STEPS.entries()) printRatio(name, large[index], small[index], most);
 }

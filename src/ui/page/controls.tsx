@@ -4,7 +4,7 @@ import { ShortList } from '../../views/parts.js';
 import type { Answer, Doing, Failure } from './api.js';
 
 /** Messages put commands between backticks. */
-export function Words({ text }: { text: string }): VNode {
+function Words({ text }: { text: string }): VNode {
   return <>{text.split('`').map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
 }
 

@@ -75,7 +75,8 @@ export function Detail({ id, route, isHead, onPick, onDialog }: DetailProps): VN
             <>
               <p class="tags">
                 {isHead && <Tag tone="accent">you are here</Tag>}{' '}
-                {save.slot && <span class="tag slot">⚑ {save.slot}</span>} <CheckTag check={save.check} /> <code class="muted">{shortId(id)}</code>
+                {save.slot && <span class="tag slot">⚑ {save.slot}</span>} <CheckTag check={save.check} />{' '}
+                <code class="muted">{shortId(id)}</code>
               </p>
               <h1>{titleOf(save)}</h1>
               <SaveFacts save={save} />
