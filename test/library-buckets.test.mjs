@@ -87,6 +87,23 @@ describe('a bucket that rewinds', () => {
     ]);
   });
 
+  test('keeps its values where only one release of the program lets it travel', async () => {
+    const { here, there } = twoClones();
+    const cart = await opened(here, { ...CART, travels: false });
+    await Promise.all([cart.set('tea', 1), cart.set('jam', 1)]);
+    const theirs = await opened(there, { ...CART, travels: false });
+    await theirs.set('egg', 1);
+    expect(there.quicksave('load', here.export()).warnings).toEqual([]);
+    for (const { project } of [cart, theirs]) await project.bucket(CART);
+    expect(here.quicksave('load', there.export()).warnings).toEqual([expect.stringContaining('"cart"')]);
+    expect(await all(cart)).toEqual({ egg: 1, jam: 1, tea: 1 });
+
+    there.quicksave('load', here.export());
+    await theirs.delete('jam');
+    here.quicksave('load', there.export());
+    expect(await all(cart)).toEqual({ egg: 1, tea: 1 });
+  });
+
   test('each worktree has its own, and a change to it alone is worth an autosave', async () => {
     const folder = machines().a.repository();
     const cart = await opened(folder, CART);

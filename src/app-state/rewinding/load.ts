@@ -4,7 +4,7 @@ import { count } from '../../model/text.js';
 import type { Database } from '../../store/database.js';
 import { NOTE_ARRIVAL, stayingHome } from '../registry.js';
 import { placeOf } from '../values.js';
-import { DELETE_VALUE, PUT_VALUE, type SavedValue, type StateManifest } from './state.js';
+import { DELETE_VALUE, idOfBucket, isOfBucket, PUT_VALUE, type SavedValue, type StateManifest } from './state.js';
 
 export interface StateJournal {
   put: SavedValue[];
@@ -38,15 +38,24 @@ export function planStateLoad(manifest: StateManifest, context: Context): LoadPl
   const [ours, theirs] = [byId(present), byId(manifest)];
   const base = onConflict === 'merge' ? byId(context.commonAncestor()?.manifest) : null;
   const [home, withheld] = [stayingHome(draft), new Set(manifest.withheld)];
+  const buckets = foreign ? [...new Set(present?.values.map(({ bucket }) => bucket))] : [];
+  const partial = new Set(buckets.filter((bucket) => manifest.withheld.some((id) => isOfBucket(id, bucket))));
+  // What this store kept home stays through the load, so its later saves no longer lack it.
+  const filled = new Set(buckets.map((bucket) => idOfBucket(draft, bucket)));
+  const spared = new Set<string>();
   const journal: StateJournal = {
     put: [],
     removed: [],
-    withheld: paths.length > 0 ? (present?.withheld ?? []) : manifest.withheld,
+    withheld: paths.length > 0 ? (present?.withheld ?? []) : manifest.withheld.filter((id) => !filled.has(id)),
   };
   const [displaced, clashes] = [[] as SavedValue[], [] as string[]];
   for (const [id, value] of paths.length > 0 ? [] : new Map([...ours, ...theirs])) {
     const [here, there, shared] = [ours.get(id), theirs.get(id), stamp(base?.get(id))];
     if (stamp(here) === stamp(there) || (foreign && (withheld.has(id) || home.has(value.bucket)))) continue;
+    if (!there && partial.has(value.bucket)) {
+      spared.add(`"${value.bucket}"`);
+      continue;
+    }
     if (base && stamp(there) === shared) continue;
     if (base && stamp(here) !== shared) {
       clashes.push(placeOf(value));
@@ -57,10 +66,12 @@ export function planStateLoad(manifest: StateManifest, context: Context): LoadPl
     else journal.removed.push({ bucket: value.bucket, key: value.key });
   }
   if (foreign && onConflict === 'refuse') requireNoDisplacedValues(displaced, context);
-  const absent = manifest.withheld.filter((id) => !ours.has(id)).length;
+  const absent = manifest.withheld.filter((id) => !ours.has(id) && !isOfBucket(id)).length;
   const warnings = [
     clashes.length > 0 &&
       `Both sides have changed ${clashes.join(', ')}. The values here were kept, and the others stay in the save.`,
+    spared.size > 0 &&
+      `A machine kept ${[...spared].join(', ')} out of this save or one before it, so the values that it lacks were kept.`,
     absent > 0 &&
       paths.length === 0 &&
       `The save lacks ${count(absent, 'value')} of custom buckets that held a secret.`,

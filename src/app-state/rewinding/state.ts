@@ -1,6 +1,6 @@
 // The values of the custom buckets that rewind. Each worktree has its own, as it has its own files.
 import type { CaptureContext, Captured } from '../../model/bucket.js';
-import type { ObjectId, Objects, Schema } from '../../model/storage.js';
+import type { ObjectId, Objects, Schema, Tables } from '../../model/storage.js';
 import { sha256 } from '../../store/blocks.js';
 import type { Database } from '../../store/database.js';
 import { REGISTRY_TABLE } from '../registry.js';
@@ -14,6 +14,7 @@ export const STATE_SCHEMA: Schema = {
        worktree TEXT NOT NULL, bucket TEXT NOT NULL, key TEXT NOT NULL, version INTEGER NOT NULL, object TEXT NOT NULL,
        json TEXT NOT NULL, PRIMARY KEY (worktree, bucket, key));
      CREATE TABLE app_withheld (worktree TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (worktree, id));`,
+    'CREATE TABLE app_origin (id TEXT NOT NULL); INSERT INTO app_origin VALUES (lower(hex(randomblob(8))));',
   ],
 };
 
@@ -27,12 +28,25 @@ export interface SavedValue {
 
 export interface StateManifest {
   values: SavedValue[];
-  /** The ids of values that did not travel. They are passed on, so that no load takes their absence for a deletion. */
+  /** The ids of values, and of whole buckets, that did not travel. They are passed on, so that no load takes their absence for a deletion. */
   withheld: string[];
 }
 
 export const idOf = ({ bucket, key }: Pick<SavedValue, 'bucket' | 'key'>): string =>
   sha256([`${bucket}\n${key}`]).slice(0, 24);
+
+const WHOLE = 'all-';
+const startFor = (bucket: string): string => `${WHOLE}${idOf({ bucket, key: '' })}-`;
+
+/** It names the store that kept the bucket home, since only that one can make up for what is missing. */
+export function idOfBucket(tables: Tables, bucket: string): string {
+  return startFor(bucket) + tables.get<{ id: string }>('SELECT id FROM app_origin')?.id;
+}
+
+/** Without a bucket, whether it is the id of any. */
+export function isOfBucket(id: string, bucket?: string): boolean {
+  return id.startsWith(bucket === undefined ? WHOLE : startFor(bucket));
+}
 
 const AT_KEY = 'FROM app_values WHERE worktree = ? AND bucket = ? AND key = ?';
 export const DELETE_VALUE = `DELETE ${AT_KEY}`;

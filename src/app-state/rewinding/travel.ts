@@ -3,7 +3,7 @@ import type { LeftOut } from '../../model/save.js';
 import { stayingHome } from '../registry.js';
 import { withholding } from '../secrets.js';
 import { placeOf } from '../values.js';
-import type { StateManifest } from './state.js';
+import { idOfBucket, type StateManifest } from './state.js';
 
 export function stateForTravel(manifest: StateManifest, { draft, secrets }: TravelContext): Travelling<StateManifest> {
   const [home, ids, withheld] = [stayingHome(draft), new Set(manifest.withheld), [] as LeftOut[]];
@@ -17,6 +17,8 @@ export function stateForTravel(manifest: StateManifest, { draft, secrets }: Trav
     ids.add(value.id);
     return false;
   });
+  // Another release of the program may let it travel, and must not take its absence for a deletion.
+  for (const bucket of home) ids.add(idOfBucket(draft, bucket));
   const ignored = [...new Set(manifest.values.map(({ bucket }) => bucket))]
     .filter((bucket) => home.has(bucket))
     .map((bucket) => ({ path: `(bucket ${bucket})`, reason: 'its application keeps it on this machine' }));
