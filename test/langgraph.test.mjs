@@ -20,6 +20,7 @@ import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { QuicksaveSaver, QuicksaveStore } from '../dist/langgraph.js';
 import { all, chat, logging, on, oneNode, projectIn } from './support/graphs.mjs';
+import { TOKEN } from './support/library.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { folderRemote } from './support/remotes.mjs';
 import { rewriteSaveFile, textOfSaveFile } from './support/save-file.mjs';
@@ -482,6 +483,46 @@ describe('travel', () => {
     expect((await b.graph.getState(stood)).values.messages.at(-1).content).toBe('re: b');
   });
 
+  test('a line that was left never becomes the latest by coming back, however late it was written', async () => {
+    const { here, there } = twoClones();
+    const [a, b] = [await saverIn(here), await saverIn(there)];
+    await a.say('t', 'start');
+    there.quicksave('load', here.export());
+    await b.say('t', 'kept');
+    await a.say('t', 'left');
+    here.quicksave('load', there.export());
+    expect(there.quicksave('load', here.export()).warnings).toEqual([]);
+    const third = machines().a.folder();
+    third.quicksave('load', there.export('--full'));
+    for (const one of [a, b, await saverIn(third)]) {
+      expect(await all(one.saver.list(on('t')))).toHaveLength(9);
+      await one.say('t', 'on');
+      expect(await one.said('t')).toEqual(['start', 're: start', 'kept', 're: kept', 'on', 're: on']);
+    }
+  });
+
+  test('a secret in bytes stays home, however they are nested or cut', async () => {
+    const { project, saver } = await saverIn(machines().a.repository());
+    const bytes = (padding, text = TOKEN) =>
+      new TextEncoder().encode(`${' '.repeat(padding)}${text}${' '.repeat(padding)}`);
+    const values = {
+      array: { file: bytes(0) },
+      buffer: [{ file: Buffer.from(bytes(0)) }],
+      cut: { file: bytes(1010) },
+      long: new Map([['file', Buffer.from(bytes(20_000))]]),
+      message: [new AIMessage({ content: 'see', additional_kwargs: { file: bytes(0) } })],
+      indexed: JSON.parse(JSON.stringify({ file: bytes(0) })),
+    };
+    for (const [thread, value] of Object.entries({ ...values, harmless: { file: bytes(2000, 'tea') } }))
+      await putValue(saver, on(thread), value);
+    expect((await project.export({ dryRun: true })).withheld).toEqual(
+      Object.keys(values).map((name) => ({
+        path: `(thread ${name})`,
+        reason: expect.stringContaining('GitHub token'),
+      })),
+    );
+  });
+
   test('a second interrupt in one node comes back with the first answer', async () => {
     const { here, there } = twoClones();
     const ask = () => ({ messages: [`${interrupt('one')} ${interrupt('two')}`] });
@@ -581,6 +622,24 @@ describe('the store', () => {
     for (const item of await oracle.search([], { limit: 1000 })) await held.put(item.namespace, item.key, {});
     for (const options of [{}, { prefix: ['a', '*'] }, { suffix: ['b'] }, { maxDepth: 1, offset: 1, limit: 2 }])
       expect(await store.listNamespaces(options)).toEqual(await held.listNamespaces(options));
+  });
+
+  test('refuses a key or a namespace that is not text, and stores nothing', async () => {
+    const store = new QuicksaveStore(await projectIn(machines().a.folder()));
+    const refused = (operation) => expect(store.batch([operation])).rejects.toMatchObject({ code: 'bad-argument' });
+    for (const name of [42, undefined, null, {}]) {
+      for (const place of [
+        { namespace: ['users'], key: name },
+        { namespace: ['users', name], key: 'k' },
+      ])
+        for (const more of [{ value: { a: 1 } }, { value: null }, {}]) await refused({ ...place, ...more });
+      await refused({ namespacePrefix: ['users', name] });
+    }
+    await refused({ namespace: 'users', key: 'k', value: {} });
+    expect(await store.search([])).toEqual([]);
+    const odd = ['', '\ud800', '\ud801', 'a\0b', 'a\0c'];
+    await store.batch(odd.map((key) => ({ namespace: ['users'], key, value: { key } })));
+    for (const key of odd) expect(await store.get(['users'], key)).toMatchObject({ key, value: { key } });
   });
 
   test('items are memories: a graph stores them, and they are searched and edited as any other', async () => {

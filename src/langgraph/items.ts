@@ -12,6 +12,13 @@ export type Place = Pick<Item, 'namespace' | 'key'>;
 const ITEM_TAG = 'langgraph';
 const MAX_TAGS = 200;
 
+/** An item under any other name could not be read back. */
+export function requireText(names: readonly unknown[], what: string): void {
+  if (Array.isArray(names) && names.every((name) => typeof name === 'string')) return;
+  const hint = 'A key is a string, and a namespace is a list of strings. Give a number as String(n).';
+  throw new QuicksaveError('bad-argument', `An item's ${what} must be text.`, hint);
+}
+
 /** The same on every machine, so that an item which is put on two of them merges as one memory. */
 export function labelOf(scope: MemoryScope, { namespace, key }: Place): { id: string; title: string } {
   const id = idFrom(ITEM_TAG, scope, key, ...namespace);

@@ -6,7 +6,7 @@ import type { Project } from '../project/project.js';
 import type { ProjectSite } from '../project/project-site.js';
 import { siteOf } from '../project/site-of.js';
 import type { ItemShelf } from './item-shelf.js';
-import { fieldsFor } from './items.js';
+import { fieldsFor, requireText } from './items.js';
 import { chooseNamespaces } from './matching.js';
 
 export interface StoreOptions {
@@ -15,6 +15,13 @@ export interface StoreOptions {
 }
 
 const isPut = (operation: Operation): operation is PutOperation => 'value' in operation;
+
+function requireNames(operation: Operation): void {
+  if ('namespacePrefix' in operation) requireText(operation.namespacePrefix, 'namespace');
+  if (!('key' in operation)) return;
+  requireText(operation.namespace, 'namespace');
+  requireText([operation.key], 'key');
+}
 
 /** Null stands for a scope that has no memory yet. */
 function answer(items: ItemShelf | null, operation: Exclude<Operation, PutOperation>): unknown {
@@ -37,6 +44,7 @@ export class QuicksaveStore extends BaseStore {
   /** The writes go first, all or none, so the reads see them. */
   async batch<Operations extends Operation[]>(operations: Operations): Promise<OperationResults<Operations>> {
     const [site, scope] = [this.#site, this.#scope];
+    for (const operation of operations) requireNames(operation);
     const writes = operations.filter(isPut).map(({ namespace, key, value }) => ({
       place: { namespace: [...namespace], key },
       fields: value === null ? null : fieldsFor(scope, { namespace, key }, value),

@@ -13,6 +13,15 @@ const taskOf = ({ namespace, checkpoint, task, position }: WriteRecord<unknown>)
   // A task's results go together, so that two runs of it are never mixed.
   JSON.stringify([namespace, checkpoint, task, Math.min(position, 0)]);
 
+/** They take a thread, a namespace, a checkpoint, and a list of those whose place as the latest it may take. */
+const RIVAL_IS_LATEST = `(SELECT id FROM thread_checkpoints WHERE thread = (SELECT number FROM threads WHERE id = ?1)
+  AND namespace = ?2 ORDER BY era DESC, id DESC LIMIT 1) IN (SELECT value FROM json_each(?4) WHERE value != ?3)`;
+const MAKE_LATEST = [
+  `UPDATE threads SET era = era + 1 WHERE id = ?1 AND ${RIVAL_IS_LATEST}`,
+  `UPDATE thread_checkpoints SET era = (SELECT era FROM threads WHERE id = ?1)
+   WHERE thread = (SELECT number FROM threads WHERE id = ?1) AND namespace = ?2 AND id = ?3 AND ${RIVAL_IS_LATEST}`,
+];
+
 class Arrival {
   readonly warnings: string[] = [];
   /** The names that this load gives out or, with false, frees. */
@@ -55,11 +64,36 @@ class Arrival {
       this.warnings.push(
         `Secrets were taken out of the thread "${name}". Its new checkpoints have markers in their place.`,
       );
+    this.settleLatest(thread, here, checkpoints, fresh);
     const latest = here?.checkpoint('')?.id;
-    if (latest && fresh.some(({ namespace }) => namespace === '') && !checkpoints.some(({ id }) => id === latest))
+    const theirs = checkpoints.findLast(({ namespace }) => namespace === '');
+    if (latest && theirs && fresh.includes(theirs) && !checkpoints.some(({ id }) => id === latest))
       this.warnings.push(
         `The thread "${name}" has gone on both here and there. It now stands where it did there, and checkpoint ${latest} in its history is where it stood here.`,
       );
+  }
+
+  /**
+   * The last of a namespace in the save is its latest. If that is new the thread moves to it, and otherwise it stays:
+   * what is new is then a line that the save had left, however late its ids are.
+   */
+  private settleLatest(
+    thread: CarriedThread,
+    here: ThreadReader | undefined,
+    checkpoints: CheckpointRecord<number>[],
+    fresh: CheckpointRecord<number>[],
+  ): void {
+    const last = new Map(checkpoints.map(({ namespace, id }) => [namespace, id]));
+    const added = new Map(fresh.map(({ namespace }) => [namespace, [] as string[]]));
+    for (const { namespace, id } of fresh) added.get(namespace)?.push(id);
+    for (const [namespace, ids] of added) {
+      const [ours, theirs] = [here?.checkpoint(namespace)?.id, last.get(namespace) as string];
+      if (ours === undefined && ids.every((id) => id <= theirs)) continue;
+      const wanted = ours === undefined || ids.includes(theirs) ? theirs : ours;
+      // Not over a checkpoint that a graph has added meanwhile.
+      const rivals = JSON.stringify([...ids, ours ?? wanted]);
+      for (const sql of MAKE_LATEST) this.draft.queue(sql, thread.id, namespace, wanted, rivals);
+    }
   }
 
   /** Gives the piece on a line, with the exact texts that are here in place of their redacted copies. */

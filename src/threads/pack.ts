@@ -10,10 +10,11 @@ import type { SecretFilter } from '../model/secrets.js';
 import type { ObjectRef, Objects } from '../model/storage.js';
 import { shortId } from '../model/text.js';
 import { gathered } from '../store/blocks.js';
+import { bytesSpelledIn, isOnlyNumbers } from './byte-lists.js';
 import { dangerIn } from './check.js';
 import { valuesIn } from './logs.js';
 import type { CarriedPiece, CarriedThread, ThreadsManifest } from './manifest.js';
-import { damagedThread, kindOf, partIds } from './pieces.js';
+import { damagedThread, join, kindOf, partIds } from './pieces.js';
 import { type ThreadReader, threadsWhere } from './reader.js';
 import { mapState } from './records.js';
 
@@ -35,7 +36,14 @@ function requireNoSecret(text: string, secrets: SecretFilter, where: string): vo
   if (secret) throw new QuicksaveError('secret', `it holds a secret (${secret.label}) ${where}`, '');
 }
 
+/** A marker in bytes would spoil whatever they encode, so they are not redacted. */
+function requireNoSecretInBytes(json: Buffer, secrets: SecretFilter): void {
+  for (const bytes of bytesSpelledIn(json))
+    if (secrets.mayHoldSecret(bytes)) requireNoSecret(bytes.toString(), secrets, 'in a list of bytes');
+}
+
 function textForTravel(data: Buffer, secrets: SecretFilter): CarriedPiece {
+  requireNoSecretInBytes(data, secrets);
   if (!isUtf8(data) || valuesIn(data) === undefined) {
     if (secrets.mayHoldSecret(data)) requireNoSecret(data.toString(), secrets, 'in a value that is not JSON');
     return { base64: data.toString('base64') };
@@ -51,7 +59,7 @@ function textForTravel(data: Buffer, secrets: SecretFilter): CarriedPiece {
 function packThread(reader: ThreadReader, objects: Objects, secrets: SecretFilter): CarriedThread {
   const { id, name } = reader.thread;
   // Before the pieces, since a graph may be adding to the thread.
-  const [checkpoints, writes] = [reader.checkpoints(), reader.writes()];
+  const [checkpoints, writes] = [reader.checkpoints('ORDER BY era, id'), reader.writes()];
   const names = new Set([
     name,
     ...checkpoints.flatMap(({ namespace, state }) => [namespace, ...state.channels.map(([channel]) => channel)]),
@@ -66,11 +74,18 @@ function packThread(reader: ThreadReader, objects: Objects, secrets: SecretFilte
     return line;
   };
   function* pieces(): Generator<CarriedPiece> {
+    const numeric = new Set<string>();
     for (let start = 0; start < ids.length; start += PIECES_A_READ) {
       for (const [index, data] of reader.dataOf(ids.slice(start, start + PIECES_A_READ)).entries()) {
         const piece = ids[start + index] as string;
         const kind = kindOf(piece);
-        yield kind === 't' ? textForTravel(data, secrets) : { kind, parts: partIds(piece, data).map(lineOf) };
+        const parts = partIds(piece, data);
+        if (kind === 't' ? isOnlyNumbers(data) : parts.every((part) => numeric.has(part))) {
+          // A long list is cut anywhere, so it is searched whole.
+          if (kind === 'l') requireNoSecretInBytes(join(reader.pieces([piece])(piece)), secrets);
+          else numeric.add(piece);
+        }
+        yield kind === 't' ? textForTravel(data, secrets) : { kind, parts: parts.map(lineOf) };
       }
     }
   }
