@@ -1,13 +1,18 @@
 // What each released format wrote must open, whole, in every later build. The fixtures are never edited.
-import { copyFileSync, readFileSync } from 'node:fs';
+import { copyFileSync, cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
+import { Command } from '@langchain/langgraph';
 import { describe, expect, test } from 'vitest';
+import { QuicksaveSaver, QuicksaveStore } from '../dist/langgraph.js';
+import { all, on, projectIn } from './support/graphs.mjs';
 import { handedOver } from './support/handover.mjs';
 import { machines } from './support/machine.mjs';
 import { RUN, traceOf } from './support/runs.mjs';
 import { rewriteSaveFile } from './support/save-file.mjs';
+import { shopGraph } from './support/shop-graph.mjs';
+import { sql } from './support/store.mjs';
 import { sessionFolder } from './support/transcript.mjs';
 
 /** A store holds no commits, so those come from the save file. */
@@ -192,5 +197,108 @@ describe("version 1 of a session's neutral form, the queue and the records of ru
     expect(project.quicksave('verify')).toMatchObject({ ok: true, problems: [] });
     project.quicksave('load');
     expectWhole(project);
+  });
+});
+
+describe('version 1 of custom sessions and buckets, threads, signatures, encryption and remotes', () => {
+  const fixture = (name) => fileURLToPath(new URL(`fixtures/v5/${name}`, import.meta.url));
+  const signer = { machine: 'laptop', key: 'ed25519:PyFT4zUQd49sqVaO3oJ1kVwkH4JadwEH5uFTev60Am0', trust: 'unknown' };
+
+  function withKey() {
+    const { a } = machines();
+    a.home.write({ '.config/quicksave/keys/age.txt': readFileSync(fixture('throwaway-age.txt')) });
+    return a.folder();
+  }
+
+  async function bucketsOf(project) {
+    const rules = { cart: {}, drafts: { travels: false }, tally: { rewinds: false, merge: Math.max } };
+    const found = {};
+    for (const [name, own] of Object.entries(rules)) {
+      const bucket = await project.bucket({ name, version: 1, rewinds: true, travels: true, ...own });
+      found[name] = Object.fromEntries(await bucket.entries());
+    }
+    return found;
+  }
+
+  async function expectWhole(folder, drafts = {}) {
+    const project = await projectIn(folder);
+    expect(folder.files()).toEqual({ 'order.txt': '644 tea\n', 'prices.txt': '644 tea 3\n' });
+    expect(await bucketsOf(project)).toEqual({ cart: { jam: 1, tea: 2 }, tally: { sold: 7 }, drafts });
+    expect(await project.once('invoice', () => 'sent again')).toEqual({ number: 42 });
+
+    const session = await project.sessions.open('ticket');
+    expect(await session.messages()).toMatchObject([
+      { role: 'user', text: expect.stringContaining('The shop is open.') },
+      { role: 'user', text: 'Price the tea' },
+      { role: 'assistant', calls: [{ id: 'c1', name: 'run', input: { command: 'cat prices.txt' }, kind: 'shell' }] },
+      { role: 'tool', id: 'c1', text: 'tea 3' },
+      { role: 'assistant', text: 'Tea costs three.', native: { stop: 'end' } },
+    ]);
+    expect(await project.sessions.show(session.id)).toMatchObject({
+      turns: [{ prompt: 'Open the shop' }, { prompt: 'Price the tea' }],
+      snapshots: [{ model: 'scripted' }],
+    });
+
+    expect(await project.memory.search('Fridays')).toMatchObject([{ body: 'Deliveries come on Fridays.' }]);
+    expect(await new QuicksaveStore(project).search(['customers'])).toMatchObject([
+      { namespace: ['customers', 'ada'], key: 'likes', value: { drink: 'tea' } },
+    ]);
+
+    const saver = new QuicksaveSaver(project, { files: true });
+    const graph = shopGraph(saver);
+    const history = await all(graph.getStateHistory(on('order')));
+    expect(history.map(({ next }) => next)).toEqual([['ask'], ['quote'], ['__start__']]);
+    expect(history[0].tasks).toMatchObject([{ interrupts: [{ value: 'Cash or card?' }] }]);
+    expect([await saver.get(on('gone')), sql(folder, 'SELECT id FROM deleted_threads').length]).toEqual([undefined, 1]);
+    folder.write({ 'prices.txt': 'tea 4\n' });
+    await saver.restoreFiles(on('order'));
+    expect(folder.read('prices.txt')).toBe('tea 3\n');
+    const { messages, ...rest } = await graph.invoke(new Command({ resume: 'card' }), on('order'));
+    expect(messages.map(({ content }) => content)).toEqual(['Order tea', 'That is three euros.', 'Paid by card.']);
+    expect(rest).toEqual({ stock: { shelves: [...Array(1000).keys()] }, seal: new Uint8Array([0, 255, 1]) });
+    expect(await project.verify()).toMatchObject({ ok: true, problems: [] });
+    return project;
+  }
+
+  async function expectFirst(project, name, drafts = {}) {
+    await project.load(name, { replace: true });
+    expect(await bucketsOf(project)).toEqual({ cart: { tea: 1 }, tally: { sold: 7 }, drafts });
+    const messages = await (await project.sessions.open('ticket')).messages();
+    expect(messages.map(({ text }) => text)).toEqual(['Open the shop', 'Open.']);
+  }
+
+  test('a save file loads', async () => {
+    const folder = machines().a.folder();
+    expect(folder.failure('load', fixture('encrypted.qsave')).code).toBe('no-key');
+    expect(folder.quicksave('load', fixture('task.qsave')).signer).toEqual(signer);
+    await expectWhole(folder);
+  });
+
+  test('an encrypted one loads', async () => {
+    const folder = withKey();
+    expect(folder.quicksave('load', fixture('encrypted.qsave')).signer).toEqual(signer);
+    await expectWhole(folder);
+  });
+
+  test('an encrypted remote is pulled, and takes a new push', async () => {
+    const folder = withKey();
+    const drive = folder.machine.home.at('drive');
+    cpSync(fixture('remote'), drive, { recursive: true });
+    folder.quicksave('remote', 'add', 'drive', drive);
+    const { saves } = folder.quicksave('pull');
+    expect(saves).toMatchObject(['first@laptop', 'second@laptop'].map((name) => ({ name, signer })));
+    folder.quicksave('load', 'second@laptop');
+    const project = await expectWhole(folder);
+    await project.push();
+    expect(await project.remotes.verify()).toMatchObject({ ok: true, problems: [] });
+    await expectFirst(project, 'first@laptop');
+  });
+
+  test('a store opens with all that is in it, before any load', async () => {
+    const folder = withFrozenStore(fixture).write({ 'prices.txt': 'tea 3\n' });
+    cpSync(fixture('sessions'), folder.at('.git/quicksave/state/sessions'), { recursive: true });
+    const project = await expectWhole(folder, { sign: 'Open' });
+    expect(await project.remotes.list()).toMatchObject([{ name: 'drive', encrypted: true }]);
+    await expectFirst(project, 'first', { sign: 'Open' });
   });
 });
