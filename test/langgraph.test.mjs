@@ -639,6 +639,7 @@ describe('the store', () => {
     expect(await store.search([])).toEqual([]);
     const odd = ['', '\ud800', '\ud801', 'a\0b', 'a\0c'];
     await store.batch(odd.map((key) => ({ namespace: ['users'], key, value: { key } })));
+    expect(await store.search([], { filter: null })).toHaveLength(odd.length);
     for (const key of odd) expect(await store.get(['users'], key)).toMatchObject({ key, value: { key } });
   });
 

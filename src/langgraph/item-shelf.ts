@@ -56,8 +56,8 @@ export class ItemShelf {
   }
 
   /** Those that have the query's words come first, best first. The rest follow, oldest first and with no score. */
-  search({ namespacePrefix, filter = {}, query, offset = 0, limit = 10 }: SearchOperation): SearchItem[] {
-    const passes = filterFrom(filter);
+  search({ namespacePrefix, filter, query, offset = 0, limit = 10 }: SearchOperation): SearchItem[] {
+    const passes = filterFrom(filter ?? {});
     const rest = new Map(
       this.under(namespacePrefix).flatMap(({ entry, item }) =>
         passes(item.value) ? [[entry.number, item] as const] : [],
