@@ -60,7 +60,9 @@ export abstract class EditedText {
     const target = exists ? realpathSync(this.path) : this.path;
     const partial = `${target}.quicksave-partial`;
     const mode = exists ? statSync(target).mode : undefined;
-    writeFileSync(partial, text, { mode, flush: true });
+    // One that is left over may be a link to another file.
+    rmSync(partial, { force: true });
+    writeFileSync(partial, text, { mode, flag: 'wx', flush: true });
     if (mode !== undefined) chmodSync(partial, mode);
     renameSync(partial, target);
     return true;

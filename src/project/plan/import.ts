@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { AGENTS } from '../../agents/registry.js';
 import type { AgentSetup, FoundServers } from '../../model/agent-setup.js';
@@ -73,7 +82,9 @@ function writePlan(root: string, text: string): void {
   const target = existsSync(path) ? realpathSync(path) : path;
   mkdirSync(dirname(target), { recursive: true });
   const mode = statSync(target, { throwIfNoEntry: false })?.mode;
-  writeFileSync(`${target}.quicksave-partial`, text, { mode, flush: true });
+  // One that is left over may be a link to another file.
+  rmSync(`${target}.quicksave-partial`, { force: true });
+  writeFileSync(`${target}.quicksave-partial`, text, { mode, flag: 'wx', flush: true });
   renameSync(`${target}.quicksave-partial`, target);
 }
 
