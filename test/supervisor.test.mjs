@@ -43,6 +43,9 @@ test('the same error three times stops the run, and travels in the ledger withou
   there.quicksave('load', file);
   expect(there.quicksave('run', 'status')).toMatchObject({ status: 'failed', failures: { length: 3 } });
   expect(there.read(`${RUN}/progress.md`)).toContain('It ended failed');
+  const report = project.read(`${RUN}/artifacts/report.html`);
+  expect(report).toMatch(/report of a run.*Make part 1.*Failures.*No access for \[REDACTED.*Trace/s);
+  expect([report.includes(TOKEN), there.read(`${RUN}/artifacts/report.html`)]).toEqual([false, report]);
 });
 
 test('a doer that breaks the folder must mend it, and one that changes its terms stops the run', async () => {

@@ -75,7 +75,8 @@ function Body({ save, run, conversation, files, withheld, effects, madeAt }: Rep
         </section>
       )}
       <p class="muted colophon">
-        Made on <When at={madeAt} />. The secrets that Quicksave can recognise were taken out.
+        Made on <When at={madeAt} />. The secrets that Quicksave can recognise were taken out, and ~ stands for the home
+        folder.
       </p>
     </main>
   );

@@ -1,9 +1,13 @@
 // What goes in a report. All of it has been through the filter that an export uses.
+import { homedir } from 'node:os';
 import { entriesWhere, toEffect } from '../../effects/tables.js';
 import { TRANSCRIPT } from '../../model/agent.js';
 import type { FileDiff } from '../../model/bucket.js';
+import { RUN_REPORT } from '../../model/run.js';
 import type { Envelope, LeftOut } from '../../model/save.js';
 import type { SecretFilter } from '../../model/secrets.js';
+import type { ObjectId } from '../../model/storage.js';
+import { escapeRegExp } from '../../model/text.js';
 import type { RunDetails } from '../../runs/status.js';
 import { manifestIn } from '../../saves/site.js';
 import { readHistory } from '../../sessions/conversation.js';
@@ -12,6 +16,8 @@ import { agentNamed, type SessionManifest, transcriptOf } from '../../sessions/m
 import { usageOf } from '../../sessions/pages.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import type { ReportData } from '../../views/report.js';
+import { Disk } from '../../workspace/disk.js';
+import { excludedByAny } from '../../workspace/excluded.js';
 import { changesOf } from '../browse/changes.js';
 import type { ProjectSite } from '../project-site.js';
 import { SESSION_FORMATS } from '../sessions/formats.js';
@@ -49,12 +55,20 @@ async function conversationFor({ site, draft: { objects }, secrets }: Source, sa
 /** Both versions of a file are searched whole, since a few lines of a patch can be the middle of a key. */
 async function filesFor({ site, draft, secrets }: Source, save: Envelope, since: Envelope | null) {
   const withheld: LeftOut[] = [];
+  // The save may be older than the exclusion.
+  const exclusionOf = excludedByAny([site.plan.paths], new Disk(site.root));
+  const reasonFor = (path: string, versions: ObjectId[]): string | null => {
+    if (exclusionOf(path)) return 'the plan excludes it';
+    if (secrets.isCredentialFile(path)) return 'a credentials file';
+    for (const object of versions) {
+      const scan = secrets.scanContent(path);
+      for (const bytes of draft.objects.read(object)) scan.write(bytes);
+      if (scan.found) return `holds a secret (${scan.found})`;
+    }
+    return null;
+  };
   const files = await changesOf(site, draft, save, since, (path, versions) => {
-    const scan = secrets.scanContent(path);
-    for (const object of versions) for (const bytes of draft.objects.read(object)) scan.write(bytes);
-    const reason = secrets.isCredentialFile(path)
-      ? 'a credentials file'
-      : scan.found && `holds a secret (${scan.found})`;
+    const reason = reasonFor(path, versions);
     if (reason) withheld.push({ path, reason });
     return !reason;
   });
@@ -70,6 +84,14 @@ function withinRoom(files: FileDiff[]): FileDiff[] {
   });
 }
 
+/** A save needs its paths in order to load, but a reader has no use for the user's name in them. */
+function withoutHome(data: ReportData): ReportData {
+  const home = homedir().replace(/[\\/]+$/, '');
+  if (home === '') return data;
+  const pattern = new RegExp(`(?<![\\w.])${escapeRegExp(home)}(?![\\w-]|\\.\\w)`, 'g');
+  return withStrings(data, (text) => text.replace(pattern, '~')) as ReportData;
+}
+
 /** A run's changes are those `since` it began, and a save's are those to its commit. */
 export async function gather(source: Source, save: Envelope, run: ReportedRun | null): Promise<ReportData> {
   const { site, draft, secrets } = source;
@@ -80,7 +102,8 @@ export async function gather(source: Source, save: Envelope, run: ReportedRun | 
   const effects = entriesWhere(draft, 'ran').filter(
     ({ saveId, startedAt }) => lineage.has(saveId ?? '') && startedAt >= (run?.startedAt ?? ''),
   );
-  const isOfRun = ({ path }: FileDiff): boolean => run !== null && path.startsWith(`${run.details.folder}/`);
+  const isOfRun = ({ path }: FileDiff): boolean =>
+    run !== null && (path.startsWith(`${run.details.folder}/`) || (run.details.folder === '.' && path === RUN_REPORT));
   const plain = {
     save: { ...timeline.describe({ envelope: save, imported: false }), prompt: conversation?.prompt ?? null },
     run: run?.details ?? null,
@@ -89,5 +112,5 @@ export async function gather(source: Source, save: Envelope, run: ReportedRun | 
     effects: effects.slice(-MOST_EFFECTS).map(toEffect),
   };
   const redacted = withStrings(plain, (text) => secrets.redact(text, secrets.find(text))) as typeof plain;
-  return { ...redacted, conversation, madeAt: new Date().toISOString() };
+  return withoutHome({ ...redacted, conversation, madeAt: new Date().toISOString() });
 }

@@ -1,12 +1,14 @@
-import { existsSync, renameSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
 import { RUN_REPORT } from '../../model/run.js';
+import { writeText } from '../../runs/folder/files.js';
 import type { Run } from '../../runs/run.js';
 import { type RunStatus, statusOf } from '../../runs/status.js';
 import { readBlocks } from '../../store/blocks.js';
 import { REPORT_MARK, renderReport } from '../../views/report.js';
 import { absolutePath, ifInProject } from '../arguments.js';
+import { requireReadableLimits } from '../plan/travel.js';
 import { presentAsSave } from '../present.js';
 import type { ProjectSite } from '../project-site.js';
 import { detailsOf } from '../runs/details.js';
@@ -33,22 +35,30 @@ function requireReplaceable(file: string): void {
   );
 }
 
-function reportTo(
+function writeThroughLink(file: string, page: string): void {
+  const target = existsSync(file) ? realpathSync(file) : file;
+  writeText(dirname(target), basename(target), page);
+}
+
+async function reportTo(
   site: ProjectSite,
   file: string,
   name: string | undefined,
   run: ReportedRun | null,
+  write = (page: string): void => writeThroughLink(file, page),
 ): Promise<ReportResult> {
+  await requireReadableLimits(site.root);
   return site.run('read', async (draft) => {
     const { envelope } = site.timeline().get(name);
     const { secrets, warnings } = await secretsFor(site, draft, envelope, false);
     const data = await gather({ site, draft, secrets }, envelope, run);
-    const page = Buffer.from(renderReport(data));
-    writeFileSync(`${file}.quicksave-partial`, page);
-    renameSync(`${file}.quicksave-partial`, file);
+    const page = renderReport(data);
+    // The file may have come while the report was being made.
+    requireReplaceable(file);
+    write(page);
     const { redactions } = secrets;
     const about = { save: envelope.metadata.id, run: run?.details.folder ?? null };
-    return { file, bytes: page.length, ...about, withheld: data.withheld, redactions, warnings };
+    return { file, bytes: Buffer.byteLength(page), ...about, withheld: data.withheld, redactions, warnings };
   });
 }
 
@@ -62,7 +72,7 @@ function reported(site: ProjectSite, run: Run, status: RunStatus): ReportedRun {
 export async function reportOnRun(site: ProjectSite, run: Run, status: RunStatus): Promise<void> {
   const file = join(run.folder.path, RUN_REPORT);
   requireReplaceable(file);
-  await reportTo(site, file, undefined, reported(site, run, status));
+  await reportTo(site, file, undefined, reported(site, run, status), (page) => run.folder.write(RUN_REPORT, page));
 }
 
 async function runNamed(site: ProjectSite, name: string | undefined): Promise<ReportedRun | null> {
