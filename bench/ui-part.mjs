@@ -17,6 +17,8 @@ const STEPS = [
   ["an earlier save's conversation", 2],
   ['its changes', 2],
   ['its charts'],
+  ['its brief'],
+  ['what of it travels'],
 ];
 
 /** Gives the number of turns in the last save. */
@@ -50,6 +52,8 @@ async function visit(browser, { project, env }, turns) {
       await after(page.locator('[data-save]').nth(SAVES_BACK), `nav + [aria-label="Turn ${turns - SAVES_BACK}"]`),
       await after(page.getByRole('link', { name: 'Changes' }), '.patch'),
       await after(page.getByRole('link', { name: 'Usage' }), '.chart'),
+      await after(page.getByRole('link', { name: 'Brief' }), '.brief'),
+      await after(page.getByRole('link', { name: 'What travels' }), '.layers'),
     ];
   } finally {
     server.kill();

@@ -44,6 +44,7 @@ export type { LoadOptions } from './project/load.js';
 export type {
   AddedMemory,
   AddOptions,
+  EditOptions,
   ImportOptions,
   ImportResult,
   ListOptions,

@@ -1,5 +1,5 @@
 // The library's side of the save screen, and reports.
-import { readFileSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { rowsOf } from '../src/ui/page/saves/lanes.ts';
 import { TOKEN } from './support/library.mjs';
@@ -82,6 +82,45 @@ test('lines of descent fork and join', () => {
   ]);
 });
 
+describe('an edit of a memory', () => {
+  test.each([
+    [
+      '---\ntitle: Old\ntags: [a]\n# Mine\nowner: me\n---\n\nText\n',
+      'New: 1',
+      '---\ntags: [a]\n# Mine\nowner: me\ntitle: "New: 1"\n---\n\nPort 9090\n',
+    ],
+    ['---\r\ntitle: Old\r\n---\r\n\r\nText\r\n', 'Old', '---\r\ntitle: Old\r\n---\r\n\r\nPort 9090\r\n'],
+    [
+      '---\nsummary: Old\nfiles: [gone.js]\n---\n',
+      undefined,
+      '---\nsummary: Old\nfiles: [gone.js]\n---\n\nPort 9090\n',
+    ],
+    ['Port 8080\n', 'Port 8080', 'Port 9090\n'],
+    ['Port 8080\n', 'Ports', '---\ntitle: Ports\n---\n\nPort 9090\n'],
+  ])('keeps the rest of %j', async (before, title, after) => {
+    const folder = machines().a.repository().write({ '.quicksave/memory/note.md': before });
+    const { memory } = await libraryOn(folder);
+    const [was] = await memory.list();
+    const edited = await memory.edit(was.id, 'Port 9090', { title, was });
+    expect([folder.read('.quicksave/memory/note.md'), await memory.list()]).toEqual([after, [edited]]);
+    expect((await memory.show(was.id)).history.map(({ body }) => body)).toEqual(['Port 9090', was.body]);
+  });
+
+  test('overwrites nothing that its author has not seen', async () => {
+    const { memory } = await libraryOn(machines().a.repository());
+    const add = (title) => memory.add(`About ${title}`, { title });
+    const [changed, superseded, forgotten, kept] = [await add('A'), await add('B'), await add('C'), await add('D')];
+    writeFileSync(changed.path, readFileSync(changed.path, 'utf8').replace('About A', 'Changed in an editor'));
+    await memory.add('Newer', { title: 'B' });
+    await memory.forget(forgotten.id);
+    const before = await memory.list();
+    for (const [was, title] of [[changed], [superseded], [forgotten], [kept, 'b']])
+      await expect(memory.edit(was.id, 'Mine', { title, was })).rejects.toMatchObject({ code: 'in-the-way' });
+    await expect(memory.edit(kept.id, `Use ${TOKEN}`)).rejects.toMatchObject({ code: 'secret' });
+    expect(await memory.list()).toEqual(before);
+  });
+});
+
 describe('a report', () => {
   test('has no secret, even one that was removed or cut in two, and no private memory', () => {
     const key = (line) =>
@@ -112,10 +151,27 @@ describe('a report', () => {
     expect([withheld.map(({ path }) => path), redactions > 3]).toEqual([['key.txt', 'old.js'], true]);
   });
 
+  test('keeps home what the plan now excludes, and the path of the home folder', () => {
+    const project = machines().a.repository();
+    const home = project.machine.home.path;
+    project.write({ 'data/people.csv': 'Ada,1815\n', [`${TOKEN}.txt`]: `${home}/bin\n` });
+    new Transcript(project).user(`Look in ${home}.`).call('Bash', { command: `ls ${home}/notes` }, `${home}/notes/a`);
+    project.quicksave('save', 'early');
+    project.write({ '.quicksave/workspace.yaml': 'paths:\n  exclude: [data/]\n' });
+    const { file, withheld } = project.quicksave('report', 'early', '-o', 'report.html');
+    const page = readFileSync(file, 'utf8');
+    expect(withheld).toEqual([{ path: 'data/people.csv', reason: 'the plan excludes it' }]);
+    expect(['Ada,', home, TOKEN, 'ls ~/notes'].filter((text) => page.includes(text))).toEqual(['ls ~/notes']);
+
+    project.write({ '.quicksave/workspace.yaml': 'paths:\n  exclude: [data/\n' });
+    expect(project.failure('report', 'early', '-o', 'report.html').code).toBe('bad-settings');
+  });
+
   test('replaces only another report', () => {
     const project = machines().a.repository().write({ 'index.html': '<p>Mine' });
+    symlinkSync('index.html', project.at('report.html.quicksave-partial'));
     for (const _ of [1, 2]) project.quicksave('report', '-o', 'report.html');
-    expect(project.read('report.html')).not.toContain('report.html');
+    expect(project.read('report.html')).not.toContain('<code>report.html</code>');
     const codes = [
       ['-o', 'index.html'],
       ['-o', '.git'],

@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import axe from 'axe-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { launchBrowser, startUi } from './support/browser.mjs';
-import { useWarmHooks } from './support/hooks.mjs';
+import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { machines } from './support/machine.mjs';
 import { libraryOn } from './support/remotes.mjs';
 import { RUN, withRun } from './support/runs.mjs';
@@ -191,6 +191,7 @@ describe.skipIf(!CHROMIUM)('in a browser', () => {
     await page.push('Edit', page.getByRole('listitem').filter({ hasText: 'Deploying' }));
     await page.getByLabel('What to remember').fill('Run `make release`.');
     await page.push('Remember');
+    await page.dialog.waitFor({ state: 'hidden' });
     await page.getByRole('searchbox').fill('release');
     await page.getByText('Cart totals').waitFor({ state: 'hidden' });
     expect(shop.quicksave('memory').filter(({ stale }) => !stale)).toHaveLength(before + 1);
@@ -248,6 +249,35 @@ describe.skipIf(!CHROMIUM)('in a browser', () => {
     await page.sees('No save matches');
     page.server.kill();
     await page.sees('lost touch with Quicksave');
+  });
+
+  test('a load or an undo does only what its preview showed, and there is a way past open sessions', async () => {
+    const project = machines().a.repository();
+    project.quicksave('init', '--agent', 'claude-code');
+    for (const name of ['one', 'two']) project.write({ 'a.txt': name }).quicksave('save', name);
+    const page = await screenOf(project);
+    await page.cards.filter({ hasText: '⚑ one' }).click();
+    await page.sees('⚑ one', page.detail);
+    await page.push('Load…');
+    await page.sees('1 file will change');
+    project.write({ 'late.txt': 'late' });
+    await page.push('Load', page.dialog);
+    await page.sees('2 files will change');
+    expect([project.read('a.txt'), project.read('late.txt')]).toEqual(['two', 'late']);
+
+    for (const _ of [1, 2]) new HookedSession(project).start();
+    await page.push('Load', page.dialog);
+    await page.getByLabel('Load it anyway').check();
+    await page.push('Load', page.dialog);
+    await page.push('Close');
+    expect([project.read('a.txt'), project.read('late.txt')]).toEqual(['one', null]);
+
+    await page.push('Undo load');
+    await page.sees('2 files will change');
+    project.write({ 'a.txt': 'three' }).quicksave('load', 'two', '--replace');
+    await page.push('Undo', page.dialog);
+    await page.sees('nothing was done');
+    expect(project.read('a.txt')).toBe('two');
   });
 
   test('markup in a prompt, reply, file name, tool result, memory, effect or run stays text, in a report too', async () => {

@@ -13,18 +13,17 @@ export interface Composed {
   namesSubject: boolean;
 }
 
+export function requireRoom(text: string): void {
+  if (Buffer.byteLength(text) <= MAX_NOTE_BYTES) return;
+  const message = `A memory can have at most ${formatBytes(MAX_NOTE_BYTES)}.`;
+  throw new QuicksaveError('too-large', message, 'Put the text in a file of the project, and remember where that is.');
+}
+
 /** The entry is read back from the file's text, so that the two cannot differ. */
 export function compose(fields: Fields, freshness: Freshness): Composed {
   const { id, title, body, scope, source, createdAt } = fields;
   const text = toMarkdown(fields);
-  if (Buffer.byteLength(text) > MAX_NOTE_BYTES) {
-    const message = `A memory can have at most ${formatBytes(MAX_NOTE_BYTES)}.`;
-    throw new QuicksaveError(
-      'too-large',
-      message,
-      'Put the text in a file of the project, and remember where that is.',
-    );
-  }
+  requireRoom(text);
   const name = fileNameFor(title ?? openingOf(body), id);
   const note = readMarkdown(text, name);
   const files = freshness.fingerprints(note.files);

@@ -21,7 +21,7 @@ const RESERVED = /^(memory|agents|claude|gemini|con|prn|aux|nul|com\d|lpt\d)(\.|
 
 export const isReservedName = (name: string): boolean => RESERVED.test(name);
 
-function scalar(text: string): string {
+export function scalar(text: string): string {
   const isPlain =
     /^\p{L}([\p{L}\p{N} ./_()-]*[\p{L}\p{N}.)])?$/u.test(text) && !/^(true|false|null|yes|no|on|off)$/i.test(text);
   return isPlain ? text : JSON.stringify(text);

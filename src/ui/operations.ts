@@ -63,10 +63,10 @@ export const OPERATIONS = {
   remember: operation({ text, title: text.optional() }, ({ memory }, input) =>
     memory.add(input.text, { title: input.title }),
   ),
-  editMemory: operation({ id: text, text, title: text }, async ({ memory }, input) => {
-    const { type, scope, files, expires } = await memory.show(input.id);
-    return memory.add(input.text, { title: input.title, type, scope, files, expires, supersedes: input.id });
-  }),
+  editMemory: operation(
+    { id: text, text, title: text, was: z.strictObject({ title: text, body: text }) },
+    ({ memory }, { id, text: body, ...options }) => memory.edit(id, body, options),
+  ),
   settleMemory: operation({ id: text, as: z.enum(['confirm', 'forget', 'restore']) }, ({ memory }, { id, as }) =>
     memory[as](id),
   ),

@@ -24,6 +24,13 @@ export interface AddedMemory extends Memory {
   similar: Pick<Memory, 'id' | 'title'>[];
 }
 
+export interface EditOptions {
+  /** By default it stays. An empty one is taken from the text. */
+  title?: string;
+  /** The memory as it was read. If it has changed since, the edit is refused. */
+  was?: Pick<Memory, 'title' | 'body'>;
+}
+
 export interface ListOptions {
   scope?: MemoryScope;
   type?: MemoryType;
@@ -60,6 +67,8 @@ export interface Memories {
   /** What an agent would be told unasked with this prompt: five at most, and none if none fits. */
   recall(text: string, options?: RecallOptions): Promise<Memory[]>;
   show(id: string): Promise<MemoryDetails>;
+  /** Changes its words, and keeps its id and the rest of its file. The earlier text stays in history. */
+  edit(id: string, text: string, options?: EditOptions): Promise<Memory>;
   /** It stays in history. */
   forget(id: string): Promise<Memory>;
   /** Brings back one that was forgotten or superseded. */

@@ -14,6 +14,7 @@ export function memoriesOf(site: ProjectSite): Memories {
     search: async (text, options = {}) => (await read()).search(site, text, options, false),
     recall: async (text, options = {}) => (await read()).search(site, text, options, true),
     show: async (id) => (await read()).show(site, id),
+    edit: async (id, text, options = {}) => (await import('./write.js')).edit(site, id, text, options),
     forget: async (id) => (await import('./write.js')).forget(site, id),
     restore: async (id) => (await import('./write.js')).restore(site, id),
     confirm: async (id) => (await import('./write.js')).confirm(site, id),

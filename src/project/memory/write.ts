@@ -5,6 +5,7 @@ import { addEntry, compose } from '../../memory/add.js';
 import { defaultExpiry, MAX_FILES } from '../../memory/freshness.js';
 import { MAX_TITLE_LENGTH } from '../../memory/read-markdown.js';
 import { rank } from '../../memory/recall/rank.js';
+import { reword } from '../../memory/reword.js';
 import type { Entry, Shelf } from '../../memory/shelf.js';
 import { findMemory, type Shelves } from '../../memory/shelves.js';
 import type { Fields } from '../../memory/write-markdown.js';
@@ -15,7 +16,7 @@ import { projectPaths } from '../arguments.js';
 import { callingTurn } from '../calling.js';
 import type { ProjectSite } from '../project-site.js';
 import { oneOf, withShelves } from './access.js';
-import type { AddedMemory, AddOptions } from './api.js';
+import type { AddedMemory, AddOptions, EditOptions } from './api.js';
 import { describe } from './read.js';
 import { secretFinder } from './secrets.js';
 
@@ -49,8 +50,8 @@ function filesOf(site: ProjectSite, { files: given = [], scope }: AddOptions): s
   return files;
 }
 
-function fieldsOf(site: ProjectSite, text: string, options: AddOptions): Omit<Fields, 'source'> {
-  const [body, title] = [text.replace(/\r\n?/g, '\n').trim(), options.title?.replace(/\s+/g, ' ').trim() || null];
+function wordsOf(text: string, givenTitle: string | undefined): Pick<Fields, 'title' | 'body'> {
+  const [body, title] = [text.replace(/\r\n?/g, '\n').trim(), givenTitle?.replace(/\s+/g, ' ').trim() || null];
   if (body === '' || body.includes('\0'))
     throw badArgument(
       'There is no text to remember.',
@@ -58,6 +59,18 @@ function fieldsOf(site: ProjectSite, text: string, options: AddOptions): Omit<Fi
     );
   if (title !== null && title.length > MAX_TITLE_LENGTH)
     throw badArgument(`A title can have at most ${MAX_TITLE_LENGTH} characters.`, 'Move the rest into the text.');
+  return { title, body };
+}
+
+function requireNoSecret(site: ProjectSite, { title, body }: Pick<Fields, 'title' | 'body'>): void {
+  const secret = secretFinder(site)(`${title ?? ''}\n${body}`);
+  if (secret === undefined) return;
+  const hint = 'Say where it is kept instead, such as the name of its variable.';
+  throw new QuicksaveError('secret', `That holds a secret (${secret}), so it was not remembered.`, hint);
+}
+
+function fieldsOf(site: ProjectSite, text: string, options: AddOptions): Omit<Fields, 'source'> {
+  const { title, body } = wordsOf(text, options.title);
   const [type = 'fact', scope = 'project'] = [
     oneOf('type', MEMORY_TYPES, options.type),
     oneOf('scope', MEMORY_SCOPES, options.scope),
@@ -87,11 +100,7 @@ export async function add(site: ProjectSite, text: string, options: AddOptions):
       { ...fields, source: { ...shelves.source(via), ...callingTurn(site, via === 'mcp') } },
       shelves.freshness,
     );
-    const secret = secretFinder(site)(`${fields.title ?? ''}\n${fields.body}`);
-    if (secret !== undefined) {
-      const hint = 'Say where it is kept instead, such as the name of its variable.';
-      throw new QuicksaveError('secret', `That holds a secret (${secret}), so it was not remembered.`, hint);
-    }
+    requireNoSecret(site, fields);
     const mirror = shelves.for(fields.scope);
     const named = supersedes ? findMemory(await shelves.all(), supersedes) : null;
     if (named && named.entry.scope !== fields.scope)
@@ -129,6 +138,21 @@ function changeOne(
       mirror,
       await mirror.change((shelf) => change(shelf, shelf.find(entry.id) ?? entry, shelves)),
     );
+  });
+}
+
+export async function edit(site: ProjectSite, wanted: string, text: string, options: EditOptions): Promise<Memory> {
+  const { title, body } = wordsOf(text, options.title);
+  return changeOne(site, wanted, (shelf, entry, { freshness }) => {
+    const { was = entry } = options;
+    if (entry.state !== 'active' || was.title !== entry.title || was.body !== entry.body)
+      throw new QuicksaveError(
+        'in-the-way',
+        `Memory ${shortId(entry.id)} has been ${entry.state === 'active' ? 'changed' : entry.state} since you read it, so your edit was not made.`,
+        'Copy your text, and look at what is remembered now.',
+      );
+    requireNoSecret(site, { title, body });
+    return reword(shelf, entry, { title: options.title === undefined ? undefined : title, body }, freshness);
   });
 }
 

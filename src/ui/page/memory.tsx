@@ -1,25 +1,41 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useContext, useState } from 'preact/hooks';
 import type { Proposal } from '../../memory/mining/proposal.js';
 import type { Memory } from '../../model/memory.js';
 import { ago } from '../../model/text.js';
 import { Markdown } from '../../views/markdown.js';
 import { Empty, Tag } from '../../views/parts.js';
-import { ask, useAnswer, useDoing, useLiveAnswer, useSettled } from './api.js';
+import { ask, Live, useAnswer, useDoing, useSettled, useTick } from './api.js';
 import { Answered, Dialog, FailureView, Field, InParts, SearchBox } from './controls.js';
+
+/** A memory's file, and the memories that are for all projects, change without the store. */
+const REFRESH_MS = 5000;
 
 function Editor({ memory, onClose }: { memory: Memory | null; onClose(): void }): VNode {
   const [[title, setTitle], [text, setText]] = [useState(memory?.title ?? ''), useState(memory?.body ?? '')];
-  const keep = () =>
-    (memory
-      ? ask('editMemory', { id: memory.id, title, text })
-      : ask('remember', { text, title: title || undefined })
-    ).then(onClose);
+  const [[replaced, setReplaced], doing] = [useState<string[]>([]), useDoing()];
+  const keep = async (): Promise<void> => {
+    if (memory)
+      return ask('editMemory', { id: memory.id, title, text, was: { title: memory.title, body: memory.body } }).then(
+        onClose,
+      );
+    const { superseded } = await ask('remember', { text, title: title || undefined });
+    if (superseded.length === 0) onClose();
+    else setReplaced(superseded.map((one) => `“${one.title}”`));
+  };
+  if (replaced.length > 0)
+    return (
+      <Dialog title="Remembered" onClose={onClose}>
+        <p>
+          It takes the place of {replaced.join(' and ')}, on the same subject. The earlier text stays in its history.
+        </p>
+      </Dialog>
+    );
   return (
     <Dialog
       title={memory ? 'Edit the memory' : 'Add a memory'}
       onClose={onClose}
-      action={{ label: 'Remember', doing: useDoing(), act: text.trim() ? keep : undefined }}
+      action={{ label: 'Remember', doing, act: text.trim() ? keep : undefined }}
     >
       <Field label="Title" value={title} onChange={setTitle} />
       <Field label="What to remember" value={text} onChange={setText} isLong />
@@ -142,6 +158,7 @@ export function MemoryView(): VNode {
   const [[text, setText], [isReviewing, setIsReviewing]] = [useState(''), useState(false)];
   const [editing, setEditing] = useState<{ memory: Memory | null } | null>(null);
   const [forgotten, setForgotten] = useState<Memory | null>(null);
+  const freshAs = `${useContext(Live).revision} ${useTick(REFRESH_MS)}`;
   const nothing = text.trim() ? (
     <Empty title="No memory matches">Search goes by words, so try others.</Empty>
   ) : (
@@ -172,7 +189,7 @@ export function MemoryView(): VNode {
       </div>
       {isReviewing && <Proposals />}
       {forgotten && <Forgotten key={forgotten.id} memory={forgotten} onRestored={() => setForgotten(null)} />}
-      <Answered answer={useLiveAnswer('memories', { text: useSettled(text) })}>
+      <Answered answer={useAnswer('memories', { text: useSettled(text) }, freshAs)}>
         {(memories) =>
           memories.length === 0 ? (
             nothing

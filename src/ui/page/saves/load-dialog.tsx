@@ -1,6 +1,6 @@
 // A load, or an undo: first what it would do, and then what it did.
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Save } from '../../../model/save.js';
 import { clip, count, shellCommand } from '../../../model/text.js';
 import { ChangeLine } from '../../../views/diff.js';
@@ -23,6 +23,15 @@ const WAYS_ROUND: Record<string, (keyof typeof WAYS)[]> = {
   'unsaved-work': ['merge', 'replace'],
   'live-sessions': ['replace'],
 };
+
+const OUTDATED = 'Things have changed since you were shown this, so nothing was done. Look it over again.';
+
+const canBeGotRound = (failure: Failure | undefined): failure is Failure =>
+  failure !== undefined && Object.hasOwn(WAYS_ROUND, failure.code);
+
+/** What someone agrees to by pressing the button. */
+const termsOf = ({ save, changes, branch, effectsSince, conflicts, missing, policyChanges }: Result): string =>
+  JSON.stringify([save.id, changes, branch, effectsSince.map(({ id }) => id), conflicts, missing, policyChanges]);
 
 function Outcome({ result }: { result: Result }): VNode {
   const { dryRun, changes, branch, effectsSince, conflicts, missing, policyChanges, warnings } = result;
@@ -92,9 +101,13 @@ export function LoadDialog({ save, onClose }: { save: Save | null; onClose(): vo
         },
       ] as const)
     : (['undo', { replace }] as const);
-  const preview = useAnswer(name, { ...input, dryRun: true });
-  const isRefusal = preview.failure && Object.hasOwn(WAYS_ROUND, preview.failure.code);
+  const [timesOutdated, setTimesOutdated] = useState(0);
+  const preview = useAnswer(name, { ...input, dryRun: true }, timesOutdated);
+  const isRefusal = canBeGotRound(preview.failure);
   if (isRefusal && !refusal) setRefusal(preview.failure ?? null);
+  // In a long preview, the news at its top would be out of sight.
+  const top = useRef<HTMLParagraphElement>(null);
+  useEffect(() => void top.current?.closest('dialog')?.scrollTo(0, 0), [timesOutdated, refusal]);
 
   if (result)
     return (
@@ -104,19 +117,27 @@ export function LoadDialog({ save, onClose }: { save: Save | null; onClose(): vo
         {result.safety && <p class="muted">What was here is in a safety save. “Undo load” brings it back.</p>}
       </Dialog>
     );
-  const act = async (): Promise<void> => {
+  // An agent may have worked on, or another load been made, while the preview was read.
+  const loadAsShown = async (shown: Result): Promise<void> => {
+    if (termsOf(await ask(name, { ...input, dryRun: true })) !== termsOf(shown))
+      return setTimesOutdated(timesOutdated + 1);
     const done = await ask(name, input);
     setResult(done);
     go({ view: 'saves', item: done.save.id });
   };
+  // A preview only warns of open sessions, so that refusal first comes here.
+  const takeRefusal = (failure: Failure): void => {
+    if (!canBeGotRound(failure)) throw failure;
+    setRefusal(failure);
+  };
+  const shown = preview.value;
+  const act = shown && (() => loadAsShown(shown).catch(takeRefusal));
   const title = save ? `Load “${clip(save.slot ?? titleOf(save), 80)}”?` : 'Undo the last load?';
   return (
-    <Dialog
-      title={title}
-      onClose={onClose}
-      action={{ label: save ? 'Load' : 'Undo', doing, act: preview.value && act }}
-    >
-      <p class="muted">What is here now goes in a safety save first, so this can be undone.</p>
+    <Dialog title={title} onClose={onClose} action={{ label: save ? 'Load' : 'Undo', doing, act }}>
+      <p ref={top} class="muted">
+        What is here now goes in a safety save first, so this can be undone.
+      </p>
       {save?.session && (
         <div class="toolbar">
           Carry on from turn {save.session.turns} in{' '}
@@ -128,13 +149,20 @@ export function LoadDialog({ save, onClose }: { save: Save | null; onClose(): vo
           />
         </div>
       )}
+      {timesOutdated > 0 && (
+        <p key={timesOutdated} class="notice warn" role="alert">
+          {OUTDATED}
+        </p>
+      )}
       {refusal && <FailureView failure={{ ...refusal, hint: 'Nothing has been changed. Choose how to go on.' }} />}
       {refusal &&
-        WAYS_ROUND[refusal.code]?.map((one) => (
-          <label key={one} class="option">
-            <input type="radio" name="way" checked={way === one} onChange={() => setWay(one)} /> {WAYS[one]}
-          </label>
-        ))}
+        WAYS_ROUND[refusal.code]
+          ?.filter((one) => save || one !== 'merge')
+          .map((one) => (
+            <label key={one} class="option">
+              <input type="radio" name="way" checked={way === one} onChange={() => setWay(one)} /> {WAYS[one]}
+            </label>
+          ))}
       {(way || !isRefusal) && <Answered answer={preview}>{(foreseen) => <Outcome result={foreseen} />}</Answered>}
     </Dialog>
   );
