@@ -70,6 +70,7 @@ export type {
   Remotes,
   SlotConflict,
 } from './project/remotes/api.js';
+export type { RepairResult } from './project/repair/repair.js';
 export type { ReportOptions, ReportResult } from './project/report/api.js';
 export type {
   QueueAddOptions,

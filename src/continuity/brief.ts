@@ -1,6 +1,7 @@
 import type { Brief, BriefSection, SectionId } from '../model/brief.js';
 import { AFTER_COMPACTION, OUR_TEXT } from '../model/hook.js';
 import { DEFAULT_PLAN } from '../model/plan.js';
+import { shortId } from '../model/text.js';
 import { heading } from './layout.js';
 import { HANDOVER_OPENING, RESTORE_ORDER } from './restore-order.js';
 import { contractSection } from './sections/contract.js';
@@ -45,10 +46,14 @@ const CLOSING =
 
 /** The text is empty where there is nothing to say. */
 export function writeBrief(situation: Situation): Brief {
-  const opening = `${OUR_TEXT} ${OPENINGS[situation.occasion]}`;
+  const { occasion, damagedSave } = situation;
+  const damage = damagedSave
+    ? ` The newest save, ${shortId(damagedSave)}, is damaged. This is from an earlier one, so the latest work may be missing.`
+    : '';
+  const opening = `${OUR_TEXT} ${OPENINGS[occasion]}${damage}`;
   const budget = situation.plan.budgets.brief;
   const steps = RESTORE_ORDER.flatMap((step) => {
-    const write = step.skippedOn.includes(situation.occasion) ? null : PROVIDERS[step.id]?.(situation);
+    const write = step.skippedOn.includes(occasion) ? null : PROVIDERS[step.id]?.(situation);
     const whole = write?.(step.most);
     const least = Math.floor((step.least * budget) / DEFAULT_PLAN.budgets.brief);
     return write && whole?.text ? [{ ...step, least, write, whole, frame: `\n\n${heading(step.title)}\n` }] : [];
@@ -64,8 +69,9 @@ export function writeBrief(situation: Situation): Brief {
     if (written.text !== '') sections.push({ id, title, ...written });
   }
   const body = sections.map(({ title, text }) => `${heading(title)}\n${text}`);
+  const isSilent = sections.length === 0 && occasion !== 'handover' && !damagedSave;
   return {
-    text: sections.length === 0 && situation.occasion !== 'handover' ? '' : [opening, ...body, CLOSING].join('\n\n'),
+    text: isSilent ? '' : [opening, ...body, CLOSING].join('\n\n'),
     sections,
   };
 }

@@ -39,6 +39,8 @@ export interface Situation {
   run?: ActiveRun | null;
   plan: Plan;
   missing: Missing[];
+  /** The newest save, where the work has gone back to an earlier one because that is damaged. */
+  damagedSave?: string;
   /** How many secrets were taken out of the conversation on its way here. */
   redactions: number;
 }

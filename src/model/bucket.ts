@@ -228,6 +228,8 @@ export interface Bucket<Manifest = unknown, Journal = unknown> {
   travel(manifest: Manifest, context: TravelContext): Promise<Travelling<Manifest>>;
   /** Fills derived tables for a save that has just arrived. */
   arrive?(manifest: Manifest, context: BucketContext & { saveId: string }): void;
+  /** Fills derived tables afresh, from the saves that are whole. */
+  reindex?(context: Omit<SweepContext<Manifest>, 'isKept'>): void;
   /** Checks everything and changes nothing. */
   planLoad(manifest: Manifest, context: LoadContext<Manifest>): Promise<LoadPlan<Manifest, Journal>>;
   /** Safe to repeat. */

@@ -78,6 +78,8 @@ export class InDoubtError extends QuicksaveError {
 
 export const UPGRADE_HINT = 'Upgrade Quicksave: npm install --global quicksave@latest';
 
+export const REPAIR_HINT = 'Your files are untouched. Run `quicksave verify --repair`.';
+
 export function tooNew(what: string, found: number, known: number): QuicksaveError {
   const message = `${what} was written by a newer Quicksave (version ${found}; this one reads up to ${known}), so it needs an upgrade.`;
   return new QuicksaveError('too-new', message, UPGRADE_HINT);

@@ -50,4 +50,10 @@ export interface Draft extends Tables {
 export interface Schema {
   owner: string;
   migrations: readonly string[];
+  /** How the names start of the tables that a repair does not copy, since they fill themselves again. */
+  derived?: readonly string[];
+  /** Has those tables filled afresh. */
+  reindex?: string;
+  /** Makes the tables agree again, where some of their rows may be lost. */
+  afterSalvage?: string;
 }

@@ -12,6 +12,7 @@ import type { Missing } from '../model/plan.js';
 import type { Envelope, FileChange } from '../model/save.js';
 import { capturePresent, sealPresent } from '../saves/capture.js';
 import { diffSaves, showSave } from '../saves/inspect.js';
+import { damagedHead, KnownDamage, lastGoodSave } from '../saves/last-good.js';
 import { bucketContext, manifestIn } from '../saves/site.js';
 import { toSave } from '../saves/timeline.js';
 import { type Conversation, conversationOf } from '../sessions/conversation.js';
@@ -108,6 +109,23 @@ function notesFor(
   return notesOn(draft, () => timeline.lineage([id], { ...ancestry, [id]: parents }), isPresent ? site.worktree : null);
 }
 
+/** It is mentioned until the work has moved on to another save and session. */
+function damagedSaveBehind(site: ProjectSite, save: Envelope, conversation: Conversation | null): string | undefined {
+  const timeline = site.timeline();
+  const last = timeline.lastLoad();
+  if (last?.insteadOf && (timeline.head() === last.saveId || (conversation && conversation.id === last.session)))
+    return last.insteadOf;
+  return timeline.has(save.metadata.id) ? damagedHead(site, save) : undefined;
+}
+
+function headOrLastGood(site: ProjectSite, draft: StoreDraft): Envelope | null {
+  const head = site.timeline().head();
+  if (head === null || !site.timeline().has(head)) return head === null ? null : site.timeline().get().envelope;
+  const good = lastGoodSave(site, draft, head);
+  if (good?.metadata.id !== head) new KnownDamage(site).add(head);
+  return good;
+}
+
 export interface BriefRequest
   extends Partial<
     Pick<
@@ -143,15 +161,16 @@ export function briefFor(site: ProjectSite, draft: StoreDraft, request: BriefReq
     run: request.run,
     plan: site.plan,
     missing: [...request.lacks, ...save.missing.filter(({ path }) => !existsSync(join(site.root, path)))],
+    damagedSave: damagedSaveBehind(site, envelope, conversation),
     redactions: request.redactions ?? save.travel?.redactions ?? 0,
   });
 }
 
-/** Without a name, of the head; and of the present where there is no save yet. */
+/** Without a name, of the head or the last good save before it; and of the present where there is none. */
 export function briefOfSave(site: ProjectSite, name: string | undefined): Promise<Brief> {
   return site.run('inspect', async (draft) => {
     const timeline = site.timeline();
-    const stored = name === undefined && timeline.head() === null ? null : timeline.get(name).envelope;
+    const stored = name === undefined ? headOrLastGood(site, draft) : timeline.get(name).envelope;
     const present = sealPresent(await capturePresent(site, draft), draft, 'manual');
     const save = stored ?? present;
     const lineage = timeline.lineage([save.metadata.id], { [save.metadata.id]: save.metadata.parents });

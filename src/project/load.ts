@@ -1,7 +1,8 @@
 import { QuicksaveError } from '../model/errors.js';
 import type { ObjectId } from '../model/storage.js';
-import { shellCommand } from '../model/text.js';
+import { shellCommand, shortId } from '../model/text.js';
 import { admit, type Incoming } from '../saves/arrival.js';
+import { KnownDamage, lastGoodSave } from '../saves/last-good.js';
 import { type LoadRequest, type LoadResult, loadSave } from '../saves/load.js';
 import { PulledRefs } from '../saves/pulled.js';
 import { pastReturn } from '../store/call.js';
@@ -167,10 +168,21 @@ function fromStore(site: ProjectSite, draft: StoreDraft, given: string | undefin
   return carried ? { ...admit(carried, site.timeline(), draft), carried } : { ...stored, isNew: false };
 }
 
+/** Where a save in the store is damaged, the error offers the last one that is not. */
+function withOffer(site: ProjectSite, draft: StoreDraft, name: string | undefined, error: unknown): unknown {
+  if (!(error instanceof QuicksaveError) || error.code !== 'damaged' || fileNamed(site, name) !== null) return error;
+  const id = name === undefined ? site.timeline().head() : site.timeline().lookUp(name);
+  const good = id === null ? null : lastGoodSave(site, draft, id);
+  if (id === null || !good || good.metadata.id === id) return error;
+  new KnownDamage(site).add(id);
+  const hint = `Nothing was changed. \`quicksave verify --repair\` may mend it. Otherwise the last good save is from ${good.timestamp}: \`quicksave load ${shortId(good.metadata.id)}\`.`;
+  return new QuicksaveError('damaged', error.message, hint);
+}
+
 export async function load(site: ProjectSite, name: string | undefined, options: LoadOptions): Promise<LoadResult> {
   const request = toRequest(site, options);
   const isOfPresent = name === undefined && options.agent !== undefined;
-  return site.run(isOfPresent && !request.dryRun ? 'write' : 'inspect', async (draft) => {
+  const loadInto = async (draft: StoreDraft): Promise<LoadResult> => {
     const file = fileNamed(site, name);
     let incoming: Incoming;
     if (isOfPresent) {
@@ -187,7 +199,12 @@ export async function load(site: ProjectSite, name: string | undefined, options:
     const waiting = name === undefined && !isOfPresent ? waitingHeads(site) : [];
     const result = await loadHere(site, draft, incoming, request);
     return { ...result, warnings: [...result.warnings, ...waiting] };
-  });
+  };
+  return site.run(isOfPresent && !request.dryRun ? 'write' : 'inspect', (draft) =>
+    loadInto(draft).catch((error: unknown) => {
+      throw withOffer(site, draft, name, error);
+    }),
+  );
 }
 
 export function undo(site: ProjectSite, options: Pick<LoadOptions, 'dryRun' | 'replace'>): Promise<LoadResult> {

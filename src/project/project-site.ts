@@ -281,7 +281,7 @@ export class ProjectSite implements Site {
     this.standIn = null;
   }
 
-  private schemas(): Schema[] {
+  schemas(): Schema[] {
     return [TIMELINE_SCHEMA, REMOTE_SCHEMA, ...[...this.buckets, ...this.lasting].map(({ schema }) => schema)];
   }
 

@@ -26,6 +26,7 @@ import { type PlanOperations, planOperations } from './plan/operations.js';
 import { type OpenOptions, ProjectSite } from './project-site.js';
 import type { PullResult, PushOptions, PushResult, Remotes } from './remotes/api.js';
 import { remoteOperations } from './remotes/operations.js';
+import type { RepairResult } from './repair/repair.js';
 import type { ReportOptions, ReportResult } from './report/api.js';
 import type { Runs, WorkQueue } from './runs/api.js';
 import { queueOperations, runOperations } from './runs/operations.js';
@@ -84,6 +85,8 @@ export interface Project {
   pull(options?: { remote?: string } & CallOptions): Promise<PullResult>;
   /** Checks a save file, or else the whole store. */
   verify(file?: string, options?: CallOptions): Promise<VerifyResult>;
+  /** Checks the store, mends what it can, and builds its indexes again. */
+  repair(options?: CallOptions): Promise<RepairResult>;
   /**
    * Calls `act` at most once for the key, and gives every caller its first result, as JSON keeps it.
    * If that call was cut short, it throws an `InDoubtError`, and does not call it again.
@@ -135,6 +138,7 @@ export function projectOn(site: ProjectSite): Project {
     push: (options = {}) => asCall(options, async () => (await import('./remotes/push.js')).push(site, options)),
     pull: (options = {}) => asCall(options, async () => (await import('./remotes/pull.js')).pull(site, options)),
     verify: (file, options = {}) => asCall(options, () => verify(site, file)),
+    repair: (options = {}) => asCall(options, async () => (await import('./repair/repair.js')).repair(site)),
     once: (key, act, options = {}) => asCall(options, () => callOnceOn(site, key, act, options)),
     bucket: async (definition) => (await import('./custom-bucket.js')).openBucket(site, definition),
     close: () => site.close(),

@@ -1,6 +1,6 @@
 import type { Envelope } from '../model/save.js';
-import { objectsOfSave } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
+import { isWhole } from './last-good.js';
 import { isSlotName, type StoredSave, type Timeline } from './timeline.js';
 
 /** The save to load, and whether the store still has to take it in. */
@@ -10,19 +10,12 @@ export interface Incoming extends StoredSave {
   carried?: Envelope;
 }
 
-function isWhole({ envelope }: StoredSave, draft: StoreDraft): boolean {
-  const sound = new Set<string>();
-  const manifests = Object.values(envelope.buckets).map(({ object }) => object);
-  const allSound = (ids: Iterable<string>): boolean => [...ids].every((id) => draft.objects.isSound(id, sound));
-  return allSound(manifests) && allSound(objectsOfSave(draft.objects, envelope));
-}
-
 /** Chooses between a file's copy of a save and the store's. An exact save is never given up for a redacted one. */
 export function admit(envelope: Envelope, timeline: Timeline, draft: StoreDraft): Incoming {
   const stored = timeline.readIfSound(envelope.metadata.id);
   if (!stored) return { envelope, imported: true, isNew: true };
   if (!stored.imported)
-    return isWhole(stored, draft) ? { ...stored, isNew: false } : { envelope, imported: true, isNew: false };
+    return isWhole(stored.envelope, draft) ? { ...stored, isNew: false } : { envelope, imported: true, isNew: false };
   const withheld = ({ metadata }: Envelope): number => metadata.travel?.withheld ?? 0;
   return { envelope, imported: true, isNew: withheld(envelope) <= withheld(stored.envelope) };
 }

@@ -12,6 +12,7 @@ import type { StoreDraft } from '../store/store-draft.js';
 import { applyLoad, type PendingLoad } from './apply-load.js';
 import { type Incoming, slotOnArrival } from './arrival.js';
 import { capturePresent, type Present, sealPresent, securePresent } from './capture.js';
+import { damagedHead } from './last-good.js';
 import { kinshipOf, loadLasting, mergeLasting, type Plans, planBuckets, requireReadable } from './plan-load.js';
 import { bucketContext, manifestIn, type Site, unknownBuckets } from './site.js';
 import { type LastLoad, Timeline, toSave } from './timeline.js';
@@ -200,6 +201,7 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
           policyChanges,
           session: session?.id,
           at: new Date().toISOString(),
+          insteadOf: damagedHead(site, envelope),
         });
       store.run('INSERT OR REPLACE INTO pending_loads VALUES (?, ?)', site.worktree, journal);
     });

@@ -1,5 +1,5 @@
 import type { Ancestor, Bucket, LoadChoices, LoadContext, LoadPlan, LoadReport } from '../model/bucket.js';
-import { QuicksaveError } from '../model/errors.js';
+import { QuicksaveError, REPAIR_HINT } from '../model/errors.js';
 import type { LastingLoadContext } from '../model/lasting.js';
 import type { Envelope } from '../model/save.js';
 import { shortId } from '../model/text.js';
@@ -22,11 +22,7 @@ export function requireReadable(envelope: Envelope, buckets: Bucket[], site: Sit
       if (draft.objects.isSound(id, sound)) continue;
       site.dropCaches();
       const message = `Save ${shortId(envelope.metadata.id)} is damaged: part of its ${name} is missing from the store or unreadable.`;
-      throw new QuicksaveError(
-        'damaged',
-        message,
-        'Nothing was changed. Run `quicksave verify` to see which saves are affected, and load another.',
-      );
+      throw new QuicksaveError('damaged', message, REPAIR_HINT);
     }
   }
 }

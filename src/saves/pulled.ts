@@ -1,7 +1,10 @@
 // The heads and slots that `pull` has brought. Each keeps its own copy's envelope, for the memories and effects in it.
+import { QuicksaveError } from '../model/errors.js';
 import type { Envelope } from '../model/save.js';
 import type { Database } from '../store/database.js';
 import { unseal } from '../store/envelope.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import { isWhole } from './last-good.js';
 
 export interface PulledRef {
   remote: string;
@@ -29,6 +32,19 @@ export class PulledRefs {
   envelopeOf({ name }: Pick<PulledRef, 'name'>): Envelope {
     const text = this.store.get<{ envelope: string }>('SELECT envelope FROM pulled WHERE name = ?', name)?.envelope;
     return unseal(text ?? '', `The pulled save ${name}`, 'Remove it with `quicksave rm`, and pull again.');
+  }
+
+  /** Those whose own copy cannot be read whole. */
+  damaged(draft: StoreDraft): PulledRef[] {
+    const sound = new Set<string>();
+    return this.all().filter((ref) => {
+      try {
+        return !isWhole(this.envelopeOf(ref), draft, sound);
+      } catch (error) {
+        if (error instanceof QuicksaveError && error.kind === 'damaged') return true;
+        throw error;
+      }
+    });
   }
 
   /** The copy that a load of this name, which means this save, takes. Null for a save that is simply local. */

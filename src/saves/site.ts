@@ -21,6 +21,8 @@ export interface Site {
   onNotice(text: string): void;
   /** The store, or an empty stand-in while there is none. */
   store(): Database;
+  /** What the store would be with nothing in it. */
+  emptyStore(): Database;
   /** The store, made now if there is none. */
   writableStore(): Promise<Database>;
   cacheFolder(): string | null;

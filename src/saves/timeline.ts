@@ -1,4 +1,4 @@
-import { QuicksaveError } from '../model/errors.js';
+import { QuicksaveError, REPAIR_HINT } from '../model/errors.js';
 import type { Envelope, Save } from '../model/save.js';
 import type { Schema } from '../model/storage.js';
 import { shortId } from '../model/text.js';
@@ -40,6 +40,8 @@ export interface LastLoad {
   /** The session that the load gave to carry on in. */
   session?: string;
   at?: string;
+  /** The newest save, where this one was loaded because that is damaged. */
+  insteadOf?: string;
 }
 
 /** Shorter than this, a mistyped slot name could pass for the start of an id. */
@@ -87,11 +89,7 @@ export class Timeline {
       id,
     );
     if (!row) return null;
-    const envelope = unseal(
-      row.envelope,
-      `Save ${shortId(id)}`,
-      'Run `quicksave verify` to see which saves are affected, and load another.',
-    );
+    const envelope = unseal(row.envelope, `Save ${shortId(id)}`, REPAIR_HINT);
     return { envelope, imported: row.imported === 1 };
   }
 
@@ -143,6 +141,16 @@ export class Timeline {
     return new Set(
       this.store.all<{ id: string | null }>(query, JSON.stringify([...worktrees])).flatMap(({ id }) => id ?? []),
     );
+  }
+
+  /** What is wrong with the rows that no checksum covers. */
+  faults(): string[] {
+    const query = `SELECT 'the parents of save ' || substr(id, 1, 8) || ' cannot be read' AS fault FROM saves
+        WHERE NOT json_valid(parents) OR iif(json_valid(envelope), envelope -> '$.metadata.parents' != parents, 0)
+      UNION SELECT 'a slot or head names a save that is not there' FROM (SELECT save_id FROM slots UNION SELECT save_id FROM heads)
+        WHERE save_id NOT IN (SELECT id FROM saves) AND save_id IS NOT NULL
+      UNION SELECT 'the record of a load cannot be read' FROM heads WHERE NOT json_valid(coalesce(last_load, 'null'))`;
+    return this.store.all<{ fault: string }>(query).map(({ fault }) => fault);
   }
 
   /** Null for an unknown id. */

@@ -1,7 +1,10 @@
 import { QuicksaveError } from '../model/errors.js';
 import { count, shortId } from '../model/text.js';
+import type { Database } from '../store/database.js';
 import { objectsOfManifest } from '../store/manifests.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
+import { KnownDamage } from './last-good.js';
+import { PulledRefs } from './pulled.js';
 import { bucketContext, manifestIn, type Site } from './site.js';
 import { Timeline } from './timeline.js';
 
@@ -44,6 +47,19 @@ async function faultsOfManifest(
   return (await bucket?.verify?.(read(bucket), bucketContext(site, draft))) ?? [];
 }
 
+function faultsOfDatabase(site: Site): string[] {
+  const query = `SELECT listed.name || '.' || field.name AS name
+    FROM sqlite_schema AS listed, pragma_table_info(listed.name) AS field WHERE listed.type = 'table'`;
+  const columnsIn = (store: Database): string[] => store.all<{ name: string }>(query).map(({ name }) => name);
+  const columns = new Set(columnsIn(site.store()));
+  const lost = columnsIn(site.emptyStore()).filter((name) => !columns.has(name));
+  const verdicts = site.store().all<{ integrity_check: string }>('PRAGMA integrity_check(10)');
+  return [
+    ...lost.slice(0, 1).map((name) => `it has no column ${name}`),
+    ...verdicts.map((row) => row.integrity_check).filter((verdict) => verdict !== 'ok'),
+  ];
+}
+
 /** Reads back every byte of every save. */
 export async function verifyStore(site: Site): Promise<VerifyResult> {
   const problems: Problem[] = [];
@@ -79,17 +95,16 @@ export async function verifyStore(site: Site): Promise<VerifyResult> {
       }
       for (const bucket of site.lasting)
         problems.push(...(await problemsIn(null, async () => bucket.verify?.(bucketContext(site, draft)) ?? [])));
-      const verdicts = site
-        .store()
-        .all<{ integrity_check: string }>('PRAGMA integrity_check(10)')
-        .map((row) => row.integrity_check);
-      return verdicts
-        .filter((verdict) => verdict !== 'ok')
-        .map((verdict) => `The store ${site.store().path} is damaged: ${verdict}`);
+      for (const { name } of new PulledRefs(site.store()).damaged(draft))
+        problems.push({ save: null, message: `The pulled copy ${name} is damaged.` });
+      return [...faultsOfDatabase(site), ...timeline.faults()].map(
+        (fault) => `The store ${site.store().path} is damaged: ${fault}.`,
+      );
     }),
   );
   problems.push(...storeProblems);
   // Otherwise the next save could build on the damaged content without reading it.
   if (problems.length > 0) site.dropCaches();
+  new KnownDamage(site).note([...new Set(problems.flatMap(({ save }) => save ?? []))]);
   return { ok: problems.length === 0, problems, saves };
 }

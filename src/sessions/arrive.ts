@@ -42,3 +42,22 @@ export function sweepSessions(
   }
   for (const { agent, id } of stale.values()) forgetSession(draft, agent, id);
 }
+
+/** Reads each session again from its newest save. A turn keeps the save that it names, or else gets the newest that ends with it. */
+export function reindexSessions(
+  agents: readonly SessionFormat[],
+  { draft, kept }: Omit<SweepContext<SessionManifest>, 'isKept'>,
+): void {
+  const read = new Set<string>();
+  draft.queue('DELETE FROM sessions');
+  for (const { saveId, manifest } of kept()) {
+    const { agent, id, facts } = manifest;
+    if (!read.has(`${agent} ${id}`)) indexSaved(agents, manifest, saveId, draft);
+    read.add(`${agent} ${id}`);
+    const adopt = `UPDATE turn_results SET save_id = ? WHERE agent = ? AND session_id = ? AND turn = ?
+      AND NOT EXISTS (SELECT 1 FROM saves WHERE id = turn_results.save_id)`;
+    draft.queue(adopt, saveId, agent, id, facts.turns);
+  }
+  for (const table of ['turn_results', 'compaction_boundaries', 'briefings'])
+    draft.queue(`DELETE FROM ${table} WHERE (agent, session_id) NOT IN (SELECT agent, id FROM sessions)`);
+}

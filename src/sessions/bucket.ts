@@ -1,6 +1,6 @@
 import type { SessionFormat } from '../model/agent.js';
 import type { Bucket } from '../model/bucket.js';
-import { arrive, sweepSessions } from './arrive.js';
+import { arrive, reindexSessions, sweepSessions } from './arrive.js';
 import { captureSession } from './capture.js';
 import type { SessionJournal } from './load/apply.js';
 import { type SessionManifest, transcriptWarnings } from './manifest.js';
@@ -25,6 +25,7 @@ export function sessionsBucket(agents: readonly SessionFormat[]): Bucket<Session
       warnings: transcriptWarnings(facts),
     }),
     arrive: (manifest, { saveId, draft }) => arrive(agents, manifest, saveId, draft),
+    reindex: (context) => reindexSessions(agents, context),
     complete: (manifest, shortfall, context) => completeSession(agents, manifest, shortfall as Shortfall, context),
     sweep: async (context) => sweepSessions(agents, context),
   };

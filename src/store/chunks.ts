@@ -49,7 +49,7 @@ export function decodeChunk(hash: string, chunk: Chunk | undefined): Buffer | nu
 }
 
 export function damagedObject(id: ObjectId): QuicksaveError {
-  const hint = 'Run `quicksave verify` to see which saves are affected, and load another.';
+  const hint = 'Run `quicksave verify --repair`, which mends what it can and names the other saves that are affected.';
   return new QuicksaveError('damaged', `Stored content ${shortId(id)} is missing or damaged.`, hint);
 }
 

@@ -1,6 +1,6 @@
 // The only file that knows the SQLite driver.
-import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
-import { messageOf, QuicksaveError } from '../model/errors.js';
+import { backup, DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
+import { messageOf, QuicksaveError, REPAIR_HINT } from '../model/errors.js';
 import type { SqlValue, Tables } from '../model/storage.js';
 
 function explain(error: unknown, path: string): unknown {
@@ -13,9 +13,8 @@ function explain(error: unknown, path: string): unknown {
       'Try again when it has finished.',
     );
   }
-  if (/malformed|not a database|no such (table|column)/.test(cause)) {
-    const hint = 'Your files are untouched. Move that file aside to start a new store, and keep it for salvage.';
-    return new QuicksaveError('damaged', `The store ${path} is damaged: ${cause}.`, hint);
+  if (/malformed|not a database|no such (table|column)|has no column|unsupported file format/.test(cause)) {
+    return new QuicksaveError('damaged', `The store ${path} is damaged: ${cause}.`, REPAIR_HINT);
   }
   if (/disk is full|disk I\/O|readonly|unable to open/i.test(cause)) {
     const hint = 'Earlier saves are intact. Free some disk space or fix the permissions, then try again.';
@@ -81,6 +80,13 @@ export class Database implements Tables {
     } finally {
       this.exec(`PRAGMA synchronous = ${settings.level}`);
     }
+  }
+
+  /** Makes the database at `path` a copy of this one, in one transaction. */
+  async copyOver(path: string): Promise<void> {
+    await backup(this.connection, path).catch((error: unknown) => {
+      throw explain(error, path);
+    });
   }
 
   close(): void {

@@ -93,6 +93,18 @@ export class DraftObjects implements Objects {
     return true;
   }
 
+  /** Where each chunk lies in the object, by the sizes that its links and its first chunk give. */
+  piecesOf(id: ObjectId): { hash: string; start: number; end: number }[] {
+    const links: Link[] = [];
+    for (let link = this.link(id); link; link = this.link(link.previous)) links.push(link);
+    const second = links.at(-1);
+    const sizeOf = (hash: string): number | null => (this.hasChunk(hash) ? this.size(hash) : null);
+    const first = second?.previous ?? id;
+    const firstSize = sizeOf(first) ?? (second ? second.size - (sizeOf(second.chunk) ?? 0) : 0);
+    const ends = [{ chunk: first, size: firstSize }, ...links.reverse()];
+    return ends.map(({ chunk, size }, at) => ({ hash: chunk, start: ends[at - 1]?.size ?? 0, end: size }));
+  }
+
   /** Writes the new parts of these objects. Whatever else the draft holds is dropped with it. */
   writeTo(store: Database, ids: Iterable<ObjectId>): void {
     const written = new Set<string>();

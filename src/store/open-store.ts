@@ -38,7 +38,7 @@ function storedVersions(database: Database): Map<string, number> {
     throw new QuicksaveError(
       'damaged',
       `${database.path} is not a Quicksave store.`,
-      'Move that file aside to start a new store.',
+      'If it was one, run `quicksave verify --repair`. Otherwise move that file aside.',
     );
   }
   if (header.version > STORE_VERSION) throw tooNew(`The store ${database.path}`, header.version, STORE_VERSION);

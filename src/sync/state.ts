@@ -58,9 +58,13 @@ function* labelled(value: unknown, label: string): Generator<[string, ObjectId]>
   }
 }
 
+export function partsOfBucket(objects: Objects, label: string, manifest: ObjectId): Iterable<[string, ObjectId]> {
+  return labelled(readManifest(objects, manifest), label);
+}
+
 /** A save's objects by their place in it, so that each can be set beside its like in another save. */
 export function partsOf(objects: Objects, envelope: ObjectId): Map<string, ObjectId> {
   const manifests = [...labelled(readManifest(objects, envelope), '')];
-  const contents = manifests.flatMap(([label, manifest]) => [...labelled(readManifest(objects, manifest), label)]);
+  const contents = manifests.flatMap(([label, manifest]) => [...partsOfBucket(objects, label, manifest)]);
   return new Map([['', envelope], ...manifests, ...contents]);
 }

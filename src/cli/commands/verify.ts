@@ -1,41 +1,51 @@
 import type { Command } from 'commander';
-import { count } from '../../model/text.js';
+import { QuicksaveError } from '../../model/errors.js';
+import { count, shortId } from '../../model/text.js';
+import type { RepairResult } from '../../project/repair/repair.js';
 import type { VerifyResult } from '../../saves/verify.js';
 import { addCommand, EXIT_CODES, perform } from '../command.js';
+import { SHORT_LIST } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
-function print(out: Terminal, { ok, problems, saves }: VerifyResult, file: string | undefined): void {
-  if (ok)
-    out.line(
-      styled('green', 'OK: '),
-      file
-        ? `${file} is whole.`
-        : saves === 0
-          ? 'there are no saves yet.'
-          : `every byte of ${count(saves, 'save')} reads back.`,
-    );
+function printVerdict(out: Terminal, { ok, problems, saves }: VerifyResult, nextStep: string, file?: string): void {
+  const ofStore = saves === 0 ? 'there are no saves yet.' : `every byte of ${count(saves, 'save')} reads back.`;
+  if (ok) out.line(styled('green', 'OK: '), file ? `${file} is whole.` : ofStore);
   for (const { message } of problems) out.line(styled('red', 'Problem: '), message);
-  if (ok) return;
-  if (file) out.line('Copy the file again, or export it again where it was made.');
-  else if (problems.every(({ save }) => save !== null))
-    out.line(
-      'The other saves are whole. Run `quicksave save` for a fresh one, and `quicksave rm SAVE` to drop a damaged one.',
-    );
-  else
-    out.line(
-      'Your files are untouched. Export any save that still loads, then move the store aside to start a new one.',
-    );
+  if (!ok) out.line(nextStep);
+}
+
+function printRepair(out: Terminal, result: RepairResult): void {
+  const { mended, refetched, incompleteTables, copy, warnings } = result;
+  out.line(
+    copy ? `Rebuilt the store. What it was is kept in ${copy}; delete that when you like.` : 'Rebuilt the indexes.',
+  );
+  out.list('Mended, exactly as they were:', mended.map(shortId), SHORT_LIST);
+  out.list('Taken from a remote, and so without their secrets:', refetched.map(shortId), SHORT_LIST);
+  out.list('Some rows of these tables could not be read:', incompleteTables, SHORT_LIST);
+  out.warnings(warnings);
+  const nextStep =
+    'Those could not be mended. The other saves are whole. `load --only` may still get half of a damaged one, and `quicksave rm SAVE` drops it.';
+  printVerdict(out, result, nextStep);
 }
 
 export function addVerify(program: Command): void {
-  addCommand(program, 'verify [file]', 'check every save in the store, or a .qsave file').action(
-    async (file: string | undefined, _options: unknown, command: Command) => {
-      const { ok } = await perform(
-        command,
-        (project) => project.verify(file),
-        (out, result) => print(out, result, file),
-      );
+  addCommand(program, 'verify [file]', 'check every save in the store, or a .qsave file')
+    .option(
+      '--repair',
+      'salvage a damaged store, mend saves from the files here and from remotes, and rebuild the indexes',
+    )
+    .action(async (file: string | undefined, { repair }: { repair?: boolean }, command: Command) => {
+      const copyAgain = 'Copy the file again, or export it again where it was made.';
+      if (repair && file !== undefined)
+        throw new QuicksaveError('bad-argument', '--repair mends the store, and cannot mend a file.', copyAgain);
+      const nextStep = file ? copyAgain : 'Your files are untouched. Run `quicksave verify --repair`.';
+      const { ok } = repair
+        ? await perform(command, (project) => project.repair(), printRepair)
+        : await perform(
+            command,
+            (project) => project.verify(file),
+            (out, result) => printVerdict(out, result, nextStep, file),
+          );
       if (!ok) process.exitCode = EXIT_CODES.damaged;
-    },
-  );
+    });
 }

@@ -74,7 +74,7 @@ function nameFor(site: ProjectSite, arriving: Omit<PulledRef, 'name'>, envelope:
 }
 
 /** A slot is taken over only from nobody, or from one of the save's own ancestors. */
-function moveSlot(site: ProjectSite, slot: string, id: string): void {
+export function moveSlot(site: ProjectSite, slot: string, id: string): void {
   const timeline = site.timeline();
   const holder = timeline.slotTarget(slot);
   const isNamed = timeline.slots().some((one) => one.id === id);

@@ -1,0 +1,68 @@
+// Gets damaged and lost saves back from the remotes.
+import { describeSigner, requireTrusted } from '../../keys/trust.js';
+import { QuicksaveError } from '../../model/errors.js';
+import type { Envelope } from '../../model/save.js';
+import { isWhole } from '../../saves/last-good.js';
+import { objectsOfSave } from '../../store/envelope.js';
+import { readManifest } from '../../store/manifests.js';
+import { fetchContent } from '../../sync/fetch.js';
+import type { Link } from '../../sync/link.js';
+import type { Pointer } from '../../sync/pointer.js';
+import { type Ref, refsIn } from '../../sync/state.js';
+import { remotesIn } from '../../sync/tables.js';
+import type { ProjectSite } from '../project-site.js';
+import { withLink } from '../remotes/access.js';
+import { forEachWriter } from '../remotes/pull.js';
+import { checkedCopy, moveSlot } from '../remotes/receive.js';
+import type { Source } from './mend.js';
+
+/** Puts the pushed copy, which lacks the save's secrets, in the place of one that is damaged or lost. */
+function takeCopy(site: ProjectSite, link: Link, pointer: Pointer, ref: Ref, mayBeLost: boolean): Promise<boolean> {
+  return site.run('write', async (draft) => {
+    const timeline = site.timeline();
+    const stored = timeline.readIfSound(ref.save);
+    const isLost = mayBeLost && pointer.writer === link.row.writer && !timeline.isTakenUp(ref.save);
+    if (timeline.has(ref.save) ? stored && isWhole(stored.envelope, draft) : !isLost) return false;
+    requireTrusted(describeSigner(pointer.signature), `What was pushed to ${link.remote.subject}`);
+    const envelope = await checkedCopy(site, link, pointer, ref, draft);
+    if (envelope.metadata.id !== ref.save) return false;
+    draft.commit(site.store(), objectsOfSave(draft.objects, envelope), () => {
+      timeline.add({ envelope, imported: true });
+      if (ref.kind === 'slot') moveSlot(site, ref.name, ref.save);
+    });
+    return true;
+  });
+}
+
+/** Every remote is first a source for `mend`, so that no save gives way to a copy while it could be made exact. */
+export async function refetch(
+  site: ProjectSite,
+  mend: (source: Source) => Promise<void>,
+  { mayBeLost }: { mayBeLost: boolean },
+): Promise<{ refetched: string[]; warnings: string[] }> {
+  const [refetched, warnings] = [new Set<string>(), new Set<string>()];
+  const forEachRef = async (use: (link: Link, pointer: Pointer, ref: Ref) => Promise<unknown>): Promise<void> => {
+    for (const row of await site.run('read', async () => remotesIn(site.store()))) {
+      const faults = await withLink(site, row, false, (link) =>
+        forEachWriter(link, async (given) => {
+          const pointer = await fetchContent(link, given);
+          for (const ref of refsIn(link.remote, link.mirror.objects, pointer.state)) await use(link, pointer, ref);
+        }),
+      ).then(
+        ({ result }) => result ?? [],
+        (error: unknown) => {
+          if (error instanceof QuicksaveError && error.code !== 'aborted') return [error];
+          throw error;
+        },
+      );
+      for (const { message } of faults) warnings.add(`The remote ${row.name} could not help: ${message}`);
+    }
+  };
+  await forEachRef(({ mirror: { objects } }, _pointer, { object }) =>
+    mend({ objects, envelope: { buckets: {}, ...(readManifest(objects, object) as Partial<Envelope>) } }),
+  );
+  await forEachRef(
+    async (link, pointer, ref) => (await takeCopy(site, link, pointer, ref, mayBeLost)) && refetched.add(ref.save),
+  );
+  return { refetched: [...refetched], warnings: [...warnings] };
+}

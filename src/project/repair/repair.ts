@@ -1,0 +1,118 @@
+// `verify --repair`. It only adds: what it cannot mend stays as it is, and the store as it was is kept.
+import { mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf } from '../../model/errors.js';
+import type { Envelope } from '../../model/save.js';
+import { capturePresent, sealPresent } from '../../saves/capture.js';
+import { isWhole } from '../../saves/last-good.js';
+import { PulledRefs } from '../../saves/pulled.js';
+import { salvageStore } from '../../saves/salvage.js';
+import { bucketContext, manifestIn } from '../../saves/site.js';
+import type { VerifyResult } from '../../saves/verify.js';
+import { hasStore } from '../../store/folder.js';
+import { lock, type Unlock } from '../../store/lock.js';
+import { type StoreDraft, withDraft } from '../../store/store-draft.js';
+import { storeFolder, worktreeNames } from '../location.js';
+import type { ProjectSite } from '../project-site.js';
+import { verify } from '../saves.js';
+import { searchIndexPath } from '../search.js';
+import { mendFrom, type Source } from './mend.js';
+import { refetch } from './refetch.js';
+
+export interface RepairResult extends VerifyResult {
+  /** The saves that were damaged, and are now exactly as they were made. */
+  mended: string[];
+  /** The saves that are now the copy from a remote, and so lack what a push withholds. */
+  refetched: string[];
+  /** The tables of which some rows could not be read. */
+  incompleteTables: string[];
+  /** Where the store as it was is kept. Null if there was no damage. */
+  copy: string | null;
+  warnings: string[];
+}
+
+const PATIENCE_MS = 120_000;
+
+async function salvage(site: ProjectSite, folder: string): ReturnType<typeof salvageStore> {
+  site.close();
+  const unlocks: Unlock[] = [];
+  try {
+    for (const name of [...worktreeNames(site.root)].sort()) {
+      mkdirSync(join(folder, 'cache', name), { recursive: true, mode: 0o700 });
+      unlocks.push(await lock(join(folder, 'cache', name, 'lock'), PATIENCE_MS));
+    }
+    return await salvageStore(folder, site.schemas());
+  } finally {
+    for (const unlock of unlocks) unlock();
+  }
+}
+
+/** Newest first. */
+function savesByState(site: ProjectSite, draft: StoreDraft): { whole: Envelope[]; damaged: Envelope[] } {
+  const [timeline, sound] = [site.timeline(), new Set<string>()];
+  const saves = timeline.ids().flatMap((id) => timeline.readIfSound(id)?.envelope ?? []);
+  const whole = new Set(saves.filter((envelope) => isWhole(envelope, draft, sound)));
+  return { whole: [...whole], damaged: saves.filter((envelope) => !whole.has(envelope)) };
+}
+
+async function mendSaves(site: ProjectSite, mayBeLost: boolean): ReturnType<typeof refetch> {
+  const { damaged } = await site.run('read', async (draft) => savesByState(site, draft));
+  const mendIn = (draft: StoreDraft, source: Source): void => {
+    mendFrom(source, draft, damaged);
+    draft.commit(site.store(), [], () => undefined);
+  };
+  const warnings: string[] = [];
+  const isAllWhole = await site.run('write', async (draft) => {
+    await withDraft(site.emptyStore(), async (scratch) => {
+      const envelope = sealPresent(await capturePresent(site, scratch), scratch, 'manual');
+      mendIn(draft, { objects: scratch.objects, envelope });
+    }).catch((error: unknown) => warnings.push(`The files here could not be read: ${messageOf(error)}`));
+    return savesByState(site, draft).whole.length === site.timeline().ids().length;
+  });
+  if (isAllWhole && !mayBeLost) return { refetched: [], warnings };
+  const got = await refetch(site, (source) => site.run('write', async (draft) => mendIn(draft, source)), { mayBeLost });
+  return { ...got, warnings: [...warnings, ...got.warnings] };
+}
+
+function rebuildIndexes(site: ProjectSite): Promise<void> {
+  return site.run('write', async (draft) => {
+    const { whole } = savesByState(site, draft);
+    for (const bucket of site.buckets) {
+      const saves = whole.filter(({ buckets }) => (buckets[bucket.name]?.version ?? Infinity) <= bucket.version);
+      bucket.reindex?.({
+        ...bucketContext(site, draft),
+        *kept() {
+          for (const save of saves)
+            yield { saveId: save.metadata.id, manifest: manifestIn(save, bucket, draft.objects) };
+        },
+      });
+    }
+    const pulled = new PulledRefs(site.store());
+    draft.commit(site.store(), [], () => {
+      // The next pull brings them again.
+      for (const ref of pulled.damaged(draft)) pulled.forget(ref);
+      for (const { reindex } of site.schemas()) if (reindex) site.store().exec(reindex);
+    });
+    site.dropCaches();
+    const index = searchIndexPath(site);
+    if (index) rmSync(index, { force: true });
+  });
+}
+
+export async function repair(site: ProjectSite): Promise<RepairResult> {
+  const folder = storeFolder(site.root);
+  const before = await verify(site, undefined);
+  const salvaged = before.ok ? { copy: null, incompleteTables: [] } : await salvage(site, folder);
+  const { refetched, warnings } = before.ok
+    ? { refetched: [] as string[], warnings: [] }
+    : await mendSaves(
+        site,
+        before.problems.some(({ save }) => save === null),
+      );
+  if (hasStore(folder)) await rebuildIndexes(site);
+  const after = before.ok ? before : await verify(site, undefined);
+  const isMended = (id: string): boolean =>
+    site.timeline().has(id) && !refetched.includes(id) && !after.problems.some(({ save }) => save === id);
+  const mended = [...new Set(before.problems.flatMap(({ save }) => save ?? []))].filter(isMended);
+  return { ...after, mended, refetched, ...salvaged, warnings };
+}

@@ -1,0 +1,129 @@
+// Reads rows from an SQLite file's pages. SQLite itself gives up a whole table, or the file, at the first bad page.
+// The layout is in https://www.sqlite.org/fileformat.html.
+import { fstatSync, readSync } from 'node:fs';
+import type { SqlValue } from '../../model/storage.js';
+
+/** Every store has SQLite's default, so the header need not be trusted for it. */
+const PAGE_BYTES = 4096;
+const HEADER_BYTES = 100;
+const [INDEX_BRANCH, TABLE_BRANCH, INDEX_LEAF, TABLE_LEAF] = [2, 5, 10, 13];
+const KINDS = [INDEX_BRANCH, TABLE_BRANCH, INDEX_LEAF, TABLE_LEAF];
+const INTEGER_BYTES = [0, 1, 2, 3, 4, 6, 8, 8, 0, 0];
+
+export interface RawRow {
+  /** Null in a table without rowids. */
+  rowid: number | null;
+  values: SqlValue[];
+}
+
+function varint(bytes: Buffer, start: number): [value: number, end: number] {
+  for (let value = 0, at = start; ; at++) {
+    const byte = bytes.readUInt8(at);
+    if (at === start + 8) return [value * 256 + byte, at + 1];
+    value = value * 128 + (byte & 127);
+    if (byte < 128) return [value, at + 1];
+  }
+}
+
+function decodeValue(type: number, bytes: Buffer): SqlValue {
+  if (type >= 12) return type % 2 === 0 ? bytes : bytes.toString();
+  if (type >= 8) return type - 8;
+  if (type === 7) return bytes.readDoubleBE();
+  if (type === 6) return Number(bytes.readBigInt64BE());
+  return type === 0 ? null : bytes.readIntBE(0, bytes.length);
+}
+
+function decodeRecord(payload: Buffer): SqlValue[] {
+  const values: SqlValue[] = [];
+  const [headerEnd, firstType] = varint(payload, 0);
+  let start = headerEnd;
+  for (let at = firstType; at < headerEnd; ) {
+    const [type, next] = varint(payload, at);
+    const end = start + (INTEGER_BYTES[type] ?? Math.floor((type - 12) / 2));
+    if (end < start || end > payload.length) throw new RangeError('A value lies outside its row.');
+    values.push(decodeValue(type, payload.subarray(start, end)));
+    [at, start] = [next, end];
+  }
+  if (start !== payload.length) throw new RangeError('A row is longer than its values.');
+  return values;
+}
+
+/** Null where the bytes make no sense. */
+function attempt<Result>(read: () => Result): Result | null {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof RangeError) return null;
+    throw error;
+  }
+}
+
+export class Pages {
+  private readonly count: number;
+  private readonly reached = new Set<number>();
+  private readonly ofNoKind = new Set<number>();
+
+  constructor(private readonly fd: number) {
+    this.count = Math.floor(fstatSync(fd).size / PAGE_BYTES);
+  }
+
+  /** The rows of the tree at this page, with null for each row or page that cannot be read. */
+  *rowsUnder(number: number): Generator<RawRow | null> {
+    const page = this.reached.has(number) ? null : attempt(() => this.page(number));
+    const top = number === 1 ? HEADER_BYTES : 0;
+    const kind = page?.[top] ?? 0;
+    if (page && !KINDS.includes(kind)) this.ofNoKind.add(number);
+    if (!page || !KINDS.includes(kind)) return yield null;
+    this.reached.add(number);
+    const isBranch = kind < INDEX_LEAF;
+    for (let index = 0; index < Math.min(page.readUInt16BE(top + 3), PAGE_BYTES / 4); index++) {
+      const cell = page.readUInt16BE(top + (isBranch ? 12 : 8) + 2 * index);
+      if (isBranch) yield* this.rowsUnder(attempt(() => page.readUInt32BE(cell)) ?? 0);
+      if (kind !== TABLE_BRANCH) yield attempt(() => this.row(page, isBranch ? cell + 4 : cell, kind));
+    }
+    if (isBranch) yield* this.rowsUnder(page.readUInt32BE(top + 8));
+  }
+
+  /** All that looks like a row, on any page. Deleted rows and nonsense are among them, so each has to prove itself. */
+  *looseRows(): Generator<RawRow> {
+    for (let number = 1; number <= this.count; number++) {
+      const [page, top] = [this.page(number), number === 1 ? HEADER_BYTES : 0];
+      const kinds = KINDS.filter((kind) => kind !== TABLE_BRANCH && (kind === page[top] || this.ofNoKind.has(number)));
+      for (const kind of kinds) {
+        const skipped = kind === INDEX_BRANCH ? 4 : 0;
+        const counted = top + 8 + skipped + 2 * page.readUInt16BE(top + 3);
+        for (let at = top + 8 + skipped; at < PAGE_BYTES / 2; at += 2) {
+          const row = attempt(() => this.row(page, page.readUInt16BE(at) + skipped, kind));
+          if (row) yield row;
+          else if (at >= counted) break;
+        }
+      }
+    }
+  }
+
+  private page(number: number): Buffer {
+    if (number < 1 || number > this.count) throw new RangeError('There is no such page.');
+    const page = Buffer.alloc(PAGE_BYTES);
+    readSync(this.fd, page, 0, PAGE_BYTES, (number - 1) * PAGE_BYTES);
+    return page;
+  }
+
+  private row(page: Buffer, cell: number, kind: number): RawRow {
+    const [size, afterSize] = varint(page, cell);
+    if (size > this.count * PAGE_BYTES) throw new RangeError('A row is larger than the file.');
+    const [rowid, start] = kind === TABLE_LEAF ? varint(page, afterSize) : [null, afterSize];
+    // The format's rule for how much of a long row stays on its page.
+    const share = (part: number): number => Math.floor(((PAGE_BYTES - 12) * part) / 255) - 23;
+    const [least, most] = [share(32), kind === TABLE_LEAF ? PAGE_BYTES - 35 : share(64)];
+    const rest = least + ((size - least) % (PAGE_BYTES - 4));
+    const local = size <= most ? size : rest <= most ? rest : least;
+    const parts = [page.subarray(start, start + local)];
+    let next = local < size ? page.readUInt32BE(start + local) : 0;
+    for (let left = size - local; left > 0; left -= PAGE_BYTES - 4) {
+      const overflow = this.page(next);
+      parts.push(overflow.subarray(4, 4 + left));
+      next = overflow.readUInt32BE(0);
+    }
+    return { rowid, values: decodeRecord(Buffer.concat(parts)) };
+  }
+}

@@ -1,0 +1,78 @@
+// Puts a new database in a damaged one's place. The damaged one is copied first, and that copy is kept.
+import { closeSync, copyFileSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { QuicksaveError } from '../../model/errors.js';
+import type { Schema } from '../../model/storage.js';
+import { stampAt } from '../cache-file.js';
+import { Database } from '../database.js';
+import { STORE_FILE } from '../folder.js';
+import { openStore } from '../open-store.js';
+import { Pages } from './pages.js';
+
+const LOGS = ['-wal', '-journal'];
+
+/** Whether SQLite can so much as lock the file. Opening it also takes in what its log holds. */
+function canLock(path: string): boolean {
+  const database = new Database(path, 0);
+  try {
+    database.exec('PRAGMA schema_version');
+    return true;
+  } catch (error) {
+    if (error instanceof QuicksaveError && error.kind === 'damaged') return false;
+    throw error;
+  } finally {
+    database.close();
+  }
+}
+
+function keepCopy(live: string, folder: string): string {
+  const copy = join(folder, STORE_FILE);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const end of ['', ...LOGS]) if (existsSync(live + end)) copyFileSync(live + end, copy + end);
+  canLock(copy);
+  return copy;
+}
+
+/** `fill` copies from the damaged pages into the new database. Call with no connection of this process open. */
+export async function rebuildStore<Result>(
+  folder: string,
+  schemas: readonly Schema[],
+  fill: (pages: Pages, into: Database) => Result,
+): Promise<{ copy: string; result: Result }> {
+  const live = join(folder, STORE_FILE);
+  const kept = join(folder, 'damaged', new Date().toISOString().replaceAll(':', '-'));
+  const fresh = join(folder, 'cache', 'rebuilt');
+  const isLockable = canLock(live);
+  const stamp = (): string => ['', ...LOGS].map((end) => stampAt(live + end)).join();
+  const before = stamp();
+  rmSync(fresh, { recursive: true, force: true });
+  const into = openStore(fresh, schemas, 0);
+  let isReplacing = false;
+  try {
+    const copy = keepCopy(live, kept);
+    const fd = openSync(copy, 'r+');
+    let result: Result;
+    try {
+      fsyncSync(fd);
+      result = into.transaction(() => fill(new Pages(fd), into));
+    } finally {
+      closeSync(fd);
+    }
+    if (stamp() !== before) {
+      const hint = 'Nothing was changed. Stop the agents that work here, and try again.';
+      throw new QuicksaveError('busy', 'Another process wrote to the store during the repair.', hint);
+    }
+    isReplacing = true;
+    // In place where it can be, since a process that has the file open would go on writing to a renamed one.
+    if (isLockable) await into.copyOver(live);
+    else {
+      into.close();
+      for (const end of [...LOGS, '-shm']) rmSync(live + end, { force: true });
+      renameSync(into.path, live);
+    }
+    return { copy, result };
+  } finally {
+    into.close();
+    for (const leftover of isReplacing ? [fresh] : [fresh, kept]) rmSync(leftover, { recursive: true, force: true });
+  }
+}

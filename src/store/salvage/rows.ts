@@ -1,0 +1,87 @@
+// Copies what can be read of a damaged database into a new one.
+import type { SqlValue } from '../../model/storage.js';
+import { decodeChunk, linkId } from '../chunks.js';
+import type { Database } from '../database.js';
+import type { Pages, RawRow } from './pages.js';
+
+interface Table {
+  name: string;
+  root: number;
+  sql: string;
+}
+
+const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+
+function tablesAmong(rows: Iterable<RawRow | null>): Map<string, Table> {
+  const tables = new Map<string, Table>();
+  for (const row of rows) {
+    const [type, first, second, root, sql] = row?.values.length === 5 ? row.values : [];
+    if (typeof root !== 'number' || root < 2 || typeof sql !== 'string' || type === 'index') continue;
+    // A table's name is there twice, and either may be the one that was spared.
+    for (const name of [first, second]) tables.set(String(name), { name: String(name), root, sql });
+  }
+  return tables;
+}
+
+/** Whether every row arrived. A row from before a column was added is shorter, and gets that column's default. */
+function copyTable(pages: Pages, { name, root }: Table, into: Database): boolean {
+  const declared = into.all<{ name: string; type: string; pk: number }>('SELECT * FROM pragma_table_info(?)', name);
+  const key = declared.filter(({ pk }) => pk > 0).sort((a, b) => a.pk - b.pk);
+  const hasRowid = into.get<{ wr: number }>('SELECT wr FROM pragma_table_list(?)', name)?.wr === 0;
+  const stored = hasRowid ? declared : [...key, ...declared.filter(({ pk }) => pk === 0)];
+  const alias = hasRowid && key.length === 1 && key[0]?.type === 'INTEGER' ? key[0] : undefined;
+  let isWhole = true;
+  for (const row of pages.rowsUnder(root)) {
+    if (!row || hasRowid === (row.rowid === null) || row.values.length < Math.max(key.length, 1)) {
+      isWhole = false;
+      continue;
+    }
+    const cells = stored
+      .slice(0, row.values.length)
+      .map((column, at): [string, SqlValue] => [
+        quoted(column.name),
+        column === alias ? row.rowid : (row.values[at] ?? null),
+      ]);
+    const insert = `INSERT OR IGNORE INTO ${quoted(name)} (${cells.map(([column]) => column)}) VALUES (${cells.map(() => '?')})`;
+    // Rows go in as they were ordered, so a damaged rowid displaces no other.
+    if (!into.get(`${insert} RETURNING 1`, ...cells.map(([, value]) => value))) isWhole = false;
+  }
+  return isWhole;
+}
+
+/** A newer build's own tables are kept, with their versions. */
+function addUnknownTables(found: Map<string, Table>, into: Database, isDerived: (name: string) => boolean): void {
+  const known = new Set(into.all<{ name: string }>('SELECT name FROM sqlite_schema').map(({ name }) => name));
+  const knownRoots = new Set([...found.values()].filter(({ name }) => known.has(name)).map(({ root }) => root));
+  for (const { name, root, sql } of found.values()) {
+    if (!knownRoots.has(root) && !isDerived(name) && sql.startsWith(`CREATE TABLE ${name} (`)) into.run(sql);
+  }
+}
+
+/** Gives the tables that have lost rows. Those whose names start with one of `derived` are left empty. */
+export function copyTables(pages: Pages, into: Database, derived: readonly string[]): string[] {
+  const listed = [...pages.rowsUnder(1)];
+  const found = new Map([...tablesAmong(listed.includes(null) ? pages.looseRows() : []), ...tablesAmong(listed)]);
+  const isDerived = (name: string): boolean => derived.some((start) => name.startsWith(start));
+  addUnknownTables(found, into, isDerived);
+  const names = into.all<{ name: string }>("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name");
+  return names
+    .map(({ name }) => name)
+    .filter((name) => {
+      const table = found.get(name);
+      const isWhole = isDerived(name) || (table !== undefined && copyTable(pages, table, into));
+      // The new store has its own rows there.
+      return !isWhole && name !== 'schema_versions';
+    });
+}
+
+/** Takes the row if it is a chunk or a link that matches its own name. */
+export function takeIfContent(values: readonly SqlValue[], into: Database): void {
+  const [name, second, third, fourth] = values;
+  if (values.length !== 4 || typeof name !== 'string' || typeof third !== 'string') return;
+  if (typeof second === 'string' && linkId(second, third) === name)
+    into.run('INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)', ...values);
+  if (!(fourth instanceof Uint8Array) || into.get('SELECT 1 FROM chunks WHERE hash = ?', name)) return;
+  if (typeof second === 'number' && decodeChunk(name, { size: second, codec: third, data: fourth }))
+    into.run('INSERT INTO chunks VALUES (?, ?, ?, ?)', ...values);
+}
