@@ -6,9 +6,12 @@ const { DatabaseSync } = require('@photostructure/sqlite');
 
 let stepsLeft = Number(process.env.KILL_AT_STEP);
 let wasQuiet = false;
+let mustTellStart = process.env.KILL_TELLS_START === 'true';
 
 /** A quiet step leaves the project, the store and the home as they were, so the first of a run can stand for the rest. */
 function step(isQuiet = false) {
+  if (mustTellStart) fs.writeSync(3, 'started');
+  mustTellStart = false;
   const isRepeat = isQuiet && wasQuiet && process.env.KILL_SKIPS_REPEATS === 'true';
   wasQuiet = isQuiet;
   if (!isRepeat && --stepsLeft === 0) process.kill(0, 'SIGKILL');

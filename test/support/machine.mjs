@@ -94,21 +94,22 @@ class Folder {
     return this.run(process.execPath, [CLI, ...args], options);
   }
 
-  #json(args) {
+  /** Runs a command with `--json`, in the warm process if it can. */
+  warm(args) {
     const [all, { env }] = [[...args, '--json'], this.machine];
     return canRunWarm(all, env) ? runWarm(CLI, all, { cwd: this.path, env }) : this.cli(all);
   }
 
   /** Runs a command that must succeed, and gives its JSON. */
   quicksave(...args) {
-    const { code, stdout, stderr } = this.#json(args);
+    const { code, stdout, stderr } = this.warm(args);
     if (code !== 0) throw new Error(`quicksave ${args.join(' ')} exited ${code}: ${stderr}`);
     return JSON.parse(stdout);
   }
 
   /** Gives the exit code of a command that should fail, beside its error. */
   failure(...args) {
-    const { code, stdout } = this.#json(args);
+    const { code, stdout } = this.warm(args);
     return { exit: code, ...JSON.parse(stdout).error };
   }
 
