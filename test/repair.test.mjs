@@ -1,0 +1,163 @@
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { gunzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { machines } from './support/machine.mjs';
+import { fleet, folderRemote } from './support/remotes.mjs';
+import { sql, storeFolder } from './support/store.mjs';
+import { Transcript } from './support/transcript.mjs';
+
+const spoil = (project, text) => {
+  const spoilt = sql(project, "UPDATE chunks SET data = x'00' WHERE data = CAST(? AS BLOB) RETURNING hash", text);
+  expect(spoilt).toHaveLength(1);
+};
+
+function rewrite(project, change) {
+  const path = join(storeFolder(project), 'runtime.db');
+  const bytes = readFileSync(path);
+  writeFileSync(path, change(bytes) ?? bytes);
+}
+
+function repair(project) {
+  const { code, stdout } = project.warm(['verify', '--repair']);
+  return { exit: code, ...JSON.parse(stdout) };
+}
+
+function twoSaves(here = machines().a.repository()) {
+  const transcript = new Transcript(here).turn('Remember the sloes');
+  const older = here.write({ 'work.txt': 'older\n' }).quicksave('save', 'older').id;
+  transcript.turn('And the damsons');
+  const newest = here.write({ 'work.txt': 'newest\n' }).quicksave('save', 'newest').id;
+  return { here, transcript, older, newest };
+}
+
+test('a sound store only has its indexes built again', () => {
+  const { here } = twoSaves();
+  here.quicksave('memory', 'add', 'Tea is brewed for three minutes');
+  const turns = here.quicksave('sessions', 'show');
+  sql(here, "UPDATE turn_results SET prompt = 'wrong', save_id = 'gone'");
+  sql(here, 'DELETE FROM memory_terms');
+  expect(repair(here)).toMatchObject({ exit: 0, ok: true, saves: 2, copy: null, mended: [] });
+  expect(here.quicksave('sessions', 'show').turns).toEqual(turns.turns);
+  expect(sql(here, 'SELECT save_id AS id FROM turn_results ORDER BY turn DESC')).toEqual(
+    here.quicksave('list').map(({ id }) => ({ id })),
+  );
+  expect(here.quicksave('memory', 'search', 'tea')).toHaveLength(1);
+});
+
+test.each([
+  ['its first page is wiped', (bytes) => bytes.fill(0, 0, 4096)],
+  ['its header is overwritten', (bytes) => bytes.fill('x', 0, 100)],
+  ['the definition of a table is garbled', (bytes) => void bytes.write('?', bytes.indexOf('TABLE chunks ('))],
+  ['a column is renamed', (bytes) => void bytes.write('x', bytes.indexOf('has_title INTEGER'))],
+])('everything comes back from a store when %s', (_, damage) => {
+  const { here, newest } = twoSaves();
+  here.quicksave('memory', 'add', 'Tea is brewed for three minutes');
+  here.cli(['once', 'invoice', '--', 'echo', 'sent']);
+  const contents = () => [['list'], ['effects'], ['memory', 'list']].map((args) => here.quicksave(...args));
+  const before = contents();
+  rewrite(here, damage);
+  const spoilt = readFileSync(join(storeFolder(here), 'runtime.db'));
+  expect(here.cli(['verify'])).toMatchObject({ code: 4, stdout: expect.stringContaining('verify --repair') });
+
+  const { copy, ...result } = repair(here);
+  expect(result).toMatchObject({ exit: 0, saves: 2, incompleteTables: [] });
+  expect(readFileSync(copy).equals(spoilt)).toBe(true);
+  expect(contents()).toEqual(before);
+  expect(here.write({ 'work.txt': null }).quicksave('load').save.id).toBe(newest);
+  expect(here.read('work.txt')).toBe('newest\n');
+});
+
+test.each(['v1', 'v2', 'v3', 'v4'])('a salvaged store of format %s has the rows that a migrated one has', (version) => {
+  const store = gunzipSync(readFileSync(fileURLToPath(new URL(`fixtures/${version}/runtime.db.gz`, import.meta.url))));
+  const [sound, spoilt] = [store, Buffer.from(store).fill(0, 0, 16)].map((bytes) => {
+    const project = machines().a.folder().write({ '.quicksave/state/runtime.db': bytes });
+    expect(repair(project).incompleteTables).toEqual([]);
+    const tables = ['saves', 'slots', 'chunks', 'links', 'effects', 'queue', 'run_records', 'brief_notes'];
+    return tables.map((table) => sql(project, `SELECT * FROM ${table}`));
+  });
+  expect(spoilt).toEqual(sound);
+  expect(sound[0].length).toBeGreaterThan(0);
+});
+
+test('saves whose table has lost its top page are found by their checksums, and a removed one stays removed', () => {
+  const here = machines().a.repository();
+  const ids = Array.from({ length: 14 }, (_, n) => here.write({ 'n.txt': `${n}` }).quicksave('save', `n${n}`).id);
+  here.quicksave('rm', ids[3]);
+  const before = here.quicksave('list');
+  const tops = sql(here, "SELECT pageno FROM dbstat WHERE name IN ('saves', 'chunks') AND pagetype = 'internal'");
+  expect(tops).toHaveLength(2);
+  rewrite(here, (bytes) => void tops.map(({ pageno }) => bytes.fill(0, (pageno - 1) * 4096, pageno * 4096)));
+  expect(repair(here)).toMatchObject({ exit: 0, saves: 13 });
+  expect(here.quicksave('list')).toEqual(before);
+});
+
+test('a damaged save is mended from the files and the transcript that are still here', () => {
+  const { here, older, newest } = twoSaves();
+  spoil(here, 'newest\n');
+  sql(here, "UPDATE chunks SET data = x'00' WHERE hash IN (SELECT previous FROM links)");
+  expect(repair(here)).toMatchObject({ exit: 0, mended: [newest, older], refetched: [] });
+});
+
+test('what was pushed is mended exactly, secrets and all, or else gives way to the pushed copy', () => {
+  const { here, transcript, older, newest } = twoSaves(fleet(folderRemote()).join('laptop'));
+  const secret = here.write({ '.env': 'PASSWORD=swordfish\n', 'work.txt': 'exact\n' }).quicksave('save', 'secret').id;
+  here.quicksave('push');
+  here.write({ 'work.txt': null, '.env': null });
+  for (const folder of [transcript.path, join(storeFolder(here), 'cache')]) rmSync(folder, { recursive: true });
+  spoil(here, 'exact\n');
+  sql(here, "UPDATE chunks SET data = x'00' WHERE hash IN (SELECT chunk FROM links)");
+  sql(here, "UPDATE saves SET envelope = replace(envelope, 'manual', 'mangle') WHERE id = ?", older);
+
+  const result = repair(here);
+  expect(result).toMatchObject({ exit: 0, refetched: [older], warnings: [] });
+  expect(result.mended).toEqual(expect.arrayContaining([secret, newest]));
+  here.quicksave('load', 'secret');
+  expect([here.read('work.txt'), here.read('.env')]).toEqual(['exact\n', 'PASSWORD=swordfish\n']);
+  expect(here.quicksave('load', 'older', '--replace').save).toMatchObject({ id: older, session: { turns: 1 } });
+  expect(here.read('work.txt')).toBe('older\n');
+});
+
+test('a save that nothing can mend is named and kept, and a remote that is out of reach is only a warning', () => {
+  const remote = folderRemote();
+  const { here, newest } = twoSaves(fleet(remote).join('laptop'));
+  here.quicksave('push');
+  rmSync(remote.url, { recursive: true });
+  spoil(here.write({ 'work.txt': 'since\n' }), 'newest\n');
+  expect(repair(here)).toMatchObject({
+    exit: 4,
+    problems: [{ save: newest }],
+    warnings: [expect.stringContaining('The remote cloud could not help')],
+  });
+  expect(here.quicksave('load', newest, '--only', 'conversation').session).not.toBeNull();
+});
+
+test.each([
+  ['content', (here) => spoil(here, 'newest\n')],
+  ['envelope', (here, id) => sql(here, "UPDATE saves SET envelope = 'x' || envelope WHERE id = ?", id)],
+])('where the newest save has damaged %s, load offers the last good one, and the brief says so', (_, damage) => {
+  const { here, older, newest } = twoSaves();
+  damage(here.write({ 'work.txt': 'since\n' }), newest);
+  const told = `The newest save, ${newest.slice(0, 8)}, is damaged.`;
+  expect(here.failure('load')).toMatchObject({
+    exit: 4,
+    hint: expect.stringContaining(`\`quicksave load ${older.slice(0, 8)}\``),
+  });
+  expect(here.read('work.txt')).toBe('since\n');
+  expect(here.quicksave('brief').text).toContain(told);
+  expect(here.quicksave('load', older, '--fresh').brief).toContain(told);
+  expect(here.read('work.txt')).toBe('older\n');
+  expect(here.quicksave('brief').text).toContain(told);
+  new Transcript(here).turn('Something else');
+  here.quicksave('save');
+  expect(here.quicksave('brief').text).not.toContain('damaged');
+});
+
+test('--repair refuses a file, and makes no store where there is none', () => {
+  const here = machines().a.folder();
+  expect(here.failure('verify', 'task.qsave', '--repair')).toMatchObject({ exit: 2 });
+  expect(repair(here)).toMatchObject({ exit: 0, saves: 0 });
+  expect(here.files({ emptyFolders: true })).toEqual({});
+  expect(here.read('.quicksave/state/.gitignore')).toBeNull();
+});
