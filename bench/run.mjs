@@ -11,11 +11,13 @@ import { benchRemotes } from './remotes-part.mjs';
 import { printHardware } from './report.mjs';
 import { benchStore } from './store-part.mjs';
 import { benchTranscript } from './transcript-part.mjs';
-import { benchTree } from './tree-part.mjs';
+import { benchPlain, benchSmall, benchTree } from './tree-part.mjs';
 import { benchUi } from './ui-part.mjs';
 
 const PARTS = {
+  small: benchSmall,
   tree: benchTree,
+  plain: benchPlain,
   transcript: benchTranscript,
   brief: benchBrief,
   memory: benchMemory,

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { Machine } from './machine.mjs';
 import { Random } from './random.mjs';
 import { formatBytes, formatMs, KB, MB, printHeading, printTarget } from './report.mjs';
+import { raceExport } from './rivals.mjs';
 import { ROUNDS, race, timed } from './timing.mjs';
 import { Transcript } from './transcript.mjs';
 
@@ -38,6 +39,7 @@ function measureMove(root, { machine, transcript }) {
   destination.git('clone', '--quiet', machine.project, '.');
   measurePeak('the first save', machine, 'save', 'long');
   measurePeak('export', machine, 'export', 'long', '-o', file);
+  raceExport(machine, 'long', [transcript.path]);
   measurePeak('load', destination, 'load', file);
   assert.equal(destination.quicksave('save').session.turns, transcript.turns, 'the load brought every turn');
 }

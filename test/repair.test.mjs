@@ -19,6 +19,8 @@ function rewrite(project, change) {
   writeFileSync(path, change(bytes) ?? bytes);
 }
 
+const replacing = (from, to) => (bytes) => Buffer.from(bytes.toString('latin1').replaceAll(from, to), 'latin1');
+
 function repair(project) {
   const { code, stdout } = project.warm(['verify', '--repair']);
   return { exit: code, ...JSON.parse(stdout) };
@@ -49,8 +51,8 @@ test('a sound store only has its indexes built again', () => {
 test.each([
   ['its first page is wiped', (bytes) => bytes.fill(0, 0, 4096)],
   ['its header is overwritten', (bytes) => bytes.fill('x', 0, 100)],
-  ['the definition of a table is garbled', (bytes) => void bytes.write('?', bytes.indexOf('TABLE chunks ('))],
-  ['a column is renamed', (bytes) => void bytes.write('x', bytes.indexOf('has_title INTEGER'))],
+  ['the definition of a table is garbled', replacing('TABLE chunks (', '?ABLE chunks (')],
+  ['a column is renamed', replacing('has_title', 'xas_title')],
 ])('everything comes back from a store when %s', (_, damage) => {
   const { here, newest } = twoSaves();
   here.quicksave('memory', 'add', 'Tea is brewed for three minutes');

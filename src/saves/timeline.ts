@@ -90,6 +90,8 @@ export class Timeline {
     );
     if (!row) return null;
     const envelope = unseal(row.envelope, `Save ${shortId(id)}`, REPAIR_HINT);
+    if (envelope.metadata.id !== id)
+      throw new QuicksaveError('damaged', `Save ${shortId(id)} is damaged: its row is another save's.`, REPAIR_HINT);
     return { envelope, imported: row.imported === 1 };
   }
 

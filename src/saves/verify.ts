@@ -27,6 +27,7 @@ export async function problemsIn(save: string | null, check: () => Promise<strin
     return (await check()).map((message) => ({ save, message }));
   } catch (error) {
     if (error instanceof QuicksaveError && error.kind === 'damaged') return [{ save, message: error.message }];
+    if (error instanceof SyntaxError) return [{ save, message: `A stored record is damaged: ${error.message}.` }];
     throw error;
   }
 }
@@ -73,7 +74,9 @@ export async function verifyStore(site: Site): Promise<VerifyResult> {
       for (const id of ids) {
         site.onProgress({ task: 'Checking saves', done: ++saves, total: ids.length });
         const found = await problemsIn(id, async () => {
-          const { envelope } = timeline.get(id);
+          // It may have been removed meanwhile.
+          const envelope = timeline.read(id)?.envelope;
+          if (!envelope) return [];
           for (const [name, { object }] of Object.entries(envelope.buckets)) {
             if (faultsByManifest.has(object)) continue;
             faultsByManifest.set(

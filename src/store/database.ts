@@ -13,7 +13,11 @@ function explain(error: unknown, path: string): unknown {
       'Try again when it has finished.',
     );
   }
-  if (/malformed|not a database|no such (table|column)|has no column|unsupported file format/.test(cause)) {
+  if (
+    /malformed|not a database|no such (table|column)|has no column|already exists|duplicate column|unsupported file format/.test(
+      cause,
+    )
+  ) {
     return new QuicksaveError('damaged', `The store ${path} is damaged: ${cause}.`, REPAIR_HINT);
   }
   if (/disk is full|disk I\/O|readonly|unable to open/i.test(cause)) {

@@ -23,6 +23,7 @@ function spoil(bytes, pages, random) {
   return {
     bytes: kind === 'cut' ? bytes.subarray(0, at) : bytes,
     mayCostSaves: isOfSaves || kind === 'cut',
+    mayRaiseVersion: page.name === 'schema_versions' || (at >= 60 && at < 64),
     what: `${kind} at ${at}, in ${page.pagetype} page ${page.pageno} of ${page.name}`,
   };
 }
@@ -42,9 +43,11 @@ function expectExact(world, named, ids) {
   }
 }
 
-function checkDamage(world, { mayCostSaves }, pushed) {
+function checkDamage(world, { mayCostSaves, mayRaiseVersion }, pushed) {
   const { here, promised } = world;
   const before = stateOf(here);
+  // A version number that has grown cannot be told from a newer build's, whose store must be left alone.
+  if (mayRaiseVersion && here.failure('list').code === 'too-new') return true;
   const found = verdictOf(here);
   if (!found.named.has(null)) expectExact(world, found.named, promised.keys());
 

@@ -60,7 +60,6 @@ function attempt<Result>(read: () => Result): Result | null {
 
 export class Pages {
   private readonly count: number;
-  private readonly reached = new Set<number>();
   private readonly ofNoKind = new Set<number>();
 
   constructor(private readonly fd: number) {
@@ -68,20 +67,20 @@ export class Pages {
   }
 
   /** The rows of the tree at this page, with null for each row or page that cannot be read. */
-  *rowsUnder(number: number): Generator<RawRow | null> {
-    const page = this.reached.has(number) ? null : attempt(() => this.page(number));
+  *rowsUnder(number: number, reached = new Set<number>()): Generator<RawRow | null> {
+    const page = reached.has(number) ? null : attempt(() => this.page(number));
     const top = number === 1 ? HEADER_BYTES : 0;
     const kind = page?.[top] ?? 0;
     if (page && !KINDS.includes(kind)) this.ofNoKind.add(number);
     if (!page || !KINDS.includes(kind)) return yield null;
-    this.reached.add(number);
+    reached.add(number);
     const isBranch = kind < INDEX_LEAF;
     for (let index = 0; index < Math.min(page.readUInt16BE(top + 3), PAGE_BYTES / 4); index++) {
       const cell = page.readUInt16BE(top + (isBranch ? 12 : 8) + 2 * index);
-      if (isBranch) yield* this.rowsUnder(attempt(() => page.readUInt32BE(cell)) ?? 0);
+      if (isBranch) yield* this.rowsUnder(attempt(() => page.readUInt32BE(cell)) ?? 0, reached);
       if (kind !== TABLE_BRANCH) yield attempt(() => this.row(page, isBranch ? cell + 4 : cell, kind));
     }
-    if (isBranch) yield* this.rowsUnder(page.readUInt32BE(top + 8));
+    if (isBranch) yield* this.rowsUnder(page.readUInt32BE(top + 8), reached);
   }
 
   /** All that looks like a row, on any page. Deleted rows and nonsense are among them, so each has to prove itself. */

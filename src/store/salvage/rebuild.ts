@@ -1,5 +1,17 @@
 // Puts a new database in a damaged one's place. The damaged one is copied first, and that copy is kept.
-import { closeSync, copyFileSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs';
+import {
+  closeSync,
+  copyFileSync,
+  createReadStream,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
 import type { Schema } from '../../model/storage.js';
@@ -25,15 +37,26 @@ function canLock(path: string): boolean {
   }
 }
 
-function keepCopy(live: string, folder: string): string {
+async function keepCopy(live: string, folder: string): Promise<string> {
   const copy = join(folder, STORE_FILE);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  for (const end of ['', ...LOGS]) if (existsSync(live + end)) copyFileSync(live + end, copy + end);
+  // It is never closed, since closing any descriptor of a file lets go of all of this process's locks on it.
+  await writeFile(copy, createReadStream(live, { autoClose: false }), { mode: 0o600 });
+  for (const log of LOGS) if (existsSync(live + log)) copyFileSync(live + log, copy + log);
   canLock(copy);
   return copy;
 }
 
-/** `fill` copies from the damaged pages into the new database. Call with no connection of this process open. */
+/** For a file that no process can have in use. */
+async function replace(live: string, into: Database): Promise<void> {
+  const whole = `${into.path}.whole`;
+  writeFileSync(whole, '', { mode: 0o600 });
+  await into.copyOver(whole);
+  for (const end of [...LOGS, '-shm']) rmSync(live + end, { force: true });
+  renameSync(whole, live);
+}
+
+/** `fill` copies from the damaged pages into the new database. */
 export async function rebuildStore<Result>(
   folder: string,
   schemas: readonly Schema[],
@@ -49,7 +72,7 @@ export async function rebuildStore<Result>(
   const into = openStore(fresh, schemas, 0);
   let isReplacing = false;
   try {
-    const copy = keepCopy(live, kept);
+    const copy = await keepCopy(live, kept);
     const fd = openSync(copy, 'r+');
     let result: Result;
     try {
@@ -64,12 +87,7 @@ export async function rebuildStore<Result>(
     }
     isReplacing = true;
     // In place where it can be, since a process that has the file open would go on writing to a renamed one.
-    if (isLockable) await into.copyOver(live);
-    else {
-      into.close();
-      for (const end of [...LOGS, '-shm']) rmSync(live + end, { force: true });
-      renameSync(into.path, live);
-    }
+    await (isLockable ? into.copyOver(live) : replace(live, into));
     return { copy, result };
   } finally {
     into.close();

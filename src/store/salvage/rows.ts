@@ -30,9 +30,15 @@ function copyTable(pages: Pages, { name, root }: Table, into: Database): boolean
   const hasRowid = into.get<{ wr: number }>('SELECT wr FROM pragma_table_list(?)', name)?.wr === 0;
   const stored = hasRowid ? declared : [...key, ...declared.filter(({ pk }) => pk === 0)];
   const alias = hasRowid && key.length === 1 && key[0]?.type === 'INTEGER' ? key[0] : undefined;
+  // A damaged pointer can lead to another table's rows.
+  const fits = ({ rowid, values }: RawRow): boolean =>
+    hasRowid === (rowid !== null) &&
+    values.length >= Math.max(key.length, 1) &&
+    values.length <= stored.length &&
+    values.every((value, at) => stored[at]?.type !== 'INTEGER' || value === null || typeof value === 'number');
   let isWhole = true;
   for (const row of pages.rowsUnder(root)) {
-    if (!row || hasRowid === (row.rowid === null) || row.values.length < Math.max(key.length, 1)) {
+    if (!row || !fits(row)) {
       isWhole = false;
       continue;
     }
@@ -43,7 +49,6 @@ function copyTable(pages: Pages, { name, root }: Table, into: Database): boolean
         column === alias ? row.rowid : (row.values[at] ?? null),
       ]);
     const insert = `INSERT OR IGNORE INTO ${quoted(name)} (${cells.map(([column]) => column)}) VALUES (${cells.map(() => '?')})`;
-    // Rows go in as they were ordered, so a damaged rowid displaces no other.
     if (!into.get(`${insert} RETURNING 1`, ...cells.map(([, value]) => value))) isWhole = false;
   }
   return isWhole;
@@ -61,7 +66,8 @@ function addUnknownTables(found: Map<string, Table>, into: Database, isDerived: 
 /** Gives the tables that have lost rows. Those whose names start with one of `derived` are left empty. */
 export function copyTables(pages: Pages, into: Database, derived: readonly string[]): string[] {
   const listed = [...pages.rowsUnder(1)];
-  const found = new Map([...tablesAmong(listed.includes(null) ? pages.looseRows() : []), ...tablesAmong(listed)]);
+  const hasGaps = listed.includes(null);
+  const found = new Map([...tablesAmong(hasGaps ? pages.looseRows() : []), ...tablesAmong(listed)]);
   const isDerived = (name: string): boolean => derived.some((start) => name.startsWith(start));
   addUnknownTables(found, into, isDerived);
   const names = into.all<{ name: string }>("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name");
@@ -69,7 +75,7 @@ export function copyTables(pages: Pages, into: Database, derived: readonly strin
     .map(({ name }) => name)
     .filter((name) => {
       const table = found.get(name);
-      const isWhole = isDerived(name) || (table !== undefined && copyTable(pages, table, into));
+      const isWhole = isDerived(name) || (table ? copyTable(pages, table, into) : !hasGaps);
       // The new store has its own rows there.
       return !isWhole && name !== 'schema_versions';
     });

@@ -160,6 +160,9 @@ export class Git {
   private failure(args: string[], stderr: string): QuicksaveError {
     const command = args.find((arg, index) => !arg.startsWith('-') && args[index - 1] !== '-c');
     const message = `git ${command} failed in ${this.folder}: ${stderr.trim()}`;
-    return new QuicksaveError('git-failed', message, 'Check that `git status` works there, then try again.');
+    const hint = /No space left|unable to write|diskspace/i.test(stderr)
+      ? 'The disk is full, or cannot be written to. Free some space and try again.'
+      : 'Check that `git status` works there, then try again.';
+    return new QuicksaveError('git-failed', message, hint);
   }
 }
