@@ -23,6 +23,7 @@ const replacing = (from, to) => (bytes) => Buffer.from(bytes.toString('latin1').
 
 function repair(project) {
   const { code, stdout } = project.warm(['verify', '--repair']);
+  expect(JSON.parse(stdout).error).toBeUndefined();
   return { exit: code, ...JSON.parse(stdout) };
 }
 

@@ -23,17 +23,16 @@ import { Pages } from './pages.js';
 
 const LOGS = ['-wal', '-journal'];
 
-/** Whether SQLite can so much as lock the file. Opening it also takes in what its log holds. */
-function canLock(path: string): boolean {
+/** Null if SQLite cannot so much as lock the file. The last connection to close moves the log into it. */
+function connect(path: string): Database | null {
   const database = new Database(path, 0);
   try {
     database.exec('PRAGMA schema_version');
-    return true;
+    return database;
   } catch (error) {
-    if (error instanceof QuicksaveError && error.kind === 'damaged') return false;
-    throw error;
-  } finally {
     database.close();
+    if (error instanceof QuicksaveError && error.kind === 'damaged') return null;
+    throw error;
   }
 }
 
@@ -43,7 +42,7 @@ async function keepCopy(live: string, folder: string): Promise<string> {
   // It is never closed, since closing any descriptor of a file lets go of all of this process's locks on it.
   await writeFile(copy, createReadStream(live, { autoClose: false }), { mode: 0o600 });
   for (const log of LOGS) if (existsSync(live + log)) copyFileSync(live + log, copy + log);
-  canLock(copy);
+  connect(copy)?.close();
   return copy;
 }
 
@@ -65,13 +64,15 @@ export async function rebuildStore<Result>(
   const live = join(folder, STORE_FILE);
   const kept = join(folder, 'damaged', new Date().toISOString().replaceAll(':', '-'));
   const fresh = join(folder, 'cache', 'rebuilt');
-  const isLockable = canLock(live);
-  const stamp = (): string => ['', ...LOGS].map((end) => stampAt(live + end)).join();
-  const before = stamp();
   rmSync(fresh, { recursive: true, force: true });
   const into = openStore(fresh, schemas, 0);
   let isReplacing = false;
+  let held: Database | null = null;
   try {
+    // While it is open, only a write changes the files.
+    held = connect(live);
+    const stamp = (): string => ['', ...LOGS].map((end) => stampAt(live + end)).join();
+    const before = stamp();
     const copy = await keepCopy(live, kept);
     const fd = openSync(copy, 'r+');
     let result: Result;
@@ -87,9 +88,10 @@ export async function rebuildStore<Result>(
     }
     isReplacing = true;
     // In place where it can be, since a process that has the file open would go on writing to a renamed one.
-    await (isLockable ? into.copyOver(live) : replace(live, into));
+    await (held ? into.copyOver(live) : replace(live, into));
     return { copy, result };
   } finally {
+    held?.close();
     into.close();
     for (const leftover of isReplacing ? [fresh] : [fresh, kept]) rmSync(leftover, { recursive: true, force: true });
   }
