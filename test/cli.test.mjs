@@ -104,6 +104,24 @@ test.each([
   ).toBe(2);
 });
 
+test("a newcomer's mistake is answered with what to type", () => {
+  const here = machines().a.repository();
+  const hints = {
+    restore: 'Did you mean `quicksave load`?',
+    stauts: 'Did you mean `quicksave status`?',
+    'remote ad usb /mnt/usb': 'are add, set, list',
+    'memory rm 5f0c': 'Did you mean `quicksave memory forget`?',
+    'load --agnet codex': 'Did you mean --agent?',
+    'init codex': 'quicksave init --agent codex',
+    'export task.qsave': 'Put -o before task.qsave.',
+    'load README.md': '--path FILE',
+    'remote add cloud origin': 'git+origin',
+    pull: 'Each machine adds its own',
+  };
+  for (const [line, hint] of Object.entries(hints)) expect(here.failure(...line.split(' ')).hint, line).toContain(hint);
+  expect(here.cli(['help', 'remote', 'add']).stdout).toMatch(/^Usage: quicksave remote add .*\nExamples:\n/s);
+});
+
 test('a save is named by id, prefix or slot, and the default is the head, not the newest', () => {
   const here = machines().a.repository();
   const first = here.write({ 'a.txt': '1' }).quicksave('save', 'wip', '-m', '--json');

@@ -68,7 +68,12 @@ export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'loa
   if (conflicts.length > 0)
     out.line(styled('yellow', `Settle the ${count(conflicts.length, 'conflict')} above before you carry on.`));
   if (safety !== null)
-    out.line(styled('dim', `What was here is in save ${shortId(safety)}; \`quicksave undo\` brings it back.`));
+    out.line(
+      styled(
+        'dim',
+        `What was here is in save ${shortId(safety)}; ${verb === 'undo' ? 'another ' : ''}\`quicksave undo\` brings it back.`,
+      ),
+    );
   if (!session) return;
   if (result.resume.length === 0) out.line(RESUME_IN_PROGRAM);
   else {

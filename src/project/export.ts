@@ -4,7 +4,7 @@ import { messageOf, QuicksaveError, systemCode } from '../model/errors.js';
 import type { LeftOut, Save } from '../model/save.js';
 import { requireWritable, writeSaveFile } from '../savefile/write.js';
 import { toSave } from '../saves/timeline.js';
-import { absolutePath, ifInProject } from './arguments.js';
+import { absolutePath, ifInProject, isSaveFileName } from './arguments.js';
 import { presentAsSave } from './present.js';
 import type { ProjectSite } from './project-site.js';
 import { packingFor, signed, type TravelOptions, travellingCopy } from './travel.js';
@@ -59,7 +59,11 @@ export async function exportSave(site: ProjectSite, options: ExportOptions): Pro
   const packing = await packingFor(site, options);
   const file = options.output === undefined ? null : absolutePath(site, options.output);
   if (file === null && !dryRun)
-    throw new QuicksaveError('bad-argument', 'Export needs a file to write.', 'Add -o task.qsave.');
+    throw new QuicksaveError(
+      'bad-argument',
+      'Export needs a file to write.',
+      isSaveFileName(options.save ?? '') ? `Put -o before ${options.save}.` : 'Add -o task.qsave.',
+    );
   if (file !== null) requireWritable(file);
   const encrypter = file === null || dryRun ? null : await encrypterOf(site, file, options);
 

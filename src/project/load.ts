@@ -1,4 +1,5 @@
 import { QuicksaveError } from '../model/errors.js';
+import type { Envelope } from '../model/save.js';
 import type { ObjectId } from '../model/storage.js';
 import { shellCommand, shortId } from '../model/text.js';
 import { admit, type Incoming } from '../saves/arrival.js';
@@ -10,7 +11,7 @@ import { objectsOfSave } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
 import { keepWired, setUpWarnings } from './after-load.js';
-import { absolutePath, fileNamed, ifInProject, projectPaths } from './arguments.js';
+import { absolutePath, fileNamed, ifInProject, isSaveFileName, projectPaths } from './arguments.js';
 import { newSessionFor, requireSessionOptions, type SessionOptions } from './new-session.js';
 import { requireOneSessionAtMost, tellOpenSessions } from './open-sessions.js';
 import { type Foreseen, lacksAfterLoad } from './plan/lacks.js';
@@ -179,6 +180,18 @@ function withOffer(site: ProjectSite, draft: StoreDraft, name: string | undefine
   return new QuicksaveError('damaged', error.message, hint);
 }
 
+/** Someone who names one of the project's own files most likely wants it back from a save. */
+async function readNamedFile(site: ProjectSite, draft: StoreDraft, file: string): Promise<Envelope> {
+  try {
+    return await site.readFile(file, draft.objects);
+  } catch (error) {
+    const isOfProject = !isSaveFileName(file) && ifInProject(site, file).length > 0;
+    if (!isOfProject || !(error instanceof QuicksaveError) || error.kind !== 'damaged') throw error;
+    const hint = `${error.hint} To bring one file back from a save, run \`quicksave load SAVE --path FILE\`.`;
+    throw new QuicksaveError(error.code, error.message, hint, error.paths);
+  }
+}
+
 export async function load(site: ProjectSite, name: string | undefined, options: LoadOptions): Promise<LoadResult> {
   const request = toRequest(site, options);
   const isOfPresent = name === undefined && options.agent !== undefined;
@@ -191,7 +204,7 @@ export async function load(site: ProjectSite, name: string | undefined, options:
       incoming = { envelope, imported: false, isNew: !site.timeline().has(envelope.metadata.id) };
     } else if (file === null) incoming = fromStore(site, draft, name);
     else {
-      const carried = await site.readFile(file, draft.objects);
+      const carried = await readNamedFile(site, draft, file);
       incoming = { ...admit(carried, site.timeline(), draft), carried };
       request.overlook = ifInProject(site, file);
     }

@@ -20,7 +20,7 @@ function print(
   out.list('Skipped', reasons(save.skipped.filter(({ path }) => !AGENT_FOLDER.test(path))), SHORT_LIST);
   out.warnings(warnings);
   out.list(
-    'Nothing is saved until you approve this in the agent',
+    'These agents do not autosave until you approve it in them',
     approvals.map(({ agent, step }) => `${agent}: ${step}`),
   );
   out.line(

@@ -6,13 +6,15 @@ import { cellsOf, drawTree, TREE_HEADINGS } from '../tree.js';
 
 const NEWEST_SHOWN = 40;
 
-function print(out: Terminal, entries: TimelineEntry[], showsAll: boolean): void {
+function print(out: Terminal, entries: TimelineEntry[], showsAll: boolean, root: string): void {
   const tree = drawTree(entries);
   const rows = entries.flatMap(({ save, isHead }, index) =>
     showsAll || index < NEWEST_SHOWN || isHead || save.kind === 'manual' ? [[tree[index] ?? '', ...cellsOf(save)]] : [],
   );
-  if (rows.length === 0) out.line('No saves yet. Run `quicksave save` to make one, or `quicksave init` to autosave.');
-  else out.table([['', ...TREE_HEADINGS], ...rows]);
+  if (rows.length === 0) {
+    out.line(`No saves yet in ${root}.`);
+    out.line('If that is your project, run `quicksave init` to autosave, or `quicksave save` to save once.');
+  } else out.table([['', ...TREE_HEADINGS], ...rows]);
   if (rows.length < entries.length)
     out.line(styled('dim', `and ${entries.length - rows.length} older autosaves (--all lists them)`));
 }
@@ -30,8 +32,8 @@ export function addList(program: Command): void {
       else
         await perform(
           command,
-          (project) => project.timeline(),
-          (out, entries) => print(out, entries, all),
+          async (project) => ({ entries: await project.timeline(), root: project.root }),
+          (out, { entries, root }) => print(out, entries, all, root),
         );
     });
 }

@@ -19,7 +19,10 @@ function printCheck(out: Terminal, { file, problems, missing, warnings }: PlanCh
     out.line('  ', hint);
   }
   if (problems.length > 0) return;
-  if (file === null) out.line('This project has no plan, so the defaults apply. `quicksave plan import` starts one.');
+  if (file === null)
+    out.line(
+      'This project has no plan, so the defaults apply. `quicksave plan import` starts one from its MCP servers.',
+    );
   else out.line(`${file} is valid.`);
   if (missing.length === 0) out.line(styled('green', 'This machine lacks nothing.'));
   out.list(LACKS_HEADING, reasons(missing));
@@ -29,13 +32,14 @@ function printCheck(out: Terminal, { file, problems, missing, warnings }: PlanCh
 }
 
 function printImport(out: Terminal, result: PlanImportResult): void {
-  const { file, sources, added, kept, variables, dropped, text, backup, dryRun } = result;
+  const { file, added, kept, variables, dropped, text, backup, dryRun } = result;
   const servers = count(added.length, 'server');
-  if (sources.length === 0)
+  if (text === null && kept.length + dropped.length === 0) {
+    out.line("Found nothing to import: your agents have no MCP server for this project, apart from Quicksave's.");
     out.line(
-      'Found nothing to import: no .mcp.json, no Holaboss workspace.yaml, and no server in your settings for this project.',
+      `A plan is optional. To name tools or set-up commands, write ${file}; \`quicksave plan schema\` has its keys.`,
     );
-  else if (text === null) out.line(`Found nothing to add to ${file}.`);
+  } else if (text === null) out.line(`Found nothing to add to ${file}.`);
   else if (dryRun) out.line(styled('bold', 'Dry run: '), `nothing was changed. This would add ${servers} to ${file}:`);
   else out.line(styled('green', `Added ${servers}`), ` to ${file}`);
   for (const { server, from } of added) out.line(`  ${server}, from ${from}`);

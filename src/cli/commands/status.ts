@@ -63,13 +63,19 @@ function print(out: Terminal, status: Status): void {
       ? `on, for ${autosave.join(', ')}`
       : 'not set up here; unless you use the plugin, run `quicksave init`',
   );
+  // A session that no command resumes is a program's own, and has no hooks to set up.
+  if (autosave.length > 0 && recap?.resume.length && !autosave.includes(recap.session.agent))
+    out.line('             ', `not for ${recap.session.agent}: run \`quicksave init --agent ${recap.session.agent}\``);
   if (problem) out.line('  ', styled('red', problem));
   else {
     const since = unsavedFiles === 0 ? 'no file has changed since' : `${count(unsavedFiles, 'file')} changed since`;
-    out.line('  Latest     ', head ? `${saveName(head)}, ${ago(head.createdAt)}; ${since}` : 'none yet');
+    out.line(
+      '  Latest     ',
+      head ? `${saveName(head)}, ${ago(head.createdAt)}; ${since}` : `none yet in ${status.root}`,
+    );
     if (storeBytes > 0) out.line('  Store      ', formatBytes(storeBytes));
     for (const { name, pushedAt, pushError } of status.remotes) {
-      out.line('  Remote     ', `${name}, ${pushedAt ? `last pushed to ${ago(pushedAt)}` : 'never pushed to'}`);
+      out.line('  Remote     ', `${name}, ${pushedAt ? `last push ${ago(pushedAt)}` : 'no push from here yet'}`);
       if (pushError) out.line('    ', styled('red', `The automatic push failed. ${pushError}`));
     }
   }

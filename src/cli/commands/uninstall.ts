@@ -8,8 +8,7 @@ function print(out: Terminal, { changed, purged, warnings }: UninstallResult, wa
   out.list("Took Quicksave's entries out of", changed);
   out.warnings(warnings);
   if (purged !== null) out.line(`Deleted every save, in ${purged}, and their refs under refs/quicksave/.`);
-  else if (!wasPurge)
-    out.line(styled('dim', 'Your saves are still there. `quicksave uninstall --purge` deletes them too.'));
+  else if (!wasPurge) out.line(styled('dim', 'No save was deleted. `quicksave uninstall --purge` deletes them all.'));
 }
 
 export function addUninstall(program: Command): void {

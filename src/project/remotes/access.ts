@@ -30,7 +30,7 @@ export function remoteNamed(site: ProjectSite, name: string | undefined): Remote
     throw new QuicksaveError(
       'not-found',
       'This project has no remote.',
-      'Add one with `quicksave remote add NAME URL`.',
+      "Each machine adds its own: `quicksave remote add origin git+origin` keeps saves in git's origin, and --help shows other places.",
     );
   const hint = `Its remotes are ${rows.map((one) => one.name).join(', ')}.`;
   // A URL given in place of a name may hold a password.

@@ -19,7 +19,8 @@ async function addressOf(site: ProjectSite, given: string): Promise<string> {
   const url = await resolveUrl(given, site.root, site.currentFolder);
   if (kindOf(url).name !== 'folder' || relativeTo(site.root, url) === null) return url;
   const message = `${url} is inside the project, where each save would take in the remote.`;
-  throw new QuicksaveError('bad-argument', message, 'Choose a folder outside it.');
+  const ofGit = NAME.test(given) ? ` For the git remote of that name, give git+${given}.` : '';
+  throw new QuicksaveError('bad-argument', message, `Choose a folder outside it.${ofGit}`);
 }
 
 function requireSettings(

@@ -82,7 +82,7 @@ export async function planSessionLoad(
     );
   if (isNew && id !== manifest.id && !anew)
     warnings.push(
-      `Session ${shortId(manifest.id)} is already known here, and was left as it is. The save's conversation continues as a new session.`,
+      `Session ${shortId(manifest.id)} stays as it is. The save's conversation carries on beside it, as session ${shortId(id)}.`,
     );
   return {
     ...unchanged,
