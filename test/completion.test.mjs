@@ -41,6 +41,7 @@ const PRESSES = [
   ['load good@l\t', ['load', 'good@laptop']],
   ['load lap\t', ['load', HOSTILE]],
   ['load tas\t', ['load', 'task.qsave']],
+  ['export --output=tas\t', ['export', '--output=task.qsave']],
 ];
 
 function projectWithNames() {

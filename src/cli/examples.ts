@@ -65,6 +65,7 @@ const EXAMPLES = [
   'once invoice-42 -- ./send-invoice 42',
   'mcp --http 8765',
   `run init ${RUN} --title 'Rewrite the parser'`,
+  `run start ${RUN}`,
   `run start ${RUN} --allow-writes --time-box 8h`,
   'run status',
   `run trace ${RUN} --kind step --summary 'Lists parse'`,

@@ -20,7 +20,7 @@ function print(
   out.list('Skipped', reasons(save.skipped.filter(({ path }) => !AGENT_FOLDER.test(path))), SHORT_LIST);
   out.warnings(warnings);
   out.list(
-    'These agents do not autosave until you approve it in them',
+    'Autosave starts in these agents only once you approve it',
     approvals.map(({ agent, step }) => `${agent}: ${step}`),
   );
   out.line(

@@ -57,7 +57,9 @@ function __quicksave_offers
     set -l line (commandline --current-process --cut-at-cursor | string collect)
     set -l answer (command quicksave tab fish -- "$line" 2>/dev/null)
     if test "$answer[1]" = files
-        __fish_complete_path (commandline --current-token --cut-at-cursor)
+        set -l token (commandline --current-token --cut-at-cursor)
+        set -l flag (string match --regex -- '^--[^=]+=' "$token")
+        string join \\n -- "$flag"(__fish_complete_path (string replace --regex -- '^--[^=]+=' '' "$token"))
     else
         string join \\n -- $answer[2..]
     end
