@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { CLI, machines } from './support/machine.mjs';
 import { sql } from './support/store.mjs';
+import { IS_THOROUGH } from './support/thorough.mjs';
 import { runWarm } from './support/warm.mjs';
 
 /** A branch, and so a pulled name, can hold all of these. */
@@ -57,10 +58,12 @@ for (const [shell, { start, files }] of Object.entries(SHELLS))
     const project = projectWithNames();
     project.machine.bin.write({ quicksave: { symlink: CLI } });
     const home = project.machine.home.write(files);
-    const input = `${PRESSES.map(([keys]) => `quicksave ${keys}\n`).join('')}exit\n`;
+    // The last few depend the most on each shell's own script.
+    const presses = shell === 'bash' || IS_THOROUGH ? PRESSES : PRESSES.slice(-3);
+    const input = `${presses.map(([keys]) => `quicksave ${keys}\n`).join('')}exit\n`;
     const env = { TERM: 'xterm', LANG: 'C.UTF-8' };
     const { stdout } = project.run('script', ['-qec', start, '/dev/null'], { input, env, timeout: 60_000 });
-    expect(home.read('typed')?.trimEnd().split('\n'), stdout).toEqual(PRESSES.map(([, args]) => `${args.join('|')}|`));
+    expect(home.read('typed')?.trimEnd().split('\n'), stdout).toEqual(presses.map(([, args]) => `${args.join('|')}|`));
     expect(project.read('ran')).toBeNull();
   });
 
