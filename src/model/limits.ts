@@ -23,6 +23,8 @@ export const SAVE_FILE_LIMITS = {
   manifestBytes: 128 * MIB,
   totalBytes: 16 * GIB,
   objectCount: 1_000_000,
+  /** What git may hold in memory for one object of a pack. It streams larger files, and makes no deltas of them. */
+  gitObjectBytes: 2 * GIB,
 };
 
 export const MAX_PLAN_BYTES = 64 * 1024;

@@ -41,11 +41,13 @@ export function byPath(a: { path: string }, b: { path: string }): number {
 const INVISIBLE = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;
 const GIT_FOLDER = /(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])/i;
 
+export const NOT_ON_WINDOWS = 'is not a valid path on Windows';
+
 /** Why a path may not be written from a save, or null if it may. */
 export function unsafePathReason(path: string): string | null {
   if (/^\/|^[a-z]:[/\\]|(^|[/\\])\.\.($|[/\\])/i.test(path)) return 'leaves the project';
   if (GIT_FOLDER.test(path.replace(INVISIBLE, ''))) return 'enters .git';
   if (/(^|\/)\.?($|\/)|\0/.test(path) || path.length > 4096) return 'is not a valid path';
-  if (process.platform === 'win32' && /[\\:]/.test(path)) return 'is not a valid path on Windows';
+  if (process.platform === 'win32' && /[\\:]/.test(path)) return NOT_ON_WINDOWS;
   return null;
 }

@@ -33,7 +33,11 @@ export function looksLikeSaveFile(path: string): boolean {
   }
 }
 
-export function requireWithin(limit: keyof typeof SAVE_FILE_LIMITS, amount: number, file: string): void {
+export function requireWithin(
+  limit: Exclude<keyof typeof SAVE_FILE_LIMITS, 'gitObjectBytes'>,
+  amount: number,
+  file: string,
+): void {
   const most = SAVE_FILE_LIMITS[limit];
   if (amount <= most) return;
   const what = {

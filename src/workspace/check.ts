@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { untrusted } from '../model/errors.js';
 import type { PathRules } from '../model/layers.js';
-import { joinPath, parentsOf, unsafePathReason } from '../model/paths.js';
+import { joinPath, NOT_ON_WINDOWS, parentsOf, unsafePathReason } from '../model/paths.js';
 import type { Objects } from '../model/storage.js';
 import { TRACE } from '../model/trace.js';
 import { leftOutShape, objectIdShape, requireShape } from '../store/shapes.js';
+import { forbiddenNames, isForbiddenName } from './file-names.js';
 import type { WorkspaceManifest } from './manifest.js';
 
 const MAX_LINK_BYTES = 4096;
@@ -83,6 +84,8 @@ export function checkWorkspace(value: unknown, objects: Objects, rules: PathRule
   const checkPath = (path: string): void => {
     const reason =
       unsafePathReason(path) ?? (rules.layerOf(path) === 'local' ? 'holds settings that never travel' : null);
+    if (reason === NOT_ON_WINDOWS)
+      throw forbiddenNames([...new Set([path, ...files.map((file) => file.path).filter(isForbiddenName)])]);
     if (reason) throw untrusted(`the path "${path}" ${reason}`);
   };
   const leaves = new Set(files.filter(({ content }) => content && content.type !== 'folder').map(({ path }) => path));

@@ -2,6 +2,7 @@ import { join, resolve } from 'node:path';
 import { joinPath } from '../../model/paths.js';
 import type { ObjectRef } from '../../model/storage.js';
 import { sha256 } from '../../store/blocks.js';
+import { foldOf } from '../file-names.js';
 import { readGitObjects } from '../git/blobs.js';
 import { readIfPresent } from '../git/folders.js';
 import { inspectRepository } from '../git/private-index.js';
@@ -57,6 +58,15 @@ async function captureStaged(
   });
 }
 
+/** After `git mv Name name`, a disk that ignores case still finds a file under the old name. */
+function oldSpellings({ folder }: Repository, changes: TrackedChange[]): Set<TrackedChange> {
+  const removed = changes.filter(({ staged }) => staged?.length === 0);
+  const fold = removed.length > 0 && foldOf(folder);
+  if (!fold) return new Set();
+  const added = new Set(changes.filter(({ inHead }) => !inHead).map(({ path }) => fold(path)));
+  return new Set(removed.filter(({ path }) => added.has(fold(path))));
+}
+
 function submodulePaths(repository: Repository): Set<string> {
   const text = readIfPresent(join(repository.folder, '.gitmodules')) ?? '';
   return new Set(Array.from(text.matchAll(/^\s*path\s*=\s*"?(.*?)"?\s*$/gm), (match) => match[1] ?? ''));
@@ -83,10 +93,12 @@ export async function captureRepository(
   const tracked = status.tracked.filter((change) => isNew(change.path, true));
   for (const name of status.tracked.flatMap((change) => (change.staged ? joinPath(path, change.path) : [])))
     if (collector.exclusionOf(name)) collector.stagedButExcluded.push(name);
+  const renamed = oldSpellings(repository, tracked);
   for (const change of tracked) {
     const name = joinPath(path, change.path);
     const how = change.inHead ? 'modified' : 'added';
-    if (change.isGitlink && collector.disk.stat(name)?.isDirectory())
+    if (renamed.has(change)) collector.files.set(name, { path: name, change: 'deleted', content: null });
+    else if (change.isGitlink && collector.disk.stat(name)?.isDirectory())
       collector.files.set(name, { path: name, change: how, content: FOLDER });
     else collector.addFile(name, how, change.inHead);
   }

@@ -3,17 +3,18 @@ import type { LoadContext } from '../../model/bucket.js';
 import { systemCode } from '../../model/errors.js';
 import { byPath, covers, parentsOf } from '../../model/paths.js';
 import { identify } from '../../store/chunks.js';
-import { Disk } from '../disk.js';
 import { type Content, type FileEntry, objectOf, sameContent, type WorkspaceManifest } from '../manifest.js';
 import { isInRuns, isInUsualPlace } from '../runs/known.js';
 import type { SavedTree } from '../saved-tree.js';
 import type { FileStep } from './journal.js';
 import { inTheWay, requireClearWay } from './obstacles.js';
+import type { PresentDisk } from './present-disk.js';
 import { ignoredBySave } from './saved-ignores.js';
 
 export interface Sides {
   saved: SavedTree;
   present: SavedTree;
+  disk: PresentDisk;
   /** Paths that the save could not bring. */
   notInSave: ReadonlySet<string>;
   /** Whether what is here stays, because the save knows nothing newer of the path. */
@@ -40,11 +41,10 @@ function withLocalMode(after: Content | null, before: Content | null): Content |
 /** Turns what each path should hold into steps, leaving out each path that a load must not touch. */
 export async function planFileSteps(
   wanted: Map<string, Content | null>,
-  { saved, present, isLeftAlone, exclusionOf }: Sides,
+  { saved, present, disk, isLeftAlone, exclusionOf }: Sides,
   context: LoadContext<WorkspaceManifest>,
 ): Promise<FilePlan> {
   const { objects } = context.draft;
-  const disk = new Disk(context.root);
   const tracked = await present.inBase(wanted.keys());
   const tooLarge = new Set(present.manifest.leftOut.map(({ path }) => path));
   // The save would have held every file of these, ignored or not.
@@ -115,6 +115,7 @@ export async function planFileSteps(
     }
   }
   plan.steps.sort(byPath);
+  disk.requireNoClash(plan.steps);
   requireClearWay(plan.steps, disk, context.foreign);
   return plan;
 }

@@ -5,7 +5,6 @@ import { covers } from '../../model/paths.js';
 import type { Objects } from '../../model/storage.js';
 import { shortId } from '../../model/text.js';
 import { readBlocks, writeBlocks } from '../../store/blocks.js';
-import { Disk } from '../disk.js';
 import { resolveCommit } from '../git/commits.js';
 import { Git } from '../git/git.js';
 import { type Content, objectOf, repositoryIn, type SavedRepository, type WorkspaceManifest } from '../manifest.js';
@@ -81,11 +80,10 @@ async function mergeLines(
 export async function mergeTrees(
   paths: string[],
   base: SavedTree,
-  { saved, notInSave }: Sides,
+  { saved, disk, notInSave }: Sides,
   context: Context,
 ): Promise<{ wanted: Map<string, Content | null>; conflicts: string[]; warnings: string[] }> {
   const { objects } = context.draft;
-  const disk = new Disk(context.root);
   const [bases, theirSide] = [await base.resolve(paths), await saved.resolve(paths)];
   const wanted = new Map<string, Content | null>();
   const reasons = new Map<string, string>();

@@ -7,6 +7,7 @@ import type { FileChange, LeftOut } from '../../model/save.js';
 import { TRACE } from '../../model/trace.js';
 import { Disk } from '../disk.js';
 import { excludedByAny } from '../excluded.js';
+import { forbiddenNames, isForbiddenName } from '../file-names.js';
 import { isMangledName, repositoryAt } from '../git/repository.js';
 import { localTree } from '../local-tree.js';
 import {
@@ -32,6 +33,7 @@ import { KnownHistory } from './history.js';
 import { planIndex } from './index-steps.js';
 import { type FileStep, type RepositorySteps, sameHead, type WorkspaceJournal } from './journal.js';
 import { findMergeBase, mergeTrees } from './merge.js';
+import { PresentDisk } from './present-disk.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 
@@ -47,6 +49,17 @@ function requireKnownPaths(candidates: string[], { paths, root }: Context): void
       'Run `quicksave diff SAVE` to see which files differ.',
     );
   }
+}
+
+/** No such file can be here, so there is none to remove. One that the save has stops the load. */
+async function withoutForbiddenNames(paths: string[], saved: SavedTree): Promise<string[]> {
+  const forbidden = paths.filter(isForbiddenName);
+  const committed = await saved.inBase(forbidden);
+  const needed = forbidden.filter((path) =>
+    saved.entries.has(path) ? saved.entries.get(path)?.content : committed.has(path),
+  );
+  if (needed.length > 0) throw forbiddenNames(needed);
+  return paths.filter((path) => !isForbiddenName(path));
 }
 
 async function planRepositories(
@@ -126,7 +139,8 @@ async function sidesOf(
   const exclusionOf = excludedByAny([manifest.planned, here.planned], new Disk(context.root));
   const isLeftAlone = (path: string): boolean =>
     exclusionOf(path) !== null || (covers(notInSave, path) && !saved.entries.has(path) && !recommitted.has(path));
-  return { saved, present, notInSave, isLeftAlone, exclusionOf };
+  const disk = await PresentDisk.of(context.root, present);
+  return { saved, present, disk, notInSave, isLeftAlone, exclusionOf };
 }
 
 export async function planWorkspaceLoad(
@@ -154,9 +168,9 @@ export async function planWorkspaceLoad(
   ];
   requireKnownPaths(candidates, context);
   const chosen = new Set(isPartial ? context.paths : ['']);
-  const [disk, exclusions] = [new Disk(context.root), new Set<string>()];
+  const [{ disk }, exclusions] = [sides, new Set<string>()];
   const traces = tracesIn(manifest, presentManifest);
-  const paths = candidates.filter((path) => {
+  const inScope = candidates.filter((path) => {
     if (!covers(chosen, path) || traces.has(path) || context.overlook.includes(path)) return false;
     // A load never rewinds memory, but a committed file that is missing would show as deleted.
     if (isWithin(MEMORY_FOLDER, path)) return !disk.stat(path) && !isPartial;
@@ -179,6 +193,7 @@ export async function planWorkspaceLoad(
         (untouched.has(path) && !repositoryIn(presentManifest, path)))
     );
   });
+  const paths = await withoutForbiddenNames(inScope, sides.saved);
   const merged = mergeBase && (await mergeTrees(paths, mergeBase, sides, context));
   const files = await planFileSteps(merged?.wanted ?? (await sides.saved.resolve(paths)), sides, context);
   const repositories = await planRepositories(isPartial ? [] : destinations, sides, files, mergeBase, context);

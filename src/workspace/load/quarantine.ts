@@ -2,10 +2,13 @@
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
+import { SAVE_FILE_LIMITS } from '../../model/limits.js';
 import type { ObjectId, Objects } from '../../model/storage.js';
+import { formatBytes } from '../../model/text.js';
 import { hasWholeCommit, resolveCommit } from '../git/commits.js';
 import { Git } from '../git/git.js';
 import { type Repository, repositoryAt, shallowCommits } from '../git/repository.js';
+import { commitsTooLarge, requireModestCheckout } from './checkout-size.js';
 
 export interface Quarantine {
   /** Reads both the repository's objects and the pack's. */
@@ -54,7 +57,12 @@ export async function quarantinePack(
   mkdirSync(join(objectFolder, 'pack'), { recursive: true });
   const alternates = JSON.stringify(join(host.commonFolder, 'objects'));
   const beside = host.git.with({ GIT_OBJECT_DIRECTORY: objectFolder, GIT_ALTERNATE_OBJECT_DIRECTORIES: alternates });
-  const unpacked = await beside.attempt(['index-pack', '--stdin'], { input: objects.read(pack) });
+  const { gitObjectBytes } = SAVE_FILE_LIMITS;
+  const unpacked = await beside
+    .with({ GIT_ALLOC_LIMIT: String(gitObjectBytes) })
+    .attempt(['index-pack', '--stdin'], { input: objects.read(pack) });
+  if (/attempting to allocate \d+ over limit/.test(unpacked.stderr))
+    throw commitsTooLarge(`a file of more than ${formatBytes(gitObjectBytes)}`);
   if (unpacked.code !== 0) {
     throw new QuicksaveError(
       'damaged',
@@ -71,6 +79,7 @@ export async function quarantinePack(
   writeFileSync(shallowFile, lineList([...shallowCommits(host), ...cuts]));
   const git = beside.with({ GIT_SHALLOW_FILE: shallowFile });
   if (!(await hasWholeCommit(git, commit))) return null;
+  await requireModestCheckout(git, host.git.with({ GIT_OBJECT_DIRECTORY: objectFolder }), commit);
 
   const admit = async (repository: Repository): Promise<void> => {
     const fresh = cuts.filter((cut) => !shallowCommits(repository).includes(cut));
