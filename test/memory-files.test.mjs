@@ -35,6 +35,7 @@ describe('by hand', () => {
     ['as it is', clean],
     ['with CRLF and a byte-order mark', `\ufeff${clean.replaceAll('\n', '\r\n')}`],
     ['with CR alone', clean.replaceAll('\n', '\r')],
+    ['with no-break spaces', clean.replace(/^(\w+:| +-) /gm, (start) => start.replaceAll(' ', '\u00a0'))],
     [
       'with capitals, comments and blank lines',
       '\n---\n# mine\nTitle: "Deploy: staging"\n\nTYPE: Procedures # yes\nFiles: [./README.md]\n--- \n\n\nRun it.\nThen wait.',

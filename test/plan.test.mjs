@@ -51,6 +51,8 @@ describe('the file', () => {
     ['paths:\n  exclude:\n    - !keep\n', 3, /starts with !.*quotes/],
     ['tools: []\ntools: []\n', 2, /given twice/],
     ['effects: [acme\u00a0ship]\n', 1, /no-break/],
+    ['tools: []\nversion:\u00a01\nsetup: []\n', 2, /no-break space.*plain space/],
+    ['version: 1\rtools: []\r', 1, /CR alone.*LF or CRLF/],
     ['version: 2\n', 1, /newer.*Upgrade/],
     ['agents: {id: a}\nmcp_registry: {servers: {}}\n', null, /Holaboss.*plan import/],
     [`k0: &a0 [x]\n${aliases.join('')}`, null, /aliases repeat/],

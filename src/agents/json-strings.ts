@@ -1,4 +1,5 @@
 // Edits the strings in JSON text in place, since parsing and printing a record again could change its other bytes.
+import { isMostlyBrackets } from '../model/json-size.js';
 
 export interface Container {
   parent: Container | null;
@@ -54,6 +55,7 @@ function decode(bytes: Buffer, open: number, close: number): string | null {
 
 /** The strings in a JSON object or array, with where each lies. Null for text that is torn, or is not JSON. */
 export function jsonStrings(bytes: Buffer): JsonString[] | null {
+  if (isMostlyBrackets(bytes)) return null;
   const strings: JsonString[] = [];
   let container = null as Container | null;
   let key: string | null = null;

@@ -1,7 +1,7 @@
 // Changes the text in a session's files, and leaves alone what the model's API or the program would notice.
 import { MAX_SECRET_BYTES } from '../model/limits.js';
 import type { Secret, SecretFilter } from '../model/secrets.js';
-import { gathered } from '../store/blocks.js';
+import { BLOCK_BYTES, gathered } from '../store/blocks.js';
 import { editText } from '../store/edit-text.js';
 import { splitLines } from '../store/lines.js';
 import { applyEdits, type Container, type Edit, type JsonString, jsonStrings, replacing } from './json-strings.js';
@@ -86,6 +86,11 @@ function editsIn(rules: RecordRules, json: Buffer, rewriter: Rewriter, isNested 
   return [...nested.flat(), ...rewriter.record(plain, json)];
 }
 
+/** Searching text takes many times its size in memory. */
+function* inBlocks(bytes: Buffer): Generator<Buffer> {
+  for (let at = 0; at < bytes.length; at += BLOCK_BYTES) yield bytes.subarray(at, at + BLOCK_BYTES);
+}
+
 function* rewriteFile(
   rules: RecordRules,
   name: string,
@@ -103,12 +108,12 @@ function* rewriteFile(
       const cut = ended
         ? piece.length
         : Math.max(piece.lastIndexOf(' '), piece.lastIndexOf('"'), piece.length - MAX_SECRET_BYTES);
-      yield* editText([piece.subarray(0, cut)], rewriter.text);
+      yield* editText(inBlocks(piece.subarray(0, cut)), rewriter.text);
       overlong = Buffer.from(piece.subarray(cut));
     } else if (!rewriter.mayChange(bytes)) yield bytes;
     else {
       const edits = editsIn(rules, bytes, rewriter);
-      yield* edits ? applyEdits(bytes, edits) : editText([bytes], rewriter.text);
+      yield* edits ? applyEdits(bytes, edits) : editText(inBlocks(bytes), rewriter.text);
     }
   }
   yield* editText([overlong], rewriter.text);

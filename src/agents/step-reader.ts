@@ -5,7 +5,7 @@ import type { Passage, TranscriptFacts, Turn, Usage } from '../model/turn.js';
 import { parseRecord } from './records.js';
 import { attributed, reachIn } from './steps.js';
 import { callText, closeCall, toToolCall } from './tool-calls.js';
-import { emptyLog, LINE_LENGTH, type LogState, noteRequest, TurnLog } from './turn-log.js';
+import { emptyLog, LINE_LENGTH, type LogState, MAX_OPEN_CALLS, noteRequest, TurnLog } from './turn-log.js';
 
 interface State<Own> extends LogState {
   decoder: Own;
@@ -84,7 +84,7 @@ class StepReader<Own> implements TranscriptReader {
     else if (step.type === 'reply') log.addReply(this.activeTurn(at), step.text, step.isFinal);
     else if (step.type === 'call') {
       log.openCall(this.activeTurn(at), toToolCall(step));
-      if (step.files) state.writes.push([step.id, step.files]);
+      if (step.files) state.writes = [...state.writes.slice(1 - MAX_OPEN_CALLS), [step.id, step.files]];
     } else if (step.type === 'result') this.takeResult(step, at);
     else if (step.type === 'remark') log.addRemark(step.text);
     else if (step.type === 'briefing') log.addBriefing(step.text);
@@ -111,13 +111,14 @@ class StepReader<Own> implements TranscriptReader {
 
   private takeResult(result: ResultStep, at: string | null): void {
     const { state } = this;
-    const call = state.turn?.toolCalls.findLast(({ id }) => id === result.id);
+    const call = this.log.callWith(result.id);
     if (!call) return;
     closeCall(call, result);
     const target = call.kind === 'edit' && call.target ? [call.fullTarget ?? call.target] : [];
     const written = state.writes.find(([id]) => id === call.id)?.[1] ?? target;
     state.writes = state.writes.filter(([id]) => id !== call.id);
-    this.activeTurn(at).files.push(...(call.status === 'done' ? written : []));
+    const { files } = this.activeTurn(at);
+    if (call.status === 'done') for (const file of written) files.push(file);
   }
 }
 

@@ -7,6 +7,8 @@ export const MAX_TEXT_LENGTH = 100_000;
 /** The brief looks for rules anywhere in what the user said, so far more of that is kept. */
 export const MAX_PROMPT_LENGTH = 1_000_000;
 export const LINE_LENGTH = 200;
+/** Of the calls in one turn whose inputs a reader holds until their results come. */
+export const MAX_OPEN_CALLS = 1000;
 const MAX_REMARKS = 100;
 
 export interface LogState {
@@ -43,10 +45,19 @@ function endOf(reply: string): string {
 
 /** Gathers what a reader finds into turns, and hands each to the sink when the next begins. */
 export class TurnLog {
+  /** The latest of the current turn's calls with each id. */
+  private readonly calls: Map<unknown, ToolCall>;
+
   constructor(
     private readonly sink: TranscriptSink,
     private readonly state: LogState,
-  ) {}
+  ) {
+    this.calls = new Map(state.turn?.toolCalls.map((call) => [call.id, call]));
+  }
+
+  callWith(id: unknown): ToolCall | undefined {
+    return this.calls.get(id);
+  }
 
   noteUnreadable(line: Buffer | null): void {
     if (!line || /[^\s\ufeff]/.test(line.toString())) this.state.facts.badLines++;
@@ -58,6 +69,7 @@ export class TurnLog {
     if (state.turn) this.emit(state.turn.status === 'open' ? { ...state.turn, status: 'interrupted' } : state.turn);
     if (!isAutomatic) state.facts.lastPrompt = oneLine(prompt, LINE_LENGTH);
     state.facts.title ??= state.facts.lastPrompt || null;
+    this.calls.clear();
     const empty = { reply: '', toolCalls: [], files: [], usage: noUsage() };
     state.turn = {
       number: ++state.facts.turns,
@@ -82,6 +94,7 @@ export class TurnLog {
 
   openCall(turn: Turn, call: ToolCall): void {
     turn.toolCalls.push(call);
+    this.calls.set(call.id, call);
     turn.status = 'open';
     turn.closingLength = 0;
   }

@@ -24,7 +24,9 @@ export function splitFrontMatter(text: string): { fields: Map<string, unknown>; 
   if (whole === undefined || (yaml.trim() !== '' && !STARTS_WITH_KEY.test(yaml.slice(0, 2000))))
     return { fields: new Map(), body: text.trim() };
   if (yaml.length > MAX_LENGTH) throw badNote(`its front matter is longer than ${MAX_LENGTH} characters`);
-  const tidied = withTitlesQuoted(yaml.replace(/^\t+/gm, '  ').replace(/^(\w+):(?=[^\s/])/gm, '$1: '));
+  // Text copied from a web page has no-break spaces where YAML needs plain ones.
+  const spaced = yaml.replace(/^[ \t\u00a0]*(?:-|\w+\s?:)\u00a0*/gm, (start) => start.replaceAll('\u00a0', ' '));
+  const tidied = withTitlesQuoted(spaced.replace(/^\t+/gm, '  ').replace(/^(\w+):(?=[^\s/])/gm, '$1: '));
   const document = parseDocument(tidied, { schema: 'failsafe', logLevel: 'silent' });
   const [error] = document.errors;
   if (error) {

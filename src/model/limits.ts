@@ -21,6 +21,8 @@ export const DEFAULT_CAPTURE_LIMITS: CaptureLimits = { fileBytes: 256 * MIB, tot
 export const SAVE_FILE_LIMITS = {
   envelopeBytes: 64 * MIB,
   manifestBytes: 128 * MIB,
+  /** In the envelope or one manifest, counted as commas and opening brackets. */
+  jsonValues: 8_000_000,
   totalBytes: 16 * GIB,
   objectCount: 1_000_000,
   /** What git may hold in memory for one object of a pack. It streams larger files, and makes no deltas of them. */
@@ -35,6 +37,9 @@ export const MAX_BUDGET_TOKENS = 10_000_000;
 
 /** A longer transcript line is kept, but handled as plain text and not as a record. */
 export const MAX_LINE_BYTES = 32 * MIB;
+
+/** Of a transcript's record or a run's file. Printing a value takes a stack frame for each level. */
+export const MAX_JSON_DEPTH = 500;
 
 /** Scans overlap by this much, so that a secret lying across two blocks is still seen. */
 export const MAX_SECRET_BYTES = 20_000;

@@ -19,6 +19,11 @@ const SYNTAX_HINTS: Record<string, [cause: string, hint: string]> = {
   MULTIPLE_DOCS: ['a second document starts', 'Take out the --- line.'],
   TAG_RESOLVE_FAILED: ['a value starts with !, which YAML takes for a tag', QUOTE_IT],
 };
+/** What no editor shows, and the parser takes for part of a word. */
+const UNSEEN: [pattern: RegExp, cause: string, hint: string][] = [
+  [/\r(?!\n)/, 'a line ends in CR alone', 'Save it with LF or CRLF line ends.'],
+  [/^[ \t]*(-|[\w-]+:?)?\u00a0/m, 'it has a no-break space, as text from a web page may', 'Type a plain space there.'],
+];
 /** Where a bare `8080`, `2.10` or `true` is meant as the text that was typed. */
 const TEXT_KEYS = /^(agent|command|args|env|environment|headers|tools|setup|secrets|paths|effects|checks)$/;
 
@@ -48,6 +53,11 @@ export class YamlFile {
     this.document = parseDocument(this.text, options);
     // The parser's own messages may quote the file.
     for (const { code, pos } of [...this.document.errors, ...this.document.warnings].slice(0, 1)) {
+      const unseen = UNSEEN.find(([pattern]) => pattern.test(this.text));
+      if (unseen) {
+        this.note(this.text.search(unseen[0]), unseen[1], unseen[2]);
+        continue;
+      }
       const [cause, hint] = SYNTAX_HINTS[code] ?? [
         `this is not valid YAML (${code.toLowerCase().replaceAll('_', ' ')})`,
         `Check the indentation, brackets and quotes up to there. ${QUOTE_IT}`,

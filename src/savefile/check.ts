@@ -8,11 +8,12 @@ import { objectsOfSave, unseal } from '../store/envelope.js';
 import { readManifest } from '../store/manifests.js';
 import { requireShape } from '../store/shapes.js';
 import { envelopeShape } from './envelope-shape.js';
-import { requireWithin } from './layout.js';
+import { requireFewValues, requireModestManifest, requireWithin } from './layout.js';
 
 export type BucketChecks = readonly Pick<Bucket, 'name' | 'version' | 'check'>[];
 
 export function readEnvelope(bytes: Buffer, subject: string, hint: string): Envelope {
+  requireFewValues([bytes], subject);
   const envelope = requireShape(envelopeShape, unseal(new TextDecoder().decode(bytes), subject, hint), 'envelope');
   signerOf(envelope, subject);
   return envelope;
@@ -27,7 +28,7 @@ export async function requireObjects(
 ): Promise<void> {
   const manifests = Object.values(envelope.buckets).map(({ object }) => object);
   await require(manifests);
-  for (const object of manifests) requireWithin('manifestBytes', objects.size(object), subject);
+  for (const object of manifests) requireModestManifest(objects, object, subject);
   let ids: ObjectId[];
   try {
     ids = [...objectsOfSave(objects, envelope)];

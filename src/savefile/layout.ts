@@ -2,7 +2,9 @@
 // An encrypted one is that, inside age.
 import { constants, gunzipSync } from 'node:zlib';
 import { QuicksaveError } from '../model/errors.js';
+import { countMarks } from '../model/json-size.js';
 import { SAVE_FILE_LIMITS } from '../model/limits.js';
+import type { ObjectId, Objects } from '../model/storage.js';
 import { formatBytes } from '../model/text.js';
 import { readBlocks } from '../store/blocks.js';
 
@@ -43,9 +45,23 @@ export function requireWithin(
   const what = {
     envelopeBytes: 'an envelope',
     manifestBytes: 'a list of files',
+    jsonValues: 'values in one list',
     totalBytes: 'content',
     objectCount: 'files',
   }[limit];
-  const message = `${file} is past the limit for ${what} in a save file, which is ${limit === 'objectCount' ? most : formatBytes(most)}.`;
+  const message = `${file} is past the limit for ${what} in a save file, which is ${limit.endsWith('Bytes') ? formatBytes(most) : most}.`;
   throw new QuicksaveError('too-large', message, 'Export less: leave out --full, or ignore the large files.');
+}
+
+export function requireFewValues(blocks: Iterable<Buffer>, file: string): void {
+  let values = 0;
+  for (const block of blocks) {
+    values += countMarks(block, '{[,', SAVE_FILE_LIMITS.jsonValues);
+    requireWithin('jsonValues', values, file);
+  }
+}
+
+export function requireModestManifest(objects: Objects, manifest: ObjectId, file: string): void {
+  requireWithin('manifestBytes', objects.size(manifest), file);
+  requireFewValues(objects.read(manifest), file);
 }

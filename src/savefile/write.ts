@@ -11,7 +11,14 @@ import type { Objects } from '../model/storage.js';
 import { BLOCK_BYTES, gathered, metered } from '../store/blocks.js';
 import { objectsOfSave } from '../store/envelope.js';
 import { syncFolder } from '../store/new-file.js';
-import { ENVELOPE_ENTRY, looksLikeSaveFile, objectEntry, requireWithin } from './layout.js';
+import {
+  ENVELOPE_ENTRY,
+  looksLikeSaveFile,
+  objectEntry,
+  requireFewValues,
+  requireModestManifest,
+  requireWithin,
+} from './layout.js';
 
 const TAR_BLOCK_BYTES = 512;
 const GZIP_LEVEL = 4;
@@ -71,9 +78,10 @@ export async function writeSaveFile(
   const total = entries.reduce((sum, { size }) => sum + size + 2 * TAR_BLOCK_BYTES, 0);
   // The reader's limits, so that no file is written that could not be loaded.
   requireWithin('envelopeBytes', envelopeBytes.length, path);
+  requireFewValues([envelopeBytes], path);
   requireWithin('objectCount', entries.length, path);
   requireWithin('totalBytes', total, path);
-  for (const { object } of Object.values(envelope.buckets)) requireWithin('manifestBytes', objects.size(object), path);
+  for (const { object } of Object.values(envelope.buckets)) requireModestManifest(objects, object, path);
 
   const partial = join(dirname(path), `.${basename(path, '.qsave')}.qsave.partial`);
   const blocks = metered(gathered(tarBlocks(entries, new Date(envelope.timestamp))), (done) =>

@@ -5,7 +5,7 @@ import type { Objects } from '../model/storage.js';
 import { withScratchFolder } from '../store/scratch.js';
 import { Disk } from './disk.js';
 import { type Git, nulList } from './git/git.js';
-import { GITLINK_MODE, pathsThatDiffer, treeEntries } from './git/trees.js';
+import { fitsPathspec, GITLINK_MODE, pathsThatDiffer, type TreeEntry, treeEntries } from './git/trees.js';
 import {
   type Content,
   type FileEntry,
@@ -15,6 +15,21 @@ import {
   type WorkspaceManifest,
 } from './manifest.js';
 
+/** The commit's entries for `paths`, and for the `.gitattributes` files that may bear on them. */
+async function entriesWithAttributes(
+  git: Git,
+  commit: string | null,
+  paths: readonly string[],
+): Promise<Map<string, TreeEntry>> {
+  if (fitsPathspec(paths)) {
+    const folders = new Set(paths.flatMap((path) => ['', ...parentsOf(path)]));
+    return treeEntries(git, commit, [...paths, ...Array.from(folders, (folder) => joinPath(folder, '.gitattributes'))]);
+  }
+  const wanted = new Set(paths);
+  const all = [...(await treeEntries(git, commit))];
+  return new Map(all.filter(([path]) => wanted.has(path) || /(^|\/)\.gitattributes$/.test(path)));
+}
+
 /** The bytes that a checkout of `commit` would give for those of `paths` that it has. The working tree is not touched. */
 export async function checkOut(
   git: Git,
@@ -22,9 +37,7 @@ export async function checkOut(
   paths: readonly string[],
   objects: Objects,
 ): Promise<Map<string, Content>> {
-  const folders = new Set(paths.flatMap((path) => ['', ...parentsOf(path)]));
-  const attributeFiles = [...folders].map((folder) => joinPath(folder, '.gitattributes'));
-  const entries = await treeEntries(git, commit, paths.length === 0 ? [] : [...paths, ...attributeFiles]);
+  const entries = await entriesWithAttributes(git, commit, paths);
   const contents = new Map<string, Content>();
   const blobs = paths.filter((path) => {
     const mode = entries.get(path)?.mode;

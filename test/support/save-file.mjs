@@ -7,6 +7,15 @@ import { gunzipSync } from 'node:zlib';
 
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 
+function objectId(bytes, chunkBytes = 2 ** 20) {
+  let id = sha256(bytes.subarray(0, chunkBytes));
+  for (let at = chunkBytes; at < bytes.length; at += chunkBytes)
+    id = createHash('sha512-256')
+      .update(id + sha256(bytes.subarray(at, at + chunkBytes)))
+      .digest('hex');
+  return id;
+}
+
 export function textOfSaveFile(file) {
   return gunzipSync(readFileSync(file)).toString();
 }
@@ -17,8 +26,9 @@ export function rewriteSaveFile(file, change, { keepsSignature = false } = {}) {
   execFileSync('tar', ['-xzf', file, '-C', folder]);
   const envelope = JSON.parse(readFileSync(join(folder, 'envelope.json'), 'utf8'));
   const put = (text) => {
-    writeFileSync(join(folder, 'objects', sha256(text)), text);
-    return { object: sha256(text), size: Buffer.byteLength(text) };
+    const object = objectId(Buffer.from(text));
+    writeFileSync(join(folder, 'objects', object), text);
+    return { object, size: Buffer.byteLength(text) };
   };
   const manifests = Object.fromEntries(
     Object.entries(envelope.buckets).map(([name, { object }]) => [

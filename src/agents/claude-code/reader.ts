@@ -7,6 +7,7 @@ import {
   emptyLog,
   LINE_LENGTH,
   type LogState,
+  MAX_OPEN_CALLS,
   MAX_PROMPT_LENGTH,
   MAX_TEXT_LENGTH,
   noteRequest,
@@ -161,7 +162,7 @@ class ClaudeCodeReader implements TranscriptReader {
   private readResult(result: Fields, record: Fields): void {
     const { state } = this;
     const { turn } = state;
-    const call = turn?.toolCalls.findLast(({ id }) => id === result.tool_use_id);
+    const call = this.log.callWith(result.tool_use_id);
     if (!turn || !call) return;
     const [output, isError] = [outputOf(result), Boolean(result.is_error)];
     closeCall(call, { output, isError, isDenied: isError && wasRefused(output, record) });
@@ -201,7 +202,7 @@ class ClaudeCodeReader implements TranscriptReader {
   private openCall(turn: Turn, block: Fields): void {
     const [call, input] = [callOf(block), bookkeepingOf(block)];
     this.log.openCall(turn, call);
-    if (input) this.state.bookkeeping.push([call.id, input]);
+    if (input) this.state.bookkeeping = [...this.state.bookkeeping.slice(1 - MAX_OPEN_CALLS), [call.id, input]];
   }
 }
 

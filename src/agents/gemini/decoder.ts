@@ -98,10 +98,16 @@ function fromModel(message: Fields, state: State): Step[] {
   const [steps, parts] = [release(state, { isAnswered: earlier === undefined }), earlier ?? []];
   state.isCopying = false;
   state.reported = [...state.reported.filter(([known]) => known !== id).slice(1 - RECENT_MESSAGES), [id, parts]];
-  const isNew = (part: string): boolean => !parts.includes(part) && parts.push(part) > 0;
+  const seen = new Set(parts);
+  const isNew = (part: string): boolean => {
+    if (seen.has(part)) return false;
+    seen.add(part);
+    parts.push(part);
+    return true;
+  };
   const [text, calls] = [textIn(message.content), listOf(message.toolCalls).map(fieldsOf)];
   if (text !== '' && isNew('text')) steps.push({ type: 'reply', text, isFinal: calls.length === 0, at });
-  steps.push(...calls.flatMap((call) => fromCall(call, isNew)));
+  for (const call of calls) for (const step of fromCall(call, isNew)) steps.push(step);
   if (message.tokens && isNew('tokens')) steps.push(usageOf(fieldsOf(message.tokens)));
   return [...steps, { type: 'about', facts: { model } }];
 }

@@ -14,7 +14,7 @@ const KINDS = new Map<string, ToolCall['kind']>([
   ['invoke_agent', 'delegate'],
 ]);
 /** Gemini CLI escapes the brackets within it, so it never nests. */
-const HOOK_CONTEXT = /\s*<hook_context>([^<]*)<\/hook_context>/g;
+const HOOK_CONTEXT = /(?:(?<!\s)\s+)?<hook_context>([^<]*)<\/hook_context>/g;
 const REFUSAL =
   /^(Tool execution (blocked|denied|for .* requires user confirmation)|\[Operation Cancelled\].*User denied)/;
 

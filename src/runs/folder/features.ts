@@ -56,7 +56,7 @@ function statusNamed(text: string): Feature['status'] | undefined {
   return statuses.find((status) => STATUS_WORDS[status].test(word.replace('donedone', 'done')));
 }
 
-function listed(item: unknown, index: number, taken: Set<string>, given: ReadonlySet<string>): Listed {
+function listed(item: unknown, index: number, taken: Map<string, number>, given: ReadonlySet<string>): Listed {
   const [idKey, statusKey, tickKey] = [['id'], ['status', 'state'], TICK_KEYS].map((names) => keyIn(item, names));
   const titleKey = TITLE_KEYS.map((name) => keyIn(item, [name])).find((key) => textAt(item, key) !== '');
   const ownId = textAt(item, idKey);
@@ -64,8 +64,11 @@ function listed(item: unknown, index: number, taken: Set<string>, given: Readonl
   // Made from the title, so that it lasts when items are added or moved.
   const stem = ownId && !taken.has(ownId) ? ownId : `${ownId || 'F'}-${sha256([title]).slice(0, 6)}`;
   let id = stem;
-  for (let copy = 2; taken.has(id) || (id !== ownId && given.has(id)); copy++) id = `${stem}-${copy}`;
-  taken.add(id);
+  let copy = taken.get(stem) ?? 1;
+  while (taken.has(id) || (id !== ownId && given.has(id))) id = `${stem}-${++copy}`;
+  taken.set(id, 1);
+  // A stem that a later item gives as its own id stays free for that one.
+  if (taken.has(stem)) taken.set(stem, copy);
 
   const word = textAt(item, statusKey);
   const named = statusNamed(word);
@@ -88,7 +91,8 @@ export function listedIn(text: string): Listed[] {
   if (!isObject(list) || !Array.isArray(list.features))
     throw unusable('feature_list.json must contain a `features` list');
   const given = new Set(list.features.map((item) => textAt(item, keyIn(item, ['id']))));
-  const taken = new Set<string>();
+  // Each id, with the number of its last copy.
+  const taken = new Map<string, number>();
   return list.features.map((item, index) => listed(item, index, taken, given));
 }
 

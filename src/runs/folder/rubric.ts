@@ -9,6 +9,8 @@ export interface Rubric {
   axes: { name: string; weight: number; description: string }[];
 }
 
+const MAX_LENGTH = 100_000;
+
 function fieldsOf(value: unknown): Map<string, unknown> {
   return new Map(Object.entries(isObject(value) ? value : {}).map(([key, field]) => [key.trim().toLowerCase(), field]));
 }
@@ -28,6 +30,8 @@ export function weightsProblem(weights: readonly number[]): string | null {
 }
 
 function parseYaml(typed: string): unknown {
+  // The parser takes quadratic time over a mapping's keys.
+  if (typed.length > MAX_LENGTH) throw unusable(`rubric.yaml is longer than ${MAX_LENGTH} characters`);
   const text = typed.replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ');
   try {
     return parse(

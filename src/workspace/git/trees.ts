@@ -15,8 +15,12 @@ export interface IndexEntry extends TreeEntry {
 // Past this, listing the whole tree is quicker than naming each path, and no command line gets too long.
 const MAX_PATHSPEC_CHARACTERS = 16_000;
 
+export function fitsPathspec(paths: readonly string[]): boolean {
+  return paths.reduce((sum, path) => sum + path.length + 1, 0) <= MAX_PATHSPEC_CHARACTERS;
+}
+
 function pathspec(paths: readonly string[] = []): readonly string[] {
-  return paths.join(' ').length <= MAX_PATHSPEC_CHARACTERS ? paths : [];
+  return fitsPathspec(paths) ? paths : [];
 }
 
 /** The index's entries for `paths`, and perhaps for others. */

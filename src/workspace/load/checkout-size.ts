@@ -5,8 +5,9 @@ import { formatBytes } from '../../model/text.js';
 import { resolveCommit } from '../git/commits.js';
 import type { Git } from '../git/git.js';
 
-/** A line of git's listing is about 100 bytes and a path. */
-const MAX_LISTING_BYTES = 400 * SAVE_FILE_LIMITS.objectCount;
+/** A longer line of git's listing counts as several paths. */
+const USUAL_LINE_BYTES = 400;
+const OID_COLUMN = '100644 blob '.length;
 
 export function commitsTooLarge(what: string): QuicksaveError {
   return new QuicksaveError(
@@ -16,25 +17,44 @@ export function commitsTooLarge(what: string): QuicksaveError {
   );
 }
 
-/** `packed` reads only the pack's objects, and `git` the repository's too. */
-export async function requireModestCheckout(git: Git, packed: Git, commit: string): Promise<void> {
-  const { objectCount, totalBytes } = SAVE_FILE_LIMITS;
-  const [listing, head] = await Promise.all([
-    packed.lines(['cat-file', '--batch-all-objects', '--unordered', '--batch-check=%(objectname) %(objectsize)']),
-    resolveCommit(git, 'HEAD'),
-  ]);
-  const sizes = new Map(listing.map((line) => [line.slice(0, commit.length), Number(line.slice(commit.length))]));
-  const from = head ?? (await git.lookUp(['hash-object', '-t', 'tree', '--stdin'])) ?? commit;
-  let [paths, bytes, listed, unended] = [0, 0, 0, ''];
-  for await (const block of git.stream(['diff-tree', '-r', '-t', '--no-renames', from, commit])) {
+/** Unlike `diff-tree`, `ls-tree` prints as it goes. */
+async function* listing(git: Git, commit: string): AsyncGenerator<string[]> {
+  let unended = '';
+  for await (const block of git.stream(['ls-tree', '-r', '-t', '--full-tree', commit])) {
     const lines = block.toString('latin1').split('\n');
     lines[0] = unended + lines[0];
     unended = lines.pop() ?? '';
-    paths += lines.length;
-    listed += block.length;
-    for (const line of lines) bytes += sizes.get(line.split(' ', 4)[3] ?? '') ?? 0;
-    if (paths > objectCount) throw commitsTooLarge(`more than ${objectCount} files and folders`);
-    if (listed > MAX_LISTING_BYTES) throw commitsTooLarge(`more than ${formatBytes(MAX_LISTING_BYTES)} of names`);
+    yield lines;
+  }
+}
+
+async function pathsInHead(git: Git): Promise<number> {
+  const head = await resolveCommit(git, 'HEAD');
+  let paths = 0;
+  if (head) for await (const lines of listing(git, head)) paths += lines.length;
+  return paths;
+}
+
+/** `packed` reads only the pack's objects, and `git` the repository's too. */
+export async function requireModestCheckout(git: Git, packed: Git, commit: string): Promise<void> {
+  const { objectCount, totalBytes } = SAVE_FILE_LIMITS;
+  const objects = await packed.lines([
+    'cat-file',
+    '--batch-all-objects',
+    '--unordered',
+    '--batch-check=%(objectname) %(objectsize)',
+  ]);
+  const sizes = new Map(objects.map((line) => [line.slice(0, commit.length), Number(line.slice(commit.length))]));
+  let [paths, bytes] = [0, 0];
+  let pathsHere: number | undefined;
+  for await (const lines of listing(git, commit)) {
+    for (const line of lines) {
+      paths += Math.ceil(line.length / USUAL_LINE_BYTES);
+      bytes += sizes.get(line.slice(OID_COLUMN, OID_COLUMN + commit.length)) ?? 0;
+    }
     if (bytes > totalBytes) throw commitsTooLarge(`more than ${formatBytes(totalBytes)} of files`);
+    if (paths <= objectCount) continue;
+    pathsHere ??= await pathsInHead(git);
+    if (paths > objectCount + pathsHere) throw commitsTooLarge(`more than ${objectCount} new files and folders`);
   }
 }
