@@ -22,6 +22,8 @@ export interface ObjectBuilder {
 
 export interface Objects {
   has(id: ObjectId): boolean;
+  /** Those that `has` would deny, found in one query. */
+  lacking(ids: readonly ObjectId[]): ObjectId[];
   size(id: ObjectId): number;
   /** Yields the content a chunk at a time, each checked against its hash. */
   read(id: ObjectId): Iterable<Buffer>;

@@ -148,7 +148,7 @@ export class Timeline {
   /** What is wrong with the rows that no checksum covers. */
   faults(): string[] {
     const query = `SELECT 'the parents of save ' || substr(id, 1, 8) || ' cannot be read' AS fault FROM saves
-        WHERE NOT json_valid(parents) OR iif(json_valid(envelope), envelope -> '$.metadata.parents' != parents, 0)
+        WHERE NOT json_valid(parents)
       UNION SELECT 'a slot or head names a save that is not there' FROM (SELECT save_id FROM slots UNION SELECT save_id FROM heads)
         WHERE save_id NOT IN (SELECT id FROM saves) AND save_id IS NOT NULL
       UNION SELECT 'the record of a load cannot be read' FROM heads WHERE NOT json_valid(coalesce(last_load, 'null'))`;

@@ -77,6 +77,8 @@ export async function verifyStore(site: Site): Promise<VerifyResult> {
           // It may have been removed meanwhile.
           const envelope = timeline.read(id)?.envelope;
           if (!envelope) return [];
+          if (String(timeline.parentsOf(id)) !== String(envelope.metadata.parents))
+            problems.push({ save: null, message: `The store has the wrong parents for save ${shortId(id)}.` });
           for (const [name, { object }] of Object.entries(envelope.buckets)) {
             if (faultsByManifest.has(object)) continue;
             faultsByManifest.set(

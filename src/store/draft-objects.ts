@@ -22,18 +22,28 @@ export class DraftObjects implements Objects {
     return this.hasChunk(id) || this.link(id) !== undefined;
   }
 
+  lacking(ids: readonly ObjectId[]): ObjectId[] {
+    const query = 'SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM chunks WHERE hash = value)';
+    return this.store
+      .all<{ value: string }>(query, JSON.stringify(ids))
+      .map(({ value }) => value)
+      .filter((id) => !this.has(id));
+  }
+
   size(id: ObjectId): number {
     const found =
       this.chunks.get(id) ??
-      this.link(id) ??
-      this.store.get<{ size: number }>('SELECT size FROM chunks WHERE hash = ?', id);
+      this.store.get<{ size: number }>('SELECT size FROM chunks WHERE hash = ?', id) ??
+      this.link(id);
     if (!found) throw damagedObject(id);
     return found.size;
   }
 
   *read(id: ObjectId): Generator<Buffer> {
-    for (const hash of this.chunksOf(id)) {
-      const bytes = decodeChunk(hash, this.chunk(hash));
+    // Most objects are one chunk, and so cost one query.
+    const only = this.chunk(id);
+    for (const hash of only ? [id] : this.chunksOf(id)) {
+      const bytes = decodeChunk(hash, only ?? this.chunk(hash));
       if (!bytes) throw damagedObject(id);
       yield bytes;
     }
@@ -82,9 +92,10 @@ export class DraftObjects implements Objects {
   isSound(id: ObjectId, sound: Set<string>): boolean {
     const walked: string[] = [];
     for (let at: ObjectId | undefined = id; at !== undefined && !sound.has(at); ) {
-      const link = this.link(at);
+      const first = this.chunk(at);
+      const link: Link | undefined = first ? undefined : this.link(at);
       const hash = link?.chunk ?? at;
-      if (!sound.has(hash) && !decodeChunk(hash, this.chunk(hash))) return false;
+      if (!sound.has(hash) && !decodeChunk(hash, first ?? this.chunk(hash))) return false;
       sound.add(hash);
       walked.push(at);
       at = link?.previous;

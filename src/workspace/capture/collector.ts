@@ -48,6 +48,7 @@ export class Collector {
   private readonly exclusionsNamed = new Set<string>();
   private readonly cacheFile: string;
   private readonly cache: Map<string, Cached>;
+  private readonly gone: Set<string>;
   private readonly nextCache = new Map<string, Cached>();
   private cacheChanged = false;
   private totalBytes = 0;
@@ -62,6 +63,9 @@ export class Collector {
     this.disk = new Disk(context.root);
     this.cacheFile = join(cacheFolder, 'files.json');
     this.cache = new Map(readCache<[string, Cached][]>(this.cacheFile));
+    // The cache is no proof that the store still has the bytes.
+    const cached = [...this.cache.values()].flatMap(([, content]) => objectOf(content) ?? []);
+    this.gone = new Set(context.draft.objects.lacking(cached));
   }
 
   /** Whether the path belongs in a save at all. If not, the reason is noted. */
@@ -178,8 +182,7 @@ export class Collector {
   private recall(key: string, stamp: string): Content | null {
     const cached = this.cache.get(key);
     const object = objectOf(cached?.[1]);
-    // The cache is no proof that the store still has the bytes.
-    if (cached?.[0] !== stamp || !object || !this.context.draft.objects.has(object)) return null;
+    if (cached?.[0] !== stamp || !object || this.gone.has(object)) return null;
     this.nextCache.set(key, cached);
     return cached[1];
   }

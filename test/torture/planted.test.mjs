@@ -3,35 +3,8 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CLI, scratch } from '../support/machine.mjs';
 import { Killer } from '../support/torture/killer.mjs';
-import { TRIALS } from '../support/torture/trials.mjs';
+import { killEach } from '../support/torture/kills.mjs';
 import { IS_FULL_SIZE, World } from '../support/torture/world.mjs';
-
-const KINDS = Object.keys(TRIALS);
-/** 25 worlds, of five kills for each of eight commands, make 1,000. */
-const [WORLDS, KILLS_OF_A_KIND] = IS_FULL_SIZE ? [25, 5] : [1, 1];
-const killer = new Killer();
-
-async function torture(world, kinds, using) {
-  const left = [...kinds];
-  while (left.length > 0) {
-    const [at, before] = [world.random.integer(0, left.length - 1), using.kills];
-    world.work();
-    await TRIALS[left[at]](world, (project, args) => using.run(project, args, world.random));
-    if (using.kills > before) left.splice(at, 1);
-  }
-  world.expectAllLoad();
-}
-
-test.each(Array.from({ length: WORLDS }, (_, number) => number))(
-  `world %i loses nothing to ${KILLS_OF_A_KIND * KINDS.length} kills`,
-  async (number) => {
-    const kinds = KINDS.flatMap((kind) => Array(KILLS_OF_A_KIND).fill(kind));
-    const before = killer.kills;
-    await torture(new World(`kills ${number}`), kinds, killer);
-    expect(killer.kills - before).toBe(kinds.length);
-  },
-  900_000,
-);
 
 /** A copy of the build in which one statement is wrong. */
 function withBug(right, wrong) {
@@ -55,7 +28,7 @@ test.each(IS_FULL_SIZE ? BUGS : BUGS.slice(1, 2))(
   'the harness catches %s',
   async (name, kind, right, wrong) => {
     const [world, buggy] = [new World(name), withBug(right, wrong)];
-    await expect(torture(world, Array(60).fill(kind), buggy)).rejects.toMatchObject({ name: 'AssertionError' });
+    await expect(killEach(world, Array(60).fill(kind), buggy)).rejects.toMatchObject({ name: 'AssertionError' });
   },
   900_000,
 );
