@@ -358,3 +358,11 @@ test('permission grants in a commit are named on both sides, and not put in plac
     expect(said).toEqual([expect.stringContaining('.claude/settings.local.json')]);
   expect(there.read('.claude/settings.local.json')).toBe(null);
 });
+
+test("a secret that is a key in a record's own data is redacted too, and a short one changes no field's name", () => {
+  const here = machines().a.repository().write({ '.env': 'DB_PASSWORD=message\n' });
+  new Transcript(here).user('Count the calls', { callsByToken: { [GITHUB_TOKEN]: 3 } }).assistant('Done.');
+  const text = textOfSaveFile(here.export());
+  expect(text).not.toContain(GITHUB_TOKEN);
+  expect(text).toContain('"message":{"role":"user"');
+});

@@ -149,7 +149,7 @@ export function redact(
   secrets: SecretFilter,
 ): Iterable<Buffer> {
   const record = (all: (JsonString & Place)[], json: Buffer): Edit[] => {
-    const strings = all.filter((string) => !isOpaque(rules, string) && (string.inToolData || !string.isKey));
+    const strings = all.filter((string) => !isOpaque(rules, string));
     // Searched together, since a diff gives each line of a key as a string of its own.
     const found = secretsIn(strings.map(({ value }) => value).join('\n'), secrets);
     if (found.length === 0) return [];
@@ -157,7 +157,7 @@ export function redact(
     return strings.flatMap((string) => {
       const isStructure =
         !string.inToolData &&
-        STRUCTURE.test(string.key ?? '') &&
+        (string.isKey || STRUCTURE.test(string.key ?? '')) &&
         !found.some(({ value }) => value.length > 16 && string.value.includes(value));
       const redacted = isStructure ? string.value : secrets.redact(string.value, found);
       if (redacted === string.value) return [];

@@ -109,7 +109,7 @@ export const TRIALS = {
   async migration(world, disturb) {
     const { project, saves } = olderStore(world.random.pick(['v1', 'v2', 'v3', 'v4']));
     await disturb(project, ['list']);
-    expect(project.quicksave('verify')).toEqual({ ok: true, problems: [], saves: saves.length });
+    expect(JSON.parse(project.warm(['verify']).stdout)).toEqual({ ok: true, problems: [], saves: saves.length });
     expect(project.quicksave('list')).toEqual(saves);
     project.quicksave('load', saves[0].id, '--replace');
     project.machine.destroy();
