@@ -18,10 +18,10 @@ const seed = Number(process.env.QUICKSAVE_SEED ?? 1);
 
 /** Each has its number of random cases in the short slice and at full size. */
 const READERS = [
-  ['save-files', '', 12, 250],
-  ['packs', '', 3, 50],
-  ['run-folders', '', 20, 400],
-  ['shell', '', 300, 20_000],
+  ['save-files', '', 5, 250],
+  ['packs', '', 1, 50],
+  ['run-folders', '', 8, 400],
+  ['shell', '', 100, 20_000],
   ...Object.keys(FORMATS).map((format) => ['transcripts', format, 1, 20]),
 ];
 

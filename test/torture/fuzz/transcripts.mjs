@@ -50,7 +50,8 @@ export function* cases({ format, random, runs, isFull }) {
       line.replace(/\\?"MARK\\?"/, (mark) => (mark[0] === '"' ? value : value.replaceAll('"', '\\"'))),
     );
   const size = isFull ? 200_000 : 20_000;
-  yield ['deep input', moving(withInput(nested(size / 4, '{"a":["/a",', ']}')))];
+  // All formats share the code that this reaches, so one is enough for the short slice.
+  if (isFull || format === 'codex') yield ['deep input', moving(withInput(nested(size / 4, '{"a":["/a",', ']}')))];
   if (!isFull) return;
 
   const runsOf = RUNS.map((piece) => `${piece.repeat(size / piece.length)}x`);
