@@ -12,17 +12,8 @@ import { machines } from './support/machine.mjs';
 import { RUN, traceOf } from './support/runs.mjs';
 import { rewriteSaveFile } from './support/save-file.mjs';
 import { shopGraph } from './support/shop-graph.mjs';
-import { sql } from './support/store.mjs';
+import { sql, withFrozenStore } from './support/store.mjs';
 import { sessionFolder } from './support/transcript.mjs';
-
-/** A store holds no commits, so those come from the save file. */
-function withFrozenStore(fixture) {
-  const { a, b } = machines();
-  a.folder().quicksave('load', fixture('task.qsave'));
-  return b
-    .clone(a.folder())
-    .write({ '.git/quicksave/state/runtime.db': gunzipSync(readFileSync(fixture('runtime.db.gz'))) });
-}
 
 describe('version 1', () => {
   const fixture = (name) => fileURLToPath(new URL(`fixtures/v1/${name}`, import.meta.url));

@@ -1,11 +1,14 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { QuicksaveSaver } from '../dist/langgraph.js';
+import { all, on, projectIn } from './support/graphs.mjs';
 import { machines } from './support/machine.mjs';
 import { fleet, folderRemote } from './support/remotes.mjs';
-import { sql, storeFolder } from './support/store.mjs';
+import { shopGraph } from './support/shop-graph.mjs';
+import { sql, storeFolder, withFrozenStore } from './support/store.mjs';
 import { Transcript } from './support/transcript.mjs';
 
 const spoil = (project, text) => {
@@ -155,6 +158,112 @@ test.each([
   new Transcript(here).turn('Something else');
   here.quicksave('save');
   expect(here.quicksave('brief').text).not.toContain('damaged');
+});
+
+const pagesOf = (project, table, type = 'leaf') =>
+  sql(project, 'SELECT (pageno - 1) * 4096 AS at FROM dbstat WHERE name = ? AND pagetype = ?', table, type).map(
+    ({ at }) => at,
+  );
+
+function wipe(project, table) {
+  const pages = pagesOf(project, table);
+  rewrite(project, (bytes) => void pages.map((at) => bytes.fill(0, at, at + 4096)));
+}
+
+function everyRow(project) {
+  const query =
+    "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'memory_[wti]*' AND name != 'memory_folders'";
+  return Object.fromEntries(sql(project, query).map(({ name }) => [name, sql(project, `SELECT * FROM ${name}`)]));
+}
+
+function shop() {
+  const here = withFrozenStore((name) => fileURLToPath(new URL(`fixtures/v5/${name}`, import.meta.url)));
+  sql(here, 'DELETE FROM remotes');
+  return here;
+}
+
+test('a repair leaves every other row as it was, and a project that is open carries on', async () => {
+  const here = shop();
+  const project = await projectIn(here);
+  await project.memory.search('Fridays');
+  await project.queue.add('Count the jam');
+  await project.once('receipt', () => 'sent');
+  const before = everyRow(here);
+  // Another process makes the damage, since closing the file here would let go of the open project's locks.
+  const [at] = pagesOf(here, 'effects_by_intent');
+  sql(here, 'PRAGMA wal_checkpoint(TRUNCATE)');
+  here.run('dd', [
+    'if=/dev/zero',
+    'of=.git/quicksave/state/runtime.db',
+    'bs=4096',
+    `seek=${at / 4096}`,
+    'count=1',
+    'conv=notrunc',
+  ]);
+  expect(repair(here)).toMatchObject({ exit: 0, copy: expect.any(String), incompleteTables: [] });
+  expect(everyRow(here)).toEqual(before);
+  expect(await project.once('receipt', () => 'sent again')).toBe('sent');
+  expect(await project.memory.search('Fridays')).toHaveLength(1);
+  const { id } = await project.save();
+  expect(here.quicksave('list')[0].id).toBe(id);
+});
+
+test('rows are not lost where a page undercounts them', () => {
+  const here = shop();
+  here.quicksave('list');
+  const before = everyRow(here);
+  const pages = ['effects', 'app_values', 'slots', 'sqlite_schema'].flatMap((table) => pagesOf(here, table));
+  rewrite(here, (bytes) => void pages.map((at) => bytes[at + 4]--));
+  expect(repair(here)).toMatchObject({ exit: 0, incompleteTables: [] });
+  expect(everyRow(here)).toEqual(before);
+});
+
+test('a table is named if it is led to the top page of another', () => {
+  const here = shop();
+  const [{ rootpage }] = sql(here, "SELECT rootpage FROM sqlite_schema WHERE name = 'sweeps'");
+  rewrite(here, (bytes) => void bytes.writeUInt8(rootpage, bytes.lastIndexOf('tableapp_valuesapp_values') + 25));
+  expect(repair(here).incompleteTables).toContain('app_values');
+});
+
+test('a thread that has lost its name keeps its checkpoints, and no new thread inherits them', async () => {
+  const here = shop();
+  wipe(here, 'threads');
+  expect(repair(here)).toMatchObject({ exit: 0, incompleteTables: ['threads'] });
+  const [{ name }] = sql(here, 'SELECT name FROM threads');
+  const graph = shopGraph(new QuicksaveSaver(await projectIn(here)));
+  await graph.updateState(on('new'), { messages: [] }, '__start__');
+  expect(await all(graph.getStateHistory(on('new')))).toHaveLength(1);
+  expect(await all(graph.getStateHistory(on(name)))).toHaveLength(3);
+});
+
+test('a removed session stays removed', () => {
+  const { here, transcript } = twoSaves();
+  here.quicksave('sessions', 'rm', transcript.id);
+  rmSync(transcript.path, { force: true });
+  repair(here);
+  expect(here.quicksave('sessions', 'list')).toEqual([]);
+});
+
+test("a newer build's store is refused even where its header is gone", () => {
+  const here = shop();
+  sql(here, "UPDATE schema_versions SET version = 99 WHERE owner = 'threads'");
+  rewrite(here, (bytes) => bytes.fill(0, 0, 16));
+  const spoilt = readFileSync(join(storeFolder(here), 'runtime.db'));
+  expect(here.failure('verify', '--repair').code).toBe('too-new');
+  expect(readFileSync(join(storeFolder(here), 'runtime.db')).equals(spoilt)).toBe(true);
+});
+
+test('a lost save is refetched by a later repair, if the first could not reach the remote', () => {
+  const remote = folderRemote();
+  const { here, newest } = twoSaves(fleet(remote).join('laptop'));
+  here.quicksave('push');
+  renameSync(remote.url, `${remote.url}.away`);
+  wipe(here, 'saves');
+  const { incompleteTables, refetched } = repair(here);
+  expect(refetched).toEqual([]);
+  renameSync(`${remote.url}.away`, remote.url);
+  expect(repair(here)).toMatchObject({ exit: 0, incompleteTables, refetched: expect.arrayContaining([newest]) });
+  expect(repair(here)).toMatchObject({ incompleteTables: [], refetched: [] });
 });
 
 test('--repair refuses a file, and makes no store where there is none', () => {

@@ -30,7 +30,7 @@ function takeIfSave(values: readonly SqlValue[], into: Database): void {
 }
 
 /** Makes each row say what its envelope does, and points no name at a save that is not there. */
-function tidyTimeline(store: Database, hasLostSlots: boolean): void {
+function tidyTimeline(store: Database, incomplete: readonly string[]): void {
   store.exec("UPDATE saves SET parents = '[]' WHERE NOT json_valid(parents)");
   const dangling = 'save_id NOT IN (SELECT id FROM saves)';
   const lostSlots = store.all<{ name: string }>(`DELETE FROM slots WHERE ${dangling} RETURNING name`);
@@ -41,22 +41,26 @@ function tidyTimeline(store: Database, hasLostSlots: boolean): void {
     const { parents, slot } = envelope.metadata;
     const values = [JSON.stringify(parents), envelope.timestamp, id];
     store.run('UPDATE saves SET parents = ?, created_at = ? WHERE id = ?', ...values);
-    if (slot !== null && (hasLostSlots || lostSlots.some(({ name }) => name === slot)))
+    if (slot !== null && (incomplete.includes('slots') || lostSlots.some(({ name }) => name === slot)))
       store.run('INSERT OR IGNORE INTO slots VALUES (?, ?)', slot.normalize(), id);
   }
   const newest = `SELECT id FROM saves WHERE worktree = heads.worktree AND envelope IS NOT NULL ORDER BY created_at DESC, seq DESC`;
+  if (incomplete.includes('heads'))
+    store.exec(
+      "INSERT OR IGNORE INTO heads (worktree, save_id) SELECT DISTINCT worktree, '' FROM saves WHERE worktree IS NOT NULL",
+    );
   store.exec(`DELETE FROM pulled WHERE ${dangling};
     UPDATE heads SET last_load = NULL WHERE NOT json_valid(coalesce(last_load, 'null'));
-    INSERT OR IGNORE INTO heads (worktree, save_id) SELECT DISTINCT worktree, '' FROM saves WHERE worktree IS NOT NULL;
     UPDATE heads SET save_id = (${newest}) WHERE ${dangling}`);
 }
 
-/** Gives the tables that have lost rows, and where the store as it was is kept. */
-export async function salvageStore(
+/** Gives where the store as it was is kept. `noteLosses` hears which tables have lost rows, before the store is replaced. */
+export function salvageStore(
   folder: string,
   schemas: readonly Schema[],
-): Promise<{ copy: string; incompleteTables: string[] }> {
-  const { copy, result } = await rebuildStore(folder, schemas, (pages, into) => {
+  noteLosses: (tables: string[]) => void,
+): Promise<string> {
+  return rebuildStore(folder, schemas, (pages, into) => {
     const incomplete = copyTables(
       pages,
       into,
@@ -69,9 +73,8 @@ export async function salvageStore(
       takeIfContent(values, into);
       takeIfSave(values, into);
     }
-    tidyTimeline(into, incomplete.includes('slots'));
+    tidyTimeline(into, incomplete);
     for (const { afterSalvage } of schemas) if (afterSalvage) into.exec(afterSalvage);
-    return incomplete.filter((name) => !OF_SAVES.includes(name));
+    noteLosses(incomplete.filter((name) => !OF_SAVES.includes(name)));
   });
-  return { copy, incompleteTables: result };
 }

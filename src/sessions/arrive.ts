@@ -5,13 +5,23 @@ import { agentNamed, type SessionManifest, transcriptOf } from './manifest.js';
 import { addSnapshot } from './snapshots.js';
 import { forgetSession, indexTranscript, noteSave } from './tables.js';
 
-function indexSaved(agents: readonly SessionFormat[], manifest: SessionManifest, saveId: string, draft: Draft): void {
+/** Gives the number of turns, or null if this build cannot read the session. */
+function indexManifest(
+  agents: readonly SessionFormat[],
+  manifest: SessionManifest,
+  draft: Draft,
+  modifiedAt: string,
+): number | null {
   const [agent, transcript] = [agentNamed(agents, manifest.agent), transcriptOf(manifest)];
-  if (!agent || !transcript) return;
+  if (!agent || !transcript) return null;
   const read = (start: number, end: number): Iterable<Buffer> =>
     start < end ? draft.objects.read(transcript.object) : [];
-  const source = { transcript, previous: null, modifiedAt: new Date().toISOString(), read };
-  noteSave(draft, manifest, saveId, indexTranscript(draft, agent, manifest.id, source).facts.turns);
+  return indexTranscript(draft, agent, manifest.id, { transcript, previous: null, modifiedAt, read }).facts.turns;
+}
+
+function indexSaved(agents: readonly SessionFormat[], manifest: SessionManifest, saveId: string, draft: Draft): void {
+  const turns = indexManifest(agents, manifest, draft, new Date().toISOString());
+  if (turns !== null) noteSave(draft, manifest, saveId, turns);
 }
 
 export function arrive(
@@ -43,21 +53,41 @@ export function sweepSessions(
   for (const { agent, id } of stale.values()) forgetSession(draft, agent, id);
 }
 
-/** Reads each session again from its newest save. A turn keeps the save that it names, or else gets the newest that ends with it. */
+/**
+ * Reads each session again from the save that its row goes by, or else from its newest. A removed one stays removed.
+ * A turn keeps the save that it names, or else gets the newest that ends with it.
+ */
 export function reindexSessions(
   agents: readonly SessionFormat[],
   { draft, kept }: Omit<SweepContext<SessionManifest>, 'isKept'>,
 ): void {
-  const read = new Set<string>();
-  draft.queue('DELETE FROM sessions');
-  for (const { saveId, manifest } of kept()) {
-    const { agent, id, facts } = manifest;
-    if (!read.has(`${agent} ${id}`)) indexSaved(agents, manifest, saveId, draft);
-    read.add(`${agent} ${id}`);
-    const adopt = `UPDATE turn_results SET save_id = ? WHERE agent = ? AND session_id = ? AND turn = ?
-      AND NOT EXISTS (SELECT 1 FROM saves WHERE id = turn_results.save_id)`;
-    draft.queue(adopt, saveId, agent, id, facts.turns);
+  const saves = [...kept()];
+  const chosen = new Map<string, (typeof saves)[number] & { at: string; rank: number }>();
+  for (const { saveId, manifest } of saves) {
+    const key = [manifest.agent, manifest.id];
+    const row = draft.get<{ transcript: string; saveId: string | null; at: string }>(
+      'SELECT transcript, save_id AS saveId, updated_at AS at FROM sessions WHERE agent = ? AND id = ?',
+      ...key,
+    );
+    const at =
+      row?.at ?? draft.get<{ at: string }>('SELECT created_at AS at FROM saves WHERE id = ?', saveId)?.at ?? '';
+    const isRemoved = draft.get(
+      'SELECT 1 FROM session_labels WHERE agent = ? AND id = ? AND removed_at >= ?',
+      ...key,
+      at,
+    );
+    const rank = Number(row?.transcript === transcriptOf(manifest)?.object) + Number(row?.saveId === saveId);
+    if ((row || !isRemoved) && rank > (chosen.get(key.join(' '))?.rank ?? -1))
+      chosen.set(key.join(' '), { saveId, manifest, at, rank });
   }
+  draft.queue('DELETE FROM sessions');
+  for (const { saveId, manifest, at } of chosen.values()) {
+    if (indexManifest(agents, manifest, draft, at) !== null) noteSave(draft, manifest, saveId, null);
+  }
+  const adopt = `UPDATE turn_results SET save_id = ? WHERE agent = ? AND session_id = ? AND turn = ?
+    AND NOT EXISTS (SELECT 1 FROM saves WHERE id = turn_results.save_id)`;
+  for (const { saveId, manifest } of saves)
+    draft.queue(adopt, saveId, manifest.agent, manifest.id, manifest.facts.turns);
   for (const table of ['turn_results', 'compaction_boundaries', 'briefings'])
     draft.queue(`DELETE FROM ${table} WHERE (agent, session_id) NOT IN (SELECT agent, id FROM sessions)`);
 }

@@ -16,4 +16,9 @@ export const THREAD_SCHEMA: Schema = {
        position INTEGER NOT NULL, path TEXT NOT NULL, channel TEXT NOT NULL, type TEXT NOT NULL, piece TEXT NOT NULL,
        revision INTEGER NOT NULL, UNIQUE (thread, namespace, checkpoint, task, position));`,
   ],
+  // Otherwise the next new thread would be given a lost one's number, and with it that one's checkpoints.
+  afterSalvage: `INSERT INTO threads (number, id, name, era)
+    SELECT thread, lower(hex(randomblob(12))), 'recovered-' || lower(hex(randomblob(4))), max(era)
+    FROM (SELECT thread, era FROM thread_checkpoints UNION SELECT thread, 0 FROM thread_writes UNION SELECT thread, 0 FROM thread_pieces)
+    WHERE thread NOT IN (SELECT number FROM threads) GROUP BY thread`,
 };

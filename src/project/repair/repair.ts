@@ -1,5 +1,5 @@
 // `verify --repair`. It only adds: what it cannot mend stays as it is, and the store as it was is kept.
-import { mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../model/errors.js';
 import type { Envelope } from '../../model/save.js';
@@ -9,6 +9,7 @@ import { PulledRefs } from '../../saves/pulled.js';
 import { salvageStore } from '../../saves/salvage.js';
 import { bucketContext, manifestIn } from '../../saves/site.js';
 import type { VerifyResult } from '../../saves/verify.js';
+import { readCache, writeCache } from '../../store/cache-file.js';
 import { hasStore } from '../../store/folder.js';
 import { lock, type Unlock } from '../../store/lock.js';
 import { type StoreDraft, withDraft } from '../../store/store-draft.js';
@@ -33,7 +34,7 @@ export interface RepairResult extends VerifyResult {
 
 const PATIENCE_MS = 120_000;
 
-async function salvage(site: ProjectSite, folder: string): ReturnType<typeof salvageStore> {
+async function salvage(site: ProjectSite, folder: string, noteLosses: (tables: string[]) => void): Promise<string> {
   site.close();
   const unlocks: Unlock[] = [];
   try {
@@ -41,7 +42,7 @@ async function salvage(site: ProjectSite, folder: string): ReturnType<typeof sal
       mkdirSync(join(folder, 'cache', name), { recursive: true, mode: 0o700 });
       unlocks.push(await lock(join(folder, 'cache', name, 'lock'), PATIENCE_MS));
     }
-    return await salvageStore(folder, site.schemas());
+    return await salvageStore(folder, site.schemas(), noteLosses);
   } finally {
     for (const unlock of unlocks) unlock();
   }
@@ -101,18 +102,26 @@ function rebuildIndexes(site: ProjectSite): Promise<void> {
 
 export async function repair(site: ProjectSite): Promise<RepairResult> {
   const folder = storeFolder(site.root);
+  // A salvaged store passes the check, so only this tells that a repair was cut short, and what it had to say.
+  const unfinished = join(folder, 'cache', 'unfinished-repair');
+  const losses = (): string[] => readCache<string[]>(unfinished) ?? [];
+  const wasCutShort = existsSync(unfinished);
   const before = await verify(site, undefined);
-  const salvaged = before.ok ? { copy: null, incompleteTables: [] } : await salvage(site, folder);
-  const { refetched, warnings } = before.ok
+  const copy = before.ok
+    ? null
+    : await salvage(site, folder, (tables) => writeCache(unfinished, [...new Set([...losses(), ...tables])]));
+  const isSound = before.ok && !wasCutShort;
+  const mayBeLost = wasCutShort || before.problems.some(({ save }) => save === null);
+  const { refetched, warnings } = isSound
     ? { refetched: [] as string[], warnings: [] }
-    : await mendSaves(
-        site,
-        before.problems.some(({ save }) => save === null),
-      );
+    : await mendSaves(site, mayBeLost);
   if (hasStore(folder)) await rebuildIndexes(site);
-  const after = before.ok ? before : await verify(site, undefined);
+  const after = isSound ? before : await verify(site, undefined);
   const isMended = (id: string): boolean =>
     site.timeline().has(id) && !refetched.includes(id) && !after.problems.some(({ save }) => save === id);
   const mended = [...new Set(before.problems.flatMap(({ save }) => save ?? []))].filter(isMended);
-  return { ...after, mended, refetched, ...salvaged, warnings };
+  const incompleteTables = losses();
+  // A remote that could not help is asked again the next time.
+  if (warnings.length === 0) rmSync(unfinished, { force: true });
+  return { ...after, mended, refetched, copy, incompleteTables, warnings };
 }

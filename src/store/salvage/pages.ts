@@ -58,6 +58,33 @@ function attempt<Result>(read: () => Result): Result | null {
   }
 }
 
+/** Of a row's `size` bytes, `local` are on its page, from `start`. */
+function layoutOf(page: Buffer, cell: number, kind: number) {
+  const [size, afterSize] = varint(page, cell);
+  const [rowid, start] = kind === TABLE_LEAF ? varint(page, afterSize) : [null, afterSize];
+  const share = (part: number): number => Math.floor(((PAGE_BYTES - 12) * part) / 255) - 23;
+  const [least, most] = [share(32), kind === TABLE_LEAF ? PAGE_BYTES - 35 : share(64)];
+  const rest = least + ((size - least) % (PAGE_BYTES - 4));
+  return { size, rowid, start, local: size <= most ? size : rest <= most ? rest : least };
+}
+
+function cellBytes(page: Buffer, cell: number, kind: number): number {
+  if (kind === TABLE_BRANCH) return varint(page, cell + 4)[1] - cell;
+  const { size, start, local } = layoutOf(page, kind === INDEX_BRANCH ? cell + 4 : cell, kind);
+  return Math.max(4, start - cell + local + (local < size ? 4 : 0));
+}
+
+/** How many cells fill exactly the bytes that the page has in use. Unlike its own count, this cannot shrink unseen. */
+function cellsThatFill(page: Buffer, top: number, kind: number): number {
+  let left = PAGE_BYTES - page.readUInt16BE(top + 5) - page.readUInt8(top + 7);
+  for (let last = 0, gap = page.readUInt16BE(top + 1); gap > last; [last, gap] = [gap, page.readUInt16BE(gap)])
+    left -= page.readUInt16BE(gap + 2);
+  let cells = 0;
+  while (left > 0) left -= cellBytes(page, page.readUInt16BE(top + (kind < INDEX_LEAF ? 12 : 8) + 2 * cells++), kind);
+  if (left < 0) throw new RangeError('The cells do not fill their page.');
+  return cells;
+}
+
 export class Pages {
   private readonly count: number;
   private readonly ofNoKind = new Set<number>();
@@ -73,9 +100,13 @@ export class Pages {
     const kind = page?.[top] ?? 0;
     if (page && !KINDS.includes(kind)) this.ofNoKind.add(number);
     if (!page || !KINDS.includes(kind)) return yield null;
+    const filling = attempt(() => cellsThatFill(page, top, kind));
+    const cells = Math.max(Math.min(page.readUInt16BE(top + 3), PAGE_BYTES / 4), filling ?? 0);
+    // Only the top page of a tree is ever empty.
+    if (cells !== filling || (cells === 0 && reached.size > 0)) yield null;
     reached.add(number);
     const isBranch = kind < INDEX_LEAF;
-    for (let index = 0; index < Math.min(page.readUInt16BE(top + 3), PAGE_BYTES / 4); index++) {
+    for (let index = 0; index < cells; index++) {
       const cell = page.readUInt16BE(top + (isBranch ? 12 : 8) + 2 * index);
       if (isBranch) yield* this.rowsUnder(attempt(() => page.readUInt32BE(cell)) ?? 0, reached);
       if (kind !== TABLE_BRANCH) yield attempt(() => this.row(page, isBranch ? cell + 4 : cell, kind));
@@ -108,14 +139,8 @@ export class Pages {
   }
 
   private row(page: Buffer, cell: number, kind: number): RawRow {
-    const [size, afterSize] = varint(page, cell);
+    const { size, rowid, start, local } = layoutOf(page, cell, kind);
     if (size > this.count * PAGE_BYTES) throw new RangeError('A row is larger than the file.');
-    const [rowid, start] = kind === TABLE_LEAF ? varint(page, afterSize) : [null, afterSize];
-    // The format's rule for how much of a long row stays on its page.
-    const share = (part: number): number => Math.floor(((PAGE_BYTES - 12) * part) / 255) - 23;
-    const [least, most] = [share(32), kind === TABLE_LEAF ? PAGE_BYTES - 35 : share(64)];
-    const rest = least + ((size - least) % (PAGE_BYTES - 4));
-    const local = size <= most ? size : rest <= most ? rest : least;
     const parts = [page.subarray(start, start + local)];
     let next = local < size ? page.readUInt32BE(start + local) : 0;
     for (let left = size - local; left > 0; left -= PAGE_BYTES - 4) {

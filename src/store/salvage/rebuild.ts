@@ -55,12 +55,12 @@ async function replace(live: string, into: Database): Promise<void> {
   renameSync(whole, live);
 }
 
-/** `fill` copies from the damaged pages into the new database. */
-export async function rebuildStore<Result>(
+/** `fill` copies from the damaged pages into the new database. Gives the path of the copy. */
+export async function rebuildStore(
   folder: string,
   schemas: readonly Schema[],
-  fill: (pages: Pages, into: Database) => Result,
-): Promise<{ copy: string; result: Result }> {
+  fill: (pages: Pages, into: Database) => void,
+): Promise<string> {
   const live = join(folder, STORE_FILE);
   const kept = join(folder, 'damaged', new Date().toISOString().replaceAll(':', '-'));
   const fresh = join(folder, 'cache', 'rebuilt');
@@ -75,10 +75,9 @@ export async function rebuildStore<Result>(
     const before = stamp();
     const copy = await keepCopy(live, kept);
     const fd = openSync(copy, 'r+');
-    let result: Result;
     try {
       fsyncSync(fd);
-      result = into.transaction(() => fill(new Pages(fd), into));
+      into.transaction(() => fill(new Pages(fd), into));
     } finally {
       closeSync(fd);
     }
@@ -89,7 +88,7 @@ export async function rebuildStore<Result>(
     isReplacing = true;
     // In place where it can be, since a process that has the file open would go on writing to a renamed one.
     await (held ? into.copyOver(live) : replace(live, into));
-    return { copy, result };
+    return copy;
   } finally {
     held?.close();
     into.close();

@@ -1,4 +1,5 @@
 // Copies what can be read of a damaged database into a new one.
+import { tooNew } from '../../model/errors.js';
 import type { SqlValue } from '../../model/storage.js';
 import { decodeChunk, linkId } from '../chunks.js';
 import type { Database } from '../database.js';
@@ -42,6 +43,8 @@ function copyTable(pages: Pages, { name, root }: Table, into: Database): boolean
       isWhole = false;
       continue;
     }
+    // No text is stored with a NUL, so its end was on a page that has been wiped.
+    if (row.values.some((value) => typeof value === 'string' && value.includes('\0'))) isWhole = false;
     const cells = stored
       .slice(0, row.values.length)
       .map((column, at): [string, SqlValue] => [
@@ -63,19 +66,32 @@ function addUnknownTables(found: Map<string, Table>, into: Database, isDerived: 
   }
 }
 
+/** A newer build's rows would not fit this one's tables, and would be dropped. */
+function requireKnownVersions(pages: Pages, versions: Table | undefined, into: Database): void {
+  for (const row of versions ? pages.rowsUnder(versions.root) : []) {
+    const [owner = null, version] = row?.values ?? [];
+    const known = into.get<{ version: number }>('SELECT version FROM schema_versions WHERE owner = ?', owner)?.version;
+    if (known !== undefined && typeof version === 'number' && version > known)
+      throw tooNew('The store', version, known);
+  }
+}
+
 /** Gives the tables that have lost rows. Those whose names start with one of `derived` are left empty. */
 export function copyTables(pages: Pages, into: Database, derived: readonly string[]): string[] {
   const listed = [...pages.rowsUnder(1)];
   const hasGaps = listed.includes(null);
   const found = new Map([...tablesAmong(hasGaps ? pages.looseRows() : []), ...tablesAmong(listed)]);
   const isDerived = (name: string): boolean => derived.some((start) => name.startsWith(start));
+  requireKnownVersions(pages, found.get('schema_versions'), into);
   addUnknownTables(found, into, isDerived);
+  // Where two claim one top page, one of them has lost its own.
+  const isShared = (root: number): boolean => listed.filter((row) => row?.values[3] === root).length > 1;
   const names = into.all<{ name: string }>("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name");
   return names
     .map(({ name }) => name)
     .filter((name) => {
       const table = found.get(name);
-      const isWhole = isDerived(name) || (table ? copyTable(pages, table, into) : !hasGaps);
+      const isWhole = isDerived(name) || (table ? copyTable(pages, table, into) && !isShared(table.root) : !hasGaps);
       // The new store has its own rows there.
       return !isWhole && name !== 'schema_versions';
     });
