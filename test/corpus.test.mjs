@@ -8,6 +8,7 @@ import { codex } from './support/agents/codex.mjs';
 import { runClaude } from './support/claude-code.mjs';
 import { twoClones } from './support/machine.mjs';
 import { blocksOf } from './support/model.mjs';
+import { isSampled } from './support/thorough.mjs';
 import { sessionFolder } from './support/transcript.mjs';
 
 const corpus = process.env.QUICKSAVE_CORPUS && join(process.env.QUICKSAVE_CORPUS, 'claude-code');
@@ -39,7 +40,7 @@ function rolesOf(project, home) {
 describe.skipIf(!corpus)('a recorded session sends the same history after a move', () => {
   test('the corpus has sessions', () => expect(ids.length).toBeGreaterThan(0));
 
-  test.each(ids)('%s', async (id) => {
+  test.each(ids.filter((_, at) => isSampled(at, 3)))('%s', async (id) => {
     const { here, there } = twoClones();
     cpSync(corpus, sessionFolder(here), { recursive: true });
     const text = readFileSync(join(corpus, `${id}.jsonl`), 'utf8');
@@ -97,7 +98,7 @@ describe.skipIf(!corpus)('a recorded session gives sensible turns, and loads int
   test('the corpus has sessions of every agent', () =>
     expect(new Set(sessionFiles.map(([agent]) => agent)).size).toBe(5));
 
-  test.each(sessionFiles)('%s %s', async (agent, name) => {
+  test.each(sessionFiles.map((file, at) => [...file, at]))('%s %s', async (agent, name, at) => {
     const { here, there } = twoClones();
     codex.install(there.machine);
     const { session } = here.quicksave('save', '--session', join(dirname(corpus), agent, name));
@@ -115,6 +116,7 @@ describe.skipIf(!corpus)('a recorded session gives sensible turns, and loads int
     expect(calls.filter(({ id, name: tool }) => !id || !tool)).toEqual([]);
     expect(calls.filter(({ status }) => status === 'open').length).toBeLessThanOrEqual(1 + calls.length / 10);
 
+    if (!isSampled(at, 3)) return;
     const file = here.export();
     const isInContext = ({ number }) => number > (boundaries.at(-1)?.afterTurn ?? 0);
     const last = turns.findLast((turn) => isInContext(turn) && turn.reply && turn.status === 'completed');

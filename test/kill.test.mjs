@@ -8,7 +8,7 @@ import { open } from '../dist/index.js';
 import { CLI, machines, twoClones } from './support/machine.mjs';
 import { add, edit, FOLDER } from './support/memory.mjs';
 import { bytesIn, sql, storeFolder } from './support/store.mjs';
-import { IS_THOROUGH } from './support/thorough.mjs';
+import { IS_THOROUGH, isSampled } from './support/thorough.mjs';
 import { Transcript } from './support/transcript.mjs';
 
 const KILL_AT = fileURLToPath(new URL('./support/kill-at.cjs', import.meta.url));
@@ -27,14 +27,16 @@ async function killedAt(step, project, args, { skipsRepeats = false } = {}) {
   return signal === 'SIGKILL';
 }
 
-/** Kills the command at each of its steps in turn, on a fresh copy of the machine each time. */
+/** Kills the command at each sampled step in turn, on a fresh copy of the machine each time. */
 async function atEveryStep(project, args, check) {
   const { path } = project.machine;
   const copy = { recursive: true, preserveTimestamps: true, verbatimSymlinks: true };
   cpSync(path, `${path}-template`, copy);
   project.machine.enter();
   let step = 1;
-  for (; await killedAt(step, project, args, { skipsRepeats: !IS_THOROUGH }); step++) {
+  for (; ; step++) {
+    if (!isSampled(step, 3)) continue;
+    if (!(await killedAt(step, project, args, { skipsRepeats: !IS_THOROUGH }))) break;
     // A git command that holds a lock is left to finish on its own.
     await expect
       .poll(

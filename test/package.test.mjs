@@ -135,7 +135,7 @@ beforeAll(async () => {
 
 afterAll(() => rmSync(root, { recursive: true, force: true }), INSTALL_TIMEOUT_MS);
 
-/** The git URL's test builds in a fresh clone, so this takes the build that the other tests use. */
+/** A build in a fresh clone takes minutes, so by default this takes the build that the other tests use. */
 async function packed() {
   const flags = ['--json', '--pack-destination', root, ...(IS_THOROUGH ? [] : ['--ignore-scripts'])];
   const [{ filename }] = JSON.parse(await npm(IS_THOROUGH ? source.path : CHECKOUT, 'pack', ...flags));
@@ -182,6 +182,6 @@ test("a project that depends on the tarball type-checks and runs the README's ex
   expect(existsSync(join(importFolder, 'node_modules/@langchain'))).toBe(false);
 });
 
-test('a git URL installs as a dependency and works', { timeout: INSTALL_TIMEOUT_MS }, async () => {
+test.runIf(IS_THOROUGH)('a git URL installs as a dependency and works', { timeout: INSTALL_TIMEOUT_MS }, async () => {
   await expectWorkingInstall(await installAsDependency(gitUrl()));
 });

@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { AGENTS, succeeded } from './support/agents/all.mjs';
 import { runProgram, TOKEN } from './support/library.mjs';
 import { machines } from './support/machine.mjs';
+import { isSampled } from './support/thorough.mjs';
 
 // Each output is worked out by its command, so that only a tool's result can have put it in a request.
 const WORK = `echo "price=$((6 * 7))" > prices.txt; echo "stock-$((100 + 23)) in $PWD"; cat .env`;
@@ -31,7 +32,9 @@ const custom = {
   },
 };
 
-describe.each([...AGENTS, custom])('from $name', (source) => {
+const SOURCES = [...AGENTS, custom];
+
+describe.each(SOURCES)('from $name', (source) => {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'quicksave-test-')));
   const file = join(root, 'task.qsave');
   const { a, server } = machines(root);
@@ -48,7 +51,7 @@ describe.each([...AGENTS, custom])('from $name', (source) => {
     a.destroy();
   });
 
-  test.each(AGENTS)('to $name', async (target) => {
+  test.each(AGENTS.filter((_, at) => isSampled(at + SOURCES.indexOf(source), 3)))('to $name', async (target) => {
     const { b } = machines();
     target.install(b);
     const there = b.clone(origin, 'other place');

@@ -139,43 +139,47 @@ for (const { kind, make, isMissing } of Object.values(KINDS)) {
       }
     });
 
-    test('a push killed at any point leaves a remote that pulls cleanly, and a repeat finishes it', async () => {
-      const { join } = fleet(make());
-      const [a, b] = [join('laptop'), join('desktop')];
-      const [ofA, ofB] = [await libraryOn(a), await libraryOn(b)];
-      const pulled = async () => {
-        become(b);
-        const { problems, saves } = await ofB.pull();
-        expect(problems).toEqual([]);
-        return saves.find(({ name }) => name === 'laptop/main')?.save.id ?? null;
-      };
-      const pushKilledAt = (step) =>
-        launch(a, ['push'], {
-          NODE_OPTIONS: preload('kill-at-request'),
-          KILL_AT_REQUEST: `${step}`,
-          KILL_AFTER_WRITES: `${IS_THOROUGH}`,
-        });
+    // The order of a push's writes is the same for every kind of remote.
+    test.runIf(IS_THOROUGH || kind === 'S3')(
+      'a push killed at any point leaves a remote that pulls cleanly, and a repeat finishes it',
+      async () => {
+        const { join } = fleet(make());
+        const [a, b] = [join('laptop'), join('desktop')];
+        const [ofA, ofB] = [await libraryOn(a), await libraryOn(b)];
+        const pulled = async () => {
+          become(b);
+          const { problems, saves } = await ofB.pull();
+          expect(problems).toEqual([]);
+          return saves.find(({ name }) => name === 'laptop/main')?.save.id ?? null;
+        };
+        const pushKilledAt = (step) =>
+          launch(a, ['push'], {
+            NODE_OPTIONS: preload('kill-at-request'),
+            KILL_AT_REQUEST: `${step}`,
+            KILL_AFTER_WRITES: `${IS_THOROUGH}`,
+          });
 
-      // The first push sets the remote up. Each kill leaves its debris for the next attempt.
-      let step = 1;
-      while ((await pushKilledAt(step++)).signal) expect([null, await ofA.head()]).toContain(await pulled());
-      const outcomes = new Set();
-      for (let before = await pulled(), isKilled = true, step = 1; isKilled; step++) {
-        a.write({ 'work.bin': randomBytes(50_000) });
-        isKilled = (await pushKilledAt(step)).signal !== null;
-        const [head, arrived] = [await ofA.head(), await pulled()];
-        expect([before, head]).toContain(arrived);
-        if (isKilled) outcomes.add(arrived === head);
-        become(a);
-        await ofA.push();
-        before = await pulled();
-        expect(before).toBe(head);
-      }
-      expect(outcomes).toEqual(new Set([false, true]));
-      expect((await ofB.remotes.verify()).problems).toEqual([]);
-      b.quicksave('load');
-      expect(b.state()).toEqual(a.state());
-    });
+        // The first push sets the remote up. Each kill leaves its debris for the next attempt.
+        let step = 1;
+        while ((await pushKilledAt(step++)).signal) expect([null, await ofA.head()]).toContain(await pulled());
+        const outcomes = new Set();
+        for (let before = await pulled(), isKilled = true, step = 1; isKilled; step++) {
+          a.write({ 'work.bin': randomBytes(50_000) });
+          isKilled = (await pushKilledAt(step)).signal !== null;
+          const [head, arrived] = [await ofA.head(), await pulled()];
+          expect([before, head]).toContain(arrived);
+          if (isKilled) outcomes.add(arrived === head);
+          become(a);
+          await ofA.push();
+          before = await pulled();
+          expect(before).toBe(head);
+        }
+        expect(outcomes).toEqual(new Set([false, true]));
+        expect((await ofB.remotes.verify()).problems).toEqual([]);
+        b.quicksave('load');
+        expect(b.state()).toEqual(a.state());
+      },
+    );
 
     test('its bytes give nothing away, and a flipped one is caught in every object', async () => {
       const remote = make();

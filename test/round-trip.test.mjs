@@ -4,10 +4,11 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { open } from '../dist/index.js';
 import { machines, twoClones } from './support/machine.mjs';
+import { IS_THOROUGH } from './support/thorough.mjs';
 
 const SETTINGS = {
   seed: Number(process.env.QUICKSAVE_SEED ?? 7),
-  numRuns: Number(process.env.QUICKSAVE_RUNS ?? 30),
+  numRuns: Number(process.env.QUICKSAVE_RUNS ?? (IS_THOROUGH ? 60 : 15)),
   endOnFailure: true,
 };
 

@@ -41,7 +41,9 @@ describe.each([claudeCode, codex])('$name', (agent) => {
     const spent = here.quicksave('run', 'status').spend.tokens;
     const file = here.export();
     first.stop();
-    for (const pid of processesOf(here)) process.kill(Number(pid), 'SIGKILL');
+    // Some end by themselves meanwhile, and some start others.
+    while (processesOf(here).length > 0)
+      here.run('sh', ['-c', `kill -9 ${processesOf(here).join(' ')}`], { env: { HOME: '/' } });
 
     const asked = [];
     const second = await ready(agent, there, ({ prompt, calls, sent }) => {
