@@ -1,5 +1,5 @@
 // Between an application's values and the JSON that is stored.
-import { messageOf, QuicksaveError } from '../model/errors.js';
+import { badArgument, messageOf, QuicksaveError } from '../model/errors.js';
 import { formatBytes } from '../model/text.js';
 import { BUCKET_NAME, MAX_KEY_LENGTH, MAX_VALUE_BYTES, type StoredValue } from './values.js';
 
@@ -20,9 +20,6 @@ export interface BucketDefinition<Value> {
   /** Joins the values that two machines gave one key. A bucket that travels and does not rewind needs it. */
   merge?(one: Value, other: Value, key: string): Value;
 }
-
-const badArgument = (message: string, hint: string): QuicksaveError =>
-  new QuicksaveError('bad-argument', message, hint);
 
 export function requireDefinition<Value>({
   name,

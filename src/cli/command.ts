@@ -6,7 +6,7 @@ import { open, type Project } from '../project/project.js';
 import { openFromSandbox } from '../project/relay/client.js';
 import { limitsFromEnvironment } from '../project/settings.js';
 import { ProgressBar } from './progress.js';
-import { Terminal } from './terminal.js';
+import { canAsk, Terminal } from './terminal.js';
 
 export const EXIT_CODES: Record<ErrorKind, number> = { failed: 1, usage: 2, refused: 3, damaged: 4 };
 
@@ -55,8 +55,7 @@ export async function perform<Result>(
   };
   const askPassphrase: AskPassphrase = async (request) => {
     bar.clear();
-    const mayAsk = process.stdin.isTTY && process.stderr.isTTY;
-    return mayAsk ? (await import('./ask-passphrase.js')).askOnTerminal(request) : null;
+    return canAsk() ? (await import('./ask-passphrase.js')).askOnTerminal(request) : null;
   };
   const options = { onProgress: bar.update, onNotice, askPassphrase, limits: limitsFromEnvironment() };
   const project = (needsStore ? openFromSandbox(folder, options) : null) ?? (await open(folder, options));

@@ -1,5 +1,5 @@
 import { type FileChange, filesLine, type LeftOut, type Save, type Signer } from '../model/save.js';
-import { ago, count, shortId } from '../model/text.js';
+import { ago, checkLine, count, shortId } from '../model/text.js';
 import type { HookFailure } from '../project/faults.js';
 import { type Styled, styled, type Terminal } from './terminal.js';
 
@@ -27,7 +27,7 @@ export function sessionLine(session: Save['session']): string {
 export function printContents(out: Terminal, { workspace, session, marks, check }: Save, noSession = 'none'): void {
   if (workspace) out.line('  Files         ', filesLine(workspace));
   out.line('  Conversation  ', session ? sessionLine(session) : noSession);
-  if (check) out.line('  Last check    ', `${check.runner} ${check.passed ? 'passed' : 'failed'}`);
+  if (check) out.line('  Last check    ', checkLine(check));
   if (marks.length > 0) out.line('  Taken         ', marks.join(', '));
 }
 

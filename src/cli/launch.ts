@@ -4,11 +4,12 @@ import { QuicksaveError } from '../model/errors.js';
 import { count, shellCommand } from '../model/text.js';
 import type { LoadResult } from '../saves/load.js';
 import { RESUME_IN_PROGRAM } from './format.js';
+import { canAsk } from './terminal.js';
 
 /** Hooks and MCP servers run as soon as the agent starts, so a person must agree to those that a file brought. */
 async function isApproved({ foreign, policyChanges }: LoadResult): Promise<boolean> {
   if (!foreign || policyChanges.length === 0) return true;
-  if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
+  if (!canAsk()) return false;
   const message = `The save changed ${count(policyChanges.length, 'hook, MCP or policy file')}. Start the agent on them?`;
   return (await confirm({ message, initialValue: false, output: process.stderr })) === true;
 }

@@ -10,7 +10,7 @@ import {
   saveName,
   sessionLine,
 } from './format.js';
-import { styled, type Terminal } from './terminal.js';
+import { andMore, styled, type Terminal } from './terminal.js';
 
 function resumeCommand({ resume, resumeIn }: LoadResult): string {
   const command = shellCommand(...resume);
@@ -36,8 +36,7 @@ export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'loa
   printSigner(out, result.signer, result.foreign);
   out.line('  Files         ', changes.length === 0 ? 'none changed' : `${changes.length} changed`);
   for (const change of dryRun ? changes : changes.slice(0, SHORT_LIST)) out.line('    ', changeLine(change));
-  if (!dryRun && changes.length > SHORT_LIST)
-    out.line('    ', styled('dim', `and ${changes.length - SHORT_LIST} more (--json lists them all)`));
+  if (!dryRun && changes.length > SHORT_LIST) out.line('    ', andMore(changes.length - SHORT_LIST));
   if (session && verb === 'load fresh')
     out.line('  Conversation  ', `a new ${session.agent} session, holding only the brief`);
   else if (session && conversion)

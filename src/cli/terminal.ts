@@ -34,6 +34,16 @@ export function aligned(rows: readonly string[][]): string[] {
   );
 }
 
+/** Whether a person is there to answer a question. */
+export function canAsk(): boolean {
+  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+}
+
+/** What stands for the end of a list that was cut short. */
+export function andMore(howMany: number, what = 'more'): Styled {
+  return styled('dim', `and ${howMany} ${what} (--json lists them all)`);
+}
+
 /** Writes lines for people. */
 export class Terminal {
   constructor(private readonly stream: NodeJS.WriteStream) {}
@@ -47,7 +57,7 @@ export class Terminal {
     if (items.length === 0) return;
     this.line(heading);
     for (const item of items.slice(0, most)) this.line('  ', item);
-    if (items.length > most) this.line('  ', styled('dim', `and ${items.length - most} more (--json lists them all)`));
+    if (items.length > most) this.line('  ', andMore(items.length - most));
   }
 
   table(rows: readonly string[][]): void {

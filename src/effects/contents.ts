@@ -1,9 +1,10 @@
 // What files hold, as it goes into a fingerprint.
+
 import { statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Content } from '../model/action.js';
 import { MIB } from '../model/limits.js';
+import { expandHome } from '../model/paths.js';
 import { readBlocks, sha256 } from '../store/blocks.js';
 import type { AskGit } from './push.js';
 
@@ -14,7 +15,7 @@ const [MAX_HASHED_CHANGES, MAX_CHANGE_BYTES] = [200, MIB];
 export const UNREAD = 'unread';
 
 export function inFolder(folder: string, path: string): string {
-  return resolve(folder, path.replace(/^~(?=\/|$)/, homedir()));
+  return resolve(folder, expandHome(path));
 }
 
 export function contentOf(path: string, maxBytes = MAX_HASHED_BYTES): string {

@@ -1,4 +1,5 @@
 // `quicksave hook AGENT EVENT`. Whatever goes wrong, it ends in time and lets the agent go on.
+
 import { writeFileSync, writeSync } from 'node:fs';
 import { HOOK_DIALECTS } from '../agents/hook-registry.js';
 import { messageOf, QuicksaveError } from '../model/errors.js';
@@ -9,6 +10,7 @@ import {
   type HookReply,
   outOfTime,
   PROBE_VARIABLE,
+  tellUser,
 } from '../model/hook.js';
 import { Faults, type HookFailure } from '../project/faults.js';
 import { liveFolder } from '../project/location.js';
@@ -78,12 +80,13 @@ class Hook {
     const untold = isAroundCall && !this.hasFailed ? null : this.faults?.takeUntold();
     // With nowhere to note that the user has been told, it is said only as a session starts or a prompt arrives.
     const failure = untold ?? (this.type === 'session-start' || this.type === 'prompt' ? this.unrecorded : null);
-    const told =
-      failure &&
-      `Quicksave's ${failure.event} hook failed, so some work may not be saved. ${failure.message} ${failure.hint}`;
-    const toUser = [this.reply.toUser, told].filter(Boolean).join('\n') || undefined;
-    if (toUser || this.reply.toModel || this.reply.ask)
-      writeSync(1, this.dialect.write({ ...this.reply, toUser }, this.name));
+    const reply = { ...this.reply };
+    if (failure)
+      tellUser(
+        reply,
+        `Quicksave's ${failure.event} hook failed, so some work may not be saved. ${failure.message} ${failure.hint}`,
+      );
+    if (reply.toUser || reply.toModel || reply.ask) writeSync(1, this.dialect.write(reply, this.name));
   }
 }
 

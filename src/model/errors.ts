@@ -98,3 +98,12 @@ export function systemCode(error: unknown): string | undefined {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function badArgument(message: string, hint: string): QuicksaveError {
+  return new QuicksaveError('bad-argument', message, hint);
+}
+
+/** The cause and, for one of our own errors, the next step. */
+export function messageAndHint(error: unknown): string {
+  return error instanceof QuicksaveError ? `${error.message} ${error.hint}` : messageOf(error);
+}

@@ -1,4 +1,5 @@
 // Paths inside a save are relative to the project, with `/` between names. The project itself is ''.
+import { homedir } from 'node:os';
 import { isAbsolute, relative, sep } from 'node:path';
 
 /** `a/b/c` gives `a` and `a/b`. */
@@ -50,4 +51,8 @@ export function unsafePathReason(path: string): string | null {
   if (/(^|\/)\.?($|\/)|\0/.test(path) || path.length > 4096) return 'is not a valid path';
   if (process.platform === 'win32' && /[\\:]/.test(path)) return NOT_ON_WINDOWS;
   return null;
+}
+
+export function expandHome(path: string): string {
+  return path.replace(/^~(?=\/|$)/, homedir);
 }

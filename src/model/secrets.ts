@@ -41,3 +41,7 @@ export function markerFor(label: string): string {
 
 export const REDACTION_MARKER =
   /\[REDACTED by Quicksave: .{0,200}?\. Not the real value; never write this to a file\.\]/;
+
+export function withoutSecrets(text: string, secrets: SecretFilter): string {
+  return secrets.redact(text, secrets.find(text));
+}

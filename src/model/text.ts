@@ -90,3 +90,7 @@ export function ago(timestamp: string): string {
     ? `${Math.floor(minutes / 60)} h ago`
     : `${count(Math.floor(minutes / (24 * 60)), 'day')} ago`;
 }
+
+export function checkLine({ runner, passed }: { runner: string; passed: boolean }): string {
+  return `${runner} ${passed ? 'passed' : 'failed'}`;
+}

@@ -10,28 +10,26 @@ import { QuicksaveError } from '../model/errors.js';
 import type { BriefNote } from '../model/note.js';
 import type { Missing } from '../model/plan.js';
 import type { Envelope, FileChange } from '../model/save.js';
-import { capturePresent, sealPresent } from '../saves/capture.js';
 import { diffSaves, showSave } from '../saves/inspect.js';
 import { damagedHead, KnownDamage, lastGoodSave } from '../saves/last-good.js';
-import { bucketContext, manifestIn } from '../saves/site.js';
+import { bucketContext } from '../saves/site.js';
 import { toSave } from '../saves/timeline.js';
 import { type Conversation, conversationOf } from '../sessions/conversation.js';
-import { agentNamed, type SessionManifest } from '../sessions/manifest.js';
 import { notesOn } from '../sessions/notes/tables.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { allLacks } from './plan/lacks.js';
+import { lookAtPresent } from './present.js';
 import type { ProjectSite } from './project-site.js';
 import { activeRunHere, activeRunInSave } from './runs/active.js';
 import { runsInSave } from './runs/saved.js';
-import { SESSION_FORMATS } from './sessions/formats.js';
+import { sessionIn } from './sessions/saved.js';
 
 /** An effect in doubt from some other session is mentioned for this long. */
 const DOUBT_MENTIONED_MS = 7 * 24 * 3_600_000;
 
 export function conversationIn(site: ProjectSite, draft: StoreDraft, envelope: Envelope): Conversation | null {
-  const manifest = manifestIn(envelope, site.sessions, draft.objects) as SessionManifest | null;
-  const agent = manifest && agentNamed(SESSION_FORMATS, manifest.agent);
-  return manifest && agent ? conversationOf(agent, manifest, draft) : null;
+  const saved = sessionIn(site, draft.objects, envelope);
+  return saved && conversationOf(saved.agent, saved.manifest, draft);
 }
 
 /** Nothing where the older save's commit is gone, since the rest of a brief is still worth having. */
@@ -171,7 +169,7 @@ export function briefOfSave(site: ProjectSite, name: string | undefined): Promis
   return site.run('inspect', async (draft) => {
     const timeline = site.timeline();
     const stored = name === undefined ? headOrLastGood(site, draft) : timeline.get(name).envelope;
-    const present = sealPresent(await capturePresent(site, draft), draft, 'manual');
+    const present = await lookAtPresent(site, draft);
     const save = stored ?? present;
     const lineage = timeline.lineage([save.metadata.id], { [save.metadata.id]: save.metadata.parents });
     const since = stored ? effectsSince({ ...bucketContext(site, draft), save, lineage: () => lineage }) : [];

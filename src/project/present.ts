@@ -3,6 +3,15 @@ import { capturePresent, commitSave, sealPresent } from '../saves/capture.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import type { ProjectSite } from './project-site.js';
 
+/** The present as a save would have it, to be read and not kept. */
+export async function lookAtPresent(
+  site: ProjectSite,
+  draft: StoreDraft,
+  options?: Parameters<typeof capturePresent>[2],
+): Promise<Envelope> {
+  return sealPresent(await capturePresent(site, draft, options), draft, 'manual');
+}
+
 /** Saves the present, unless the head already is the present. `keep` makes that last. */
 export async function presentAsSave(
   site: ProjectSite,

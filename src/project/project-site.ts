@@ -1,13 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { AGENTS } from '../agents/registry.js';
-import { appRecordsBucket } from '../app-state/lasting/bucket.js';
-import { appStateBucket } from '../app-state/rewinding/bucket.js';
-import { effectsBucket } from '../effects/bucket.js';
 import { Ledger } from '../effects/ledger.js';
 import type { AskPassphrase } from '../keys/passphrase.js';
-import { agentNotesBucket } from '../memory/agent-notes/bucket.js';
-import { memoryBucket } from '../memory/bucket.js';
 import type { Bucket } from '../model/bucket.js';
 import { messageOf, QuicksaveError, systemCode } from '../model/errors.js';
 import type { HookSession } from '../model/hook.js';
@@ -18,16 +13,11 @@ import type { Recall } from '../model/memory.js';
 import { DEFAULT_PLAN, type Plan } from '../model/plan.js';
 import type { Envelope, OnProgress } from '../model/save.js';
 import type { Objects, Schema } from '../model/storage.js';
-import { planBucket } from '../plan/bucket.js';
-import { queueBucket } from '../runs/queue/bucket.js';
-import { runRecordsBucket } from '../runs/records/bucket.js';
 import { finishKilledLoad, hasPendingLoad } from '../saves/apply-load.js';
 import { completeSaves } from '../saves/complete.js';
 import type { Site } from '../saves/site.js';
 import { TIMELINE_SCHEMA } from '../saves/tables.js';
 import { Timeline } from '../saves/timeline.js';
-import { sessionsBucket } from '../sessions/bucket.js';
-import { notesBucket } from '../sessions/notes/bucket.js';
 import { Presence } from '../sessions/presence.js';
 import { reporting, stopIfAborted, waitUnlessAborted } from '../store/call.js';
 import type { Database } from '../store/database.js';
@@ -36,22 +26,12 @@ import { lock, type Unlock } from '../store/lock.js';
 import { openEmptyStore, openStore } from '../store/open-store.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import { REMOTE_SCHEMA } from '../sync/tables.js';
-import { threadsBucket } from '../threads/bucket.js';
-import { workspaceBucket } from '../workspace/bucket.js';
-import {
-  liveFolder,
-  locate,
-  mainCheckout,
-  requireProjectFolder,
-  runList,
-  storeFolder,
-  worktreeName,
-} from './location.js';
+import { bucketsOf } from './buckets.js';
+import { liveFolder, locate, requireProjectFolder, storeFolder, worktreeName } from './location.js';
 import { hasProjectMemory, hasUserMemory } from './memory/places.js';
 import type { ProjectShelves } from './memory/shelves.js';
 import { pathRules } from './path-rules.js';
 import { planOf } from './plan/plan-of.js';
-import { SESSION_FORMATS } from './sessions/formats.js';
 
 export interface OpenOptions {
   onProgress?: OnProgress;
@@ -74,26 +54,16 @@ interface SiteOptions {
   patienceMs?: number;
 }
 
-/** The bucket registry, and the store and lock of one worktree. */
+/** One worktree of a project: its store and lock, and the operations that take turns on them. */
 export class ProjectSite implements Site {
   readonly root: string;
   readonly currentFolder: string;
   readonly worktree: string;
   readonly rules: PathRules;
   readonly workspace: Bucket;
-  readonly sessions: Bucket = sessionsBucket(SESSION_FORMATS);
+  readonly sessions: Bucket;
   readonly buckets: readonly Bucket[];
-  readonly lasting: readonly LastingBucket[] = [
-    effectsBucket,
-    notesBucket,
-    queueBucket,
-    appRecordsBucket,
-    runRecordsBucket,
-    threadsBucket((id) => this.timeline().readIfSound(id)?.envelope),
-    planBucket(AGENTS),
-    memoryBucket(() => this.shelves()),
-    agentNotesBucket(AGENTS, () => mainCheckout(this.root)),
-  ];
+  readonly lasting: readonly LastingBucket[];
   /** As it was when the present operation began. */
   plan: Plan = DEFAULT_PLAN;
   private planWarning: string | null = null;
@@ -123,11 +93,9 @@ export class ProjectSite implements Site {
     this.worktree = worktreeName(this.root);
     this.onProgress = reporting(options.onProgress);
     this.onNotice = options.onNotice ?? (() => undefined);
-    const limits = { ...DEFAULT_CAPTURE_LIMITS, ...options.limits };
     this.rules = pathRules(this.root, AGENTS);
-    this.workspace = workspaceBucket({ rules: this.rules, limits, runList: () => runList(this.root) });
-    // A load plans them in this order and applies them in reverse. The workspace's git runs while the later ones capture.
-    this.buckets = [appStateBucket(() => this.store()), this.workspace, this.sessions];
+    const registry = bucketsOf(this, { ...DEFAULT_CAPTURE_LIMITS, ...options.limits });
+    ({ workspace: this.workspace, sessions: this.sessions, buckets: this.buckets, lasting: this.lasting } = registry);
   }
 
   store(): Database {

@@ -1,4 +1,5 @@
 // Making, reading and removing single saves.
+
 import { existsSync } from 'node:fs';
 import type { HookSession } from '../model/hook.js';
 import type { Envelope } from '../model/save.js';
@@ -17,6 +18,7 @@ import { problemsIn, type VerifyResult, verifyStore } from '../saves/verify.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import { absolutePath, fileNamed, isSaveFileName } from './arguments.js';
 import { Faults } from './faults.js';
+import { lookAtPresent } from './present.js';
 import type { ProjectSite } from './project-site.js';
 import { startAutoPush } from './remotes/start-auto-push.js';
 
@@ -68,7 +70,7 @@ export function diff(site: ProjectSite, from: string | undefined, to: string | u
   return site.run(to === undefined ? 'inspect' : 'read', async (draft) => {
     const older = site.timeline().get(from).envelope;
     if (to !== undefined) return diffSaves(site, draft, older, site.timeline().get(to).envelope);
-    const present = sealPresent(await capturePresent(site, draft), draft, 'manual');
+    const present = await lookAtPresent(site, draft);
     return { ...(await diffSaves(site, draft, older, present)), to: null };
   });
 }

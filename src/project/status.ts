@@ -5,11 +5,10 @@ import { closingWords } from '../continuity/sections/progress.js';
 import { openTasks } from '../continuity/sections/tasks.js';
 import type { ActiveRun } from '../model/brief.js';
 import type { Effect } from '../model/effect.js';
-import { messageOf, QuicksaveError, systemCode } from '../model/errors.js';
+import { messageAndHint, systemCode } from '../model/errors.js';
 import type { Plan } from '../model/plan.js';
 import type { LeftOut, Save } from '../model/save.js';
 import type { Task, Turn } from '../model/turn.js';
-import { capturePresent, sealPresent } from '../saves/capture.js';
 import type { Conversation } from '../sessions/conversation.js';
 import { agentNamed } from '../sessions/manifest.js';
 import type { StoreDraft } from '../store/store-draft.js';
@@ -23,6 +22,7 @@ import { stopIgnoringEdited } from '../workspace/until-edited.js';
 import { changesBetween, conversationIn, effectsInDoubt } from './brief.js';
 import { Faults, type HookFailure } from './faults.js';
 import { requireProjectFolder, wiredCheckout } from './location.js';
+import { lookAtPresent } from './present.js';
 import type { ProjectSite } from './project-site.js';
 import type { RemoteInfo } from './remotes/api.js';
 import { infoOf } from './remotes/info.js';
@@ -77,7 +77,7 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
   const load = timeline.lastLoad();
   const loaded = load?.saveId === timeline.head() ? load?.session : undefined;
   const session = AGENTS.some((agent) => loaded && agent.findById(loaded)) ? loaded : undefined;
-  const present = sealPresent(await capturePresent(site, draft, { session }), draft, 'manual');
+  const present = await lookAtPresent(site, draft, { session });
   const conversation = conversationIn(site, draft, present);
   const git = repositoryAt(site.root)?.git;
   const isIncluded = pathMatcher(site.plan.paths.include);
@@ -128,7 +128,7 @@ export async function status(site: ProjectSite): Promise<Status> {
     .run('inspect', (draft) => readStatus(site, draft))
     .catch((error: unknown): Partial<Status> => {
       if (!systemCode(error)) throw error;
-      return { problem: error instanceof QuicksaveError ? `${error.message} ${error.hint}` : messageOf(error) };
+      return { problem: messageAndHint(error) };
     });
   return {
     root: site.root,

@@ -42,12 +42,12 @@ export class StoreDraft implements Draft {
   }
 
   /** One transaction: the objects in `keep`, the queued statements, then `finish`. Durable on return. */
-  commit(store: Database, keep: Iterable<ObjectId>, finish: () => void): void {
+  commit(store: Database, keep: Iterable<ObjectId> = [], finish?: () => void): void {
     store.transaction(() => {
       this.objects.writeTo(store, [...keep, ...this.kept]);
       for (const batch of this.batches) runBatch(store, batch().toString());
       runBatch(store, this.openBatch);
-      finish();
+      finish?.();
     });
     this.batches = [];
     this.openBatch = '';

@@ -1,12 +1,13 @@
 // A remote's URL. Its password is kept in the machine's settings, and the rest in the store.
+
 import { randomBytes } from 'node:crypto';
 import { existsSync, realpathSync, rmSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { unescape as decoded } from 'node:querystring';
 import { fileURLToPath } from 'node:url';
 import { keepKeyFile, keyPath, readKeyFile } from '../keys/files.js';
 import { QuicksaveError } from '../model/errors.js';
+import { expandHome } from '../model/paths.js';
 import { Git } from '../workspace/git/git.js';
 import { kindOf } from './backends/registry.js';
 import type { RemoteRow } from './tables.js';
@@ -31,10 +32,7 @@ function parsed(url: string): URL {
 }
 
 function folderAt(given: string, from: string): string {
-  const path = resolve(
-    from,
-    /^file:/i.test(given) ? fileURLToPath(parsed(given)) : given.replace(/^~(?=\/|$)/, homedir()),
-  );
+  const path = resolve(from, /^file:/i.test(given) ? fileURLToPath(parsed(given)) : expandHome(given));
   return existsSync(path) ? realpathSync.native(path) : path;
 }
 

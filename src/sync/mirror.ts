@@ -57,7 +57,7 @@ export class Mirror {
     const draft = new StoreDraft(this.database);
     try {
       const ids = fill(draft.objects);
-      draft.commit(this.database, ids, () => undefined);
+      draft.commit(this.database, ids);
       return ids;
     } finally {
       draft.close();

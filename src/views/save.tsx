@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { filesLine, type Save, type Trigger } from '../model/save.js';
-import { count } from '../model/text.js';
+import { checkLine, count } from '../model/text.js';
 import { Facts, Tag, When } from './parts.js';
 
 const MOMENTS: Record<Trigger, string> = {
@@ -35,7 +35,7 @@ export function SaveFacts({ save }: { save: Save }): VNode {
     Machine: machine,
     Files: workspace && filesLine(workspace),
     Conversation: session && `${count(session.turns, 'turn')} of ${session.agent}`,
-    'Last check': check && `${check.runner} ${check.passed ? 'passed' : 'failed'}`,
+    'Last check': check && checkLine(check),
   };
   return <Facts facts={facts} />;
 }

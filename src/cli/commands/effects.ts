@@ -2,7 +2,7 @@ import { Argument, type Command } from 'commander';
 import type { Effect } from '../../model/effect.js';
 import { ago, oneLine, shortId } from '../../model/text.js';
 import { addCommand, perform } from '../command.js';
-import { styled, type Terminal } from '../terminal.js';
+import { andMore, styled, type Terminal } from '../terminal.js';
 
 const NEWEST_SHOWN = 40;
 
@@ -14,8 +14,7 @@ function printList(out: Terminal, effects: Effect[]): void {
   ]);
   if (rows.length === 0) out.line('Nothing has been done to the outside world yet.');
   else out.table([['EFFECT', 'STATE', 'KIND', 'WHEN', 'COMMAND', 'RESULT'], ...rows]);
-  if (shown.length < effects.length)
-    out.line(styled('dim', `and ${effects.length - shown.length} older (--json lists them all)`));
+  if (shown.length < effects.length) out.line(andMore(effects.length - shown.length, 'older'));
   if (shown.some(({ state }) => state === 'in-doubt'))
     out.line(
       styled('dim', 'Once you know how one in doubt came out, run `quicksave effects resolve ID done` or `… failed`.'),

@@ -5,6 +5,7 @@ import type { Project } from '../../project/project.js';
 import type { LoadResult } from '../../saves/load.js';
 import { addCommand, EXIT_CODES, invocationOf, perform, repeatable } from '../command.js';
 import { printLoad } from '../load-report.js';
+import { canAsk } from '../terminal.js';
 
 type Flags = Omit<LoadOptions, 'paths'> & { path?: string[]; launch?: boolean };
 
@@ -27,12 +28,7 @@ export function addLoad(program: Command): void {
     .option('--dry-run', 'show what would change, and change nothing')
     .addOption(new Option('--launch', 'start the agent on the conversation afterwards').conflicts('dryRun'))
     .action(async (name: string | undefined, { path, launch, ...options }: Flags, command: Command) => {
-      const mayAsk =
-        name === undefined &&
-        options.agent === undefined &&
-        process.stdin.isTTY &&
-        process.stderr.isTTY &&
-        !invocationOf(command).json;
+      const mayAsk = name === undefined && options.agent === undefined && canAsk() && !invocationOf(command).json;
       const load = async (project: Project): Promise<LoadResult | null> => {
         const timeline = mayAsk ? await project.timeline() : [];
         const chosen = timeline.length > 0 ? await (await import('../picker.js')).pickSave(timeline) : name;

@@ -5,7 +5,7 @@ import type { PlanCheckOptions, PlanCheckResult } from '../../project/plan/check
 import type { PlanImportResult } from '../../project/plan/import.js';
 import { addCommand, EXIT_CODES, invocationOf, perform, printJson } from '../command.js';
 import { LACKS_HEADING, reasons } from '../format.js';
-import { styled, Terminal } from '../terminal.js';
+import { canAsk, styled, Terminal } from '../terminal.js';
 
 interface ApplyFlags {
   agent?: string;
@@ -106,7 +106,7 @@ async function apply(flags: ApplyFlags, command: Command): Promise<void> {
   const { json } = invocationOf(command);
   let answer: boolean | undefined;
   const confirm = async (intended: PlanApplyResult): Promise<boolean> => {
-    const mayAsk = process.stdin.isTTY && process.stderr.isTTY && !json;
+    const mayAsk = canAsk() && !json;
     const out = new Terminal(json || mayAsk ? process.stderr : process.stdout);
     printIntent(out, intended, flags);
     // A server that works now stops working if its credential becomes a variable that is not set.

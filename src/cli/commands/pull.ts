@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { filesLine, type Save } from '../../model/save.js';
-import { ago, count, formatBytes, oneLine, shellCommand, shortId } from '../../model/text.js';
+import { ago, checkLine, count, formatBytes, oneLine, shellCommand, shortId } from '../../model/text.js';
 import type { PulledSave, PullResult, SlotConflict } from '../../project/remotes/api.js';
 import { addCommand, EXIT_CODES, perform } from '../command.js';
 import { printProblems } from '../failure.js';
 import { printContents, printSigner, SHORT_LIST, saveName } from '../format.js';
-import { aligned, styled, type Terminal } from '../terminal.js';
+import { aligned, andMore, styled, type Terminal } from '../terminal.js';
 
 const RELATIONS: Record<PulledSave['relation'], string> = {
   ahead: '',
@@ -35,7 +35,7 @@ function printConflict(out: Terminal, { slot, here, there, merge }: SlotConflict
     row('Saved', ({ createdAt }) => `${createdAt.slice(0, 16).replace('T', ' ')} UTC`),
     row('Turns', ({ session }) => String(session?.turns ?? 0)),
     row('Files', ({ workspace }) => (workspace ? oneLine(filesLine(workspace), 40) : '-')),
-    row('Last check', ({ check }) => (check ? `${check.runner} ${check.passed ? 'passed' : 'failed'}` : '-')),
+    row('Last check', ({ check }) => (check ? checkLine(check) : '-')),
     row('Last prompt', ({ prompt, message }) => oneLine(prompt ?? message ?? '-', 40)),
   ];
   for (const line of aligned(rows)) out.line('  ', line);
@@ -56,8 +56,7 @@ function print(out: Terminal, { remote, saves, conflicts, problems, warnings, by
   const slots = news.filter(({ kind, save }) => kind === 'slot' && !isShown(save));
   const listed = [...heads.toSorted((a, b) => Number(b.isNew) - Number(a.isNew)), ...slots];
   for (const save of listed.slice(0, SHORT_LIST)) printSave(out, save);
-  if (listed.length > SHORT_LIST)
-    out.line(styled('dim', `and ${listed.length - SHORT_LIST} more (--json lists them all)`));
+  if (listed.length > SHORT_LIST) out.line(andMore(listed.length - SHORT_LIST));
   for (const conflict of conflicts) printConflict(out, conflict);
   out.warnings(warnings);
 }

@@ -5,7 +5,7 @@ import { ago, oneLine, shortId } from '../../model/text.js';
 import type { QueueAddOptions } from '../../project/runs/api.js';
 import { addCommand, perform } from '../command.js';
 import { parseNumber } from '../parse.js';
-import { styled, type Terminal } from '../terminal.js';
+import { andMore, type Terminal } from '../terminal.js';
 
 const DONE_SHOWN = 10;
 
@@ -25,7 +25,7 @@ function printList(out: Terminal, items: QueueItem[]): void {
   if (rows.length === 0)
     out.line('The queue is empty. `quicksave queue add PROMPT` adds work for `quicksave run start`.');
   else out.table([['ITEM', 'STATE', 'PRIORITY', 'ATTEMPTS', 'ADDED', 'RUN', 'PROMPT'], ...rows]);
-  if (hidden.size > 0) out.line(styled('dim', `and ${hidden.size} more that are done (--json lists them all)`));
+  if (hidden.size > 0) out.line(andMore(hidden.size, 'more that are done'));
 }
 
 export function addQueue(program: Command): void {

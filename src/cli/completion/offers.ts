@@ -1,10 +1,11 @@
 // What may come next on a command line, read from the tree of commands and from the project.
-import { homedir } from 'node:os';
+
 import { resolve } from 'node:path';
 import { Argument, type Command, type Option } from 'commander';
 import { AGENTS } from '../../agents/registry.js';
 import { LAYERS } from '../../model/layers.js';
 import { MEMORY_EXPIRIES, MEMORY_SCOPES, MEMORY_TYPES } from '../../model/memory.js';
+import { expandHome } from '../../model/paths.js';
 import { type Names, namesIn } from '../../project/names.js';
 import { optionNamed, type Position, positionAfter } from './position.js';
 import type { Typed } from './typed.js';
@@ -36,7 +37,7 @@ const LISTS = ['layers', 'fallback'];
 const PATH = /\b(file|dir|folder|path|url|command)\b/;
 
 function namesFor({ command, folder }: Position, wanted: string): string[] {
-  const names = (): Names => namesIn(resolve(folder.replace(/^~(?=\/|$)/, homedir)));
+  const names = (): Names => namesIn(resolve(expandHome(folder)));
   if (/^save\b/.test(wanted)) {
     const { slots, pulled } = names();
     return [...slots, ...pulled];

@@ -1,10 +1,8 @@
-import { manifestIn } from '../../saves/site.js';
-import { agentNamed, type SessionManifest } from '../../sessions/manifest.js';
 import { type SavedConversation, turnPage, usageSeries } from '../../sessions/pages.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import { nearestAncestors } from '../history.js';
 import type { ProjectSite } from '../project-site.js';
-import { SESSION_FORMATS } from '../sessions/formats.js';
+import { sessionIn } from '../sessions/saved.js';
 import type { Browse } from './api.js';
 import { cardPage, requireLimit } from './cards.js';
 import { changesOf } from './changes.js';
@@ -14,9 +12,8 @@ export function browserOn(site: ProjectSite): Browse {
     site.run('read', async (draft) => use(draft), { isAboutMemory: true });
   const conversationOf = (name: string, { objects }: StoreDraft): SavedConversation | null => {
     const { envelope } = site.timeline().get(name);
-    const manifest = manifestIn(envelope, site.sessions, objects) as SessionManifest | null;
-    const agent = manifest && agentNamed(SESSION_FORMATS, manifest.agent);
-    return manifest && agent ? { agent, manifest, savedAt: envelope.timestamp } : null;
+    const saved = sessionIn(site, objects, envelope);
+    return saved && { ...saved, savedAt: envelope.timestamp };
   };
   return {
     revision: () =>

@@ -1,9 +1,8 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { ShellReading } from '../../model/action.js';
 import { type CallStart, tellUser } from '../../model/hook.js';
-import { isWithin, relativeTo } from '../../model/paths.js';
+import { expandHome, isWithin, relativeTo } from '../../model/paths.js';
 import type { Envelope, LeftOut } from '../../model/save.js';
 import { count, wordsOf } from '../../model/text.js';
 import { worktreeFolders } from '../../workspace/git/folders.js';
@@ -25,9 +24,7 @@ function withoutLinks(path: string): string {
 
 /** The absolute paths at risk. Of a pattern, that is the folder above its first wildcard. */
 function targetsOf({ root, event }: Hooked, call: CallStart, { command, paths }: Destroys): string[] {
-  const named = paths.map((path) =>
-    withoutLinks(resolve(event.folder, path.replace(/^~(?=\/|$)/, homedir()).replace(/[^/]*[*?[{].*/, ''))),
-  );
+  const named = paths.map((path) => withoutLinks(resolve(event.folder, expandHome(path).replace(/[^/]*[*?[{].*/, ''))));
   // Git's other commands leave ignored files alone.
   const isUnnamed = paths.length === 0 && !/\bgit\b/.test(command);
   return isUnnamed || OPEN_ENDED.test(call.use?.type === 'shell' ? call.use.command : '') ? [...named, root] : named;

@@ -130,7 +130,7 @@ export async function handleEvent(run: HookRun, findings: Findings): Promise<voi
 export async function probeStore(root: string): Promise<void> {
   const site = openSite(root, null);
   try {
-    await site.run('record', async (draft) => draft.commit(site.store(), [], () => undefined));
+    await site.run('record', async (draft) => draft.commit(site.store()));
   } finally {
     site.close();
   }

@@ -9,7 +9,7 @@ import { reword } from '../../memory/reword.js';
 import type { Entry, Shelf } from '../../memory/shelf.js';
 import { findMemory, type Shelves } from '../../memory/shelves.js';
 import type { Fields } from '../../memory/write-markdown.js';
-import { QuicksaveError } from '../../model/errors.js';
+import { badArgument, QuicksaveError } from '../../model/errors.js';
 import { MEMORY_EXPIRIES, MEMORY_SCOPES, MEMORY_TYPES, type Memory } from '../../model/memory.js';
 import { shortId } from '../../model/text.js';
 import { projectPaths } from '../arguments.js';
@@ -22,10 +22,6 @@ import { secretFinder } from './secrets.js';
 
 /** The share of a new memory's words that another must have, to be pointed out as perhaps on the same subject. */
 const SIMILAR_COVERAGE = 0.6;
-
-function badArgument(message: string, hint: string): QuicksaveError {
-  return new QuicksaveError('bad-argument', message, hint);
-}
 
 function filesOf(site: ProjectSite, { files: given = [], scope }: AddOptions): string[] {
   const files = [...new Set(projectPaths(site, given, '--file'))];

@@ -1,7 +1,8 @@
 // `remote add`, `set` and `rm`.
+
 import { rmSync } from 'node:fs';
 import { encrypterFor } from '../../keys/age.js';
-import { QuicksaveError } from '../../model/errors.js';
+import { messageAndHint, QuicksaveError } from '../../model/errors.js';
 import { relativeTo } from '../../model/paths.js';
 import { shellCommand } from '../../model/text.js';
 import { forgetPassword, putPasswordAway, resolveUrl } from '../../sync/address.js';
@@ -114,7 +115,7 @@ export async function addRemote(
     },
     (error: unknown) => {
       if (!(error instanceof QuicksaveError)) throw error;
-      return [`${error.message} ${error.hint}`];
+      return [messageAndHint(error)];
     },
   );
   return { ...infoOf(row), warnings };

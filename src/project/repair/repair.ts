@@ -1,9 +1,9 @@
 // `verify --repair`. It only adds: what it cannot mend stays as it is, and the store as it was is kept.
+
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../model/errors.js';
 import type { Envelope } from '../../model/save.js';
-import { capturePresent, sealPresent } from '../../saves/capture.js';
 import { isWhole } from '../../saves/last-good.js';
 import { PulledRefs } from '../../saves/pulled.js';
 import { salvageStore } from '../../saves/salvage.js';
@@ -14,6 +14,7 @@ import { hasStore } from '../../store/folder.js';
 import { lock, type Unlock } from '../../store/lock.js';
 import { type StoreDraft, withDraft } from '../../store/store-draft.js';
 import { storeFolder, worktreeNames } from '../location.js';
+import { lookAtPresent } from '../present.js';
 import type { ProjectSite } from '../project-site.js';
 import { verify } from '../saves.js';
 import { searchIndexPath } from '../search.js';
@@ -60,12 +61,12 @@ async function mendSaves(site: ProjectSite, mayBeLost: boolean): ReturnType<type
   const { damaged } = await site.run('read', async (draft) => savesByState(site, draft));
   const mendIn = (draft: StoreDraft, source: Source): void => {
     mendFrom(source, draft, damaged);
-    draft.commit(site.store(), [], () => undefined);
+    draft.commit(site.store());
   };
   const warnings: string[] = [];
   const isAllWhole = await site.run('write', async (draft) => {
     await withDraft(site.emptyStore(), async (scratch) => {
-      const envelope = sealPresent(await capturePresent(site, scratch), scratch, 'manual');
+      const envelope = await lookAtPresent(site, scratch);
       mendIn(draft, { objects: scratch.objects, envelope });
     }).catch((error: unknown) => warnings.push(`The files here could not be read: ${messageOf(error)}`));
     return savesByState(site, draft).whole.length === site.timeline().ids().length;

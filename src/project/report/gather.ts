@@ -1,4 +1,5 @@
 // What goes in a report. All of it has been through the filter that an export uses.
+
 import { homedir } from 'node:os';
 import { entriesWhere, toEffect } from '../../effects/tables.js';
 import { TRANSCRIPT } from '../../model/agent.js';
@@ -6,13 +7,13 @@ import type { FileDiff } from '../../model/bucket.js';
 import { RUN_REPORT } from '../../model/run.js';
 import type { Envelope, LeftOut } from '../../model/save.js';
 import type { SecretFilter } from '../../model/secrets.js';
+import { withoutSecrets } from '../../model/secrets.js';
 import type { ObjectId } from '../../model/storage.js';
 import { escapeRegExp } from '../../model/text.js';
 import type { RunDetails } from '../../runs/status.js';
-import { manifestIn } from '../../saves/site.js';
 import { readHistory } from '../../sessions/conversation.js';
 import { withStrings } from '../../sessions/handover/legal.js';
-import { agentNamed, type SessionManifest, transcriptOf } from '../../sessions/manifest.js';
+import { transcriptOf } from '../../sessions/manifest.js';
 import { usageOf } from '../../sessions/pages.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import type { ReportData } from '../../views/report.js';
@@ -20,7 +21,7 @@ import { Disk } from '../../workspace/disk.js';
 import { excludedByAny } from '../../workspace/excluded.js';
 import { changesOf } from '../browse/changes.js';
 import type { ProjectSite } from '../project-site.js';
-import { SESSION_FORMATS } from '../sessions/formats.js';
+import { sessionIn } from '../sessions/saved.js';
 
 const MOST_TURNS = 500;
 const MOST_EFFECTS = 500;
@@ -41,12 +42,10 @@ interface Source {
 
 /** Turns are read from the redacted transcript, since those in the store were cut short and may hold part of a secret. */
 async function conversationFor({ site, draft: { objects }, secrets }: Source, save: Envelope) {
-  const manifest = manifestIn(save, site.sessions, objects) as SessionManifest | null;
-  const [agent, transcript] = [
-    manifest && agentNamed(SESSION_FORMATS, manifest.agent),
-    manifest && transcriptOf(manifest),
-  ];
-  if (!agent || !transcript) return null;
+  const saved = sessionIn(site, objects, save);
+  const transcript = saved && transcriptOf(saved.manifest);
+  if (!saved || !transcript) return null;
+  const { agent } = saved;
   const redacted = (await agent.transfer()).redact(TRANSCRIPT, objects.read(transcript.object), secrets);
   const { turns, boundaries, facts } = readHistory(agent, redacted);
   return { turns: turns.slice(-MOST_TURNS), boundaries, usage: usageOf(turns, boundaries), prompt: facts.lastPrompt };
@@ -111,6 +110,6 @@ export async function gather(source: Source, save: Envelope, run: ReportedRun | 
     withheld,
     effects: effects.slice(-MOST_EFFECTS).map(toEffect),
   };
-  const redacted = withStrings(plain, (text) => secrets.redact(text, secrets.find(text))) as typeof plain;
+  const redacted = withStrings(plain, (text) => withoutSecrets(text, secrets)) as typeof plain;
   return withoutHome({ ...redacted, conversation, madeAt: new Date().toISOString() });
 }

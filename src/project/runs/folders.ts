@@ -1,9 +1,9 @@
 // The commands that the durable-state skill's tool has too. Where they refuse, they use its words.
+
 import { existsSync, realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { messageOf, QuicksaveError, systemCode } from '../../model/errors.js';
-import { joinPath, relativeTo } from '../../model/paths.js';
+import { badArgument, messageOf, systemCode } from '../../model/errors.js';
+import { expandHome, joinPath, relativeTo } from '../../model/paths.js';
 import { shortId } from '../../model/text.js';
 import { TRACE } from '../../model/trace.js';
 import { type Findings, isHalfMade, NEVER_WRITTEN } from '../../runs/folder/check.js';
@@ -23,12 +23,10 @@ import { filesInSave } from './saved.js';
 
 const FILL_HINT = '`quicksave run init DIR --title TITLE --force` makes what is missing, and overwrites nothing.';
 
-const misused = (message: string, hint: string): QuicksaveError => new QuicksaveError('bad-argument', message, hint);
-
 /** The folder that the user means, which may not exist, and its name as it is printed. */
 export function runFolderAt(site: ProjectSite, given: string): { folder: RunFolder; dir: string } {
-  if (given.trim() === '') throw misused('the run folder has no name', 'Name one, such as .planning/loops/my-run.');
-  const dir = given.replace(/^~(?=$|\/)/, homedir).replace(/^(\.\/+)+(?=.)|(?<=.)\/+$/g, '');
+  if (given.trim() === '') throw badArgument('the run folder has no name', 'Name one, such as .planning/loops/my-run.');
+  const dir = expandHome(given).replace(/^(\.\/+)+(?=.)|(?<=.)\/+$/g, '');
   const path = resolve(site.currentFolder, dir);
   return { folder: new RunFolder(existsSync(path) ? realpathSync.native(path) : path), dir };
 }
@@ -76,8 +74,8 @@ async function init(
   const { folder, dir } = runFolderAt(site, given);
   const stats = statOf(folder.path);
   if (stats && !force)
-    throw misused(`${dir} already exists; use --force to fill missing files`, 'Nothing is overwritten.');
-  if (stats && !stats.isDirectory()) throw misused(`${dir} is not a folder`, 'Choose another name.');
+    throw badArgument(`${dir} already exists; use --force to fill missing files`, 'Nothing is overwritten.');
+  if (stats && !stats.isDirectory()) throw badArgument(`${dir} is not a folder`, 'Choose another name.');
   const created = folder.fillGaps(details);
   return { ...(await check(site, given)), created };
 }
@@ -90,7 +88,7 @@ export function runFolders(site: ProjectSite): RunFolders {
     async trace(given, { kind, summary, actor }) {
       const { folder, dir } = runFolderAt(site, given);
       if (isHalfMade(folder.path)) fillGaps(folder.path, {}, NEVER_WRITTEN);
-      if (!statOf(join(folder.path, TRACE))?.isFile()) throw misused(`missing trace.log in ${dir}`, FILL_HINT);
+      if (!statOf(join(folder.path, TRACE))?.isFile()) throw badArgument(`missing trace.log in ${dir}`, FILL_HINT);
       const entry = folder.trace({ kind, actor: actor || 'agent', summary });
       registerRun(site.root, folder.path);
       return { file: join(dir, TRACE), entry };
@@ -98,10 +96,10 @@ export function runFolders(site: ProjectSite): RunFolders {
 
     async resume(given) {
       const { folder, dir } = runFolderAt(site, given);
-      if (!statOf(folder.path)?.isDirectory()) throw misused(`missing run dir: ${dir}`, 'Check the path.');
+      if (!statOf(folder.path)?.isDirectory()) throw badArgument(`missing run dir: ${dir}`, 'Check the path.');
       const files = RESUME_FILES.map((name) => ({ name, text: folder.read(name) }));
       const missing = files.filter(({ text }) => text === null).map(({ name }) => name);
-      if (missing.length > 0) throw misused(`cannot resume; missing ${missing.join(', ')} in ${dir}`, FILL_HINT);
+      if (missing.length > 0) throw badArgument(`cannot resume; missing ${missing.join(', ')} in ${dir}`, FILL_HINT);
       registerRun(site.root, folder.path);
       return { dir, files: files.map(({ name, text }) => ({ name, text: text ?? '' })) };
     },

@@ -1,13 +1,14 @@
 // The project, as a run's supervisor uses it.
+
 import { AGENTS } from '../../agents/registry.js';
 import type { Ledger } from '../../effects/ledger.js';
 import type { AgentAdapter } from '../../model/agent.js';
 import { QuicksaveError } from '../../model/errors.js';
 import type { QueueItem } from '../../model/queue.js';
 import type { Envelope } from '../../model/save.js';
+import { withoutSecrets } from '../../model/secrets.js';
 import type { Workplace } from '../../runs/workplace.js';
 import { autosave } from '../../saves/autosave.js';
-import { capturePresent, sealPresent } from '../../saves/capture.js';
 import { diffSaves } from '../../saves/inspect.js';
 import { agentNamed } from '../../sessions/manifest.js';
 import { sha256 } from '../../store/blocks.js';
@@ -17,6 +18,7 @@ import { isUncommitted, objectOf, type WorkspaceManifest } from '../../workspace
 import { load } from '../load.js';
 import { liveFolder } from '../location.js';
 import { secretsHere } from '../memory/secrets.js';
+import { lookAtPresent } from '../present.js';
 import type { ProjectSite } from '../project-site.js';
 import { startAutoPush } from '../remotes/start-auto-push.js';
 import { checkoutWiring } from '../setup/chosen-agents.js';
@@ -81,8 +83,7 @@ export class ProjectWorkplace implements Workplace {
   }
 
   redact(text: string): string {
-    const secrets = secretsHere(this.site);
-    return secrets.redact(text, secrets.find(text));
+    return withoutSecrets(text, secretsHere(this.site));
   }
 
   descends(save: string, ancestor: string): boolean {
@@ -143,8 +144,6 @@ export class ProjectWorkplace implements Workplace {
 
   private withPresent<Result>(use: (present: Envelope, draft: StoreDraft) => Promise<Result>): Promise<Result> {
     const { site } = this;
-    return site.run('inspect', async (draft) =>
-      use(sealPresent(await capturePresent(site, draft), draft, 'manual'), draft),
-    );
+    return site.run('inspect', async (draft) => use(await lookAtPresent(site, draft), draft));
   }
 }

@@ -8,7 +8,7 @@ import type { HookSession } from '../../model/hook.js';
 import type { Trigger } from '../../model/save.js';
 import { oneLine } from '../../model/text.js';
 import { autosave } from '../../saves/autosave.js';
-import { capturePresent, type SaveResult, sealPresent } from '../../saves/capture.js';
+import type { SaveResult } from '../../saves/capture.js';
 import { paired, requireSnapshot, soundCopy, unanswered } from '../../sessions/custom/check.js';
 import { claimName, transcriptPath } from '../../sessions/custom/layout.js';
 import { SessionLog } from '../../sessions/custom/log.js';
@@ -17,6 +17,7 @@ import { asCall } from '../../store/call.js';
 import { abandonedEffects, briefFor } from '../brief.js';
 import { Faults } from '../faults.js';
 import { allLacks } from '../plan/lacks.js';
+import { lookAtPresent } from '../present.js';
 import type { ProjectSite } from '../project-site.js';
 import { startAutoPush } from '../remotes/start-auto-push.js';
 import { save } from '../saves.js';
@@ -98,10 +99,10 @@ class CustomSession implements Session {
     const { site } = this;
     return site.run('inspect', async (draft) => {
       const session = this.hooked();
-      const present = await capturePresent(site, draft, { hook: { session, pin: null } });
+      const present = await lookAtPresent(site, draft, { hook: { session, pin: null } });
       return briefFor(site, draft, {
         occasion: 'asked',
-        save: sealPresent(present, draft, 'manual'),
+        save: present,
         abandoned: abandonedEffects(draft, session.id),
         lacks: (await allLacks(site.root, site.plan, draft)).missing,
         recall: await site.recaller(null),

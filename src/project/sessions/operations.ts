@@ -24,7 +24,7 @@ export function sessionsOf(site: ProjectSite): Sessions {
   const ask = <Result>(access: 'read' | 'write', use: (catalog: SessionCatalog) => Result): Promise<Result> =>
     site.run(access, async (draft) => {
       const result = use(new SessionCatalog(SESSION_FORMATS, [site.root], draft));
-      if (access === 'write') draft.commit(site.store(), [], () => undefined);
+      if (access === 'write') draft.commit(site.store());
       return result;
     });
   return {

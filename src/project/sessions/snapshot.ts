@@ -40,6 +40,6 @@ export function takeSnapshot(
       planFingerprint: fingerprintOf(site.root, [PLAN_FILE]),
       model,
     });
-    draft.commit(site.store(), [], () => undefined);
+    draft.commit(site.store());
   });
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { AGENTS } from '../../agents/registry.js';
 import { readLive } from '../../agents/transcript-copy.js';
 import type { AgentAdapter } from '../../model/agent.js';
-import { messageOf, QuicksaveError, systemCode } from '../../model/errors.js';
+import { messageAndHint, messageOf, systemCode } from '../../model/errors.js';
 import { HOOK_DEADLINE_MS, type OwnServer, PROBE_VARIABLE, type Wiring } from '../../model/hook.js';
 import { formatBytes, oneLine, shellCommand } from '../../model/text.js';
 import { readHistory } from '../../sessions/conversation.js';
@@ -179,7 +179,7 @@ function checkStore(site: ProjectSite): Promise<DoctorCheck> {
     .catch((error: unknown) => ({
       name: 'store',
       ok: false,
-      detail: error instanceof QuicksaveError ? `${error.message} ${error.hint}` : messageOf(error),
+      detail: messageAndHint(error),
     }));
 }
 

@@ -1,6 +1,6 @@
 import { AGENTS } from '../../agents/registry.js';
 import type { AgentAdapter } from '../../model/agent.js';
-import { QuicksaveError } from '../../model/errors.js';
+import { messageAndHint, QuicksaveError } from '../../model/errors.js';
 import { relativeTo } from '../../model/paths.js';
 import type { Plan } from '../../model/plan.js';
 import type { Save } from '../../model/save.js';
@@ -82,7 +82,7 @@ async function wire(root: string, agents: readonly AgentAdapter[], { mayLeaveOut
       } catch (error) {
         const isLastHope = wired.agents.length === 0 && agent === agents.at(-1);
         if (!mayLeaveOut || isLastHope || !(error instanceof QuicksaveError)) throw error;
-        wired.warnings.push(`${agent.title} was not set up. ${error.message} ${error.hint}`);
+        wired.warnings.push(`${agent.title} was not set up. ${messageAndHint(error)}`);
       }
     }
   } finally {

@@ -3,10 +3,10 @@ import { basename, join } from 'node:path';
 import { titleIn } from './contract.js';
 import { RUN_FILES, type RunFile, readText, statOf, writeText } from './files.js';
 import { Markdown } from './markdown.js';
-import { newFiles, type RunDetails, runIdFrom } from './templates.js';
+import { type NewRun, newFiles, runIdFrom } from './templates.js';
 
 /** Makes what is missing or blank, and gives the names. What is not `given` comes from the contract. */
-export function fillGaps(folder: string, given: Partial<RunDetails>, names: readonly RunFile[] = RUN_FILES): string[] {
+export function fillGaps(folder: string, given: Partial<NewRun>, names: readonly RunFile[] = RUN_FILES): string[] {
   const contract = new Markdown(readText(folder, 'contract.md') ?? '');
   const files = newFiles({
     title: given.title ?? titleIn(contract) ?? basename(folder),

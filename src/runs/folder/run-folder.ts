@@ -9,7 +9,7 @@ import { fillGaps } from './fill-gaps.js';
 import { isObject, stateIn } from './json.js';
 import { Markdown } from './markdown.js';
 import { type Rubric, rubricIn } from './rubric.js';
-import type { RunDetails } from './templates.js';
+import type { NewRun } from './templates.js';
 import { appendLine, commentOutStrays, keepHistory } from './trace.js';
 
 /** The files of one run. Nothing is cached, since others edit them too, and an edit keeps all that it does not name. */
@@ -31,7 +31,7 @@ export class RunFolder {
   }
 
   /** Makes whatever is missing or blank, and gives the names. */
-  fillGaps(details: Partial<RunDetails> = {}): string[] {
+  fillGaps(details: Partial<NewRun> = {}): string[] {
     return fillGaps(this.path, details);
   }
 

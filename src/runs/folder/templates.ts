@@ -7,7 +7,7 @@ import contract from './templates/contract.md';
 import evaluator from './templates/evaluator.md';
 import progress from './templates/progress.md';
 
-export interface RunDetails {
+export interface NewRun {
   title: string;
   runId: string;
   owner: string;
@@ -27,7 +27,7 @@ export function runIdFrom(name: string): string {
   return id.replace(/^[-._]+|[-._]+$/g, '').toLowerCase() || 'loop';
 }
 
-export function newState({ title, runId, mode }: RunDetails, at: string): Record<string, unknown> {
+export function newState({ title, runId, mode }: NewRun, at: string): Record<string, unknown> {
   return {
     schema_version: 1,
     run_id: runId,
@@ -45,7 +45,7 @@ export function newState({ title, runId, mode }: RunDetails, at: string): Record
   };
 }
 
-export function newFiles(details: RunDetails): Record<RunFile, string> {
+export function newFiles(details: NewRun): Record<RunFile, string> {
   const { title, runId, owner, mode } = details;
   const at = timestamp();
   const values: Record<string, string> = {

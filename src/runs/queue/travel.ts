@@ -1,4 +1,5 @@
 import type { BucketContext, TravelContext } from '../../model/bucket.js';
+import { withoutSecrets } from '../../model/secrets.js';
 import { hasEnded, type PortableItem, rowsOf, unheld, upsert } from './tables.js';
 
 /** This worktree's items. No claim goes with them. */
@@ -7,7 +8,7 @@ export function itemsForTravel({
   worktree,
   secrets,
 }: BucketContext & Pick<TravelContext, 'secrets'>): PortableItem[] {
-  const redact = (text: string): string => secrets.redact(text, secrets.find(text));
+  const redact = (text: string): string => withoutSecrets(text, secrets);
   return rowsOf(draft, 'WHERE worktree = ? ORDER BY rowid', worktree).map((row) => {
     const { worktree: _worktree, claim: _claim, prompt, key, result, ...rest } = unheld(row);
     const isKept = row.state !== 'removed';

@@ -1,4 +1,5 @@
 import type { BucketContext, TravelContext } from '../../model/bucket.js';
+import { withoutSecrets } from '../../model/secrets.js';
 import { folderOfRun } from './identity.js';
 import { type PortableRecord, type RunRecordsManifest, SET_KEY } from './tables.js';
 
@@ -12,7 +13,7 @@ export function recordsForTravel({
 }: BucketContext & Pick<TravelContext, 'secrets'>): RunRecordsManifest {
   const ours = 'SELECT run FROM run_keys WHERE worktree = ?';
   const redact = (key: string, value: unknown): unknown =>
-    typeof value === 'string' && FREE_TEXT.test(key) ? secrets.redact(value, secrets.find(value)) : value;
+    typeof value === 'string' && FREE_TEXT.test(key) ? withoutSecrets(value, secrets) : value;
   const rows = draft.all<Omit<PortableRecord, 'data'> & { data: string }>(
     `SELECT id, run, kind, revision, data FROM run_records WHERE run IN (${ours}) ORDER BY rowid`,
     worktree,

@@ -1,6 +1,7 @@
 // One sitting: the items in turn, then the review, until the run is complete or a limit ends it.
+
 import { hostname } from 'node:os';
-import { messageOf, QuicksaveError } from '../../model/errors.js';
+import { messageAndHint, QuicksaveError } from '../../model/errors.js';
 import type { RunOutcome, Sitting } from '../../model/run.js';
 import { count, shellCommand } from '../../model/text.js';
 import { evaluate, latestVerdict, reworkPrompt } from '../review/evaluate.js';
@@ -65,11 +66,7 @@ async function workUntilEnding(shift: Shift, { doers, evaluator }: Team, sitting
 
 function endingFor(error: unknown): Ending {
   if (error instanceof Ending) return error;
-  return new Ending(
-    'failed',
-    error instanceof QuicksaveError ? `${error.message} ${error.hint}` : messageOf(error),
-    'error',
-  );
+  return new Ending('failed', messageAndHint(error), 'error');
 }
 
 /** A file that the agent has broken is left for a person, and must not keep the ending from being saved. */

@@ -4,7 +4,7 @@ import type { Memory } from '../../../model/memory.js';
 import { count, shortId } from '../../../model/text.js';
 import type { Project } from '../../../project/project.js';
 import { addCommand, invocationOf, perform } from '../../command.js';
-import { styled, Terminal } from '../../terminal.js';
+import { canAsk, styled, Terminal } from '../../terminal.js';
 import { nameOf } from './print.js';
 
 interface Verdicts {
@@ -59,7 +59,7 @@ export function addReview(parent: Command): void {
     .option('--accept <id...>', 'remember these proposals')
     .option('--dismiss <id...>', 'never propose these again')
     .action(async (given: Verdicts, command: Command) => {
-      const mayAsk = process.stdin.isTTY && process.stderr.isTTY && !invocationOf(command).json;
+      const mayAsk = canAsk() && !invocationOf(command).json;
       const review = async (project: Project) => {
         if (given.accept || given.dismiss) return settle(project, given);
         const proposals = await project.memory.review();
