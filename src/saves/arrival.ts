@@ -1,6 +1,7 @@
 import type { Envelope } from '../model/save.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { isWhole } from './last-good.js';
+import { bucketContext, manifestIn, type Site } from './site.js';
 import { isSlotName, type StoredSave, type Timeline } from './timeline.js';
 
 /** The save to load, and whether the store still has to take it in. */
@@ -34,4 +35,11 @@ export function slotOnArrival(
     slot: null,
     warning: `The name "${slot}" already belongs to another save here, so this one goes by its id.`,
   };
+}
+
+/** Has each bucket fill its derived tables for a save that is new to the store. */
+export function indexArrival(site: Site, draft: StoreDraft, envelope: Envelope): void {
+  const context = { ...bucketContext(site, draft), saveId: envelope.metadata.id };
+  for (const bucket of site.buckets.filter(({ name }) => name in envelope.buckets))
+    bucket.arrive?.(manifestIn(envelope, bucket, draft.objects), context);
 }

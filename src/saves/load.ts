@@ -10,11 +10,11 @@ import { putManifest } from '../store/manifests.js';
 import { withScratchFolder } from '../store/scratch.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { applyLoad, type PendingLoad } from './apply-load.js';
-import { type Incoming, slotOnArrival } from './arrival.js';
+import { type Incoming, indexArrival, slotOnArrival } from './arrival.js';
 import { capturePresent, type Present, sealPresent, securePresent } from './capture.js';
 import { damagedHead } from './last-good.js';
 import { kinshipOf, loadLasting, mergeLasting, type Plans, planBuckets, requireReadable } from './plan-load.js';
-import { bucketContext, manifestIn, type Site, unknownBuckets } from './site.js';
+import { type Site, unknownBuckets } from './site.js';
 import { type LastLoad, Timeline, toSave } from './timeline.js';
 
 export interface LoadRequest extends LoadChoices {
@@ -170,10 +170,7 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
       steps: Array.from(plans, ([{ name }, { journal }]) => ({ bucket: name, journal })),
     };
     const journal = putManifest(draft.objects, pending);
-    for (const bucket of incoming.isNew ? site.buckets : []) {
-      if (bucket.name in envelope.buckets)
-        bucket.arrive?.(manifestIn(envelope, bucket, draft.objects), { ...bucketContext(site, draft), saveId: id });
-    }
+    if (incoming.isNew) indexArrival(site, draft, envelope);
     stopIfAborted();
     const store = await pastReturn(async () => {
       for (const plan of all) await plan.prepare?.();

@@ -1,6 +1,7 @@
 import type { TravelContext, Travelling } from '../model/bucket.js';
 import { LAYERS } from '../model/layers.js';
 import type { BucketRecord, Envelope, LeftOut, SaveSummary } from '../model/save.js';
+import { withoutSecrets } from '../model/secrets.js';
 import { sha256 } from '../store/blocks.js';
 import { seal } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
@@ -88,7 +89,7 @@ export async function copyForTravel(
   const parentsOf = (id: string): string[] => (id === metadata.id ? metadata.parents : (timeline.parentsOf(id) ?? []));
   const ancestors = timeline.lineage(identity.parents ?? metadata.parents, { [metadata.id]: metadata.parents });
   const withheld = [...parts.flatMap((part) => part.withheld), ...left];
-  const message = metadata.message === null ? null : secrets.redact(metadata.message, secrets.find(metadata.message));
+  const message = metadata.message === null ? null : withoutSecrets(metadata.message, secrets);
   const envelope = seal({
     ...original,
     metadata: {

@@ -1,11 +1,12 @@
 // Takes one writer's heads and slots into the store. Nothing outside the store is touched.
+
 import { describeSigner, requireTrusted, signerOf } from '../../keys/trust.js';
 import { QuicksaveError } from '../../model/errors.js';
 import type { Envelope } from '../../model/save.js';
 import { checkBuckets, readEnvelope, requireObjects } from '../../savefile/check.js';
 import { requireWithin } from '../../savefile/layout.js';
+import { indexArrival } from '../../saves/arrival.js';
 import { type PulledRef, PulledRefs } from '../../saves/pulled.js';
-import { bucketContext, manifestIn } from '../../saves/site.js';
 import { isSlotName } from '../../saves/timeline.js';
 import { objectsOfSave } from '../../store/envelope.js';
 import type { StoreDraft } from '../../store/store-draft.js';
@@ -89,8 +90,7 @@ function takeIn(site: ProjectSite, link: Link, pointer: Pointer, ref: Ref): Prom
     const [store, timeline] = [site.store(), site.timeline()];
     // A save that is here already stays as it is until this copy is loaded.
     const isNew = timeline.readIfSound(saveId) === null;
-    for (const bucket of isNew ? site.buckets.filter(({ name }) => name in envelope.buckets) : [])
-      bucket.arrive?.(manifestIn(envelope, bucket, draft.objects), { ...bucketContext(site, draft), saveId });
+    if (isNew) indexArrival(site, draft, envelope);
     draft.commit(store, objectsOfSave(draft.objects, envelope), () => {
       const isTakenUp = timeline.isTakenUp(saveId);
       if (isNew) timeline.add({ envelope, imported: true });

@@ -1,5 +1,6 @@
 import type { TravelContext } from '../../model/bucket.js';
 import { MAX_RUN_FILE_BYTES } from '../../model/limits.js';
+import { withoutSecrets } from '../../model/secrets.js';
 import { decode } from '../../store/decode.js';
 import type { FileEntry } from '../manifest.js';
 
@@ -8,7 +9,7 @@ export function redactedTrace(entry: FileEntry, { secrets, draft }: TravelContex
   const { content } = entry;
   if (content?.type !== 'file' || content.size > MAX_RUN_FILE_BYTES) return null;
   const text = decode(draft.objects.readAll(content.object));
-  const redacted = secrets.redact(text, secrets.find(text));
+  const redacted = withoutSecrets(text, secrets);
   if (redacted === text) return entry;
   return { ...entry, content: { ...content, ...draft.objects.put([Buffer.from(redacted)], { transient: true }) } };
 }
