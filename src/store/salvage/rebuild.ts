@@ -12,12 +12,13 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
 import type { Schema } from '../../model/storage.js';
 import { stampAt } from '../cache-file.js';
 import { Database } from '../database.js';
 import { STORE_FILE } from '../folder.js';
+import { syncFolder } from '../new-file.js';
 import { openStore } from '../open-store.js';
 import { Pages } from './pages.js';
 
@@ -53,6 +54,7 @@ async function replace(live: string, into: Database): Promise<void> {
   await into.copyOver(whole);
   for (const end of [...LOGS, '-shm']) rmSync(live + end, { force: true });
   renameSync(whole, live);
+  syncFolder(dirname(live));
 }
 
 /** `fill` copies from the damaged pages into the new database. Gives the path of the copy. */
@@ -77,6 +79,7 @@ export async function rebuildStore(
     const fd = openSync(copy, 'r+');
     try {
       fsyncSync(fd);
+      for (const place of [kept, dirname(kept), folder]) syncFolder(place);
       into.transaction(() => fill(new Pages(fd), into));
     } finally {
       closeSync(fd);
