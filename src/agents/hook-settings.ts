@@ -6,10 +6,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { HOOK_DEADLINE_MS, type Wiring } from '../model/hook.js';
 import { relativeTo } from '../model/paths.js';
 import { shellCommand } from '../model/text.js';
+import { badSettings } from './edited-text.js';
 import { isOurCommand, PID_VARIABLE } from './hook-input.js';
 import { type Fields, fieldsOf, listOf, textOf } from './records.js';
 import { listFolder } from './session-files.js';
-import { badSettings, type SettingsFile } from './settings-file.js';
+import type { SettingsFile } from './settings-file.js';
 
 /** Past our own deadline, so that it is Quicksave that gives up, cleanly. */
 export const HOOK_TIMEOUT_SECONDS = HOOK_DEADLINE_MS / 1000 + 7;

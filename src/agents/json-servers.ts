@@ -1,9 +1,10 @@
 // A list of MCP servers under one key of a JSON or TOML file.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { FoundServers, ServerChange } from '../model/agent-setup.js';
 import type { McpServer } from '../model/plan.js';
+import { badSettings } from './edited-text.js';
 import { type Fields, fieldsOf } from './records.js';
-import { badSettings } from './settings-file.js';
 
 /** A file that lists servers, as far as an edit needs it. */
 interface ServerFile {

@@ -1,8 +1,6 @@
 import { type JSONPath, type Node, type ParseError, parse, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { badSettings, EditedText } from './edited-text.js';
 
-export { badSettings };
-
 const endOf = ({ offset, length }: Node): number => offset + length;
 
 /** Of two equal keys, the last counts. */

@@ -50,3 +50,13 @@ export type Writer = (room: number) => Pick<BriefSection, 'text' | 'isCut' | 'me
 
 /** Null where the section has nothing to say. */
 export type Provider = (situation: Situation) => Writer | null;
+
+/** Whether a resumed session can still see this line, in a brief since its last compaction. */
+export function isAlreadyTold(
+  line: string,
+  { occasion, conversation }: Pick<Situation, 'occasion' | 'conversation'>,
+): boolean {
+  if (occasion !== 'resume' || !conversation) return false;
+  const { briefings, boundaries } = conversation;
+  return briefings.some(({ afterBoundary, text }) => afterBoundary === boundaries.length && text.includes(line));
+}

@@ -1,5 +1,5 @@
 // Takes in other tools' notes. The folder that they are in is only read.
-import { realpathSync } from 'node:fs';
+import { realpathSync, type Stats } from 'node:fs';
 import { posix } from 'node:path';
 import { QuicksaveError } from '../model/errors.js';
 import type { MemoryScope, MemorySource } from '../model/memory.js';
@@ -49,7 +49,7 @@ function bodyOf({ body, summary, extras }: Note, name: string, isHolaboss: boole
 }
 
 export async function findNotes(folder: string, terms: Terms): Promise<{ found: Found[]; skipped: LeftOut[] }> {
-  const files: [string, Parameters<typeof readNoteFile>[2]][] = [];
+  const files: [string, Stats][] = [];
   for (const file of notesIn(folder)) {
     if (files.push(file) <= MAX_NOTES) continue;
     throw new QuicksaveError(

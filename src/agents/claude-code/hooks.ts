@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { CallEnd, HookDetail, HookDialect } from '../../model/hook.js';
 import { shellCommand } from '../../model/text.js';
 import { callStart, callsQuicksave, readHookInput, writeReply } from '../hook-input.js';
-import { type Fields, fieldsOf, textOf } from '../records.js';
+import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
 import { isAutomatic } from './prompts.js';
 
 export const LOCAL_SETTINGS = '.claude/settings.local.json';
@@ -85,7 +85,7 @@ function detailOf(name: string, input: Fields): HookDetail | null {
       return { type: 'after-calls', calls: [failed(input)] };
     case 'PostToolBatch': {
       // A call that ran has had its own event by now. A denied one has only this.
-      const calls = (Array.isArray(input.tool_calls) ? input.tool_calls : []).map(fieldsOf);
+      const calls = listOf(input.tool_calls).map(fieldsOf);
       const end = (call: Fields): CallEnd => {
         const output = textOf(call.tool_response) ?? '';
         return callEnd({ ...input, ...call }, { outcome: INTERRUPTED.test(output) ? 'unknown' : 'not-run', output });

@@ -14,6 +14,11 @@ export function configFolder(): string {
   return resolve(process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude'));
 }
 
+/** By default it lies beside the agent's folder, and not in it. */
+export function statePath(): string {
+  return resolve(process.env.CLAUDE_CONFIG_DIR || homedir(), '.claude.json');
+}
+
 export function resumeCommand(id: string): string[] {
   return ['claude', '--resume', id];
 }

@@ -1,16 +1,17 @@
 // Registers `quicksave mcp` at Claude Code's local scope: for this project and its worktrees, on this machine alone.
 // `.mcp.json` would not do, since it is shared, and the entry names a path on this machine.
 import { existsSync, mkdirSync, rmdirSync, statSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { QuicksaveError, systemCode } from '../../model/errors.js';
 import type { OwnServer } from '../../model/hook.js';
+import { OUR_SERVER } from '../../model/plan.js';
+import { badSettings } from '../edited-text.js';
 import { type Fields, fieldsOf } from '../records.js';
-import { badSettings, SettingsFile } from '../settings-file.js';
+import { SettingsFile } from '../settings-file.js';
+import { statePath } from './layout.js';
 
-const NAME = 'quicksave';
 /** Claude Code takes its lock over after this long, too. */
 const STALE_LOCK_MS = 10_000;
 const NEW_PROJECT = {
@@ -21,17 +22,13 @@ const NEW_PROJECT = {
   disabledMcpjsonServers: [],
 };
 
-function statePath(): string {
-  return join(resolve(process.env.CLAUDE_CONFIG_DIR || homedir()), '.claude.json');
-}
-
 const keyOf = (checkout: string): string => (process.platform === 'win32' ? checkout.replaceAll('\\', '/') : checkout);
 
 const projectIn = (state: SettingsFile, checkout: string): Fields =>
   fieldsOf(fieldsOf(state.value.projects)[keyOf(checkout)]);
 
 const entryIn = (state: SettingsFile, checkout: string): unknown =>
-  fieldsOf(projectIn(state, checkout).mcpServers)[NAME];
+  fieldsOf(projectIn(state, checkout).mcpServers)[OUR_SERVER];
 
 function isOurs(entry: unknown): boolean {
   const { command, args } = fieldsOf(entry);
@@ -76,14 +73,14 @@ export const ownServer: OwnServer = {
       if ([projects, settings, fieldsOf(settings).mcpServers ?? {}].some((value) => fieldsOf(value) !== value))
         throw badSettings(state.path, 'has an entry for this project that is not an object');
       if (!(keyOf(checkout) in fieldsOf(projects))) state.add(project, NEW_PROJECT);
-      state.remove([...project, 'mcpServers', NAME]);
-      state.add([...project, 'mcpServers', NAME], wanted);
+      state.remove([...project, 'mcpServers', OUR_SERVER]);
+      state.add([...project, 'mcpServers', OUR_SERVER], wanted);
     }),
 
   async unregister(checkout) {
     if (!isOurs(entryIn(new SettingsFile(statePath()), checkout))) return [];
     return edit((state) => {
-      state.remove(['projects', keyOf(checkout), 'mcpServers', NAME]);
+      state.remove(['projects', keyOf(checkout), 'mcpServers', OUR_SERVER]);
       if (isDeepStrictEqual({ ...projectIn(state, checkout) }, NEW_PROJECT))
         state.remove(['projects', keyOf(checkout)]);
     });

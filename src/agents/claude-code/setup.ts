@@ -1,10 +1,8 @@
 import { realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { resolve } from 'node:path';
 import type { AgentSetup } from '../../model/agent-setup.js';
 import { userFilesIn } from '../user-files.js';
 import { npmVersionAt } from '../versions.js';
-import { configFolder } from './layout.js';
+import { configFolder, statePath } from './layout.js';
 import { editServers, readServers, SERVERS_FILE } from './servers.js';
 
 /** Its own installer and Homebrew put the version in the path; npm puts it in a package.json. */
@@ -21,6 +19,5 @@ export const claudeCodeSetup: AgentSetup = {
   serversFile: SERVERS_FILE,
   readServers,
   editServers,
-  // By default it lies beside the agent's folder, and not in it.
-  userSettingsFile: () => resolve(process.env.CLAUDE_CONFIG_DIR || homedir(), '.claude.json'),
+  userSettingsFile: statePath,
 };

@@ -5,6 +5,7 @@ import { messageOf } from '../../model/errors.js';
 import type { Wiring, WiringReport } from '../../model/hook.js';
 import { SANDBOX_VARIABLE } from '../../model/limits.js';
 import { OUR_SERVER } from '../../model/plan.js';
+import { badSettings } from '../edited-text.js';
 import {
   HOOK_TIMEOUT_SECONDS,
   HookSettings,
@@ -14,7 +15,7 @@ import {
   sharedServerEntry,
 } from '../hook-settings.js';
 import { type Fields, fieldsOf } from '../records.js';
-import { badSettings, SettingsFile } from '../settings-file.js';
+import { SettingsFile } from '../settings-file.js';
 import { PROJECT_CONFIG } from './config.js';
 import { codexHooks, EVENTS, HOOKS_FILE } from './hooks.js';
 import { SERVERS_KEY } from './servers.js';

@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Placement, SavedSession } from '../../model/agent.js';
+import { type Placement, type SavedSession, TRANSCRIPT } from '../../model/agent.js';
 import { gathered, readBlocks, sha256 } from '../../store/blocks.js';
 import { splitLines } from '../../store/lines.js';
 import { writeNewFile } from '../../store/new-file.js';
@@ -65,7 +65,7 @@ function pathsUnder(session: SavedSession, root: string, id: string): PathMap {
 }
 
 function* transcriptUnder(session: SavedSession, root: string, id: string, launchFolder: string): Generator<Buffer> {
-  const mapped = mapPaths(RECORD_RULES, 'transcript.jsonl', transcriptIn(session), pathsUnder(session, root, id));
+  const mapped = mapPaths(RECORD_RULES, TRANSCRIPT, transcriptIn(session), pathsUnder(session, root, id));
   let [isFirst, isEnded] = [true, true];
   for (const { bytes, ended } of splitLines(mapped)) {
     const header = isFirst ? parseRecord(bytes) : null;

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../model/errors.js';
 import type { Wiring } from '../../model/hook.js';
 import { OUR_SERVER } from '../../model/plan.js';
+import { badSettings } from '../edited-text.js';
 import {
   HOOK_TIMEOUT_SECONDS,
   HookSettings,
@@ -13,7 +14,7 @@ import {
   sharedServerEntry,
 } from '../hook-settings.js';
 import { type Fields, fieldsOf } from '../records.js';
-import { badSettings, SettingsFile } from '../settings-file.js';
+import { SettingsFile } from '../settings-file.js';
 import { EVENTS } from './hooks.js';
 import { PROJECT_SETTINGS } from './layout.js';
 import { approvals, HOOK_NAME, switchedOff } from './trust.js';

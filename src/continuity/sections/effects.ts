@@ -8,7 +8,7 @@ import { mayMatch, mayMatter } from '../../shell/may-matter.js';
 import { readShell } from '../../shell/read-shell.js';
 import { COMMAND_LENGTH, commandLine, effectLine } from '../effect-line.js';
 import { inert, listOf } from '../layout.js';
-import type { Provider } from '../situation.js';
+import { isAlreadyTold, type Provider } from '../situation.js';
 
 const RECENT_COMMANDS = 200;
 
@@ -58,10 +58,7 @@ function unrecorded(
 }
 
 export const effectsSection: Provider = ({ effects: { own, abandoned, inDoubt }, occasion, conversation, plan }) => {
-  const boundaries = conversation?.boundaries.length ?? 0;
-  const told =
-    occasion === 'resume' ? conversation?.briefings.filter(({ afterBoundary }) => afterBoundary === boundaries) : [];
-  const isNews = (effect: Effect): boolean => !told?.some(({ text }) => text.includes(effectLine(effect)));
+  const isNews = (effect: Effect): boolean => !isAlreadyTold(effectLine(effect), { occasion, conversation });
   const done = (effects: Effect[]): Effect[] => effects.filter((effect) => effect.state === 'done' && isNews(effect));
   const leftBehind = new Set(abandoned.map(({ id }) => id));
   const isOwnHidden = conversation && occasion !== 'resume' && occasion !== 'startup';

@@ -1,6 +1,6 @@
 import { count, wordsOf } from '../../model/text.js';
 import { inert, listOf } from '../layout.js';
-import type { Provider } from '../situation.js';
+import { isAlreadyTold, type Provider } from '../situation.js';
 
 export const policySection: Provider = ({ policyChanges, unreadInstructions: unread }) =>
   listOf([
@@ -29,9 +29,5 @@ export const lacksSection: Provider = ({ missing, redactions, conversation, occa
       inert(`- ${wordsOf(path, 200)}${kind ? '' : ' did not come with the save'}: ${wordsOf(reason, 100)}.`),
     ),
   ];
-  const told =
-    occasion === 'resume'
-      ? conversation?.briefings.filter(({ afterBoundary }) => afterBoundary === conversation.boundaries.length)
-      : [];
-  return listOf(lines.filter((line) => !told?.some(({ text }) => text.includes(line))));
+  return listOf(lines.filter((line) => !isAlreadyTold(line, { occasion, conversation })));
 };

@@ -148,8 +148,13 @@ class Intake {
     const { name, digest } = file;
     const revisions = this.shelf.revisionsOf(id);
     const verdict = verdictOn({
-      ...{ entry, revisions, digest, scope: this.scopeOf(findings, file), earlierDigest: earlier?.digest ?? null },
-      ...{ isInGit: findings.states.get(name) === 'clean', ancestry: findings.ancestries.get(name) },
+      entry,
+      revisions,
+      digest,
+      scope: this.scopeOf(findings, file),
+      earlierDigest: earlier?.digest ?? null,
+      isInGit: findings.states.get(name) === 'clean',
+      ancestry: findings.ancestries.get(name),
     });
     if (verdict === 'agrees') return entry;
     if (verdict === 'revises') return this.put(findings, file, entry);

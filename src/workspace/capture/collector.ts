@@ -9,7 +9,8 @@ import type { ObjectRef } from '../../model/storage.js';
 import { formatBytes } from '../../model/text.js';
 import { isSettled, readCache, stampOf, writeCache } from '../../store/cache-file.js';
 import { Disk } from '../disk.js';
-import { isMangledName } from '../git/repository.js';
+import type { Git } from '../git/git.js';
+import { isMangledName, repositoryAt } from '../git/repository.js';
 import { type Content, type FileEntry, objectOf, type SavedRepository, type WorkspaceSettings } from '../manifest.js';
 
 const SAVE_FILE = /\.qsave(\.partial)?$/i;
@@ -133,6 +134,16 @@ export class Collector {
       if (!READ_FAULTS.has(systemCode(error) ?? '') || messageOf(error).includes('quicksave-spool')) throw error;
       this.leftOut.set(path, `could not be read (${systemCode(error)})`);
     }
+  }
+
+  /** The repositories gathered so far, by path. */
+  gits(): Map<string, Git> {
+    return new Map(
+      this.repositories.flatMap(({ path }) => {
+        const git = repositoryAt(this.disk.absolute(path))?.git;
+        return git ? [[path, git] as const] : [];
+      }),
+    );
   }
 
   knownBlob(oid: string): ObjectRef | null {

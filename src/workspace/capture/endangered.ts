@@ -12,11 +12,7 @@ const MAX_NAMED = 20;
 
 export async function addIgnoredFiles(collector: Collector, named: readonly string[]): Promise<void> {
   const { disk } = collector;
-  const gits = collector.repositories.flatMap(({ path }) => {
-    const git = repositoryAt(disk.absolute(path))?.git;
-    return git ? [[path, git] as const] : [];
-  });
-  const ignored = await ignoredPaths(disk.root, new Map(gits));
+  const ignored = await ignoredPaths(disk.root, collector.gits());
   const aimedAt = [
     ...named.filter((path) => ignored.some((folder) => isWithin(folder, path))),
     ...ignored.filter((path) => named.some((folder) => isWithin(folder, path))),

@@ -9,17 +9,13 @@ import type { Collector } from './collector.js';
 
 export async function addIncludedFiles(collector: Collector, patterns: readonly string[]): Promise<void> {
   const { disk } = collector;
-  const gits = collector.repositories.flatMap(({ path }) => {
-    const git = repositoryAt(disk.absolute(path))?.git;
-    return git ? [[path, git] as const] : [];
-  });
   const isIncluded = pathMatcher(patterns);
   const named = new Set(patterns.flatMap((pattern) => pattern.split('/')));
   // Otherwise `*.local` would have every save search all of node_modules.
   const isWorthSearching = (folder: string, name = posix.basename(folder)): boolean =>
     isIncluded(folder, true) !== null || named.has(name) || !isRebuildable(name);
 
-  const pending = new Set(await ignoredPaths(disk.root, new Map(gits)));
+  const pending = new Set(await ignoredPaths(disk.root, collector.gits()));
   for (const path of pending) {
     if (collector.files.has(path) || !collector.holdsIgnored(path)) continue;
     collector.guarded(path, () => {

@@ -62,12 +62,13 @@ export async function planIndex({ saved, present, git }: Destination, inputs: In
   );
   const differing = await pathsThatDiffer(git, present?.commit ?? null, saved.commit);
   const paths = [...new Set([...differing, ...pathsWithState(present), ...pathsWithState(saved), ...rewritten])];
-  const [ours, theirs, base] = await Promise.all(
-    [present, saved, inputs.mergeBase ?? null].map((side) => indexOf(side, git, paths)),
-  );
+  const [ours, theirs, base] = await Promise.all([
+    indexOf(present, git, paths),
+    indexOf(saved, git, paths),
+    indexOf(inputs.mergeBase ?? null, git, paths),
+  ]);
   const recommitted = new Set(differing);
   const stagedHere = new Set(pathsWithState(present));
-  if (!ours || !theirs || !base) return [];
   return paths.flatMap((path) => {
     const [before, after] = [ours(path), theirs(path)];
     const name = joinPath(saved.path, path);

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { joinPath, parentsOf } from '../../model/paths.js';
 import type { Objects } from '../../model/storage.js';
 import { DEPENDENCY_FOLDERS } from '../capture/walk.js';
@@ -25,8 +26,7 @@ export async function ignoredBySave(saved: SavedTree, paths: string[], objects: 
   const isIgnored = (path: string): boolean => {
     let rules = rulesIn('', new IgnoreRules());
     for (const folder of parentsOf(path)) {
-      if (rules.ignores(folder, true) || (isPlain && DEPENDENCY_FOLDERS.has(folder.slice(folder.lastIndexOf('/') + 1))))
-        return true;
+      if (rules.ignores(folder, true) || (isPlain && DEPENDENCY_FOLDERS.has(posix.basename(folder)))) return true;
       rules = rulesIn(folder, rules);
     }
     return rules.ignores(path, false);

@@ -2,6 +2,7 @@ import type { TravelContext } from '../../model/bucket.js';
 import type { PathRules } from '../../model/layers.js';
 import { MEMORY_FOLDER } from '../../model/memory.js';
 import { isWithin, joinPath } from '../../model/paths.js';
+import { shortId } from '../../model/text.js';
 import { readGitObjects } from '../git/blobs.js';
 import { mainRemote } from '../git/commits.js';
 import { type Repository, shallowCommits } from '../git/repository.js';
@@ -24,7 +25,7 @@ async function secretsInCommits(
   await readGitObjects(repository.git, [...names.keys()], (oid, type) => {
     onProgress({ task: 'Checking commits for secrets', done: ++done, total: names.size });
     if (type === 'tree') return null;
-    const place = type === 'blob' ? joinPath(folder, names.get(oid) ?? '') : `the message of ${oid.slice(0, 8)}`;
+    const place = type === 'blob' ? joinPath(folder, names.get(oid) ?? '') : `the message of ${shortId(oid)}`;
     if (
       type === 'blob' &&
       (secrets.isCredentialFile(place) || (rules.layerOf(place) === 'local' && !isWithin(MEMORY_FOLDER, place)))
