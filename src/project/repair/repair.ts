@@ -1,5 +1,4 @@
 // `verify --repair`. It only adds: what it cannot mend stays as it is, and the store as it was is kept.
-
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../model/errors.js';
