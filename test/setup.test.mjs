@@ -348,3 +348,12 @@ test('a plain folder that becomes a repository does not commit the wiring', () =
   project.quicksave('uninstall');
   expect(Object.keys(project.files({ emptyFolders: true }))).toEqual(['a.txt']);
 });
+
+test('a lock that a dead Claude Code left on its settings is taken over, and is gone afterwards', () => {
+  const project = machines().a.repository();
+  const { home } = project.machine;
+  home.run('sh', ['-c', 'mkdir .claude.json.lock && touch -d "1 minute ago" .claude.json.lock']);
+  project.quicksave('init', '--agent', 'claude-code');
+  expect(home.read('.claude.json')).toContain('quicksave');
+  expect(home.run('test', ['-e', '.claude.json.lock']).code).toBe(1);
+});

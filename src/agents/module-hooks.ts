@@ -12,7 +12,7 @@ const OUTCOMES = ['succeeded', 'failed', 'not-run'] as const;
 
 /** Whether this error is what the module gave the agent in place of running a call. */
 export function isOurRefusal(error: string): boolean {
-  return error.startsWith('Quicksave stopped a repeat.');
+  return /^Quicksave stopped (a repeat\.|this:)/.test(error);
 }
 
 export function isOurModule(path: string): boolean {

@@ -104,7 +104,9 @@ export class SessionCatalog {
         if (!adapter || (label?.removedAt && label.removedAt >= updatedAt)) return [];
         // The size of a copy says nothing until it has been brought up to date, which a list should not cost.
         const isSaved = (path: string): boolean =>
-          adapter.transcriptOf ? (row?.updatedAt ?? '') >= updatedAt : statSync(path).size === row?.bytes;
+          adapter.transcriptOf
+            ? (row?.updatedAt ?? '') >= updatedAt
+            : (statSync(path, { throwIfNoEntry: false })?.size ?? row?.bytes) === row?.bytes;
         const current = !file || isSaved(file.path) ? row : undefined;
         const read = (): Iterable<Buffer> =>
           file ? readLive(adapter, file) : draft.objects.read(row?.transcript ?? '');

@@ -1,6 +1,6 @@
 // Registers `quicksave mcp` at Claude Code's local scope: for this project and its worktrees, on this machine alone.
 // `.mcp.json` would not do, since it is shared, and the entry names a path on this machine.
-import { existsSync, mkdirSync, rmdirSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
@@ -45,8 +45,9 @@ async function edit(change: (state: SettingsFile) => void): Promise<string[]> {
       break;
     } catch (error) {
       if (systemCode(error) !== 'EEXIST') throw error;
-      if (Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) > STALE_LOCK_MS) break;
-      if (Date.now() > giveUpAt) throw new QuicksaveError('busy', `Claude Code is holding ${path}.`, 'Try again.');
+      if (Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) > STALE_LOCK_MS)
+        rmSync(lock, { recursive: true, force: true });
+      else if (Date.now() > giveUpAt) throw new QuicksaveError('busy', `Claude Code is holding ${path}.`, 'Try again.');
     }
   }
   try {
@@ -55,7 +56,7 @@ async function edit(change: (state: SettingsFile) => void): Promise<string[]> {
     change(state);
     return state.write() ? [path] : [];
   } finally {
-    rmdirSync(lock);
+    rmSync(lock, { recursive: true, force: true });
   }
 }
 
