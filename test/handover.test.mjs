@@ -3,6 +3,10 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { fit, tokensIn } from '../src/sessions/handover/fit.ts';
 import { legalMessages } from '../src/sessions/handover/legal.ts';
+import { toNeutral } from '../src/sessions/handover/neutral.ts';
+import { putNeutral, readNeutral } from '../src/sessions/handover/stored.ts';
+import { openEmptyStore } from '../src/store/open-store.ts';
+import { withDraft } from '../src/store/store-draft.ts';
 import { handedOver } from './support/handover.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { rewriteSaveFile } from './support/save-file.mjs';
@@ -185,3 +189,23 @@ test('a session of a Claude Code that is newer than any tested is saved raw, wit
   new Transcript(project).user('Hello', { version: '9.0.0' });
   expect(project.quicksave('save').warnings).toEqual([expect.stringContaining('Claude Code 9.0.0')]);
 });
+
+test.each([false, true])(
+  'a long conversation is stored as if it were held whole (compacted: %s)',
+  async (isCompacted) => {
+    const turn = (number) => [
+      { type: 'prompt', text: `Prompt ${number}` },
+      { type: 'call', id: `call-${number}`, name: 'Read', input: { number } },
+      // Each is answered a turn late, so that some are open whenever messages are set aside.
+      { type: 'result', id: `call-${number - 1}`, output: `Output ${number - 1}`, isError: false },
+      { type: 'reply', text: 'Done.' },
+    ];
+    const half = (first) => Array.from({ length: 900 }, (_, number) => turn(first + number)).flat();
+    const steps = [...half(0), ...(isCompacted ? [{ type: 'compaction', summary: 'So far' }] : []), ...half(900)];
+    const stored = await withDraft(openEmptyStore([]), async ({ objects }) =>
+      readNeutral(objects.read(putNeutral(objects, steps).object)),
+    );
+    expect(stored.messages.length).toBeGreaterThan(2000);
+    expect(stored).toEqual(toNeutral(steps));
+  },
+);

@@ -3,9 +3,8 @@ import { readTranscript } from '../agents/read-transcript.js';
 import { type SessionFormat, TRANSCRIPT } from '../model/agent.js';
 import type { TravelContext, Travelling } from '../model/bucket.js';
 import { QuicksaveError, UPGRADE_HINT } from '../model/errors.js';
-import { gathered, metered } from '../store/blocks.js';
-import { neutralOf } from './handover/convert.js';
-import { neutralLines } from './handover/stored.js';
+import { metered } from '../store/blocks.js';
+import { putNeutral } from './handover/stored.js';
 import { agentNamed, asSavedSession, type SessionManifest, summarize } from './manifest.js';
 import { redactSnapshot, snapshotsOf } from './snapshots.js';
 
@@ -30,7 +29,7 @@ export async function redactSession(
     return { name, ...redacted };
   });
   const transcript = (): Iterable<Buffer> => transcriptIn(asSavedSession({ ...manifest, files }, objects));
-  const neutral = objects.put(gathered(neutralLines(await neutralOf(agent, transcript))), { transient: true });
+  const neutral = putNeutral(objects, transfer.context(transcript));
   const snapshots = snapshotsOf(draft, manifest)
     .filter(({ at }) => at <= savedAt)
     .map((snapshot) => redactSnapshot(snapshot, secrets));

@@ -16,7 +16,7 @@ const NEUTRAL_RULES: RecordRules = { toolData: ['input'], isOpaque: () => false 
 /** For the note on what was left out, and the answer to the brief. */
 const CLOSING_TOKENS = 300;
 
-export async function neutralOf(agent: SessionFormat, transcript: () => Iterable<Buffer>): Promise<Neutral> {
+async function neutralOf(agent: SessionFormat, transcript: () => Iterable<Buffer>): Promise<Neutral> {
   return toNeutral((await agent.transfer()).context(transcript));
 }
 

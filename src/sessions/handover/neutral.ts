@@ -15,6 +15,7 @@ type Assistant = Extract<Message, { role: 'assistant' }>;
 const SUMMARY = `${OUR_TEXT} The earlier part of this conversation was compacted into this summary:`;
 const UNREADABLE_SUMMARY = `${OUR_TEXT} The earlier part of this conversation was compacted, in a form that only its own agent can read.`;
 export const NO_RESULT = 'No result was recorded, so it is not known whether this call ran.';
+const MOST_MESSAGES_HELD = 1000;
 
 class Gatherer {
   readonly neutral: Neutral;
@@ -52,6 +53,16 @@ class Gatherer {
     this.hasTalk ||= step.type === 'prompt' || step.type === 'reply' || step.type === 'call';
   }
 
+  /** Takes out the first messages, as far as no later step can change them. */
+  takeSettled(): Message[] {
+    const { messages } = this.neutral;
+    const mayChange = (message: Message): boolean =>
+      message === this.asking ||
+      (message.role === 'assistant' && message.calls.some((call) => this.open.get(call.id) === call));
+    const first = messages.findIndex(mayChange);
+    return messages.splice(0, first === -1 ? messages.length : first);
+  }
+
   private assistant(at: string): Assistant {
     if (!this.asking) {
       this.asking = { role: 'assistant', text: '', calls: [], at };
@@ -61,7 +72,8 @@ class Gatherer {
   }
 }
 
-export function toNeutral(steps: Iterable<Step>): Neutral {
+/** `setAside` is given the first messages of a long conversation, which then no longer holds them. */
+export function toNeutral(steps: Iterable<Step>, setAside?: (messages: Message[], from: Neutral) => void): Neutral {
   let gatherer = new Gatherer(false);
   for (const given of steps) {
     const [step, at] = [attributed(given), given.at ?? ''];
@@ -69,6 +81,8 @@ export function toNeutral(steps: Iterable<Step>): Neutral {
       gatherer = new Gatherer(true);
       gatherer.say(step.summary.trim() ? `${SUMMARY}\n\n${step.summary}` : UNREADABLE_SUMMARY, at);
     } else if (step) gatherer.take(step, at);
+    if (setAside && gatherer.neutral.messages.length > MOST_MESSAGES_HELD)
+      setAside(gatherer.takeSettled(), gatherer.neutral);
   }
   return gatherer.neutral;
 }

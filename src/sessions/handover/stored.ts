@@ -1,8 +1,11 @@
 // The neutral form inside a save file: a line for the header, then one for each message.
 import { z } from 'zod';
 import { asLines, recordsIn } from '../../agents/records.js';
+import type { Step } from '../../model/step.js';
+import type { ObjectBuilder, ObjectRef, Objects } from '../../model/storage.js';
+import { gathered } from '../../store/blocks.js';
 import { requireShape } from '../../store/shapes.js';
-import type { Neutral } from './neutral.js';
+import { type Neutral, toNeutral } from './neutral.js';
 
 const amount = z.int().nonnegative();
 const said = { text: z.string(), at: z.string() };
@@ -26,6 +29,23 @@ const neutralShape: z.ZodType<Neutral> = z.object({
 
 export function neutralLines({ messages, ...header }: Neutral): Iterable<Buffer> {
   return asLines([header, ...messages]);
+}
+
+/** Stores the same lines, without holding all of a long conversation at once. */
+export function putNeutral(objects: Objects, steps: Iterable<Step>): ObjectRef {
+  const starts = new WeakMap<Neutral, ObjectBuilder>();
+  const neutral = toNeutral(steps, (settled, from) => {
+    const start = starts.get(from) ?? objects.create({ transient: true });
+    starts.set(from, start);
+    for (const line of asLines(settled)) start.write(line);
+  });
+  function* lines(): Generator<Buffer> {
+    const start = starts.get(neutral)?.finish();
+    yield* neutralLines({ ...neutral, messages: [] });
+    if (start) yield* objects.read(start.object);
+    yield* asLines(neutral.messages);
+  }
+  return objects.put(gathered(lines()), { transient: true });
 }
 
 export function readNeutral(blocks: Iterable<Buffer>): Neutral {
