@@ -46,11 +46,15 @@ export class Restic {
   }
 }
 
-/** It holds no untracked file and no conversation. */
-export function timeStash(machine) {
-  const { ms, result } = timed(() => machine.git('stash', 'create'));
-  assert.notEqual(result, '', 'the stash holds the edits');
-  return ms;
+/** It holds no untracked file and no conversation. It rewrites the index, so it gets a copy, or each save would find a changed one. */
+export function stashTimer(machine) {
+  const env = { GIT_INDEX_FILE: machine.homeFile('stash-index') };
+  machine.run('cp', '-p', '.git/index', env.GIT_INDEX_FILE);
+  return () => {
+    const { ms, result } = timed(() => machine.runWith({ env }, 'git', 'stash', 'create').stdout);
+    assert.notEqual(result, '', 'the stash holds the edits');
+    return ms;
+  };
 }
 
 export const timeNode = (machine) => timed(() => machine.run(process.execPath, '-e', '0')).ms;

@@ -8,7 +8,7 @@ import { Machine } from './machine.mjs';
 import { sentence, sourceLine } from './made-up-text.mjs';
 import { Random } from './random.mjs';
 import { formatBytes, formatMs, MB, printFigure, printHeading, printRatio, printTarget } from './report.mjs';
-import { Restic, raceExport, ShadowGit, timeNode, timeStash } from './rivals.mjs';
+import { Restic, raceExport, ShadowGit, stashTimer, timeNode } from './rivals.mjs';
 import { median, race, timed } from './timing.mjs';
 import { Transcript } from './transcript.mjs';
 
@@ -98,7 +98,7 @@ function measureFirstSave(task, restic, { firstSpeedup, diskPercent }) {
 async function measureNextSave(task, editCount, restic, { nextRatio }) {
   const rivals = [
     ['shadow git', () => task.shadow.timeSnapshot(), nextRatio],
-    ...(task.isRepository ? [['git stash create', () => timeStash(task.machine)]] : []),
+    ...(task.isRepository ? [['git stash create', stashTimer(task.machine)]] : []),
     ['git status', () => task.timeStatus()],
     ['node -e 0', () => timeNode(task.machine)],
   ];
