@@ -1,4 +1,4 @@
-import { createWriteStream, existsSync, renameSync, rmSync, statSync } from 'node:fs';
+import { createWriteStream, renameSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -10,7 +10,7 @@ import type { Envelope, OnProgress } from '../model/save.js';
 import type { Objects } from '../model/storage.js';
 import { BLOCK_BYTES, gathered, metered } from '../store/blocks.js';
 import { objectsOfSave } from '../store/envelope.js';
-import { syncFolder } from '../store/new-file.js';
+import { requireOutputFolder, syncFolder } from '../store/new-file.js';
 import {
   ENVELOPE_ENTRY,
   looksLikeSaveFile,
@@ -42,12 +42,7 @@ function* tarBlocks(entries: Entry[], mtime: Date): Generator<Buffer> {
 
 /** A slip in `-o` must not cost the user a file. */
 export function requireWritable(path: string): void {
-  if (!existsSync(dirname(path)))
-    throw new QuicksaveError(
-      'not-found',
-      `There is no folder ${dirname(path)}.`,
-      'Create it, or give -o another path.',
-    );
+  requireOutputFolder(path);
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats || (stats.isFile() && (stats.size === 0 || /\.qsave(\.age)?$/i.test(path) || looksLikeSaveFile(path))))
     return;

@@ -106,13 +106,12 @@ export class DraftObjects implements Objects {
 
   /** Where each chunk lies in the object, by the sizes that its links and its first chunk give. */
   piecesOf(id: ObjectId): { hash: string; start: number; end: number }[] {
-    const links: Link[] = [];
-    for (let link = this.link(id); link; link = this.link(link.previous)) links.push(link);
-    const second = links.at(-1);
+    const links = this.linksOf(id);
+    const [second] = links;
     const sizeOf = (hash: string): number | null => (this.hasChunk(hash) ? this.size(hash) : null);
     const first = second?.previous ?? id;
     const firstSize = sizeOf(first) ?? (second ? second.size - (sizeOf(second.chunk) ?? 0) : 0);
-    const ends = [{ chunk: first, size: firstSize }, ...links.reverse()];
+    const ends = [{ chunk: first, size: firstSize }, ...links];
     return ends.map(({ chunk, size }, at) => ({ hash: chunk, start: ends[at - 1]?.size ?? 0, end: size }));
   }
 
@@ -138,14 +137,16 @@ export class DraftObjects implements Objects {
     }
   }
 
+  /** First to last. The first chunk has no link. */
+  private linksOf(id: ObjectId): Link[] {
+    const links: Link[] = [];
+    for (let link = this.link(id); link; link = this.link(link.previous)) links.push(link);
+    return links.reverse();
+  }
+
   private chunksOf(id: ObjectId): string[] {
-    const hashes: string[] = [];
-    let at = id;
-    for (let link = this.link(at); link; link = this.link(at)) {
-      hashes.push(link.chunk);
-      at = link.previous;
-    }
-    return [at, ...hashes.reverse()];
+    const links = this.linksOf(id);
+    return [links[0]?.previous ?? id, ...links.map(({ chunk }) => chunk)];
   }
 
   private hasChunk(hash: string): boolean {

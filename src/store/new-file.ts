@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { systemCode } from '../model/errors.js';
+import { QuicksaveError, systemCode } from '../model/errors.js';
 import { writeBlocks } from './blocks.js';
 
 /** What SMB, sshfs and other network drives answer, which cannot sync a folder. */
@@ -28,6 +28,12 @@ export function syncFolder(folder: string): void {
   } finally {
     closeSync(fd);
   }
+}
+
+/** For a path that was given to `-o`. */
+export function requireOutputFolder(path: string): void {
+  if (existsSync(dirname(path))) return;
+  throw new QuicksaveError('not-found', `There is no folder ${dirname(path)}.`, 'Create it, or give -o another path.');
 }
 
 /** Writes a private file that appears whole or not at all, and never takes the place of another. */

@@ -6,6 +6,7 @@ import { writeText } from '../../runs/folder/files.js';
 import type { Run } from '../../runs/run.js';
 import { type RunStatus, statusOf } from '../../runs/status.js';
 import { readBlocks } from '../../store/blocks.js';
+import { requireOutputFolder } from '../../store/new-file.js';
 import { REPORT_MARK, renderReport } from '../../views/report.js';
 import { absolutePath, ifInProject } from '../arguments.js';
 import { requireReadableLimits } from '../plan/travel.js';
@@ -19,12 +20,7 @@ import { gather, type ReportedRun } from './gather.js';
 
 /** A slip in `-o` must not cost the user a file. */
 function requireReplaceable(file: string): void {
-  if (!existsSync(dirname(file)))
-    throw new QuicksaveError(
-      'not-found',
-      `There is no folder ${dirname(file)}.`,
-      'Create it, or give -o another path.',
-    );
+  requireOutputFolder(file);
   const stats = statSync(file, { throwIfNoEntry: false });
   const [start] = stats?.isFile() ? readBlocks(file, 1024) : [];
   if (!stats || (stats.isFile() && (!start || start.includes(REPORT_MARK)))) return;
