@@ -236,6 +236,67 @@ test('a thread that has lost its name keeps its checkpoints, and no new thread i
   expect(await all(graph.getStateHistory(on(name)))).toHaveLength(3);
 });
 
+/** Rows in each of these tables hold the word. */
+function withRowsAbout(word) {
+  const here = fleet(folderRemote()).join('laptop');
+  here.quicksave('memory', 'add', `Stew the ${word} slowly`, '--title', 'Stewing');
+  here.cli(['once', 'order', '--', 'echo', word]);
+  here.quicksave('queue', 'add', `Pick the ${word}`);
+  here.quicksave('save', word);
+  return { here, tables: ['memory_entries', 'memory_revisions', 'effects', 'queue', 'slots'] };
+}
+
+test.each(['', '_spare_1', '_spare_2'])('a changed letter in TABLE%s is noticed, and put right', (copy) => {
+  const { here, tables } = withRowsAbout('quinces');
+  const before = everyRow(here);
+  for (const table of tables) {
+    sql(here, 'PRAGMA wal_checkpoint(TRUNCATE)');
+    const [page] = pagesOf(here, table + copy);
+    rewrite(here, (bytes) => {
+      const at = bytes.subarray(page, page + 4096).lastIndexOf('quinces');
+      expect(at).toBeGreaterThan(0);
+      bytes[page + at] ^= 1;
+    });
+    expect(repair(here), table).toMatchObject({ exit: 0, copy: expect.any(String), incompleteTables: [] });
+    expect(everyRow(here), table).toEqual(before);
+  }
+});
+
+test('a wiped table comes back from its spares, in its order', () => {
+  const { here, tables } = withRowsAbout('quinces');
+  for (const fruit of ['pears', 'apples', 'medlars']) here.quicksave('queue', 'add', `Pick the ${fruit}`);
+  const before = everyRow(here);
+  const pages = [...tables, 'remotes'].flatMap((table) => pagesOf(here, table));
+  rewrite(here, (bytes) => void pages.map((at) => bytes.fill(0, at, at + 4096)));
+  expect(repair(here)).toMatchObject({ exit: 0, incompleteTables: [] });
+  expect(everyRow(here)).toEqual(before);
+});
+
+test('a table is named where both it and a spare are gone', () => {
+  const { here } = withRowsAbout('quinces');
+  const pages = ['effects', 'effects_spare_2'].flatMap((table) => pagesOf(here, table));
+  rewrite(here, (bytes) => void pages.map((at) => bytes.fill(0, at, at + 4096)));
+  expect(repair(here).incompleteTables).toEqual(['effects']);
+});
+
+test.each([
+  ['a letter has changed', (bytes) => void bytes.write('j', bytes.indexOf('tabs'))],
+  ['its header is gone', (bytes) => bytes.fill(0, 0, 100)],
+])('the store of user memories is checked and repaired too, where %s', (_, damage) => {
+  const here = machines().a.repository();
+  here.quicksave('memory', 'add', 'I indent with tabs', '--scope', 'user');
+  const before = here.quicksave('memory', 'list');
+  const path = here.run('sh', ['-c', 'find "$HOME" -name runtime.db -not -path "*/.git/*"']).stdout.trim();
+  const bytes = readFileSync(path);
+  writeFileSync(path, damage(bytes) ?? bytes);
+  expect(here.cli(['verify'])).toMatchObject({ code: 4, stdout: expect.stringContaining(path) });
+  const { userCopy, ...result } = repair(here);
+  expect(result).toMatchObject({ exit: 0, copy: null, incompleteTables: [] });
+  expect(readFileSync(userCopy).equals(bytes)).toBe(true);
+  expect(here.quicksave('memory', 'list')).toEqual(before);
+  expect(here.quicksave('memory', 'search', 'indent')).toHaveLength(1);
+});
+
 test('a removed session stays removed', () => {
   const { here, transcript } = twoSaves();
   here.quicksave('sessions', 'rm', transcript.id);

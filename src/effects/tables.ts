@@ -15,6 +15,7 @@ export const EFFECT_SCHEMA: Schema = {
      CREATE INDEX effects_unsaved ON effects (worktree) WHERE save_id IS NULL;
      CREATE TABLE abandoned_effects (holder TEXT NOT NULL, effect_id TEXT NOT NULL, PRIMARY KEY (holder, effect_id)) WITHOUT ROWID;`,
   ],
+  spared: ['effects', 'abandoned_effects'],
 };
 
 /** What travels of an effect, besides its output. */

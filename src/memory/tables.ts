@@ -24,6 +24,7 @@ export const MEMORY_SCHEMA: Schema = {
      CREATE TABLE memory_terms (number INTEGER PRIMARY KEY, length INTEGER NOT NULL, title TEXT NOT NULL, rest TEXT NOT NULL);
      CREATE TABLE memory_index (version INTEGER NOT NULL, indexed INTEGER NOT NULL, memories INTEGER NOT NULL, length INTEGER NOT NULL);`,
   ],
+  spared: ['memory_entries', 'memory_revisions'],
   derived: ['memory_words', 'memory_terms', 'memory_index'],
   reindex: 'DELETE FROM memory_index',
   // A file whose memory is lost is then read as a new one.

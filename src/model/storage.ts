@@ -52,6 +52,8 @@ export interface Draft extends Tables {
 export interface Schema {
   owner: string;
   migrations: readonly string[];
+  /** The tables whose rows have no checksum, and are small enough to keep spare copies of. */
+  spared?: readonly string[];
   /** How the names start of the tables that a repair does not copy, since they fill themselves again. */
   derived?: readonly string[];
   /** Has those tables filled afresh. */

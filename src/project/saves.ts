@@ -90,7 +90,9 @@ export async function verify(site: ProjectSite, file: string | undefined): Promi
     else await withSaveFile(site, file, () => undefined);
     return [];
   });
-  return problems.length > 0 ? { ok: false, problems, saves: 0 } : result;
+  if (problems.length > 0) result = { ok: false, problems, saves: 0 };
+  const ofUser = file === undefined ? await (await import('./repair/user-store.js')).problemsOfUserStore() : [];
+  return ofUser.length > 0 ? { ...result, ok: false, problems: [...result.problems, ...ofUser] } : result;
 }
 
 export async function nameSave(site: ProjectSite, name: string, slot: string): Promise<SaveResult> {

@@ -17,4 +17,5 @@ export const TIMELINE_SCHEMA: Schema = {
        save_id TEXT NOT NULL, object TEXT NOT NULL, envelope TEXT NOT NULL, PRIMARY KEY (remote, writer, kind, ref))`,
     'ALTER TABLE saves ADD COLUMN only_pulled INTEGER NOT NULL DEFAULT 0',
   ],
+  spared: ['slots'],
 };

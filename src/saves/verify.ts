@@ -48,13 +48,14 @@ async function faultsOfManifest(
   return (await bucket?.verify?.(read(bucket), bucketContext(site, draft))) ?? [];
 }
 
-function faultsOfDatabase(site: Site): string[] {
+/** `empty` is a new store, which shows what columns there should be. */
+export function faultsOfDatabase(store: Database, empty: Database): string[] {
   const query = `SELECT listed.name || '.' || field.name AS name
     FROM sqlite_schema AS listed, pragma_table_info(listed.name) AS field WHERE listed.type = 'table'`;
-  const columnsIn = (store: Database): string[] => store.all<{ name: string }>(query).map(({ name }) => name);
-  const columns = new Set(columnsIn(site.store()));
-  const lost = columnsIn(site.emptyStore()).filter((name) => !columns.has(name));
-  const verdicts = site.store().all<{ integrity_check: string }>('PRAGMA integrity_check(10)');
+  const columnsIn = (one: Database): string[] => one.all<{ name: string }>(query).map(({ name }) => name);
+  const columns = new Set(columnsIn(store));
+  const lost = columnsIn(empty).filter((name) => !columns.has(name));
+  const verdicts = store.all<{ integrity_check: string }>('PRAGMA integrity_check(10)');
   return [
     ...lost.slice(0, 1).map((name) => `it has no column ${name}`),
     ...verdicts.map((row) => row.integrity_check).filter((verdict) => verdict !== 'ok'),
@@ -102,7 +103,7 @@ export async function verifyStore(site: Site): Promise<VerifyResult> {
         problems.push(...(await problemsIn(null, async () => bucket.verify?.(bucketContext(site, draft)) ?? [])));
       for (const { name } of new PulledRefs(site.store()).damaged(draft))
         problems.push({ save: null, message: `The pulled copy ${name} is damaged.` });
-      return [...faultsOfDatabase(site), ...timeline.faults()].map(
+      return [...faultsOfDatabase(site.store(), site.emptyStore()), ...timeline.faults()].map(
         (fault) => `The store ${site.store().path} is damaged: ${fault}.`,
       );
     }),

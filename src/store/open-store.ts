@@ -4,6 +4,7 @@ import { QuicksaveError, tooNew } from '../model/errors.js';
 import type { Schema } from '../model/storage.js';
 import { Database } from './database.js';
 import { hasStore, makeStoreFolder, STORE_FILE } from './folder.js';
+import { addSpares, dropSpares } from './spares.js';
 
 const STORE_VERSION = 1;
 /** "QSAV" */
@@ -62,7 +63,9 @@ function migrate(database: Database, schemas: readonly Schema[]): void {
     database.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${STORE_VERSION};
       CREATE TABLE IF NOT EXISTS schema_versions (owner TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID`);
     for (const { schema, from } of outdated) {
+      for (const table of schema.spared ?? []) dropSpares(database, table);
       for (const step of schema.migrations.slice(from)) database.exec(step);
+      for (const table of schema.spared ?? []) addSpares(database, table);
       database.run('INSERT OR REPLACE INTO schema_versions VALUES (?, ?)', schema.owner, schema.migrations.length);
     }
   });

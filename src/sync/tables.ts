@@ -14,6 +14,7 @@ export const REMOTE_SCHEMA: Schema = {
      ALTER TABLE remotes ADD COLUMN password_file TEXT;
      ALTER TABLE remotes ADD COLUMN has_one_winner INTEGER NOT NULL DEFAULT 0;`,
   ],
+  spared: ['remotes'],
 };
 
 export interface RemoteRow {

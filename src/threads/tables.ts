@@ -16,6 +16,7 @@ export const THREAD_SCHEMA: Schema = {
        position INTEGER NOT NULL, path TEXT NOT NULL, channel TEXT NOT NULL, type TEXT NOT NULL, piece TEXT NOT NULL,
        revision INTEGER NOT NULL, UNIQUE (thread, namespace, checkpoint, task, position));`,
   ],
+  spared: ['threads'],
   // Otherwise the next new thread would be given a lost one's number, and with it that one's checkpoints.
   afterSalvage: `INSERT INTO threads (number, id, name, era)
     SELECT thread, lower(hex(randomblob(12))), 'recovered-' || lower(hex(randomblob(4))), max(era)

@@ -23,6 +23,7 @@ function spoil(bytes, pages, random) {
   return {
     bytes: kind === 'cut' ? bytes.subarray(0, at) : bytes,
     mayCostSaves: isOfSaves || kind === 'cut',
+    mayCostRows: kind === 'cut' || page.name === 'sqlite_schema',
     mayRaiseVersion: page.name === 'schema_versions' || (at >= 60 && at < 64),
     what: `${kind} at ${at}, in ${page.pagetype} page ${page.pageno} of ${page.name}`,
   };
@@ -43,7 +44,10 @@ function expectExact(world, named, ids) {
   }
 }
 
-function checkDamage(world, { mayCostSaves, mayRaiseVersion }, pushed) {
+const sparedRows = (project) =>
+  ['memory_entries', 'memory_revisions', 'effects', 'queue'].map((table) => sql(project, `SELECT * FROM ${table}`));
+
+function checkDamage(world, { mayCostSaves, mayCostRows, mayRaiseVersion }, pushed, rows) {
   const { here, promised } = world;
   const before = stateOf(here);
   // A version number that has grown cannot be told from a newer build's, whose store must be left alone.
@@ -54,6 +58,7 @@ function checkDamage(world, { mayCostSaves, mayRaiseVersion }, pushed) {
   const { named, incompleteTables } = verdictOf(here, '--repair');
   expect(stateOf(here)).toEqual(before);
   expect(named).not.toContain(null);
+  if (!mayCostRows || incompleteTables.length === 0) expect(sparedRows(here)).toEqual(rows);
   const listed = here.quicksave('list').map(({ id }) => id);
   const lost = [...promised.keys()].filter((id) => !listed.includes(id) && !named.has(id));
   if (lost.length > 0) expect(incompleteTables).toContain('saves');
@@ -77,7 +82,10 @@ test.each(Array.from({ length: WORLDS }, (_, number) => number))(
     });
     here.quicksave('push', saves[1]);
     here.quicksave('memory', 'add', 'Tea is brewed for three minutes');
+    here.quicksave('queue', 'add', 'Pick the quinces');
+    here.cli(['once', 'order', '--', 'echo', 'sent']);
     world.expectLoads(saves[0]);
+    const rows = sparedRows(here);
     const pages = sql(here, 'SELECT name, pageno, pagetype, ncell, payload FROM dbstat');
     const [path, template] = [here.machine.path, `${here.machine.path}-template`];
     here.run('cp', ['-a', path, template]);
@@ -87,7 +95,7 @@ test.each(Array.from({ length: WORLDS }, (_, number) => number))(
       const damage = spoil(readFileSync(store), pages, random);
       writeFileSync(store, damage.bytes);
       try {
-        noticed += Number(checkDamage(world, damage, saves[1]));
+        noticed += Number(checkDamage(world, damage, saves[1], rows));
       } catch (error) {
         throw new Error(`After a ${damage.what}`, { cause: error });
       }

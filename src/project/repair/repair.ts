@@ -19,6 +19,7 @@ import { verify } from '../saves.js';
 import { searchIndexPath } from '../search.js';
 import { mendFrom, type Source } from './mend.js';
 import { refetch } from './refetch.js';
+import { repairUserStore } from './user-store.js';
 
 export interface RepairResult extends VerifyResult {
   /** The saves that were damaged, and are now exactly as they were made. */
@@ -29,6 +30,8 @@ export interface RepairResult extends VerifyResult {
   incompleteTables: string[];
   /** Where the store as it was is kept. Null if there was no damage. */
   copy: string | null;
+  /** The same for the store of user memories. */
+  userCopy: string | null;
   warnings: string[];
 }
 
@@ -106,6 +109,7 @@ export async function repair(site: ProjectSite): Promise<RepairResult> {
   const unfinished = join(folder, 'cache', 'unfinished-repair');
   const losses = (): string[] => readCache<string[]>(unfinished) ?? [];
   const wasCutShort = existsSync(unfinished);
+  const ofUser = await repairUserStore();
   const before = await verify(site, undefined);
   const copy = before.ok
     ? null
@@ -120,8 +124,8 @@ export async function repair(site: ProjectSite): Promise<RepairResult> {
   const isMended = (id: string): boolean =>
     site.timeline().has(id) && !refetched.includes(id) && !after.problems.some(({ save }) => save === id);
   const mended = [...new Set(before.problems.flatMap(({ save }) => save ?? []))].filter(isMended);
-  const incompleteTables = losses();
+  const incompleteTables = [...losses(), ...(ofUser?.incompleteTables ?? [])];
   // A remote that could not help is asked again the next time.
   if (warnings.length === 0) rmSync(unfinished, { force: true });
-  return { ...after, mended, refetched, copy, incompleteTables, warnings };
+  return { ...after, mended, refetched, copy, userCopy: ofUser?.copy ?? null, incompleteTables, warnings };
 }

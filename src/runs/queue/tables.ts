@@ -12,6 +12,7 @@ export const QUEUE_SCHEMA: Schema = {
      CREATE INDEX queue_waiting ON queue (priority DESC, state) WHERE state IN ('queued', 'interrupted');
      CREATE INDEX queue_held ON queue (id) WHERE claim IS NOT NULL;`,
   ],
+  spared: ['queue'],
 };
 
 /** What travels of an item. Its `run` is a run's key. */

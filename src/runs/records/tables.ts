@@ -12,6 +12,7 @@ export const RUN_RECORD_SCHEMA: Schema = {
        data TEXT NOT NULL);
      CREATE INDEX run_records_by_run ON run_records (run, kind);`,
   ],
+  spared: ['run_keys', 'run_records'],
 };
 
 /** What one turn cost. It is brought up to date while the turn runs. */

@@ -7,6 +7,7 @@ export const NOTE_SCHEMA: Schema = {
     `CREATE TABLE brief_notes (id TEXT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL, at TEXT NOT NULL,
        worktree TEXT, save_id TEXT, UNIQUE (save_id, id))`,
   ],
+  spared: ['brief_notes'],
 };
 
 export const ADD_NOTE = 'INSERT OR IGNORE INTO brief_notes VALUES (?, ?, ?, ?, ?, ?)';

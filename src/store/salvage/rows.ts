@@ -1,8 +1,10 @@
 // Copies what can be read of a damaged database into a new one.
+import { isDeepStrictEqual } from 'node:util';
 import { tooNew } from '../../model/errors.js';
 import type { SqlValue } from '../../model/storage.js';
 import { decodeChunk, linkId } from '../chunks.js';
 import type { Database } from '../database.js';
+import { sparesOf } from '../spares.js';
 import type { Pages, RawRow } from './pages.js';
 
 interface Table {
@@ -11,9 +13,18 @@ interface Table {
   sql: string;
 }
 
+interface Column {
+  cid: number;
+  name: string;
+  type: string;
+  pk: number;
+}
+
+type Rows = Iterable<RawRow | null>;
+
 const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
-function tablesAmong(rows: Iterable<RawRow | null>): Map<string, Table> {
+function tablesAmong(rows: Rows): Map<string, Table> {
   const tables = new Map<string, Table>();
   for (const row of rows) {
     const [type, first, second, root, sql] = row?.values.length === 5 ? row.values : [];
@@ -24,12 +35,33 @@ function tablesAmong(rows: Iterable<RawRow | null>): Map<string, Table> {
   return tables;
 }
 
-/** Whether every row arrived. A row from before a column was added is shorter, and gets that column's default. */
-function copyTable(pages: Pages, { name, root }: Table, into: Database): boolean {
-  const declared = into.all<{ name: string; type: string; pk: number }>('SELECT * FROM pragma_table_info(?)', name);
+/** `stored` is in the order that a row on disk has. */
+function layoutOf(table: string, into: Database) {
+  const declared = into.all<Column>('SELECT * FROM pragma_table_info(?)', table);
   const key = declared.filter(({ pk }) => pk > 0).sort((a, b) => a.pk - b.pk);
-  const hasRowid = into.get<{ wr: number }>('SELECT wr FROM pragma_table_list(?)', name)?.wr === 0;
-  const stored = hasRowid ? declared : [...key, ...declared.filter(({ pk }) => pk === 0)];
+  const hasRowid = into.get<{ wr: number }>('SELECT wr FROM pragma_table_list(?)', table)?.wr === 0;
+  return { stored: hasRowid ? declared : [...key, ...declared.filter(({ pk }) => pk === 0)], key, hasRowid };
+}
+
+/** The rows that a table's two spares agree on, as the table would hold them. Null if either is damaged or missing. */
+function sparedRows(pages: Pages, table: string, listed: readonly (RawRow | null)[], into: Database): RawRow[] | null {
+  const [one = [], other] = sparesOf(table).map((spare) => {
+    const root = listed.find((row) => row?.values[1] === spare)?.values[3];
+    return typeof root === 'number' ? [...pages.rowsUnder(root)] : [];
+  });
+  if (one.length === 0 || one.includes(null) || !isDeepStrictEqual(one, other)) return null;
+  const { stored, hasRowid } = layoutOf(table, into);
+  return (one as RawRow[])
+    .map(({ values }) => ({
+      rowid: hasRowid ? Number(values.at(-1)) : null,
+      values: stored.map(({ cid }) => values[cid] ?? null),
+    }))
+    .sort((a, b) => (a.rowid ?? 0) - (b.rowid ?? 0));
+}
+
+/** Whether every row arrived. A row from before a column was added is shorter, and gets that column's default. */
+function copyRows(rows: Rows, name: string, into: Database): boolean {
+  const { stored, key, hasRowid } = layoutOf(name, into);
   const alias = hasRowid && key.length === 1 && key[0]?.type === 'INTEGER' ? key[0] : undefined;
   // A damaged pointer can lead to another table's rows.
   const fits = ({ rowid, values }: RawRow): boolean =>
@@ -38,7 +70,7 @@ function copyTable(pages: Pages, { name, root }: Table, into: Database): boolean
     values.length <= stored.length &&
     values.every((value, at) => stored[at]?.type !== 'INTEGER' || value === null || typeof value === 'number');
   let isWhole = true;
-  for (const row of pages.rowsUnder(root)) {
+  for (const row of rows) {
     if (!row || !fits(row)) {
       isWhole = false;
       continue;
@@ -86,12 +118,16 @@ export function copyTables(pages: Pages, into: Database, derived: readonly strin
   addUnknownTables(found, into, isDerived);
   // Where two claim one top page, one of them has lost its own.
   const isShared = (root: number): boolean => listed.filter((row) => row?.values[3] === root).length > 1;
+  const copyTable = (name: string): boolean => {
+    const [spared, table] = [sparedRows(pages, name, listed, into), found.get(name)];
+    if (spared) return copyRows(spared, name, into);
+    return table ? copyRows(pages.rowsUnder(table.root), name, into) && !isShared(table.root) : !hasGaps;
+  };
   const names = into.all<{ name: string }>("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name");
   return names
     .map(({ name }) => name)
     .filter((name) => {
-      const table = found.get(name);
-      const isWhole = isDerived(name) || (table ? copyTable(pages, table, into) && !isShared(table.root) : !hasGaps);
+      const isWhole = isDerived(name) || copyTable(name);
       // The new store has its own rows there.
       return !isWhole && name !== 'schema_versions';
     });
