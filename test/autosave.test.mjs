@@ -392,13 +392,13 @@ describe('several sessions', () => {
 });
 
 describe('on a terminal', () => {
-  const typing = (project, keys) => {
-    const load = `stty cols 100 rows 30; '${process.execPath}' '${CLI}' load`;
-    // The keys wait until the list has been drawn.
+  const typing = (project, keys, command = 'load', awaited = 'Make one') => {
+    const line = `stty cols 100 rows 30; '${process.execPath}' '${CLI}' ${command}`;
+    // The keys wait until the question has been drawn.
     const script = `mkfifo keys; script -qefc "$1" seen < keys > /dev/null & exec 3> keys
-      until grep -q 'Make one' seen 2> /dev/null; do sleep 0.1; done; printf "$2" >&3; wait; cat seen`;
+      until grep -q '${awaited}' seen 2> /dev/null; do sleep 0.1; done; printf "$2" >&3; wait; cat seen`;
     const folder = project.machine.folder(`terminal-${keys.length}`);
-    return folder.run('sh', ['-c', script, 'sh', `cd '${project.path}'; ${load}`, keys], { timeout: 60_000 }).stdout;
+    return folder.run('sh', ['-c', script, 'sh', `cd '${project.path}'; ${line}`, keys], { timeout: 60_000 }).stdout;
   };
 
   test('load with no argument offers a picker', () => {
@@ -410,5 +410,16 @@ describe('on a terminal', () => {
     expect(declined).toContain('Nothing was loaded.');
     expect(typing(project, '\\033[B\\r')).toContain('Loaded');
     expect(project.read('a.txt')).toBe('one\n');
+  });
+
+  test('uninstall --purge asks first, and Enter means no', () => {
+    const { project, session } = started();
+    session.turn('Make one', { 'a.txt': 'one\n' });
+    const saves = project.quicksave('list');
+    const purge = (keys) => typing(project, keys, 'uninstall --purge', 'no undo');
+    expect(purge('\\r')).toContain('Nothing was changed.');
+    expect(project.quicksave('list')).toEqual(saves);
+    expect(purge('y')).toContain('Deleted every save');
+    expect(project.quicksave('list')).toEqual([]);
   });
 });

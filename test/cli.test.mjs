@@ -212,3 +212,9 @@ test('the progress bar shows only on a terminal, and only for long work', () => 
   });
   expect(drawn).toEqual([['\r\x1b[2K[============            ] 50% Slow', '\r\x1b[2K'], []]);
 });
+
+test('a mistyped slot is answered with the slots that there are', () => {
+  const here = machines().a.repository();
+  for (const slot of ['boss', 'before-refactor']) here.write({ 'a.txt': slot }).quicksave('save', slot);
+  expect(here.failure('load', 'bos').hint).toContain('The slots are: before-refactor, boss.');
+});

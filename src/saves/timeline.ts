@@ -27,6 +27,7 @@ export interface LastLoad {
 /** Shorter than this, a mistyped slot name could pass for the start of an id. */
 const ID_PREFIX = /^[0-9a-f]{4,}$/;
 const SLOT_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}\p{M}_ .@+/-]{0,99}$/u;
+const FEW_SLOTS = 12;
 const LIST_HINT = 'Run `quicksave list` to see the saves.';
 
 export function isSlotName(name: string): boolean {
@@ -220,6 +221,13 @@ export class Timeline {
     return rows[0]?.id ?? null;
   }
 
+  private slotsHint(): string {
+    const names = this.slots().map(({ name }) => name);
+    return names.length > 0 && names.length <= FEW_SLOTS
+      ? `The slots are: ${names.join(', ')}. ${LIST_HINT}`
+      : LIST_HINT;
+  }
+
   /** Without a name, this worktree's head. */
   resolve(name?: string): string {
     const id = name === undefined ? this.head() : this.lookUp(name);
@@ -231,7 +239,7 @@ export class Timeline {
         'To see what a file would change, run `quicksave load FILE --dry-run`.',
       );
     }
-    if (name !== undefined) throw new QuicksaveError('not-found', `There is no save "${name}".`, LIST_HINT);
+    if (name !== undefined) throw new QuicksaveError('not-found', `There is no save "${name}".`, this.slotsHint());
     throw new QuicksaveError(
       'not-found',
       'This folder has no save yet.',
