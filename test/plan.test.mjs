@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -388,4 +388,14 @@ describe('what a machine lacks', () => {
     expect(existsSync(folder.at('.mcp.json'))).toBe(false);
     project.close();
   });
+});
+
+test('an import keeps the permissions of a plan that a group shares', () => {
+  const servers = JSON.stringify({ mcpServers: { docs: { command: 'docs-server' } } });
+  const here = machines()
+    .a.repository()
+    .write({ [PLAN]: '# Ours\n', '.mcp.json': servers });
+  chmodSync(here.at(PLAN), 0o666);
+  expect(here.quicksave('plan', 'import').added).toHaveLength(1);
+  expect(statSync(here.at(PLAN)).mode & 0o777).toBe(0o666);
 });

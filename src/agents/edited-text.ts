@@ -1,17 +1,7 @@
-import {
-  chmodSync,
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { QuicksaveError } from '../model/errors.js';
+import { replaceUsersFile } from '../store/replace-file.js';
 
 const BYTE_ORDER_MARK = '\ufeff';
 
@@ -57,14 +47,7 @@ export abstract class EditedText {
     const exists = existsSync(this.path);
     if (!exists && lstatSync(this.path, { throwIfNoEntry: false }))
       throw badSettings(this.path, 'is a link to a file that is not there');
-    const target = exists ? realpathSync(this.path) : this.path;
-    const partial = `${target}.quicksave-partial`;
-    const mode = exists ? statSync(target).mode : undefined;
-    // One that is left over may be a link to another file.
-    rmSync(partial, { force: true });
-    writeFileSync(partial, text, { mode, flag: 'wx', flush: true });
-    if (mode !== undefined) chmodSync(partial, mode);
-    renameSync(partial, target);
+    replaceUsersFile(exists ? realpathSync(this.path) : this.path, text);
     return true;
   }
 

@@ -1,10 +1,11 @@
 // Wiring that is one file, wholly ours, which the agent loads into its own process.
-import { existsSync, lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import LINK from '../../plugin/modules/link.mjs';
 import { QuicksaveError } from '../model/errors.js';
 import type { Wiring } from '../model/hook.js';
 import { shellCommand } from '../model/text.js';
+import { replaceFile } from '../store/replace-file.js';
 import { makeSettingsFolder } from './edited-text.js';
 import { removeEmptyFolders } from './hook-settings.js';
 import { isOurModule, MODULE_MARK } from './module-hooks.js';
@@ -40,9 +41,7 @@ export function moduleWiring(agent: string, modulePath: string, source: string):
           'Give it another name, and run `quicksave init` again.',
         );
       if (existsSync(path) && readFileSync(path, 'utf8') === text) return { changed: [], warnings: [] };
-      // By a rename, since an agent that starts now must not load half of it.
-      writeFileSync(`${path}.${process.pid}`, text);
-      renameSync(`${path}.${process.pid}`, path);
+      replaceFile(path, text);
       return { changed: [modulePath], warnings: [] };
     },
 

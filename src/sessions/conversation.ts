@@ -7,7 +7,7 @@ import type { Draft, Tables } from '../model/storage.js';
 import type { Briefing, CompactionBoundary, Task, TranscriptFacts, Turn } from '../model/turn.js';
 import { asSavedSession, type SessionManifest, transcriptOf } from './manifest.js';
 
-interface History {
+export interface History {
   turns: Turn[];
   boundaries: CompactionBoundary[];
   briefings: Briefing[];

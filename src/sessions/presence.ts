@@ -1,10 +1,11 @@
 // Which sessions are open in a worktree, and what they are in the middle of. It is all small files,
 // so that the hook of an ordinary tool call opens no database.
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CompactionWatch, HookReply, HookSession } from '../model/hook.js';
 import { readCache } from '../store/cache-file.js';
 import { isRunning, processStamp } from '../store/processes.js';
+import { replaceFile } from '../store/replace-file.js';
 
 export interface OpenCall {
   id: string;
@@ -177,16 +178,8 @@ export class Presence {
     return value;
   }
 
-  /** By a rename, since other processes read these at any moment. */
   private write(path: string, value: unknown): void {
-    const partial = `${path}.${process.pid}`;
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    try {
-      writeFileSync(partial, JSON.stringify(value), { mode: 0o600 });
-      renameSync(partial, path);
-    } catch (error) {
-      rmSync(partial, { force: true });
-      throw error;
-    }
+    replaceFile(path, JSON.stringify(value), { mode: 0o600 });
   }
 }

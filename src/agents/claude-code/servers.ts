@@ -3,8 +3,10 @@ import { join } from 'node:path';
 import type { FoundServers, ServerEdit } from '../../model/agent-setup.js';
 import type { McpServer } from '../../model/plan.js';
 import { fromShellForm, toShellForm } from '../../model/references.js';
-import { applyServers, type ServerFormat, serversIn, textFields } from '../json-servers.js';
 import { fieldsOf } from '../records.js';
+import { applyServers } from '../servers-apply.js';
+import { type ServerFormat, textFields } from '../servers-format.js';
+import { serversIn } from '../servers-read.js';
 import { SettingsFile } from '../settings-file.js';
 
 export const SERVERS_FILE = '.mcp.json';

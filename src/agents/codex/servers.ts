@@ -3,8 +3,10 @@ import { join } from 'node:path';
 import type { FoundServers, ServerEdit } from '../../model/agent-setup.js';
 import { type McpServer, OUR_SERVER } from '../../model/plan.js';
 import { inPlanForm, referencesIn } from '../../model/references.js';
-import { applyServers, type ServerFormat, serversIn, sortOut, textFields } from '../json-servers.js';
 import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
+import { applyServers, sortOut } from '../servers-apply.js';
+import { type ServerFormat, textFields } from '../servers-format.js';
+import { serversIn } from '../servers-read.js';
 import { PROJECT_CONFIG } from './config.js';
 import { TomlFile } from './toml-file.js';
 

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import type { AgentSetup } from '../../model/agent-setup.js';
 import { fromShellForm, toShellForm } from '../../model/references.js';
-import { applyServers, type ServerFormat, serversIn, textFields } from '../json-servers.js';
+import { applyServers } from '../servers-apply.js';
+import { type ServerFormat, textFields } from '../servers-format.js';
+import { serversIn } from '../servers-read.js';
 import { SettingsFile } from '../settings-file.js';
 import { userFilesIn } from '../user-files.js';
 import { npmVersionAt } from '../versions.js';

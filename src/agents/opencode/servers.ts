@@ -3,8 +3,10 @@ import { join } from 'node:path';
 import type { FoundServers, ServerEdit } from '../../model/agent-setup.js';
 import type { McpServer } from '../../model/plan.js';
 import { referencesIn } from '../../model/references.js';
-import { applyServers, type ServerFormat, serversIn, sortOut, textFields } from '../json-servers.js';
 import { listOf } from '../records.js';
+import { applyServers, sortOut } from '../servers-apply.js';
+import { type ServerFormat, textFields } from '../servers-format.js';
+import { serversIn } from '../servers-read.js';
 import { SettingsFile } from '../settings-file.js';
 
 export const SERVERS_FILE = 'opencode.json';

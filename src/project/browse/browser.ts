@@ -1,4 +1,6 @@
-import { type SavedConversation, turnPage, usageSeries } from '../../sessions/pages.js';
+import type { SavedConversation } from '../../sessions/views/source.js';
+import { turnPage } from '../../sessions/views/turn-page.js';
+import { usageSeries } from '../../sessions/views/usage.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import { nearestAncestors } from '../history.js';
 import type { ProjectSite } from '../project-site.js';

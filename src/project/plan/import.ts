@@ -1,13 +1,4 @@
-import {
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { AGENTS } from '../../agents/registry.js';
 import type { AgentSetup, FoundServers } from '../../model/agent-setup.js';
@@ -17,6 +8,7 @@ import { PLAN_FILE } from '../../model/plan.js';
 import { type Extension, extendPlan } from '../../plan/import/extend.js';
 import { isHolaboss, readHolaboss } from '../../plan/import/holaboss.js';
 import { YamlFile } from '../../plan/yaml-file.js';
+import { replaceUsersFile } from '../../store/replace-file.js';
 import { absolutePath } from '../arguments.js';
 import { requireProjectFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
@@ -81,11 +73,7 @@ function writePlan(root: string, text: string): void {
   const path = join(root, PLAN_FILE);
   const target = existsSync(path) ? realpathSync(path) : path;
   mkdirSync(dirname(target), { recursive: true });
-  const mode = statSync(target, { throwIfNoEntry: false })?.mode;
-  // One that is left over may be a link to another file.
-  rmSync(`${target}.quicksave-partial`, { force: true });
-  writeFileSync(`${target}.quicksave-partial`, text, { mode, flag: 'wx', flush: true });
-  renameSync(`${target}.quicksave-partial`, target);
+  replaceUsersFile(target, text);
 }
 
 export async function importPlan(

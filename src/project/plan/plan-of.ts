@@ -1,11 +1,12 @@
 // Every hook and save comes through here, so without a plan it costs one stat, and with one, a small JSON file.
-import { mkdirSync, readFileSync, renameSync, type Stats, statSync } from 'node:fs';
+import { mkdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import { MAX_PLAN_BYTES } from '../../model/limits.js';
 import { DEFAULT_PLAN, PLAN_FILE, type Plan, type PlanProblem } from '../../model/plan.js';
-import { isSettled, readCache, stampOf, writeCache } from '../../store/cache-file.js';
+import { isSettled, readCache, stampOf } from '../../store/cache-file.js';
 import { hasStore } from '../../store/folder.js';
+import { replaceFile } from '../../store/replace-file.js';
 import { storeFolder, worktreeName } from '../location.js';
 
 /** Set by the build. */
@@ -37,8 +38,7 @@ function keep(root: string, cached: Cached): void {
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     // Hooks run side by side, and one that read half of this would forget the last good plan.
-    writeCache(`${path}.${process.pid}`, cached);
-    renameSync(`${path}.${process.pid}`, path);
+    replaceFile(path, JSON.stringify(cached), { mode: 0o600 });
   } catch {
     // A store that cannot be written only costs time here, and whatever writes to it next will say so.
   }

@@ -14,7 +14,7 @@ import type { RunDetails } from '../../runs/status.js';
 import { readHistory } from '../../sessions/conversation.js';
 import { withStrings } from '../../sessions/handover/legal.js';
 import { transcriptOf } from '../../sessions/manifest.js';
-import { usageOf } from '../../sessions/pages.js';
+import { usageOf } from '../../sessions/views/usage.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import type { ReportData } from '../../views/report.js';
 import { Disk } from '../../workspace/disk.js';

@@ -1,7 +1,8 @@
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import TEMPLATE from '../../../plugin/bin/quicksave';
 import { shellCommand } from '../../model/text.js';
+import { replaceFile } from '../../store/replace-file.js';
 import { readIfPresent } from '../../workspace/git/folders.js';
 import { launcherFolder } from '../location.js';
 import { programFolder } from './program.js';
@@ -28,8 +29,6 @@ export function writeLauncher(): string {
   if (isLauncherCurrent()) return path;
   mkdirSync(launcherFolder(), { recursive: true, mode: 0o700 });
   writeFileSync(join(launcherFolder(), '.quicksave-launcher'), '');
-  // By a rename, since hooks in other projects may be running it.
-  writeFileSync(`${path}.${process.pid}`, launcherText(), { mode: 0o755, flush: true });
-  renameSync(`${path}.${process.pid}`, path);
+  replaceFile(path, launcherText(), { mode: 0o755, flush: true });
   return path;
 }

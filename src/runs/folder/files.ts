@@ -2,18 +2,15 @@
 
 import {
   appendFileSync,
-  chmodSync,
   existsSync,
   lstatSync,
   mkdirSync,
   readdirSync,
   readFileSync,
   realpathSync,
-  renameSync,
   rmSync,
   type Stats,
   statSync,
-  writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { messageOf, QuicksaveError, systemCode } from '../../model/errors.js';
@@ -24,6 +21,7 @@ import { TRACE } from '../../model/trace.js';
 import { decode } from '../../store/decode.js';
 import { syncFolder } from '../../store/new-file.js';
 import { isRunning } from '../../store/processes.js';
+import { replaceUsersFile } from '../../store/replace-file.js';
 
 export const RESUME_FILES = ['contract.md', 'progress.md', 'state.json'] as const;
 export const RUN_FILES = [
@@ -96,18 +94,7 @@ function writing(folder: string, name: string, write: (target: string) => void):
 
 /** The file is the old one or the new one, even after a power cut. */
 export function writeText(folder: string, name: string, text: string): void {
-  writing(folder, name, (target) => {
-    const partial = `${target}.${process.pid}.quicksave-partial`;
-    const mode = statOf(target)?.mode;
-    rmSync(partial, { force: true });
-    try {
-      writeFileSync(partial, text, { mode, flag: 'wx', flush: true });
-      if (mode !== undefined) chmodSync(partial, mode);
-      renameSync(partial, target);
-    } finally {
-      rmSync(partial, { force: true });
-    }
-  });
+  writing(folder, name, (target) => replaceUsersFile(target, text));
 }
 
 /** Removes what `writeText` was killed in the middle of, wherever a supervisor writes. */

@@ -1,11 +1,12 @@
 // A worktree's custom sessions are files in one folder. A name stands for one of them, and a load moves it to the loaded one.
 import { randomUUID } from 'node:crypto';
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { listFolder, newestFirst, peek, sessionAt, UUID } from '../../agents/session-files.js';
 import type { NativeSession } from '../../model/agent.js';
 import { sha256 } from '../../store/blocks.js';
 import { syncFolder, writeIfAbsent } from '../../store/new-file.js';
+import { replaceFile } from '../../store/replace-file.js';
 import { HEADER_TYPE } from './records.js';
 
 export const transcriptPath = (folder: string, id: string): string => join(folder, `${id}.jsonl`);
@@ -30,9 +31,7 @@ export function sessionNamed(folder: string, name: string): NativeSession | null
 }
 
 export function moveName(folder: string, name: string, id: string): void {
-  const path = namePath(folder, name);
-  writeFileSync(`${path}.partial`, id, { mode: 0o600, flush: true });
-  renameSync(`${path}.partial`, path);
+  replaceFile(namePath(folder, name), id, { mode: 0o600, flush: true });
   syncFolder(folder);
 }
 

@@ -1,10 +1,9 @@
-// A list of MCP servers under one key of a JSON or TOML file.
-
 import { isDeepStrictEqual } from 'node:util';
-import type { FoundServers, ServerChange } from '../model/agent-setup.js';
+import type { ServerChange } from '../model/agent-setup.js';
 import type { McpServer } from '../model/plan.js';
 import { badSettings } from './edited-text.js';
 import { type Fields, fieldsOf } from './records.js';
+import { isEmpty, requireList, type ServerFormat } from './servers-format.js';
 
 /** A file that lists servers, as far as an edit needs it. */
 interface ServerFile {
@@ -13,57 +12,6 @@ interface ServerFile {
   add(path: string[], value: unknown): void;
   replace(path: string[], value: unknown): void;
   remove(path: string[]): void;
-}
-
-export interface ServerFormat {
-  /** The key that the list lies under. */
-  key: string;
-  /** The keys of an entry that a plan decides. An edit leaves the others alone, and an import reports them as dropped. */
-  planKeys: readonly string[];
-  /** The entry in the plan's terms, or why it has no place there. */
-  read(entry: Fields): McpServer | string;
-  write(server: McpServer): Fields;
-  /** The entry with its defaults filled in and its aliases settled, so that another spelling is no change. */
-  settled?(entry: Fields): Fields;
-}
-
-function isEmpty(value: unknown): boolean {
-  return value === undefined || value === null || (typeof value === 'object' && Object.keys(value).length === 0);
-}
-
-function mapText(value: unknown, convert: (text: string) => string): unknown {
-  if (Array.isArray(value)) return value.map((item) => mapText(item, convert));
-  if (fieldsOf(value) !== value) return value === null ? null : convert(String(value));
-  return Object.fromEntries(Object.entries(fieldsOf(value)).map(([key, item]) => [key, mapText(item, convert)]));
-}
-
-/** Those of the fields that are not empty, with all their text converted. */
-export function textFields(fields: Fields, convert: (text: string) => string): Fields {
-  return Object.fromEntries(
-    Object.entries(fields).flatMap(([key, value]) => (isEmpty(value) ? [] : [[key, mapText(value, convert)]])),
-  );
-}
-
-function requireList(file: string, listed: unknown, { key }: ServerFormat): Fields {
-  if (fieldsOf(listed) !== listed) throw badSettings(file, `has an "${key}" that is not an object`);
-  return fieldsOf(listed);
-}
-
-/** Null if `settings` has no such list. */
-export function serversIn(file: string, settings: Fields, format: ServerFormat): FoundServers | null {
-  if (settings[format.key] === undefined) return null;
-  const found: FoundServers = { file, servers: {}, dropped: [] };
-  for (const [name, value] of Object.entries(requireList(file, settings[format.key], format))) {
-    const [server, key] = [format.read(fieldsOf(value)), `${format.key}.${name}`];
-    if (typeof server === 'string') {
-      found.dropped.push({ key, reason: server });
-      continue;
-    }
-    for (const other of Object.keys(fieldsOf(value)).filter((one) => !format.planKeys.includes(one)))
-      found.dropped.push({ key: `${key}.${other}`, reason: 'the plan has no such key' });
-    found.servers[name] = server;
-  }
-  return found;
 }
 
 /** Changes only the keys that differ, so that comments beside the others stay. */
