@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import type { Verdict } from '../../model/run.js';
+import { failingFast } from '../../shell/fail-fast.js';
 import { ownEnvironment } from '../agent/environment.js';
 import { startMarked, stopMarked } from '../agent/processes.js';
 import type { Shift } from '../supervisor/shift.js';
@@ -11,12 +12,24 @@ const KEPT_CHARACTERS = 100_000;
 
 export type Verified = NonNullable<Verdict['verify']> & { output: string };
 
+export function verifyScript(commands: string): string {
+  try {
+    return failingFast(commands);
+  } catch (error) {
+    throw new QuicksaveError(
+      'bad-settings',
+      `The commands under How To Verify in contract.md cannot be read: ${messageOf(error)}.`,
+      'Correct them, or move them to a script and call that.',
+    );
+  }
+}
+
 export async function runVerifyCommands({ run, signal }: Shift): Promise<Verified | null> {
   const { verify, allowedEffects } = run.folder.contract();
   if (verify === null) return null;
   const { root, marker } = run.workplace;
   run.log('verify', 'The verify commands are running.');
-  const child = startMarked(['bash', '-eo', 'pipefail', '-c', verify], {
+  const child = startMarked(['bash', '-eo', 'pipefail', '-c', verifyScript(verify)], {
     cwd: root,
     env: { ...ownEnvironment(), ...run.variables('evaluator', allowedEffects) },
     marker,
