@@ -14,6 +14,7 @@ import { requireOneSessionAtMost, tellOpenSessions } from './open-sessions.js';
 import { type Foreseen, lacksAfterLoad } from './plan/lacks.js';
 import { presentAsSave } from './present.js';
 import { ProjectSite } from './project-site.js';
+import { requireNoSupervisor } from './runs/locks.js';
 import { fromStore, waitingHeads, withOffer } from './save-to-load.js';
 import { wiredAgents } from './setup/chosen-agents.js';
 
@@ -82,7 +83,7 @@ async function loadAndCheck(
 
 async function loadHere(site: ProjectSite, draft: StoreDraft, incoming: Incoming, given: Request): Promise<LoadResult> {
   const [open, wired] = [site.presence().openSessions(), wiredAgents(site.root)];
-  const warnings = requireOneSessionAtMost(open, given);
+  const warnings = [...requireNoSupervisor(site, given), ...requireOneSessionAtMost(open, given)];
   const request = { ...given, openSessions: open.map(({ id }) => id) };
   request.newSession = await newSessionFor(site, draft, incoming.envelope, given.session, (newSession) =>
     loadAndCheck(site, draft, incoming, { ...request, newSession, dryRun: true }),

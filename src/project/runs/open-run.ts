@@ -1,5 +1,5 @@
 // Finds a run in the project, and holds it against other supervisors.
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
 import { relativeTo } from '../../model/paths.js';
@@ -9,17 +9,12 @@ import { keyOfRun, newToken, TOKEN, TOKEN_KEY, tokenOfRun } from '../../runs/rec
 import { RunRecords } from '../../runs/records/records.js';
 import { SET_KEY } from '../../runs/records/tables.js';
 import { hasBeenStarted, Run, type RunEvent } from '../../runs/run.js';
-import { sha256 } from '../../store/blocks.js';
-import { lock, tryLock } from '../../store/lock.js';
 import { authorityIn } from '../../sync/tables.js';
-import { storeFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { runFolderAt } from './folders.js';
+import { isLocked, underLock } from './locks.js';
 import { registerRun } from './register.js';
 import { ProjectWorkplace } from './workplace.js';
-
-/** Long enough for `run status` to have had its look. */
-const LOCK_PATIENCE_MS = 500;
 
 /** A load may have gone back to before the token was written, but it cannot take the start out of the trace. */
 function keyFor(site: ProjectSite, folder: RunFolder, path: string): string {
@@ -77,30 +72,15 @@ export function adoptRun(site: ProjectSite, { folder, path, records }: Run): voi
   registerRun(site.root, folder.path);
 }
 
-const lockFolder = (site: ProjectSite): string => join(storeFolder(site.root), 'live', 'runs');
-const lockOf = (site: ProjectSite, name: string): string => join(lockFolder(site), sha256([name]).slice(0, 24));
+export const isHeld = (site: ProjectSite, { records }: Run): boolean => isLocked(site, records.run);
 
-export function isHeld(site: ProjectSite, { records }: Run): boolean {
-  const path = lockOf(site, records.run);
-  const unlock = existsSync(path) && tryLock(path);
-  if (unlock) unlock();
-  return unlock === null;
-}
-
-/** The locks are the system's, so a supervisor that dies holds nothing here. An authority keeps other machines off. */
+/** The locks keep other supervisors and loads off, and an authority other machines. */
 export async function holding<Result>(
   site: ProjectSite,
   run: Run,
   options: { signal?: AbortSignal; takeOver?: boolean },
   work: (signal?: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  mkdirSync(lockFolder(site), { recursive: true, mode: 0o700 });
-  const under = async (name: string, refusal: QuicksaveError, inner: () => Promise<Result>): Promise<Result> => {
-    const unlock = await lock(lockOf(site, name), LOCK_PATIENCE_MS).catch((error: unknown) => {
-      throw error instanceof QuicksaveError && error.code === 'busy' ? refusal : error;
-    });
-    return inner().finally(unlock);
-  };
   const hasRun = new QuicksaveError(
     'busy',
     `A supervisor is already at work on ${run.place}.`,
@@ -112,9 +92,12 @@ export async function holding<Result>(
     'Give each run a worktree of its own, with `git worktree add`.',
   );
   const authority = authorityIn(site.store());
-  const leased = async (): Promise<Result> =>
-    authority
+  const leased = async (): Promise<Result> => {
+    // Waits out a load that began before the locks were taken.
+    await site.run('inspect', async () => undefined);
+    return authority
       ? (await import('../remotes/run-lease.js')).withRunLease(site, authority, run.path, options, work)
       : work(options.signal);
-  return under(run.records.run, hasRun, () => under(site.worktree, hasWorktree, leased));
+  };
+  return underLock(site, run.records.run, hasRun, () => underLock(site, site.worktree, hasWorktree, leased));
 }
