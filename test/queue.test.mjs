@@ -151,3 +151,97 @@ test('the queue travels without its claims or secrets, and an ending is never un
   });
   expect(there.failure('load', forged)).toMatchObject({ exit: 4, message: expect.stringContaining('queue') });
 });
+
+const listOf = (project) =>
+  project
+    .quicksave('queue')
+    .map(({ id, prompt, state }) => [prompt, state, id])
+    .sort();
+
+test.each(['queued', 'done', 'removed'])(
+  'a prompt outlives a %s one that another machine gave the same key',
+  async (state) => {
+    const { here, there } = twoClones();
+    here.quicksave('queue', 'add', 'Fix the login', '--key', 'todo');
+    const { queue } = await opened(there);
+    await queue.add('Update the changelog', { key: 'todo' });
+    if (state === 'done') await (await queue.claim()).complete();
+    if (state === 'removed') await queue.rm('todo');
+    const [ours, theirs] = [here.export(), there.export()];
+    for (const { warnings } of [here.quicksave('load', theirs), there.quicksave('load', ours, '--replace')])
+      expect(warnings.join().includes('"todo" was used for different prompts')).toBe(state !== 'removed');
+    const merged = listOf(here);
+    expect(merged.map((item) => item.slice(0, 2))).toEqual([
+      ['Fix the login', 'queued'],
+      ...(state === 'removed' ? [] : [['Update the changelog', state]]),
+    ]);
+    expect(listOf(there)).toEqual(merged);
+    for (const file of [theirs, ours, there.export()])
+      expect(here.quicksave('load', file, '--replace').warnings.join()).not.toContain('"todo"');
+    expect(here.quicksave('queue', 'add', 'Fix the login', '--key', 'todo').isNew).toBe(false);
+    expect(listOf(here)).toEqual(merged);
+  },
+);
+
+test('a claim holds while a clash of keys gives its item another id', async () => {
+  const { here, there } = twoClones();
+  there.quicksave('queue', 'add', 'Theirs', '--key', 'todo');
+  const { queue } = await opened(here);
+  await queue.add('Ours', { key: 'todo' });
+  const claim = await queue.claim();
+  here.quicksave('load', there.export());
+  expect(await claim.complete()).toMatchObject({ prompt: 'Ours', state: 'done' });
+});
+
+test('one key with one prompt is one item, redacted or not, and a replacement of it travels', () => {
+  const { here, there } = twoClones();
+  const add = (project, prompt) => project.quicksave('queue', 'add', prompt, '--key', 'todo');
+  for (const project of [there, here]) add(project, `Log in with ${TOKEN}`);
+  const first = there.export();
+  here.quicksave('load', first);
+  expect(here.quicksave('queue')).toMatchObject([{ prompt: `Log in with ${TOKEN}` }]);
+  here.quicksave('queue', 'rm', 'todo');
+  add(here, `Log out with ${TOKEN}`);
+  here.quicksave('load', first);
+  there.quicksave('load', here.export());
+  for (const project of [here, there])
+    expect(project.quicksave('queue')).toMatchObject([{ prompt: expect.stringContaining('Log out') }]);
+  expect(add(there, `Log out with ${TOKEN}`).isNew).toBe(false);
+  expect(there.failure('queue', 'add', 'Something else', '--key', 'todo').code).toBe('key-conflict');
+});
+
+test('a claim fails with whatever was thrown, and a bad argument costs no claim', async () => {
+  const { queue } = await opened(machines().a.repository());
+  const thrown = [
+    [new Error('SMTP is down'), 'SMTP is down'],
+    [new RangeError(), 'RangeError'],
+    [{ status: 503 }, '{ status: 503 }'],
+    [404, '404'],
+    [undefined, 'No cause was given.'],
+  ];
+  await queue.add('send', { maxAttempts: 9 });
+  for (const [error, result] of thrown) expect(await (await queue.claim()).fail(error)).toMatchObject({ result });
+  const claim = await queue.claim();
+  for (const call of [
+    () => claim.complete({ sent: true }),
+    () => queue.add({ text: 'send' }),
+    () => queue.add('send', { key: 7 }),
+    () => queue.add('send', { run: 7 }),
+    () => queue.rm(claim.item),
+    () => queue.claim({ leaseMs: '60000' }),
+  ])
+    await expect(call()).rejects.toMatchObject({ code: 'bad-argument' });
+  expect(await claim.complete('Sent')).toMatchObject({ state: 'done', result: 'Sent' });
+});
+
+test('a worker hears of the effects of an attempt in another worktree', async () => {
+  const folder = machines().a.repository();
+  folder.git('worktree', 'add', '../beside');
+  const beside = await opened(folder.inside('../beside'));
+  await beside.queue.add('send');
+  const first = await beside.queue.claim();
+  await first.start();
+  await beside.effects.claim('invoice-1');
+  await first.release();
+  expect((await (await opened(folder)).queue.claim()).effects).toMatchObject([{ key: 'invoice-1' }]);
+});

@@ -17,7 +17,7 @@ import { sessionsBucket } from '../sessions/bucket.js';
 import { notesBucket } from '../sessions/notes/bucket.js';
 import { threadsBucket } from '../threads/bucket.js';
 import { workspaceBucket } from '../workspace/bucket.js';
-import { mainCheckout, runList } from './location.js';
+import { mainCheckout, runList, worktreeNames } from './location.js';
 import type { ProjectShelves } from './memory/shelves.js';
 import { SESSION_FORMATS } from './sessions/formats.js';
 
@@ -46,7 +46,7 @@ export function bucketsOf(site: Owner, limits: CaptureLimits): Registry {
     lasting: [
       effectsBucket,
       notesBucket,
-      queueBucket,
+      queueBucket(() => worktreeNames(root)),
       appRecordsBucket,
       runRecordsBucket,
       threadsBucket((id) => site.timeline().readIfSound(id)?.envelope),

@@ -87,13 +87,14 @@ export interface QueueAddOptions {
 export interface QueueClaim {
   /** With `attempts` above 0 it was begun before: carry on from its `save`, and mind the `effects`. */
   item: QueueItem;
-  /** What was done to the outside world in this worktree since it was first started. */
+  /** What was done to the outside world since it was first started, in the worktree of its last attempt. */
   effects: Effect[];
   /** Call this before the first step of the work. */
   start(): Promise<QueueItem>;
   heartbeat(): Promise<QueueItem>;
   complete(result?: string): Promise<QueueItem>;
-  fail(error: string): Promise<QueueItem>;
+  /** Takes whatever was thrown, and keeps its message. */
+  fail(error: unknown): Promise<QueueItem>;
   release(): Promise<void>;
 }
 

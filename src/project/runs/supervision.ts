@@ -5,15 +5,17 @@ import { messageOf, QuicksaveError } from '../../model/errors.js';
 import { joinPath } from '../../model/paths.js';
 import { RUN_REPORT, RUN_VARIABLES } from '../../model/run.js';
 import { evaluate } from '../../runs/review/evaluate.js';
+import { verifyScript } from '../../runs/review/verify.js';
 import type { Run } from '../../runs/run.js';
 import { type RunStatus, statusOf } from '../../runs/status.js';
 import { Crew } from '../../runs/supervisor/crew.js';
 import type { Team } from '../../runs/supervisor/describe-limits.js';
-import { requireWork } from '../../runs/supervisor/items.js';
+import { adoptStranded, requireWork } from '../../runs/supervisor/items.js';
 import { limitsFor } from '../../runs/supervisor/limits.js';
 import { clearUp } from '../../runs/supervisor/restart.js';
 import { Ending, Shift } from '../../runs/supervisor/shift.js';
 import { showOutcome, supervise } from '../../runs/supervisor/supervise.js';
+import { worktreeNames } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { agentsInUse, isOnPath, namedAgent, plannedAgent } from '../setup/chosen-agents.js';
 import { activeRunHere } from './active.js';
@@ -65,6 +67,8 @@ function requireValid(run: Run): void {
       `The run in ${place} is not valid: ${problem}.`,
       `Correct that. \`quicksave run check ${place}\` lists all problems.`,
     );
+  // Now, and not after a night's work.
+  verifyScript(folder.contract().verify ?? '');
 }
 
 /** It is saved too, or it would count as work that a save from another machine knows nothing of. */
@@ -85,8 +89,9 @@ export async function startRun(site: ProjectSite, dir: string, options: RunStart
     const limits = limitsFor(options, last);
     await clearUp(run, limits.price);
     requireValid(run);
-    const before = await statusOf(run, false);
     const wasInterrupted = last !== undefined && (last.ending?.isInterrupted ?? true);
+    if (wasInterrupted || !options.ifInterrupted) adoptStranded(run, worktreeNames(site.root));
+    const before = await statusOf(run, false);
     if (options.ifInterrupted ? !wasInterrupted : before.status === 'completed' && last?.ending !== null) return before;
     if (run.path === '' && !limits.allowWrites)
       throw new QuicksaveError(

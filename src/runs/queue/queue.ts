@@ -3,11 +3,11 @@ import { hostname } from 'node:os';
 import { QuicksaveError } from '../../model/errors.js';
 import { MAX_KEY_LENGTH, MAX_PROMPT_LENGTH, type QueueItem } from '../../model/queue.js';
 import { headOf, shortId } from '../../model/text.js';
-import { sha256 } from '../../store/blocks.js';
 import type { Database } from '../../store/database.js';
 import { isRunning, processStamp } from '../../store/processes.js';
 import { folderOfRun } from '../records/identity.js';
-import { hasEnded, type Row, rowsOf, unheld, upsert } from './tables.js';
+import { idAmong, idOfKey, isMadeByRun, isSamePrompt, rowsAkinTo } from './identity.js';
+import { hasEnded, isListed, type Row, rowsOf, STRANDED, unheld, upsert } from './tables.js';
 
 export interface NewItem {
   prompt: string;
@@ -31,6 +31,8 @@ export function toItem({ round: _r, revision: _v, worktree: _w, claim, run, ...r
 
 function requireSound({ prompt, key, priority = 0, maxAttempts = 1 }: NewItem): void {
   const problem =
+    (typeof prompt !== 'string' && 'The prompt must be a string.') ||
+    (key !== undefined && typeof key !== 'string' && 'A key must be a string.') ||
     (prompt.trim() === '' && 'The prompt is empty.') ||
     (prompt.length > MAX_PROMPT_LENGTH && `A prompt may have ${MAX_PROMPT_LENGTH} characters at most.`) ||
     (key !== undefined &&
@@ -80,17 +82,35 @@ export class Queue {
     const { key = null, run = null, priority = 0, maxAttempts = DEFAULT_MAX_ATTEMPTS } = given;
     const prompt = given.prompt.replaceAll('\r\n', '\n').trim();
     // So that two machines which add the same key mean the same item.
-    const id = (key === null ? randomBytes(12).toString('hex') : sha256([JSON.stringify([run, key])])).slice(0, 24);
+    const id = key === null ? randomBytes(12).toString('hex') : idOfKey(run, key);
     return this.store.transaction(() => {
-      const [earlier] = rowsOf(this.store, 'WHERE id = ?', id);
-      if (earlier && earlier.state !== 'removed') return { ...earlier, isNew: false };
+      const kin = key === null ? [] : rowsAkinTo(this.store, id);
+      const listed = kin.filter(isListed);
+      const earlier = listed.find((row) => isSamePrompt(row.prompt, prompt)) ?? listed[0];
+      if (earlier) return { ...earlier, isNew: false };
+      // A removed item stays beside its successor, to be removed on other machines too. Its time tells them apart.
+      const addedAt = new Date(Math.max(Date.now(), ...kin.map((row) => Date.parse(row.addedAt) + 1))).toISOString();
       const fresh = { attempts: 0, failures: 0, startedAt: null, save: null, session: null, result: null, claim: null };
-      const row = this.put({
-        ...{ id, prompt, key, priority, run, state: 'queued', maxAttempts, addedAt: new Date().toISOString() },
-        ...{ ...fresh, round: earlier ? earlier.round + 1 : 0, revision: 0, worktree: this.worktree },
-      });
-      return { ...row, isNew: true };
+      const row: Row = {
+        ...{ id, prompt, key, priority, run, state: 'queued', maxAttempts, addedAt },
+        ...{ ...fresh, round: Math.max(0, ...kin.map(({ round }) => round + 1)), revision: 0, worktree: this.worktree },
+      };
+      return { ...this.put(kin.length > 0 ? { ...row, id: idAmong(kin, row) } : row), isNew: true };
     });
+  }
+
+  /**
+   * Takes over the prompts that wait in worktrees which are gone: those for any run, and those for a run in this one's
+   * folder that no worktree has now. One that was begun is left, since its work and effects were that worktree's.
+   */
+  adopt(run: string, worktrees: ReadonlySet<string>): Row[] {
+    const isOrphan = `(run IS NULL OR run NOT IN (SELECT run FROM run_keys WHERE NOT ${STRANDED}))`;
+    const clause = `WHERE ${STRANDED} AND state = 'queued' AND ${isOrphan} ORDER BY rowid`;
+    return this.store.transaction(() =>
+      rowsOf(this.store, clause, JSON.stringify([...worktrees]))
+        .filter((row) => row.run === null || (folderOfRun(row.run) === folderOfRun(run) && !isMadeByRun(row)))
+        .map((row) => this.put({ ...row, run: null, worktree: this.worktree })),
+    );
   }
 
   /** Takes an id, the start of one, or a key. */
@@ -174,8 +194,9 @@ export class Queue {
     for (const row of rowsOf(this.store, 'WHERE claim IS NOT NULL').filter(hasGone)) this.put(afterHolderHasGone(row));
   }
 
-  private heldAs({ id, claim }: Row): Row[] {
-    return rowsOf(this.store, `WHERE id = ? AND claim ->> 'token' = ?`, id, claim?.token ?? null);
+  /** By its token alone, since a load can give an item another id. */
+  private heldAs({ claim }: Row): Row[] {
+    return rowsOf(this.store, `WHERE claim IS NOT NULL AND claim ->> 'token' = ?`, claim?.token ?? null);
   }
 
   private asHolder(held: Row, change: (row: Row) => Row): Row {
@@ -198,6 +219,8 @@ export class Queue {
   }
 
   private find(wanted: string): Row {
+    if (typeof wanted !== 'string')
+      throw new QuicksaveError('bad-argument', 'An item is named by its id or key, as a string.', LIST_HINT);
     const prefix = wanted.length < 4 ? null : wanted.toLowerCase();
     const clause = `WHERE state != 'removed' AND (key = ?1 OR (id >= ?2 AND id < ?2 || 'g')) LIMIT 2`;
     const [row, other] = rowsOf(this.store, clause, wanted, prefix);

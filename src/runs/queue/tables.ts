@@ -30,6 +30,11 @@ export interface Row extends PortableItem {
 
 export const hasEnded = ({ state }: Pick<QueueItem, 'state'>): boolean => ['done', 'failed', 'removed'].includes(state);
 
+export const isListed = ({ state }: Pick<QueueItem, 'state'>): boolean => state !== 'removed';
+
+/** The rows of worktrees that are gone. Its value, the statement's first, lists in JSON those that exist. */
+export const STRANDED = 'worktree NOT IN (SELECT value FROM json_each(?1))';
+
 /** As it stands once nobody holds it. */
 export function unheld(row: Row): Row {
   if (!row.claim) return row;

@@ -1,14 +1,12 @@
 // A run's work: the list of features, which is the truth about its own items, and the prompts in the queue.
 import { QuicksaveError } from '../../model/errors.js';
 import type { QueueState } from '../../model/queue.js';
-import { oneLine, shortId } from '../../model/text.js';
+import { count, oneLine, shortId } from '../../model/text.js';
 import type { Feature } from '../folder/features.js';
+import { FEATURE_KEY, OBJECTIVE_KEY, REWORK_KEY } from '../queue/identity.js';
 import { hasEnded, type Row } from '../queue/tables.js';
 import type { Run } from '../run.js';
 
-/** Unlike any key that a person would give a prompt. */
-const FEATURE_KEY = '@feature:';
-export const REWORK_KEY = '@rework:';
 const TITLE_LENGTH = 100;
 
 export interface Item {
@@ -65,11 +63,17 @@ export function itemsOf(run: Run): Item[] {
   ];
 }
 
+export function adoptStranded(run: Run, worktrees: ReadonlySet<string>): void {
+  const ids = run.queue.adopt(run.records.run, worktrees).map(({ id }) => shortId(id));
+  if (ids.length > 0)
+    run.log('note', `Took over ${count(ids.length, 'queued prompt')} from a removed worktree: ${ids.join(', ')}.`);
+}
+
 /** A run that lists no work has its objective for its one item. */
 export function requireWork(run: Run): void {
   if (itemsOf(run).length > 0) return;
   const { objective } = run.folder.contract();
-  if (objective !== null) run.queue.add({ prompt: objective, key: '@objective', run: run.records.run });
+  if (objective !== null) run.queue.add({ prompt: objective, key: OBJECTIVE_KEY, run: run.records.run });
   else
     throw new QuicksaveError(
       'bad-argument',

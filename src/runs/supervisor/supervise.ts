@@ -1,16 +1,17 @@
 // One sitting: the items in turn, then the review, until the run is complete or a limit ends it.
 
-import { hostname } from 'node:os';
 import { messageAndHint, QuicksaveError } from '../../model/errors.js';
 import type { RunOutcome, Sitting } from '../../model/run.js';
 import { count, shellCommand } from '../../model/text.js';
+import { machineName } from '../../store/machine-folder.js';
+import { REWORK_KEY } from '../queue/identity.js';
 import { evaluate, latestVerdict, reworkPrompt } from '../review/evaluate.js';
 import { describeVerdict } from '../review/verdict-page.js';
 import type { Run } from '../run.js';
 import { named, requireStillness, requireTerms } from './bounds.js';
 import { Crew } from './crew.js';
 import { describeLimits, type Team } from './describe-limits.js';
-import { claimNext, isFinished, itemsOf, REWORK_KEY } from './items.js';
+import { claimNext, isFinished, itemsOf } from './items.js';
 import type { Limits } from './limits.js';
 import { checkCutOffTurn, noteRestart } from './restart.js';
 import { Ending, INTERRUPTED, Shift } from './shift.js';
@@ -98,7 +99,7 @@ export async function supervise(run: Run, limits: Limits, team: Team, signal?: A
   const { budgetUsd, budgetTokens, allowWrites: allowsWrites } = limits;
   const about = {
     at: new Date().toISOString(),
-    machine: hostname(),
+    machine: machineName(),
     agent: team.doers[0].name,
     budgetUsd,
     budgetTokens,
