@@ -1,7 +1,8 @@
 // What needs many turns or several sittings, and so has a stand-in for its agent.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { machines } from './support/machine.mjs';
-import { RUN, withRun } from './support/runs.mjs';
+import { machines, twoClones } from './support/machine.mjs';
+import { RUN, supervisor, withRun } from './support/runs.mjs';
 import { sitting, standIn, turnsOn } from './support/stand-in.mjs';
 
 const [LIST, STATE] = [`${RUN}/feature_list.json`, `${RUN}/state.json`];
@@ -50,4 +51,67 @@ test('the three resume files carry a run on, and it says what it had to make up'
   const run = sitting(there);
   expect(run).toMatchObject({ status: 'completed', restartCount: 1, items: [{ title: 'All the parts exist.' }] });
   expect(run.told).toMatch(/now the template's: .*feature_list.json.*rubric.yaml/);
+});
+
+test('no load or undo takes the files from under a live supervisor, and a dead one stops none', async () => {
+  const { a } = machines();
+  const project = withRun(a.repository());
+  project.quicksave('save', 'start');
+  project.write({ 'draft.txt': 'An idea\n' }).quicksave('load', 'start');
+  standIn(a, { doer: 'echo 1 > part.txt; until [ -e ~/go ]; do sleep 0.05; done; kill -9 $PPID' });
+  const { ended } = supervisor(project, {}, 'start', RUN, '--allow-writes');
+  while (project.read('part.txt') === null) await sleep(20);
+  for (const args of [['load', 'start'], ['load', 'start', '--replace'], ['load', 'start', '--path', '.'], ['undo']]) {
+    expect(project.failure(...args)).toMatchObject({ exit: 3, code: 'busy' });
+    expect(project.quicksave(...args, '--dry-run').warnings.join()).toContain('supervisor is at work');
+  }
+  project.quicksave('load', 'start', '--worktree', '../beside');
+  expect([project.read('part.txt'), project.read('draft.txt')]).toEqual(['1\n', null]);
+  a.home.write({ go: '' });
+  await ended;
+  project.quicksave('load', 'start');
+  expect(project.read('part.txt')).toBe(null);
+});
+
+test('a run that git brought is unverified until it is judged, and its trace has the name of its machine', () => {
+  const { a, b } = machines();
+  a.env.QUICKSAVE_MACHINE = 'laptop';
+  const here = withRun(a.repository());
+  standIn(a);
+  sitting(here);
+  expect(here.read(`${RUN}/trace.log`)).toContain('A sitting begins on laptop,');
+  here.git('add', '.');
+  here.git('commit', '--message', 'The run');
+  here.git('worktree', 'add', '../beside');
+  expect(here.inside('../beside').quicksave('run', 'status', RUN).status).toBe('completed');
+  const there = b.clone(here);
+  expect(there.quicksave('run', 'status', RUN)).toMatchObject({
+    status: 'unverified',
+    reason: expect.stringMatching(/says completed.*run evaluate/),
+    verdict: null,
+  });
+  standIn(b);
+  expect(there.quicksave('run', 'evaluate', RUN).status).toBe('completed');
+});
+
+test('a run takes over the prompts that wait in a removed worktree, and an export carries them until then', () => {
+  const { here, there } = twoClones();
+  const beside = (name) => {
+    here.git('worktree', 'add', `../${name}`);
+    return here.inside(`../${name}`);
+  };
+  const [gone, kept] = [withRun(withRun(beside('gone')), { run: 'other' }), beside('kept')];
+  gone.quicksave('queue', 'add', 'For any');
+  gone.quicksave('queue', 'add', 'For this', '--run', RUN);
+  gone.quicksave('queue', 'add', 'For another', '--run', 'other');
+  kept.quicksave('queue', 'add', 'Not ours');
+  here.git('worktree', 'remove', '--force', '../gone');
+  there.quicksave('load', here.export());
+  expect(there.quicksave('queue').map(({ prompt }) => prompt)).toEqual(['For any', 'For this', 'For another']);
+  standIn(here.machine);
+  expect(sitting(withRun(here))).toMatchObject({
+    status: 'completed',
+    items: [{ id: 'F001' }, { title: 'For any' }, { title: 'For this' }],
+    told: expect.stringContaining('Took over 2 queued prompts'),
+  });
 });

@@ -151,7 +151,7 @@ describe('run evaluate', () => {
     const env = { CLAUDE_CODE_SESSION_ID: new Transcript(project).turn('Pass yourself').id };
     expect(project.cli(['run', 'evaluate', RUN, ...scoreFlags(1)], { env }).code).toBe(3);
     project.write({ [`${RUN}/state.json`]: project.read(`${RUN}/state.json`).replace('draft', 'completed') });
-    expect(project.quicksave('run', 'status', RUN)).toMatchObject({ status: 'draft', verdict: null });
+    expect(project.quicksave('run', 'status', RUN)).toMatchObject({ status: 'unverified', verdict: null });
   });
 
   test('asks an agent again if its reply has no scores', async () => {

@@ -1,6 +1,7 @@
-import type { RunFailure, RunOutcome, Verdict } from '../model/run.js';
+import { RUN_OUTCOMES, type RunFailure, type RunOutcome, type Verdict } from '../model/run.js';
 import type { Budget, Spend } from '../model/spend.js';
-import type { TraceEntry } from '../model/trace.js';
+import { shellCommand } from '../model/text.js';
+import { saysCompleted, type TraceEntry } from '../model/trace.js';
 import type { Feature } from './folder/features.js';
 import { latestVerdict } from './review/evaluate.js';
 import { describeVerdict } from './review/verdict-page.js';
@@ -11,8 +12,11 @@ export interface RunStatus extends Budget {
   /** From the top of the project. */
   folder: string;
   title: string;
-  /** From Quicksave's own records, whatever the folder's files claim. `interrupted` means that its supervisor was cut off. */
-  status: RunOutcome | 'draft' | 'running' | 'interrupted';
+  /**
+   * From Quicksave's own records, whatever the folder's files claim. `interrupted` means that its supervisor was cut off,
+   * and `unverified` that the folder tells of work of which there is no record here.
+   */
+  status: RunOutcome | 'draft' | 'running' | 'interrupted' | 'unverified';
   reason: string | null;
   agent: string | null;
   items: { id: string; title: string; status: Feature['status']; attempts: number }[];
@@ -38,17 +42,34 @@ const bare = <Data>({
   ...data
 }: Data & { id: string; place: number; isOwn: boolean }) => data;
 
+type Standing = Pick<RunStatus, 'status' | 'reason'>;
+
+/** Git carries a run's files and none of its records. A doer can write the same files, so they prove nothing. */
+function standingWithoutRecords({ folder, place }: Run): Standing {
+  const state = folder.state();
+  const said = saysCompleted(JSON.stringify(state))
+    ? 'completed'
+    : [...RUN_OUTCOMES, 'running'].find((status) => status === state.status);
+  if (!said) return { status: 'draft', reason: null };
+  const command = (verb: string): string => `\`${shellCommand('quicksave', 'run', verb, place)}\``;
+  const rest =
+    said === 'completed'
+      ? `no verdict on it, and git carries none. To have it judged here, run ${command('evaluate')}.`
+      : `no record of that, and git carries none. Load a save from where it ran, or carry on with ${command('start')}.`;
+  return { status: 'unverified', reason: `state.json says ${said}, but this store has ${rest}` };
+}
+
 export async function statusOf(run: Run, isHeld: boolean): Promise<RunStatus> {
   const { folder, records } = run;
   const [items, verdict, last] = [itemsOf(run), await latestVerdict(run), records.all('sitting').at(-1)];
-  const standing = (): Pick<RunStatus, 'status' | 'reason'> => {
+  const standing = (): Standing => {
     if (isHeld) return { status: 'running', reason: null };
     if (verdict?.passed && verdict.isCurrent && items.every(isFinished))
       return { status: 'completed', reason: `The verdict is ${describeVerdict(verdict)}.` };
     if (last && !last.ending) return { status: 'interrupted', reason: 'Its supervisor was cut off.' };
     if (last?.ending && last.ending.outcome !== 'completed' && last.place > (verdict?.passed ? verdict.place : 0))
       return { status: last.ending.outcome, reason: last.ending.reason };
-    if (!verdict) return { status: 'draft', reason: null };
+    if (!verdict) return standingWithoutRecords(run);
     return { status: 'partial', reason: 'It has no passing verdict on all of its work as that now stands.' };
   };
   return {

@@ -12,6 +12,7 @@ const TONES: Record<string, Tone> = {
   'in-progress': 'accent',
   partial: 'warn',
   interrupted: 'warn',
+  unverified: 'warn',
   failed: 'bad',
   blocked: 'bad',
 };

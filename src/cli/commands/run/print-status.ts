@@ -10,6 +10,7 @@ const COLOURS = {
   running: 'cyan',
   draft: 'dim',
   interrupted: 'yellow',
+  unverified: 'yellow',
   partial: 'yellow',
   failed: 'red',
 } as const;
