@@ -366,3 +366,16 @@ test("a secret that is a key in a record's own data is redacted too, and a short
   expect(text).not.toContain(GITHUB_TOKEN);
   expect(text).toContain('"message":{"role":"user"');
 });
+
+test("a value that only another worktree's ignored files hold is redacted too", () => {
+  const here = machines().a.repository({ '.gitignore': '.env\n.mcp.json\n' });
+  const server = { command: 'db', env: { DB_TOKEN: 'kiwi8Lion3otter5' } };
+  here.write({ '.env': 'DB_PASSWORD=plum7Tiger9zebra\n', '.mcp.json': JSON.stringify({ mcpServers: { db: server } }) });
+  new Transcript(here).turn('Try plum7Tiger9zebra, or else kiwi8Lion3otter5');
+  here.quicksave('save', 'asked');
+  const beside = here.machine.folder('beside');
+  here.git('worktree', 'add', '--quiet', beside.path);
+  const text = textOfSaveFile(beside.quicksave('export', 'asked', '-o', '../asked.qsave').file);
+  expect(text).toMatch(/Try \[REDACTED/);
+  expect(text).not.toMatch(/plum7Tiger9zebra|kiwi8Lion3otter5/);
+});

@@ -1,4 +1,5 @@
 // The copy of a save that may leave this machine, in a file or to a remote.
+import { join } from 'node:path';
 import { PASSPHRASE_VARIABLE } from '../keys/passphrase.js';
 import { signatureFor } from '../keys/signing.js';
 import { privateMemoryText } from '../memory/travel/private-text.js';
@@ -17,7 +18,9 @@ import { seal } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { splitUrl, withPassword } from '../sync/address.js';
 import { remotesIn } from '../sync/tables.js';
+import { worktreeFolders } from '../workspace/git/folders.js';
 import { projectPaths } from './arguments.js';
+import { planOf } from './plan/plan-of.js';
 import { credentialsOfServers, mayListServers, requireReadableLimits } from './plan/travel.js';
 import type { ProjectSite } from './project-site.js';
 
@@ -101,22 +104,25 @@ export async function secretsFor(
   original: Envelope,
   userMemory: boolean,
 ): Promise<{ secrets: ProjectSecrets; warnings: string[] }> {
-  const onDisk = secretsOnDisk(site.root);
+  // Saves and the ledger are shared, and a new worktree has none of the ignored files that they may quote.
+  const others = worktreeFolders(site.root).filter((folder) => folder !== site.root);
+  const onDisk = [site.root, ...others].map((folder) => ({ folder, ...secretsOnDisk(folder) }));
+  const plans = [site.plan, ...(await Promise.all(others.map(planOf))).map(({ plan }) => plan)];
   const saved = (isWanted: (path: string) => boolean) => filesInSave(site, draft, original, isWanted);
   const secrets = new ProjectSecrets(
     [
-      ...onDisk.secrets,
-      ...secretValuesOf(site.plan, [PASSPHRASE_VARIABLE]),
+      ...onDisk.flatMap(({ secrets: found }) => found),
+      ...plans.flatMap((plan) => secretValuesOf(plan, [PASSPHRASE_VARIABLE])),
       ...passwordsOfRemotes(site),
-      ...(await credentialsOfServers(site.root, await saved(mayListServers))),
+      ...(await credentialsOfServers([site.root, ...others], await saved(mayListServers))),
       ...(await saved(holdsSettings)).flatMap((bytes) => secretsInEnvFile(bytes, site.root)),
     ],
     await privateMemoryText(await site.shelves(), userMemory),
   );
-  return {
-    secrets,
-    warnings: onDisk.unread.map((path) => `${path} could not be read, so its values were not redacted.`),
-  };
+  const unread = onDisk.flatMap(({ folder, unread: paths }) =>
+    paths.map((path) => (folder === site.root ? path : join(folder, path))),
+  );
+  return { secrets, warnings: unread.map((path) => `${path} could not be read, so its values were not redacted.`) };
 }
 
 export async function travellingCopy(

@@ -57,8 +57,8 @@ export async function requireReadableLimits(root: string): Promise<void> {
 }
 
 /** From the files on disk, and from these `saved` versions of them. A valid plan has none. */
-export async function credentialsOfServers(root: string, saved: readonly Buffer[]): Promise<Secret[]> {
-  const files = [...AT_TOP.flatMap((path) => onDisk(root, path) ?? []), ...saved];
+export async function credentialsOfServers(roots: readonly string[], saved: readonly Buffer[]): Promise<Secret[]> {
+  const files = [...roots.flatMap((root) => AT_TOP.flatMap((path) => onDisk(root, path) ?? [])), ...saved];
   const found: Secret[] = [];
   for (const text of new Set(files.map(String))) {
     const isBrokenPlan = MAY_BE_PLAN.test(text) && (await problemsOf(Buffer.from(text))).length > 0;
