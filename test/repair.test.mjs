@@ -297,6 +297,17 @@ test.each([
   expect(here.quicksave('memory', 'search', 'indent')).toHaveLength(1);
 });
 
+test('a store that was cut to nothing does not pass for a new one, but a deleted one is made again', () => {
+  const { here } = twoSaves();
+  rewrite(here, () => Buffer.alloc(0));
+  expect(here.cli(['verify']).code).toBe(4);
+  expect(here.cli(['once', 'pay', '--', 'touch', 'paid']).code).toBe(4);
+  expect(here.read('paid')).toBeNull();
+  expect(repair(here)).toMatchObject({ exit: 0, incompleteTables: expect.arrayContaining(['effects', 'saves']) });
+  rmSync(join(storeFolder(here), 'runtime.db'));
+  expect(here.quicksave('save', 'again').slot).toBe('again');
+});
+
 test('a removed session stays removed', () => {
   const { here, transcript } = twoSaves();
   here.quicksave('sessions', 'rm', transcript.id);

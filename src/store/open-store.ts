@@ -1,12 +1,14 @@
-import { closeSync, openSync, statfsSync } from 'node:fs';
+import { closeSync, existsSync, openSync, rmSync, statfsSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { QuicksaveError, tooNew } from '../model/errors.js';
+import { QuicksaveError, REPAIR_HINT, tooNew } from '../model/errors.js';
 import type { Schema } from '../model/storage.js';
 import { Database } from './database.js';
 import { hasStore, makeStoreFolder, STORE_FILE } from './folder.js';
 import { addSpares, dropSpares } from './spares.js';
 
 const STORE_VERSION = 1;
+/** To SQLite, a file that was cut to nothing is a new one. This one beside it says that it was not. */
+const MADE_FILE = 'made';
 /** "QSAV" */
 const APPLICATION_ID = 0x51534156;
 
@@ -82,11 +84,14 @@ function useJournalMode(database: Database, mode: string): void {
 
 /** Opens the store in `folder`, making it first if need be. */
 export function openStore(folder: string, schemas: readonly Schema[], patienceMs: number): Database {
-  const path = join(folder, STORE_FILE);
+  const [path, made] = [join(folder, STORE_FILE), join(folder, MADE_FILE)];
   if (!hasStore(folder)) {
     makeStoreFolder(folder);
+    rmSync(made, { force: true });
     closeSync(openSync(path, 'a', 0o600));
   }
+  if (existsSync(made) && statSync(path).size === 0)
+    throw new QuicksaveError('damaged', `The store ${path} is damaged: it has been cut to nothing.`, REPAIR_HINT);
   const database = new Database(path, patienceMs);
   try {
     const isOutdated = outdatedSchemas(database, schemas).length > 0;
@@ -94,7 +99,10 @@ export function openStore(folder: string, schemas: readonly Schema[], patienceMs
     if (isOutdated) database.exec('PRAGMA auto_vacuum = INCREMENTAL');
     useJournalMode(database, journalModeFor(process.platform, statfsSync(folder).type));
     database.exec('PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 4194304');
-    if (isOutdated) migrate(database, schemas);
+    if (isOutdated) {
+      migrate(database, schemas);
+      writeFileSync(made, '', { mode: 0o600 });
+    }
     return database;
   } catch (error) {
     database.close();
