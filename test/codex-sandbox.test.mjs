@@ -79,7 +79,7 @@ test('refuses all else from inside, and says where to go', async ({ skip }) => {
     'save --session x',
   ];
   const { outputs } = await typed(project, [
-    refused.map((args) => `quicksave ${args}; echo "exit $?"`).join('; '),
+    refused.map((args) => `quicksave ${args} 2>&1; echo "exit $?"`).join('; '),
     'sh wrapped.sh',
     `quicksave save; quicksave diff ${id}`,
   ]);
