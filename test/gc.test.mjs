@@ -290,7 +290,7 @@ test('under a cap, the only copy of what rm deleted outlasts smaller autosaves',
   const doomed = await autosave({ 'notes.txt': null, 'work/big.txt': noise(2_000_000) });
   new HookedSession(here).fire('PreToolUse', { tool_name: 'Bash', tool_input: { command: 'rm -rf work' } });
   const head = await autosave({ work: null });
-  await project.gc({ maxBytes: 1_400_000 });
+  await project.gc({ maxBytes: 1_500_000 });
   expect((await idsIn(project)).slice(0, 2)).toEqual([head, doomed]);
   expect((await idsIn(project)).length).toBeLessThan(5);
 });
