@@ -136,6 +136,43 @@ describe('heads and slots', () => {
     expect([b.read('work.txt'), b.quicksave('memory', 'list').length]).toEqual(['later', 1]);
   });
 
+  test('a slot that was pushed long ago loads with what its machine has done and forgotten since', async () => {
+    const { a, b } = pair();
+    const send = (project) => project.cli(['once', 'invoice', '--', 'sh', '-c', 'echo sent; touch sent']).stdout;
+    const tally = async (project) =>
+      (await libraryOn(project)).bucket({ name: 'tally', version: 1, rewinds: false, travels: true, merge: Math.min });
+    await (await tally(a)).set('sent', 0);
+    a.quicksave('memory', 'add', 'Deploy by FTP', '--title', 'Deploy');
+    a.quicksave('save', 'before');
+    a.quicksave('push');
+    send(a);
+    await (await tally(a)).set('sent', 1);
+    a.quicksave('memory', 'forget', 'Deploy');
+    a.quicksave('memory', 'add', 'Invoices go out on Fridays', '--title', 'Invoices');
+    a.quicksave('memory', 'add', 'I like tabs', '--scope', 'user');
+    a.quicksave('push', 'before', '--layers', 'workspace');
+    expect(names(a.quicksave('push').pushed)).toEqual(['laptop/main']);
+    a.write({ 'later.txt': 'later' }).quicksave('push', a.quicksave('save').id, '--user-memory');
+    b.quicksave('pull');
+
+    b.quicksave('load', 'laptop/before+workspace');
+    expect([b.quicksave('effects'), b.quicksave('memory', 'list')]).toEqual([[], []]);
+    expect(b.quicksave('load', 'before').effectsSince).toMatchObject([{ key: 'invoice' }]);
+    expect([send(b), b.read('sent')]).toEqual(['sent\n', null]);
+    expect(b.quicksave('memory', 'list').map(({ title }) => title)).toEqual(['Invoices']);
+    expect(await (await tally(b)).get('sent')).toBe(1);
+  });
+
+  test('a slot is pushed again without a file that the plan has come to exclude', () => {
+    const { a, b } = pair();
+    a.write({ 'customers.csv': 'names' }).quicksave('save', 'good');
+    a.quicksave('push');
+    a.write({ '.quicksave/workspace.yaml': 'paths:\n  exclude: [customers.csv]\n' }).quicksave('push');
+    b.quicksave('pull');
+    b.quicksave('load', 'good');
+    expect(b.read('customers.csv')).toBeNull();
+  });
+
   test('a copy of the project folder pushes beside the original, and neither overwrites the other', () => {
     const { a, b } = pair();
     a.quicksave('push');
@@ -390,6 +427,15 @@ test('a mistake in setting up a remote is named, and nothing is recorded', async
 });
 
 describe('pruning', () => {
+  test('a name that is both a slot and a machine drops neither', () => {
+    const { a, b, join } = pair();
+    a.quicksave('save', 'desktop');
+    for (const project of [a, b]) project.quicksave('push');
+    expect(a.failure('remote', 'prune', '--drop', 'desktop').hint).toMatch(/desktop@laptop, [0-9a-f]{16} /);
+    a.quicksave('remote', 'prune', '--drop', 'desktop@laptop');
+    expect(names(join('spare').quicksave('pull').saves)).toEqual(['desktop/main', 'laptop/main']);
+  });
+
   test('it deletes what nothing needs, and what is dropped', async () => {
     const { a, b, join, remote } = pair();
     a.write({ 'data.bin': randomBytes(MIB) }).quicksave('save', 'old');

@@ -13,6 +13,7 @@ export const effectsBucket: LastingBucket<EffectsManifest> = {
     const manifest = (await import('./travel.js')).ledgerForTravel(context);
     return manifest && { manifest };
   },
+  catchUp: async (own, others, save) => (await import('./travel.js')).joinLedgers(own, others, save.timestamp),
   load: async (arriving, context) => (await import('./travel.js')).loadLedger(arriving, context),
 
   saved(saveId, beganAt, { draft, worktree }) {

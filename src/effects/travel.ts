@@ -51,6 +51,18 @@ export function ledgerForTravel(context: SaveContext & Pick<TravelContext, 'secr
   return effects.length > 0 ? { effects, since: effectsSince(context).map(({ id }) => id) } : null;
 }
 
+/** What only the others know, and did not end before `savedAt`, is unknown to the save too. */
+export function joinLedgers(own: EffectsManifest | null, others: EffectsManifest[], savedAt: string): EffectsManifest {
+  const effects = new Map(own?.effects.map((effect) => [effect.id, effect]));
+  const since = new Set(own?.since);
+  for (const effect of others.flatMap((other) => other.effects)) {
+    const known = effects.get(effect.id);
+    if (!known && effect.ran && (effect.endedAt ?? savedAt) >= savedAt) since.add(effect.id);
+    if (!known || (known.state === 'in-doubt' && effect.state !== 'in-doubt')) effects.set(effect.id, effect);
+  }
+  return { effects: [...effects.values()], since: [...since] };
+}
+
 /** Merges by id, and notes for each session that will work on the save what it must not repeat unasked. */
 export function loadLedger(arriving: EffectsManifest | null, context: LastingLoadContext): Partial<LoadReport> {
   const { draft, save, sessions, worktree } = context;

@@ -13,6 +13,7 @@ export function memoryBucket(shelves: () => Promise<Shelves>): LastingBucket<Mem
     check: async (manifest) => (await import('./travel/check.js')).checkMemories(manifest),
     travel: async ({ userMemory, secrets }) =>
       (await import('./travel/pack.js')).packMemories(await shelves(), userMemory, secrets),
+    catchUp: async (own, others) => (await import('./travel/arrive.js')).newestMemories(own, others),
     merge: async (arriving, { dryRun }) =>
       (await import('./travel/arrive.js')).receiveMemories(await shelves(), arriving, dryRun),
   };

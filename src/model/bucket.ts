@@ -148,6 +148,8 @@ export interface LoadReport {
   changes: FileChange[];
   /** Changed files that instruct an agent or run commands. */
   policyChanges: string[];
+  /** The custom buckets whose values go back with the files. */
+  changedBuckets: string[];
   conflicts: string[];
   /** Set where the load checks out another branch. Null for a detached HEAD. */
   branch: { from: string | null; to: string | null } | null;

@@ -46,6 +46,11 @@ export interface LastingBucket<Manifest = unknown> {
   travel(context: LastingTravelContext): Promise<Carried<Manifest> | null>;
   /** Throws unless a manifest from a save file is well formed. */
   check(manifest: unknown, objects: Objects): Promise<void>;
+  /**
+   * A pulled copy is as old as its last push. This adds what its machine has pushed since with its heads,
+   * which may be older too. `own` is null if the copy had nothing to carry.
+   */
+  catchUp?(own: Manifest | null, others: Manifest[], save: Envelope): Promise<Manifest | null>;
   /** Hears of every load, with what a save file brought, if anything. Whatever it changes, it queues on the draft. */
   load?(arriving: Manifest | null, context: LastingLoadContext): Promise<Partial<LoadReport>>;
   /** For state outside the draft's reach. It runs last in a load, so it must be safe to repeat after a kill. */

@@ -40,8 +40,11 @@ export function waitingHeads(site: ProjectSite): string[] {
 export function fromStore(site: ProjectSite, draft: StoreDraft, given: string | undefined): Incoming {
   const name = given ?? onlyPulledHead(site);
   const stored = site.timeline().get(name);
-  const carried = new PulledRefs(site.store()).copyFor(name, stored);
-  return carried ? { ...admit(carried, site.timeline(), draft), carried } : { ...stored, isNew: false };
+  const pulled = new PulledRefs(site.store());
+  const ref = pulled.copyFor(name, stored);
+  if (!ref) return { ...stored, isNew: false };
+  const carried = pulled.envelopeOf(ref);
+  return { ...admit(carried, site.timeline(), draft), carried, beside: pulled.headsBeside(ref) };
 }
 
 /** Where a save in the store is damaged, the error offers the last one that is not. */

@@ -9,6 +9,8 @@ export interface Incoming extends StoredSave {
   isNew: boolean;
   /** The envelope in the file that it came from, which also brings the lasting buckets. */
   carried?: Envelope;
+  /** For a pulled save, the other heads of the machine that pushed it. */
+  beside?: Envelope[];
 }
 
 /** Chooses between a file's copy of a save and the store's. An exact save is never given up for a redacted one. */

@@ -13,7 +13,8 @@ import { applyLoad, type PendingLoad } from './apply-load.js';
 import { type Incoming, indexArrival, slotOnArrival } from './arrival.js';
 import { capturePresent, type Present, sealPresent, securePresent } from './capture.js';
 import { damagedHead } from './last-good.js';
-import { kinshipOf, loadLasting, mergeLasting, type Plans, planBuckets, requireReadable } from './plan-load.js';
+import { loadLasting, mergeLasting } from './load-lasting.js';
+import { kinshipOf, type Plans, planBuckets, requireReadable } from './plan-load.js';
 import { type Site, unknownBuckets } from './site.js';
 import { type LastLoad, Timeline, toSave } from './timeline.js';
 
@@ -51,6 +52,7 @@ function combine(reports: Partial<LoadReport>[], root: string, dryRun: boolean):
     conversion: reports.find(({ conversion }) => conversion)?.conversion ?? null,
     changes: reports.flatMap(({ changes }) => changes ?? []),
     policyChanges: [...new Set(reports.flatMap(({ policyChanges }) => policyChanges ?? []))],
+    changedBuckets: reports.flatMap(({ changedBuckets }) => changedBuckets ?? []),
     branch: reports.find(({ branch }) => branch)?.branch ?? null,
     conflicts: reports.flatMap(({ conflicts }) => conflicts ?? []),
     missing: reports.flatMap(({ missing }) => missing ?? []),

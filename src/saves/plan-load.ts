@@ -1,11 +1,9 @@
-import type { Ancestor, Bucket, LoadChoices, LoadContext, LoadPlan, LoadReport } from '../model/bucket.js';
+import type { Ancestor, Bucket, LoadChoices, LoadContext, LoadPlan } from '../model/bucket.js';
 import { QuicksaveError, REPAIR_HINT } from '../model/errors.js';
-import type { LastingLoadContext } from '../model/lasting.js';
 import type { Envelope } from '../model/save.js';
 import { shortId } from '../model/text.js';
 import { objectsOfManifest } from '../store/manifests.js';
 import type { StoreDraft } from '../store/store-draft.js';
-import type { Incoming } from './arrival.js';
 import { type Present, soundManifest } from './capture.js';
 import { bucketContext, manifestIn, type Site } from './site.js';
 import { type StoredSave, Timeline } from './timeline.js';
@@ -48,42 +46,6 @@ export function kinshipOf(site: Site, { envelope, imported }: StoredSave, presen
   const ours = (): Set<string> => (present.parents[0] === undefined ? new Set() : lineageOf(present.parents[0]));
   const sharesHistory = !imported || [...lineageOf(id)].some((saveId) => ours().has(saveId) || timeline.isOwn(saveId));
   return { lineageOf, ours, sharesHistory };
-}
-
-/** Merges the lasting buckets, whichever half of the save is loaded. */
-export function loadLasting(
-  site: Site,
-  draft: StoreDraft,
-  { envelope, carried }: Incoming,
-  { lineageOf, ours }: Kinship,
-  sessions: LastingLoadContext['sessions'],
-): Promise<Partial<LoadReport>[]> {
-  const lineage = (): Set<string> => lineageOf(envelope.metadata.id);
-  let related: Set<string> | undefined;
-  const presentLineage = (): Set<string> => {
-    related ??= [...lineage()].some((id) => ours().has(id)) ? ours() : new Set();
-    return related;
-  };
-  const context = { ...bucketContext(site, draft), save: envelope, lineage, presentLineage, sessions };
-  return Promise.all(
-    site.lasting.map(
-      (bucket) => bucket.load?.(carried ? manifestIn(carried, bucket, draft.objects) : null, context) ?? {},
-    ),
-  );
-}
-
-export async function mergeLasting(
-  site: Site,
-  draft: StoreDraft,
-  { carried }: Incoming,
-  dryRun: boolean,
-): Promise<Partial<LoadReport>[]> {
-  const reports: Partial<LoadReport>[] = [];
-  for (const bucket of site.lasting) {
-    if (carried && bucket.merge && bucket.name in carried.buckets)
-      reports.push(await bucket.merge(manifestIn(carried, bucket, draft.objects), { dryRun }));
-  }
-  return reports;
 }
 
 export async function planBuckets(

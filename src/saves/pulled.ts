@@ -38,12 +38,8 @@ export class PulledRefs {
   damaged(draft: StoreDraft): PulledRef[] {
     const sound = new Set<string>();
     return this.all().filter((ref) => {
-      try {
-        return !isWhole(this.envelopeOf(ref), draft, sound);
-      } catch (error) {
-        if (error instanceof QuicksaveError && error.kind === 'damaged') return true;
-        throw error;
-      }
+      const envelope = this.envelopeIfSound(ref);
+      return !envelope || !isWhole(envelope, draft, sound);
     });
   }
 
@@ -51,12 +47,18 @@ export class PulledRefs {
   copyFor(
     name: string | undefined,
     { envelope, imported }: { envelope: Envelope; imported: boolean },
-  ): Envelope | null {
+  ): PulledRef | null {
     const refs = this.all().filter(({ saveId }) => saveId === envelope.metadata.id);
     const named = refs.find((ref) => ref.name === name?.normalize());
-    if (named) return this.envelopeOf(named);
-    const copies = imported ? refs.map((ref) => this.envelopeOf(ref)) : [];
-    return copies.findLast(({ signature }) => signature?.key === envelope.signature?.key) ?? null;
+    if (named || !imported) return named ?? null;
+    return refs.findLast((ref) => this.envelopeOf(ref).signature?.key === envelope.signature?.key) ?? null;
+  }
+
+  /** Its writer's other heads. A damaged one is left for `verify` to name, since this may be the way round it. */
+  headsBeside({ remote, writer, name }: PulledRef): Envelope[] {
+    return this.all()
+      .filter((ref) => ref.remote === remote && ref.writer === writer && ref.kind === 'head' && ref.name !== name)
+      .flatMap((ref) => this.envelopeIfSound(ref) ?? []);
   }
 
   set({ remote, writer, kind, ref, name, saveId, object }: PulledRef, envelope: Envelope): void {
@@ -71,5 +73,14 @@ export class PulledRefs {
   /** Its save stays. */
   forget({ name }: PulledRef): void {
     this.store.run('DELETE FROM pulled WHERE name = ?', name);
+  }
+
+  private envelopeIfSound(ref: PulledRef): Envelope | null {
+    try {
+      return this.envelopeOf(ref);
+    } catch (error) {
+      if (error instanceof QuicksaveError && error.kind === 'damaged') return null;
+      throw error;
+    }
   }
 }

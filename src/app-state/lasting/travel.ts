@@ -20,6 +20,18 @@ export function recordsForTravel(draft: Draft, secrets: SecretFilter): Carried<R
   return rows.length > 0 ? { manifest: { records }, withheld } : null;
 }
 
+/** The values that no other follows. */
+export function newestRecords(copies: RecordsManifest[]): RecordsManifest {
+  const byKey = new Map<string, RecordsManifest['records']>();
+  for (const record of copies.flatMap(({ records }) => records)) {
+    const place = JSON.stringify([record.bucket, record.key]);
+    const rivals = byKey.get(place) ?? [];
+    if (!rivals.some(({ writes }) => follows(writes, record.writes)))
+      byKey.set(place, [...rivals.filter(({ writes }) => !follows(record.writes, writes)), record]);
+  }
+  return { records: [...byKey.values()].flat() };
+}
+
 /** A value takes the place of those that it follows, and stands beside the others until the application merges them. */
 export function loadRecords({ records }: RecordsManifest, draft: Draft): void {
   const home = stayingHome(draft);

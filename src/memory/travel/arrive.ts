@@ -19,6 +19,17 @@ async function rehearse(shelves: Shelves, scope: CarriedMemory['scope'], carried
   }
 }
 
+/** Of several copies from one store. User memories come only with the copy that they were asked for with. */
+export function newestMemories(own: MemoryManifest | null, others: MemoryManifest[]): MemoryManifest {
+  const newest = new Map(own?.memories.map((memory) => [memory.id, memory]));
+  for (const memory of others.flatMap(({ memories }) => memories)) {
+    const known = newest.get(memory.id);
+    if (known ? memory.earlier.length > known.earlier.length : memory.scope === 'project')
+      newest.set(memory.id, memory);
+  }
+  return { memories: [...newest.values()] };
+}
+
 export async function receiveMemories(
   shelves: Shelves,
   { memories }: MemoryManifest,

@@ -87,7 +87,9 @@ function stage(site: ProjectSite, { mirror }: Link, save: string, packing: Packi
 async function send(site: ProjectSite, link: Link, packing: Packing, { save, resend }: PushOptions): Promise<Report> {
   const writer = await (resend ? Writer.afresh(link) : Writer.open(link));
   const layers = LAYERS.filter((layer) => packing.layers.has(layer));
-  const choices = sha256([JSON.stringify({ ...packing, layers })]).slice(0, 8);
+  // A slot is packed again once the plan excludes other paths.
+  const excluded = site.plan.paths?.exclude ?? [];
+  const choices = sha256([JSON.stringify({ ...packing, layers }), ...excluded.map((path) => `\n${path}`)]).slice(0, 8);
   const outgoing = outgoingFor(site, link.row.name, save);
   const report: Report = { pushed: [], withheld: [], redactions: 0, warnings: [] };
   const staged = new Map<string, Awaited<ReturnType<typeof stage>>>();

@@ -1,6 +1,7 @@
 // `remote prune` and `remote verify`.
 import { describeSigner } from '../../keys/trust.js';
 import { QuicksaveError } from '../../model/errors.js';
+import { PulledRefs } from '../../saves/pulled.js';
 import { machineName } from '../../store/machine-folder.js';
 import { withScratchFolder } from '../../store/scratch.js';
 import { withDraft } from '../../store/store-draft.js';
@@ -63,6 +64,20 @@ async function drop(site: ProjectSite, link: Link, names: readonly string[]): Pr
       message,
       `Nothing was deleted. There are: ${[...new Set(known)].join(', ') || 'none'}.`,
     );
+  }
+  const pulledAs = (writer: string): string => {
+    const ref = new PulledRefs(site.store()).all().find((one) => one.remote === link.row.name && one.writer === writer);
+    return ref ? `, which pushed ${ref.name}` : '';
+  };
+  for (const name of names) {
+    const meant = [
+      ...own.refs.filter((ref) => isNamed(ref, name)).map((ref) => nameOfRef(ref, machineName())),
+      ...others
+        .filter((other) => other.names.includes(name))
+        .map((other) => `${other.writer} (a clone on ${other.names[0]}${pulledAs(other.writer)})`),
+    ];
+    const hint = `Nothing was deleted. Give one of these: ${meant.join(', ')}.`;
+    if (meant.length > 1) throw new QuicksaveError('bad-argument', `"${name}" names more than one thing there.`, hint);
   }
   const staying = own.refs.filter((ref) => !names.some((name) => isNamed(ref, name)));
   if (staying.length < own.refs.length) await own.publish(staying);

@@ -1,0 +1,68 @@
+// What a load does with the buckets that do not rewind.
+import type { LoadReport } from '../model/bucket.js';
+import type { LastingBucket, LastingLoadContext } from '../model/lasting.js';
+import type { Envelope } from '../model/save.js';
+import { objectsOfManifest } from '../store/manifests.js';
+import type { StoreDraft } from '../store/store-draft.js';
+import type { Incoming } from './arrival.js';
+import type { Kinship } from './plan-load.js';
+import { bucketContext, manifestIn, type Site } from './site.js';
+
+function otherManifests(bucket: LastingBucket, heads: readonly Envelope[], { objects }: StoreDraft): unknown[] {
+  const sound = new Set<string>();
+  const isReadable = (object: string): boolean =>
+    objects.isSound(object, sound) && objectsOfManifest(objects, object).every((id) => objects.isSound(id, sound));
+  const holders = new Map(heads.map((head) => [head.buckets[bucket.name]?.object, head]));
+  return [...holders].flatMap(([object, head]) =>
+    object && isReadable(object) ? [manifestIn(head, bucket, objects)] : [],
+  );
+}
+
+/** Null where the save brings nothing for this bucket. */
+async function arrivingFor(
+  bucket: LastingBucket,
+  { carried, beside = [] }: Incoming,
+  draft: StoreDraft,
+): Promise<unknown> {
+  if (!carried) return null;
+  const own = manifestIn(carried, bucket, draft.objects);
+  const wasChosen = bucket.layers.some((layer) => carried.metadata.travel?.layers.includes(layer));
+  if (!bucket.catchUp || !wasChosen) return own;
+  const others = otherManifests(bucket, beside, draft);
+  return others.length > 0 ? bucket.catchUp(own, others, carried) : own;
+}
+
+/** Merges the lasting buckets, whichever half of the save is loaded. */
+export function loadLasting(
+  site: Site,
+  draft: StoreDraft,
+  incoming: Incoming,
+  { lineageOf, ours }: Kinship,
+  sessions: LastingLoadContext['sessions'],
+): Promise<Partial<LoadReport>[]> {
+  const { envelope } = incoming;
+  const lineage = (): Set<string> => lineageOf(envelope.metadata.id);
+  let related: Set<string> | undefined;
+  const presentLineage = (): Set<string> => {
+    related ??= [...lineage()].some((id) => ours().has(id)) ? ours() : new Set();
+    return related;
+  };
+  const context = { ...bucketContext(site, draft), save: envelope, lineage, presentLineage, sessions };
+  return Promise.all(
+    site.lasting.map(async (bucket) => bucket.load?.(await arrivingFor(bucket, incoming, draft), context) ?? {}),
+  );
+}
+
+export async function mergeLasting(
+  site: Site,
+  draft: StoreDraft,
+  incoming: Incoming,
+  dryRun: boolean,
+): Promise<Partial<LoadReport>[]> {
+  const reports: Partial<LoadReport>[] = [];
+  for (const bucket of site.lasting) {
+    const arriving = bucket.merge && (await arrivingFor(bucket, incoming, draft));
+    if (bucket.merge && arriving) reports.push(await bucket.merge(arriving, { dryRun }));
+  }
+  return reports;
+}
