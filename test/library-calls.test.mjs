@@ -172,3 +172,26 @@ test('a write takes its value as it is when the call is made', async () => {
     { text: 'First' },
   ]);
 });
+
+test('an option that a method does not know is refused before anything changes', async () => {
+  const here = machines().a.repository();
+  const project = await libraryOn(here.write({ 'a.txt': 'old', 'b.txt': 'old' }));
+  await project.save({ slot: 'one' });
+  here.write({ 'a.txt': 'new', 'b.txt': 'new' });
+  const refusal = (message) => ({ code: 'bad-argument', message: expect.stringContaining(message) });
+  await expect(project.load('one', { path: 'a.txt' })).rejects.toMatchObject(refusal('no option "path"'));
+  await expect(project.gc({ dryrun: true })).rejects.toMatchObject(refusal('no option "dryrun"'));
+  await expect(project.save('two')).rejects.toMatchObject(refusal('as an object'));
+  await expect(project.memory.add('Private', { scopes: 'local' })).rejects.toMatchObject(refusal('"scopes"'));
+  expect([here.read('b.txt'), (await project.list()).length, await project.memory.list()]).toEqual(['new', 1, []]);
+});
+
+test('a load says which custom buckets it takes back', async () => {
+  const project = await libraryOn(machines().a.repository());
+  const cart = await project.bucket({ name: 'cart', version: 1, rewinds: true, travels: true });
+  await cart.set('tea', 1);
+  await project.save({ slot: 'one' });
+  expect((await project.load('one', { dryRun: true })).changedBuckets).toEqual([]);
+  await cart.set('tea', 2);
+  expect((await project.load('one', { dryRun: true })).changedBuckets).toEqual(['cart']);
+});

@@ -14,6 +14,11 @@ export function withCommonOptions(command: Command): Command {
   return command.option('-C <dir>', 'run as if started in this folder').option('--json', 'print one JSON value');
 }
 
+/** For a library call, which knows nothing of the options that every command has. */
+export function ownFlags<Flags extends object>(flags: Flags): Flags {
+  return { ...flags, C: undefined, json: undefined };
+}
+
 export function addCommand(parent: Command, usage: string, description: string): Command {
   return withCommonOptions(parent.command(usage).description(description));
 }

@@ -37,6 +37,7 @@ export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'loa
   out.line('  Files         ', changes.length === 0 ? 'none changed' : `${changes.length} changed`);
   for (const change of dryRun ? changes : changes.slice(0, SHORT_LIST)) out.line('    ', changeLine(change));
   if (!dryRun && changes.length > SHORT_LIST) out.line('    ', andMore(changes.length - SHORT_LIST));
+  if (result.changedBuckets.length > 0) out.line('  Buckets       ', `${result.changedBuckets.join(', ')} changed`);
   if (session && verb === 'load fresh')
     out.line('  Conversation  ', `a new ${session.agent} session, holding only the brief`);
   else if (session && conversion)

@@ -19,6 +19,7 @@ import type { ExportOptions, ExportResult } from './export.js';
 import type { GcOptions } from './gc.js';
 import { listSaves, saveTree, type TimelineEntry } from './history.js';
 import { type Keys, machineKeys } from './keys.js';
+import { known } from './known-options.js';
 import type { LoadOptions } from './load.js';
 import type { Memories } from './memory/api.js';
 import { memoriesOf } from './memory/memories.js';
@@ -122,21 +123,26 @@ export function projectOn(site: ProjectSite): Project {
     note: async (kind, text) => (await import('./note.js')).addNote(site, kind, text),
     search: (text, options = {}) =>
       asCall(options, async () => (await import('./search.js')).search(site, text, options.limit)),
-    gc: (options = {}) => asCall(options, async () => (await import('./gc.js')).gc(site, options)),
-    save: (options = {}) => asCall(options, () => save(site, options)),
+    gc: async (options = {}) => asCall(known('gc', options), async () => (await import('./gc.js')).gc(site, options)),
+    save: async (options = {}) => asCall(known('save', options), () => save(site, options)),
     list: () => site.run('read', async () => listSaves(site)),
     timeline: () => site.run('read', async () => saveTree(site)),
     head: () => site.run('read', async () => site.timeline().head()),
     show: (name, options = {}) => asCall(options, () => show(site, name)),
     diff: (from, to, options = {}) => asCall(options, () => diff(site, from, to)),
-    load: (name, options = {}) => asCall(options, async () => (await import('./load.js')).load(site, name, options)),
-    undo: (options = {}) => asCall(options, async () => (await import('./load.js')).undo(site, options)),
+    load: async (name, options = {}) =>
+      asCall(known('load', options), async () => (await import('./load.js')).load(site, name, options)),
+    undo: async (options = {}) =>
+      asCall(known('undo', options), async () => (await import('./load.js')).undo(site, options)),
     name: (name, slot) => nameSave(site, name, slot),
     report: (options) => asCall(options, async () => (await import('./report/report.js')).writeReport(site, options)),
     rm: (name) => remove(site, name),
-    export: (options) => asCall(options, async () => (await import('./export.js')).exportSave(site, options)),
-    push: (options = {}) => asCall(options, async () => (await import('./remotes/push.js')).push(site, options)),
-    pull: (options = {}) => asCall(options, async () => (await import('./remotes/pull.js')).pull(site, options)),
+    export: async (options) =>
+      asCall(known('export', options), async () => (await import('./export.js')).exportSave(site, options)),
+    push: async (options = {}) =>
+      asCall(known('push', options), async () => (await import('./remotes/push.js')).push(site, options)),
+    pull: async (options = {}) =>
+      asCall(known('pull', options), async () => (await import('./remotes/pull.js')).pull(site, options)),
     verify: (file, options = {}) => asCall(options, () => verify(site, file)),
     repair: (options = {}) => asCall(options, async () => (await import('./repair/repair.js')).repair(site)),
     once: (key, act, options = {}) => asCall(options, () => callOnceOn(site, key, act, options)),

@@ -67,6 +67,7 @@ export function planStateLoad(manifest: StateManifest, context: Context): LoadPl
   }
   if (foreign && onConflict === 'refuse') requireNoDisplacedValues(displaced, context);
   const absent = manifest.withheld.filter((id) => !ours.has(id) && !isOfBucket(id)).length;
+  const changedBuckets = [...new Set([...journal.put, ...journal.removed].map(({ bucket }) => bucket))];
   const warnings = [
     clashes.length > 0 &&
       `Both sides have changed ${clashes.join(', ')}. The values here were kept, and the others stay in the save.`,
@@ -76,8 +77,14 @@ export function planStateLoad(manifest: StateManifest, context: Context): LoadPl
       paths.length === 0 &&
       `The save lacks ${count(absent, 'value')} of custom buckets that held a secret.`,
   ].filter((warning) => warning !== false);
-  const changesAnything = journal.put.length + journal.removed.length > 0;
-  return { report: { warnings }, changesAnything, movesHead: false, safety: present, journal, keep: [] };
+  return {
+    report: { warnings, changedBuckets },
+    changesAnything: changedBuckets.length > 0,
+    movesHead: false,
+    safety: present,
+    journal,
+    keep: [],
+  };
 }
 
 /** Not queued on the draft, since a merge captures the result before that is committed. */

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { LAYERS } from '../../model/layers.js';
 import { count, formatBytes, shellCommand } from '../../model/text.js';
 import type { ExportOptions, ExportResult } from '../../project/export.js';
-import { addCommand, perform, repeatable } from '../command.js';
+import { addCommand, ownFlags, perform, repeatable } from '../command.js';
 import { printContents, reasons, saveName } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
@@ -48,7 +48,7 @@ export function addExport(program: Command): void {
       async (save: string | undefined, { layers, recipient: recipients, ...options }: Flags, command: Command) => {
         await perform(
           command,
-          (project) => project.export({ ...options, save, recipients, layers: layers?.split(',') }),
+          (project) => project.export({ ...ownFlags(options), save, recipients, layers: layers?.split(',') }),
           print,
         );
       },

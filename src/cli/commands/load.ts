@@ -3,7 +3,7 @@ import { DEFAULT_BUDGET_TOKENS } from '../../model/limits.js';
 import type { LoadOptions } from '../../project/load.js';
 import type { Project } from '../../project/project.js';
 import type { LoadResult } from '../../saves/load.js';
-import { addCommand, EXIT_CODES, invocationOf, perform, repeatable } from '../command.js';
+import { addCommand, EXIT_CODES, invocationOf, ownFlags, perform, repeatable } from '../command.js';
 import { printLoad } from '../load-report.js';
 import { canAsk } from '../terminal.js';
 
@@ -32,7 +32,7 @@ export function addLoad(program: Command): void {
       const load = async (project: Project): Promise<LoadResult | null> => {
         const timeline = mayAsk ? await project.timeline() : [];
         const chosen = timeline.length > 0 ? await (await import('../picker.js')).pickSave(timeline) : name;
-        return chosen === null ? null : project.load(chosen, { ...options, paths: path });
+        return chosen === null ? null : project.load(chosen, { ...ownFlags(options), paths: path });
       };
       const result = await perform(command, load, (out, loaded) =>
         loaded ? printLoad(out, loaded, options.fresh ? 'load fresh' : 'load') : out.line('Nothing was loaded.'),

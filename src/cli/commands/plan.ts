@@ -3,7 +3,7 @@ import { count } from '../../model/text.js';
 import type { PlanApplyResult } from '../../project/plan/apply.js';
 import type { PlanCheckOptions, PlanCheckResult } from '../../project/plan/check.js';
 import type { PlanImportResult } from '../../project/plan/import.js';
-import { addCommand, EXIT_CODES, invocationOf, perform, printJson } from '../command.js';
+import { addCommand, EXIT_CODES, invocationOf, ownFlags, perform, printJson } from '../command.js';
 import { LACKS_HEADING, reasons } from '../format.js';
 import { canAsk, styled, Terminal } from '../terminal.js';
 
@@ -116,7 +116,7 @@ async function apply(flags: ApplyFlags, command: Command): Promise<void> {
   };
   const { setup } = await perform(
     command,
-    (project) => project.plan.apply({ ...flags, confirm }),
+    (project) => project.plan.apply({ ...ownFlags(flags), confirm }),
     (out, result) => {
       if (answer === undefined) printIntent(out, result, flags);
       if (answer === false) out.line('Nothing was changed.');

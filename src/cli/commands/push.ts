@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { LAYERS } from '../../model/layers.js';
 import { count, formatBytes } from '../../model/text.js';
 import type { PushOptions, PushResult } from '../../project/remotes/api.js';
-import { addCommand, invocationOf, perform, repeatable } from '../command.js';
+import { addCommand, invocationOf, ownFlags, perform, repeatable } from '../command.js';
 import { printContents, reasons, SHORT_LIST, saveName } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
@@ -45,6 +45,11 @@ export function addPush(program: Command): void {
     .action(async (save: string | undefined, { layers, automatic, ...options }: Flags, command: Command) => {
       if (automatic)
         await (await import('../../project/remotes/auto-push.js')).pushAutomatically(invocationOf(command).folder);
-      else await perform(command, (project) => project.push({ ...options, save, layers: layers?.split(',') }), print);
+      else
+        await perform(
+          command,
+          (project) => project.push({ ...ownFlags(options), save, layers: layers?.split(',') }),
+          print,
+        );
     });
 }

@@ -1,3 +1,4 @@
+import { known } from '../known-options.js';
 import type { ProjectSite } from '../project-site.js';
 import type { Memories } from './api.js';
 
@@ -9,7 +10,7 @@ export function memoriesOf(site: ProjectSite): Memories {
     return reading;
   };
   return {
-    add: async (text, options = {}) => (await import('./write.js')).add(site, text, options),
+    add: async (text, options = {}) => (await import('./write.js')).add(site, text, known('memory.add', options)),
     list: async (options = {}) => (await read()).list(site, options),
     search: async (text, options = {}) => (await read()).search(site, text, options, false),
     recall: async (text, options = {}) => (await read()).search(site, text, options, true),

@@ -1,3 +1,4 @@
+import { known } from '../known-options.js';
 import type { ProjectSite } from '../project-site.js';
 import type { PlanApplyOptions, PlanApplyResult } from './apply.js';
 import type { PlanCheckOptions, PlanCheckResult } from './check.js';
@@ -18,8 +19,8 @@ export interface PlanOperations {
 export function planOperations(site: ProjectSite): PlanOperations {
   return {
     check: async (options = {}) => (await import('./check.js')).checkPlan(site, options),
-    apply: async (options = {}) => (await import('./apply.js')).applyPlan(site, options),
-    import: async (options = {}) => (await import('./import.js')).importPlan(site, options),
+    apply: async (options = {}) => (await import('./apply.js')).applyPlan(site, known('plan.apply', options)),
+    import: async (options = {}) => (await import('./import.js')).importPlan(site, known('plan.import', options)),
     schema: async () => (await import('../../plan/shape.js')).planJsonSchema(),
   };
 }

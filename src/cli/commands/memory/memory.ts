@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { MEMORY_EXPIRIES, MEMORY_SCOPES, MEMORY_TYPES } from '../../../model/memory.js';
 import { shortId } from '../../../model/text.js';
 import type { AddOptions, ImportOptions, ListOptions } from '../../../project/memory/api.js';
-import { addCommand, perform, repeatable } from '../../command.js';
+import { addCommand, ownFlags, perform, repeatable } from '../../command.js';
 import { nameOf, printAdded, printDetails, printFound, printImported, printList } from './print.js';
 import { addReview } from './review.js';
 
@@ -26,7 +26,7 @@ export function addMemory(program: Command): void {
     .option('--supersedes <id>', 'a memory that it takes the place of')
     .action(async (words: string[], { file, ...options }: AddOptions & { file?: string[] }, command: Command) => {
       const text = words.join(' ') === '-' ? await readAll(process.stdin) : words.join(' ');
-      await perform(command, (project) => project.memory.add(text, { ...options, files: file }), printAdded);
+      await perform(command, (project) => project.memory.add(text, { ...ownFlags(options), files: file }), printAdded);
     });
 
   addCommand(memory, 'list', 'list the memories, newest first')

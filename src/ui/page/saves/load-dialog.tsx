@@ -49,6 +49,7 @@ function Outcome({ result }: { result: Result }): VNode {
     ],
     ['Conflicts to settle', conflicts, paths(conflicts)],
     ['Missing, and left alone here', missing, <Reasons key="missing" items={missing} />],
+    ['Custom buckets whose values change', result.changedBuckets, paths(result.changedBuckets)],
     ['These instruct your agent or run commands, so read them first', policyChanges, paths(policyChanges)],
   ];
   return (

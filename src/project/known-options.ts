@@ -1,0 +1,50 @@
+// Without types, a misspelt `dryRun`, `paths` or `scope` would be passed over, and the call would do more than was meant.
+import { badArgument } from '../model/errors.js';
+import type { SaveOptions } from '../saves/capture.js';
+import type { CallOptions } from '../store/call.js';
+import type { ExportOptions } from './export.js';
+import type { GcOptions } from './gc.js';
+import type { LoadOptions } from './load.js';
+import type { AddOptions } from './memory/api.js';
+import type { PlanApplyOptions } from './plan/apply.js';
+import type { PlanImportOptions } from './plan/import.js';
+import type { PushOptions } from './remotes/api.js';
+
+/** The type makes sure that every option is listed. */
+const namesOf = <Options>(names: Record<keyof Options, 0>): string[] => Object.keys(names);
+
+const OF_CALLS = { signal: 0, onProgress: 0 } as const;
+const OF_TRAVEL = { save: 0, full: 0, layers: 0, include: 0, userMemory: 0, ...OF_CALLS } as const;
+const OF_SESSIONS = { agent: 0, convert: 0, budgetTokens: 0, fresh: 0 } as const;
+const OF_UNDO = { dryRun: 0, replace: 0, ...OF_CALLS } as const;
+
+const KNOWN = {
+  save: namesOf<SaveOptions & CallOptions>({ slot: 0, message: 0, session: 0, ...OF_CALLS }),
+  load: namesOf<LoadOptions & CallOptions>({
+    only: 0,
+    paths: 0,
+    keepHead: 0,
+    merge: 0,
+    worktree: 0,
+    ...OF_SESSIONS,
+    ...OF_UNDO,
+  }),
+  undo: Object.keys(OF_UNDO),
+  gc: namesOf<GcOptions & CallOptions>({ maxBytes: 0, dryRun: 0, ...OF_CALLS }),
+  export: namesOf<ExportOptions & CallOptions>({ output: 0, recipients: 0, passphrase: 0, dryRun: 0, ...OF_TRAVEL }),
+  push: namesOf<PushOptions & CallOptions>({ remote: 0, resend: 0, ...OF_TRAVEL }),
+  pull: ['remote', ...Object.keys(OF_CALLS)],
+  'memory.add': namesOf<AddOptions>({ title: 0, type: 0, scope: 0, files: 0, expires: 0, supersedes: 0, via: 0 }),
+  'plan.apply': namesOf<PlanApplyOptions>({ agent: 0, setup: 0, dryRun: 0, confirm: 0 }),
+  'plan.import': namesOf<PlanImportOptions>({ file: 0, dryRun: 0 }),
+};
+
+/** Gives the options back, unless the method does not know one of them. */
+export function known<Options extends object>(method: keyof typeof KNOWN, options: Options): Options {
+  const hint = `Nothing was changed. Its options are ${KNOWN[method].join(', ')}.`;
+  if (typeof options !== 'object' || options === null)
+    throw badArgument(`\`${method}\` takes its options as an object.`, hint);
+  const unknown = Object.entries(options).find(([name, value]) => value !== undefined && !KNOWN[method].includes(name));
+  if (unknown) throw badArgument(`\`${method}\` has no option "${unknown[0]}".`, hint);
+  return options;
+}
