@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { reviewIn } from '../src/runs/review/scores.ts';
 import { claudeCode } from './support/agents/claude-code.mjs';
 import { CLI, machines, processesOf, twoClones } from './support/machine.mjs';
+import { fleet, folderRemote } from './support/remotes.mjs';
 import { isEvaluator, itemIn, never, RUN, scored, scoreFlags, sit, supervisor, withRun } from './support/runs.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
 import { Transcript } from './support/transcript.mjs';
@@ -139,6 +140,20 @@ describe('run evaluate', () => {
     here.commit({ 'part.txt': '1\n' });
     for (const project of [here, there])
       expect(project.quicksave('run', 'start', RUN)).toMatchObject({ status: 'completed', restartCount: 0 });
+  });
+
+  test('one given after a slot was pushed is in the history wherever that slot is loaded', () => {
+    const { join } = fleet(folderRemote());
+    const [here, there] = [join('laptop'), join('desktop')];
+    finished(here, {});
+    evaluate(here, ...scoreFlags(0.1));
+    here.quicksave('save', 'judged');
+    here.quicksave('push');
+    evaluate(here, ...scoreFlags(0.2));
+    here.quicksave('push');
+    there.quicksave('pull');
+    there.quicksave('load', 'judged');
+    expect(there.quicksave('run', 'status', RUN).verdict.score).toBe(0.2);
   });
 
   test("refuses scores that are incomplete, out of range or from an agent's session", () => {

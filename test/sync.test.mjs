@@ -143,9 +143,11 @@ describe('heads and slots', () => {
       (await libraryOn(project)).bucket({ name: 'tally', version: 1, rewinds: false, travels: true, merge: Math.min });
     await (await tally(a)).set('sent', 0);
     a.quicksave('memory', 'add', 'Deploy by FTP', '--title', 'Deploy');
+    a.quicksave('queue', 'add', 'Send the invoice');
     a.quicksave('save', 'before');
     a.quicksave('push');
     send(a);
+    await (await (await libraryOn(a)).queue.claim()).complete();
     await (await tally(a)).set('sent', 1);
     a.quicksave('memory', 'forget', 'Deploy');
     a.quicksave('memory', 'add', 'Invoices go out on Fridays', '--title', 'Invoices');
@@ -161,6 +163,7 @@ describe('heads and slots', () => {
     expect([send(b), b.read('sent')]).toEqual(['sent\n', null]);
     expect(b.quicksave('memory', 'list').map(({ title }) => title)).toEqual(['Invoices']);
     expect(await (await tally(b)).get('sent')).toBe(1);
+    expect(await (await libraryOn(b)).queue.list()).toMatchObject([{ state: 'done' }]);
   });
 
   test('a slot is pushed again without a file that the plan has come to exclude', () => {

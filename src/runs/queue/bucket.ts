@@ -15,6 +15,11 @@ export function queueBucket(worktrees: () => ReadonlySet<string>): LastingBucket
       return items.length > 0 ? { manifest: { items } } : null;
     },
 
+    async catchUp(own, others) {
+      const later = others.flatMap(({ items }) => items);
+      return own && { items: (await import('./merge.js')).furthestItems(own.items, later) };
+    },
+
     async load(arriving, context) {
       return arriving ? { warnings: (await import('./merge.js')).mergeItems(arriving.items, context) } : {};
     },

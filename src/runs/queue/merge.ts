@@ -76,6 +76,17 @@ function clashIn(merged: readonly Merged[]): string[] {
   ];
 }
 
+/** Each item as far as any copy has it. The other copies' own items may be another worktree's, and stay out. */
+export function furthestItems(own: readonly PortableItem[], others: readonly PortableItem[]): PortableItem[] {
+  const copies = byKin(others);
+  return own.map((item) =>
+    (copies.get(kinOf(item.id)) ?? []).reduce(
+      (best, other) => (isCopyOf(other, item) && isAhead(other, best) ? { ...other, id: item.id } : best),
+      item,
+    ),
+  );
+}
+
 /** Gives warnings. */
 export function mergeItems(items: readonly PortableItem[], { draft, worktree }: BucketContext): string[] {
   const present = byKin(rowsOf(draft, 'ORDER BY rowid'));

@@ -14,6 +14,11 @@ export const runRecordsBucket: LastingBucket<RunRecordsManifest> = {
     return manifest.runs.length > 0 ? { manifest } : null;
   },
 
+  async catchUp(own, others) {
+    const later = others.flatMap(({ records }) => records).filter(({ run }) => own?.runs.includes(run));
+    return own && { ...own, records: [...own.records, ...later] };
+  },
+
   async load(arriving, context) {
     if (arriving) (await import('./travel.js')).mergeRecords(arriving, context);
     return {};
