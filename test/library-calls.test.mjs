@@ -1,5 +1,5 @@
 // What holds for every call of the library: importing it, progress, and signals.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { open } from '../dist/index.js';
@@ -79,6 +79,19 @@ test('an aborted save, export or load changes nothing, and a load that has begun
     async () => expect([there.state(), await other.list(), await other.sessions.list()]).toEqual([before, [], []]),
   );
   expect([lastTask, there.state()]).toEqual([expect.stringMatching(/Restoring|Writing files/), here.state()]);
+});
+
+test.each(['plain', 'encrypted'])('an export that is aborted between blocks leaves no file: %s', async (kind) => {
+  const here = machines()
+    .a.folder()
+    .write({ 'long.txt': 'word '.repeat(1_000_000) });
+  const recipients = kind === 'plain' ? [] : [here.quicksave('key').recipient];
+  const [project, folder] = [await libraryOn(here), scratch()];
+  const { outcome } = await abortedAtEachStep(
+    (options) => project.export({ output: `${folder}/task.qsave`, recipients, ...options }),
+    () => expect(readdirSync(folder)).toEqual([]),
+  );
+  expect(here.quicksave('verify', outcome.file)).toMatchObject({ ok: true });
 });
 
 test('a progress callback that throws cannot leave a load half done', async () => {

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { relative } from 'node:path';
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync, inflateRawSync } from 'node:zlib';
 import { Header } from 'tar';
 import { describe, expect, test } from 'vitest';
 import { CLI, machines, twoClones } from './support/machine.mjs';
@@ -59,6 +59,18 @@ test('a save file is a gzipped tar that starts with its envelope, and can be rea
     files: [{ path: 'new.txt' }],
     session: { turns: 1 },
   });
+});
+
+test('blocks that are compressed side by side make one gzip stream, which gzip itself reads', () => {
+  const { here, there } = twoClones();
+  // Repeats make each block refer to the one before, and noise makes one larger than it was.
+  const files = { 'repeats.txt': randomBytes(5000).toString('hex').repeat(450), 'noise.bin': randomBytes(2_500_000) };
+  const file = here.write(files).export();
+  const tar = execFileSync('gzip', ['-dc', file], { maxBuffer: 2 ** 24 });
+  expect(inflateRawSync(readFileSync(file).subarray(10, -8)).equals(tar)).toBe(true);
+  there.quicksave('load', file);
+  for (const [name, bytes] of Object.entries(files))
+    expect(readFileSync(there.at(name)).equals(Buffer.from(bytes))).toBe(true);
 });
 
 describe('a bad file gets its own message and changes nothing', () => {

@@ -1,16 +1,16 @@
-import { createWriteStream, renameSync, rmSync, statSync } from 'node:fs';
+import { createWriteStream, openSync, renameSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { createGzip } from 'node:zlib';
 import type { Encrypter } from 'age-encryption';
 import { Header } from 'tar/header';
 import { QuicksaveError } from '../model/errors.js';
 import type { Envelope, OnProgress } from '../model/save.js';
 import type { Objects } from '../model/storage.js';
-import { BLOCK_BYTES, gathered, metered } from '../store/blocks.js';
+import { gathered, metered } from '../store/blocks.js';
 import { objectsOfSave } from '../store/envelope.js';
 import { requireOutputFolder, syncFolder } from '../store/new-file.js';
+import { gzipped } from './gzip.js';
 import {
   ENVELOPE_ENTRY,
   looksLikeSaveFile,
@@ -21,7 +21,6 @@ import {
 } from './layout.js';
 
 const TAR_BLOCK_BYTES = 512;
-const GZIP_LEVEL = 4;
 
 interface Entry {
   path: string;
@@ -84,11 +83,11 @@ export async function writeSaveFile(
   );
   try {
     rmSync(partial, { force: true });
-    const output = createWriteStream(partial, { flags: 'wx', mode: 0o600, flush: true });
-    const gzip = createGzip({ level: GZIP_LEVEL, chunkSize: BLOCK_BYTES });
-    const writing = async (): Promise<void> =>
-      pipeline((await encrypter?.encrypt(Readable.toWeb(gzip) as ReadableStream<Uint8Array>)) ?? gzip, output);
-    await Promise.all([writing(), pipeline(Readable.from(blocks, { highWaterMark: 1 }), gzip)]);
+    const gzip = Readable.from(gzipped(blocks), { highWaterMark: 1 });
+    const content = (await encrypter?.encrypt(Readable.toWeb(gzip) as ReadableStream<Uint8Array>)) ?? gzip;
+    // Left to the stream, the file could be made after an early failure had been cleared up.
+    const fd = openSync(partial, 'wx', 0o600);
+    await pipeline(content, createWriteStream(partial, { fd, flush: true }));
     renameSync(partial, path);
     syncFolder(dirname(path));
   } finally {
