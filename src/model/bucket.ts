@@ -226,7 +226,11 @@ export interface Bucket<Manifest = unknown, Journal = unknown> {
   /** Throws unless a manifest from a save file is well formed and safe. */
   check(manifest: unknown, objects: Objects): Promise<void>;
   /** Each version that the save has of the wanted project files, so that an export can learn which values are secret. */
-  versionsOf?(manifest: Manifest, isWanted: (path: string) => boolean, context: BucketContext): Promise<ObjectId[]>;
+  versionsOf?(
+    manifest: Manifest,
+    isWanted: (path: string) => boolean,
+    context: BucketContext,
+  ): Promise<{ path: string; object: ObjectId }[]>;
   travel(manifest: Manifest, context: TravelContext): Promise<Travelling<Manifest>>;
   /** Fills derived tables for a save that has just arrived. */
   arrive?(manifest: Manifest, context: BucketContext & { saveId: string }): void;

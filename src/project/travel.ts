@@ -62,7 +62,7 @@ async function filesInSave(
   draft: StoreDraft,
   envelope: Envelope,
   isWanted: (path: string) => boolean,
-): Promise<Buffer[]> {
+): Promise<{ path: string; bytes: Buffer }[]> {
   const { objects } = draft;
   const versions = await Promise.all(
     site.buckets
@@ -74,8 +74,8 @@ async function filesInSave(
   );
   return versions
     .flat()
-    .filter((object) => objects.size(object) <= MAX_ENV_FILE_BYTES)
-    .map((object) => objects.readAll(object));
+    .filter(({ object }) => objects.size(object) <= MAX_ENV_FILE_BYTES)
+    .map(({ path, object }) => ({ path, bytes: objects.readAll(object) }));
 }
 
 /** A word may be only a user's name, and is caught by its shape where it stands in an address. */
@@ -108,14 +108,17 @@ export async function secretsFor(
   const others = worktreeFolders(site.root).filter((folder) => folder !== site.root);
   const onDisk = [site.root, ...others].map((folder) => ({ folder, ...secretsOnDisk(folder) }));
   const plans = [site.plan, ...(await Promise.all(others.map(planOf))).map(({ plan }) => plan)];
-  const saved = (isWanted: (path: string) => boolean) => filesInSave(site, draft, original, isWanted);
+  // Asked for together, since each asking lists the whole commit.
+  const files = await filesInSave(site, draft, original, (path) => mayListServers(path) || holdsSettings(path));
+  const saved = (isWanted: (path: string) => boolean): Buffer[] =>
+    files.filter(({ path }) => isWanted(path)).map(({ bytes }) => bytes);
   const secrets = new ProjectSecrets(
     [
       ...onDisk.flatMap(({ secrets: found }) => found),
       ...plans.flatMap((plan) => secretValuesOf(plan, [PASSPHRASE_VARIABLE])),
       ...passwordsOfRemotes(site),
-      ...(await credentialsOfServers([site.root, ...others], await saved(mayListServers))),
-      ...(await saved(holdsSettings)).flatMap((bytes) => secretsInEnvFile(bytes, site.root)),
+      ...(await credentialsOfServers([site.root, ...others], saved(mayListServers))),
+      ...saved(holdsSettings).flatMap((bytes) => secretsInEnvFile(bytes, site.root)),
     ],
     await privateMemoryText(await site.shelves(), userMemory),
   );

@@ -28,9 +28,14 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
 
     async versionsOf(manifest, isWanted, context) {
       const committed = await (await import('./local-tree.js')).localTree({ ...manifest, files: [] }, context);
-      const inBase = await committed.resolve((await committed.allPaths()).filter(isWanted));
-      const changed = manifest.files.filter(({ path }) => isWanted(path)).map(({ content }) => content);
-      return [...inBase.values(), ...changed].flatMap((content) => objectOf(content) ?? []);
+      const inBase = await committed.resolve(await committed.pathsWhere(isWanted));
+      const changed = manifest.files.filter(({ path }) => isWanted(path));
+      return [...Array.from(inBase, ([path, content]) => ({ path, content })), ...changed].flatMap(
+        ({ path, content }) => {
+          const object = objectOf(content);
+          return object ? [{ path, object }] : [];
+        },
+      );
     },
 
     describe(manifest) {

@@ -5,7 +5,7 @@ import type { Objects } from '../model/storage.js';
 import { withScratchFolder } from '../store/scratch.js';
 import { Disk } from './disk.js';
 import { type Git, nulList } from './git/git.js';
-import { fitsPathspec, GITLINK_MODE, pathsThatDiffer, type TreeEntry, treeEntries } from './git/trees.js';
+import { fitsPathspec, GITLINK_MODE, pathsThatDiffer, type TreeEntry, treeEntries, treePaths } from './git/trees.js';
 import {
   type Content,
   type FileEntry,
@@ -97,13 +97,16 @@ export class SavedTree {
     return contents;
   }
 
-  async allPaths(): Promise<string[]> {
-    const paths = new Set(this.entries.keys());
+  async pathsWhere(isWanted: (path: string) => boolean): Promise<string[]> {
+    const paths = [...this.entries.keys()].filter(isWanted);
     for (const { path: folder, commit } of this.manifest.repositories) {
       const git = this.gits.get(folder);
-      if (git) for (const path of (await treeEntries(git, commit)).keys()) paths.add(joinPath(folder, path));
+      for (const inner of git ? await treePaths(git, commit) : []) {
+        const path = joinPath(folder, inner);
+        if (isWanted(path)) paths.push(path);
+      }
     }
-    return [...paths];
+    return [...new Set(paths)];
   }
 
   /** Those of `paths` that the base commits have. */

@@ -56,6 +56,11 @@ export async function treeEntries(
   return entries;
 }
 
+/** The paths of all of a commit's files, which is several times as quick as their entries. */
+export async function treePaths(git: Git, commit: string | null): Promise<string[]> {
+  return commit === null ? [] : git.fields(['ls-tree', '-r', '-z', '--full-tree', '--name-only', commit]);
+}
+
 export async function pathsThatDiffer(git: Git, a: string | null, b: string | null): Promise<string[]> {
   if (a === b) return [];
   if (a === null || b === null) return [...(await treeEntries(git, a ?? b)).keys()];

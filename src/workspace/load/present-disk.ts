@@ -26,7 +26,7 @@ export class PresentDisk extends Disk {
       const entry = present.entries.get(path);
       return !entry || objectOf(entry.content) !== null;
     };
-    return new PresentDisk(root, fold, fold ? (await present.allPaths()).filter(isFile) : []);
+    return new PresentDisk(root, fold, fold ? await present.pathsWhere(isFile) : []);
   }
 
   override stat(path: string): Stats | undefined {

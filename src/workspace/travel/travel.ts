@@ -42,7 +42,7 @@ function secretReason(path: string, versions: ObjectId[], { secrets, draft }: Tr
 
 /** Without the workspace there is no base commit to lean on, so the chosen layers' files go whole. */
 async function overlayFiles(tree: SavedTree, isChosen: (path: string) => boolean): Promise<FileEntry[]> {
-  const contents = await tree.resolve((await tree.allPaths()).filter(isChosen));
+  const contents = await tree.resolve(await tree.pathsWhere(isChosen));
   return [...contents].flatMap(([path, content]): FileEntry[] =>
     objectOf(content) ? [{ path, change: 'added', content }] : [],
   );
