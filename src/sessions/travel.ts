@@ -3,10 +3,19 @@ import { readTranscript } from '../agents/read-transcript.js';
 import { type SessionFormat, TRANSCRIPT } from '../model/agent.js';
 import type { TravelContext, Travelling } from '../model/bucket.js';
 import { QuicksaveError, UPGRADE_HINT } from '../model/errors.js';
+import type { ObjectBuilder } from '../model/storage.js';
 import { metered } from '../store/blocks.js';
 import { putNeutral } from './handover/stored.js';
 import { agentNamed, asSavedSession, type SessionManifest, summarize } from './manifest.js';
 import { redactSnapshot, snapshotsOf } from './snapshots.js';
+
+/** Passes blocks on as they are stored, since reading them back would unpack and check each once more. */
+function* writtenTo(builder: ObjectBuilder, blocks: Iterable<Buffer>): Generator<Buffer> {
+  for (const block of blocks) {
+    builder.write(block);
+    yield block;
+  }
+}
 
 export async function redactSession(
   agents: readonly SessionFormat[],
@@ -23,10 +32,12 @@ export async function redactSession(
     const bytes = metered(objects.read(object), (done) =>
       onProgress({ task: 'Redacting the conversation', done, total: size }),
     );
-    const redacted = objects.put(transfer.redact(name, bytes, secrets), { transient: true });
+    const redacted = transfer.redact(name, bytes, secrets);
+    if (name !== TRANSCRIPT) return { name, ...objects.put(redacted, { transient: true }) };
+    const copy = objects.create({ transient: true });
     // Read again, because the title and last prompt were cut from the exact text and may hold part of a secret.
-    if (name === TRANSCRIPT) facts = readTranscript(agent, objects.read(redacted.object));
-    return { name, ...redacted };
+    facts = readTranscript(agent, writtenTo(copy, redacted));
+    return { name, ...copy.finish() };
   });
   const transcript = (): Iterable<Buffer> => transcriptIn(asSavedSession({ ...manifest, files }, objects));
   const neutral = putNeutral(objects, transfer.context(transcript));
