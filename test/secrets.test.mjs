@@ -22,6 +22,21 @@ describe('keys are known by their shape', () => {
     filter.mayHoldSecret(Buffer.from(JSON.stringify(text))) ? filter.redact(text, filter.find(text)) : text;
 
   test.each([
+    'x-api-key:',
+    'X-Api-Key:',
+    'X-API-KEY:',
+    'x-token:',
+    'X-Token:',
+    'PRIVATE-TOKEN:',
+    'Authorization: Basic',
+    'Authorization: token',
+  ])('in the header %s', (header) => {
+    expect(redacted(`curl -H '${header} ${noise(12)}'`)).toContain(
+      `'${header} [REDACTED by Quicksave: key in a header`,
+    );
+  });
+
+  test.each([
     GITHUB_TOKEN,
     `github_pat_${noise(82)}`,
     `npm_${noise(36)}`,
