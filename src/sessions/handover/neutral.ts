@@ -15,7 +15,8 @@ type Assistant = Extract<Message, { role: 'assistant' }>;
 const SUMMARY = `${OUR_TEXT} The earlier part of this conversation was compacted into this summary:`;
 const UNREADABLE_SUMMARY = `${OUR_TEXT} The earlier part of this conversation was compacted, in a form that only its own agent can read.`;
 export const NO_RESULT = 'No result was recorded, so it is not known whether this call ran.';
-const MOST_MESSAGES_HELD = 1000;
+/** Few enough to die young: messages that reach the old heap stay there long after they are set aside. */
+const MOST_MESSAGES_HELD = 50;
 
 class Gatherer {
   readonly neutral: Neutral;
