@@ -194,6 +194,10 @@ test('an option that a method does not know is refused before anything changes',
   const refusal = (message) => ({ code: 'bad-argument', message: expect.stringContaining(message) });
   await expect(project.load('one', { path: 'a.txt' })).rejects.toMatchObject(refusal('no option "path"'));
   await expect(project.gc({ dryrun: true })).rejects.toMatchObject(refusal('no option "dryrun"'));
+  await expect(project.uninstall({ purge: true, dryRun: true })).rejects.toMatchObject(refusal('"dryRun"'));
+  await expect(project.runs.start('.', { budget: 5 })).rejects.toMatchObject(refusal('"budget"'));
+  await expect(project.load('one', { paths: 'a.txt' })).rejects.toMatchObject(refusal('is a list'));
+  await expect(project.load({ dryRun: true })).rejects.toMatchObject(refusal('named by text'));
   await expect(project.save('two')).rejects.toMatchObject(refusal('as an object'));
   await expect(project.memory.add('Private', { scopes: 'local' })).rejects.toMatchObject(refusal('"scopes"'));
   expect([here.read('b.txt'), (await project.list()).length, await project.memory.list()]).toEqual(['new', 1, []]);

@@ -33,6 +33,12 @@ export function ifInProject(site: ProjectSite, file: string): string[] {
 /** The file that a `SAVE|FILE` argument means, or null if it means a save. Call once the store is open. */
 export function fileNamed(site: ProjectSite, name: string | undefined): string | null {
   if (name === undefined) return null;
+  if (typeof name !== 'string')
+    throw new QuicksaveError(
+      'bad-argument',
+      'A save is named by text.',
+      'Options come second: load(undefined, options).',
+    );
   const path = absolutePath(site, name);
   if (isSaveFileName(name)) return path;
   const isFile = statSync(path, { throwIfNoEntry: false })?.isFile() || /^(\.{0,2}|[a-z]:)[\\/]/i.test(name);

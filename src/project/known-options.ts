@@ -8,7 +8,8 @@ import type { LoadOptions } from './load.js';
 import type { AddOptions } from './memory/api.js';
 import type { PlanApplyOptions } from './plan/apply.js';
 import type { PlanImportOptions } from './plan/import.js';
-import type { PushOptions } from './remotes/api.js';
+import type { PushOptions, RemoteAddOptions } from './remotes/api.js';
+import type { QueueAddOptions, RunStartOptions } from './runs/api.js';
 
 /** The type makes sure that every option is listed. */
 const namesOf = <Options>(names: Record<keyof Options, 0>): string[] => Object.keys(names);
@@ -17,6 +18,18 @@ const OF_CALLS = { signal: 0, onProgress: 0 } as const;
 const OF_TRAVEL = { save: 0, full: 0, layers: 0, include: 0, userMemory: 0, ...OF_CALLS } as const;
 const OF_SESSIONS = { agent: 0, convert: 0, budgetTokens: 0, fresh: 0 } as const;
 const OF_UNDO = { dryRun: 0, replace: 0, ...OF_CALLS } as const;
+const OF_REMOTES = { recipients: 0, authority: 0, autoPush: 0 } as const;
+const OF_LIMITS = {
+  timeBoxMs: 0,
+  budgetUsd: 0,
+  budgetTokens: 0,
+  price: 0,
+  allowWrites: 0,
+  watchdogMs: 0,
+  retryWaitMs: 0,
+  maxReworks: 0,
+} as const;
+const LISTS = ['paths', 'layers', 'include', 'recipients', 'files', 'drop', 'fallback'];
 
 const KNOWN = {
   save: namesOf<SaveOptions & CallOptions>({ slot: 0, message: 0, session: 0, ...OF_CALLS }),
@@ -35,6 +48,21 @@ const KNOWN = {
   push: namesOf<PushOptions & CallOptions>({ remote: 0, resend: 0, ...OF_TRAVEL }),
   pull: ['remote', ...Object.keys(OF_CALLS)],
   'memory.add': namesOf<AddOptions>({ title: 0, type: 0, scope: 0, files: 0, expires: 0, supersedes: 0, via: 0 }),
+  uninstall: ['purge'],
+  'remotes.add': namesOf<RemoteAddOptions>({ encrypt: 0, ...OF_REMOTES }),
+  'remotes.set': ['url', ...Object.keys(OF_REMOTES)],
+  'remotes.prune': ['drop'],
+  'queue.add': namesOf<QueueAddOptions>({ run: 0, key: 0, priority: 0, maxAttempts: 0 }),
+  'runs.start': namesOf<RunStartOptions>({
+    agent: 0,
+    fallback: 0,
+    evaluator: 0,
+    ifInterrupted: 0,
+    takeOver: 0,
+    signal: 0,
+    onEvent: 0,
+    ...OF_LIMITS,
+  }),
   'plan.apply': namesOf<PlanApplyOptions>({ agent: 0, setup: 0, dryRun: 0, confirm: 0 }),
   'plan.import': namesOf<PlanImportOptions>({ file: 0, dryRun: 0 }),
 };
@@ -44,7 +72,11 @@ export function known<Options extends object>(method: keyof typeof KNOWN, option
   const hint = `Nothing was changed. Its options are ${KNOWN[method].join(', ')}.`;
   if (typeof options !== 'object' || options === null)
     throw badArgument(`\`${method}\` takes its options as an object.`, hint);
-  const unknown = Object.entries(options).find(([name, value]) => value !== undefined && !KNOWN[method].includes(name));
-  if (unknown) throw badArgument(`\`${method}\` has no option "${unknown[0]}".`, hint);
+  for (const [name, value] of Object.entries(options)) {
+    if (value === undefined) continue;
+    if (!KNOWN[method].includes(name)) throw badArgument(`\`${method}\` has no option "${name}".`, hint);
+    if (LISTS.includes(name) && !Array.isArray(value))
+      throw badArgument(`The option "${name}" of \`${method}\` is a list.`, 'Nothing was changed. Put it in [ ].');
+  }
   return options;
 }

@@ -116,7 +116,8 @@ export function projectOn(site: ProjectSite): Project {
     remotes: remoteOperations(site),
     keys: machineKeys,
     init: async ({ agents = [] } = {}) => (await import('./setup/init.js')).init(site, agents),
-    uninstall: async ({ purge = false } = {}) => (await import('./setup/uninstall.js')).uninstall(site, { purge }),
+    uninstall: async (options = {}) =>
+      (await import('./setup/uninstall.js')).uninstall(site, { purge: known('uninstall', options).purge ?? false }),
     status: async () => (await import('./status.js')).status(site),
     doctor: async () => (await import('./setup/doctor.js')).doctor(site),
     brief: async (name) => (await import('./brief.js')).briefOfSave(site, name),

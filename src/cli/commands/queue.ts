@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { QueueItem } from '../../model/queue.js';
 import { ago, oneLine, shortId } from '../../model/text.js';
 import type { QueueAddOptions } from '../../project/runs/api.js';
-import { addCommand, perform } from '../command.js';
+import { addCommand, ownFlags, perform } from '../command.js';
 import { parseNumber } from '../parse.js';
 import { andMore, type Terminal } from '../terminal.js';
 
@@ -43,7 +43,7 @@ export function addQueue(program: Command): void {
       const prompt = given === '-' ? await text(process.stdin) : given;
       await perform(
         command,
-        (project) => project.queue.add(prompt, options),
+        (project) => project.queue.add(prompt, ownFlags(options)),
         (out, { id, isNew, state }) =>
           out.line(isNew ? `Added item ${shortId(id)}.` : `Item ${shortId(id)} already has that key, and is ${state}.`),
       );

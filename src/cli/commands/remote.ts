@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { ago, count } from '../../model/text.js';
 import type { RemoteAddOptions, RemoteInfo } from '../../project/remotes/api.js';
-import { addCommand, EXIT_CODES, perform, repeatable } from '../command.js';
+import { addCommand, EXIT_CODES, ownFlags, perform, repeatable } from '../command.js';
 import { printProblems } from '../failure.js';
 import { styled, type Terminal } from '../terminal.js';
 
@@ -43,7 +43,7 @@ function addUpkeep(remote: Command): void {
     .action(async (name: string | undefined, options: { drop?: string[] }, command: Command) => {
       await perform(
         command,
-        (project) => project.remotes.prune(name, options),
+        (project) => project.remotes.prune(name, ownFlags(options)),
         (out, { remote: pruned, dropped, packsBefore, packsAfter }) => {
           out.line(styled('green', 'Pruned '), `${pruned} from ${count(packsBefore, 'pack')} to ${packsAfter}`);
           out.list('Dropped', dropped);
@@ -80,7 +80,7 @@ export function addRemote(program: Command): void {
     .action(async (name: string, url: string, { recipient: recipients, ...options }: Flags, command: Command) => {
       await perform(
         command,
-        (project) => project.remotes.add(name, url, { ...options, recipients }),
+        (project) => project.remotes.add(name, url, { ...ownFlags(options), recipients }),
         (out, added) => {
           out.line(styled('green', 'Added '), styled('bold', added.name), `: ${added.url} (${settingsOf(added)})`);
           out.warnings(added.warnings);
@@ -94,7 +94,7 @@ export function addRemote(program: Command): void {
     .action(async (name: string, { recipient: recipients, ...options }: Flags, command: Command) => {
       await perform(
         command,
-        (project) => project.remotes.set(name, { ...options, recipients }),
+        (project) => project.remotes.set(name, { ...ownFlags(options), recipients }),
         (out, changed) => {
           printList(out, [changed]);
           out.list('These can now open it', recipients ?? []);

@@ -1,3 +1,4 @@
+import { known } from '../known-options.js';
 import type { ProjectSite } from '../project-site.js';
 import type { RunFolders, Runs, WorkQueue } from './api.js';
 
@@ -9,7 +10,8 @@ export function runOperations(site: ProjectSite): Runs {
     resume: async (dir) => (await folders()).resume(dir),
     check: async (dir) => (await folders()).check(dir),
     selfCheck: async () => (await folders()).selfCheck(),
-    start: async (dir, options = {}) => (await import('./supervision.js')).startRun(site, dir, options),
+    start: async (dir, options = {}) =>
+      (await import('./supervision.js')).startRun(site, dir, known('runs.start', options)),
     evaluate: async (dir, options = {}) => (await import('./supervision.js')).evaluateRun(site, dir, options),
     status: async (dir) => (await import('./supervision.js')).runStatus(site, dir),
     details: async (dir) => (await import('./details.js')).runDetails(site, dir),
@@ -20,7 +22,7 @@ export function runOperations(site: ProjectSite): Runs {
 export function queueOperations(site: ProjectSite): WorkQueue {
   const queue = async (): Promise<WorkQueue> => (await import('./queue.js')).workQueue(site);
   return {
-    add: async (prompt, options) => (await queue()).add(prompt, options),
+    add: async (prompt, options = {}) => (await queue()).add(prompt, known('queue.add', options)),
     list: async () => (await queue()).list(),
     rm: async (id) => (await queue()).rm(id),
     claim: async (options) => (await queue()).claim(options),

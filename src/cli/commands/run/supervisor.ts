@@ -3,7 +3,7 @@ import type { Price } from '../../../model/spend.js';
 import type { Project } from '../../../project/project.js';
 import type { RunEvaluateOptions, RunStartOptions } from '../../../project/runs/api.js';
 import type { RunStatus } from '../../../runs/status.js';
-import { addCommand, EXIT_CODES, invocationOf, perform, repeatable } from '../../command.js';
+import { addCommand, EXIT_CODES, invocationOf, ownFlags, perform, repeatable } from '../../command.js';
 import { parseDuration, parseNumber } from '../../parse.js';
 import { styled, Terminal } from '../../terminal.js';
 import { printStatus } from './print-status.js';
@@ -59,7 +59,8 @@ function watch(
   return perform(command, (project) => call(project, { signal: stop.signal, onEvent }), printStatus);
 }
 
-const inMs = ({ timeBox, watchdog, retryWait }: Durations): RunStartOptions => ({
+const inMs = <Flags extends Durations>({ timeBox, watchdog, retryWait, ...others }: Flags) => ({
+  ...others,
   timeBoxMs: timeBox,
   watchdogMs: watchdog,
   retryWaitMs: retryWait,
@@ -91,8 +92,7 @@ export function addSupervisorCommands(run: Command): void {
       let hasSat = false;
       const { status } = await watch(command, (project, { signal, onEvent }) =>
         project.runs.start(dir, {
-          ...flags,
-          ...inMs(flags),
+          ...ownFlags(inMs(flags)),
           signal,
           onEvent(event) {
             hasSat = true;
@@ -109,7 +109,7 @@ export function addSupervisorCommands(run: Command): void {
     .option('--score <axis=n>', 'your own score from 0 to 1, in place of an agent (repeatable)', parseScores)
     .option('--finding <text>', 'with --score: something to put right (repeatable)', repeatable)
     .action(async (dir: string, flags: EvaluateFlags, command: Command) => {
-      const options = { ...flags, ...inMs(flags), scores: flags.score, findings: flags.finding };
+      const options = { ...inMs(flags), scores: flags.score, findings: flags.finding };
       const { verdict } = await watch(command, (project, watching) =>
         project.runs.evaluate(dir, { ...options, ...watching }),
       );
