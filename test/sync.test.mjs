@@ -166,6 +166,15 @@ describe('heads and slots', () => {
     expect(await (await libraryOn(b)).queue.list()).toMatchObject([{ state: 'done' }]);
   });
 
+  test('a slot that was pushed by name learns of effects from a later one', () => {
+    const { a, b } = pair();
+    a.quicksave('push', a.quicksave('save', 'v1').slot);
+    a.cli(['once', 'invoice', '--', 'touch', 'sent']);
+    a.quicksave('push', a.quicksave('save', 'v2').slot);
+    b.quicksave('pull');
+    expect(b.quicksave('load', 'v1').effectsSince).toMatchObject([{ key: 'invoice', state: 'done' }]);
+  });
+
   test('a slot is pushed again without a file that the plan has come to exclude', () => {
     const { a, b } = pair();
     a.write({ 'customers.csv': 'names' }).quicksave('save', 'good');

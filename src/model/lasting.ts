@@ -47,8 +47,8 @@ export interface LastingBucket<Manifest = unknown> {
   /** Throws unless a manifest from a save file is well formed. */
   check(manifest: unknown, objects: Objects): Promise<void>;
   /**
-   * A pulled copy is as old as its last push. This adds what its machine has pushed since with its heads,
-   * which may be older too. `own` is null if the copy had nothing to carry.
+   * A pulled copy is as old as its last push. This adds what its machine has pushed with its other saves,
+   * which may be older or newer. `own` is null if the copy had nothing to carry.
    */
   catchUp?(own: Manifest | null, others: Manifest[], save: Envelope): Promise<Manifest | null>;
   /** Hears of every load, with what a save file brought, if anything. Whatever it changes, it queues on the draft. */

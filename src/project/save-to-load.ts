@@ -44,7 +44,7 @@ export function fromStore(site: ProjectSite, draft: StoreDraft, given: string | 
   const ref = pulled.copyFor(name, stored);
   if (!ref) return { ...stored, isNew: false };
   const carried = pulled.envelopeOf(ref);
-  return { ...admit(carried, site.timeline(), draft), carried, beside: pulled.headsBeside(ref) };
+  return { ...admit(carried, site.timeline(), draft), carried, beside: pulled.beside(ref) };
 }
 
 /** Where a save in the store is damaged, the error offers the last one that is not. */

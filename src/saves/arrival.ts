@@ -9,7 +9,7 @@ export interface Incoming extends StoredSave {
   isNew: boolean;
   /** The envelope in the file that it came from, which also brings the lasting buckets. */
   carried?: Envelope;
-  /** For a pulled save, the other heads of the machine that pushed it. */
+  /** For a pulled save, the other heads and slots of the machine that pushed it. */
   beside?: Envelope[];
 }
 

@@ -8,13 +8,13 @@ import type { Incoming } from './arrival.js';
 import type { Kinship } from './plan-load.js';
 import { bucketContext, manifestIn, type Site } from './site.js';
 
-function otherManifests(bucket: LastingBucket, heads: readonly Envelope[], { objects }: StoreDraft): unknown[] {
+function otherManifests(bucket: LastingBucket, copies: readonly Envelope[], { objects }: StoreDraft): unknown[] {
   const sound = new Set<string>();
   const isReadable = (object: string): boolean =>
     objects.isSound(object, sound) && objectsOfManifest(objects, object).every((id) => objects.isSound(id, sound));
-  const holders = new Map(heads.map((head) => [head.buckets[bucket.name]?.object, head]));
-  return [...holders].flatMap(([object, head]) =>
-    object && isReadable(object) ? [manifestIn(head, bucket, objects)] : [],
+  const holders = new Map(copies.map((copy) => [copy.buckets[bucket.name]?.object, copy]));
+  return [...holders].flatMap(([object, copy]) =>
+    object && isReadable(object) ? [manifestIn(copy, bucket, objects)] : [],
   );
 }
 

@@ -54,10 +54,10 @@ export class PulledRefs {
     return refs.findLast((ref) => this.envelopeOf(ref).signature?.key === envelope.signature?.key) ?? null;
   }
 
-  /** Its writer's other heads. A damaged one is left for `verify` to name, since this may be the way round it. */
-  headsBeside({ remote, writer, name }: PulledRef): Envelope[] {
+  /** Its writer's other heads and slots. A damaged one is left for `verify` to name, since this may be the way round it. */
+  beside({ remote, writer, name }: PulledRef): Envelope[] {
     return this.all()
-      .filter((ref) => ref.remote === remote && ref.writer === writer && ref.kind === 'head' && ref.name !== name)
+      .filter((ref) => ref.remote === remote && ref.writer === writer && ref.name !== name)
       .flatMap((ref) => this.envelopeIfSound(ref) ?? []);
   }
 
