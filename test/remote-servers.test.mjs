@@ -1,9 +1,10 @@
 // What only a server does: deciding races, and refusing or failing to answer.
 import { once } from 'node:events';
-import { cpSync } from 'node:fs';
+import { cpSync, existsSync } from 'node:fs';
 import { createServer as httpServer } from 'node:http';
 import { connect, createServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { scratch } from './support/machine.mjs';
 import { fleet, launch, libraryOn, loadAs, RECIPIENT, remoteKinds } from './support/remotes.mjs';
@@ -83,6 +84,41 @@ for (const entry of [s3, postgres]) {
       expect(Number(b.read('ran'))).toBeGreaterThan(1);
       expect(a.write({ ran: null }).cli(command).code).toBe(0);
       expect(a.read('ran')).toBe(null);
+    });
+
+    test('a command that came in a save while it ran is waited for, and replayed without its secrets', async () => {
+      const { join } = fleet(entry.make(), { ...AS_AUTHORITY, files: { '.gitignore': '.env\n.mcp.json\n' } });
+      const [a, b] = [join('laptop'), join('desktop')];
+      const servers = { mcpServers: { db: { command: 'db', env: { DB_TOKEN: 'kiwi8Lion3otter5' } } } };
+      a.write({ '.env': 'DB_PASSWORD=plum7Tiger9zebra\n', '.mcp.json': JSON.stringify(servers) });
+      const [beside, world] = [a.machine.folder('beside'), a.machine.folder('world')];
+      a.git('worktree', 'add', '--quiet', beside.path);
+      const script = `cd ${world.path}; echo ran >> log; until test -e go; do sleep 0.1; done; cat ${a.at('.env')} ${a.at('.mcp.json')}`;
+      const command = ['once', 'deploy', '--', 'sh', '-c', script];
+      const running = launch(beside, command);
+      await until(() => expect(world.read('log')).toBe('ran\n'));
+      a.quicksave('push');
+      loadAs(b, b.quicksave('pull').saves[0].load);
+      const waiting = launch(b, command);
+      // The key's lock is made just before the authority is asked.
+      await until(() => expect(existsSync(b.at('.git/quicksave/state/live/once'))).toBe(true));
+      await sleep(1000);
+      world.write({ go: '' });
+      expect((await running).stdout).toContain('plum7Tiger9zebra');
+      const { code, stdout } = await waiting;
+      expect([code, world.read('log'), stdout.match(/REDACTED/g)?.length]).toEqual([0, 'ran\n', 2]);
+    });
+
+    test('an outcome that another machine has settled otherwise is not said to be recorded', () => {
+      const { join } = fleet(entry.make(), AS_AUTHORITY);
+      const [a, b] = [join('laptop'), join('desktop')];
+      for (const project of [a, b]) project.cli(['once', 'pay', '--', 'sh', '-c', 'exit 124']);
+      const [{ id }] = b.quicksave('effects');
+      b.quicksave('effects', 'resolve', id, 'done');
+      expect(a.failure('effects', 'resolve', id, 'failed').message).toContain('as done');
+      expect(a.quicksave('effects')).toMatchObject([{ state: 'done' }]);
+      a.quicksave('remote', 'set', 'cloud', '--no-authority');
+      expect(a.cli(['remote', 'set', 'cloud', '--authority']).stderr).toContain('used here before');
     });
 
     test('a claim, and a key used before there was an authority, hold on other machines', async () => {

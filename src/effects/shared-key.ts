@@ -29,9 +29,15 @@ const MOST_OUTPUT_BYTES = 8 * MIB;
 const MOST_EARLIER = 100;
 const TOO_MUCH_OUTPUT = 'Quicksave: the output was too large to share. The machine that ran the command has it.\n';
 
+/** One that came in a save while it ran was given its start for an end. */
+function mayBeRunning({ state, startedAt, endedAt, result }: PortableEffect): boolean {
+  return endedAt === null || (state === 'in-doubt' && endedAt === startedAt && result === null);
+}
+
 /** How much is known of the outcome. */
-function rankOf({ state, endedAt, exitCode }: PortableEffect): number {
-  if (state === 'in-doubt') return endedAt === null ? 0 : 1;
+function rankOf(effect: PortableEffect): number {
+  const { state, exitCode } = effect;
+  if (state === 'in-doubt') return mayBeRunning(effect) ? 0 : 1;
   return exitCode !== null ? 4 : state === 'done' ? 3 : 2;
 }
 
@@ -42,7 +48,8 @@ export class SharedKey {
     private readonly value: SharedValue<KeyRecord>,
     private readonly ledger: Ledger,
     private readonly intent: string,
-    private readonly secrets: SecretFilter,
+    /** Asked at each write, since the command itself may have made one. */
+    private readonly secrets: () => Promise<SecretFilter>,
     private readonly leaseMs: number,
   ) {}
 
@@ -71,7 +78,7 @@ export class SharedKey {
       await this.settle();
       const entry = this.entries().find(({ id }) => id === this.top?.value.effect.id);
       const leaseMs = this.top?.value.leaseMs;
-      if (!entry || !leaseMs || entry.endedAt !== null || entry.allowed) return;
+      if (!entry || !leaseMs || !mayBeRunning(entry) || entry.allowed) return;
       if (this.fence !== number) [number, since] = [this.fence, performance.now()];
       if (entry.worktree === null && performance.now() - since < leaseMs) await sleep(waitMs);
       else this.ledger.end(entry, { state: 'in-doubt', result: 'The process that ran it stopped answering.' });
@@ -140,7 +147,7 @@ export class SharedKey {
       const { output, ...effect } = effectForTravel(
         isTooLarge ? { ...entry, stdout: null } : entry,
         objects,
-        this.secrets,
+        await this.secrets(),
       );
       const text = ({ object }: { object: string }): string => objects.readAll(object).toString('base64');
       return {

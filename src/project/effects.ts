@@ -109,7 +109,14 @@ export function effectsOf(site: ProjectSite): Effects {
         await withKey(site, { intent, willAct: false }, async (shared) => shared?.settle()).catch((error: unknown) =>
           noteUntold(site, error),
         );
-      return effect;
+      const [{ state } = effect] = entriesWhere(site.store(), 'id = ?', effect.id);
+      if (effect.state === 'in-doubt' || state === effect.state) return effect;
+      const message = `Another machine has recorded this effect as ${state}, and that stands.`;
+      throw new QuicksaveError(
+        'key-conflict',
+        message,
+        'To let it be repeated, run `quicksave effects allow` with its id.',
+      );
     });
   return {
     list: () => site.run('read', async () => site.ledger().list()),

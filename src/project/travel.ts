@@ -1,27 +1,16 @@
-// The copy of a save that may leave this machine, in a file or to a remote.
-import { join } from 'node:path';
-import { PASSPHRASE_VARIABLE } from '../keys/passphrase.js';
 import { signatureFor } from '../keys/signing.js';
-import { privateMemoryText } from '../memory/travel/private-text.js';
 import { QuicksaveError } from '../model/errors.js';
 import { LAYERS, type Layer } from '../model/layers.js';
 import type { Envelope } from '../model/save.js';
-import type { Secret } from '../model/secrets.js';
-import { secretValuesOf } from '../plan/secret-values.js';
 import { bucketContext, manifestIn } from '../saves/site.js';
 import { copyForTravel, type TravelChoices, type TravellingCopy } from '../saves/travel.js';
-import { MAX_ENV_FILE_BYTES, secretsOnDisk } from '../secrets/env-files.js';
-import { ProjectSecrets } from '../secrets/filter.js';
+import { MAX_ENV_FILE_BYTES } from '../secrets/env-files.js';
 import { holdsSettings } from '../secrets/names.js';
-import { isWordy, secretsInEnvFile, spellings } from '../secrets/values.js';
 import { seal } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
-import { splitUrl, withPassword } from '../sync/address.js';
-import { remotesIn } from '../sync/tables.js';
-import { worktreeFolders } from '../workspace/git/folders.js';
 import { projectPaths } from './arguments.js';
-import { planOf } from './plan/plan-of.js';
-import { credentialsOfServers, mayListServers, requireReadableLimits } from './plan/travel.js';
+import { type KnownSecrets, knownSecrets } from './known-secrets.js';
+import { mayListServers, requireReadableLimits } from './plan/travel.js';
 import type { ProjectSite } from './project-site.js';
 
 export interface TravelOptions {
@@ -35,8 +24,6 @@ export interface TravelOptions {
 }
 
 export type Packing = Omit<TravelChoices, 'secrets'>;
-
-const MIN_PASSWORD_LENGTH = 8;
 
 function chosenLayers(names: readonly string[]): Set<Layer> {
   const hint = `The layers are ${LAYERS.join(', ')}.`;
@@ -78,15 +65,6 @@ async function filesInSave(
     .map(({ path, object }) => ({ path, bytes: objects.readAll(object) }));
 }
 
-/** A word may be only a user's name, and is caught by its shape where it stands in an address. */
-function passwordsOfRemotes(site: ProjectSite): Secret[] {
-  return remotesIn(site.store()).flatMap((row) =>
-    splitUrl(withPassword(row))
-      .secrets.filter((value) => value.length >= MIN_PASSWORD_LENGTH && !isWordy(value) && !row.url.includes(value))
-      .flatMap((value) => Array.from(spellings(value), (form) => ({ value: form, label: 'password of a remote' }))),
-  );
-}
-
 export async function packingFor(site: ProjectSite, options: TravelOptions): Promise<Packing> {
   const { full = false, userMemory = false } = options;
   const layers = chosenLayers(options.layers ?? LAYERS);
@@ -103,29 +81,12 @@ export async function secretsFor(
   draft: StoreDraft,
   original: Envelope,
   userMemory: boolean,
-): Promise<{ secrets: ProjectSecrets; warnings: string[] }> {
-  // Saves and the ledger are shared, and a new worktree has none of the ignored files that they may quote.
-  const others = worktreeFolders(site.root).filter((folder) => folder !== site.root);
-  const onDisk = [site.root, ...others].map((folder) => ({ folder, ...secretsOnDisk(folder) }));
-  const plans = [site.plan, ...(await Promise.all(others.map(planOf))).map(({ plan }) => plan)];
+): Promise<KnownSecrets> {
   // Asked for together, since each asking lists the whole commit.
   const files = await filesInSave(site, draft, original, (path) => mayListServers(path) || holdsSettings(path));
   const saved = (isWanted: (path: string) => boolean): Buffer[] =>
     files.filter(({ path }) => isWanted(path)).map(({ bytes }) => bytes);
-  const secrets = new ProjectSecrets(
-    [
-      ...onDisk.flatMap(({ secrets: found }) => found),
-      ...plans.flatMap((plan) => secretValuesOf(plan, [PASSPHRASE_VARIABLE])),
-      ...passwordsOfRemotes(site),
-      ...(await credentialsOfServers([site.root, ...others], saved(mayListServers))),
-      ...saved(holdsSettings).flatMap((bytes) => secretsInEnvFile(bytes, site.root)),
-    ],
-    await privateMemoryText(await site.shelves(), userMemory),
-  );
-  const unread = onDisk.flatMap(({ folder, unread: paths }) =>
-    paths.map((path) => (folder === site.root ? path : join(folder, path))),
-  );
-  return { secrets, warnings: unread.map((path) => `${path} could not be read, so its values were not redacted.`) };
+  return knownSecrets(site, { settings: saved(holdsSettings), serverLists: saved(mayListServers) }, userMemory);
 }
 
 export async function travellingCopy(

@@ -2,12 +2,13 @@ import { secretValuesOf } from '../../plan/secret-values.js';
 import { secretsOnDisk } from '../../secrets/env-files.js';
 import { ProjectSecrets } from '../../secrets/filter.js';
 import { secretsInNote } from '../../secrets/prose.js';
-import { isTooBroad } from '../location.js';
+import { isTooBroad, mainCheckout } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 
-/** Knows a secret by its shape, the project's `.env` files and the plan's variables. */
+/** A quick look, for what stays here: shapes, the plan's variables, and `.env` files here and in the main checkout. */
 export function secretsHere({ root, plan }: ProjectSite): ProjectSecrets {
-  return new ProjectSecrets([...(isTooBroad(root) ? [] : secretsOnDisk(root).secrets), ...secretValuesOf(plan)]);
+  const folders = [...new Set([root, mainCheckout(root)])].filter((folder) => !isTooBroad(folder));
+  return new ProjectSecrets([...folders.flatMap((folder) => secretsOnDisk(folder).secrets), ...secretValuesOf(plan)]);
 }
 
 /** Gives the kind of secret that a text holds. */

@@ -13,8 +13,8 @@ import { requireOneWinner } from '../../sync/open-remote.js';
 import { Register } from '../../sync/register.js';
 import type { Remote } from '../../sync/remote.js';
 import type { RemoteRow } from '../../sync/tables.js';
+import { knownSecrets } from '../known-secrets.js';
 import { liveFolder } from '../location.js';
-import { secretsHere } from '../memory/secrets.js';
 import type { ProjectSite } from '../project-site.js';
 import { leaseMs } from '../settings.js';
 import { withRemote } from './access.js';
@@ -98,6 +98,7 @@ export function withSharedKey<Result>(
   return withAuthority(site, row, async (remote) => {
     if (willAct) await requireRunIsOurs(site, remote);
     const value = new Register(remote, `once/${remote.hide(`once ${intent}`)}/`, keyRecordShape, true);
-    return use(new SharedKey(value, site.ledger(), intent, secretsHere(site), leaseMs()));
+    const secrets = async () => (await knownSecrets(site)).secrets;
+    return use(new SharedKey(value, site.ledger(), intent, secrets, leaseMs()));
   });
 }

@@ -62,6 +62,13 @@ function admit(site: ProjectSite, row: RemoteRow, recipients: readonly string[])
   });
 }
 
+function earlierKeys(site: ProjectSite): string[] {
+  if (!site.store().get('SELECT 1 FROM effects WHERE key IS NOT NULL')) return [];
+  return [
+    'The authority does not know the `once` keys that were used here before. Run `quicksave push`, and load that on each machine that might use one of them again.',
+  ];
+}
+
 export async function addRemote(
   site: ProjectSite,
   given: string,
@@ -118,7 +125,7 @@ export async function addRemote(
       return [messageAndHint(error)];
     },
   );
-  return { ...infoOf(row), warnings };
+  return { ...infoOf(row), warnings: [...warnings, ...(authority ? earlierKeys(site) : [])] };
 }
 
 export async function setRemote(
@@ -144,6 +151,7 @@ export async function setRemote(
   const flags = [authority, autoPush, after.hasOneWinner].map(Number);
   site.store().run(update, after.url, after.passwordFile, waiting, ...flags, before.name);
   if (isMoved) forgetPassword(before);
+  if (authority && !before.authority) for (const warning of earlierKeys(site)) site.onNotice(warning);
   return infoOf(remoteNamed(site, name));
 }
 
