@@ -1,5 +1,5 @@
 // Values that many machines race to write, over a remote in memory.
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { Lease, leaseShape } from '../src/sync/lease.ts';
 import { Register } from '../src/sync/register.ts';
@@ -36,12 +36,24 @@ test("a lease is a machine's own by its term, and not by a name that its twin sh
     machine: 'ubuntu',
     leaseMs: 60_000,
     keepTerm: (term) => kept.push(term),
-    check() {},
+    check: ({ save }) => save,
+    busy: () => new Error('It is at work on this run.'),
     onWait() {},
     signal: AbortSignal.abort(),
   };
   const dead = await Lease.take(value, { ...terms, lastTerm: null });
   await expect(Lease.take(value, { ...terms, lastTerm: null })).rejects.toThrow('is at work on this run');
   const again = await Lease.take(value, { ...terms, lastTerm: kept[0] });
+  for (const lease of [again, dead]) await lease.release(null);
+});
+
+test('a lease keeps its save through a failed write and a restart that gets no further', async () => {
+  const value = new Register(remoteInMemory(), 'runs/', leaseShape);
+  const terms = { machine: 'laptop', leaseMs: 60_000, lastTerm: null, keepTerm: (term) => (terms.lastTerm = term) };
+  const dead = await Lease.take(value, terms);
+  vi.spyOn(value, 'write').mockRejectedValueOnce(new Error('No answer.'));
+  await dead.advance('item-2', new AbortController().signal);
+  const again = await Lease.take(value, terms);
+  expect((await value.read()).value).toMatchObject({ save: 'item-2', term: terms.lastTerm });
   for (const lease of [again, dead]) await lease.release(null);
 });

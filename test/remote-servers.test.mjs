@@ -1,6 +1,6 @@
 // What only a server does: deciding races, and refusing or failing to answer.
 import { once } from 'node:events';
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync, existsSync, renameSync } from 'node:fs';
 import { createServer as httpServer } from 'node:http';
 import { connect, createServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
@@ -164,7 +164,7 @@ for (const entry of [s3, postgres]) {
       expect(refused).toMatchObject({ code: 3, stderr: expect.stringContaining('A supervisor on laptop is at work') });
 
       wire.cut();
-      const takingOver = launch(b, ['run', 'start', RUN, '--json']);
+      const takingOver = launch(b, ['run', 'start', RUN, '--take-over', '--json']);
       const stopped = JSON.parse((await working).stdout);
       expect(stopped).toMatchObject({ status: 'partial', failures: [{ kind: 'lease' }] });
       expect(JSON.parse((await takingOver).stdout).status).toBe('completed');
@@ -182,6 +182,42 @@ for (const entry of [s3, postgres]) {
       b.quicksave('push');
       a.quicksave('load', a.quicksave('pull').saves[0].name, '--replace');
       expect(sitting(a).status).toBe('completed');
+    });
+
+    test('after a crash, only a machine that has what was begun and finished carries the run on', async () => {
+      const { join } = fleet(entry.make(), AS_AUTHORITY);
+      const [a, b] = [join('laptop'), join('desktop')];
+      const catchUp = () => {
+        a.quicksave('push');
+        b.quicksave('load', b.quicksave('pull').saves[0].name, '--replace');
+      };
+      const crash = () => launch(a, ['run', 'start', RUN], SHORT_LEASE);
+      const refusal = { exit: 3, message: expect.stringContaining('done twice') };
+      withRun(a, { items: 2 });
+      catchUp();
+      standIn(b.machine);
+      standIn(a.machine, { doer: '[ $item = 1 ] || kill -9 $PPID; echo Done.' });
+      await crash();
+      expect(b.failure('run', 'start', RUN)).toMatchObject(refusal);
+
+      // Its own restart is not refused, and finishes an item that the other has only seen begun.
+      catchUp();
+      standIn(a.machine, { evaluator: 'kill -9 $PPID' });
+      await crash();
+      expect(turnsOn(a.machine)).toEqual(['1', '2', '2', 'review']);
+      expect(b.failure('run', 'start', RUN)).toMatchObject(refusal);
+      catchUp();
+      expect([sitting(b).status, turnsOn(b.machine)]).toEqual(['completed', ['review']]);
+    });
+
+    test('a new run in a folder that another has used is told of the clash, and runs under another name', () => {
+      const { join } = fleet(entry.make(), AS_AUTHORITY);
+      const [a, b] = [withRun(join('laptop')), withRun(join('desktop'))];
+      for (const { machine } of [a, b]) standIn(machine);
+      sitting(a);
+      expect(b.failure('run', 'start', RUN).hint).toContain(`also in ${RUN}, move it to a folder of another name`);
+      renameSync(b.at(RUN), b.at(`${RUN}-2`));
+      expect(b.quicksave('run', 'start', `${RUN}-2`).status).toBe('completed');
     });
   });
 }

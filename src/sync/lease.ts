@@ -10,7 +10,7 @@ export const leaseShape = z.object({
   machine: z.string(),
   /** Null once it has been given back. */
   leaseMs: z.number().positive().nullable(),
-  /** The save that its holder left the run at. */
+  /** How far the run has got. A holder that dies cannot say so afterwards, so it is kept up as the work goes. */
   save: z.string().nullable(),
   /** One for each time that it is taken. */
   term: z.string(),
@@ -19,6 +19,7 @@ export const leaseShape = z.object({
 export type LeaseRecord = z.infer<typeof leaseShape>;
 
 const CLOCK_POLL_MS = 100;
+const RETRY_MS = 1000;
 
 export interface LeaseTerms {
   machine: string;
@@ -26,8 +27,10 @@ export interface LeaseTerms {
   /** The term that the caller last asked for. `keepTerm` hears of the next before the authority does. */
   lastTerm: string | null;
   keepTerm(term: string): void;
-  /** Hears of the last holder, if that was another, just before the lease is taken, and may throw. */
-  check(last: LeaseRecord): void;
+  /** Hears of the last holder, if that was another, just before the lease is taken. Gives the save to go on from, or throws. */
+  check(last: LeaseRecord): string | null;
+  /** The error for a holder that is alive. */
+  busy(last: LeaseRecord): Error;
   onWait(last: LeaseRecord): void;
   signal?: AbortSignal;
 }
@@ -37,12 +40,13 @@ export class Lease {
   private readonly released = new AbortController();
   private readonly clock: NodeJS.Timeout;
   private readonly beating: Promise<void>;
+  private writing: Promise<unknown> = Promise.resolve();
   /** Aborts when the holder must stop. */
   readonly signal: AbortSignal = this.lost.signal;
 
   private constructor(
     private readonly value: SharedValue<LeaseRecord>,
-    private readonly record: LeaseRecord,
+    private record: LeaseRecord,
     leaseMs: number,
     private renewedAt: number,
   ) {
@@ -53,7 +57,7 @@ export class Lease {
     }, CLOCK_POLL_MS);
     this.beating = (async () => {
       while (await sleep(leaseMs / BEATS_A_LEASE, true, { signal: this.released.signal }).catch(() => false))
-        if (!this.signal.aborted) await this.rewrite(record).catch(() => undefined);
+        if (!this.signal.aborted) await this.rewrite();
     })();
   }
 
@@ -66,22 +70,24 @@ export class Lease {
       if (isTheirs && top.value.leaseMs) {
         if (!watched) terms.onWait(top.value);
         watched ??= { number: top.number, since: performance.now() };
-        if (top.number !== watched.number || signal?.aborted)
-          throw new QuicksaveError(
-            'busy',
-            `A supervisor on ${top.value.machine} is at work on this run.`,
-            'Stop it there, or wait for it to end.',
-          );
+        if (top.number !== watched.number || signal?.aborted) throw terms.busy(top.value);
         if (performance.now() - watched.since < top.value.leaseMs) {
           await sleep(Math.min(top.value.leaseMs / BEATS_A_LEASE, 1000));
           continue;
         }
       }
-      if (isTheirs) terms.check(top.value);
-      const [record, askedAt] = [{ machine, leaseMs, save: null, term: randomUUID() }, Date.now()];
+      const save = isTheirs ? terms.check(top.value) : (top?.value.save ?? null);
+      const [record, askedAt] = [{ machine, leaseMs, save, term: randomUUID() }, Date.now()];
       terms.keepTerm(record.term);
       if (await value.write((top?.number ?? 0) + 1, record)) return new Lease(value, record, leaseMs, askedAt);
     }
+  }
+
+  /** Returns once the authority knows of the save, or else when `signal` or the lease's own has aborted. */
+  async advance(save: string, signal: AbortSignal): Promise<void> {
+    this.record = { ...this.record, save };
+    const stop = AbortSignal.any([this.signal, signal]);
+    while (!stop.aborted && !(await this.rewrite())) await sleep(RETRY_MS, null, { signal: stop }).catch(() => null);
   }
 
   /** If the authority is out of reach, the lease is left to lapse. */
@@ -89,13 +95,26 @@ export class Lease {
     clearInterval(this.clock);
     this.released.abort();
     await this.beating;
-    await this.rewrite({ ...this.record, leaseMs: null, save }).catch(() => undefined);
+    this.record = { ...this.record, leaseMs: null, save: save ?? this.record.save };
+    await this.rewrite();
   }
 
-  private async rewrite(record: LeaseRecord): Promise<void> {
+  /** Whether the authority now has the record. One at a time, or two would race for the same number. */
+  private rewrite(): Promise<boolean> {
+    const written = this.writing.then(() => this.write(this.record)).catch(() => false);
+    this.writing = written;
+    return written;
+  }
+
+  private async write(record: LeaseRecord): Promise<boolean> {
     const [askedAt, top] = [Date.now(), await this.value.read()];
-    if (top?.value.term !== record.term) this.lose(`This run has passed to ${top?.value.machine ?? 'nobody'}`);
-    else if (await this.value.write(top.number + 1, record)) this.renewedAt = askedAt;
+    if (top?.value.term !== record.term) {
+      this.lose(`This run has passed to ${top?.value.machine ?? 'nobody'}`);
+      return false;
+    }
+    const isWritten = await this.value.write(top.number + 1, record);
+    if (isWritten) this.renewedAt = askedAt;
+    return isWritten;
   }
 
   private lose(cause: string): void {

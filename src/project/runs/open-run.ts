@@ -9,6 +9,7 @@ import { keyOfRun, newToken, TOKEN, TOKEN_KEY, tokenOfRun } from '../../runs/rec
 import { RunRecords } from '../../runs/records/records.js';
 import { SET_KEY } from '../../runs/records/tables.js';
 import { hasBeenStarted, Run, type RunEvent } from '../../runs/run.js';
+import type { Hold } from '../../runs/supervisor/shift.js';
 import { authorityIn } from '../../sync/tables.js';
 import type { ProjectSite } from '../project-site.js';
 import { runFolderAt } from './folders.js';
@@ -79,7 +80,7 @@ export async function holding<Result>(
   site: ProjectSite,
   run: Run,
   options: { signal?: AbortSignal; takeOver?: boolean },
-  work: (signal?: AbortSignal) => Promise<Result>,
+  work: (hold: Hold) => Promise<Result>,
 ): Promise<Result> {
   const hasRun = new QuicksaveError(
     'busy',
@@ -97,7 +98,7 @@ export async function holding<Result>(
     await site.run('inspect', async () => undefined);
     return authority
       ? (await import('../remotes/run-lease.js')).withRunLease(site, authority, run.path, options, work)
-      : work(options.signal);
+      : work({ signal: options.signal });
   };
   return underLock(site, run.records.run, hasRun, () => underLock(site, site.worktree, hasWorktree, leased));
 }

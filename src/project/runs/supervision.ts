@@ -84,7 +84,7 @@ async function leaveReport(site: ProjectSite, run: Run, status: RunStatus): Prom
 
 export async function startRun(site: ProjectSite, dir: string, options: RunStartOptions): Promise<RunStatus> {
   const run = await openRun(site, dir, 'record', options.onEvent);
-  return holding(site, run, options, async (signal) => {
+  return holding(site, run, options, async (hold) => {
     const last = run.records.all('sitting').at(-1);
     const limits = limitsFor(options, last);
     await clearUp(run, limits.price);
@@ -102,9 +102,9 @@ export async function startRun(site: ProjectSite, dir: string, options: RunStart
     const team = teamFor(site, run, options);
     requireWork(run);
     adoptRun(site, run);
-    await supervise(run, limits, team, signal);
+    await supervise(run, limits, team, hold);
     const status = await statusOf(run, false);
-    if (!signal?.aborted) await leaveReport(site, run, status);
+    if (!hold.signal?.aborted) await leaveReport(site, run, status);
     return status;
   });
 }
@@ -122,13 +122,13 @@ export async function evaluateRun(site: ProjectSite, dir: string, options: RunEv
   const { scores, findings, agent, onEvent } = options;
   if (scores) requirePerson(site.root);
   const run = await openRun(site, dir, 'record', onEvent);
-  return holding(site, run, options, async (signal) => {
+  return holding(site, run, options, async (hold) => {
     const limits = limitsFor(options, run.records.all('sitting').at(-1));
     await clearUp(run, limits.price);
     requireValid(run);
     const evaluator = scores ? null : chooseAgent(site, run, agent);
     adoptRun(site, run);
-    const shift = new Shift(run, limits, signal);
+    const shift = new Shift(run, limits, hold);
     try {
       await evaluate(shift, evaluator ? new Crew(shift, [evaluator]) : { scores: scores ?? {}, findings });
     } catch (error) {

@@ -26,6 +26,14 @@ export class Ending extends Error {
 
 export const INTERRUPTED = 'The supervisor was told to stop.';
 
+/** A supervisor's hold on its run. */
+export interface Hold {
+  /** Aborts when it is told to stop, or loses its lease. */
+  signal?: AbortSignal;
+  /** Tells the authority, if there is one, of a save that any other machine must have to carry on. */
+  advance?(save: string): Promise<void>;
+}
+
 export interface Turn extends Pick<Permissions, 'writable'> {
   agent: AgentAdapter;
   prompt: string;
@@ -44,15 +52,13 @@ export class Shift {
   constructor(
     readonly run: Run,
     readonly limits: Limits,
-    signal?: AbortSignal,
+    private readonly hold: Hold,
   ) {
     this.deadline = Date.now() + limits.timeBoxMs;
     const timeUp = new Ending('partial', `The time box of ${formatDuration(limits.timeBoxMs)} is used up.`, 'time-box');
     // By the wall clock, since a timer stands still while a laptop sleeps.
     this.clock = setInterval(() => {
-      const isLeaseLost = signal?.reason instanceof QuicksaveError && signal.reason.code === 'lease-lost';
-      if (isLeaseLost) this.abort(new Ending('partial', messageOf(signal.reason), 'lease'));
-      else if (signal?.aborted) this.abort(new Ending('partial', INTERRUPTED));
+      this.heedHold();
       if (Date.now() >= this.deadline) this.abort(timeUp);
     }, CLOCK_POLL_MS);
   }
@@ -63,6 +69,14 @@ export class Shift {
 
   close(): void {
     clearInterval(this.clock);
+  }
+
+  /** Throws if the sitting must end before the authority has heard of the save. */
+  async advance(save: string): Promise<void> {
+    if (!this.hold.advance) return;
+    await this.hold.advance(save);
+    this.heedHold();
+    this.signal.throwIfAborted();
   }
 
   outlasts(atMs: number | null): boolean {
@@ -126,6 +140,13 @@ export class Shift {
     if (result.ending === 'budget' || (result.ending === 'aborted' && overBudget.signal.aborted))
       this.abort(this.outOfBudget());
     return result;
+  }
+
+  private heedHold(): void {
+    const { signal } = this.hold;
+    const isLeaseLost = signal?.reason instanceof QuicksaveError && signal.reason.code === 'lease-lost';
+    if (isLeaseLost) this.abort(new Ending('partial', messageOf(signal.reason), 'lease'));
+    else if (signal?.aborted) this.abort(new Ending('partial', INTERRUPTED));
   }
 
   private isOverBudget({ usd, tokens }: Pick<Spend, 'usd' | 'tokens'>): boolean {

@@ -14,7 +14,7 @@ import { describeLimits, type Team } from './describe-limits.js';
 import { claimNext, isFinished, itemsOf } from './items.js';
 import type { Limits } from './limits.js';
 import { checkCutOffTurn, noteRestart } from './restart.js';
-import { Ending, INTERRUPTED, Shift } from './shift.js';
+import { Ending, type Hold, INTERRUPTED, Shift } from './shift.js';
 import { LEASE_MS, workOn } from './work.js';
 
 const UNBLOCK_HINT =
@@ -91,7 +91,7 @@ export async function showOutcome(run: Run, outcome: RunOutcome, reason: string)
 }
 
 /** The caller holds the run's lock, and has cleared up after the last sitting. */
-export async function supervise(run: Run, limits: Limits, team: Team, signal?: AbortSignal): Promise<void> {
+export async function supervise(run: Run, limits: Limits, team: Team, hold: Hold): Promise<void> {
   const { records, workplace } = run;
   const last = records.all('sitting').at(-1);
   for (const text of await describeLimits(run, limits, team)) run.tell({ kind: 'limits', text });
@@ -114,7 +114,7 @@ export async function supervise(run: Run, limits: Limits, team: Team, signal?: A
   // Before the sitting is on record, so that a kill here does not pass for a sitting that checked.
   const trespass = await checkCutOffTurn(run, last).catch(endingFor);
   const id = records.add('sitting', sitting);
-  const shift = new Shift(run, limits, signal);
+  const shift = new Shift(run, limits, hold);
   let ending: Ending;
   try {
     noteRestart(run, last);

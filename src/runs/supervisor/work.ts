@@ -38,6 +38,7 @@ async function attempt(shift: Shift, crew: Crew, item: Claimed, sitting: Sitting
   const prompt = promptFor(run, item.row, effects, limits.allowWrites);
   run.log('step', `${agent.title} ${item.row.attempts > 0 ? 'carries on with' : 'starts'} ${nameOf(item)}`);
   const before = await workplace.save(`Before ${nameOf(item)}`);
+  await shift.advance(before);
   workplace.ledger.guardAgainst(effects, resume);
   item.row = queue.start(item.row, before);
   const noteTrespasses = watchTurn(run, { agent: agent.name, item: item.id });
@@ -64,7 +65,8 @@ function damageTo({ folder }: Run): Setback | null {
 }
 
 /** The list is written before the queue, so a kill in between leaves nothing to be done twice. */
-async function finish(run: Run, item: Claimed, { reply }: TurnResult, agent: string): Promise<void> {
+async function finish(shift: Shift, item: Claimed, { reply }: TurnResult, agent: string): Promise<void> {
+  const { run } = shift;
   const { folder, queue } = run;
   const isMarkedBlocked = folder.features().some(({ id, status }) => id === item.feature?.id && status === 'blocked');
   const blocker = blockerIn(reply) ?? (isMarkedBlocked ? 'The agent marked it as blocked.' : null);
@@ -75,7 +77,9 @@ async function finish(run: Run, item: Claimed, { reply }: TurnResult, agent: str
   folder.updateState({ iteration: (Number(folder.state().iteration) || 0) + 1 });
   folder.updateProgress({ sections: { 'Last Completed Step': nameOf(item) } });
   run.log('done', nameOf(item));
-  queue.complete(item.row, reply, await run.workplace.save(`Finished ${nameOf(item)}`, item.row.session));
+  const save = await run.workplace.save(`Finished ${nameOf(item)}`, item.row.session);
+  queue.complete(item.row, reply, save);
+  await shift.advance(save);
 }
 
 function giveUp(run: Run, item: Claimed, setback: Setback, agent: string): void {
@@ -101,7 +105,7 @@ async function workUntilEnded(shift: Shift, crew: Crew, item: Claimed, sitting: 
     const setback = setbackIn(result) ?? damageTo(run);
     if (setback) shift.signal.throwIfAborted();
     if (await crew.wasLimited(result)) continue;
-    if (!setback) return finish(run, item, result, agent.name);
+    if (!setback) return finish(shift, item, result, agent.name);
     item.row = run.queue.note(item.row, { result: setback.message, failures: item.row.failures + 1 });
     await crew.fail(setback, item.id);
     if (crew.agent !== agent) item.row = run.queue.note(item.row, { failures: 0 });
