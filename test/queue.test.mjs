@@ -183,6 +183,29 @@ test.each(['queued', 'done', 'removed'])(
   },
 );
 
+test.each([
+  ['first', 'Send teh invoice', false],
+  ['last', 'Send the invoice', false],
+  ['first', 'Send the invoice', true],
+  ['last', 'Send teh invoice', true],
+])('an item added %s stays done, though its twin replaced %j (met while queued: %s)', async (order, replaced, met) => {
+  const { here, there } = twoClones();
+  const add = (project, prompt) => project.quicksave('queue', 'add', prompt, '--key', 'invoice');
+  const load = (project, file) => project.quicksave('load', file, '--replace');
+  if (order === 'first') add(here, 'Send the invoice');
+  add(there, replaced);
+  there.quicksave('queue', 'rm', 'invoice');
+  add(there, 'Send the invoice');
+  if (order === 'last') add(here, 'Send the invoice');
+  if (met) load(there, here.export());
+  await (await (await opened(here)).queue.claim()).complete();
+  const [ours, theirs] = [here.export(), there.export()];
+  for (const file of [theirs, theirs]) load(here, file);
+  for (const file of [ours, theirs]) load(there, file);
+  expect(listOf(here)).toEqual([['Send the invoice', 'done', expect.any(String)]]);
+  expect(listOf(there)).toEqual(listOf(here));
+});
+
 test('a claim holds while a clash of keys gives its item another id', async () => {
   const { here, there } = twoClones();
   there.quicksave('queue', 'add', 'Theirs', '--key', 'todo');

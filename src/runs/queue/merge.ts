@@ -29,6 +29,10 @@ function isTwinOf(theirs: PortableItem, ours: PortableItem): boolean {
   return isListed(theirs) && (isMadeByRun(theirs) ? isListed(ours) : isSamePrompt(theirs.prompt, ours.prompt));
 }
 
+/** Rounds count the reopenings of one `add`, and say nothing of another. Only a removal gives way to a later one. */
+const isAheadOfTwin = (theirs: PortableItem, ours: PortableItem): boolean =>
+  isAhead(isListed(ours) ? { ...theirs, round: ours.round } : theirs, ours);
+
 function byKin<Item extends PortableItem>(items: readonly Item[]): Map<string, Item[]> {
   const groups = new Map<string, Item[]>();
   for (const item of items) groups.set(kinOf(item.id), [...(groups.get(kinOf(item.id)) ?? []), item]);
@@ -45,23 +49,24 @@ interface Merged {
 function mergeKin(arriving: readonly PortableItem[], present: readonly Row[], worktree: string): Merged[] {
   const merged = present.map((row): Merged => ({ row, before: row, isReplaced: false }));
   for (const theirs of arriving) {
-    const match =
-      merged.find(({ row }) => isCopyOf(theirs, row)) ??
-      merged.find(({ row }) => isTwinOf(theirs, row) && !arriving.some((other) => isCopyOf(other, row)));
+    const copy = merged.find(({ row }) => isCopyOf(theirs, row));
+    const twins = merged.filter(({ row }) => isTwinOf(theirs, row) && !arriving.some((other) => isCopyOf(other, row)));
+    const match = copy ?? twins.find(({ row }) => isListed(row)) ?? twins[0];
     if (!match) {
       merged.push({ row: { ...theirs, worktree, claim: null }, before: null, isReplaced: true });
       continue;
     }
     const ours = match.row;
-    if (isAhead(theirs, ours)) {
+    if ((copy ? isAhead : isAheadOfTwin)(theirs, ours)) {
       // Ours are the exact words, and theirs may have been redacted.
       const words = { prompt: ours.prompt || theirs.prompt, key: ours.key };
       match.row = { ...theirs, ...words, id: ours.id, worktree, claim: null };
       match.isReplaced = true;
     }
-    // From here on, twins are copies.
-    const isOlder = theirs.addedAt < ours.addedAt;
-    match.row = { ...match.row, addedAt: (isOlder ? theirs : ours).addedAt };
+    if (copy) continue;
+    // From here on, both are copies of the older, and so must count rounds as its other copies do.
+    const { addedAt, round } = theirs.addedAt < ours.addedAt ? theirs : ours;
+    match.row = { ...match.row, addedAt, round: isListed(ours) ? round : match.row.round };
   }
   const rows = merged.map(({ row }) => row);
   return rows.length < 2 ? merged : merged.map((one) => ({ ...one, row: { ...one.row, id: idAmong(rows, one.row) } }));
@@ -95,7 +100,13 @@ export function mergeItems(items: readonly PortableItem[], { draft, worktree }: 
     for (const { row, before, isReplaced } of merged) {
       // In place, so that it keeps its turn and its holder.
       if (before && (row.id !== before.id || row.addedAt !== before.addedAt))
-        draft.queue('UPDATE queue SET id = ?, added_at = ? WHERE id = ?', row.id, row.addedAt, before.id);
+        draft.queue(
+          'UPDATE queue SET id = ?, added_at = ?, round = ? WHERE id = ?',
+          row.id,
+          row.addedAt,
+          row.round,
+          before.id,
+        );
       if (isReplaced) draft.queue(...upsert(row));
     }
     return clashIn(merged);
