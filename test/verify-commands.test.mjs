@@ -28,6 +28,13 @@ test.each([
   ['case a in a) false && true ;; esac', 1],
   ['check() { ! true; true; }\ncheck', 1],
   ['true && exit 4', 4],
+  ['for n in 1 2; do [ $n = 2 ]; done && echo all', 1],
+  ['(cd .; false; true) && echo ok', 1],
+  ['true && { false; true; } > log &&\n  echo ok', 1],
+  ['false || { false; true; } | cat && echo ok', 1],
+  ['{ grep -q b; true; } <<END && echo ok\na\nEND', 1],
+  ['check() { false; true; }; check || exit 1', 1],
+  ['check() { false; true; }; all() { A=1 check a && echo ok || return 1; }; all', 1],
 ])('%j fails, though another line follows', (commands, code) => {
   expect(verify(`${commands}\necho went on`)).toEqual([code, '']);
 });
@@ -41,6 +48,11 @@ test.each([
   ['for n in 1 2 3; do\n  [ $n = 1 ] && continue\n  [ $n = 3 ] && break\n  echo $n\ndone', '2\n'],
   ['for n in 1 2; do false && { echo found; exit 1; }; done', ''],
   ['check() { true && echo in; }\nexport -f check\nbash -c check', 'in\n'],
+  ['{ false; echo a; } || true\n{ false; echo b; } && false || true', 'a\nb\n'],
+  ['check() { false; }; if check && true; then echo no; fi; check && exit 1; check || echo else', 'else\n'],
+  ['up() { false; }; for n in 1 2; do up && break; echo $n; done', '1\n2\n'],
+  ['set +e\n{ false; (exit 3); } && echo no\necho $?', '3\n'],
+  ['{ name=a; } && (true) && echo $name || exit 1', 'a\n'],
   ['false && true &\necho "a; b" \\\n  c', 'a; b c\n'],
 ])('%j passes', (commands, printed) => {
   expect(verify(commands)).toEqual([0, printed]);
@@ -62,4 +74,10 @@ test('commands that cannot be read are refused before any work', () => {
   standIn(a);
   expect(project.failure('run', 'start', RUN).message).toContain('cannot be read');
   expect(turnsOn(a)).toEqual([]);
+});
+
+test('`run check` warns of a group whose failures a fallback would not see', () => {
+  const verify = ['(a; b) || true', '(a; b) || exit 1', 'a || echo no', '(a; b) || { cat log; exit 1; }'].join('\n');
+  const { stdout, stderr } = withRun(machines().a.repository(), { verify }).cli(['run', 'check', RUN]);
+  expect((stdout + stderr).match(/line \d+ of the verify commands/g)).toEqual(['line 4 of the verify commands']);
 });

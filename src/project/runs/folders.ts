@@ -7,8 +7,10 @@ import { expandHome, joinPath, relativeTo } from '../../model/paths.js';
 import { shortId } from '../../model/text.js';
 import { TRACE } from '../../model/trace.js';
 import { type Findings, isHalfMade, NEVER_WRITTEN } from '../../runs/folder/check.js';
+import { verifyIn } from '../../runs/folder/contract.js';
 import { RESUME_FILES, statOf } from '../../runs/folder/files.js';
 import { fillGaps } from '../../runs/folder/fill-gaps.js';
+import { Markdown } from '../../runs/folder/markdown.js';
 import { RunFolder } from '../../runs/folder/run-folder.js';
 import { decode } from '../../store/decode.js';
 import { hasStore } from '../../store/folder.js';
@@ -51,6 +53,12 @@ async function historyWarnings(site: ProjectSite, folder: RunFolder): Promise<st
   });
 }
 
+/** Here and not in the folder's own check, which many commands make without needing a shell parser. */
+async function verifyWarnings(folder: RunFolder): Promise<string[]> {
+  const commands = verifyIn(new Markdown(folder.read('contract.md') ?? ''));
+  return commands === null ? [] : (await import('../../runs/review/verify.js')).warningsAbout(commands);
+}
+
 const verdictOn = (dir: string, { warnings, failures }: Findings): RunCheck => ({
   dir,
   ok: failures.length === 0,
@@ -63,6 +71,7 @@ async function check(site: ProjectSite, given: string): Promise<RunCheck> {
   const { warnings, failures } = folder.check(dir);
   if (!statOf(folder.path)?.isDirectory()) return verdictOn(dir, { warnings, failures });
   registerRun(site.root, folder.path);
+  if (failures.length === 0) warnings.push(...(await verifyWarnings(folder)));
   return verdictOn(dir, { warnings: [...warnings, ...(await historyWarnings(site, folder))], failures });
 }
 

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import type { Verdict } from '../../model/run.js';
-import { failingFast } from '../../shell/fail-fast.js';
+import { failingFast, linesThatHideFailures } from '../../shell/fail-fast.js';
 import { ownEnvironment } from '../agent/environment.js';
 import { startMarked, stopMarked } from '../agent/processes.js';
 import type { Shift } from '../supervisor/shift.js';
@@ -21,6 +21,17 @@ export function verifyScript(commands: string): string {
       `The commands under How To Verify in contract.md cannot be read: ${messageOf(error)}.`,
       'Correct them, or move them to a script and call that.',
     );
+  }
+}
+
+export function warningsAbout(commands: string): string[] {
+  try {
+    return linesThatHideFailures(commands).map(
+      (line) =>
+        `contract.md has a loop, group or function before \`||\` on line ${line} of the verify commands, so only its last command counts; leave out the \`||\`, or write \`|| exit 1\``,
+    );
+  } catch (error) {
+    return [`contract.md has verify commands that cannot be read: ${messageOf(error)}`];
   }
 }
 
