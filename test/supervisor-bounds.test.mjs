@@ -73,6 +73,24 @@ test('no load or undo takes the files from under a live supervisor, and a dead o
   expect(project.read('part.txt')).toBe(null);
 });
 
+test('no uninstall takes the hooks from under a live supervisor, in its worktree or from another', async () => {
+  const { a } = machines();
+  const main = a.repository();
+  for (const name of ['busy', 'idle']) main.git('worktree', 'add', `../${name}`);
+  const [busy, idle] = [withRun(main.inside('../busy')), main.inside('../idle')];
+  standIn(a, { doer: 'touch ~/at; until [ -e ~/go ]; do sleep 0.05; done; echo Done.' });
+  main.quicksave('init', '--agent', 'claude-code');
+  const { ended } = supervisor(busy, {}, 'start', RUN);
+  while (a.home.read('at') === null) await sleep(20);
+  // Claude Code reads the main checkout's hooks in every worktree.
+  for (const [project, ...flags] of [[busy], [busy, '--purge'], [main], [idle, '--purge']])
+    expect(project.failure('uninstall', ...flags)).toMatchObject({ exit: 3, code: 'busy' });
+  idle.quicksave('uninstall');
+  a.home.write({ go: '' });
+  expect((await ended).status).toBe('completed');
+  expect(main.quicksave('uninstall', '--purge').purged).not.toBe(null);
+});
+
 test('a run that git brought is unverified until it is judged, and its trace has the name of its machine', () => {
   const { a, b } = machines();
   a.env.QUICKSAVE_MACHINE = 'laptop';

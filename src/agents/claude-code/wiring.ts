@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import SLASH_COMMAND from '../../../plugin/commands/quicksave.md';
 import { messageOf } from '../../model/errors.js';
@@ -8,12 +8,12 @@ import { badSettings } from '../edited-text.js';
 import { HOOK_TIMEOUT_SECONDS, HookSettings, removeEmptyFolders } from '../hook-settings.js';
 import type { Fields } from '../records.js';
 import { SettingsFile } from '../settings-file.js';
+import { authorOf, keptByInit, keptByUninstall } from '../stamped-file.js';
 import { EVENTS, LOCAL_SETTINGS } from './hooks.js';
 import { configFolder } from './layout.js';
 import { ownServer } from './own-server.js';
 
 const COMMAND_FILE = '.claude/commands/quicksave.md';
-const COMMAND_MARK = 'Written by Quicksave';
 const LAUNCHER_GONE = JSON.stringify({
   systemMessage: 'Quicksave is not saving: its launcher is gone. Run quicksave init in this project.',
 });
@@ -33,11 +33,7 @@ function groupFor(launcher: string, event: string): Fields {
 
 const hooksIn = (settings: SettingsFile): HookSettings => new HookSettings(settings, 'claude-code');
 
-function ownerOfCommand(root: string): 'nobody' | 'us' | 'user' {
-  const path = join(root, COMMAND_FILE);
-  if (!lstatSync(path, { throwIfNoEntry: false })) return 'nobody';
-  return existsSync(path) && readFileSync(path, 'utf8').includes(COMMAND_MARK) ? 'us' : 'user';
-}
+const ownerOfCommand = (root: string): ReturnType<typeof authorOf> => authorOf(join(root, COMMAND_FILE));
 
 /** Claude Code takes a byte-order mark, but silently skips a whole file for one comment or trailing comma. */
 function readAsAgent(path: string): SettingsFile {
@@ -53,6 +49,7 @@ function install(root: string, launcher: string): WiringReport {
   const [path, owner] = [join(root, COMMAND_FILE), ownerOfCommand(root)];
   const report: WiringReport = { changed: settings.write() ? [LOCAL_SETTINGS] : [], warnings: [] };
   if (owner === 'user') report.warnings.push(`${COMMAND_FILE} is your own, so /quicksave was left as you have it.`);
+  else if (owner === 'edited') report.warnings.push(keptByInit(COMMAND_FILE));
   else if (owner === 'nobody' || readFileSync(path, 'utf8') !== SLASH_COMMAND) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, SLASH_COMMAND);
@@ -103,8 +100,10 @@ export const claudeCodeWiring: Wiring = {
   dryStart: ['claude', '--init-only'],
   install,
   remove,
+  removalWarnings: (root) => (ownerOfCommand(root) === 'edited' ? [keptByUninstall(COMMAND_FILE)] : []),
   problems,
-  owned: (root) => (ownerOfCommand(root) === 'user' ? [LOCAL_SETTINGS] : [LOCAL_SETTINGS, COMMAND_FILE]),
+  owned: (root) =>
+    ['user', 'edited'].includes(ownerOfCommand(root)) ? [LOCAL_SETTINGS] : [LOCAL_SETTINGS, COMMAND_FILE],
   startHook: (checkout, root) =>
     hooksIn(new SettingsFile(join(checkout, LOCAL_SETTINGS))).startHook(root, { CLAUDE_PROJECT_DIR: root }),
 };

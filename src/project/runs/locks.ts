@@ -47,3 +47,15 @@ export function requireNoSupervisor(site: ProjectSite, { only, dryRun }: LoadReq
   if (dryRun) return [`${message} ${hint}`];
   throw new QuicksaveError('busy', message, `Nothing was changed. ${hint}`);
 }
+
+/** Its agent would go on with no saves and no guard. `worktrees` are the names of those that would lose their hooks. */
+export function requireHooksUnused(site: ProjectSite, worktrees: Iterable<string>): void {
+  const held = [...worktrees].find((name) => isLocked(site, name));
+  if (held === undefined) return;
+  const place = held === site.worktree ? 'this folder' : 'another worktree of this repository';
+  throw new QuicksaveError(
+    'busy',
+    `A run's supervisor is at work in ${place}, and its agent would go on without Quicksave's hooks.`,
+    'Nothing was changed. Stop the supervisor or wait for it; `quicksave run status` there shows how far it is.',
+  );
+}

@@ -89,7 +89,8 @@ async function wire(root: string, agents: readonly AgentAdapter[], { mayLeaveOut
     wired.changed.push(...(await excludeWiring(root)).map((path) => relativeTo(root, path) ?? path));
   }
   if (!repositoryAt(root)) wired.warnings.push(OUTSIDE_GIT);
-  return wired;
+  // Several agents share one skill, and would each warn of it.
+  return { ...wired, warnings: [...new Set(wired.warnings)] };
 }
 
 /** Puts the hooks back after something, such as `git clean -x` or a load, has taken them away. */

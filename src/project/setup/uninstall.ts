@@ -14,11 +14,19 @@ import { worktreeFolders } from '../../workspace/git/folders.js';
 import { repositoryAt } from '../../workspace/git/repository.js';
 import type { WorkspaceManifest } from '../../workspace/manifest.js';
 import { Faults } from '../faults.js';
-import { mainCheckout, requireProjectFolder, storeFolder } from '../location.js';
+import {
+  mainCheckout,
+  requireProjectFolder,
+  storeFolder,
+  wiredCheckout,
+  worktreeName,
+  worktreeNames,
+} from '../location.js';
 import type { ProjectSite } from '../project-site.js';
+import { requireHooksUnused } from '../runs/locks.js';
 import { setExcludes, setIgnoresBeside } from './excludes.js';
 import { forEachServer } from './own-server.js';
-import { removeSkill } from './skill.js';
+import { removeSkill, skillRemovalWarnings } from './skill.js';
 
 export interface UninstallResult {
   /** The files that our entries were taken out of. */
@@ -78,16 +86,29 @@ async function unwire(folder: string, wiring: Wiring): Promise<string[]> {
   return [...ignores, ...changed.map((path) => join(folder, path))];
 }
 
+/** Several agents share one skill. */
+function removalWarnings(folder: string, wirings: readonly Wiring[]): string[] {
+  const all = wirings.flatMap((wiring) => [
+    ...(wiring.removalWarnings?.(folder) ?? []),
+    ...skillRemovalWarnings(folder, wiring),
+  ]);
+  return [...new Set(all)];
+}
+
 export async function uninstall(site: ProjectSite, options: { purge: boolean }): Promise<UninstallResult> {
   const { root } = site;
   requireProjectFolder(root);
   const others = worktreeFolders(root).filter((folder) => folder !== root);
+  const borrowers = others.filter((folder) => HOOK_DIALECTS.some((dialect) => wiredCheckout(dialect, folder) === root));
+  requireHooksUnused(site, options.purge ? worktreeNames(root) : [root, ...borrowers].map(worktreeName));
   const wirings = await Promise.all(AGENTS.map((agent) => agent.wiring()));
-  const warnings = wirings.flatMap((wiring) => wiring.removalWarnings?.(root) ?? []);
   // The store is all the worktrees', and a hook left in any of them would make it again.
+  const folders = [root, ...(options.purge ? others : [])];
+  const warnings = folders.flatMap((folder) =>
+    removalWarnings(folder, wirings).map((text) => (folder === root ? text : `In ${folder}: ${text}`)),
+  );
   const removed: string[] = [];
-  for (const folder of [root, ...(options.purge ? others : [])])
-    for (const wiring of wirings) removed.push(...(await unwire(folder, wiring)));
+  for (const folder of folders) for (const wiring of wirings) removed.push(...(await unwire(folder, wiring)));
   const stillWired = others.filter((folder) => HOOK_DIALECTS.some((dialect) => dialect.isWired(folder)));
   const excludes = stillWired.length === 0 ? setExcludes(root, []) : [];
   const servers = await forEachServer(stillWired.length === 0 ? wirings : [], 'removed', (server) =>
