@@ -46,6 +46,9 @@ function commitTarball(machine, tarball) {
   machine.commitEverything();
   // Packed, as a clone would be. Searching for deltas would only take time.
   machine.git('repack', '-a', '-d', '--quiet', '--window=0');
+  // With no remote that has the commit, an export would carry all of Linux, where `tar` is given only the changes.
+  machine.git('remote', 'add', 'origin', machine.project);
+  machine.git('update-ref', 'refs/remotes/origin/main', 'HEAD');
 }
 
 /** Fills the machine's project with a committed copy of the tree. The source is only read. */
