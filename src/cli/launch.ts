@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { confirm } from '@clack/prompts';
 import { QuicksaveError } from '../model/errors.js';
 import { count, shellCommand } from '../model/text.js';
 import type { LoadResult } from '../saves/load.js';
+import { isConfirmed } from './confirm.js';
 import { RESUME_IN_PROGRAM } from './format.js';
 import { canAsk } from './terminal.js';
 
@@ -11,7 +11,7 @@ async function isApproved({ foreign, policyChanges }: LoadResult): Promise<boole
   if (!foreign || policyChanges.length === 0) return true;
   if (!canAsk()) return false;
   const message = `The save changed ${count(policyChanges.length, 'hook, MCP or policy file')}. Start the agent on them?`;
-  return (await confirm({ message, initialValue: false, output: process.stderr })) === true;
+  return isConfirmed(message);
 }
 
 /** Starts the agent on the loaded conversation, and gives its exit code. */

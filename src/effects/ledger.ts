@@ -15,6 +15,7 @@ export type Outcome = Pick<Entry, 'state' | 'result'> &
 const MAX_COMMAND_LENGTH = 4000;
 const MAX_RESULT_LENGTH = 1000;
 const LIST_HINT = 'Run `quicksave effects` to list them.';
+export const ALLOW_HINT = 'To let it be repeated, run `quicksave effects allow` with its id.';
 
 export const resolvedAs = (state: EffectState): string => `The user resolved it as ${state}.`;
 
@@ -156,8 +157,7 @@ export class Ledger {
     const entry = this.find(wanted);
     if (entry.state === state) return toEffect(entry);
     if (entry.state !== 'in-doubt') {
-      const hint = 'To let it be repeated, run `quicksave effects allow` with its id.';
-      throw new QuicksaveError('bad-argument', `Effect ${wanted} is not in doubt: it is ${entry.state}.`, hint);
+      throw new QuicksaveError('bad-argument', `Effect ${wanted} is not in doubt: it is ${entry.state}.`, ALLOW_HINT);
     }
     return toEffect(this.end(entry, { state, result: resolvedAs(state), exitCode: null }));
   }

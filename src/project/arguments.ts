@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { QuicksaveError } from '../model/errors.js';
+import { badArgument, QuicksaveError } from '../model/errors.js';
 import { relativeTo } from '../model/paths.js';
 import type { ProjectSite } from './project-site.js';
 
@@ -34,11 +34,7 @@ export function ifInProject(site: ProjectSite, file: string): string[] {
 export function fileNamed(site: ProjectSite, name: string | undefined): string | null {
   if (name === undefined) return null;
   if (typeof name !== 'string')
-    throw new QuicksaveError(
-      'bad-argument',
-      'A save is named by text.',
-      'Options come second: load(undefined, options).',
-    );
+    throw badArgument('A save is named by text.', 'Options come second: load(undefined, options).');
   const path = absolutePath(site, name);
   if (isSaveFileName(name)) return path;
   const isFile = statSync(path, { throwIfNoEntry: false })?.isFile() || /^(\.{0,2}|[a-z]:)[\\/]/i.test(name);

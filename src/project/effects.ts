@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Claim } from '../effects/claims.js';
 import { intentOfKey, requireKey } from '../effects/keys.js';
+import { ALLOW_HINT } from '../effects/ledger.js';
 import type { Action, OnceOptions, OnceResult, RunCommand } from '../effects/once.js';
 import type { OnceFunction, OnceFunctionOptions } from '../effects/once-function.js';
 import type { SharedKey } from '../effects/shared-key.js';
@@ -112,11 +113,7 @@ export function effectsOf(site: ProjectSite): Effects {
       const [{ state } = effect] = entriesWhere(site.store(), 'id = ?', effect.id);
       if (effect.state === 'in-doubt' || state === effect.state) return effect;
       const message = `Another machine has recorded this effect as ${state}, and that stands.`;
-      throw new QuicksaveError(
-        'key-conflict',
-        message,
-        'To let it be repeated, run `quicksave effects allow` with its id.',
-      );
+      throw new QuicksaveError('key-conflict', message, ALLOW_HINT);
     });
   return {
     list: () => site.run('read', async () => site.ledger().list()),

@@ -1,3 +1,4 @@
+// The copy of a save that may leave this machine, in a file or to a remote.
 import { signatureFor } from '../keys/signing.js';
 import { QuicksaveError } from '../model/errors.js';
 import { LAYERS, type Layer } from '../model/layers.js';

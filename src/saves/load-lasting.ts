@@ -2,20 +2,22 @@
 import type { LoadReport } from '../model/bucket.js';
 import type { LastingBucket, LastingLoadContext } from '../model/lasting.js';
 import type { Envelope } from '../model/save.js';
-import { objectsOfManifest } from '../store/manifests.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import type { Incoming } from './arrival.js';
+import { isWhole } from './last-good.js';
 import type { Kinship } from './plan-load.js';
 import { bucketContext, manifestIn, type Site } from './site.js';
 
-function otherManifests(bucket: LastingBucket, copies: readonly Envelope[], { objects }: StoreDraft): unknown[] {
+function otherManifests(bucket: LastingBucket, copies: readonly Envelope[], draft: StoreDraft): unknown[] {
+  const parts = new Map<string, Envelope>();
+  for (const copy of copies) {
+    const record = copy.buckets[bucket.name];
+    if (record) parts.set(record.object, { ...copy, buckets: { [bucket.name]: record } });
+  }
   const sound = new Set<string>();
-  const isReadable = (object: string): boolean =>
-    objects.isSound(object, sound) && objectsOfManifest(objects, object).every((id) => objects.isSound(id, sound));
-  const holders = new Map(copies.map((copy) => [copy.buckets[bucket.name]?.object, copy]));
-  return [...holders].flatMap(([object, copy]) =>
-    object && isReadable(object) ? [manifestIn(copy, bucket, objects)] : [],
-  );
+  return [...parts.values()]
+    .filter((part) => isWhole(part, draft, sound))
+    .map((part) => manifestIn(part, bucket, draft.objects));
 }
 
 /** Null where the save brings nothing for this bucket. */

@@ -4,6 +4,7 @@ import type { PlanApplyResult } from '../../project/plan/apply.js';
 import type { PlanCheckOptions, PlanCheckResult } from '../../project/plan/check.js';
 import type { PlanImportResult } from '../../project/plan/import.js';
 import { addCommand, EXIT_CODES, invocationOf, ownFlags, perform, printJson } from '../command.js';
+import { isConfirmed } from '../confirm.js';
 import { LACKS_HEADING, reasons } from '../format.js';
 import { canAsk, styled, Terminal } from '../terminal.js';
 
@@ -97,11 +98,6 @@ function printOutcome(
   out.warnings(warnings);
 }
 
-async function isAgreed(): Promise<boolean> {
-  const { confirm } = await import('@clack/prompts');
-  return (await confirm({ message: 'Go ahead?', initialValue: false, output: process.stderr })) === true;
-}
-
 async function apply(flags: ApplyFlags, command: Command): Promise<void> {
   const { json } = invocationOf(command);
   let answer: boolean | undefined;
@@ -111,7 +107,7 @@ async function apply(flags: ApplyFlags, command: Command): Promise<void> {
     printIntent(out, intended, flags);
     // A server that works now stops working if its credential becomes a variable that is not set.
     if (mayAsk) out.list(LACKS_HEADING, reasons(intended.missing));
-    answer = !mayAsk || (await isAgreed());
+    answer = !mayAsk || (await isConfirmed('Go ahead?'));
     return answer;
   };
   const { setup } = await perform(

@@ -1,7 +1,11 @@
 import type { Command } from 'commander';
 import type { UninstallResult } from '../../project/setup/uninstall.js';
 import { addCommand, invocationOf, perform } from '../command.js';
+import { isConfirmed } from '../confirm.js';
 import { canAsk, styled, type Terminal } from '../terminal.js';
+
+const PURGE_QUESTION =
+  'Delete every save of this project, with its effects ledger and local memories? There is no undo.';
 
 function print(out: Terminal, { changed, purged, warnings }: UninstallResult, wasPurge: boolean): void {
   if (changed.length === 0) out.line('Quicksave had no hooks in this folder.');
@@ -11,12 +15,6 @@ function print(out: Terminal, { changed, purged, warnings }: UninstallResult, wa
   else if (!wasPurge) out.line(styled('dim', 'No save was deleted. `quicksave uninstall --purge` deletes them all.'));
 }
 
-async function isPurgeMeant(): Promise<boolean> {
-  const { confirm } = await import('@clack/prompts');
-  const message = 'Delete every save of this project, with its effects ledger and local memories? There is no undo.';
-  return (await confirm({ message, initialValue: false, output: process.stderr })) === true;
-}
-
 export function addUninstall(program: Command): void {
   addCommand(program, 'uninstall', "take Quicksave's hooks out of this project")
     .option('--purge', 'also delete the store, with every save, and its refs')
@@ -24,7 +22,7 @@ export function addUninstall(program: Command): void {
       const mayAsk = purge && canAsk() && !invocationOf(command).json;
       await perform(
         command,
-        async (project) => (mayAsk && !(await isPurgeMeant()) ? null : project.uninstall({ purge })),
+        async (project) => (mayAsk && !(await isConfirmed(PURGE_QUESTION)) ? null : project.uninstall({ purge })),
         (out, result) => (result ? print(out, result, purge) : out.line('Nothing was changed.')),
       );
     });

@@ -88,7 +88,7 @@ async function send(site: ProjectSite, link: Link, packing: Packing, { save, res
   const writer = await (resend ? Writer.afresh(link) : Writer.open(link));
   const layers = LAYERS.filter((layer) => packing.layers.has(layer));
   // A slot is packed again once the plan excludes other paths.
-  const excluded = site.plan.paths?.exclude ?? [];
+  const excluded = site.plan.paths.exclude;
   const choices = sha256([JSON.stringify({ ...packing, layers }), ...excluded.map((path) => `\n${path}`)]).slice(0, 8);
   const outgoing = outgoingFor(site, link.row.name, save);
   const report: Report = { pushed: [], withheld: [], redactions: 0, warnings: [] };

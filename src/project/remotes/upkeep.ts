@@ -18,9 +18,14 @@ import { isAnotherProject } from './other-project.js';
 import { forEachWriter } from './pull.js';
 import { checkedCopy } from './receive.js';
 
+interface OtherWriter {
+  writer: string;
+  names: string[];
+}
+
 /** Each other writer, and the names of its machine. One whose pointer is damaged is known by the last that was seen. */
-async function otherWriters({ pointers, row }: Link): Promise<{ writer: string; names: string[] }[]> {
-  const others: { writer: string; names: string[] }[] = [];
+async function otherWriters({ pointers, row }: Link): Promise<OtherWriter[]> {
+  const others: OtherWriter[] = [];
   for (const [writer, top] of await pointers.tops()) {
     const pointer = await pointers.read(writer, top).catch((error: unknown) => {
       if (error instanceof QuicksaveError && error.kind === 'damaged') return pointers.seen(writer);
@@ -45,17 +50,25 @@ async function holdsAnotherProject(site: ProjectSite, link: Link, writer: string
   }
 }
 
+function describeWriter(site: ProjectSite, { row }: Link, { writer, names }: OtherWriter): string {
+  const ref = new PulledRefs(site.store()).all().find((one) => one.remote === row.name && one.writer === writer);
+  return `${writer} (a clone on ${names[0]}${ref ? `, which pushed ${ref.name}` : ''})`;
+}
+
 async function drop(site: ProjectSite, link: Link, names: readonly string[]): Promise<void> {
   const own = await Writer.open(link);
-  const others: Awaited<ReturnType<typeof otherWriters>> = [];
+  const others: OtherWriter[] = [];
   for (const other of await otherWriters(link)) {
     const isNamed = other.names.some((name) => names.includes(name));
     if (!isNamed || !(await holdsAnotherProject(site, link, other.writer))) others.push(other);
   }
   const isNamed = (ref: Ref, name: string): boolean => name === ref.name || name === nameOfRef(ref, machineName());
-  const unknown = names.find(
-    (name) => !own.refs.some((ref) => isNamed(ref, name)) && !others.some((other) => other.names.includes(name)),
-  );
+  const meaningsOf = (name: string): string[] => [
+    ...own.refs.filter((ref) => isNamed(ref, name)).map((ref) => nameOfRef(ref, machineName())),
+    ...others.filter((other) => other.names.includes(name)).map((other) => describeWriter(site, link, other)),
+  ];
+  const meanings = new Map(names.map((name) => [name, meaningsOf(name)]));
+  const unknown = names.find((name) => meanings.get(name)?.length === 0);
   if (unknown !== undefined) {
     const known = [...own.refs.map((ref) => nameOfRef(ref, machineName())), ...others.map((other) => other.names[0])];
     const message = `"${unknown}" is neither something that this project has pushed, nor another machine of it.`;
@@ -65,17 +78,7 @@ async function drop(site: ProjectSite, link: Link, names: readonly string[]): Pr
       `Nothing was deleted. There are: ${[...new Set(known)].join(', ') || 'none'}.`,
     );
   }
-  const pulledAs = (writer: string): string => {
-    const ref = new PulledRefs(site.store()).all().find((one) => one.remote === link.row.name && one.writer === writer);
-    return ref ? `, which pushed ${ref.name}` : '';
-  };
-  for (const name of names) {
-    const meant = [
-      ...own.refs.filter((ref) => isNamed(ref, name)).map((ref) => nameOfRef(ref, machineName())),
-      ...others
-        .filter((other) => other.names.includes(name))
-        .map((other) => `${other.writer} (a clone on ${other.names[0]}${pulledAs(other.writer)})`),
-    ];
+  for (const [name, meant] of meanings) {
     const hint = `Nothing was deleted. Give one of these: ${meant.join(', ')}.`;
     if (meant.length > 1) throw new QuicksaveError('bad-argument', `"${name}" names more than one thing there.`, hint);
   }
