@@ -99,6 +99,7 @@ test('a call in the background gets its outcome when it ends', async () => {
   ]);
   await expect.poll(() => states(project), { timeout: 60_000 }).toEqual(['done']);
   expect(shop.orders).toHaveLength(1);
+  await claude.close();
 });
 
 test('an MCP tool that writes is recorded, and stopped after a rewind', async () => {
