@@ -95,8 +95,17 @@ export class Machine {
   }
 
   /** Allocated blocks, not file lengths. */
-  diskBytes(path) {
-    return Number.parseInt(this.run('du', '-sk', path).stdout, 10) * 1024;
+  /** Files that are hard links to those in `shared` take no room, and `du` counts each only the first time. */
+  diskBytes(path, shared = []) {
+    return (
+      Number.parseInt(
+        this.run('du', '-sk', ...shared, path)
+          .stdout.trimEnd()
+          .split('\n')
+          .at(-1),
+        10,
+      ) * 1024
+    );
   }
 
   /** Keeps earlier writes from being charged to the next run that waits for the disk. */

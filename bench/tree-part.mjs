@@ -42,8 +42,6 @@ class Task {
 
   forgetSaves() {
     rmSync(this.store, { recursive: true, force: true });
-    const refs = this.isRepository ? this.machine.git('for-each-ref', '--format=%(refname)', 'refs/quicksave') : '';
-    for (const ref of refs.split('\n').filter(Boolean)) this.machine.git('update-ref', '-d', ref);
   }
 
   timeSave() {
@@ -85,7 +83,8 @@ function measureFirstSave(task, restic, { firstSpeedup, diskPercent }) {
   });
   if (restic) printRatio('first save, against restic', saveMs, resticMs);
 
-  const [storeBytes, shadowBytes] = [task.store, shadow.folder].map((folder) => machine.diskBytes(folder));
+  const storeBytes = machine.diskBytes(task.store, task.isRepository ? [join(machine.project, '.git/objects')] : []);
+  const shadowBytes = machine.diskBytes(shadow.folder);
   const percent = (100 * storeBytes) / shadowBytes;
   printAgainst(diskPercent, {
     name: 'disk after the first save',

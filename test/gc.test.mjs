@@ -170,31 +170,6 @@ test('a session that only expired saves held leaves the list and the search; one
   expect(await project.search('kumquat')).toMatchObject([{ text: 'First kumquat' }]);
 });
 
-test("the refs of expired saves are released, and the others keep rewritten commits through git's own clean-up", async () => {
-  const here = machines().a.repository();
-  const { project, autosave } = await opened(here);
-  const start = here.git('rev-parse', 'HEAD');
-  const abandon = async (name, save) => {
-    const commit = here.commit({ 'lib.js': name }, name);
-    const id = await save();
-    here.git('reset', '--quiet', '--hard', start);
-    return { commit, id };
-  };
-  await abandon('expires', () => autosave({}));
-  const named = await abandon('named', async () => (await project.save()).id);
-  await autosave({});
-  here.git('update-ref', 'refs/other/mine', start);
-  here.git('pack-refs', '--all');
-  await project.gc(NO_ROOM);
-  const refs = here.git('for-each-ref', '--format=%(refname)').split('\n');
-  const bases = [start, named.commit].sort().map((commit) => `refs/quicksave/bases/${commit}`);
-  expect(refs).toEqual(['refs/heads/main', 'refs/other/mine', ...bases]);
-  here.git('reflog', 'expire', '--expire=now', '--all');
-  here.git('gc', '--quiet', '--prune=now');
-  await project.load(named.id);
-  expect(here.read('lib.js')).toBe('named');
-});
-
 test.each([
   ['envelope', `UPDATE saves SET envelope = substr(envelope, 1, 40) WHERE id = ?`],
   [

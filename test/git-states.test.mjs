@@ -166,9 +166,7 @@ describe('repositories inside the project', () => {
     here.inside('lib').commit({ 'lib.txt': 'lib\n' });
     const saved = dirty(here.inside('lib')).files();
     here.quicksave('save');
-    expect(here.write({ lib: null }).quicksave('load').warnings).toEqual([
-      expect.stringContaining('Only the files of lib'),
-    ]);
+    expect(here.write({ lib: null }).quicksave('load').warnings).toEqual([]);
     expect(here.inside('lib').files()).toEqual(saved);
   });
 

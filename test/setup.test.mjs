@@ -74,7 +74,6 @@ describe('init and uninstall', () => {
 
     below.write({ 'app.js': 'one\n' }).quicksave('uninstall');
     expect([state(), project.quicksave('list').length]).toEqual([before, 2]);
-    expect(project.git('for-each-ref', 'refs/quicksave')).not.toBe('');
     expect(project.quicksave('uninstall', '--purge')).toEqual({
       changed: [],
       purged: storeFolder(project),

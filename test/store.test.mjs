@@ -75,7 +75,7 @@ test('verify notices a base commit that is gone', () => {
   const commit = here.commit({ 'a.txt': '' });
   here.quicksave('save');
   here.git('reset', '--quiet', '--hard', 'HEAD~1');
-  here.write({ '.git/refs/quicksave': null, [`.git/objects/${commit.slice(0, 2)}/${commit.slice(2)}`]: null });
+  here.write({ '.git/quicksave/state/bases': null, [`.git/objects/${commit.slice(0, 2)}/${commit.slice(2)}`]: null });
   expect(here.cli(['verify'])).toMatchObject({ code: 4, stdout: expect.stringContaining(commit.slice(0, 8)) });
 });
 

@@ -21,7 +21,7 @@ import { Timeline } from '../saves/timeline.js';
 import { Presence } from '../sessions/presence.js';
 import { reporting, stopIfAborted, waitUnlessAborted } from '../store/call.js';
 import type { Database } from '../store/database.js';
-import { hasStore, storeIdentity } from '../store/folder.js';
+import { BASES_FOLDER, hasStore, storeIdentity } from '../store/folder.js';
 import { lock, type Unlock } from '../store/lock.js';
 import { openEmptyStore, openStore } from '../store/open-store.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
@@ -199,6 +199,7 @@ export class ProjectSite implements Site {
         if (access !== 'read') requireProjectFolder(this.root);
         this.connect(access === 'write' || access === 'record');
         await this.readPlan();
+        await this.migrateBases();
         const isLocking = access === 'inspect' || access === 'write';
         if (this.opened && (isLocking || (!this.isHook && hasPendingLoad(this)))) {
           await this.takeLock();
@@ -262,6 +263,11 @@ export class ProjectSite implements Site {
     if (this.opened) this.moved.push(this.opened.store);
     const store = create || hasStore(folder) ? openStore(folder, this.schemas(), this.patienceMs) : null;
     this.opened = store && { folder, store, identity: storeIdentity(folder) };
+  }
+
+  private async migrateBases(): Promise<void> {
+    const done = this.opened && join(this.opened.folder, BASES_FOLDER, 'migrated');
+    if (done && !existsSync(done)) await (await import('./migrate-bases.js')).moveBasesIntoStore(this, done);
   }
 
   private async takeLock(): Promise<void> {

@@ -5,6 +5,8 @@ export const STORE_FILE = 'runtime.db';
 export const PLAIN_STORE = '.quicksave/state';
 /** Below git's common folder. */
 export const STORE_IN_GIT = 'quicksave/state';
+/** In the store: the commits that saves build on. */
+export const BASES_FOLDER = 'bases';
 
 /** Tells a store that is held open from one that has taken its place. Undefined where there is none. */
 export function storeIdentity(folder: string): number | undefined {

@@ -23,8 +23,8 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
       (await import('./load/apply.js')).applyWorkspaceLoad(journal, context, settings.runList()),
     diff: async (from, to, context) =>
       (await import('./diff.js')).diffWorkspaces(from, to, context, settings.limits.isForSandbox),
-    isLastHold: async (manifest, { root }) => (await import('./bases.js')).holdsLooseCommit(manifest, root),
-    sweep: async (context) => (await import('./bases.js')).releaseBases(context),
+    isLastHold: async (manifest, { root }) => (await import('./bases/release.js')).holdsLooseCommit(manifest, root),
+    sweep: async (context) => (await import('./bases/release.js')).releaseBases(context),
 
     async versionsOf(manifest, isWanted, context) {
       const committed = await (await import('./local-tree.js')).localTree({ ...manifest, files: [] }, context);

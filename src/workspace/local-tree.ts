@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { BucketContext } from '../model/bucket.js';
+import { withBases } from './bases/base-store.js';
 import { resolveCommit } from './git/commits.js';
 import type { Git } from './git/git.js';
 import { isUnsafeForGit, repositoryAt } from './git/repository.js';
@@ -15,7 +16,8 @@ export async function localTree(
   const gits = new Map<string, Git>();
   for (const { path, commit } of manifest.repositories) {
     const repository = repositoryAt(join(root, path));
-    const git = repository && !(isForSandbox && path !== '' && isUnsafeForGit(repository, root)) && repository.git;
+    if (isForSandbox && path !== '' && (!repository || isUnsafeForGit(repository, root))) continue;
+    const git = (await withBases(root, { path, commit }, repository))?.git;
     if (git && (commit === null || (await resolveCommit(git, commit)))) gits.set(path, git);
   }
   return new SavedTree(manifest, gits, draft.objects);

@@ -11,7 +11,7 @@ function print(out: Terminal, { changed, purged, warnings }: UninstallResult, wa
   if (changed.length === 0) out.line('Quicksave had no hooks in this folder.');
   out.list("Took Quicksave's entries out of", changed);
   out.warnings(warnings);
-  if (purged !== null) out.line(`Deleted every save, in ${purged}, and their refs under refs/quicksave/.`);
+  if (purged !== null) out.line(`Deleted every save, in ${purged}.`);
   else if (!wasPurge) out.line(styled('dim', 'No save was deleted. `quicksave uninstall --purge` deletes them all.'));
 }
 

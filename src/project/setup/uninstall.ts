@@ -5,14 +5,11 @@ import { AGENTS } from '../../agents/registry.js';
 import type { Wiring } from '../../model/hook.js';
 import { relativeTo } from '../../model/paths.js';
 import { copiesFolder } from '../../store/machine-folder.js';
-import { readManifest } from '../../store/manifests.js';
 import { forgetPassword } from '../../sync/address.js';
-import { REMOTE_REFS } from '../../sync/backends/git.js';
 import { remotesIn } from '../../sync/tables.js';
-import { deleteRefs } from '../../workspace/bases.js';
+import { migrateBases } from '../../workspace/bases/migrate.js';
 import { worktreeFolders } from '../../workspace/git/folders.js';
 import { repositoryAt } from '../../workspace/git/repository.js';
-import type { WorkspaceManifest } from '../../workspace/manifest.js';
 import { Faults } from '../faults.js';
 import {
   mainCheckout,
@@ -36,30 +33,9 @@ export interface UninstallResult {
   warnings: string[];
 }
 
-/** The project's repository, and those inside it that its saves cover. A broken store can name only the first. */
-async function savedRepositories(site: ProjectSite): Promise<string[]> {
-  const inner = await site
-    .run('inspect', async ({ objects }) => {
-      const timeline = site.timeline();
-      const manifests = new Set(
-        timeline.ids().flatMap((id) => timeline.readIfSound(id)?.envelope.buckets.workspace?.object ?? []),
-      );
-      return [...manifests].flatMap((object) =>
-        (readManifest(objects, object) as WorkspaceManifest).repositories.map(({ path }) => path),
-      );
-    })
-    .catch(() => []);
-  const folders = [...new Set(inner)].filter(Boolean).map((path) => join(site.root, path));
-  // One with saves of its own still needs its refs.
-  return [site.root, ...folders.filter((folder) => repositoryAt(folder) && !existsSync(storeFolder(folder)))];
-}
-
 async function purge(site: ProjectSite): Promise<string | null> {
-  for (const folder of await savedRepositories(site)) {
-    const repository = repositoryAt(folder);
-    // This repository may be the git remote of other clones, whose saves are not ours to delete.
-    if (repository) await deleteRefs(repository, 'refs/quicksave/', (ref) => ref.startsWith(REMOTE_REFS));
-  }
+  // A store that cannot be opened has not had its refs taken out.
+  await migrateBases(site.root, []);
   for (const row of await site.run('read', async () => remotesIn(site.store())).catch(() => [])) forgetPassword(row);
   site.close();
   new Faults(site.root).forget();

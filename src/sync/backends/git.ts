@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { type Backend, putWithRetries, type Target, withRetries } from './backend.js';
 import { GitTransport } from './git-transport.js';
 
-export const REMOTE_REFS = 'refs/quicksave/remote/';
+const REMOTE_REFS = 'refs/quicksave/remote/';
 
 /** Gathers the calls of one tick, since each git command makes a connection of its own. */
 function batched<Result>(serve: (keys: string[]) => Promise<Result[]>): (key: string) => Promise<Result | undefined> {

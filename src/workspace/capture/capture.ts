@@ -3,7 +3,7 @@ import { messageOf, QuicksaveError } from '../../model/errors.js';
 import { byPath } from '../../model/paths.js';
 import type { SaveSummary } from '../../model/save.js';
 import { withScratchFolder } from '../../store/scratch.js';
-import { pinCommit } from '../git/commits.js';
+import { keepBase } from '../bases/base-store.js';
 import { isLinkedWorktree } from '../git/folders.js';
 import { isUnsafeForGit, repositoryAt } from '../git/repository.js';
 import { FOLDER, isUncommitted, repositoryIn, type WorkspaceManifest, type WorkspaceSettings } from '../manifest.js';
@@ -54,11 +54,11 @@ async function captureInner(collector: Collector, { path, isSubmodule }: InnerFo
   }
 }
 
-async function pinBases(collector: Collector): Promise<void> {
+async function keepBases(collector: Collector): Promise<void> {
   for (const { path, commit } of collector.repositories) {
     const repository = repositoryAt(collector.disk.absolute(path));
     if (!repository || commit === null) continue;
-    await pinCommit(repository, commit).catch((error: unknown) => {
+    await keepBase(collector.context.root, path, repository, commit).catch((error: unknown) => {
       if (path === '') throw error;
       collector.warnings.push(`The commit that ${path} is on is not protected from \`git gc\`: ${messageOf(error)}`);
     });
@@ -134,6 +134,6 @@ export async function captureWorkspace(
       const ignored = new Set(manifest.files.filter(({ change }) => change === 'ignored').map(({ path }) => path));
       return parent?.scope !== 'project' || workIn(parent, ignored) !== workIn(manifest, ignored);
     },
-    secure: () => pinBases(collector),
+    secure: () => keepBases(collector),
   };
 }

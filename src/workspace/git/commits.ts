@@ -1,7 +1,4 @@
-import { existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Git } from './git.js';
-import type { Repository } from './repository.js';
 
 export interface Head {
   /** Null before the first commit. */
@@ -39,18 +36,15 @@ export function hasWholeCommit(git: Git, commit: string): Promise<boolean> {
   ]);
 }
 
-export const BASES = 'refs/quicksave/bases/';
-
-/** Keeps a save's base commit alive through a rebase and `git gc`. */
-export async function pinCommit(repository: Repository, commit: string): Promise<void> {
-  const ref = BASES + commit;
-  const looseRef = join(repository.commonFolder, ref);
-  if (existsSync(looseRef)) return;
-  const pin = ['update-ref', ref, commit];
-  if (await repository.git.succeeds(pin, { finishAlone: true })) return;
-  // Only Quicksave writes this ref, and always to the same value, so a lock on it is safe to break.
-  if (existsSync(`${looseRef}.lock`)) rmSync(`${looseRef}.lock`, { force: true });
-  await repository.git.run(pin, { finishAlone: true });
+/** Those of `commits` whose parents are not here. To call any other commit shallow would hide history. */
+export async function stillShallow(git: Git, commits: string[]): Promise<string[]> {
+  const shallow: string[] = [];
+  for (const commit of commits) {
+    const header = (await git.lookUp(['cat-file', 'commit', commit]))?.split('\n\n', 1)[0] ?? '';
+    const parents = Array.from(header.matchAll(/^parent (\w+)$/gm), (match) => match[1] ?? '');
+    if ((await Promise.all(parents.map((parent) => hasWholeCommit(git, parent)))).includes(false)) shallow.push(commit);
+  }
+  return shallow;
 }
 
 /** The remote that the repository is cloned from. Its address has any password or token taken out. */

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { systemCode } from '../../model/errors.js';
+import { hasStore, PLAIN_STORE, STORE_IN_GIT } from '../../store/folder.js';
 
 export interface GitFolders {
   folder: string;
@@ -30,6 +31,13 @@ export function gitFoldersAt(folder: string): GitFolders | null {
   if (!existsSync(join(gitFolder, 'HEAD'))) return null;
   const commonFolder = resolve(gitFolder, readIfPresent(join(gitFolder, 'commondir'))?.trim() ?? '.');
   return { folder, gitFolder, commonFolder };
+}
+
+/** Where the store of the project whose top is this folder is, or will be made. */
+export function storeAt(folder: string): string {
+  const [common, plain] = [gitFoldersAt(folder)?.commonFolder, join(folder, PLAIN_STORE)];
+  const inGit = common === undefined ? plain : join(common, STORE_IN_GIT);
+  return hasStore(inGit) || !hasStore(plain) ? inGit : plain;
 }
 
 export function isLinkedWorktree({ gitFolder, commonFolder }: GitFolders): boolean {

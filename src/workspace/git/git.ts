@@ -35,6 +35,10 @@ export function nulList(items: readonly string[]): string {
   return items.map((item) => `${item}\0`).join('');
 }
 
+export function lineList(items: readonly string[]): string {
+  return items.map((item) => `${item}\n`).join('');
+}
+
 let supervised: Set<ChildProcessWithoutNullStreams> | null = null;
 
 /** From now on each git gets a process group of its own. The function returned ends them all, filters included. */

@@ -7,6 +7,9 @@ import { Git } from './git.js';
 
 export interface Repository extends GitFolders {
   git: Git;
+  /** Set where `git` also reads the base commits that saves keep: their objects, and where their history is cut. */
+  alternate?: string;
+  shallowFile?: string;
 }
 
 /** The repository whose top is exactly this folder. */
@@ -43,7 +46,9 @@ export function indexPath(repository: Repository): string {
 
 /** Commits whose parents a shallow clone lacks. */
 export function shallowCommits(repository: Repository): string[] {
-  return (readIfPresent(join(repository.commonFolder, 'shallow')) ?? '').split('\n').filter(Boolean);
+  return (readIfPresent(repository.shallowFile ?? join(repository.commonFolder, 'shallow')) ?? '')
+    .split('\n')
+    .filter(Boolean);
 }
 
 /** Git's names are bytes. One that is not UTF-8 reaches us with this mark in it, and names no file. */

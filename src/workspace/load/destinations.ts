@@ -4,8 +4,10 @@ import type { LoadContext } from '../../model/bucket.js';
 import { QuicksaveError, untrusted } from '../../model/errors.js';
 import { parentsOf } from '../../model/paths.js';
 import { shellCommand, shortId } from '../../model/text.js';
+import { BaseStore, keepBase, withBases } from '../bases/base-store.js';
 import { Disk } from '../disk.js';
-import { hasWholeCommit, mainRemote, pinCommit, resolveCommit } from '../git/commits.js';
+import { hasWholeCommit, mainRemote, resolveCommit } from '../git/commits.js';
+import { gitFoldersAt } from '../git/folders.js';
 import { Git } from '../git/git.js';
 import { type Repository, repositoryAt, shallowCommits } from '../git/repository.js';
 import { indexEntries } from '../git/trees.js';
@@ -154,6 +156,12 @@ function holdsWork(manifest: WorkspaceManifest, saved: SavedRepository): boolean
   return hasEdits || saved.staged.length > 0 || Boolean(saved.carried?.object);
 }
 
+/** Git keeps the repository of a submodule that is not checked out, and `git submodule update` is the way to it. */
+function isPutAway({ path, kind }: SavedRepository, root: string): boolean {
+  const folders = kind === 'submodule' ? gitFoldersAt(root) : null;
+  return [folders?.gitFolder, folders?.commonFolder].some((one) => one && existsSync(join(one, 'modules', path)));
+}
+
 /** Null if the base commit cannot be had. */
 async function reach(
   saved: SavedRepository,
@@ -166,17 +174,20 @@ async function reach(
     commit === null ||
     commit === present?.commit ||
     (repository !== null && (await hasWholeCommit(repository.git, commit)));
+  const reader =
+    repository || !isPutAway(saved, context.root) ? await withBases(context.root, saved, repository) : null;
+  const isKept = !isHere && reader !== null && (await hasWholeCommit(reader.git, commit));
   let quarantine: Quarantine | null = null;
-  if (!isHere && carried?.object && (repository || carried.needs.length === 0)) {
+  if (!isHere && !isKept && carried?.object && (repository || carried.needs.length === 0)) {
     const pack = { pack: carried.object, commit, shallow: carried.shallow };
     quarantine = await quarantinePack(
       pack,
-      repository,
+      repository && reader,
       mkdtempSync(join(context.scratchFolder, 'pack-')),
       context.draft.objects,
     );
   }
-  if (!isHere && !quarantine) return null;
+  if (!isHere && !isKept && !quarantine) return null;
 
   const prepare = async (): Promise<void> => {
     const sampleOid = commit ?? saved.staged[0]?.entries[0]?.oid ?? null;
@@ -184,14 +195,17 @@ async function reach(
       repository ?? (await createRepository(join(context.root, saved.path), sampleOid, saved.branch ?? 'main'));
     const address = repository ? null : plainAddress(carried?.remote);
     if (address) await target.git.run(['remote', 'add', '--', 'origin', address], { finishAlone: true });
+    if (commit === null) return;
+    const lost = isKept ? [commit] : quarantine && reader?.alternate ? (carried?.needs ?? []) : [];
+    if (lost.length > 0) await BaseStore.of(context.root, saved.path, commit).restore(target, lost);
     await quarantine?.admit(target);
-    if (commit !== null) await pinCommit(target, commit);
+    await keepBase(context.root, saved.path, target, commit);
   };
   return {
     saved,
     present,
     repository,
-    git: quarantine?.git ?? repository?.git ?? new Git(context.scratchFolder),
+    git: quarantine?.git ?? reader?.git ?? new Git(context.scratchFolder),
     prepare,
   };
 }

@@ -1,12 +1,12 @@
 // Commits from a save file are unpacked beside the repository and checked there, before they are let in.
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
 import { SAVE_FILE_LIMITS } from '../../model/limits.js';
 import type { ObjectId, Objects } from '../../model/storage.js';
 import { formatBytes } from '../../model/text.js';
-import { hasWholeCommit, resolveCommit } from '../git/commits.js';
-import { Git } from '../git/git.js';
+import { hasWholeCommit, resolveCommit, stillShallow } from '../git/commits.js';
+import { Git, lineList } from '../git/git.js';
 import { type Repository, repositoryAt, shallowCommits } from '../git/repository.js';
 import { commitsTooLarge, requireModestCheckout } from './checkout-size.js';
 
@@ -30,21 +30,6 @@ export async function createRepository(folder: string, sampleOid: string | null,
   return repository;
 }
 
-function lineList(items: string[]): string {
-  return items.map((item) => `${item}\n`).join('');
-}
-
-/** Those of `commits` whose parents are not here. To call any other commit shallow would hide history. */
-async function stillShallow(git: Git, commits: string[]): Promise<string[]> {
-  const shallow: string[] = [];
-  for (const commit of commits) {
-    const header = (await git.lookUp(['cat-file', 'commit', commit]))?.split('\n\n', 1)[0] ?? '';
-    const parents = Array.from(header.matchAll(/^parent (\w+)$/gm), (match) => match[1] ?? '');
-    if ((await Promise.all(parents.map((parent) => hasWholeCommit(git, parent)))).includes(false)) shallow.push(commit);
-  }
-  return shallow;
-}
-
 /** Null if the pack and the repository together still lack part of the commit. */
 export async function quarantinePack(
   { pack, commit, shallow }: { pack: ObjectId; commit: string; shallow: string[] },
@@ -55,7 +40,10 @@ export async function quarantinePack(
   const host = existing ?? (await createRepository(join(scratch, 'stand-in'), commit, 'main'));
   const objectFolder = join(scratch, 'objects');
   mkdirSync(join(objectFolder, 'pack'), { recursive: true });
-  const alternates = JSON.stringify(join(host.commonFolder, 'objects'));
+  const alternates = [join(host.commonFolder, 'objects'), host.alternate ?? []]
+    .flat()
+    .map((folder) => JSON.stringify(folder))
+    .join(delimiter);
   const beside = host.git.with({ GIT_OBJECT_DIRECTORY: objectFolder, GIT_ALTERNATE_OBJECT_DIRECTORIES: alternates });
   const { gitObjectBytes } = SAVE_FILE_LIMITS;
   const unpacked = await beside

@@ -8,6 +8,7 @@ import { PLAN_FILE } from '../../model/plan.js';
 import type { LeftOut } from '../../model/save.js';
 import type { ObjectId } from '../../model/storage.js';
 import { shellCommand, shortId } from '../../model/text.js';
+import { withBases } from '../bases/base-store.js';
 import { summarize } from '../capture/capture.js';
 import { Disk } from '../disk.js';
 import { excludedByAny } from '../excluded.js';
@@ -112,7 +113,9 @@ async function withCommits(
   context: TravelContext,
   rules: PathRules,
 ): Promise<{ repository: SavedRepository; commits: number; warnings: string[] } | null> {
-  const repository = tree.gits.has(saved.path) ? repositoryAt(join(context.root, saved.path)) : null;
+  const repository = tree.gits.has(saved.path)
+    ? await withBases(context.root, saved, repositoryAt(join(context.root, saved.path)))
+    : null;
   if (saved.commit === null || (!repository && saved.carried)) return { repository: saved, commits: 0, warnings: [] };
   if (repository) {
     const { carried, ...rest } = await carryCommits(repository, saved, saved.commit, context, rules);

@@ -1,0 +1,126 @@
+// Git never changes an object file, so a hard link to one is a copy that costs no space and outlives `git gc`.
+import {
+  closeSync,
+  constants,
+  copyFileSync,
+  existsSync,
+  fsyncSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { systemCode } from '../../model/errors.js';
+import { readIfPresent } from '../git/folders.js';
+
+const LOOSE_FOLDER = /^[0-9a-f]{2}$/;
+const LOOSE_OBJECT = /^[0-9a-f]{38,62}$/;
+/** Git sees a pack once it has an index, so that comes last. */
+const PACK_PARTS = ['.pack', '.promisor', '.idx'];
+const MOST_TRIES = 10;
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT') return [];
+    throw error;
+  }
+}
+
+/** Loose objects are listed before packs, so that one which a repack moves meanwhile is seen in one place or the other. */
+export function objectFiles(objects: string): string[] {
+  const loose = namesIn(objects)
+    .filter((folder) => LOOSE_FOLDER.test(folder))
+    .flatMap((folder) =>
+      namesIn(join(objects, folder)).flatMap((name) => (LOOSE_OBJECT.test(name) ? `${folder}/${name}` : [])),
+    );
+  const packs = namesIn(join(objects, 'pack')).filter((name) => !/^(\.|tmp_)/.test(name));
+  return [
+    ...loose,
+    ...PACK_PARTS.flatMap((part) => packs.flatMap((name) => (name.endsWith(part) ? `pack/${name}` : []))),
+  ];
+}
+
+/** The folder, and those that it borrows from, as after `git clone --reference`. */
+function withAlternates(objects: string): Set<string> {
+  const folders = new Set([objects]);
+  for (const folder of folders) {
+    for (const line of (readIfPresent(join(folder, 'info', 'alternates')) ?? '').split('\n'))
+      if (line !== '' && !line.startsWith('#')) folders.add(resolve(folder, line));
+  }
+  return folders;
+}
+
+function linkOrCopy(from: string, to: string): void {
+  try {
+    linkSync(from, to);
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT') throw error;
+    // Another disk, another owner, or a file system without hard links.
+    const partial = join(dirname(to), 'tmp_copy');
+    rmSync(partial, { force: true });
+    copyFileSync(from, partial, constants.COPYFILE_FICLONE);
+    // Windows flushes only what is open for writing, and git's files are read-only.
+    if (process.platform !== 'win32') {
+      const file = openSync(partial, 'r');
+      try {
+        fsyncSync(file);
+      } finally {
+        closeSync(file);
+      }
+    }
+    renameSync(partial, to);
+  }
+}
+
+/** A repack that changes nothing writes a new file under the old name. */
+function linkAgain(from: string, to: string): void {
+  const partial = join(dirname(to), 'tmp_link');
+  try {
+    if (statSync(from).ino === statSync(to).ino) return;
+    linkSync(from, partial);
+    renameSync(partial, to);
+  } catch {
+    // Ours has the same bytes, and only takes more room.
+  }
+  rmSync(partial, { force: true });
+}
+
+/** Gives `target` every object file of `source`. Returns the files that only `target` has. */
+export function linkObjectFiles(source: string, target: string): string[] {
+  const held = new Set(objectFiles(target));
+  const folders = new Set<string>();
+  for (let tries = 1; ; tries++) {
+    const shared = new Set<string>();
+    try {
+      for (const objects of withAlternates(source)) {
+        for (const name of objectFiles(objects)) {
+          shared.add(name);
+          if (held.has(name)) {
+            if (name.startsWith('pack/')) linkAgain(join(objects, name), join(target, name));
+            continue;
+          }
+          const folder = dirname(name);
+          if (!folders.has(folder)) mkdirSync(join(target, folder), { recursive: true });
+          folders.add(folder);
+          linkOrCopy(join(objects, name), join(target, name));
+          held.add(name);
+        }
+      }
+      return [...held].filter((name) => !shared.has(name));
+    } catch (error) {
+      // A repack has deleted the file, and its objects are in a pack that was not listed.
+      if (systemCode(error) !== 'ENOENT' || tries === MOST_TRIES || !existsSync(target)) throw error;
+    }
+  }
+}
+
+export function removeObjectFiles(objects: string, names: readonly string[]): void {
+  const leftovers = namesIn(join(objects, 'pack')).flatMap((name) => (name.startsWith('tmp_') ? `pack/${name}` : []));
+  for (const name of [...names.toReversed(), ...leftovers]) rmSync(join(objects, name), { force: true });
+}
