@@ -1,6 +1,6 @@
 // An agent loop of your own. Kill it at any point and start it again: it carries on, and mails nothing twice.
 //
-//   npm install quicksave @anthropic-ai/sdk
+//   npm install PATH/TO/quicksave-0.1.0.tgz @anthropic-ai/sdk
 //   ANTHROPIC_API_KEY=… MODEL=… MAIL_URL=https://… node agent-loop.mjs 'Write and send invoices 1 and 2'
 import { writeFile } from 'node:fs/promises';
 import Anthropic from '@anthropic-ai/sdk';

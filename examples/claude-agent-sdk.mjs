@@ -1,7 +1,7 @@
 // A Claude Agent SDK program. The SDK keeps the conversation; Quicksave saves it with the files, and guards the mail.
 // Kill it and start it again, here or after `quicksave export` and `quicksave load` on another machine.
 //
-//   npm install quicksave @anthropic-ai/claude-agent-sdk zod
+//   npm install PATH/TO/quicksave-0.1.0.tgz @anthropic-ai/claude-agent-sdk zod
 //   ANTHROPIC_API_KEY=… MAIL_URL=https://… node claude-agent-sdk.mjs 'Write and send invoices 1 and 2'
 import { createSdkMcpServer, query, tool } from '@anthropic-ai/claude-agent-sdk';
 import { open } from 'quicksave';

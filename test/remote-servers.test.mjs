@@ -1,7 +1,7 @@
 // What only a server does: deciding races, and refusing or failing to answer.
 import { once } from 'node:events';
 import { cpSync, existsSync, renameSync } from 'node:fs';
-import { createServer as httpServer } from 'node:http';
+import { request as httpRequest, createServer as httpServer } from 'node:http';
 import { connect, createServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -350,6 +350,65 @@ describe.skipIf(s3.isMissing)('S3', () => {
     const project = await libraryOn(fleet(remote).clone('laptop'));
     await project.remotes.add('cloud', remote.url, { recipients: [RECIPIENT], authority: true });
     await expect(project.effects.claim('key')).rejects.toThrow('lets a second writer overwrite the first');
+  });
+
+  test.each([
+    [501, 'NotImplemented'],
+    [400, 'InvalidArgument'],
+  ])('a server that answers the condition with %i is a plain remote, and no authority', async (status, code) => {
+    const refusal = () => new Response(`<Error><Code>${code}</Code></Error>`, { status });
+    const remote = await behind(({ headers }, pass) => (headers['if-none-match'] ? refusal() : pass()));
+    const { clone } = fleet(remote);
+    const [a, b] = [await libraryOn(clone('laptop')), await libraryOn(clone('desktop'))];
+    for (const project of [a, b])
+      await project.remotes.add('cloud', remote.url, { recipients: [RECIPIENT], authority: true });
+    await a.push();
+    await a.save({ slot: 'later' });
+    await a.push();
+    await a.remotes.prune();
+    expect((await b.pull()).saves).toHaveLength(2);
+    await expect(a.effects.claim('key')).rejects.toThrow('refuses If-None-Match');
+  });
+
+  test('requests go by the proxy that the variables name, those for credentials too', async () => {
+    const remote = s3.make();
+    const seen = [];
+    const granted = `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
+      <AccessKeyId>${remote.env.AWS_ACCESS_KEY_ID}</AccessKeyId><SecretAccessKey>${remote.env.AWS_SECRET_ACCESS_KEY}</SecretAccessKey>
+      </Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`;
+    const proxy = httpServer((request, response) => {
+      seen.push(request.method);
+      const { method, headers } = request;
+      if (method === 'POST') return void response.end(granted);
+      const { pathname, search } = new URL(request.url);
+      const onward = httpRequest(s3.server.endpoint + pathname + search, { method, headers }, (answer) =>
+        answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+      );
+      request.pipe(onward);
+    }).on('connect', ({ url }, socket) => {
+      seen.push(`CONNECT ${url}`);
+      socket.end('HTTP/1.1 403 Forbidden\r\n\r\n');
+    });
+    const [address, [closed]] = [`127.0.0.1:${(await listening(proxy)).port}`, await freePorts(1)];
+    const project = fleet(remote).join('laptop');
+    const pushWith = async (env) => {
+      seen.length = 0;
+      const { code } = await launch(project.write({ 'work.txt': JSON.stringify(env) }), ['push'], env);
+      return [code, [...new Set(seen)].sort()];
+    };
+    expect(await pushWith({ HTTP_PROXY: `http://${address}` })).toEqual([0, ['GET', 'PUT']]);
+    expect(await pushWith({ http_proxy: address, NO_PROXY: 'localhost,127.0.0.1' })).toEqual([0, []]);
+    expect(await pushWith({ HTTPS_PROXY: address })).toEqual([0, []]);
+    const role = {
+      AWS_ACCESS_KEY_ID: '',
+      AWS_ROLE_ARN: 'arn:aws:iam::123456789012:role/test',
+      AWS_WEB_IDENTITY_TOKEN_FILE: project.at('README.md'),
+      AWS_ENDPOINT_URL_STS: `http://127.0.0.1:${closed}`,
+    };
+    expect(await pushWith({ ALL_PROXY: address, ...role })).toEqual([0, ['DELETE', 'GET', 'POST', 'PUT']]);
+    project.quicksave('remote', 'set', 'cloud', '--url', `s3://saves?endpoint=https://127.0.0.1:${closed}`);
+    const overTls = { https_proxy: address, QUICKSAVE_REMOTE_TIMEOUT_SECONDS: '1' };
+    expect(await pushWith(overTls)).toEqual([1, [`CONNECT 127.0.0.1:${closed}`]]);
   });
 
   test("credentials come from a profile, and the endpoint from AWS's own variable", () => {

@@ -139,6 +139,30 @@ for (const { kind, make, isMissing } of Object.values(KINDS)) {
       }
     });
 
+    test('a push puts back a pack, a pointer or a key that the storage has lost or cut short', async () => {
+      const remote = make();
+      const { join } = fleet(remote);
+      const a = join('laptop').write({ 'work.bin': randomBytes(50_000) });
+      const project = await libraryOn(a);
+      await project.save({ slot: 'early' });
+      await project.push();
+      const cutShort = (key, bytes) => remote.write(key, bytes.subarray(0, 100));
+      // Git checks its own objects, and its listing gives no sizes.
+      const faults = kind === 'git' ? [remote.remove] : [remote.remove, cutShort];
+      for (const spoil of faults) {
+        for (const prefix of ['packs/', 'heads/', 'keys/']) {
+          for (const [key, bytes] of await remote.objects()) if (key.startsWith(prefix)) await spoil(key, bytes);
+          expect((await project.push()).warnings).toEqual([expect.stringContaining(`(${prefix}`)]);
+          expect(await project.remotes.verify()).toMatchObject({ ok: true, saves: 1 });
+        }
+      }
+      expect(await project.push()).toMatchObject({ warnings: [], bytesSent: 0 });
+      const b = join('desktop');
+      b.quicksave('pull');
+      b.quicksave('load', 'early');
+      expect(b.state()).toEqual(a.state());
+    });
+
     // The order of a push's writes is the same for every kind of remote.
     test.runIf(IS_THOROUGH || kind === 'S3')(
       'a push killed at any point leaves a remote that pulls cleanly, and a repeat finishes it',

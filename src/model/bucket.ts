@@ -68,6 +68,8 @@ export interface TravelContext extends BucketContext {
   /** Whether the memories that the user has for all projects go too. */
   userMemory: boolean;
   secrets: SecretFilter;
+  /** The refs that a git remote of the repository in `folder` has now, or null if it does not answer. An export asks nobody. */
+  askOrigin?(folder: string, name: string): Promise<ReadonlyMap<string, string> | null>;
 }
 
 export interface Travelling<Manifest> {

@@ -76,7 +76,8 @@ export class InDoubtError extends QuicksaveError {
   }
 }
 
-export const UPGRADE_HINT = 'Upgrade Quicksave: npm install --global quicksave@latest';
+export const UPGRADE_HINT =
+  'Upgrade Quicksave: in an up-to-date clone of its repository, run `npm pack && npm install --global ./quicksave-*.tgz`.';
 
 export const REPAIR_HINT = 'Your files are untouched. Run `quicksave verify --repair`.';
 

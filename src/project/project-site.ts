@@ -69,7 +69,7 @@ export class ProjectSite implements Site {
   private planWarning: string | null = null;
   readonly onProgress: OnProgress;
   readonly onNotice: (text: string) => void;
-  private readonly isHook: boolean;
+  readonly isHook: boolean;
   private readonly patienceMs: number;
   private opened: { folder: string; store: Database; identity: number | undefined } | null = null;
   /** Connections from before the store moved. An action of `once` that is under way may still have to record its end on one. */

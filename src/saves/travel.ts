@@ -17,7 +17,7 @@ export interface TravellingCopy {
   warnings: string[];
 }
 
-export type TravelChoices = Pick<TravelContext, 'layers' | 'full' | 'include' | 'userMemory'> & {
+export type TravelChoices = Pick<TravelContext, 'layers' | 'full' | 'include' | 'userMemory' | 'askOrigin'> & {
   secrets: TravelContext['secrets'] & { redactions: number };
 };
 

@@ -36,9 +36,25 @@ function folderAt(given: string, from: string): string {
   return existsSync(path) ? realpathSync.native(path) : path;
 }
 
-async function gitUrl(given: string, root: string, from: string): Promise<string> {
+/** Null if the project has no git remote of that name. An `insteadOf` is left to be applied when the address is used. */
+async function urlOfGitRemote(git: Git, name: string, direction: 'fetch' | 'push'): Promise<string | null> {
+  const [written, fetched, pushed] = await Promise.all([
+    git.lookUp(['config', '--get-all', `remote.${name}.url`]),
+    git.lookUp(['remote', 'get-url', '--', name]),
+    git.lookUp(['remote', 'get-url', '--push', '--', name]),
+  ]);
+  return direction === 'push' && pushed !== fetched ? pushed : (written?.split('\n')[0] ?? null);
+}
+
+/** `given` is a URL, a path, or the name of one of the project's git remotes. */
+export async function gitAddress(
+  given: string,
+  root: string,
+  from: string,
+  direction: 'fetch' | 'push',
+): Promise<string> {
   if (given === '' || given.startsWith('-')) throw badUrl('git+ is not followed by a URL');
-  const named = await new Git(root).lookUp(['config', '--get', `remote.${given}.url`]);
+  const named = await urlOfGitRemote(new Git(root), given, direction);
   const url = named ?? given;
   if (/^https?:/i.test(url)) parsed(url);
   if (/^[^/]{2,}:/.test(url)) return url;
@@ -46,6 +62,23 @@ async function gitUrl(given: string, root: string, from: string): Promise<string
   if (named === null && !given.includes('/') && !existsSync(path))
     throw badUrl(`this project has no git remote "${given}"`);
   return path;
+}
+
+/** Where git now pushes, if `url` is where one of the project's git remotes fetches from, and none pushes to. */
+export async function divertedUrl(url: string, root: string): Promise<string | null> {
+  const git = new Git(root);
+  if (!(await git.succeeds(['config', '--get-regexp', '^(remote\\..*\\.pushurl|url\\..*\\.pushinsteadof)$'])))
+    return null;
+  const addressOf = (name: string, direction: 'fetch' | 'push'): Promise<string> =>
+    gitAddress(name, root, root, direction).then(
+      (address) => `git+${address}`,
+      () => '',
+    );
+  const names = (await git.lookUp(['remote']))?.split('\n') ?? [];
+  const pairs = await Promise.all(
+    names.map((name) => Promise.all([addressOf(name, 'fetch'), addressOf(name, 'push')])),
+  );
+  return (!pairs.some(([, pushed]) => pushed === url) && pairs.find(([fetched]) => fetched === url)?.[1]) || null;
 }
 
 function requireS3(address: URL): void {
@@ -65,7 +98,7 @@ function requireS3(address: URL): void {
 export async function resolveUrl(typed: string, root: string, from: string): Promise<string> {
   const given = typed.trim();
   const { name } = kindOf(given);
-  if (name === 'git') return `git+${await gitUrl(given.slice('git+'.length), root, from)}`;
+  if (name === 'git') return `git+${await gitAddress(given.slice('git+'.length), root, from, 'push')}`;
   if (name === 's3') requireS3(parsed(given));
   if (name !== 'folder') return parsed(given).href;
   if (given === '') throw badUrl('it is empty');

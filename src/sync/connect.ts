@@ -1,6 +1,6 @@
 import { QuicksaveError } from '../model/errors.js';
 import { splitUrl, withPassword } from './address.js';
-import type { Backend } from './backends/backend.js';
+import type { Backend, Target } from './backends/backend.js';
 import { kindOf } from './backends/registry.js';
 import type { RemoteRow } from './tables.js';
 import type { Traffic } from './traffic.js';
@@ -10,11 +10,15 @@ export const subjectOf = ({ name, url }: Pick<RemoteRow, 'name' | 'url'>): strin
 /** A backend that counts its traffic, and whose errors never hold the password. */
 export async function connect(
   row: RemoteRow,
-  root: string,
-  patienceMs: number,
+  terms: Omit<Target, 'url' | 'subject' | 'isSettled'>,
 ): Promise<Backend & { traffic: Traffic }> {
   const url = withPassword(row);
-  const backend = await (await kindOf(url).load()).open({ url, subject: subjectOf(row), root, patienceMs });
+  const backend = await (await kindOf(url).load()).open({
+    url,
+    subject: subjectOf(row),
+    isSettled: row.isSettled,
+    ...terms,
+  });
   const traffic: Traffic = { requests: 0, bytesSent: 0, bytesReceived: 0 };
   const request = <Result>(call: Promise<Result>): Promise<Result> => {
     traffic.requests++;
@@ -28,6 +32,7 @@ export async function connect(
       throw error;
     });
   };
+  const [sizes, replace] = [backend.sizes?.bind(backend), backend.replace?.bind(backend)];
   return {
     traffic,
     async get(key) {
@@ -41,6 +46,14 @@ export async function connect(
       return request(backend.putIfAbsent(key, bytes));
     },
     delete: (key) => request(backend.delete(key)),
+    sizes: sizes && ((prefix) => request(sizes(prefix))),
+    replace:
+      replace &&
+      ((entry, along) => {
+        for (const [, bytes] of [entry, ...along]) traffic.bytesSent += bytes.length;
+        return request(replace(entry, along));
+      }),
+    gitRefs: backend.gitRefs?.bind(backend),
     close: () => backend.close(),
   };
 }

@@ -6,7 +6,7 @@ import { type AskPassphrase, passphraseFor } from '../keys/passphrase.js';
 import { QuicksaveError, tooNew } from '../model/errors.js';
 import { shellCommand } from '../model/text.js';
 import { sha256 } from '../store/blocks.js';
-import type { Backend } from './backends/backend.js';
+import { type Backend, noOneWinner } from './backends/backend.js';
 import { subjectOf } from './connect.js';
 import { REMOTE_VERSION, Remote, RemoteDamage } from './remote.js';
 import { checkOf, cipherOf, lockAway, remember, unlock } from './remote-key.js';
@@ -72,7 +72,7 @@ export async function openRemote(row: RemoteRow, backend: Backend, ask?: AskPass
   return new Remote(id, subject, backend, cipher);
 }
 
-async function lockFor(row: RemoteRow, ask: AskPassphrase | undefined): Promise<Lock> {
+export async function lockFor(row: RemoteRow, ask: AskPassphrase | undefined): Promise<Lock> {
   if (row.recipients.length > 0) return { recipients: [...row.recipients, await ownRecipient()] };
   const passphrase = await passphraseFor(subjectOf(row), true, ask).catch((error: unknown) => {
     if (!(error instanceof QuicksaveError)) throw error;
@@ -113,10 +113,5 @@ export async function openOrCreate(row: RemoteRow, backend: Backend, ask?: AskPa
 export async function requireOneWinner({ backend, subject }: Remote): Promise<void> {
   const key = 'probe';
   const put = (): Promise<boolean> => backend.putIfAbsent(key, randomBytes(16));
-  if (!(await put()) || !(await put())) return;
-  throw new QuicksaveError(
-    'no-authority',
-    `The ${subject} cannot be the authority: it lets a second writer overwrite the first.`,
-    'Use a server that honours If-None-Match on writes, or PostgreSQL.',
-  );
+  if ((await put()) && (await put())) throw noOneWinner(subject, 'it lets a second writer overwrite the first');
 }

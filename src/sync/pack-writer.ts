@@ -1,5 +1,6 @@
 // Sends what a remote lacks, in the packs of one lane.
 import type { ObjectId } from '../model/storage.js';
+import type { Entry } from './backends/backend.js';
 import { makeDelta } from './delta.js';
 import type { Link } from './link.js';
 import { encodePack, PACK_BYTES, type Pack, type PackedChunk, packKey } from './pack.js';
@@ -51,6 +52,17 @@ export class PackWriter {
     if (this.names.length > 0) await this.flush();
     await this.upload;
     return this.last;
+  }
+
+  /** As `finish`, but where the backend can write the last pack and the pointer in one step, that pack is left to the caller. */
+  async finishWithPointer(): Promise<{ last: number; along: Entry[] }> {
+    const { remote } = this.link;
+    if (!remote.backend.replace || this.names.length === 0) return { last: await this.finish(), along: [] };
+    await this.upload;
+    // A push that was killed may have taken the number.
+    const taken = new Set(await remote.list('packs/'));
+    while (taken.has(packKey(this.lane, ++this.last)));
+    return { last: this.last, along: [await remote.seal(packKey(this.lane, this.last), encodePack(this.pack))] };
   }
 
   private smallestForm(hash: string, bases: readonly string[]): PackedChunk {

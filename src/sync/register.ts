@@ -1,6 +1,7 @@
 // A value that can be compared and swapped, made of put-if-absent: each version is a numbered key, and the highest counts.
 import type { z } from 'zod';
 import type { SharedValue, Version } from '../model/authority.js';
+import type { Entry } from './backends/backend.js';
 import { numbered, type Remote, RemoteDamage } from './remote.js';
 
 /** Each version that has gone by the time that it is read has been followed by another. */
@@ -36,9 +37,11 @@ export class Register<Value> implements SharedValue<Value> {
     throw new RemoteDamage(this.remote.subject, `${this.prefix} lists what cannot be read`);
   }
 
-  async write(number: number, value: Value): Promise<boolean> {
-    const key = this.prefix + numbered(number);
-    if (!(await this.remote.put(key, Buffer.from(JSON.stringify(value))))) return false;
+  /** `along` is written in the same step, and is only for a backend that can `replace`. */
+  async write(number: number, value: Value, along: readonly Entry[] = []): Promise<boolean> {
+    const [key, body, { backend }] = [this.prefix + numbered(number), Buffer.from(JSON.stringify(value)), this.remote];
+    if (backend.replace) return backend.replace(await this.remote.seal(key, body), along);
+    if (!(await this.remote.put(key, body))) return false;
     // The number may have been free only because a later version had cleared it away.
     const keys = await this.remote.list(this.prefix);
     await this.remote.delete(keys.slice(0, -1));

@@ -19,13 +19,15 @@ export interface Keyhole {
   check: string;
 }
 
-const RESTORE_HINT = 'Nothing here was changed. Restore that file from a backup, or push to a new remote.';
+const RESTORE_HINT =
+  'Nothing here was changed. Run `quicksave push` on a machine that has pushed there before, which puts it back.';
 
 export const checkOf = (identity: string): string => sha256(['quicksave remote key\n', identity]);
 const cacheFile = (id: string): string => `remotes/${id}`;
 const proofOf = (passphrase: string, id: string): string => scryptSync(passphrase, id, 16).toString('hex');
 /** The name holds a checksum, so that damage is not taken for a wrong passphrase. */
 const sumOf = (locked: Buffer): string => sha256([locked]).slice(0, 32);
+export const isWholeKey = (key: string, locked: Buffer): boolean => key.endsWith(sumOf(locked));
 
 export async function cipherOf(identity: string): Promise<Cipher> {
   const encrypter = encrypterFor({ recipients: [await identityToRecipient(identity)] });
@@ -54,7 +56,7 @@ async function tryEach(
   let damaged: string | null = null;
   for (const key of keys) {
     const locked = await backend.get(key);
-    if (!locked || !key.endsWith(sumOf(locked))) damaged = key;
+    if (!locked || !isWholeKey(key, locked)) damaged = key;
     else {
       const identity = await decrypter.decrypt(locked, 'text').catch(() => '');
       if (checkOf(identity) === check) return identity;
@@ -74,6 +76,7 @@ export async function unlock(keyhole: Keyhole, ask: AskPassphrase | undefined): 
   const keys = await backend.list(`keys/${id}/`);
   const lockedWith = (kind: string): string[] => keys.filter((key) => new RegExp(`/${kind}-[0-9a-f]{32}$`).test(key));
   const [byRecipient, byPassphrase, own] = [lockedWith('recipients'), lockedWith('passphrase'), ownIdentities()];
+  if (known && byPassphrase.length === 0) return known;
   if (byRecipient.length + byPassphrase.length === 0)
     throw new RemoteDamage(subject, 'its key is missing', RESTORE_HINT);
   const mine = known || own.length === 0 ? null : await tryEach(keyhole, byRecipient, decrypterFor(own));

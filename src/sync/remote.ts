@@ -3,7 +3,7 @@ import { createHash, createHmac } from 'node:crypto';
 import type { Decrypter, Encrypter } from 'age-encryption';
 import type { z } from 'zod';
 import { QuicksaveError } from '../model/errors.js';
-import type { Backend } from './backends/backend.js';
+import type { Backend, Entry } from './backends/backend.js';
 
 export const REMOTE_VERSION = 1;
 const SUM_BYTES = 32;
@@ -47,6 +47,9 @@ function sumOf(key: string, body: Uint8Array): Buffer {
 }
 
 export class Remote {
+  /** The stored length of each pack that has been put, or got whole. */
+  readonly packSizes = new Map<string, number>();
+
   constructor(
     readonly id: string,
     readonly subject: string,
@@ -59,16 +62,27 @@ export class Remote {
     if (stored === null) return null;
     const sealed = Buffer.from((await this.cipher?.decrypter.decrypt(stored).catch(() => [])) ?? stored);
     const body = sealed.subarray(0, -SUM_BYTES);
-    if (sumOf(key, body).equals(sealed.subarray(-SUM_BYTES))) return body;
-    throw new RemoteDamage(this.subject, `${key} does not match its checksum`);
+    if (!sumOf(key, body).equals(sealed.subarray(-SUM_BYTES)))
+      throw new RemoteDamage(this.subject, `${key} does not match its checksum`);
+    this.noteSize([key, stored]);
+    return body;
+  }
+
+  async seal(key: string, body: Buffer): Promise<Entry> {
+    const sealed = Buffer.concat([body, sumOf(key, body)]);
+    return [key, this.cipher ? Buffer.from(await this.cipher.encrypter.encrypt(sealed)) : sealed];
   }
 
   async put(key: string, body: Buffer): Promise<boolean> {
-    const sealed = Buffer.concat([body, sumOf(key, body)]);
-    return this.backend.putIfAbsent(
-      key,
-      this.cipher ? Buffer.from(await this.cipher.encrypter.encrypt(sealed)) : sealed,
-    );
+    const entry = await this.seal(key, body);
+    const isPut = await this.backend.putIfAbsent(...entry);
+    if (isPut) this.noteSize(entry);
+    return isPut;
+  }
+
+  /** Null for each length, where the storage does not tell it. */
+  async sizes(prefix: string): Promise<Map<string, number | null>> {
+    return (await this.backend.sizes?.(prefix)) ?? new Map((await this.backend.list(prefix)).map((key) => [key, null]));
   }
 
   /** Sorted, and without what a sync program or a person has left there. */
@@ -97,5 +111,9 @@ export class Remote {
       .update(name)
       .digest('hex')
       .slice(0, 32);
+  }
+
+  private noteSize([key, stored]: Entry): void {
+    if (key.startsWith('packs/')) this.packSizes.set(key, stored.length);
   }
 }

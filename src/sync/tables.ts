@@ -13,6 +13,7 @@ export const REMOTE_SCHEMA: Schema = {
     `ALTER TABLE remotes ADD COLUMN key_check TEXT;
      ALTER TABLE remotes ADD COLUMN password_file TEXT;
      ALTER TABLE remotes ADD COLUMN has_one_winner INTEGER NOT NULL DEFAULT 0;`,
+    'ALTER TABLE remotes ADD COLUMN is_settled INTEGER NOT NULL DEFAULT 0',
   ],
   spared: ['remotes'],
 };
@@ -34,6 +35,8 @@ export interface RemoteRow {
   keyCheck: string | null;
   /** Whether it has been seen to let only one of two writers win. */
   hasOneWinner: boolean;
+  /** Whether the address is known to be the place that was meant: a folder that has been made, or a git URL that was spelt out. */
+  isSettled: boolean;
   /** This store's name there. */
   writer: string | null;
   /** The signature of the pointer that was last on its way. */
@@ -43,14 +46,14 @@ export interface RemoteRow {
   pushError: string | null;
 }
 
-type Flag = 'encrypted' | 'authority' | 'autoPush' | 'hasOneWinner';
+type Flag = 'encrypted' | 'authority' | 'autoPush' | 'hasOneWinner' | 'isSettled';
 type Stored = Omit<RemoteRow, Flag | 'recipients'> & Record<Flag, number> & { recipients: string };
 
 /** In the order that they were added. */
 export function remotesIn(store: Pick<Database, 'all'>): RemoteRow[] {
   const query = `SELECT name, url, encrypted, recipients, authority, auto_push AS autoPush, remote_id AS remoteId, writer,
     pending, pushed_at AS pushedAt, push_error AS pushError, key_check AS keyCheck, password_file AS passwordFile,
-    has_one_winner AS hasOneWinner FROM remotes ORDER BY rowid`;
+    has_one_winner AS hasOneWinner, is_settled AS isSettled FROM remotes ORDER BY rowid`;
   return store.all<Stored>(query).map((row) => ({
     ...row,
     encrypted: row.encrypted === 1,
@@ -58,6 +61,7 @@ export function remotesIn(store: Pick<Database, 'all'>): RemoteRow[] {
     authority: row.authority === 1,
     autoPush: row.autoPush === 1,
     hasOneWinner: row.hasOneWinner === 1,
+    isSettled: row.isSettled === 1,
   }));
 }
 

@@ -3,11 +3,14 @@ import { randomBytes } from 'node:crypto';
 import { isOwnKey, signatureFor } from '../keys/signing.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { ObjectId } from '../model/storage.js';
+import type { Entry } from './backends/backend.js';
 import { fetchContent, isComplete } from './fetch.js';
 import type { Link } from './link.js';
+import { lostPack } from './losses.js';
 import { packKey } from './pack.js';
 import { PackWriter } from './pack-writer.js';
 import { furthest, type Pointer, rootsOf } from './pointer.js';
+import { RemoteDamage } from './remote.js';
 import { isSameRef, objectsOfStates, partsOf, type Ref, refsIn } from './state.js';
 
 type Unsigned = Omit<Pointer, 'signature'>;
@@ -34,7 +37,25 @@ export class Writer {
     private pointer: Unsigned,
     /** What it has on the remote. */
     readonly refs: readonly Ref[],
+    /** What the remote has lost of this writer's, if that is why it starts afresh. */
+    readonly loss: string | null = null,
   ) {}
+
+  /** As `open`, but afresh where the remote has lost anything that the last push relies on. */
+  static async checked(link: Link): Promise<Writer> {
+    try {
+      const writer = await Writer.open(link);
+      const loss = writer.pointer.number === 0 ? null : await lostPack(link, writer.pointer);
+      return loss === null ? writer : await Writer.afresh(link, loss);
+    } catch (error) {
+      if (error instanceof RemoteDamage) return Writer.afresh(link, error.flaw);
+      const { writer } = link.row;
+      // An older pointer in its place is a rollback, which a person should look into.
+      const isRolledBack = error instanceof QuicksaveError && error.code === 'rolled-back';
+      if (!isRolledBack || writer === null || (await link.pointers.register(writer).top()) > 0) throw error;
+      return Writer.afresh(link, `heads/${writer}/ is missing`);
+    }
+  }
 
   /** A store that finds its pointer moved by another, such as a copy of itself, carries on under a new name. */
   static async open(link: Link): Promise<Writer> {
@@ -52,17 +73,22 @@ export class Writer {
   }
 
   /** Counts on nothing that is on the remote. Its earlier heads and slots go again too, if the mirror has them. */
-  static async afresh(link: Link): Promise<Writer> {
+  static async afresh(link: Link, loss: string | null = null): Promise<Writer> {
     const { row, pointers, remote, mirror } = link;
     const seen = row.writer === null ? null : pointers.seen(row.writer);
-    if (!seen || !isOwnKey(seen.signature.key)) return new Writer(link, firstPointer(link), []);
+    if (!seen || !isOwnKey(seen.signature.key)) return new Writer(link, firstPointer(link), [], loss);
     const top = await pointers.register(seen.writer).top();
     const isOurs =
       top <= seen.number || (await pointers.read(seen.writer).catch(() => null))?.signature.value === row.pending;
-    if (!isOurs) return new Writer(link, firstPointer(link), []);
+    if (!isOurs) return new Writer(link, firstPointer(link), [], loss);
     const number = Math.max(top, seen.number);
     const refs = seen.state && isComplete(mirror, [seen.state]) ? refsIn(remote, mirror.objects, seen.state) : [];
-    return new Writer(link, { ...firstPointer(link, seen.writer), number, lane: `${seen.writer}-${number + 1}` }, refs);
+    return new Writer(
+      link,
+      { ...firstPointer(link, seen.writer), number, lane: `${seen.writer}-${number + 1}` },
+      refs,
+      loss,
+    );
   }
 
   get name(): string {
@@ -96,10 +122,11 @@ export class Writer {
     await packer.add(state, before === null ? [] : [before]);
     // Labels only find likenesses. What must be there is decided as a reader decides it.
     for (const id of objectsOfStates(mirror.objects, [state])) await packer.add(id);
-    const last = await packer.finish();
+    const { last, along } = await packer.finishWithPointer();
     const covered = mirror.recall<Record<string, number>>('covered') ?? {};
     const needed = Object.entries(packs).filter(([other, number]) => number > (covered[other] ?? 0));
-    await this.write({ state, borrowed: [], packs: { ...Object.fromEntries(needed), [lane]: last } });
+    if (before === null || lent.length > 0) mirror.note(`whole ${lane}`, Object.keys(packs).length === 0);
+    await this.write({ state, borrowed: [], packs: { ...Object.fromEntries(needed), [lane]: last } }, along);
     mirror.database.exec('DELETE FROM sent');
     mirror.note('loans', []);
     mirror.note(`fetched ${lane}`, last);
@@ -148,20 +175,22 @@ export class Writer {
   private async soundPointerOf(writer: string): Promise<Pointer | null> {
     try {
       const pointer = await this.link.pointers.read(writer);
-      return pointer && (await fetchContent(this.link, pointer));
+      const fetched = pointer && (await fetchContent(this.link, pointer));
+      // The mirror may have what the remote has lost.
+      return fetched && (await lostPack(this.link, fetched)) === null ? fetched : null;
     } catch (error) {
       if (error instanceof QuicksaveError && error.kind === 'damaged') return null;
       throw error;
     }
   }
 
-  private async write(changes: Partial<Unsigned>): Promise<void> {
+  private async write(changes: Partial<Unsigned>, along: readonly Entry[] = []): Promise<void> {
     const { store, row, pointers, remote } = this.link;
     const { remote: id, writer, number, lane, packs, state, borrowed } = { ...this.pointer, ...changes };
     const unsigned = { remote: id, writer, number: number + 1, lane, packs, state, borrowed };
     const next = { ...unsigned, signature: signatureFor('pointer', unsigned) };
     store.run('UPDATE remotes SET pending = ? WHERE name = ?', next.signature.value, row.name);
-    if (!(await pointers.register(writer).write(next.number, next))) throw new Overtaken(remote.subject);
+    if (!(await pointers.register(writer).write(next.number, next, along))) throw new Overtaken(remote.subject);
     pointers.note(next);
     this.pointer = next;
   }

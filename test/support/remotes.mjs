@@ -60,6 +60,7 @@ function gitRemote() {
       const tree = line(['mktree'], `100644 blob ${line(['hash-object', '-w', '--stdin'], bytes)}\tdata\n`);
       git(['update-ref', `refs/quicksave/remote/${key}`, line(['commit-tree', '-m', 'x', tree])]);
     },
+    remove: async (key) => git(['update-ref', '-d', `refs/quicksave/remote/${key}`]),
   };
 }
 
@@ -78,6 +79,7 @@ function s3Remote({ endpoint, env, request }) {
       );
     },
     write: (key, bytes) => request(`/${prefix}/${key}`, { method: 'PUT', body: bytes }),
+    remove: (key) => request(`/${prefix}/${key}`, { method: 'DELETE' }),
   };
 }
 
@@ -91,6 +93,7 @@ function postgresRemote({ url, query }) {
       return new Map(rows.map(({ key, data }) => [key.slice(prefix.length + 1), data]));
     },
     write: (key, bytes) => query('UPDATE quicksave_objects SET data = $2 WHERE key = $1', [`${prefix}/${key}`, bytes]),
+    remove: (key) => query('DELETE FROM quicksave_objects WHERE key = $1', [`${prefix}/${key}`]),
   };
 }
 

@@ -17,6 +17,7 @@ const FOLDERS = [
 const HOW_TO_GET = {
   initdb: 'apt-get install postgresql',
   weed: 'micromamba create -p DIR -c conda-forge seaweedfs, and put DIR/bin on the PATH',
+  openssl: 'apt-get install openssl',
   age: 'apt-get install age',
   chromium: 'apt-get install chromium',
   restic: 'apt-get install restic',
@@ -65,7 +66,8 @@ async function serve(folder, argv, { signal, ...options }, isReady) {
   return stop;
 }
 
-export async function startPostgres(initdb, { isDurable = false } = {}) {
+/** `files` go into its data folder. */
+export async function startPostgres(initdb, { isDurable = false, files = {} } = {}) {
   const [folder, [port]] = [mkdtempSync(join(tmpdir(), 'quicksave-postgres-')), await freePorts(1)];
   const password = 'dummy-pg-password';
   // It refuses to run as root.
@@ -74,6 +76,10 @@ export async function startPostgres(initdb, { isDurable = false } = {}) {
   writeFileSync(join(folder, 'password'), password);
   const options = ['--no-sync', '--auth=md5', '--username=test', '--pwfile=password', '--locale=C', 'data'];
   execFileSync(initdb, options, { cwd: folder, env: {}, stdio: 'pipe', ...user });
+  for (const [name, text] of Object.entries(files)) {
+    writeFileSync(join(folder, 'data', name), text, { mode: 0o600 });
+    if (user.uid) chownSync(join(folder, 'data', name), user.uid, user.gid);
+  }
   const url = `postgres://test:${password}@127.0.0.1:${port}/postgres`;
   const query = async (text, values) => {
     const client = new pg.Client(url);

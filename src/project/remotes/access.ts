@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
 import { sha256 } from '../../store/blocks.js';
 import { lock, tryLock } from '../../store/lock.js';
+import type { Target } from '../../sync/backends/backend.js';
 import { connect } from '../../sync/connect.js';
 import { isComplete } from '../../sync/fetch.js';
 import type { Link } from '../../sync/link.js';
@@ -54,8 +55,14 @@ export async function withRemote<Result>(
   row: RemoteRow,
   mayCreate: boolean,
   use: (remote: Remote | null, traffic: Traffic) => Promise<Result>,
+  terms: Pick<Target, 'needsOneWinner' | 'cacheFolder'> = {},
 ): Promise<Result> {
-  const backend = await connect(row, site.root, remotePatienceMs());
+  const backend = await connect(row, {
+    root: site.root,
+    patienceMs: remotePatienceMs(),
+    mayPrompt: !site.isHook,
+    ...terms,
+  });
   try {
     const remote = await (mayCreate ? openOrCreate : openRemote)(row, backend, site.options.askPassphrase);
     const check = remote?.cipher ? checkOf(remote.cipher.identity) : null;
@@ -78,6 +85,9 @@ export async function withMirror<Result>(
   const pointers = new Pointers(remote, store, row.name);
   try {
     const result = await use({ row, remote, store, mirror, pointers, onProgress: site.onProgress, harmless: [] });
+    mirror.database.transaction(() => {
+      for (const [key, size] of remote.packSizes) mirror.note(`size ${key}`, size);
+    });
     mirror.tidy(() =>
       pointers
         .allSeen()
@@ -115,7 +125,9 @@ export async function withLink<Result>(
     return { result, traffic };
   };
   try {
-    return await withRemote(site, remoteNamed(site, given.name), mayCreate, linked);
+    return await withRemote(site, remoteNamed(site, given.name), mayCreate, linked, {
+      cacheFolder: join(cache, 'values'),
+    });
   } finally {
     unlock();
   }

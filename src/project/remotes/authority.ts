@@ -55,16 +55,22 @@ export async function withAuthority<Result>(
 ): Promise<Result> {
   let hasAnswered = false;
   try {
-    return await withRemote(site, row, true, async (remote) => {
-      if (!remote) throw new Error('The authority was not made.');
-      // Asked once, since every machine's probe is one key, and R2 takes a write a second to a key.
-      if (!row.hasOneWinner) {
-        await requireOneWinner(remote);
-        site.store().run('UPDATE remotes SET has_one_winner = 1 WHERE name = ? AND url = ?', row.name, row.url);
-      }
-      hasAnswered = true;
-      return use(remote);
-    });
+    return await withRemote(
+      site,
+      row,
+      true,
+      async (remote) => {
+        if (!remote) throw new Error('The authority was not made.');
+        // Asked once, since every machine's probe is one key, and R2 takes a write a second to a key.
+        if (!row.hasOneWinner) {
+          await requireOneWinner(remote);
+          site.store().run('UPDATE remotes SET has_one_winner = 1 WHERE name = ? AND url = ?', row.name, row.url);
+        }
+        hasAnswered = true;
+        return use(remote);
+      },
+      { needsOneWinner: true },
+    );
   } catch (error) {
     if (
       !(error instanceof QuicksaveError) ||

@@ -2,13 +2,23 @@
 
 import { rmSync } from 'node:fs';
 import { encrypterFor } from '../../keys/age.js';
-import { messageAndHint, QuicksaveError } from '../../model/errors.js';
+import { messageAndHint, QuicksaveError, systemCode } from '../../model/errors.js';
 import { relativeTo } from '../../model/paths.js';
 import { shellCommand } from '../../model/text.js';
-import { forgetPassword, putPasswordAway, resolveUrl } from '../../sync/address.js';
+import {
+  divertedUrl,
+  forgetPassword,
+  putPasswordAway,
+  resolveUrl,
+  splitUrl,
+  withPassword,
+} from '../../sync/address.js';
+import { makeFolder } from '../../sync/backends/drive.js';
 import { kindOf } from '../../sync/backends/registry.js';
+import { subjectOf } from '../../sync/connect.js';
 import { lockAway } from '../../sync/remote-key.js';
 import { type RemoteRow, remotesIn } from '../../sync/tables.js';
+import { repositoryAt } from '../../workspace/git/repository.js';
 import type { ProjectSite } from '../project-site.js';
 import { cacheOfRemote, findRemote, remoteNamed, withRemote } from './access.js';
 import type { RemoteAddOptions, RemoteInfo, RemoteSettings, Remotes } from './api.js';
@@ -62,6 +72,49 @@ function admit(site: ProjectSite, row: RemoteRow, recipients: readonly string[])
   });
 }
 
+/** Notes whether the address is the place that was meant, and gives a warning if that is in doubt. */
+async function settle(site: ProjectSite, row: RemoteRow, typed: string): Promise<string[]> {
+  const note = (isSettled: boolean): void =>
+    void site.store().run('UPDATE remotes SET is_settled = ? WHERE name = ?', Number(isSettled), row.name);
+  const kind = kindOf(row.url).name;
+  const gitRemotes = kind === 'git' ? await repositoryAt(site.root)?.git.lines(['remote']) : undefined;
+  note(kind !== 'folder' && !gitRemotes?.includes(typed.trim().slice('git+'.length)));
+  if (kind !== 'folder' || row.remoteId !== null) return [];
+  try {
+    // Made now, while the person sees the drive, so that a push can tell when it is no longer mounted.
+    makeFolder({ url: row.url, subject: subjectOf(row) });
+    note(true);
+  } catch (error) {
+    if (error instanceof QuicksaveError) return [messageAndHint(error)];
+    // A folder that cannot be written to can still be pulled from.
+    if (!systemCode(error)) throw error;
+  }
+  return [];
+}
+
+/** A remote that was added by the name of a git remote never pushes where `git push` would not. */
+export async function followPushUrl(site: ProjectSite, row: RemoteRow): Promise<void> {
+  const url = row.isSettled || kindOf(row.url).name !== 'git' ? null : await divertedUrl(withPassword(row), site.root);
+  if (url === null) return;
+  const moved = { ...row, ...putPasswordAway(url) };
+  try {
+    await withRemote(site, moved, false, async () => undefined);
+  } catch (error) {
+    forgetPassword(moved);
+    if (!(error instanceof QuicksaveError && error.code === 'rolled-back')) throw error;
+    throw new QuicksaveError(
+      'bad-settings',
+      `The ${subjectOf(row)} is where git fetches from, and git pushes to ${splitUrl(url).shown}. Nothing was sent.`,
+      `To push where git does, run \`${shellCommand('quicksave', 'remote', 'rm', row.name)}\` and add it again. To stay, run \`${shellCommand('quicksave', 'remote', 'set', row.name, '--url', row.url)}\`.`,
+    );
+  }
+  site
+    .store()
+    .run('UPDATE remotes SET url = ?, password_file = ? WHERE name = ?', moved.url, moved.passwordFile, row.name);
+  forgetPassword(row);
+  site.onNotice(`The remote "${row.name}" is now at ${moved.url}, where git pushes.`);
+}
+
 function earlierKeys(site: ProjectSite): string[] {
   if (!site.store().get('SELECT 1 FROM effects WHERE key IS NOT NULL')) return [];
   return [
@@ -108,8 +161,10 @@ export async function addRemote(
       );
     return remoteNamed(site, name);
   });
+  const doubts = await settle(site, row, typed);
   const warnings = await admit(site, row, []).then(
     (exists) => {
+      if (doubts.length > 0) return doubts;
       if (!exists)
         return [
           `It is empty. The first push sets it up${encrypted && recipients.length === 0 ? ', with a passphrase that you choose' : ''}.`,
@@ -151,6 +206,7 @@ export async function setRemote(
   const flags = [authority, autoPush, after.hasOneWinner].map(Number);
   site.store().run(update, after.url, after.passwordFile, waiting, ...flags, before.name);
   if (isMoved) forgetPassword(before);
+  for (const doubt of settings.url === undefined ? [] : await settle(site, after, settings.url)) site.onNotice(doubt);
   if (authority && !before.authority) for (const warning of earlierKeys(site)) site.onNotice(warning);
   return infoOf(remoteNamed(site, name));
 }

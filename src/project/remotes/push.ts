@@ -9,6 +9,7 @@ import { sha256 } from '../../store/blocks.js';
 import { objectsOfSave } from '../../store/envelope.js';
 import { machineName } from '../../store/machine-folder.js';
 import type { Link } from '../../sync/link.js';
+import { mendKeys } from '../../sync/losses.js';
 import { isSameRef, type Ref } from '../../sync/state.js';
 import { remotesIn } from '../../sync/tables.js';
 import { Overtaken, Writer } from '../../sync/writer.js';
@@ -17,7 +18,9 @@ import type { ProjectSite } from '../project-site.js';
 import { type Packing, packingFor, signed, travellingCopy } from '../travel.js';
 import { findRemote, withLink } from './access.js';
 import type { PushOptions, PushResult } from './api.js';
+import { followPushUrl } from './configure.js';
 import { nameOfRef } from './names.js';
+import { originAsker, refsWithLostBase } from './origins.js';
 
 interface Outgoing extends Pick<Ref, 'kind' | 'name' | 'save'> {
   /** The head, or what was named. Other slots go only if they have moved, and one that cannot go stops nothing. */
@@ -84,14 +87,30 @@ function stage(site: ProjectSite, { mirror }: Link, save: string, packing: Packi
   });
 }
 
-async function send(site: ProjectSite, link: Link, packing: Packing, { save, resend }: PushOptions): Promise<Report> {
-  const writer = await (resend ? Writer.afresh(link) : Writer.open(link));
+async function send(site: ProjectSite, link: Link, packing: Packing, options: PushOptions): Promise<Report> {
+  const keys = await mendKeys(link, site.options.askPassphrase);
+  const writer = await (options.resend ? Writer.afresh(link) : Writer.checked(link));
+  const [save, resend] = [options.save, options.resend || writer.loss !== null];
   const layers = LAYERS.filter((layer) => packing.layers.has(layer));
   // A slot is packed again once the plan excludes other paths.
   const excluded = site.plan.paths.exclude;
   const choices = sha256([JSON.stringify({ ...packing, layers }), ...excluded.map((path) => `\n${path}`)]).slice(0, 8);
   const outgoing = outgoingFor(site, link.row.name, save);
   const report: Report = { pushed: [], withheld: [], redactions: 0, warnings: [] };
+  for (const loss of [...keys.map((key) => `${key} is missing or cut short`), writer.loss ?? []].flat())
+    report.warnings.push(`The remote had lost part of an earlier push (${loss}), so that was sent again.`);
+  const askOrigin = originAsker(link, report.warnings);
+  const baseless = await refsWithLostBase(site, link, writer.refs, askOrigin);
+  for (const ref of baseless) {
+    const isGoing = outgoing.some((one) => isSameRef(one, ref));
+    // One that was packed with other choices is not ours to pack again unasked.
+    if (!isGoing && ref.packing === choices && layers.length === LAYERS.length && site.timeline().has(ref.save))
+      outgoing.push({ kind: ref.kind, name: ref.name, save: ref.save, isMain: false });
+    else if (!isGoing)
+      report.warnings.push(
+        `${nameOfRef(ref, machineName())} builds on a commit that git's origin no longer has. Push it again, or drop it with \`quicksave remote prune --drop\`.`,
+      );
+  }
   const staged = new Map<string, Awaited<ReturnType<typeof stage>>>();
   const refs = [...writer.refs];
   for (const { isMain, ...one } of outgoing) {
@@ -99,9 +118,10 @@ async function send(site: ProjectSite, link: Link, packing: Packing, { save, res
     const ref =
       layers.length === LAYERS.length ? one : { ...one, kind: 'head' as const, name: [one.name, ...layers].join('+') };
     const earlier = refs.find((other) => isSameRef(other, ref));
-    if (!isMain && !resend && earlier?.save === ref.save && earlier.packing === choices) continue;
+    if (!isMain && !resend && earlier?.save === ref.save && earlier.packing === choices && !baseless.has(earlier))
+      continue;
     try {
-      const copy = staged.get(ref.save) ?? (await stage(site, link, ref.save, packing));
+      const copy = staged.get(ref.save) ?? (await stage(site, link, ref.save, { ...packing, askOrigin }));
       staged.set(ref.save, copy);
       if (earlier?.object === copy.object && !resend) continue;
       refs.splice(earlier ? refs.indexOf(earlier) : refs.length, 1, { ...ref, packing: choices, object: copy.object });
@@ -153,6 +173,7 @@ export async function push(site: ProjectSite, options: PushOptions, { asItIs = f
   const packing = await packingFor(site, options);
   if (options.save !== undefined) requireSave(site, options.save);
   else if (!asItIs) await site.run('write', async (draft) => (await presentAsSave(site, draft, [])).keep());
+  await followPushUrl(site, row);
   const attempt = () => withLink(site, row, true, (link) => send(site, link, packing, options));
   const { result, traffic } = await attempt().catch((error: unknown) => {
     if (error instanceof Overtaken) return attempt();

@@ -12,7 +12,18 @@ export interface Backend {
   /** A key that is not there is no fault. */
   delete(key: string): Promise<void>;
   close(): Promise<void>;
+  /** As `list`, with each value's length, where the storage tells that. */
+  sizes?(prefix: string): Promise<Map<string, number>>;
+  /**
+   * Where each request costs a connection: in one step, puts the entries and deletes the lower keys beside `entry`.
+   * False if a key is taken, or those beside it have changed.
+   */
+  replace?(entry: Entry, along: readonly Entry[]): Promise<boolean>;
+  /** The refs of the git repository at `url`, if that is this one and they have been listed anyway. */
+  gitRefs?(url: string): Promise<ReadonlyMap<string, string> | null>;
 }
+
+export type Entry = readonly [key: string, bytes: Buffer];
 
 export interface Target {
   /** With its password, so never to be shown. */
@@ -23,6 +34,14 @@ export interface Target {
   root: string;
   /** How long the other side may stay silent. */
   patienceMs: number;
+  /** False where nobody is there to be asked for a password. */
+  mayPrompt?: boolean;
+  /** Whether the caller relies on only one of two writers winning a key. */
+  needsOneWinner?: boolean;
+  /** See `RemoteRow`. */
+  isSettled?: boolean;
+  /** For whatever a backend keeps between uses. The caller holds its lock. */
+  cacheFolder?: string;
 }
 
 const SLOWEST_BYTES_A_MS = 20;
@@ -52,6 +71,11 @@ export function denied({ subject }: Target, cause: string, hint: string): Quicks
 export function failed({ subject }: Target, cause: string, { mayPass = false } = {}): QuicksaveError {
   const hint = 'Nothing was lost. Run this again once that is put right.';
   return new (mayPass ? Passing : QuicksaveError)('remote-failed', `A request to ${subject} failed: ${cause}.`, hint);
+}
+
+export function noOneWinner(subject: string, cause: string): QuicksaveError {
+  const hint = 'Use a server that honours If-None-Match on writes, or PostgreSQL.';
+  return new QuicksaveError('no-authority', `The ${subject} cannot be the authority: ${cause}.`, hint);
 }
 
 /** No attempt starts once the target's patience has run out. */

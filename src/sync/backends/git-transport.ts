@@ -14,8 +14,10 @@ const LOCATING_VARIABLES =
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|PREFIX|QUARANTINE_PATH|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES))$/;
 const CONNECTION_SETTINGS = '^(credential|http|url|ssh|protocol)\\.|^core\\.(sshcommand|askpass|gitproxy)$';
 const OWN_SETTINGS = [`core.hooksPath\n${devNull}`, 'gc.auto\n0', 'maintenance.auto\nfalse', 'push.gpgSign\nfalse'];
+/** An empty GIT_ASKPASS also turns off core.askPass, and git's use of SSH_ASKPASS. The rest are for ssh and credential managers. */
+const NO_PROMPTS = { GIT_ASKPASS: '', SSH_ASKPASS: 'false', SSH_ASKPASS_REQUIRE: 'never', GCM_INTERACTIVE: 'never' };
 
-export interface Outcome {
+interface Outcome {
   isOk: boolean;
   stdout: Buffer;
   stderr: string;
@@ -37,31 +39,54 @@ function environmentWith(settings: readonly string[]): NodeJS.ProcessEnv {
   return { ...env, GIT_CONFIG_COUNT: String(count), GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
 }
 
+/** Git's rule for `insteadOf` and `pushInsteadOf`: the longest prefix wins. */
+function rewritten(url: string, settings: readonly string[], name: string): string | undefined {
+  const [best] = settings
+    .map((setting) => /^url\.(.*)\.(\w+)\n(.*)$/s.exec(setting) ?? [])
+    .filter(([, , key, prefix = '']) => key === name && url.startsWith(prefix))
+    .sort((a, b) => (b[3]?.length ?? 0) - (a[3]?.length ?? 0));
+  return best && `${best[1]}${url.slice(best[3]?.length)}`;
+}
+
 export class GitTransport {
   private constructor(
+    /** Where git really goes. It may hold a password. */
+    readonly url: string,
     private readonly target: Target,
     private readonly folder: string,
     private readonly env: NodeJS.ProcessEnv,
-    private readonly isLocal: boolean,
   ) {}
 
-  /** The remote is called `there` in it. */
-  static async open(target: Target): Promise<GitTransport> {
-    const url = target.url.slice('git+'.length);
+  /** The remote is called `there` in it. Reads and writes must meet in one place, so both go where git would for `direction`. */
+  static async open(target: Target, direction: 'fetch' | 'push'): Promise<GitTransport> {
+    const given = target.url.slice('git+'.length);
     const folder = createScratchFolder();
     const [project, scratch] = [new Git(target.root), new Git(folder)];
     const format = (await project.lookUp(['rev-parse', '--show-object-format'])) ?? 'sha1';
     await scratch.run(['init', '--quiet', '--bare', '--template=', `--object-format=${format}`]);
     const [ofProject, ofUser] = await Promise.all([connectionSettings(project), connectionSettings(scratch)]);
     const extra = ofProject.filter((setting) => setting !== '' && !ofUser.includes(setting));
-    const env = { ...environmentWith([...extra, ...OWN_SETTINGS, `remote.there.url\n${url}`]), GIT_DIR: folder };
-    return new GitTransport(target, folder, env, isAbsolute(url) || url.startsWith('file:'));
+    const pushed = direction === 'push' ? rewritten(given, ofProject, 'pushinsteadof') : undefined;
+    const url = pushed ?? rewritten(given, ofProject, 'insteadof') ?? given;
+    const there = ['url', 'pushurl'].map((name) => `remote.there.${name}\n${pushed ?? given}`);
+    const isSilent = target.mayPrompt === false;
+    const settings = [...extra, ...OWN_SETTINGS, ...there, ...(isSilent ? ['credential.interactive\nfalse'] : [])];
+    const env = { ...environmentWith(settings), ...(isSilent && NO_PROMPTS), GIT_DIR: folder };
+    return new GitTransport(url, target, folder, env);
+  }
+
+  /** Every ref there, and what it points to. */
+  async refs(): Promise<Map<string, string>> {
+    const lines = (await this.run(['ls-remote', 'there'])).toString().matchAll(/^(\w+)\t(.*)$/gm);
+    return new Map(Array.from(lines, ([, oid = '', name = '']) => [name, oid]));
   }
 
   /** Git's progress shows that the other side is alive. `bytes` is what it may have to digest in silence. */
   async attempt(args: string[], { input = [] as Buffer[], bytes = 0 } = {}): Promise<Outcome> {
     // A repository on this machine is written by git's own child, which a kill of this group would leave holding a lock.
-    const detached = this.isLocal && process.platform !== 'win32';
+    const isLocal = isAbsolute(this.url) || this.url.startsWith('file:');
+    // Detached, ssh has no terminal to ask on.
+    const detached = (isLocal || this.target.mayPrompt === false) && process.platform !== 'win32';
     const child = spawn('git', args, { cwd: this.folder, env: this.env, detached, windowsHide: true });
     const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
     const silent = new AbortController();

@@ -1,3 +1,4 @@
+import type { ConnectionOptions } from 'node:tls';
 import pg from 'pg';
 import { messageOf, QuicksaveError, systemCode } from '../../model/errors.js';
 import {
@@ -11,6 +12,7 @@ import {
   unreachable,
   withRetries,
 } from './backend.js';
+import { takeTlsSettings } from './postgres-tls.js';
 
 const CREATE_TABLE =
   'CREATE TABLE IF NOT EXISTS quicksave_objects (key text COLLATE "C" PRIMARY KEY, data bytea NOT NULL)';
@@ -20,15 +22,24 @@ const TABLE_RACES = ['23505', '42P07', '42710'];
 /** Too many connections, a restart, a lost connection, and a transaction that may be repeated. */
 const MAY_PASS = /^(53300|57P0|08|40)/;
 
+const isTlsFault = (error: unknown): boolean => /certificate|\b(SSL|TLS)\b/i.test(messageOf(error));
+
 function explain(target: Target, error: unknown): QuicksaveError {
   const [code, cause] = [systemCode(error) ?? '', messageOf(error).replace(/\.$/, '')];
   const hint = 'Check the user and the password (in the URL, PGPASSWORD or ~/.pgpass), and what that user may do.';
   if (/client password must be/.test(cause)) return denied(target, 'it asks for a password, and none was given', hint);
-  if (!(error instanceof pg.DatabaseError) && /certificate|support SSL/i.test(cause))
+  if (/support SSL/.test(cause)) return denied(target, cause, 'Turn TLS on there, or give ?sslmode=prefer.');
+  if (/pg_hba\.conf/.test(cause))
     return denied(
       target,
       cause,
-      "Name the server's certificate with ?sslrootcert=FILE, or give ?sslmode=no-verify or disable.",
+      "The server's rules turn this connection away. Check its pg_hba.conf, and sslmode in the URL or PGSSLMODE.",
+    );
+  if (isTlsFault(error))
+    return denied(
+      target,
+      cause,
+      "Name the server's root certificate with ?sslrootcert=FILE, and check the host's name, sslcert and sslmode.",
     );
   if (!(error instanceof pg.DatabaseError))
     return unreachable(target, /timeout/i.test(cause) ? silence(target) : cause || code);
@@ -38,10 +49,9 @@ function explain(target: Target, error: unknown): QuicksaveError {
   return new QuicksaveError('not-found', message, 'Create it with `createdb`, or correct its name.');
 }
 
-/** The driver reads the files that the URL names at once. */
-function clientFor(target: Target, { href }: URL): pg.Client {
+function settingsOf(target: Target, address: URL): (ConnectionOptions | false)[] {
   try {
-    return new pg.Client({ connectionString: href, application_name: 'quicksave' });
+    return takeTlsSettings(address);
   } catch (error) {
     const message = `The settings of ${target.subject} cannot be used: ${messageOf(error)}`;
     throw new QuicksaveError(
@@ -56,12 +66,7 @@ export function open(target: Target): Backend {
   const address = new URL(target.url);
   const folder = `${address.searchParams.get('prefix') ?? ''}/`;
   address.searchParams.delete('prefix');
-  // The driver checks the certificate under all of these, and would print a warning that it may one day stop.
-  if (
-    !address.searchParams.has('uselibpqcompat') &&
-    /^(prefer|require|verify-ca)$/.test(address.searchParams.get('sslmode') ?? '')
-  )
-    address.searchParams.set('sslmode', 'verify-full');
+  let ways: (ConnectionOptions | false)[] | undefined;
   let connected: pg.Client | null = null;
   let lastQuery: Promise<unknown> = Promise.resolve();
 
@@ -70,27 +75,49 @@ export function open(target: Target): Backend {
     client.connection.stream.destroy();
   }
 
+  /** As in libpq, a failure of TLS or a refusal by the server's rules leads to the next way. A wrong password does not. */
+  async function connect(onTry: (client: pg.Client) => void): Promise<pg.Client> {
+    let refusal: unknown;
+    for (const ssl of ways ?? []) {
+      const client = new pg.Client({ connectionString: address.href, application_name: 'quicksave', ssl });
+      onTry(client);
+      try {
+        await client.on('error', () => hangUp(client)).connect();
+        return client;
+      } catch (error) {
+        hangUp(client);
+        if (systemCode(error) !== '28000' && !isTlsFault(error)) throw error;
+        // The first refusal is the telling one, unless it says only that the server has no TLS.
+        if (refusal === undefined || /support SSL/.test(messageOf(refusal))) refusal = error;
+      }
+    }
+    throw refusal;
+  }
+
   async function run<Row extends object>(text: string, values: (string | Buffer)[]): Promise<Row[]> {
-    const client = connected ?? clientFor(target, address);
+    ways ??= settingsOf(target, address);
+    let client = connected;
     let isSilent = false;
     const giveUp = (): void => {
       isSilent = true;
-      hangUp(client);
+      if (client) hangUp(client);
     };
     const timer = setTimeout(giveUp, patienceFor(target, values.at(-1)?.length ?? 0));
     const refresh = (): void => void timer.refresh();
     try {
-      if (connected === null) await client.on('error', () => hangUp(client)).connect();
+      client ??= await connect((tried) => {
+        client = tried;
+      });
       connected = client;
       client.connection.stream.on('data', refresh);
       return (await client.query<Row>(text, values)).rows;
     } catch (error) {
       if (systemCode(error) === NO_TABLE || TABLE_RACES.includes(systemCode(error) ?? '')) throw error;
-      hangUp(client);
+      if (client) hangUp(client);
       throw isSilent ? unreachable(target, silence(target)) : explain(target, error);
     } finally {
       clearTimeout(timer);
-      client.connection.stream.off('data', refresh);
+      client?.connection.stream.off('data', refresh);
     }
   }
 
@@ -121,15 +148,18 @@ export function open(target: Target): Backend {
     throw failed(target, 'the table quicksave_objects could not be made', { mayPass: true });
   }
 
+  async function sizes(prefix: string): Promise<Map<string, number>> {
+    // "0" is the character after the slash.
+    const [from, to] = [folder + prefix, `${folder}${prefix.slice(0, -1)}0`];
+    const select = 'SELECT key, octet_length(data) AS size FROM quicksave_objects WHERE key >= $1 AND key < $2';
+    const rows = await withRetries(target, () => query<{ key: string; size: number }>(select, from, to));
+    return new Map(rows?.map(({ key, size }) => [key.slice(folder.length), size]));
+  }
+
   return {
     get,
-    async list(prefix) {
-      // "0" is the character after the slash.
-      const [from, to] = [folder + prefix, `${folder}${prefix.slice(0, -1)}0`];
-      const select = 'SELECT key FROM quicksave_objects WHERE key >= $1 AND key < $2';
-      const rows = await withRetries(target, () => query<{ key: string }>(select, from, to));
-      return rows?.map(({ key }) => key.slice(folder.length)) ?? [];
-    },
+    sizes,
+    list: async (prefix) => [...(await sizes(prefix)).keys()],
     putIfAbsent: (key, bytes) =>
       putWithRetries(
         target,

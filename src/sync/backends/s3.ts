@@ -7,6 +7,7 @@ import {
   type Backend,
   denied,
   failed,
+  noOneWinner,
   patienceFor,
   putWithRetries,
   silence,
@@ -14,6 +15,7 @@ import {
   unreachable,
   withRetries,
 } from './backend.js';
+import { type HttpClient, httpClient, sdkHandler } from './proxy.js';
 
 interface Credentials {
   accessKeyId: string;
@@ -40,13 +42,20 @@ function fieldsIn(xml: Buffer, name: string): string[] {
 }
 
 /** The AWS SDK's own chain, which takes long to load, is left for credentials that are not simply given. */
-async function credentialsFor(target: Target, { username, password }: URL): Promise<() => Promise<Credentials>> {
+async function credentialsFor(
+  target: Target,
+  { username, password }: URL,
+  http: HttpClient,
+): Promise<() => Promise<Credentials>> {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_PROFILE } = process.env;
   if (username) return async () => ({ accessKeyId: decoded(username), secretAccessKey: decoded(password) });
   if (accessKeyId && secretAccessKey && !AWS_PROFILE)
     return async () => ({ accessKeyId, secretAccessKey, sessionToken: process.env.AWS_SESSION_TOKEN || undefined });
   // A program that stays open would otherwise keep the profiles as it first read them.
-  const provider = (await import('@aws-sdk/credential-provider-node')).defaultProvider({ ignoreCache: true });
+  const provider = (await import('@aws-sdk/credential-provider-node')).defaultProvider({
+    ignoreCache: true,
+    ...(http.isProxied && { clientConfig: { requestHandler: sdkHandler(http, target.patienceMs) } }),
+  });
   return () =>
     provider().catch((error: unknown) => {
       const message = `No credentials were found for ${target.subject}: ${oneLine(messageOf(error), 200)}`;
@@ -54,13 +63,18 @@ async function credentialsFor(target: Target, { username, password }: URL): Prom
     });
 }
 
-async function exchange(target: Target, signer: AwsV4Signer, upload: Buffer | undefined): Promise<Reply> {
+async function exchange(
+  target: Target,
+  http: HttpClient,
+  signer: AwsV4Signer,
+  upload: Buffer | undefined,
+): Promise<Reply> {
   const { url, method, headers } = await signer.sign();
   const stop = new AbortController();
   let timer = setTimeout(() => stop.abort(), patienceFor(target, upload?.length ?? 0));
   try {
     const body = upload && new Uint8Array(upload);
-    const response = await fetch(url, { method, headers, body, redirect: 'manual', signal: stop.signal });
+    const response = await http.send(url, { method, headers: Object.fromEntries(headers), body, signal: stop.signal });
     const blocks: Uint8Array[] = [];
     for await (const block of response.body ?? []) {
       blocks.push(block);
@@ -73,7 +87,9 @@ async function exchange(target: Target, signer: AwsV4Signer, upload: Buffer | un
       region: response.headers.get('x-amz-bucket-region'),
     };
   } catch (error) {
-    const cause = messageOf((error instanceof Error && error.cause) || error) || 'the connection failed';
+    let inmost = error;
+    while (inmost instanceof Error && inmost.cause) inmost = inmost.cause;
+    const cause = `${messageOf(inmost) || 'the connection failed'}${http.isProxied ? ' (a proxy variable is set)' : ''}`;
     throw unreachable(target, stop.signal.aborted ? silence(target) : cause);
   } finally {
     clearTimeout(timer);
@@ -96,6 +112,15 @@ function faultIn(target: Target, bucket: string, { status, body }: Reply): Quick
   return failed(target, cause, { mayPass });
 }
 
+/** Services without conditional writes answer 501, or a 400 that calls the header unsupported or invalid. */
+function refusesCondition({ status, body }: Reply): boolean {
+  return (
+    status === 501 ||
+    (status === 400 &&
+      /If-?None-?Match|NotImplemented|NotSupported|Unsupported|InvalidArgument|InvalidRequest/i.test(body.toString()))
+  );
+}
+
 export async function open(target: Target): Promise<Backend> {
   const { env } = process;
   const address = new URL(target.url);
@@ -105,7 +130,16 @@ export async function open(target: Target): Promise<Backend> {
     .replace(/([^/])\/*$/, '$1/');
   const endpoint = address.searchParams.get('endpoint') || env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL;
   let region = address.searchParams.get('region') || env.AWS_REGION || env.AWS_DEFAULT_REGION || 'us-east-1';
-  const credentials = await credentialsFor(target, address);
+  const http = await httpClient().catch(() => {
+    const message = `The proxy variables cannot be used for ${target.subject}.`;
+    throw new QuicksaveError(
+      'bad-settings',
+      message,
+      'Give HTTPS_PROXY, HTTP_PROXY and ALL_PROXY as http://HOST:PORT.',
+    );
+  });
+  const credentials = await credentialsFor(target, address, http);
+  let takesCondition = true;
 
   function bucketUrl(): string {
     if (endpoint) return `${endpoint.replace(/\/+$/, '')}/${bucket}`;
@@ -120,11 +154,12 @@ export async function open(target: Target): Promise<Backend> {
       'x-amz-content-sha256': createHash('sha256')
         .update(upload ?? '')
         .digest('hex'),
-      ...(upload && { 'if-none-match': '*' }),
+      ...(upload && takesCondition && { 'if-none-match': '*' }),
     };
     const request = { ...(await credentials()), service: 's3', region, method, url: bucketUrl() + path, headers };
-    const reply = await exchange(target, new AwsV4Signer(request), upload);
-    if (reply.status < 300 || (upload && reply.status === 412)) return reply;
+    const reply = await exchange(target, http, new AwsV4Signer(request), upload);
+    if (reply.status < 300 || ('if-none-match' in headers && (reply.status === 412 || refusesCondition(reply))))
+      return reply;
     if (!upload && fieldsIn(reply.body, 'Code')[0] === 'NoSuchKey') return reply;
     const home = reply.region ?? fieldsIn(reply.body, 'Region')[0] ?? '';
     if (!mayMove || home === request.region || !/^[a-z0-9-]+$/.test(home)) throw faultIn(target, bucket, reply);
@@ -137,31 +172,49 @@ export async function open(target: Target): Promise<Backend> {
     return status === 404 ? null : body;
   }
 
+  async function sizes(prefix: string): Promise<Map<string, number>> {
+    const found = new Map<string, number>();
+    for (let token: string | undefined = ''; token !== undefined; ) {
+      const after: string = token && `&continuation-token=${encodeURIComponent(token)}`;
+      const query = `/?list-type=2&max-keys=1000&prefix=${encodeURIComponent(folder + prefix)}${after}`;
+      const { body } = await withRetries(target, () => send('GET', query));
+      if (!body.includes('<ListBucketResult')) throw failed(target, 'its answer is no S3 listing');
+      const lengths = fieldsIn(body, 'Size');
+      for (const [index, key] of fieldsIn(body, 'Key').entries())
+        found.set(key.slice(folder.length), Number(lengths[index]));
+      const isCut = fieldsIn(body, 'IsTruncated')[0] === 'true';
+      const [next] = isCut ? fieldsIn(body, 'NextContinuationToken') : [];
+      if (isCut && (!next || next === token)) throw failed(target, 'its listing does not move on');
+      token = next;
+    }
+    return found;
+  }
+
+  async function put(key: string, bytes: Buffer): Promise<boolean> {
+    if (takesCondition) {
+      const { status } = await send('PUT', pathOf(key), bytes);
+      if (status < 300 || status === 412) return status !== 412;
+      if (target.needsOneWinner) throw noOneWinner(target.subject, 'it refuses If-None-Match');
+      takesCondition = false;
+    }
+    // Each writer has keys of its own, so a look beforehand is enough for pushes, as it is in a synced folder.
+    if (await get(key)) return false;
+    await send('PUT', pathOf(key), bytes);
+    return true;
+  }
+
   return {
     get,
-    async list(prefix) {
-      const pages: string[][] = [];
-      for (let token: string | undefined = ''; token !== undefined; ) {
-        const after: string = token && `&continuation-token=${encodeURIComponent(token)}`;
-        const query = `/?list-type=2&max-keys=1000&prefix=${encodeURIComponent(folder + prefix)}${after}`;
-        const { body } = await withRetries(target, () => send('GET', query));
-        if (!body.includes('<ListBucketResult')) throw failed(target, 'its answer is no S3 listing');
-        pages.push(fieldsIn(body, 'Key').map((key) => key.slice(folder.length)));
-        const isCut = fieldsIn(body, 'IsTruncated')[0] === 'true';
-        const [next] = isCut ? fieldsIn(body, 'NextContinuationToken') : [];
-        if (isCut && (!next || next === token)) throw failed(target, 'its listing does not move on');
-        token = next;
-      }
-      return pages.flat();
-    },
+    sizes,
+    list: async (prefix) => [...(await sizes(prefix)).keys()],
     putIfAbsent: (key, bytes) =>
       putWithRetries(
         target,
         bytes,
-        async () => (await send('PUT', pathOf(key), bytes)).status !== 412,
+        () => put(key, bytes),
         () => get(key),
       ),
     delete: async (key) => void (await withRetries(target, () => send('DELETE', pathOf(key)))),
-    close: async () => undefined,
+    close: () => http.close(),
   };
 }

@@ -6,7 +6,8 @@ import { QuicksaveError, systemCode } from '../../model/errors.js';
 import { isRunning } from '../../store/processes.js';
 
 /** These say where git and its settings are. Every other GIT_ variable could point a command at the wrong repository. */
-const KEPT_VARIABLES = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|LFS_SKIP_SMUDGE)$/;
+const KEPT_VARIABLES =
+  /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|PARAMETERS|COUNT|(KEY|VALUE)_\d+)|EXEC_PATH|LFS_SKIP_SMUDGE)$/;
 
 const SETTINGS = [
   `core.hooksPath=${devNull}`,

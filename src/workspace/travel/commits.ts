@@ -1,9 +1,57 @@
 import type { TravelContext } from '../../model/bucket.js';
 import type { PathRules } from '../../model/layers.js';
 import { mainRemote } from '../git/commits.js';
+import { lineList } from '../git/git.js';
 import { type Repository, shallowCommits } from '../git/repository.js';
 import type { CarriedCommits, SavedRepository } from '../manifest.js';
 import { checkCommits } from './commit-secrets.js';
+
+function revList(
+  { git }: Repository,
+  options: string[],
+  commits: readonly string[],
+  tips: readonly string[],
+): Promise<string[]> {
+  return git.lines(['rev-list', '--ignore-missing', ...options, '--stdin'], {
+    input: lineList([...commits, ...tips.map((tip) => `^${tip}`)]),
+  });
+}
+
+/**
+ * The commits whose history a fresh clone of the remote has. A tracking branch outlives the remote's own until
+ * `git fetch --prune`, so where `commits` rely on any but the default branch, the remote is asked.
+ */
+async function sharedTips(
+  repository: Repository,
+  name: string,
+  commits: readonly string[],
+  ask: TravelContext['askOrigin'],
+): Promise<string[]> {
+  const prefix = `refs/remotes/${name}/`;
+  const rows = await repository.git.lines(['for-each-ref', '--format=%(refname) %(objectname)', prefix]);
+  const tracked = new Map(rows.map((row) => row.slice(prefix.length).split(' ') as [string, string]));
+  const tips = [...new Set(tracked.values())];
+  const trunk = [tracked.get('HEAD') ?? tracked.get('main') ?? tracked.get('master') ?? []].flat();
+  if (!ask || tips.length === trunk.length) return tips;
+  const [own, beyondTrunk] = await Promise.all(
+    [tips, trunk].map((known) => revList(repository, ['--count'], commits, known)),
+  );
+  const live = own?.[0] === beyondTrunk?.[0] ? null : await ask(repository.folder, name);
+  if (!live) return tips;
+  return [...trunk, ...[...live].flatMap(([ref, oid]) => (/^refs\/(heads|tags)\//.test(ref) ? oid : []))];
+}
+
+/** Those of `commits`, and of their history, that a fresh clone lacks. */
+export async function unsharedCommits(
+  repository: Repository,
+  commits: readonly string[],
+  ask: TravelContext['askOrigin'],
+): Promise<Set<string>> {
+  const remote = await mainRemote(repository.git);
+  return new Set(
+    await revList(repository, [], commits, remote ? await sharedTips(repository, remote.name, commits, ask) : []),
+  );
+}
 
 /** Packs the commits that the remote lacks, or all of them where the other side will have no clone to start from. */
 export async function carryCommits(
@@ -17,8 +65,9 @@ export async function carryCommits(
   const whole = context.full || kind === 'nested';
   // A fresh clone has the commits of one remote, so those that only a fork has must come along.
   const { name, address: remote } = (await mainRemote(git)) ?? { name: null, address: null };
+  const shared = whole || name === null ? [] : await sharedTips(repository, name, [commit], context.askOrigin);
   const [history, [firstCommit = commit]] = await Promise.all([
-    git.lines(['rev-list', '--boundary', commit, ...(whole || name === null ? [] : ['--not', `--remotes=${name}`])]),
+    revList(repository, ['--boundary'], [commit], shared),
     git.lines(['rev-list', '--first-parent', '--max-parents=0', commit]),
   ]);
   const commits = new Set(history.filter((line) => !line.startsWith('-')));
