@@ -46,6 +46,7 @@ const PARTS = {
   'src/continuity/brief.ts': 'brief',
   'src/plan/compile.ts': 'plan',
   'src/cli/main.ts': 'commands',
+  'src/workspace/sqlite/helper.ts': 'sqlite-helper',
 };
 
 // Packages of many files, which load several times as fast as one file from the code cache.

@@ -62,7 +62,7 @@ describe('an autosave is made', () => {
     ]);
   });
 
-  test('before a destructive command, however busy the folder is, with small ignored files', () => {
+  test('before a destructive command, however busy the folder is, with the large ignored files that it names', () => {
     const { project, session } = started({ '.gitignore': 'data/\ndist/\n' });
     project.write({
       'data/notes.txt': 'notes',
@@ -72,16 +72,14 @@ describe('an autosave is made', () => {
     });
     session.prompt('Tidy');
     session.beginCall('echo "rm -rf data"');
-    expect(triggers(project)).toEqual([]);
+    expect(triggers(project)).not.toContain('before-destructive');
     session.beginCall('cd data && sudo rm -rf ./*');
     const save = project.quicksave('show');
-    expect(save.files).toEqual([{ path: 'data/notes.txt', change: 'ignored', staged: false }]);
-    expect(save.skipped).toEqual([{ path: 'data/huge.bin', reason: 'it is ignored, and over 5 MiB' }]);
+    expect(save.trigger).toBe('before-destructive');
+    expect(save.files).toEqual(
+      ['huge.bin', 'notes.txt'].map((name) => ({ path: `data/${name}`, change: 'ignored', staged: false })),
+    );
     expect(project.quicksave('diff').files).toEqual([]);
-    expect(project.quicksave('export', save.id, '--dry-run').withheld).toContainEqual({
-      path: 'data/notes.txt',
-      reason: 'it is ignored',
-    });
 
     project.write({ 'data/notes.txt': 'newer', '.git/index.lock': null });
     expect(project.quicksave('load', save.id).warnings.join()).toContain('To restore it, name it with --path');
@@ -92,18 +90,20 @@ describe('an autosave is made', () => {
     expect(project.read('data/notes.txt')).toBe('newer');
   });
 
-  test('with only the ignored files that a command can reach, and for a worktree that it removes', () => {
-    const { project, session } = started({ '.gitignore': '.env\n.trees/\n' });
-    project.write({ '.env': 'KEY=1\n' });
+  test('with only the large ignored files that a command can reach, and for a worktree that it removes', () => {
+    const { project, session } = started({ '.gitignore': '*.bin\n.trees/\n' });
+    project.write({ 'big.bin': Buffer.alloc(6 << 20) });
     const linked = project.machine.home.write({ code: { symlink: project.path } }).at('code');
     const heldBefore = (command) => {
-      session.beginCall(command).deny();
-      const { message, files } = project.quicksave('show');
-      return message === `Before: ${command}` && files.map(({ path }) => path);
+      const call = session.beginCall(command);
+      call.deny();
+      return project.quicksave('show').files.length > 0
+        ? 'held'
+        : (call.toUser?.match(/could not save \S+/)?.[0] ?? 'safe');
     };
     expect(
-      ['rm a.tmp', 'rm /elsewhere/a.tmp', 'rm -f "$OLD"', 'git clean -fdx', `rm ${linked}/.env`].map(heldBefore),
-    ).toEqual([[], [], ['.env'], ['.env'], ['.env']]);
+      ['rm a.tmp', 'rm /elsewhere/a.tmp', 'rm -f "$OLD"', 'git clean -fdx', `rm ${linked}/big.bin`].map(heldBefore),
+    ).toEqual(['safe', 'safe', 'could not save big.bin', 'could not save big.bin', 'held']);
 
     project.git('worktree', 'add', '--quiet', '.trees/side');
     project.write({ '.trees/side/work.txt': 'only here\n' });
@@ -127,7 +127,7 @@ describe('an autosave is made', () => {
     expect(session.beginCall('rm *.bin').toUser).toBeUndefined();
     expect(skipped()).toEqual([]);
     session.env.QUICKSAVE_MAX_FILE_MB = '1';
-    expect(session.beginCall('rm *.bin').toUser).toMatch(/could not save a\.bin .*, nor 1 other file/);
+    expect(session.beginCall('rm *.bin').toUser).toMatch(/could not save a\.bin .*, nor 1 other path/);
   });
 
   test('that brings back commits and edits after git reset --hard and git gc', () => {

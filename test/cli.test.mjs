@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ProgressBar } from '../src/cli/progress.ts';
 import { CLI, machines, twoClones } from './support/machine.mjs';
@@ -41,15 +41,6 @@ test('each file that cannot be saved is named, and the rest are saved', () => {
     ...always,
   ]);
   expect(here.cli(['save'], { env: { QUICKSAVE_MAX_FILES: 'many' } }).code).toBe(2);
-});
-
-test.runIf(process.platform === 'linux')('a name that is not UTF-8 is named, and survives a load', () => {
-  const here = machines().a.repository();
-  const name = Buffer.concat([Buffer.from(here.at('caf')), Buffer.from([0xe9])]);
-  writeFileSync(name, 'latin');
-  expect(here.quicksave('save').skipped).toEqual([{ path: 'caf\ufffd', reason: 'its name is not valid UTF-8' }]);
-  here.quicksave('load');
-  expect(readFileSync(name, 'utf8')).toBe('latin');
 });
 
 test('what cannot be read is named in every save, and left alone by a load', () => {

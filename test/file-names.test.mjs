@@ -92,3 +92,46 @@ test('the names that Windows forbids', () => {
   Object.defineProperty(process, 'platform', { value: 'win32' });
   expect(all.filter(isForbiddenName)).toEqual(forbidden);
 });
+
+test.runIf(process.platform === 'linux').each(['a repository', 'a plain folder'])(
+  'names that are not UTF-8 are saved, loaded and moved, in %s',
+  (kind) => {
+    const { a, b } = machines();
+    const here = kind === 'a repository' ? a.repository() : a.folder();
+    const shell = (folder, script) => {
+      const { code, stdout } = folder.run('sh', ['-ec', `E=$(printf '\\351'); F=$(printf '\\377'); ${script}`], {
+        encoding: 'latin1',
+      });
+      expect(code).toBe(0);
+      return stdout;
+    };
+    const inGit = (script) => kind === 'a repository' && shell(here, script);
+    const state = (folder) =>
+      shell(
+        folder,
+        "grep -r '' . --exclude-dir=.git --exclude-dir=.quicksave | sort; test ! -d .git || git ls-files -s",
+      );
+    shell(here, 'mkdir "d$E"; echo old > "d$E/é"; echo old > "gone$F"; echo "*.local" > .gitignore');
+    inGit('git add -A; git commit -qm names');
+    shell(
+      here,
+      'echo new > "d$E/é"; rm "gone$F"; echo 1 > "caf$E"; echo 2 > "caf$F"; echo 3 > café; echo 4 > "caf\ufffd"',
+    );
+    inGit('git add "caf$E"; git add -N "caf$F"');
+    const travelling = state(here);
+    shell(here, 'echo ignored > "$E.local"');
+    const saved = state(here);
+    expect(here.quicksave('save', 'names').skipped).toEqual([]);
+
+    shell(here, 'rm -r "d$E" caf* "$E.local"; echo back > "gone$F"');
+    inGit('git add -A; git commit -qm later');
+    const later = state(here);
+    here.quicksave('load', 'names');
+    expect(state(here)).toBe(saved);
+    const there = b.folder();
+    there.quicksave('load', here.export('--full'));
+    expect(state(there)).toBe(travelling);
+    here.quicksave('undo');
+    expect(state(here)).toBe(later);
+  },
+);

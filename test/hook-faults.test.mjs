@@ -143,7 +143,11 @@ test('twenty sessions leave no process, no marker and nothing in git status', ()
   expect(readdirSync(storeFolder(project))).not.toContain('runtime.db-wal');
   expect(project.quicksave('list')).toHaveLength(21);
   expect(processesOf(project)).toEqual([]);
-  expect(readdirSync(join(storeFolder(project), 'live/main')).sort()).toEqual(['fault', 'left-claude-code']);
+  expect(readdirSync(join(storeFolder(project), 'live/main')).sort()).toEqual([
+    'fault',
+    'left-claude-code',
+    'local-state.json',
+  ]);
   expect(project.git('status', '--porcelain', '-uall')).toBe('');
   expect(readdirSync(project.machine.env.TMPDIR)).toEqual([]);
 });

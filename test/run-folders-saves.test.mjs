@@ -191,12 +191,12 @@ describe("a run's history", () => {
     expect([a.get('progress.md'), a.history()]).toEqual([expect.stringContaining('Night'), ['one', 'load']]);
   });
 
-  it("leaves the rest of the project's ignored files out, when the run is at the top", async () => {
+  it("leaves the rest of the project's ignored files ignored, when the run is at the top", async () => {
     const here = machines().a.repository({ '.gitignore': '*.log\n' }).write({ 'other.log': 'x' });
     const a = await working(here, '.');
     await a.runs.init('.', { title: 'Top', force: true });
     const logs = (await a.show((await a.save()).id)).files.filter(({ path }) => path.endsWith('.log'));
-    expect(logs.map(({ path }) => path)).toEqual(['trace.log']);
+    expect(logs.map(({ path, change }) => `${change} ${path}`)).toEqual(['added trace.log', 'ignored other.log']);
   });
 });
 

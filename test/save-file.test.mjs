@@ -427,7 +427,7 @@ test('parts and keys from a newer build are kept whole, through later saves and 
   expect(warnings).toEqual([expect.stringContaining('"future"')]);
   expect(textOfSaveFile(there.export(save.id))).toContain('hopeful');
   expect(textOfSaveFile(there.write({ 'later.txt': '' }).export())).toContain('from the future');
-  const tooNew = rewriteSaveFile(file, ({ envelope }) => Object.assign(envelope.buckets.workspace, { version: 2 }));
+  const tooNew = rewriteSaveFile(file, ({ envelope }) => Object.assign(envelope.buckets.workspace, { version: 99 }));
   expect(there.failure('load', tooNew)).toMatchObject({ exit: 3, code: 'too-new' });
 });
 

@@ -5,12 +5,13 @@ import { RUN_VARIABLES } from '../model/run.js';
 import type { HookRun } from '../project/hooked/context.js';
 import type { Findings } from '../project/hooked/events.js';
 import { otherWorktreesOf } from '../project/hooked/worktrees.js';
-import { launcherFolder } from '../project/location.js';
+import { launcherFolder, watchFile } from '../project/location.js';
 import { isWarningDue, planOf } from '../project/plan/plan-of.js';
 import { autosaveIntervalMs } from '../project/settings.js';
 import type { OpenCall } from '../sessions/presence.js';
 import { mayMatch, mayMatter } from '../shell/may-matter.js';
 import { toolAction } from '../shell/tool-action.js';
+import { hasUnsavedLocalState } from '../workspace/local/watch.js';
 import { isPlugin } from './project-for.js';
 
 export function loadStoreWork(): Promise<typeof import('../project/hooked/events.js')> {
@@ -59,7 +60,8 @@ async function look(
       await attempt(async () =>
         (await import('../project/relay/start.js')).startRelay({ root, session, callId: id }, variables),
       );
-    return hasEffects || destroys ? { reading } : null;
+    const isSaveDue = !destroys && (await hasUnsavedLocalState(root, watchFile(root)));
+    return hasEffects || destroys || isSaveDue ? { reading, isSaveDue } : null;
   }
   if (event.type !== 'after-calls') return {};
   // A call that moves the shell to another worktree ends there, and not where it began.
@@ -72,7 +74,8 @@ async function look(
   const isWanted =
     presence.msSinceSaveAttempt(session) > autosaveIntervalMs((await planOf(root)).plan) ||
     presence.waitingSessions().length > 0;
-  const isSaveDue = isWanted && !presence.hasOpenCall();
+  // An agent's own tools for writing have no hook before them, so what a command has made is saved at once.
+  const isSaveDue = !presence.hasOpenCall() && (isWanted || (await hasUnsavedLocalState(root, watchFile(root))));
   return isSaveDue || isUnwired || closed.some(({ hasEffects }) => hasEffects)
     ? { closed, isSaveDue, isUnwired }
     : null;

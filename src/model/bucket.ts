@@ -23,7 +23,7 @@ export interface CaptureChoices {
   session?: string;
   /** The session whose hook is saving, and how far it has got. */
   hook?: { session: HookSession; pin: Pin | null };
-  /** Project paths that a command is about to destroy. Small ignored files under them are saved too. */
+  /** Project paths that a command is about to destroy. Ignored files under them get more room. */
   endangered?: readonly string[];
 }
 
@@ -52,6 +52,8 @@ export interface Captured<Manifest> {
   kept?(saveId: string): void;
   /** Makes whatever the manifest relies on outside the store last. Runs only if the save is kept. */
   secure?(): Promise<void>;
+  /** Runs once the present is known to be in a save: a new one, or the head. */
+  saved?(): void;
 }
 
 export interface Completed<Manifest> extends Pick<Captured<Manifest>, 'manifest' | 'summary' | 'marks'> {
@@ -70,6 +72,8 @@ export interface TravelContext extends BucketContext {
   secrets: SecretFilter;
   /** The refs that a git remote of the repository in `folder` has now, or null if it does not answer. An export asks nobody. */
   askOrigin?(folder: string, name: string): Promise<ReadonlyMap<string, string> | null>;
+  /** The save's ancestors that came from elsewhere. `manifest` reads this bucket in one, or gives null. */
+  copiesBefore(): { id: string; machine: string; at: string; manifest(): unknown }[];
 }
 
 export interface Travelling<Manifest> {
@@ -114,12 +118,21 @@ export interface LoadContext<Manifest> extends BucketContext, LoadChoices {
   /** Whether the save descends from one that was made or loaded here. */
   sharesHistory: boolean;
   present: Manifest | null;
+  /** What the present's capture left out. */
+  presentSkipped: readonly LeftOut[];
   /** This bucket in the save's ancestors that the store holds, nearest first. */
   ancestors(): Iterable<Ancestor<Manifest>>;
   /** This bucket in the nearest save that both this worktree and the save descend from. */
   commonAncestor(): Ancestor<Manifest> | null;
   /** A save's id, and those of all its ancestors. */
   lineageOf(id: string): ReadonlySet<string>;
+  /** The ids of the saves that this worktree descends from. */
+  ours(): ReadonlySet<string>;
+  parentsOf(id: string): readonly string[];
+  /** This bucket in one save, if the store holds it. */
+  saveNamed(id: string): Ancestor<Manifest> | null;
+  /** This bucket in the saves of either side's history that came from elsewhere. */
+  copiesHere(): Iterable<Manifest>;
   /** The files that buckets planned before this one will change. */
   changes: readonly FileChange[];
   /** The folder that the user is in, which a load does not remove. */
@@ -128,6 +141,9 @@ export interface LoadContext<Manifest> extends BucketContext, LoadChoices {
   overlook: readonly string[];
   /** Lasts until the load ends. */
   scratchFolder: string;
+  dryRun: boolean;
+  /** Has this run when the load ends, however it ends. */
+  defer(release: () => Promise<void>): void;
 }
 
 /** How a conversation was rewritten for an agent. */

@@ -1,6 +1,7 @@
 // Paths inside a save are relative to the project, with `/` between names. The project itself is ''.
 import { homedir } from 'node:os';
 import { isAbsolute, relative, sep } from 'node:path';
+import { isCanonicalName } from './byte-names.js';
 
 /** `a/b/c` gives `a` and `a/b`. */
 export function parentsOf(path: string): string[] {
@@ -48,7 +49,7 @@ export const NOT_ON_WINDOWS = 'is not a valid path on Windows';
 export function unsafePathReason(path: string): string | null {
   if (/^\/|^[a-z]:[/\\]|(^|[/\\])\.\.($|[/\\])/i.test(path)) return 'leaves the project';
   if (GIT_FOLDER.test(path.replace(INVISIBLE, ''))) return 'enters .git';
-  if (/(^|\/)\.?($|\/)|\0/.test(path) || path.length > 4096) return 'is not a valid path';
+  if (/(^|\/)\.?($|\/)|\0/.test(path) || path.length > 4096 || !isCanonicalName(path)) return 'is not a valid path';
   if (process.platform === 'win32' && /[\\:]/.test(path)) return NOT_ON_WINDOWS;
   return null;
 }

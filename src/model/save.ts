@@ -28,6 +28,14 @@ export interface LeftOut {
   reason: string;
 }
 
+/** How the reason starts for an ignored path that a save could not hold. */
+export const IGNORED_AND = 'it is ignored, and ';
+
+/** Even the names of ignored files stay on this machine. */
+export function withoutIgnored(skipped: readonly LeftOut[]): LeftOut[] {
+  return skipped.filter(({ reason }) => !reason.startsWith(IGNORED_AND));
+}
+
 /** What a list shows of a save without opening its manifests. Each bucket fills in its own keys. */
 export interface SaveSummary {
   session: { agent: string; id: string; turns: number } | null;

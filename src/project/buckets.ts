@@ -17,7 +17,7 @@ import { sessionsBucket } from '../sessions/bucket.js';
 import { notesBucket } from '../sessions/notes/bucket.js';
 import { threadsBucket } from '../threads/bucket.js';
 import { workspaceBucket } from '../workspace/bucket.js';
-import { mainCheckout, runList, worktreeNames } from './location.js';
+import { mainCheckout, runList, watchFile, worktreeNames } from './location.js';
 import type { ProjectShelves } from './memory/shelves.js';
 import { SESSION_FORMATS } from './sessions/formats.js';
 
@@ -36,7 +36,7 @@ export interface Registry {
 
 export function bucketsOf(site: Owner, limits: CaptureLimits): Registry {
   const { root, rules } = site;
-  const workspace = workspaceBucket({ rules, limits, runList: () => runList(root) });
+  const workspace = workspaceBucket({ rules, limits, runList: () => runList(root), watchFile: () => watchFile(root) });
   const sessions = sessionsBucket(SESSION_FORMATS);
   return {
     workspace,

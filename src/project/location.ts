@@ -80,6 +80,11 @@ export function runList(root: string): string {
   return join(liveFolder(root), 'run-folders');
 }
 
+/** What the worktree's local state looked like at its last autosave. */
+export function watchFile(root: string): string {
+  return join(liveFolder(root), 'local-state.json');
+}
+
 /** The checkout whose settings bring an agent's hooks to this one: itself, or the one that it is a worktree of. */
 export function wiredCheckout(dialect: HookDialect, root: string): string | null {
   const main = dialect.isWiredPerCheckout ? null : mainCheckoutOf(root);

@@ -14,11 +14,7 @@ import { agentNamed } from '../sessions/manifest.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { usedBytes } from '../store/sweep.js';
 import { remotesIn } from '../sync/tables.js';
-import { repositoryAt } from '../workspace/git/repository.js';
-import { ignoredPaths, isRebuildable } from '../workspace/ignored-paths.js';
-import { pathMatcher } from '../workspace/path-matcher.js';
-import { isInRuns } from '../workspace/runs/known.js';
-import { stopIgnoringEdited } from '../workspace/until-edited.js';
+import { DEPENDENCIES } from '../workspace/capture/walk.js';
 import { changesBetween, conversationIn, effectsInDoubt } from './brief.js';
 import { Faults, type HookFailure } from './faults.js';
 import { requireProjectFolder, wiredCheckout } from './location.js';
@@ -79,23 +75,9 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
   const session = AGENTS.some((agent) => loaded && agent.findById(loaded)) ? loaded : undefined;
   const present = await lookAtPresent(site, draft, { session });
   const conversation = conversationIn(site, draft, present);
-  const git = repositoryAt(site.root)?.git;
-  const isIncluded = pathMatcher(site.plan.paths.include);
   const runs = runsInSave(site, draft, present);
-  const ourSettings = stopIgnoringEdited(site.root, site.rules.sharedSettings);
-  const ignored = (await ignoredPaths(site.root, new Map(git && [['', git]]))).filter(
-    (path) =>
-      !isIncluded(path, true) &&
-      !isInRuns(runs, path) &&
-      !isRebuildable(path) &&
-      !ourSettings.includes(path) &&
-      site.rules.layerOf(path) !== 'local' &&
-      !/^\.(agents|claude|codex|pi|gemini|opencode|quicksave)(\/(commands|extensions|plugins|skills(\/quicksave-run)?))?$/.test(
-        path,
-      ),
-  );
-  const skipped = present.metadata.skipped.filter(
-    ({ path }) => site.rules.layerOf(path) !== 'local' && !isRebuildable(path),
+  const unprotected = present.metadata.skipped.filter(
+    ({ path, reason }) => site.rules.layerOf(path) !== 'local' && reason !== DEPENDENCIES,
   );
   return {
     head: head && timeline.describe(head),
@@ -109,13 +91,7 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
       .presence()
       .openSessions()
       .map(({ agent, id }) => ({ agent, id })),
-    unprotected: [
-      ...skipped,
-      ...ignored.map((path) => ({
-        path,
-        reason: `ignored, so saved only before a destructive command${runs.some((run) => run.startsWith(`${path}/`)) ? ', apart from the runs in it' : ''}`,
-      })),
-    ],
+    unprotected,
     storeBytes: site.cacheFolder() === null ? 0 : usedBytes(site.store()),
     remotes: remotesIn(draft).map(infoOf),
   };

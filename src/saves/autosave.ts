@@ -8,6 +8,8 @@ import { Timeline } from './timeline.js';
 /** What is going on in a worktree besides the save. */
 export interface Activity {
   isLoading: boolean;
+  /** A command is about to run that may destroy what no save holds. */
+  isUrgent: boolean;
   hasOpenCall: boolean;
   hasGitLock: boolean;
   /** The session's last save was held back, and has still not been made. */
@@ -17,11 +19,14 @@ export interface Activity {
 const LAST_CHANCES: readonly Trigger[] = ['before-compaction', 'session-end'];
 
 /**
- * The CanSave gate: an autosave waits for a calm point, but not for so long that a turn is lost. One before a
- * destructive command cannot wait at all, so only a load stops it: the load's safety save holds that work already.
+ * The CanSave gate: an autosave waits for a calm point, but not for so long that a turn is lost. An urgent
+ * one cannot wait at all, so only a load stops it: the load's safety save holds that work already.
  */
-export function canSave(trigger: Trigger, { isLoading, hasOpenCall, hasGitLock, isOverdue }: Activity): boolean {
-  if (isLoading || trigger === 'before-destructive') return !isLoading;
+export function canSave(
+  trigger: Trigger,
+  { isLoading, isUrgent, hasOpenCall, hasGitLock, isOverdue }: Activity,
+): boolean {
+  if (isLoading || isUrgent) return !isLoading;
   return !hasGitLock && (!hasOpenCall || isOverdue || LAST_CHANCES.includes(trigger));
 }
 
@@ -46,6 +51,7 @@ export async function autosave(
   if (!mayKeep) return envelope;
   const hasNews = [...present.captures].some(([{ part }, { isNews }]) => part === (watched ?? part) && isNews());
   if (hasNews) await commitSave(site, draft, present, envelope);
+  else for (const captured of present.captures.values()) captured.saved?.();
   if (trigger === 'before-destructive') timeline.noteEndangered();
   return envelope;
 }

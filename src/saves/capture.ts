@@ -156,6 +156,7 @@ export async function commitSave(
     timeline.setHead(id);
     if (slot !== null) timeline.setSlot(slot, id);
   });
+  for (const captured of present.captures.values()) captured.saved?.();
   const warnings = [...present.captures.values()].flatMap((captured) => captured.warnings);
   if (slot !== null && renamed !== null) warnings.push(slotMoved(slot, renamed));
   return { ...timeline.describe({ envelope, imported: false }), warnings };

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { requireTrusted, signerOf } from '../keys/trust.js';
-import type { Bucket, LoadChoices, LoadReport } from '../model/bucket.js';
+import type { Bucket, LoadChoices, LoadContext, LoadReport } from '../model/bucket.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { Envelope, Save, Signer } from '../model/save.js';
 import { shortId } from '../model/text.js';
@@ -103,12 +103,25 @@ function sealSafety(present: Present, plans: Plans, draft: StoreDraft, saveId: s
   return sealPresent({ ...present, captures }, draft, 'safety', { message: `Before loading ${shortId(saveId)}` });
 }
 
+type Resources = Pick<LoadContext<unknown>, 'scratchFolder' | 'defer'>;
+
+function withResources<Result>(use: (resources: Resources) => Promise<Result>): Promise<Result> {
+  return withScratchFolder(async (scratchFolder) => {
+    const releases: (() => Promise<void>)[] = [];
+    try {
+      return await use({ scratchFolder, defer: (release) => void releases.push(release) });
+    } finally {
+      await Promise.all(releases.map((release) => release()));
+    }
+  });
+}
+
 /**
  * Checks the save, plans every change, stores the plan with a safety save, and only then writes.
  * The caller holds the worktree's lock.
  */
 export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, request: LoadRequest): Promise<LoadResult> {
-  return withScratchFolder(async (scratchFolder) => {
+  return withResources(async (resources) => {
     const { envelope, imported } = incoming;
     const { id } = envelope.metadata;
     const asked = site.buckets.filter(({ part }) => (request.only ?? part) === part);
@@ -127,7 +140,7 @@ export function loadSave(site: Site, draft: StoreDraft, incoming: Incoming, requ
     const present = await capturePresent(site, draft, { overlook: request.overlook, loading: envelope });
     const buckets = asked.filter((bucket) => held.includes(bucket) || emptiesOut(envelope, bucket, present));
     const kinship = kinshipOf(site, incoming, present);
-    const plans = await planBuckets(site, draft, incoming, buckets, present, kinship, { ...request, scratchFolder });
+    const plans = await planBuckets(site, draft, incoming, buckets, present, kinship, { ...request, ...resources });
 
     const known = new Timeline(site.store(), site.worktree);
     const lastLoad = known.lastLoad();

@@ -29,6 +29,7 @@ export function requireReadable(envelope: Envelope, buckets: Bucket[], site: Sit
 export interface Kinship {
   lineageOf(id: string): Set<string>;
   ours(): Set<string>;
+  parentsOf(id: string): readonly string[];
   sharesHistory: boolean;
 }
 
@@ -45,7 +46,12 @@ export function kinshipOf(site: Site, { envelope, imported }: StoredSave, presen
   };
   const ours = (): Set<string> => (present.parents[0] === undefined ? new Set() : lineageOf(present.parents[0]));
   const sharesHistory = !imported || [...lineageOf(id)].some((saveId) => ours().has(saveId) || timeline.isOwn(saveId));
-  return { lineageOf, ours, sharesHistory };
+  const known = new Map<string, readonly string[]>();
+  const parentsOf = (saveId: string): readonly string[] => {
+    if (!known.has(saveId)) known.set(saveId, timeline.parentsOf(saveId) ?? arriving[saveId] ?? []);
+    return known.get(saveId) ?? [];
+  };
+  return { lineageOf, ours, parentsOf, sharesHistory };
 }
 
 export async function planBuckets(
@@ -54,8 +60,8 @@ export async function planBuckets(
   { envelope, imported }: StoredSave,
   buckets: Bucket[],
   present: Present,
-  { lineageOf, ours, sharesHistory }: Kinship,
-  request: LoadChoices & { overlook: string[]; scratchFolder: string },
+  { lineageOf, ours, parentsOf, sharesHistory }: Kinship,
+  request: LoadChoices & Pick<LoadContext<unknown>, 'overlook' | 'scratchFolder' | 'dryRun' | 'defer'>,
 ): Promise<Plans> {
   const { id, kind } = envelope.metadata;
   const timeline = new Timeline(site.store(), site.worktree);
@@ -77,7 +83,15 @@ export async function planBuckets(
       isSafety: kind === 'safety' && !imported,
       sharesHistory,
       present: present.captures.get(bucket)?.manifest ?? null,
+      presentSkipped: present.captures.get(bucket)?.skipped ?? [],
       lineageOf,
+      ours,
+      parentsOf,
+      saveNamed: (saveId) => [...manifestsOf([saveId])][0] ?? null,
+      *copiesHere() {
+        const copies = timeline.copiesAmong(new Set([...ours(), ...lineageOf(id)]));
+        for (const { manifest } of manifestsOf(copies.map((copy) => copy.id))) yield manifest;
+      },
       ancestors: () => manifestsOf([...lineageOf(id)].slice(1)),
       commonAncestor() {
         const shared = [...lineageOf(id)].filter((saveId) => ours().has(saveId));

@@ -179,6 +179,13 @@ export class Timeline {
     );
   }
 
+  /** Those of `ids` that came from elsewhere, and are here whole. */
+  copiesAmong(ids: ReadonlySet<string>): { id: string; machine: string; at: string }[] {
+    const query = `SELECT id, envelope ->> '$.metadata.machine' AS machine, created_at AS at FROM saves
+      WHERE imported AND NOT only_pulled AND json_valid(envelope) AND id IN (SELECT value FROM json_each(?))`;
+    return this.store.all(query, JSON.stringify([...ids]));
+  }
+
   /** A save that a pull has brought is only that until it is loaded. */
   setOnlyPulled(id: string, isOnlyPulled: boolean): void {
     this.store.run('UPDATE saves SET only_pulled = ? WHERE id = ?', Number(isOnlyPulled), id);

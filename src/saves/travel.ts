@@ -1,10 +1,11 @@
 import type { TravelContext, Travelling } from '../model/bucket.js';
 import { LAYERS } from '../model/layers.js';
-import type { BucketRecord, Envelope, LeftOut, SaveSummary } from '../model/save.js';
+import { type BucketRecord, type Envelope, type LeftOut, type SaveSummary, withoutIgnored } from '../model/save.js';
 import { withoutSecrets } from '../model/secrets.js';
 import { sha256 } from '../store/blocks.js';
 import { seal } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
+import { soundManifest } from './capture.js';
 import { bucketContext, manifestIn, type Site, unknownBuckets } from './site.js';
 import { Timeline } from './timeline.js';
 
@@ -31,6 +32,9 @@ export async function copyForTravel(
 ): Promise<TravellingCopy> {
   const { layers, secrets } = choices;
   const isWhole = LAYERS.every((layer) => layers.has(layer));
+  const { metadata } = original;
+  const timeline = new Timeline(site.store(), site.worktree);
+  const lineage = timeline.lineage([metadata.id], { [metadata.id]: metadata.parents });
   const parts: Travelling<unknown>[] = [];
   const buckets: Record<string, BucketRecord> = {};
   const left: LeftOut[] = [];
@@ -48,13 +52,18 @@ export async function copyForTravel(
       ...choices,
       saveId: original.metadata.id,
       savedAt: original.timestamp,
+      copiesBefore: () =>
+        timeline
+          .copiesAmong(lineage)
+          .filter(({ id }) => id !== metadata.id)
+          .map((copy) => ({
+            ...copy,
+            manifest: () => soundManifest(timeline.readIfSound(copy.id)?.envelope, bucket, draft.objects),
+          })),
     });
     carry(bucket, part.manifest);
     parts.push(part);
   }
-  const { metadata } = original;
-  const timeline = new Timeline(site.store(), site.worktree);
-  const lineage = timeline.lineage([metadata.id], { [metadata.id]: metadata.parents });
   let memories = 0;
   for (const bucket of site.lasting.filter((one) => one.layers.some((layer) => layers.has(layer)))) {
     const carried = await bucket.travel({
@@ -96,7 +105,7 @@ export async function copyForTravel(
       ...metadata,
       ...identity,
       message,
-      skipped: layers.has('workspace') ? metadata.skipped : [],
+      skipped: layers.has('workspace') ? withoutIgnored(metadata.skipped) : [],
       summary: Object.assign(
         isWhole ? { check: metadata.summary.check } : {},
         ...parts.map(({ summary }) => summary),

@@ -15,7 +15,7 @@ export function* readRange(fd: number, start: number, end: number, blockBytes = 
   }
 }
 
-export function* readBlocks(path: string, blockBytes = BLOCK_BYTES): Generator<Buffer> {
+export function* readBlocks(path: string | Buffer, blockBytes = BLOCK_BYTES): Generator<Buffer> {
   const fd = openSync(path, 'r');
   try {
     yield* readRange(fd, 0, fstatSync(fd).size, blockBytes);
@@ -25,7 +25,7 @@ export function* readBlocks(path: string, blockBytes = BLOCK_BYTES): Generator<B
 }
 
 /** Writes a new private file. `finish` runs while it is still open. */
-export function writeBlocks(path: string, blocks: Iterable<Buffer>, finish?: (fd: number) => void): void {
+export function writeBlocks(path: string | Buffer, blocks: Iterable<Buffer>, finish?: (fd: number) => void): void {
   const fd = openSync(path, 'wx', 0o600);
   try {
     for (const block of blocks) writeFileSync(fd, block);

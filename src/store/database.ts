@@ -32,6 +32,8 @@ function bindable(values: SqlValue[]): SqlValue[] {
   return values.map((value) => (typeof value === 'string' ? value.replaceAll('\0', '␀') : value));
 }
 
+export type Driver = typeof DatabaseSync;
+
 export class Database implements Tables {
   private readonly connection: DatabaseSyncInstance;
   private readonly statements = new Map<string, StatementSyncInstance>();
@@ -39,9 +41,9 @@ export class Database implements Tables {
   constructor(
     readonly path: string,
     busyTimeoutMs: number,
-    { isReadOnly = false } = {},
+    { isReadOnly = false, Driver = DatabaseSync } = {},
   ) {
-    this.connection = this.guarded(() => new DatabaseSync(path, { timeout: busyTimeoutMs, readOnly: isReadOnly }));
+    this.connection = this.guarded(() => new Driver(path, { timeout: busyTimeoutMs, readOnly: isReadOnly }));
   }
 
   get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
@@ -93,6 +95,10 @@ export class Database implements Tables {
     });
   }
 
+  rollBack(): void {
+    if (this.connection.isTransaction) this.exec('ROLLBACK');
+  }
+
   close(): void {
     // The driver keeps the files open until its statements have been collected.
     this.statements.clear();
@@ -106,7 +112,7 @@ export class Database implements Tables {
       this.exec('COMMIT');
       return result;
     } finally {
-      if (this.connection.isTransaction) this.exec('ROLLBACK');
+      this.rollBack();
     }
   }
 

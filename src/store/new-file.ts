@@ -10,6 +10,7 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { QuicksaveError, systemCode } from '../model/errors.js';
 import { writeBlocks } from './blocks.js';
@@ -18,7 +19,7 @@ import { writeBlocks } from './blocks.js';
 const NO_FOLDER_SYNC = ['EINVAL', 'ENOTSUP', 'ENOENT', 'ENOTTY', 'ENOSYS'];
 
 /** Makes a rename in the folder last through a power cut. Windows has no such call. */
-export function syncFolder(folder: string): void {
+export function syncFolder(folder: string | Buffer): void {
   if (process.platform === 'win32') return;
   const fd = openSync(folder, 'r');
   try {
@@ -28,6 +29,19 @@ export function syncFolder(folder: string): void {
   } finally {
     closeSync(fd);
   }
+}
+
+const FLUSHED_AT_ONCE = 64;
+
+/** Makes the files' content last through a power cut. Side by side, so that the disk commits many at a time. */
+export async function flush(files: readonly (string | Buffer)[]): Promise<void> {
+  const flushOne = async (file: string | Buffer): Promise<void> => {
+    // One that has gone, or that even its owner may not open, was not this process's to keep.
+    const handle = await open(file, process.platform === 'win32' ? 'r+' : 'r').catch(() => null);
+    await handle?.sync().finally(() => handle.close());
+  };
+  for (let start = 0; start < files.length; start += FLUSHED_AT_ONCE)
+    await Promise.all(files.slice(start, start + FLUSHED_AT_ONCE).map(flushOne));
 }
 
 /** For a path that was given to `-o`. */
@@ -45,6 +59,7 @@ export function writeNewFile(path: string, blocks: Iterable<Buffer>): void {
     writeBlocks(partial, blocks, fsyncSync);
     if (existsSync(path)) throw new Error(`${path} appeared while it was being written`);
     renameSync(partial, path);
+    syncFolder(dirname(path));
   } finally {
     rmSync(partial, { force: true });
   }

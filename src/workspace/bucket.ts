@@ -3,14 +3,15 @@ import { joinPath } from '../model/paths.js';
 import { shortId } from '../model/text.js';
 import { captureWorkspace } from './capture/capture.js';
 import type { WorkspaceJournal } from './load/journal.js';
-import { objectOf, stillMissing, type WorkspaceManifest, type WorkspaceSettings } from './manifest.js';
+import { WORKSPACE_SCHEMA } from './local/shields.js';
+import { listedPaths, objectOf, stillMissing, type WorkspaceManifest, type WorkspaceSettings } from './manifest.js';
 
 /** The project's files and git state. All but capture is imported on demand, to keep a save quick to start. */
 export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceManifest, WorkspaceJournal> {
   return {
     name: 'workspace',
-    version: 1,
-    schema: { owner: 'workspace', migrations: [] },
+    version: 2,
+    schema: WORKSPACE_SCHEMA,
     layers: ['workspace', 'policy', 'plan'],
     part: 'files',
     capture: (context) => captureWorkspace(settings, context),
@@ -29,7 +30,7 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
     async versionsOf(manifest, isWanted, context) {
       const committed = await (await import('./local-tree.js')).localTree({ ...manifest, files: [] }, context);
       const inBase = await committed.resolve(await committed.pathsWhere(isWanted));
-      const changed = manifest.files.filter(({ path }) => isWanted(path));
+      const changed = [...manifest.files, ...(manifest.local?.files ?? [])].filter(({ path }) => isWanted(path));
       return [...Array.from(inBase, ([path, content]) => ({ path, content })), ...changed].flatMap(
         ({ path, content }) => {
           const object = objectOf(content);
@@ -39,13 +40,19 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
     },
 
     describe(manifest) {
-      const { files, repositories } = manifest;
+      const { files, repositories, local } = manifest;
+      const held = new Set(files.map(({ path }) => path));
       const staged = new Set(
         repositories.flatMap(({ path, staged }) =>
           staged.filter((one) => !one.intentToAdd).map((one) => joinPath(path, one.path)),
         ),
       );
-      const shown = files.filter(({ change }) => change !== 'unchanged');
+      const shown = [
+        ...files.filter(({ change }) => change !== 'unchanged'),
+        ...(local ? listedPaths(local) : [])
+          .filter((path) => !held.has(path))
+          .map((path) => ({ path, change: 'ignored' })),
+      ];
       return {
         files: shown.map(({ path, change }) => ({ path, change, staged: staged.has(path) })),
         missing: stillMissing(manifest),

@@ -19,6 +19,13 @@ const refName = z
   .refine((name) => !/\.\.|@\{|\p{Cc}/u.test(name));
 const patterns = z.array(z.string().max(1000));
 const stored = { object: objectIdShape, size: z.int().nonnegative() };
+const outlinedContent = z.object({
+  type: z.enum(['file', 'link']),
+  mode: z.int().min(0).max(0o777),
+  id: objectIdShape,
+  size: z.int().nonnegative(),
+  lines: z.object(stored).optional(),
+});
 
 const manifestShape: z.ZodType<WorkspaceManifest> = z.object({
   scope: z.enum(['project', 'overlay']),
@@ -76,11 +83,24 @@ const manifestShape: z.ZodType<WorkspaceManifest> = z.object({
   planned: z.object({ include: patterns, exclude: patterns, staged: z.array(z.string()) }).optional(),
   runs: z.array(z.string()).max(10_000).optional(),
   base: z.object({ commits: z.array(oid), blobs: z.array(z.object({ path: z.string(), oid })) }).optional(),
+  local: z.undefined().optional(),
+  earlier: z
+    .array(
+      z.object({
+        id: z.string(),
+        machine: z.string(),
+        at: z.string(),
+        commits: z.array(z.object({ path: z.string(), commit: oid.nullable() })),
+        files: z.array(z.object({ path: z.string(), was: outlinedContent.nullable() })),
+        lacks: z.array(z.string()),
+      }),
+    )
+    .optional(),
 });
 
 /** Checks all that can be known without the folder it will be loaded into. */
 export function checkWorkspace(value: unknown, objects: Objects, rules: PathRules): void {
-  const { repositories, files, runs = [] } = requireShape(manifestShape, value, 'list of files');
+  const { repositories, files, runs = [], earlier = [] } = requireShape(manifestShape, value, 'list of files');
   const checkPath = (path: string): void => {
     const reason =
       unsafePathReason(path) ?? (rules.layerOf(path) === 'local' ? 'holds settings that never travel' : null);
@@ -94,6 +114,7 @@ export function checkWorkspace(value: unknown, objects: Objects, rules: PathRule
     if (leaf !== undefined) throw untrusted(`the path "${path}" passes through "${leaf}", which is a link or a file`);
   };
 
+  for (const { path } of earlier.flatMap((outline) => outline.files)) checkPath(path);
   for (const run of runs) checkPath(joinPath(run, TRACE));
   for (const list of [files, repositories]) {
     if (new Set(list.map(({ path }) => path)).size < list.length) throw untrusted('it lists a path twice');

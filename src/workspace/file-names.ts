@@ -1,6 +1,7 @@
 // Which names a disk takes for the same, and which it cannot hold at all.
 import { existsSync, lstatSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { hasRawBytes } from '../model/byte-names.js';
 import { QuicksaveError } from '../model/errors.js';
 
 const NAMED_IN_MESSAGE = 10;
@@ -39,6 +40,7 @@ export function foldOf(root: string): Fold | null {
 }
 
 export function isForbiddenName(path: string): boolean {
+  if (hasRawBytes(path)) return process.platform === 'win32' || process.platform === 'darwin';
   return process.platform === 'win32' && (WINDOWS_DEVICE.test(path) || WINDOWS_CHARACTER.test(path));
 }
 
@@ -50,8 +52,8 @@ function listed(items: string[]): string {
 export function forbiddenNames(paths: string[]): QuicksaveError {
   return new QuicksaveError(
     'in-the-way',
-    `The save has names that Windows does not allow: ${listed(paths.map((path) => `"${path}"`))}.`,
-    'Nothing was changed. Rename them where the save was made and save again, or load it in WSL.',
+    `The save has names that ${process.platform === 'win32' ? 'Windows' : 'macOS'} does not allow: ${listed(paths.map((path) => `"${path}"`))}.`,
+    `Nothing was changed. Rename them where the save was made and save again, or load it ${process.platform === 'win32' ? 'in WSL' : 'on Linux'}.`,
     paths,
   );
 }

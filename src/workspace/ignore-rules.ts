@@ -1,5 +1,8 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { below, isWithin } from '../model/paths.js';
+import { below, isWithin, parentsOf } from '../model/paths.js';
+import { readIfPresent } from './git/folders.js';
 
 /** The `.gitignore` files above a path. As in git, the nearest rule that matches decides. */
 export class IgnoreRules {
@@ -22,4 +25,37 @@ export class IgnoreRules {
     }
     return false;
   }
+}
+
+/**
+ * Whether the rules ignore a path, or a folder above it. `rulesOf` gives the text of a folder's `.gitignore`, and
+ * `excludes` has each repository's rules from outside the tree.
+ */
+export function ignoredBy(
+  rulesOf: (folder: string) => string | null,
+  excludes: ReadonlyMap<string, string>,
+): (path: string, isFolder: boolean) => boolean {
+  const known = new Map<string, IgnoreRules>();
+  const rulesIn = (folder: string, above: IgnoreRules): IgnoreRules => {
+    const own = excludes.get(folder);
+    const rules =
+      known.get(folder) ??
+      (own === undefined ? above : new IgnoreRules().with(folder, own)).with(folder, rulesOf(folder));
+    known.set(folder, rules);
+    return rules;
+  };
+  return (path, isFolder) => {
+    let rules = rulesIn('', new IgnoreRules());
+    for (const folder of parentsOf(path)) {
+      if (rules.ignores(folder, true)) return true;
+      rules = rulesIn(folder, rules);
+    }
+    return rules.ignores(path, isFolder);
+  };
+}
+
+/** By the rules that are on disk now. */
+export function ignoredOnDisk(root: string, excludes: ReadonlyMap<string, string>): (path: string) => boolean {
+  const isIgnored = ignoredBy((folder) => readIfPresent(join(root, folder, '.gitignore')), excludes);
+  return (path) => isIgnored(path, existsSync(`${join(root, path)}/.`));
 }

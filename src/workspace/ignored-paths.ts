@@ -1,5 +1,6 @@
 import { joinPath } from '../model/paths.js';
 import { walkFolder } from './capture/walk.js';
+import { Disk } from './disk.js';
 import type { Git } from './git/git.js';
 
 /** The files and folders that the project's rules ignore now. `gits` has each repository, by its path. */
@@ -14,19 +15,11 @@ export async function ignoredPaths(root: string, gits: ReadonlyMap<string, Git>)
         // The save has already named each folder that cannot be read.
       }
     };
-    walkFolder(root, '', { admits: (path) => path !== '.quicksave/state', found, guarded });
+    walkFolder(new Disk(root), '', { admits: (path) => path !== '.quicksave/state', found, guarded });
   }
   for (const [folder, git] of gits) {
     const listed = await git.fields(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
     for (const path of listed) paths.push(joinPath(folder, path.replace(/\/$/, '')));
   }
   return paths;
-}
-
-const REBUILDABLE =
-  /(^|\/)(node_modules|bower_components|vendor|Pods|\.?venv|__pycache__|[^/]*\.egg-info|dist|build|target|obj|coverage|DerivedData|\.(next|nuxt|svelte-kit|turbo|cache|parcel-cache|gradle|terraform|tox|(mypy|pytest|ruff)_cache))(\/|$)|\.(pyc|o|class|tsbuildinfo)$|(^|\/)\.DS_Store$/;
-
-/** Dependencies, build output and caches, going by the path of something ignored. */
-export function isRebuildable(path: string): boolean {
-  return REBUILDABLE.test(path);
 }

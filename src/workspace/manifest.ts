@@ -1,6 +1,6 @@
 import type { PathRules } from '../model/layers.js';
 import type { CaptureLimits } from '../model/limits.js';
-import { isWithin } from '../model/paths.js';
+import { covers, isWithin } from '../model/paths.js';
 import type { PathPatterns } from '../model/plan.js';
 import type { FileChange, LeftOut } from '../model/save.js';
 import type { ObjectId, ObjectRef } from '../model/storage.js';
@@ -12,6 +12,8 @@ export interface WorkspaceSettings {
   limits: CaptureLimits;
   /** The file that lists this worktree's runs outside their usual place. */
   runList(): string;
+  /** The file by which hooks watch this worktree's local state. */
+  watchFile(): string;
 }
 
 /** A link's content is its target. A folder is listed only where it would otherwise not exist. */
@@ -29,6 +31,18 @@ export interface FileEntry {
   change: 'added' | 'modified' | 'deleted' | 'converted' | 'unchanged' | 'ignored';
   /** Null where no file is. */
   content: Content | null;
+}
+
+export interface LocalFile {
+  path: string;
+  content: Content;
+}
+
+/** Ignored files, as they were. They stay on this machine. */
+export interface LocalState {
+  files: LocalFile[];
+  /** Folders whose files make sense only together, such as `.hg`. One is put back whole, and only where it is gone. */
+  units: string[];
 }
 
 export interface StagedPath {
@@ -74,6 +88,23 @@ export interface OverlayBase {
   blobs: { path: string; oid: string }[];
 }
 
+export interface OutlinedFile {
+  path: string;
+  /** Null where no file was. `id` is the content's, which does not travel, and `lines` holds a digest of each line. */
+  was: { type: 'file' | 'link'; mode: number; id: ObjectId; size: number; lines?: ObjectRef } | null;
+}
+
+/** Enough of an earlier save to merge from: how its `files` differ from those of the save that carries this. */
+export interface Outline {
+  id: string;
+  machine: string;
+  at: string;
+  commits: { path: string; commit: string | null }[];
+  files: OutlinedFile[];
+  /** The paths that only the carrier has an entry for. */
+  lacks: string[];
+}
+
 /** The working tree is each repository's base commit, with `files` laid over it. */
 export interface WorkspaceManifest {
   /** An `overlay` is a few files without the tree around them. */
@@ -93,6 +124,16 @@ export interface WorkspaceManifest {
   runs?: string[];
   /** Only in an overlay that was made in a repository. */
   base?: OverlayBase;
+  /** Only in a save that was made here, and only if there is any. */
+  local?: LocalState;
+  /** Only in a copy that has travelled, and only if its history has saves from other machines. */
+  earlier?: Outline[];
+}
+
+/** As people would list them: a unit is one path. */
+export function listedPaths({ files, units }: LocalState): string[] {
+  const inUnits = new Set(units);
+  return [...files.map(({ path }) => path).filter((path) => !covers(inUnits, path)), ...units].sort();
 }
 
 export function isUncommitted(entry: FileEntry): boolean {
@@ -112,6 +153,11 @@ export function objectOf(content: Content | null | undefined): ObjectId | null {
 
 export function repositoryIn(manifest: WorkspaceManifest, path: string): SavedRepository | undefined {
   return manifest.repositories.find((repository) => repository.path === path);
+}
+
+/** Each repository's ignore rules from outside the tree, by its path. */
+export function excludesOf({ repositories }: Pick<WorkspaceManifest, 'repositories'>): Map<string, string> {
+  return new Map(repositories.map(({ path, excludes }) => [path, excludes]));
 }
 
 /** The innermost repository that has this path among its files. */

@@ -11,3 +11,8 @@ export function pathMatcher(patterns: readonly string[] = []): PathMatcher {
   return (path, isFolder) =>
     rules.ignores(path, isFolder) ? (parentsOf(path).find((parent) => rules.ignores(parent, true)) ?? path) : null;
 }
+
+/** The pattern that names this path alone. */
+export function literalPattern(path: string): string {
+  return `/${path.replace(/[\\*?[\] ]/g, '\\$&').replace(/[\r\n]/g, '?')}`;
+}

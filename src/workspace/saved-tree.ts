@@ -3,7 +3,7 @@ import { untrusted } from '../model/errors.js';
 import { below, joinPath, parentsOf, unsafePathReason } from '../model/paths.js';
 import type { Objects } from '../model/storage.js';
 import { withScratchFolder } from '../store/scratch.js';
-import { Disk } from './disk.js';
+import { ScratchDisk } from './disk.js';
 import { type Git, nulList } from './git/git.js';
 import { fitsPathspec, GITLINK_MODE, pathsThatDiffer, type TreeEntry, treeEntries, treePaths } from './git/trees.js';
 import {
@@ -55,7 +55,7 @@ export async function checkOut(
     await staging.run(['checkout-index', '--force', `--prefix=${join(scratch, 'tree')}/`, '-z', '--stdin'], {
       input: nulList(blobs),
     });
-    const disk = new Disk(join(scratch, 'tree'));
+    const disk = new ScratchDisk(join(scratch, 'tree'));
     for (const path of blobs) {
       const content = disk.read(path, (bytes) => objects.put(bytes, { transient: true }));
       if (!content) throw untrusted(`commit ${commit} lists "${path}" in a way that git cannot check out`);

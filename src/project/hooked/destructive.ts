@@ -3,10 +3,9 @@ import { basename, dirname, join, resolve } from 'node:path';
 import type { ShellReading } from '../../model/action.js';
 import { type CallStart, tellUser } from '../../model/hook.js';
 import { expandHome, isWithin, relativeTo } from '../../model/paths.js';
-import type { Envelope, LeftOut } from '../../model/save.js';
+import { type Envelope, IGNORED_AND, type LeftOut } from '../../model/save.js';
 import { count, wordsOf } from '../../model/text.js';
 import { worktreeFolders } from '../../workspace/git/folders.js';
-import { isRebuildable } from '../../workspace/ignored-paths.js';
 import type { Hooked } from './context.js';
 import { saveWhenCalm } from './saving.js';
 import { inWorktree } from './site.js';
@@ -31,14 +30,13 @@ function targetsOf({ root, event }: Hooked, call: CallStart, { command, paths }:
 }
 
 function warnOfUnsaved({ root, site, reply }: Hooked, { metadata }: Envelope, endangered: readonly string[]): void {
-  const isAtRisk = ({ path }: LeftOut): boolean =>
+  const isAtRisk = ({ path, reason }: LeftOut): boolean =>
     endangered.some((folder) => isWithin(folder, path)) &&
     site.rules.layerOf(path) !== 'local' &&
-    !isRebuildable(path) &&
-    Boolean(statSync(join(root, path), { throwIfNoEntry: false })?.isFile());
+    (reason.startsWith(IGNORED_AND) || Boolean(statSync(join(root, path), { throwIfNoEntry: false })?.isFile()));
   const [first, ...more] = metadata.skipped.filter(isAtRisk);
   if (!first) return;
-  const others = more.length > 0 ? `, nor ${count(more.length, 'other file')},` : '';
+  const others = more.length > 0 ? `, nor ${count(more.length, 'other path')},` : '';
   tellUser(reply, `Quicksave could not save ${first.path} (${first.reason})${others} before this command.`);
 }
 
@@ -52,6 +50,7 @@ export async function saveBeforeDestroying(hooked: Hooked, call: CallStart, dest
     );
     const saved = await saveWhenCalm(there, {
       trigger: 'before-destructive',
+      isUrgent: true,
       message: `Before: ${wordsOf(destroys.command, 120)}`,
       pin: call.isSubagent ? null : { at: 'call', id: call.id },
       endangered,

@@ -69,6 +69,10 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       return;
     case 'before-call':
       if (reading?.actions.length) yield () => guardCall(hooked, event.call, reading.actions);
+      if (!destroys && isSaveDue) {
+        const pin = event.call.isSubagent ? null : ({ at: 'call', id: event.call.id } as const);
+        yield () => saveWhenCalm(hooked, { trigger: 'mid-turn', isUrgent: true, watched: 'files', pin });
+      }
       if (!destroys) return;
       yield tendMemory(false);
       yield async () => (await import('./destructive.js')).saveBeforeDestroying(hooked, event.call, destroys);

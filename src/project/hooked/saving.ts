@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { QuicksaveError } from '../../model/errors.js';
 import type { HookSession, Pin } from '../../model/hook.js';
-import type { Envelope, Trigger } from '../../model/save.js';
+import type { Envelope } from '../../model/save.js';
 import { hasPendingLoad } from '../../saves/apply-load.js';
 import { type AutosaveRequest, autosave, canSave } from '../../saves/autosave.js';
 import type { StoreDraft } from '../../store/store-draft.js';
@@ -15,6 +15,7 @@ const BACK_OFF = { after: 3, ms: 10 * 60_000 };
 
 export interface Moment extends Omit<AutosaveRequest, 'hook' | 'session'> {
   pin?: Pin | null;
+  isUrgent?: boolean;
   /** Where that is not the session whose hook is running. */
   session?: HookSession;
 }
@@ -27,11 +28,17 @@ function hasGitLock(root: string): boolean {
 
 function askGate(
   { site, presence }: Hooked,
-  trigger: Trigger,
+  { trigger, isUrgent = false }: Moment,
   isOverdue: boolean,
 ): { mayKeep: boolean; marks: string[] } {
-  const hasOpenCall = trigger !== 'before-destructive' && presence.hasOpenCall();
-  const activity = { isLoading: hasPendingLoad(site), hasOpenCall, hasGitLock: hasGitLock(site.root), isOverdue };
+  const hasOpenCall = !isUrgent && presence.hasOpenCall();
+  const activity = {
+    isLoading: hasPendingLoad(site),
+    isUrgent,
+    hasOpenCall,
+    hasGitLock: hasGitLock(site.root),
+    isOverdue,
+  };
   return { mayKeep: canSave(trigger, activity), marks: hasOpenCall ? ['mid-call'] : [] };
 }
 
@@ -40,9 +47,9 @@ export async function saveInDraft(
   hooked: Hooked,
   draft: StoreDraft,
   moment: Moment,
-  gate = askGate(hooked, moment.trigger, false),
+  gate = askGate(hooked, moment, false),
 ): Promise<Envelope> {
-  const { pin = null, session = hooked.event.session, ...request } = moment;
+  const { pin = null, isUrgent: _, session = hooked.event.session, ...request } = moment;
   // The rest of the turn that ran a load must not put the conversation that was left back at the head.
   const watched = hooked.isRewound && session.id === hooked.event.session.id ? 'files' : request.watched;
   const envelope = await autosave(
@@ -78,7 +85,7 @@ export async function saveWhenCalm(hooked: Hooked, moment: Moment): Promise<Enve
         'A load was interrupted, and autosave waits for it.',
         'Run `quicksave status` to finish it.',
       );
-    const gate = askGate(hooked, moment.trigger, isOverdue);
+    const gate = askGate(hooked, moment, isOverdue);
     if (gate.mayKeep) return saveInDraft(hooked, draft, moment, gate);
     note(true);
     return null;

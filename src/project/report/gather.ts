@@ -5,12 +5,13 @@ import { entriesWhere, toEffect } from '../../effects/tables.js';
 import { TRANSCRIPT } from '../../model/agent.js';
 import type { FileDiff } from '../../model/bucket.js';
 import { RUN_REPORT } from '../../model/run.js';
-import type { Envelope, LeftOut } from '../../model/save.js';
+import { type Envelope, type LeftOut, withoutIgnored } from '../../model/save.js';
 import type { SecretFilter } from '../../model/secrets.js';
 import { withoutSecrets } from '../../model/secrets.js';
 import type { ObjectId } from '../../model/storage.js';
 import { escapeRegExp } from '../../model/text.js';
 import type { RunDetails } from '../../runs/status.js';
+import { bucketContext, manifestIn } from '../../saves/site.js';
 import { readHistory } from '../../sessions/conversation.js';
 import { withStrings } from '../../sessions/handover/legal.js';
 import { transcriptOf } from '../../sessions/manifest.js';
@@ -19,6 +20,8 @@ import type { StoreDraft } from '../../store/store-draft.js';
 import type { ReportData } from '../../views/report.js';
 import { Disk } from '../../workspace/disk.js';
 import { excludedByAny } from '../../workspace/excluded.js';
+import { keptHomeSince } from '../../workspace/local/withheld.js';
+import type { WorkspaceManifest } from '../../workspace/manifest.js';
 import { changesOf } from '../browse/changes.js';
 import type { ProjectSite } from '../project-site.js';
 import { sessionIn } from '../sessions/saved.js';
@@ -56,8 +59,11 @@ async function filesFor({ site, draft, secrets }: Source, save: Envelope, since:
   const withheld: LeftOut[] = [];
   // The save may be older than the exclusion.
   const exclusionOf = excludedByAny([site.plan.paths], new Disk(site.root));
+  const manifest = manifestIn(save, site.workspace, draft.objects) as WorkspaceManifest;
+  const keptHome = keptHomeSince(manifest, bucketContext(site, draft));
   const reasonFor = (path: string, versions: ObjectId[]): string | null => {
-    if (exclusionOf(path)) return 'the plan excludes it';
+    const rule = exclusionOf(path) ? 'the plan excludes it' : keptHome(path);
+    if (rule) return rule;
     if (secrets.isCredentialFile(path)) return 'a credentials file';
     for (const object of versions) {
       const scan = secrets.scanContent(path);
@@ -104,7 +110,11 @@ export async function gather(source: Source, save: Envelope, run: ReportedRun | 
   const isOfRun = ({ path }: FileDiff): boolean =>
     run !== null && (path.startsWith(`${run.details.folder}/`) || (run.details.folder === '.' && path === RUN_REPORT));
   const plain = {
-    save: { ...timeline.describe({ envelope: save, imported: false }), prompt: conversation?.prompt ?? null },
+    save: {
+      ...timeline.describe({ envelope: save, imported: false }),
+      skipped: withoutIgnored(save.metadata.skipped),
+      prompt: conversation?.prompt ?? null,
+    },
     run: run?.details ?? null,
     files: withinRoom(files.filter((file) => !isOfRun(file))),
     withheld,

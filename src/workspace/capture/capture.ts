@@ -1,27 +1,40 @@
 import type { CaptureContext, Captured } from '../../model/bucket.js';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
-import { byPath } from '../../model/paths.js';
+import { byPath, covers } from '../../model/paths.js';
+import type { PathPatterns } from '../../model/plan.js';
 import type { SaveSummary } from '../../model/save.js';
 import { withScratchFolder } from '../../store/scratch.js';
 import { keepBase } from '../bases/base-store.js';
 import { isLinkedWorktree } from '../git/folders.js';
 import { isUnsafeForGit, repositoryAt } from '../git/repository.js';
-import { FOLDER, isUncommitted, repositoryIn, type WorkspaceManifest, type WorkspaceSettings } from '../manifest.js';
+import { captureLocalState } from '../local/capture.js';
+import { dropShield, reasonFor, type Shield, shieldsOf } from '../local/shields.js';
+import { startWatch } from '../local/watch.js';
+import {
+  excludesOf,
+  FOLDER,
+  isUncommitted,
+  repositoryIn,
+  type WorkspaceManifest,
+  type WorkspaceSettings,
+} from '../manifest.js';
 import { findRuns, runsAmong } from '../runs/known.js';
+import { hasDatabaseSize } from '../sqlite/files.js';
 import { stopIgnoringEdited } from '../until-edited.js';
 import { Collector } from './collector.js';
 import { captureRepository, type InnerFolder } from './repository.js';
 
 async function captureFolder(collector: Collector, folder: string): Promise<InnerFolder[]> {
-  const { walkFolder } = await import('./walk.js');
+  const { DEPENDENCIES, walkFolder } = await import('./walk.js');
   const inner: InnerFolder[] = [];
-  walkFolder(collector.disk.root, folder, {
+  walkFolder(collector.disk, folder, {
     admits: (path) => collector.admits(path, false),
     guarded: (path, read) => collector.guarded(path, read),
     found(path, what) {
       if (what === 'file') collector.addFile(path, 'added', false);
-      if (what === 'repository') inner.push({ path, isSubmodule: false });
-      if (what === 'dependencies') collector.leftOut.set(path, 'a dependency folder');
+      if (what === 'repository') inner.push({ path, isSubmodule: false, isTracked: false });
+      if (what === 'dependencies') collector.leftOut.set(path, DEPENDENCIES);
+      if (what === 'ignored') collector.others.push(path);
       // The folder that we start in is a submodule's, if it is not the project's, and git accounts for that.
       if (what === 'empty folder' && path !== folder && collector.fits(path, 0))
         collector.files.set(path, { path, change: 'added', content: FOLDER });
@@ -30,8 +43,11 @@ async function captureFolder(collector: Collector, folder: string): Promise<Inne
   return inner;
 }
 
-async function captureInner(collector: Collector, { path, isSubmodule }: InnerFolder): Promise<InnerFolder[]> {
-  if (!collector.admits(path, true) || !collector.disk.stat(path)?.isDirectory()) return [];
+async function captureInner(
+  collector: Collector,
+  { path, isSubmodule, isTracked }: InnerFolder,
+): Promise<InnerFolder[]> {
+  if (!collector.admits(path, isTracked) || !collector.disk.stat(path)?.isDirectory()) return [];
   const repository = repositoryAt(collector.disk.absolute(path));
   if (!repository) return captureFolder(collector, path);
   if (isLinkedWorktree(repository)) {
@@ -65,11 +81,35 @@ async function keepBases(collector: Collector): Promise<void> {
   }
 }
 
+/** Gives the plan's patterns, with those that a shield stands in for. */
+async function applyRules(collector: Collector, shields: Shield[]): Promise<PathPatterns> {
+  const { disk, context } = collector;
+  const { paths } = context.plan;
+  if (shields.length + paths.exclude.length === 0) return paths;
+  const [{ excludedByAny }, { literalPattern, pathMatcher }] = await Promise.all([
+    import('../excluded.js'),
+    import('../path-matcher.js'),
+  ]);
+  const [isIncluded, exclusionOf] = [pathMatcher(paths.include), excludedByAny([paths], disk)];
+  const exclude = [...paths.exclude];
+  for (const shield of shields.filter(({ path }) => !isIncluded(path, true) && !exclusionOf(path) && disk.stat(path))) {
+    if (shield.was === 'ignored') collector.shields.add(shield.path);
+    else {
+      exclude.push(literalPattern(shield.path));
+      collector.shieldsUsed.add(shield.path);
+      collector.nameExclusion(shield.path, reasonFor(shield));
+    }
+  }
+  collector.exclusionOf = excludedByAny([{ ...paths, exclude }], disk);
+  return { ...paths, exclude };
+}
+
 /** The work that a manifest holds, less what only some saves note about it. */
-function workIn({ repositories, files }: WorkspaceManifest, ignored: ReadonlySet<string>): string {
+function workIn({ repositories, files, local }: WorkspaceManifest, ignored: ReadonlySet<string>): string {
   return JSON.stringify([
     repositories.map(({ path, commit, branch, staged }) => [path, commit, branch, staged]),
     files.filter(({ path, change }) => (change === 'ignored' ? ignored.has(path) : change !== 'unchanged')),
+    local,
   ]);
 }
 
@@ -92,11 +132,10 @@ export async function captureWorkspace(
   if (cacheFolder === null)
     return withScratchFolder((folder) => captureWorkspace(settings, { ...context, cacheFolder: folder }));
 
-  stopIgnoringEdited(context.root, settings.rules.sharedSettings);
   const collector = new Collector(context, settings, cacheFolder, context.overlook);
-  const { include, exclude } = context.plan.paths;
-  if (exclude.length > 0)
-    collector.exclusionOf = (await import('../excluded.js')).excludedByAny([context.plan.paths], collector.disk);
+  collector.ourSettings = stopIgnoringEdited(context.root, settings.rules.sharedSettings);
+  const shields = shieldsOf(context);
+  const { include, exclude } = await applyRules(collector, shields);
   const root = repositoryAt(context.root);
   const pending = await (root ? captureRepository(collector, root, '', 'root') : captureFolder(collector, ''));
   for (const folder of pending) pending.push(...(await captureInner(collector, folder)));
@@ -107,8 +146,10 @@ export async function captureWorkspace(
   const found = findRuns(collector.disk, settings.runList(), known);
   const runs = found.length > 0 ? await (await import('../runs/capture.js')).addRuns(collector, found) : [];
   if (include.length > 0) await (await import('./included.js')).addIncludedFiles(collector, include);
-  if (context.endangered?.length)
-    await (await import('./endangered.js')).addIgnoredFiles(collector, context.endangered);
+  const { local, skipped, folders } = captureLocalState(collector);
+  for (const shield of shields)
+    if (shield.was === 'ignored' && collector.shieldsUsed.has(shield.path))
+      collector.nameExclusion(shield.path, reasonFor(shield));
   collector.storeCache();
 
   const inherited = new Map(
@@ -122,13 +163,32 @@ export async function captureWorkspace(
     missing: [...inherited.values()].filter(({ from }) => !context.isOwnSave(from)),
     ...(include.length + exclude.length > 0 && { planned: { include, exclude, staged: collector.stagedButExcluded } }),
     ...(runs.length > 0 && { runs }),
+    ...(local.files.length > 0 && { local }),
   };
   return {
     manifest,
     summary: summarize(manifest),
-    skipped: [...manifest.leftOut, ...collector.excluded].sort(byPath),
+    skipped: [...manifest.leftOut, ...collector.excluded, ...skipped].sort(byPath),
     marks: [...new Set(manifest.repositories.flatMap(({ operation }) => (operation ? [`mid-${operation}`] : [])))],
     warnings: collector.warnings,
+    kept() {
+      // In the middle of a load, the rules are about to change or have only just done so.
+      if (context.loading || context.parents.length > 1) return;
+      for (const shield of shields) if (!collector.shieldsUsed.has(shield.path)) dropShield(context, shield);
+    },
+    saved() {
+      if (!context.hook) return;
+      // A server writes its database all the time, so each command would wait for a save.
+      const files = local.files.flatMap(({ path, content }) =>
+        content.type === 'file' && !hasDatabaseSize(content.size) ? [path] : [],
+      );
+      const inUnits = new Set(local.units);
+      startWatch(context.root, settings.watchFile(), {
+        files: files.filter((path) => !covers(inUnits, path)),
+        folders,
+        excludes: [...excludesOf(manifest)],
+      });
+    },
     isNews() {
       const parent = context.parents[0]?.manifest;
       const ignored = new Set(manifest.files.filter(({ change }) => change === 'ignored').map(({ path }) => path));

@@ -3,15 +3,17 @@ import { join } from 'node:path';
 import type { BucketContext, CaptureChoices } from '../../model/bucket.js';
 import { messageOf, systemCode } from '../../model/errors.js';
 import { MIB } from '../../model/limits.js';
-import { isWithin, unsafePathReason } from '../../model/paths.js';
+import { isWithin, parentsOf, unsafePathReason } from '../../model/paths.js';
 import type { LeftOut } from '../../model/save.js';
 import type { ObjectRef } from '../../model/storage.js';
 import { formatBytes } from '../../model/text.js';
 import { isSettled, readCache, stampOf, writeCache } from '../../store/cache-file.js';
-import { Disk } from '../disk.js';
+import { Disk, KEPT_CHANGING } from '../disk.js';
 import type { Git } from '../git/git.js';
-import { isMangledName, repositoryAt } from '../git/repository.js';
+import { repositoryAt } from '../git/repository.js';
 import { type Content, type FileEntry, objectOf, type SavedRepository, type WorkspaceSettings } from '../manifest.js';
+import { hasDatabaseSize, logsOf, stampOfLogs } from '../sqlite/files.js';
+import { versionControlFolderOf } from '../version-control.js';
 
 const SAVE_FILE = /\.qsave(\.partial)?$/i;
 const READ_FAULTS = new Set([
@@ -33,6 +35,13 @@ const LAST_CHANCE_FACTOR = 5;
 
 type Cached = [stamp: string, content: Content];
 
+/** Why a path could not be read. A fault on our own side, such as a full disk, is thrown again. */
+export function readFault(error: unknown): string {
+  const code = systemCode(error) ?? '';
+  if (!READ_FAULTS.has(code) || messageOf(error).includes('quicksave-spool')) throw error;
+  return code === KEPT_CHANGING ? 'kept changing, or was locked, while it was read' : `could not be read (${code})`;
+}
+
 /** Gathers a save's files within the limits, and accounts for each one that it leaves out. */
 export class Collector {
   readonly disk: Disk;
@@ -46,6 +55,15 @@ export class Collector {
   /** Gives the path or folder that the plan excludes, if that covers this path. */
   exclusionOf: (path: string) => string | null = () => null;
   readonly stagedButExcluded: string[] = [];
+  /** Where local state is looked for: paths that are not tracked, in the folders that hold tracked files. */
+  readonly others: string[] = [];
+  readonly trackedFolders: string[] = [];
+  /** Settings files that hold only what `init` wrote. */
+  ourSettings: readonly string[] = [];
+  /** Paths that count as ignored though no rule says so now. */
+  readonly shields = new Set<string>();
+  /** Those that have kept something out of this save's work. */
+  readonly shieldsUsed = new Set<string>();
   private readonly exclusionsNamed = new Set<string>();
   private readonly cacheFile: string;
   private readonly cache: Map<string, Cached>;
@@ -62,7 +80,7 @@ export class Collector {
     private readonly overlook: readonly string[],
   ) {
     this.disk = new Disk(context.root);
-    this.cacheFile = join(cacheFolder, 'files.json');
+    this.cacheFile = join(cacheFolder, 'contents.json');
     this.cache = new Map(readCache<[string, Cached][]>(this.cacheFile));
     // The cache is no proof that the store still has the bytes.
     const cached = [...this.cache.values()].flatMap(([, content]) => objectOf(content) ?? []);
@@ -81,19 +99,25 @@ export class Collector {
       this.excluded.push({ path, reason: 'a save file' });
       return false;
     }
-    const unsafe = isMangledName(path) ? 'is not valid UTF-8' : unsafePathReason(path);
+    const keptHome = isTracked ? null : (versionControlFolderOf(path) ?? this.shieldOver(path));
+    if (keptHome !== null) {
+      this.others.push(keptHome);
+      return false;
+    }
+    const unsafe = unsafePathReason(path);
     if (unsafe) this.leftOut.set(path, `its name ${unsafe}`);
     return !unsafe;
   }
 
   /** Like `admits`, for a path that nobody expects in a save, and whose absence needs no note. */
   holdsIgnored(path: string): boolean {
-    return (
-      this.settings.rules.layerOf(path) !== 'local' &&
-      !isMangledName(path) &&
-      !unsafePathReason(path) &&
-      !this.exclusionOf(path)
-    );
+    return this.settings.rules.layerOf(path) !== 'local' && !unsafePathReason(path) && !this.exclusionOf(path);
+  }
+
+  /** Whether the path may be kept as local state. */
+  mayRead(path: string): boolean {
+    if (SAVE_FILE.test(path) || this.overlook.includes(path) || this.ourSettings.includes(path)) return false;
+    return this.settings.rules.layerOf(path) !== 'local' && !this.exclusionOf(path);
   }
 
   /** Takes `size` bytes from the allowance, or notes why it cannot. */
@@ -113,7 +137,8 @@ export class Collector {
   addFile(path: string, change: FileEntry['change'], inBase: boolean): void {
     this.guarded(path, () => {
       const stats = this.disk.stat(path);
-      if (!stats || stats.isDirectory()) {
+      // A database's copy has what its logs hold.
+      if (!stats || stats.isDirectory() || this.disk.databaseOf(path) !== null) {
         if (inBase) this.files.set(path, { path, change: 'deleted', content: null });
       } else if (!stats.isFile() && !stats.isSymbolicLink()) {
         this.leftOut.set(path, 'a socket, pipe or device');
@@ -126,14 +151,24 @@ export class Collector {
     });
   }
 
-  /** One unreadable path must not stop the rest. A fault on our own side, such as a full disk, must. */
+  /** One unreadable path must not stop the rest. */
   guarded(path: string, read: () => void): void {
     try {
       read();
     } catch (error) {
-      if (!READ_FAULTS.has(systemCode(error) ?? '') || messageOf(error).includes('quicksave-spool')) throw error;
-      this.leftOut.set(path, `could not be read (${systemCode(error)})`);
+      this.leftOut.set(path, readFault(error));
     }
+  }
+
+  contentOf(path: string, stats: Stats): Content | null {
+    const stamp = this.stampOf(path, stats);
+    const known = this.recall(path, stamp);
+    if (known) return known;
+    const logs = hasDatabaseSize(stats.size) ? logsOf(this.disk.absolute(path)) : [];
+    const canCache = isSettled(stats) && logs.every((log) => isSettled(log.stats));
+    const content = this.disk.read(path, (bytes) => this.context.draft.objects.put(bytes, { mend: true }), stats);
+    if (content && canCache) this.remember(path, [stamp, content]);
+    return content;
   }
 
   /** The repositories gathered so far, by path. */
@@ -155,21 +190,42 @@ export class Collector {
     this.remember(`\0${oid}`, [oid, { type: 'file', mode: 0, ...blob }]);
   }
 
+  nameExclusion(path: string, reason: string): void {
+    if (!this.exclusionsNamed.has(path)) this.excluded.push({ path, reason });
+    this.exclusionsNamed.add(path);
+  }
+
   storeCache(): void {
     if (this.cacheChanged) writeCache(this.cacheFile, [...this.nextCache]);
+  }
+
+  private shieldOver(path: string): string | null {
+    const shield = this.shields.size > 0 ? [...parentsOf(path), path].find((one) => this.shields.has(one)) : undefined;
+    if (shield === undefined) return null;
+    this.shieldsUsed.add(shield);
+    return shield;
+  }
+
+  /** A database changes when only its logs do. */
+  private stampOf(path: string, stats: Stats): string {
+    return stampOf(stats) + (hasDatabaseSize(stats.size) ? stampOfLogs(this.disk.absolute(path)) : '');
   }
 
   private isExcluded(path: string): boolean {
     const exclusion = this.exclusionOf(path);
     if (exclusion === null) return false;
-    if (!this.exclusionsNamed.has(exclusion)) this.excluded.push({ path: exclusion, reason: 'the plan excludes it' });
-    this.exclusionsNamed.add(exclusion);
+    this.nameExclusion(exclusion, 'the plan excludes it');
     return true;
   }
 
   private mustWait(path: string, stats: Stats): boolean {
     const { freshBytes, fileBytes } = this.settings.limits;
-    if (freshBytes === undefined || stats.size < MIB || stats.size > fileBytes || this.recall(path, stampOf(stats)))
+    if (
+      freshBytes === undefined ||
+      stats.size < MIB ||
+      stats.size > fileBytes ||
+      this.recall(path, this.stampOf(path, stats))
+    )
       return false;
     const { endangered } = this.context;
     if (endangered?.some((folder) => folder !== '' && isWithin(folder, path))) return false;
@@ -178,16 +234,6 @@ export class Collector {
     if (this.freshBytes > 0 && this.freshBytes + stats.size > allowance) return true;
     this.freshBytes += stats.size;
     return false;
-  }
-
-  private contentOf(path: string, stats: Stats): Content | null {
-    const stamp = stampOf(stats);
-    const known = this.recall(path, stamp);
-    if (known) return known;
-    const canCache = isSettled(stats);
-    const content = this.disk.read(path, (bytes) => this.context.draft.objects.put(bytes, { mend: true }), stats);
-    if (content && canCache) this.remember(path, [stamp, content]);
-    return content;
   }
 
   private recall(key: string, stamp: string): Content | null {

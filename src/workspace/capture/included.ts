@@ -1,9 +1,8 @@
 // The ignored files that the plan has every save hold.
-import { readdirSync } from 'node:fs';
 import { posix } from 'node:path';
-import { joinPath } from '../../model/paths.js';
 import { repositoryAt } from '../git/repository.js';
-import { ignoredPaths, isRebuildable } from '../ignored-paths.js';
+import { ignoredPaths } from '../ignored-paths.js';
+import { mayBeDerived } from '../local/derived.js';
 import { pathMatcher } from '../path-matcher.js';
 import type { Collector } from './collector.js';
 
@@ -13,7 +12,7 @@ export async function addIncludedFiles(collector: Collector, patterns: readonly 
   const named = new Set(patterns.flatMap((pattern) => pattern.split('/')));
   // Otherwise `*.local` would have every save search all of node_modules.
   const isWorthSearching = (folder: string, name = posix.basename(folder)): boolean =>
-    isIncluded(folder, true) !== null || named.has(name) || !isRebuildable(name);
+    isIncluded(folder, true) !== null || named.has(name) || !mayBeDerived(name);
 
   const pending = new Set(await ignoredPaths(disk.root, collector.gits()));
   for (const path of pending) {
@@ -25,8 +24,7 @@ export async function addIncludedFiles(collector: Collector, patterns: readonly 
         if (isIncluded(path, true))
           collector.excluded.push({ path, reason: 'an ignored repository; save it from inside' });
       } else if (isWorthSearching(path)) {
-        for (const entry of readdirSync(disk.absolute(path), { withFileTypes: true })) {
-          const inner = joinPath(path, entry.name);
+        for (const { path: inner, entry } of disk.list(path)) {
           if (entry.isDirectory() || isIncluded(inner, false)) pending.add(inner);
         }
       }

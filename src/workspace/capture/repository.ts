@@ -5,11 +5,13 @@ import { sha256 } from '../../store/blocks.js';
 import { foldOf } from '../file-names.js';
 import { readGitObjects } from '../git/blobs.js';
 import { readIfPresent } from '../git/folders.js';
+import { listOthers, type Others } from '../git/others.js';
 import { inspectRepository } from '../git/private-index.js';
 import { operationUnderWay, type Repository } from '../git/repository.js';
 import type { TrackedChange } from '../git/status.js';
 import { GITLINK_MODE } from '../git/trees.js';
 import { FOLDER, type SavedRepository, type StagedPath } from '../manifest.js';
+import { logsOf, sidecarOwner } from '../sqlite/files.js';
 import { withoutRulesUntilEdited } from '../until-edited.js';
 import type { Collector } from './collector.js';
 
@@ -17,6 +19,7 @@ import type { Collector } from './collector.js';
 export interface InnerFolder {
   path: string;
   isSubmodule: boolean;
+  isTracked: boolean;
 }
 
 async function captureStaged(
@@ -67,6 +70,28 @@ function oldSpellings({ folder }: Repository, changes: TrackedChange[]): Set<Tra
   return new Set(removed.filter(({ path }) => added.has(fold(path))));
 }
 
+/** Git takes a tracked database for unchanged while its new rows are only in its log. */
+function addDatabasesWithLogs(
+  collector: Collector,
+  folder: string,
+  { paths, trackedLogs }: Others,
+  isNew: (name: string, isTracked: boolean) => boolean,
+): void {
+  const { disk, files } = collector;
+  for (const log of [...paths, ...trackedLogs]) {
+    const name = sidecarOwner(log);
+    if (name === null || paths.includes(name)) continue;
+    const path = joinPath(folder, name);
+    collector.guarded(path, () => {
+      if (!disk.isDatabase(path)) return;
+      if (logsOf(disk.absolute(path)).length > 0 && isNew(name, true)) collector.addFile(path, 'modified', true);
+      // The committed log must not be laid over a later copy.
+      if (files.has(path) && trackedLogs.includes(log) && isNew(log, true))
+        collector.addFile(joinPath(folder, log), 'modified', true);
+    });
+  }
+}
+
 function submodulePaths(repository: Repository): Set<string> {
   const text = readIfPresent(join(repository.folder, '.gitmodules')) ?? '';
   return new Set(Array.from(text.matchAll(/^\s*path\s*=\s*"?(.*?)"?\s*$/gm), (match) => match[1] ?? ''));
@@ -79,10 +104,12 @@ export async function captureRepository(
   path: string,
   kind: SavedRepository['kind'],
 ): Promise<InnerFolder[]> {
-  const { status, survey, upkeep } = await inspectRepository(
-    repository,
-    join(collector.cacheFolder, `index-${sha256([path]).slice(0, 16)}`),
-  );
+  const index = join(collector.cacheFolder, `index-${sha256([path]).slice(0, 16)}`);
+  const inspecting = inspectRepository(repository, index);
+  const listing = listOthers(repository, `${index}-others.json`);
+  // Neither git may outlive the worktree's lock.
+  await Promise.allSettled([inspecting, listing]);
+  const [{ status, survey, upkeep }, others] = [await inspecting, await listing];
   const seen = new Set<string>();
   const isNew = (name: string, isTracked: boolean): boolean => {
     if (seen.has(name)) return false;
@@ -106,6 +133,7 @@ export async function captureRepository(
   for (const name of status.untracked) {
     if (!name.endsWith('/') && isNew(name, false)) collector.addFile(joinPath(path, name), 'added', false);
   }
+  addDatabasesWithLogs(collector, path, others, isNew);
   for (const name of survey.converted)
     if (isNew(name, true)) collector.addFile(joinPath(path, name), 'converted', false);
   if (kind === 'nested') {
@@ -115,6 +143,12 @@ export async function captureRepository(
   }
   for (const name of status.unreadableFolders)
     collector.leftOut.set(joinPath(path, name), 'could not be read (EACCES)');
+
+  // Git does not list a folder that has taken a tracked file's place.
+  const replaced = tracked.filter((change) => !collector.files.get(joinPath(path, change.path))?.content);
+  for (const name of [...others.paths, ...replaced.map((change) => change.path)])
+    collector.others.push(joinPath(path, name));
+  for (const name of others.folders) collector.trackedFolders.push(name === '' ? path : joinPath(path, name));
 
   collector.repositories.push({
     path,
@@ -136,5 +170,6 @@ export async function captureRepository(
   return [...new Set([...survey.gitlinks, ...nested])].map((name) => ({
     path: joinPath(path, name),
     isSubmodule: submodules.has(name),
+    isTracked: survey.gitlinks.includes(name),
   }));
 }

@@ -2,6 +2,7 @@
 // This finds the clean files whose bytes a checkout might not give back.
 import { lstatSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { nativePath } from '../../model/byte-names.js';
 import { readBlocks } from '../../store/blocks.js';
 import { readIfPresent } from './folders.js';
 import { nulList } from './git.js';
@@ -40,7 +41,7 @@ async function attributesOf(repository: Repository, paths: string[]): Promise<Ma
 }
 
 function isTextWithBareNewlines(path: string): boolean {
-  const [start] = readBlocks(path, BINARY_PROBE_BYTES);
+  const [start] = readBlocks(nativePath(path), BINARY_PROBE_BYTES);
   return start !== undefined && !start.includes(0) && /(?<!\r)\n/.test(start.toString('latin1'));
 }
 
@@ -58,7 +59,7 @@ export async function findConvertedFiles(
     oid,
     path,
   })).flatMap((file) => {
-    const stats = lstatSync(join(repository.folder, file.path), { throwIfNoEntry: false });
+    const stats = lstatSync(nativePath(join(repository.folder, file.path)), { throwIfNoEntry: false });
     return stats?.isFile() ? [{ ...file, size: stats.size }] : [];
   });
   if (files.length === 0) return [];

@@ -13,7 +13,7 @@ export interface GitFolders {
 }
 
 /** The text of a file that may well not exist. */
-export function readIfPresent(path: string): string | null {
+export function readIfPresent(path: string | Buffer): string | null {
   try {
     return readFileSync(path, 'utf8');
   } catch (error) {

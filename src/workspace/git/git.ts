@@ -2,6 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { devNull } from 'node:os';
 import { dirname } from 'node:path';
 import { Readable } from 'node:stream';
+import { decodeNames, nativePath } from '../../model/byte-names.js';
 import { QuicksaveError, systemCode } from '../../model/errors.js';
 import { isRunning } from '../../store/processes.js';
 
@@ -95,7 +96,9 @@ export class Git {
 
   /** The output of a command that was given `-z`. */
   async fields(args: string[], options?: GitOptions): Promise<string[]> {
-    return (await this.run(args, options)).stdout.toString().split('\0').slice(0, -1);
+    return decodeNames((await this.run(args, options)).stdout)
+      .split('\0')
+      .slice(0, -1);
   }
 
   async *stream(args: string[], options: GitOptions = {}): AsyncGenerator<Buffer> {
@@ -147,7 +150,7 @@ export class Git {
       });
       // Git may stop reading early. Its exit code tells whether that matters.
       child.stdin.on('error', () => undefined);
-      if (typeof input === 'string') child.stdin.end(input);
+      if (typeof input === 'string') child.stdin.end(nativePath(input));
       else {
         const source = Readable.from(input, { highWaterMark: 1 });
         source.on('error', (error) => {

@@ -3,6 +3,7 @@
 import { copyFileSync, existsSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { decodeNames, nativePath } from '../../model/byte-names.js';
 import { readCache, stampAt, writeCache } from '../../store/cache-file.js';
 import { findConvertedFiles } from './conversions.js';
 import { type Git, nulList } from './git.js';
@@ -74,7 +75,7 @@ interface Inspection {
 
 async function surveyIndex(repository: Repository, git: Git, stamp: string): Promise<Survey> {
   const [{ stdout }, config] = await Promise.all([git.run(['ls-files', '-s', '-v', '-z']), readConfig(git)]);
-  const listing = `\0${stdout.toString()}`;
+  const listing = `\0${decodeNames(stdout)}`;
   // A sparse checkout's absent files are this checkout's view, not deletions.
   const isSparse = config.get('core.sparsecheckout') === 'true';
   const unusual = unusualEntries(listing);
@@ -83,7 +84,7 @@ async function surveyIndex(repository: Repository, git: Git, stamp: string): Pro
   return {
     stamp,
     gitlinks: pathsOf(unusual.filter(({ mode }) => mode === GITLINK_MODE)),
-    skipWorktree: skipped.filter((path) => !isSparse || existsSync(join(repository.folder, path))),
+    skipWorktree: skipped.filter((path) => !isSparse || existsSync(nativePath(join(repository.folder, path)))),
     assumeUnchanged: pathsOf(unusual.filter(({ tag }) => tag !== tag.toUpperCase())),
     userIgnoreFile: userRulesFile(config.get('core.excludesfile'), 'ignore'),
     converted: await findConvertedFiles(repository, listing, config),

@@ -51,11 +51,6 @@ export function shallowCommits(repository: Repository): string[] {
     .filter(Boolean);
 }
 
-/** Git's names are bytes. One that is not UTF-8 reaches us with this mark in it, and names no file. */
-export function isMangledName(path: string): boolean {
-  return path.includes('\ufffd');
-}
-
 /** Where the user keeps rules for every repository: the place that they set, or git's default. */
 export function userRulesFile(configured: string | undefined, name: 'ignore' | 'attributes'): string {
   return (

@@ -1,3 +1,4 @@
+import { decodeNames } from '../../model/byte-names.js';
 import { parentsOf } from '../../model/paths.js';
 import type { Head } from './commits.js';
 import type { Git } from './git.js';
@@ -102,7 +103,7 @@ export async function readStatus(git: Git, modesWork: boolean): Promise<Status> 
     (match) => match[1] ?? '',
   );
   const status: Status = { commit: null, branch: null, upstream: null, tracked: [], untracked: [], unreadableFolders };
-  for (const line of stdout.toString().split('\0')) {
+  for (const line of decodeNames(stdout).split('\0')) {
     if (line[0] === '?') status.untracked.push(line.slice(2));
     else if (line[0] === 'u') status.tracked.push(parseUnmerged(line));
     else if (line[0] === '1') status.tracked.push(parseChanged(line));

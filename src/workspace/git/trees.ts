@@ -1,3 +1,4 @@
+import { hasRawBytes } from '../../model/byte-names.js';
 import type { Git } from './git.js';
 
 export const GITLINK_MODE = '160000';
@@ -15,8 +16,9 @@ export interface IndexEntry extends TreeEntry {
 // Past this, listing the whole tree is quicker than naming each path, and no command line gets too long.
 const MAX_PATHSPEC_CHARACTERS = 16_000;
 
+/** Node passes arguments only as UTF-8. */
 export function fitsPathspec(paths: readonly string[]): boolean {
-  return paths.reduce((sum, path) => sum + path.length + 1, 0) <= MAX_PATHSPEC_CHARACTERS;
+  return !paths.some(hasRawBytes) && paths.reduce((sum, path) => sum + path.length + 1, 0) <= MAX_PATHSPEC_CHARACTERS;
 }
 
 function pathspec(paths: readonly string[] = []): readonly string[] {

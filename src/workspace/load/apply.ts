@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { ApplyContext, LoadReport } from '../../model/bucket.js';
+import { decodeNames } from '../../model/byte-names.js';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import { below } from '../../model/paths.js';
 import { readHead } from '../git/commits.js';
@@ -29,8 +30,8 @@ async function ignoredArrivals(paths: string[], root: string): Promise<string[]>
   const found = await git?.attempt(['check-ignore', '-z', '--stdin'], {
     input: nulList(paths.map((path) => `./${path}`)),
   });
-  const ignored = found?.stdout.toString().split('\0').slice(0, -1) ?? [];
-  return ignored.map((path) => `Git ignores ${path.slice(2)} on this machine, so later saves will not hold it.`);
+  const ignored = found ? decodeNames(found.stdout).split('\0').slice(0, -1) : [];
+  return ignored.map((path) => `Git ignores ${path.slice(2)} on this machine, so it will not travel on from here.`);
 }
 
 export async function applyWorkspaceLoad(
@@ -54,11 +55,11 @@ export async function applyWorkspaceLoad(
   }
 
   const keepFolders = new Set(journal.keepFolders);
-  const writer = new FileWriter(root, draft.objects, keepFolders);
+  const writer = new FileWriter(root, draft.objects, keepFolders, context.recovering);
   let gitHasChanged = false;
   try {
     for (const { steps, index } of repositories) await index?.build(steps.index, draft.objects);
-    writer.run(journal.files, onProgress);
+    await writer.run(journal.files, onProgress);
     for (const { repository, steps, index } of repositories) {
       await index?.install();
       gitHasChanged = true;
@@ -66,7 +67,7 @@ export async function applyWorkspaceLoad(
     }
   } catch (error) {
     let hint = 'The load is only partly done. Fix the cause, then run `quicksave undo`, or load again with --replace.';
-    if (!gitHasChanged && !context.recovering && rollBack(writer.done, context, keepFolders))
+    if (!gitHasChanged && !context.recovering && (await rollBack(writer.done, context, keepFolders)))
       hint = 'Your files are as they were. Fix the cause and load again.';
     throw new QuicksaveError('write-failed', `The load could not finish: ${messageOf(error)}`, hint);
   } finally {
@@ -81,17 +82,21 @@ export async function applyWorkspaceLoad(
   return {
     warnings: [
       ...warnings,
-      ...joinTraces(runs, context),
+      ...(await joinTraces(runs, context)),
       ...(await ignoredArrivals(journal.arrivals, root)),
       ...writer.editedSince.map((path) => `${path} was edited after the load began, so it was left as it is.`),
     ],
   };
 }
 
-function rollBack(done: FileStep[], { root, draft, onProgress }: ApplyContext, keepFolders: Set<string>): boolean {
+async function rollBack(
+  done: FileStep[],
+  { root, draft, onProgress }: ApplyContext,
+  keepFolders: Set<string>,
+): Promise<boolean> {
   try {
     const reversed = done.map(({ path, before, after }) => ({ path, before: after, after: before }));
-    new FileWriter(root, draft.objects, keepFolders).run(reversed, onProgress);
+    await new FileWriter(root, draft.objects, keepFolders).run(reversed, onProgress);
     return true;
   } catch {
     // The first fault is the one to report, and the safety save still holds every byte.

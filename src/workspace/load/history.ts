@@ -32,6 +32,11 @@ export class KnownHistory {
     for (const ancestor of this.context.ancestors()) yield this.asSeen(ancestor);
   }
 
+  save(id: string): WorkspaceManifest | null {
+    const ancestor = this.context.saveNamed(id);
+    return ancestor && this.asSeen(ancestor);
+  }
+
   /** The nearest save that both sides descend from. */
   common(): Ancestor<WorkspaceManifest> | null {
     const ancestor = this.context.commonAncestor();

@@ -1,23 +1,22 @@
-import { readdirSync } from 'node:fs';
 import { QuicksaveError, untrusted } from '../../model/errors.js';
-import { joinPath, parentsOf } from '../../model/paths.js';
+import { parentsOf } from '../../model/paths.js';
 import type { Disk } from '../disk.js';
 import { objectOf } from '../manifest.js';
 import type { FileStep } from './journal.js';
 
-export function inTheWay(path: string, why: string): QuicksaveError {
+export function inTheWay(path: string, why: string, remedy = 'Move it aside and load again.'): QuicksaveError {
   return new QuicksaveError(
     'in-the-way',
     `${path} is in the way of the load: ${why}.`,
-    'Nothing was changed. Move it aside and load again.',
+    `Nothing was changed. ${remedy}`,
     [path],
   );
 }
 
 function firstSurvivor(disk: Disk, folder: string, removed: ReadonlySet<string>): string | null {
-  for (const entry of readdirSync(disk.absolute(folder), { withFileTypes: true })) {
-    const path = joinPath(folder, entry.name);
-    const survivor = entry.isDirectory() ? firstSurvivor(disk, path, removed) : removed.has(path) ? null : path;
+  for (const { path, entry } of disk.list(folder)) {
+    const isRemoved = removed.has(path) || removed.has(disk.databaseOf(path) ?? path);
+    const survivor = entry.isDirectory() ? firstSurvivor(disk, path, removed) : isRemoved ? null : path;
     if (survivor !== null) return survivor;
   }
   return null;

@@ -8,7 +8,8 @@ import { TRACE } from '../../model/trace.js';
 import { Disk } from '../disk.js';
 import { excludedByAny } from '../excluded.js';
 import { forbiddenNames, isForbiddenName } from '../file-names.js';
-import { isMangledName, repositoryAt } from '../git/repository.js';
+import { repositoryAt } from '../git/repository.js';
+import { planLocalState, shieldProtected } from '../local/load.js';
 import { localTree } from '../local-tree.js';
 import {
   changeBetween,
@@ -19,24 +20,27 @@ import {
   stillMissing,
   type WorkspaceManifest,
 } from '../manifest.js';
+import { findAncestry } from '../merge/ancestry.js';
+import { changedSince, mergeTrees } from '../merge/merge.js';
 import { replacedCommitWarnings } from '../overlay-base.js';
 import { isInRuns, tracesIn } from '../runs/known.js';
 import { planRuns } from '../runs/load.js';
 import { SavedTree } from '../saved-tree.js';
 import { stopIgnoringEdited } from '../until-edited.js';
+import { versionControlFolderOf } from '../version-control.js';
 import { requireIdle } from './busy.js';
 import { type Destination, findDestinations } from './destinations.js';
 import { discardedWorkWarnings, requireNoDisplacedWork } from './displaced-work.js';
-import { type FilePlan, planFileSteps, type Sides } from './file-steps.js';
+import { type FilePlan, planFileSteps } from './file-steps.js';
 import { planHead } from './head-step.js';
 import { KnownHistory } from './history.js';
 import { planIndex } from './index-steps.js';
 import { type FileStep, type RepositorySteps, sameHead, type WorkspaceJournal } from './journal.js';
-import { findMergeBase, mergeTrees } from './merge.js';
-import { PresentDisk } from './present-disk.js';
+import { PresentDisk, type Sides } from './present-disk.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 
+const NAMED_IN_WARNING = 10;
 const NOTHING: WorkspaceManifest = { scope: 'project', repositories: [], files: [], leftOut: [], missing: [] };
 
 function requireKnownPaths(candidates: string[], { paths, root }: Context): void {
@@ -112,12 +116,21 @@ function safetyManifest(present: WorkspaceManifest, held: FileEntry[]): Workspac
 }
 
 /** Notes the steps whose bytes git can give again, so that the store need not keep them. */
-function withCheckouts(steps: FileStep[], saved: SavedTree): FileStep[] {
+function withCheckouts({ steps, derived }: FilePlan, saved: SavedTree): FileStep[] {
   return steps.map((step) => {
     const owner =
-      objectOf(step.after) && !saved.entries.has(step.path) ? ownerOf(saved.manifest, step.path) : undefined;
+      objectOf(step.after) && !saved.entries.has(step.path) && !derived.has(step.path)
+        ? ownerOf(saved.manifest, step.path)
+        : undefined;
     return owner?.commit ? { ...step, checkout: { repository: owner.path, commit: owner.commit } } : step;
   });
+}
+
+function keptIgnoredWarning(paths: string[]): string {
+  if (paths.length === 1)
+    return `${paths[0]} differs from the save's, and was left as it is because it is ignored. To restore it, name it with --path.`;
+  const more = paths.length > NAMED_IN_WARNING ? `, and ${paths.length - NAMED_IN_WARNING} more` : '';
+  return `These ignored files differ from the save's, and were left as they are: ${paths.slice(0, NAMED_IN_WARNING).join(', ')}${more}. To restore one, name it with --path.`;
 }
 
 async function sidesOf(
@@ -160,13 +173,17 @@ export async function planWorkspaceLoad(
   const { destinations, untouched, warnings } = await findDestinations(manifest, context);
   const missing = [...manifest.leftOut, ...(context.foreign ? stillMissing(manifest) : [])];
   const sides = await sidesOf(manifest, presentManifest, destinations, missing, context);
-  const shared = context.foreign || context.onConflict === 'merge' ? history.common() : null;
-  const mergeBase =
-    context.onConflict === 'merge' ? await findMergeBase(destinations, sides.saved, shared?.manifest, context) : null;
-  const candidates = [
-    ...(isOverlay ? sides.saved.entries.keys() : await sides.saved.pathsToCompare(mergeBase ?? sides.present)),
-  ];
-  requireKnownPaths(candidates, context);
+  const ancestry =
+    context.onConflict === 'merge'
+      ? await findAncestry(sides.saved, incoming, presentManifest, history, context)
+      : null;
+  const mergeBase = ancestry?.nearest[0]?.tree ?? null;
+  const candidates = isOverlay
+    ? [...sides.saved.entries.keys()]
+    : await (ancestry
+        ? changedSince(ancestry, sides.saved)
+        : sides.saved.pathsToCompare(sides.present).then((paths) => [...paths]));
+  requireKnownPaths([...candidates, ...(manifest.local?.files.map(({ path }) => path) ?? [])], context);
   const chosen = new Set(isPartial ? context.paths : ['']);
   const [{ disk }, exclusions] = [sides, new Set<string>()];
   const traces = tracesIn(manifest, presentManifest);
@@ -185,29 +202,42 @@ export async function planWorkspaceLoad(
       exclusions.add(exclusion);
       return false;
     }
-    if (isMangledName(path)) warnings.push(`${path} was left as it is, because its name is not valid UTF-8.`);
+    // The first release saved these as ordinary files.
+    const history = sides.saved.entries.get(path)?.change === 'added' ? versionControlFolderOf(path) : null;
+    if (history !== null && disk.stat(history) && !sides.present.entries.has(path)) return false;
     return (
-      !isMangledName(path) &&
-      (sides.saved.entries.has(path) ||
-        !covers(untouched, path) ||
-        (untouched.has(path) && !repositoryIn(presentManifest, path)))
+      sides.saved.entries.has(path) ||
+      !covers(untouched, path) ||
+      (untouched.has(path) && !repositoryIn(presentManifest, path))
     );
   });
   const paths = await withoutForbiddenNames(inScope, sides.saved);
-  const merged = mergeBase && (await mergeTrees(paths, mergeBase, sides, context));
-  const files = await planFileSteps(merged?.wanted ?? (await sides.saved.resolve(paths)), sides, context);
+  const ourPaths = (ancestry && !isOverlay ? await changedSince(ancestry, sides.present) : []).filter(
+    (path) =>
+      covers(chosen, path) &&
+      !traces.has(path) &&
+      !covers(untouched, path) &&
+      rules.layerOf(path) !== 'local' &&
+      sides.exclusionOf(path) === null,
+  );
+  const merged = ancestry && (await mergeTrees(paths, ourPaths, ancestry, sides, context));
+  const wanted = merged?.wanted ?? (await sides.saved.resolve(paths));
+  const local = planLocalState(sides, merged ? new Set() : chosen, wanted, context);
+  const files = await planFileSteps(wanted, local, sides, context);
+  await shieldProtected(sides, local, files.steps, context);
   const repositories = await planRepositories(isPartial ? [] : destinations, sides, files, mergeBase, context);
   if (context.foreign && context.onConflict === 'refuse') {
     const ours = stopIgnoringEdited(context.root, rules.sharedSettings);
     const theirs = files.held.filter(({ path }) => !ours.includes(path));
     requireNoDisplacedWork(theirs, repositories.steps, presentManifest, history, traces);
+    const shared = history.common();
     if (shared && shared.id !== context.saveId)
       warnings.push(...discardedWorkWarnings(files.held, manifest, shared.manifest, presentManifest));
   }
   if (isOverlay && !merged)
     warnings.push(...(await replacedCommitWarnings(manifest.base, files.steps, sides.present, context.draft.objects)));
 
-  const steps = isPartial || merged ? files.steps : withCheckouts(files.steps, sides.saved);
+  const steps = isPartial || merged ? files.steps : withCheckouts(files, sides.saved);
   const runs = await planRuns(sides, chosen, steps, context);
   const touched = new Set(steps.map(({ path }) => path));
   for (const { path, reason } of presentManifest.leftOut) {
@@ -221,11 +251,11 @@ export async function planWorkspaceLoad(
   for (const path of exclusions) warnings.push(`${path} was left as it is: the plan, now or in the save, excludes it.`);
   for (const { path, after } of steps) if (after?.type !== 'link') context.foresee?.(path, objectOf(after));
   for (const { run, saved } of runs) if (saved) context.foresee?.(joinPath(run, TRACE), saved.object);
-  for (const path of files.keptIgnored)
-    warnings.push(
-      `${path} differs from the save's, and was left as it is because it is ignored. To restore it, name it with --path.`,
-    );
+  // An undo has just put back all that its load changed.
+  if (files.keptIgnored.length > 0 && !context.isSafety) warnings.push(keptIgnoredWarning(files.keptIgnored));
+  const inUnits = new Set(local.unitSteps.map(({ path }) => path));
   const changes = steps.flatMap(({ path, before, after }): FileChange[] => {
+    if (inUnits.has(path)) return local.units.includes(path) ? [{ path, change: 'added' }] : [];
     const change = changeBetween(before, after);
     return change ? [{ path, change }] : [];
   });

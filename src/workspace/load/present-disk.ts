@@ -68,3 +68,16 @@ export class PresentDisk extends Disk {
     return groups;
   }
 }
+
+/** What a load compares. */
+export interface Sides {
+  saved: SavedTree;
+  present: SavedTree;
+  disk: PresentDisk;
+  /** Paths that the save could not bring. */
+  notInSave: ReadonlySet<string>;
+  /** Whether what is here stays, because the save knows nothing newer of the path. */
+  isLeftAlone(path: string): boolean;
+  /** The path or folder that either side's plan excludes, if that covers this path. */
+  exclusionOf(path: string): string | null;
+}

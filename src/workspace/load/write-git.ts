@@ -1,9 +1,11 @@
 import { chmodSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { nativePath } from '../../model/byte-names.js';
 import { QuicksaveError, untrusted } from '../../model/errors.js';
 import type { Objects } from '../../model/storage.js';
 import { writeBlocks } from '../../store/blocks.js';
 import { stampAt } from '../../store/cache-file.js';
+import { flush, syncFolder } from '../../store/new-file.js';
 import { withScratchFolder } from '../../store/scratch.js';
 import { resolveCommit } from '../git/commits.js';
 import { type Git, nulList } from '../git/git.js';
@@ -14,6 +16,8 @@ import { requireIdle } from './busy.js';
 import { entriesKey, type HeadStep, type IndexStep } from './journal.js';
 
 const REFLOG_MESSAGE = 'quicksave: load';
+/** By default git leaves refs and loose objects to the system's cache. */
+const FLUSHED = ['-c', 'core.fsync=committed,reference'];
 
 async function writeStagedBlobs(git: Git, steps: IndexStep[], objects: Objects, scratch: string): Promise<void> {
   const blobs = [
@@ -24,7 +28,7 @@ async function writeStagedBlobs(git: Git, steps: IndexStep[], objects: Objects, 
   if (blobs.length === 0) return;
   for (const [oid, object] of blobs) writeBlocks(join(scratch, oid), objects.read(object));
   const input = blobs.map(([oid]) => `${join(scratch, oid)}\n`).join('');
-  const written = await git.lines(['hash-object', '-w', '--no-filters', '--stdin-paths'], { input });
+  const written = await git.lines([...FLUSHED, 'hash-object', '-w', '--no-filters', '--stdin-paths'], { input });
   if (blobs.some(([oid], index) => written[index] !== oid)) throw untrusted('a staged file does not match its git id');
 }
 
@@ -32,14 +36,14 @@ async function writeStagedBlobs(git: Git, steps: IndexStep[], objects: Objects, 
 async function addIntentions(git: Git, { gitFolder }: Repository, steps: IndexStep[], standIns: string): Promise<void> {
   for (const { path, after } of steps) {
     const standIn = join(standIns, path);
-    mkdirSync(dirname(standIn), { recursive: true });
-    writeFileSync(standIn, '', { flag: 'wx' });
-    if (after.entries[0]?.mode === '100755') chmodSync(standIn, 0o755);
+    mkdirSync(nativePath(dirname(standIn)), { recursive: true });
+    writeFileSync(nativePath(standIn), '', { flag: 'wx' });
+    if (after.entries[0]?.mode === '100755') chmodSync(nativePath(standIn), 0o755);
   }
   // Links come last, so that no stand-in is written through one.
   for (const { path } of steps.filter(({ after }) => after.entries[0]?.mode === '120000')) {
-    rmSync(join(standIns, path));
-    symlinkSync('stand-in', join(standIns, path));
+    rmSync(nativePath(join(standIns, path)));
+    symlinkSync('stand-in', nativePath(join(standIns, path)));
   }
   const add = [
     '-c',
@@ -116,7 +120,9 @@ export class NextIndex {
         'Load again.',
       );
     }
+    await flush([this.path]);
     renameSync(this.path, indexPath(this.repository));
+    syncFolder(this.repository.gitFolder);
   }
 
   discard(): void {
@@ -129,7 +135,7 @@ export async function moveHead({ git }: Repository, { before, after, branch }: H
   if (branch && (await resolveCommit(git, `refs/heads/${branch.name}`)) !== branch.commit) {
     // Naming the old value makes git refuse if the branch has moved since the plan.
     await git.run(
-      ['update-ref', '-m', REFLOG_MESSAGE, `refs/heads/${branch.name}`, branch.commit, branch.from ?? ''],
+      [...FLUSHED, 'update-ref', '-m', REFLOG_MESSAGE, `refs/heads/${branch.name}`, branch.commit, branch.from ?? ''],
       alone,
     );
   }
@@ -137,7 +143,7 @@ export async function moveHead({ git }: Repository, { before, after, branch }: H
     await git.attempt(['branch', '--quiet', `--set-upstream-to=${branch.upstream}`, '--', branch.name], alone);
   if (after.branch !== null) {
     if (after.branch !== before.branch)
-      await git.run(['symbolic-ref', '-m', REFLOG_MESSAGE, 'HEAD', `refs/heads/${after.branch}`], alone);
+      await git.run([...FLUSHED, 'symbolic-ref', '-m', REFLOG_MESSAGE, 'HEAD', `refs/heads/${after.branch}`], alone);
   } else if (after.commit !== null)
-    await git.run(['update-ref', '-m', REFLOG_MESSAGE, '--no-deref', 'HEAD', after.commit], alone);
+    await git.run([...FLUSHED, 'update-ref', '-m', REFLOG_MESSAGE, '--no-deref', 'HEAD', after.commit], alone);
 }

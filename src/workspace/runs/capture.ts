@@ -1,5 +1,4 @@
 // A run's folder is work like any other, whatever the ignore rules say.
-import { readdirSync } from 'node:fs';
 import { below, isWithin, joinPath, parentsOf } from '../../model/paths.js';
 import type { Collector } from '../capture/collector.js';
 import { DEPENDENCY_FOLDERS } from '../capture/walk.js';
@@ -17,13 +16,10 @@ function unsavedFilesIn(collector: Collector, run: string): string[] {
   const [found, folders]: [string[], string[]] = [[], [run]];
   for (const folder of folders) {
     collector.guarded(folder, () => {
-      for (const entry of isOurs(collector, folder)
-        ? readdirSync(disk.absolute(folder), { withFileTypes: true })
-        : []) {
-        const path = joinPath(folder, entry.name);
+      for (const { path, name, entry } of isOurs(collector, folder) ? disk.list(folder) : []) {
         if (!isInRuns([run], path) || files.has(path) || leftOut.has(path) || !collector.holdsIgnored(path)) continue;
         if (!entry.isDirectory()) found.push(path);
-        else if (!DEPENDENCY_FOLDERS.has(entry.name)) folders.push(path);
+        else if (!DEPENDENCY_FOLDERS.has(name)) folders.push(path);
       }
     });
   }

@@ -9,8 +9,8 @@ import { formatBytes, shortId } from '../../model/text.js';
 import { continuation, LOAD_KIND, lineFor, linesOf, saysCompleted, startsWithLines, TRACE } from '../../model/trace.js';
 import { decode, isUtf16 } from '../../store/decode.js';
 import { Disk } from '../disk.js';
-import type { Sides } from '../load/file-steps.js';
 import type { FileStep, RunStep } from '../load/journal.js';
+import type { Sides } from '../load/present-disk.js';
 import { FileWriter } from '../load/write-files.js';
 import { objectOf, type WorkspaceManifest } from '../manifest.js';
 import { joinHistories } from './histories.js';
@@ -43,10 +43,10 @@ export async function planRuns(
 }
 
 /** Gives why it could not, if so. The file is read only now, since a load that was killed is finished later. */
-function joinTrace(
+async function joinTrace(
   { run, saved, entry, isChanged }: RunStep,
   { root, draft: { objects }, recovering }: ApplyContext,
-): string | null {
+): Promise<string | null> {
   const [disk, path] = [new Disk(root), joinPath(run, TRACE)];
   const stats = disk.stat(path);
   if (!stats && !saved) return null;
@@ -74,7 +74,7 @@ function joinTrace(
   else {
     const mode = before?.type === 'file' ? before.mode : (saved?.mode ?? 0o644);
     const writer = new FileWriter(root, objects, new Set());
-    writer.run(
+    await writer.run(
       [{ path, before, after: { type: 'file', mode, ...keep(isAddition ? [bytes, added] : [added]) } }],
       () => undefined,
     );
@@ -84,15 +84,14 @@ function joinTrace(
 }
 
 /** Gives warnings. A trace never fails a load. */
-export function joinTraces(steps: readonly RunStep[], context: ApplyContext): string[] {
-  return steps.flatMap((step) => {
-    let reason: string | null;
-    try {
-      reason = joinTrace(step, context);
-    } catch (error) {
+export async function joinTraces(steps: readonly RunStep[], context: ApplyContext): Promise<string[]> {
+  const warnings: string[] = [];
+  for (const step of steps) {
+    const reason = await joinTrace(step, context).catch((error: unknown) => {
       if (!systemCode(error)) throw error;
-      reason = messageOf(error);
-    }
-    return reason ? [`${joinPath(step.run, TRACE)} was left as it is, without the save's entries: ${reason}.`] : [];
-  });
+      return messageOf(error);
+    });
+    if (reason) warnings.push(`${joinPath(step.run, TRACE)} was left as it is, without the save's entries: ${reason}.`);
+  }
+  return warnings;
 }

@@ -13,15 +13,20 @@ import { summarize } from '../capture/capture.js';
 import { Disk } from '../disk.js';
 import { excludedByAny } from '../excluded.js';
 import { repositoryAt } from '../git/repository.js';
+import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
+import { shieldsOf } from '../local/shields.js';
+import { keptHomeSince } from '../local/withheld.js';
 import { localTree } from '../local-tree.js';
 import {
+  excludesOf,
   type FileEntry,
   objectOf,
   type SavedRepository,
   type WorkspaceManifest,
   type WorkspaceSettings,
 } from '../manifest.js';
+import { outlinesFor } from '../merge/outlines.js';
 import { baseOfOverlay } from '../overlay-base.js';
 import { pathMatcher } from '../path-matcher.js';
 import { isInRuns, tracesIn } from '../runs/known.js';
@@ -150,7 +155,7 @@ export async function prepareForTravel(
   const saved = isOverlay
     ? await overlayFiles(tree, isChosen)
     : manifest.files.filter(({ path, change }) => change !== 'unchanged' || covers(gone, path));
-  const allIgnored = await ignoredPaths(context.root, tree.gits);
+  const allIgnored = [...(await ignoredPaths(context.root, tree.gits)), ...shieldsOf(context).map(({ path }) => path)];
   const ignored = new Set(
     allIgnored.filter((path) => !/^\.quicksave(\/state|\/memory|\/workspace\.yaml$|$)/.test(path)),
   );
@@ -180,6 +185,7 @@ export async function prepareForTravel(
   const isPlanned = pathMatcher(manifest.planned?.include);
   // The save may be older than the exclusion.
   const exclusionOf = excludedByAny([context.plan.paths], new Disk(context.root));
+  const keptHome = keptHomeSince(manifest, context);
   const withheld = new Map<string, string>();
   const surprises: string[] = [];
   // A staged version is named by its hash, so it cannot be redacted.
@@ -198,6 +204,7 @@ export async function prepareForTravel(
     const reason =
       unchosen ??
       (exclusionOf(path) && 'the plan excludes it') ??
+      keptHome(path) ??
       (tree.entries.get(path)?.change === 'ignored' && !isPlanned(path, false) && path !== PLAN_FILE
         ? 'it is ignored'
         : secretReason(path, redacted.has(path) ? [] : objects, context));
@@ -236,6 +243,15 @@ export async function prepareForTravel(
     ));
   if (base) travelling.base = base;
   if (isOverlay) delete travelling.runs;
+  delete travelling.local;
+  const isIgnored = ignoredOnDisk(context.root, excludesOf(manifest));
+  const mayTell = (path: string, objects: ObjectId[]): boolean =>
+    isChosen(path) &&
+    !(withheld.has(path) || exclusionOf(path) || isIgnored(path) || covers(ignored, path)) &&
+    !secretReason(path, objects, context);
+  const earlier = isOverlay ? [] : outlinesFor(travelling, context, mayTell, manifest);
+  if (earlier.length > 0) travelling.earlier = earlier;
+  else delete travelling.earlier;
   const neverSaved = [...ignored].filter(
     (path) =>
       !withheld.has(path) && !covers(included, path) && !isPlanned(path, true) && !isInRuns(manifest.runs, path),

@@ -1,0 +1,108 @@
+// What a load does about local state: it puts back what is missing or named, and keeps what was ignored at home.
+import { posix } from 'node:path';
+import type { LoadContext } from '../../model/bucket.js';
+import { systemCode } from '../../model/errors.js';
+import { covers, isWithin, parentsOf } from '../../model/paths.js';
+import { PLAN_FILE } from '../../model/plan.js';
+import { identify } from '../../store/chunks.js';
+import type { Disk } from '../disk.js';
+import { excludedByAny } from '../excluded.js';
+import { ignoredPaths } from '../ignored-paths.js';
+import { holdsSameData } from '../load/databases.js';
+import type { FileStep } from '../load/journal.js';
+import type { Sides } from '../load/present-disk.js';
+import { type Content, type LocalFile, objectOf, sameContent, type WorkspaceManifest } from '../manifest.js';
+import { raiseShield } from './shields.js';
+
+type Context = LoadContext<WorkspaceManifest>;
+
+/** The logs of databases that have no header to know them by, such as encrypted ones and DuckDB's. */
+const LOG_NAME = /(-wal|-shm|-journal|\.wal)$/;
+
+export interface LocalPlan {
+  /** The files to write, over what is there only if they were named. */
+  wanted: Map<string, Content>;
+  /** The units to put back. They are not part of the safety save, so that no `undo` takes history away. */
+  units: string[];
+  unitSteps: FileStep[];
+  /** Files that differ from the save's, and stay as they are. */
+  kept: string[];
+}
+
+/** `taken` has the paths that the rest of the load decides. */
+export function planLocalState(
+  { saved, present, disk, exclusionOf }: Sides,
+  chosen: ReadonlySet<string>,
+  taken: ReadonlyMap<string, Content | null>,
+  context: Context,
+): LocalPlan {
+  const plan: LocalPlan = { wanted: new Map(), units: [], unitSteps: [], kept: [] };
+  const { files = [], units = [] } = saved.manifest.local ?? {};
+  const here = new Map(present.manifest.local?.files.map(({ path, content }) => [path, content]));
+  const named = new Set(context.paths.filter((path) => path !== ''));
+  const isFree = (path: string): boolean => {
+    const gap = disk.firstGap(path);
+    return gap ? !gap.stats || (taken.has(gap.path) && !objectOf(taken.get(gap.path))) : !disk.stat(path);
+  };
+  const isSame = ({ path, content }: LocalFile): boolean => {
+    const current = here.get(path) ?? present.entries.get(path)?.content;
+    if (current) return sameContent(current, content) || holdsSameData(current, content, context.draft.objects);
+    return (
+      content.type !== 'folder' &&
+      disk.stat(path)?.size === content.size &&
+      sameContent(disk.read(path, identify), content)
+    );
+  };
+  const isDue = (path: string): boolean => covers(chosen, path) && !exclusionOf(path) && !saved.entries.has(path);
+
+  const [inUnits, gone] = [new Set(units), new Set(units.filter((unit) => isDue(unit) && isFree(unit)))];
+  plan.units = [...gone];
+  for (const file of files) {
+    const { path, content } = file;
+    try {
+      if (covers(gone, path)) plan.unitSteps.push({ path, before: null, after: content });
+      if (covers(inUnits, path) || !isDue(path) || taken.get(path)) continue;
+      if (isFree(path) || (covers(named, path) && !isSame(file))) plan.wanted.set(path, content);
+      else if (!isSame(file)) plan.kept.push(path);
+    } catch (error) {
+      if (!systemCode(error) || covers(named, path)) throw error;
+      plan.kept.push(path);
+    }
+  }
+  for (const path of plan.wanted.keys()) {
+    const owner = path.replace(LOG_NAME, '');
+    if (owner !== path && !plan.wanted.has(owner) && disk.stat(owner)) plan.wanted.delete(path);
+  }
+  return plan;
+}
+
+/** The paths on disk that the plan's patterns exclude, as the present capture named them or as git ignores them. */
+function excludedNow(ignored: string[], disk: Disk, { present, presentSkipped }: Context): string[] {
+  const exclusionOf = excludedByAny([present?.planned], disk);
+  return [...ignored, ...presentSkipped.map(({ path }) => path)].flatMap((path) => exclusionOf(path) ?? []);
+}
+
+/** If the load changes a file of rules, shields all that the rules cover now. The next save drops those not needed. */
+export async function shieldProtected(
+  { present, disk }: Sides,
+  local: LocalPlan,
+  steps: FileStep[],
+  context: Context,
+): Promise<void> {
+  // What it puts back was ignored then, and may not be now.
+  for (const path of [...local.wanted.keys(), ...local.units]) raiseShield(context, { path, was: 'ignored' });
+  const rewritten = steps.filter(({ before }) => objectOf(before)).map(({ path }) => path);
+  const ruleFolders = steps
+    .filter(({ path }) => posix.basename(path) === '.gitignore')
+    .map(({ path }) => parentsOf(path).at(-1) ?? '');
+  const changesPlan = rewritten.includes(PLAN_FILE);
+  if (context.dryRun || (ruleFolders.length === 0 && !changesPlan)) return;
+  const listed = await ignoredPaths(context.root, present.gits);
+  // Git also lists a folder that merely holds nothing else.
+  const holders = new Set(listed.flatMap(parentsOf));
+  const ignored = listed.filter((path) => !holders.has(path));
+  for (const path of ignored)
+    if (ruleFolders.some((folder) => isWithin(folder, path))) raiseShield(context, { path, was: 'ignored' });
+  for (const path of new Set(changesPlan ? excludedNow(ignored, disk, context) : []))
+    raiseShield(context, { path, was: 'excluded' });
+}

@@ -1,0 +1,280 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { HookedSession, useWarmHooks } from './support/hooks.mjs';
+import { machines, scratch, twoClones } from './support/machine.mjs';
+import { fleet, folderRemote } from './support/remotes.mjs';
+import { rewriteSaveFile, textOfSaveFile } from './support/save-file.mjs';
+
+useWarmHooks();
+
+const RULES = { '.gitignore': '.env*\ndata/\next/\nnode_modules/\ndist/\ntarget/\n*.o\n', 'apps/web/index.js': '' };
+const ignoredIn = (project, save = project.quicksave('save').id) =>
+  project.quicksave('show', save).files.flatMap(({ path, change }) => (change === 'ignored' ? path : []));
+const many = (count, name) => Object.fromEntries(Array.from({ length: count }, (_, at) => [name(at), `${at}`]));
+
+function started(project = machines().a.repository(RULES)) {
+  project.quicksave('init', '--agent', 'claude-code');
+  const session = new HookedSession(project);
+  session.start();
+  session.prompt('Go on');
+  const shell = (command) => {
+    const call = session.beginCall(command);
+    expect(project.run('sh', ['-c', command]).code).toBe(0);
+    call.succeed();
+  };
+  return { project, session, shell };
+}
+
+/** Every version of the file that some save can give back. */
+function versionsOf(project, path) {
+  const holders = project.quicksave('list').filter(({ id }) => ignoredIn(project, id).includes(path));
+  return holders.map(({ id }) => project.quicksave('load', id, '--path', path) && project.read(path));
+}
+
+describe('an ignored file outlives', () => {
+  test.each([
+    ['cp', '.env', 'cp .gitignore .env'],
+    ['mv', 'apps/web/.env.local', 'mv apps/web/index.js apps/web/.env.local'],
+    ['sed -i', 'data/notes.txt', 'sed -i s/real/fake/ data/notes.txt'],
+    ['a redirection', '.env', ': > .env'],
+    ['a script that does not name it', '.env', 'node -e "fs.writeFileSync(`.e` + `nv`, ``)"'.replaceAll('`', "'")],
+  ])('%s, though it was made in the middle of the turn', (_, path, command) => {
+    const { project, shell } = started();
+    project.write({ [path]: 'real' });
+    shell(command);
+    expect(versionsOf(project, path)).toContain('real');
+  });
+
+  test("the agent's own tool for writing, which has no hook before it", () => {
+    const { project, session, shell } = started();
+    shell('echo generated > .env');
+    project.write({ '.env': 'written over' });
+    session.stop();
+    expect(versionsOf(project, '.env')).toEqual(['written over', 'generated\n']);
+  });
+
+  test('a command in a plain folder', () => {
+    const { project, shell } = started(machines().a.folder().write(RULES));
+    project.write({ '.env': 'real' });
+    shell('cp .gitignore .env');
+    expect(versionsOf(project, '.env')).toContain('real');
+  });
+
+  test('the deletion of the repository that it is in, whose commits come back too', () => {
+    const { project, shell } = started();
+    const inner = project.inside('ext/tool');
+    inner.git('init', '--quiet');
+    const commit = inner.commit({ 'a.txt': 'committed' });
+    const state = inner.write({ 'b.txt': 'uncommitted' }).state();
+    shell('rm -rf ext');
+    expect(project.quicksave('load').changes.map(({ path }) => path)).toEqual(
+      ['.git', 'a.txt', 'b.txt'].map((name) => `ext/tool/${name}`),
+    );
+    expect([inner.state(), inner.git('rev-parse', 'HEAD'), inner.git('fsck', '--strict')]).toEqual([state, commit, '']);
+  });
+});
+
+test('other new files, and logs, make no command wait for a save', () => {
+  const { project, session, shell } = started(machines().a.repository({ '.gitignore': '*.log\n' }));
+  session.turn('Start the server', { 'server.log': 'up\n' });
+  const before = project.quicksave('list').length;
+  shell('echo more >> server.log; echo work > new.txt');
+  shell('true');
+  expect(project.quicksave('list')).toHaveLength(before);
+});
+
+test('a save holds ignored work, and not what a tool can make again', () => {
+  const project = machines().a.repository({ ...RULES, 'rust/Cargo.toml': '' });
+  const work = ['.env', 'apps/web/.env.local', 'data/build/notes.md', 'data/target/labels.csv', 'target/list.txt'];
+  const derived = [
+    'node_modules/a/b.js',
+    'dist/app.js',
+    'rust/target/app',
+    'main.o',
+    'data/py/pyvenv.cfg',
+    'data/py/lib/x.py',
+  ];
+  project.write(Object.fromEntries([...work, ...derived].map((path) => [path, path])));
+  project.git('worktree', 'add', '--quiet', 'ext/side');
+  expect(ignoredIn(project)).toEqual(work);
+  expect(project.quicksave('status').unprotected).toEqual([]);
+});
+
+test('a new ignored file is found in a folder that had settled', async () => {
+  const project = machines().a.repository(RULES).write({ '.env': '1' });
+  await new Promise((resolve) => setTimeout(resolve, 2600));
+  expect(ignoredIn(project)).toEqual(['.env']);
+  expect(ignoredIn(project.write({ 'apps/web/.env': '2' }))).toEqual(['.env', 'apps/web/.env']);
+  expect(ignoredIn(project.write({ 'apps/web/.env': null }))).toEqual(['.env']);
+});
+
+test('what is past the limits is named, crowds nothing out, and is not named to others', () => {
+  const project = machines().a.repository(RULES);
+  project.write({
+    'data/big.bin': Buffer.alloc(6 << 20),
+    ...many(5001, (at) => `data/rows/${at}`),
+    'ext/a/b/key': 'k',
+  });
+  const { id, skipped } = project.quicksave('save');
+  expect(ignoredIn(project, id)).toEqual(['ext/a/b/key']);
+  expect(skipped).toEqual([
+    { path: 'data/big.bin', reason: 'it is ignored, and over 5 MiB' },
+    { path: 'data/rows', reason: 'it is ignored, and past the 5000 paths kept for such files' },
+  ]);
+  expect(project.quicksave('status').unprotected).toEqual(skipped);
+  expect(textOfSaveFile(project.export())).not.toContain('big.bin');
+});
+
+test('a load puts back an ignored file that is missing or named, and undo reverses that', () => {
+  const project = machines().a.repository(RULES);
+  project.write({ '.env': { text: 'old', mode: 0o600 }, 'data/a': 'old', 'data/b': 'old' }).quicksave('save', 'old');
+  const later = project.write({ '.env': null, 'data/a': 'new', 'data/b': 'new', 'data/c': 'new' }).files();
+  const { changes, warnings } = project.quicksave('load', 'old');
+  expect([changes, project.files()]).toEqual([[{ path: '.env', change: 'added' }], { ...later, '.env': '600 old' }]);
+  expect(warnings).toEqual([expect.stringContaining('were left as they are: data/a, data/b.')]);
+  project.quicksave('undo');
+  expect(project.files()).toEqual(later);
+  project.quicksave('load', 'old', '--path', 'data');
+  expect(['a', 'b', 'c'].map((name) => project.read(`data/${name}`))).toEqual(['old', 'old', 'new']);
+  project.quicksave('undo');
+  expect(project.files()).toEqual(later);
+});
+
+test("no file is put back into a database server's folder, which comes back only whole", () => {
+  const project = machines().a.repository(RULES);
+  project.write({ 'data/pg/PG_VERSION': '15', 'data/pg/base/1': 'dropped since' }).quicksave('save', 'old');
+  project.write({ 'data/pg/base/1': null }).quicksave('load', 'old');
+  expect(project.read('data/pg/base/1')).toBeNull();
+  project.write({ data: null }).quicksave('load', 'old');
+  expect(project.read('data/pg/base/1')).toBe('dropped since');
+});
+
+test('local state is in no export, push or report, and a file that claims some is refused', () => {
+  const { join } = fleet(folderRemote(), { files: RULES });
+  const [here, there] = [join('laptop'), join('desktop')];
+  here.write({ 'data/people.csv': 'a line that stays home', 'work.txt': 'travels' }).quicksave('save', 'first');
+  here.write({ 'data/people.csv': 'another line that stays home' });
+  const { safety } = here.quicksave('load', 'first', '--path', 'data/people.csv');
+  const report = `${scratch()}/report.html`;
+  for (const save of ['first', safety]) {
+    here.quicksave('report', save, '-o', report);
+    expect(textOfSaveFile(here.export(save, '--full')) + readFileSync(report, 'utf8')).not.toContain('stays home');
+  }
+  here.quicksave('push', 'first');
+  there.quicksave('pull');
+  there.quicksave('load', 'first');
+  expect([there.read('work.txt'), there.read('data/people.csv'), ignoredIn(there, 'first')]).toEqual([
+    'travels',
+    null,
+    [],
+  ]);
+
+  const claiming = rewriteSaveFile(here.export(), ({ manifests }) => {
+    manifests.workspace.local = { files: [{ path: '.git/hooks/x', content: { type: 'folder' } }], units: [] };
+  });
+  expect(there.failure('load', claiming).exit).toBe(4);
+});
+
+describe("a version control system's own folder", () => {
+  test.each(['.hg', '.jj', '.svn', '.bzr', 'sub/.sl'])('%s is not rewound, and does not travel', (folder) => {
+    const { a, b } = machines();
+    for (const project of [a.folder(), a.repository(undefined, 'in git')]) {
+      project.write({ 'a.txt': '1', [`${folder}/store/one`]: 'first', [`${folder}/old`]: 'packed since' });
+      project.quicksave('save', 'first');
+      const later = {
+        [`${folder}/store/one`]: 'rewritten',
+        [`${folder}/store/two`]: 'second',
+        [`${folder}/old`]: null,
+      };
+      const history = project.write(later).files();
+      project.write({ 'a.txt': '2' }).quicksave('load', 'first');
+      expect(project.files()).toEqual(history);
+      const there = b.folder(project.path.split('/').at(-1));
+      there.quicksave('load', project.export('--full'));
+      expect([there.read('a.txt'), there.read(`${folder}/store/one`)]).toEqual(['1', null]);
+    }
+  });
+
+  test('comes back if it is gone, and no undo takes it away again', () => {
+    const project = machines().a.folder().write({ 'a.txt': '1', '.hg/store/one': 'first' });
+    project.quicksave('save');
+    project.write({ '.hg': null, 'a.txt': '2' }).quicksave('load');
+    project.quicksave('undo');
+    expect([project.read('a.txt'), project.read('.hg/store/one')]).toEqual(['2', 'first']);
+  });
+
+  test('is ordinary work where git tracks it', () => {
+    const project = machines().a.repository({ 'fixtures/.svn/entries': 'old' });
+    project.quicksave('save', 'old');
+    project.write({ 'fixtures/.svn/entries': 'new' }).quicksave('load', 'old');
+    expect(project.read('fixtures/.svn/entries')).toBe('old');
+  });
+});
+
+describe('after a load to before its rule', () => {
+  const PLAN = '.quicksave/workspace.yaml';
+  const CASES = [
+    ['an ignored file', { '.gitignore': 'dump.sql\n' }, 'dump.sql'],
+    ['an ignored folder', { 'app/.gitignore': 'uploads/\n' }, 'app/uploads/new [1].txt'],
+    ['a file too large to be kept', { '.gitignore': '*.bin\n' }, 'big.bin', 6 << 20],
+    ['an excluded folder', { [PLAN]: 'paths: {exclude: [customers/]}\n' }, 'customers/list.csv'],
+    ['an excluded file', { [PLAN]: 'paths: {exclude: ["*.csv"]}\n' }, 'a [b] *.csv'],
+  ];
+
+  test.each(CASES)('%s stays on disk and at home', (_, rules, path, size = 0) => {
+    const { a } = machines();
+    const text = 'personal data'.padEnd(size);
+    for (const project of [a.repository(), a.folder('plain')]) {
+      project.write({ 'app/main.js': '1' }).quicksave('save', 'early');
+      project.write({ ...rules, [path]: text }).quicksave('load', 'early');
+      const { file, withheld } = project
+        .write({ 'app/new.js': 'new work' })
+        .quicksave('export', '-o', `${scratch()}/x.qsave`);
+      expect(withheld).toEqual([expect.objectContaining({ reason: expect.stringContaining('until a load took') })]);
+      expect(textOfSaveFile(file)).toContain('new work');
+      expect(textOfSaveFile(file)).not.toContain('personal data');
+      // Forward and back again, with and without a save between.
+      for (const command of [['undo'], ['load', 'early'], ['save'], ['load', 'early']]) project.quicksave(...command);
+      expect(textOfSaveFile(project.export())).not.toContain('personal data');
+      expect(project.read(path) === text).toBe(true);
+    }
+  });
+
+  test('a file travels once it is added or included, or once its rule has come back and been removed', () => {
+    const { here } = twoClones();
+    const travelling = () => textOfSaveFile(here.export()).match(/text of \w+/g) ?? [];
+    here.quicksave('save', 'early');
+    const files = Object.fromEntries(['one', 'two', 'three'].map((name) => [`${name}.txt`, `text of ${name}`]));
+    here.write({ '.gitignore': '*.txt\n', ...files }).quicksave('load', 'early');
+    here.git('add', 'one.txt');
+    expect(travelling()).toEqual(['text of one']);
+    here.write({ [PLAN]: 'paths: {include: [two.txt]}\n' });
+    expect(travelling().sort()).toEqual(['text of one', 'text of two']);
+    here.write({ '.gitignore': '*.txt\n' }).quicksave('save');
+    here.write({ '.gitignore': null });
+    expect(travelling()).toHaveLength(3);
+  });
+
+  test('so does a file that the save holds from before it was ignored', () => {
+    const project = machines().a.repository().write({ 'dump.sql': 'personal data' });
+    project.quicksave('save', 'early');
+    project.write({ '.gitignore': 'dump.sql\n' });
+    const report = `${scratch()}/report.html`;
+    const sent = () =>
+      project.quicksave('report', 'early', '-o', report) &&
+      readFileSync(report, 'utf8') + textOfSaveFile(project.export('early'));
+    expect(sent()).not.toContain('personal data');
+    project.quicksave('load', 'early');
+    expect(sent() + textOfSaveFile(project.export())).not.toContain('personal data');
+  });
+
+  test('and one that a load puts back where nothing ignores it', () => {
+    const project = machines().a.repository().write({ '.gitignore': 'dump.sql\n', 'dump.sql': 'personal data' });
+    project.quicksave('save', 'ignored');
+    project.write({ '.gitignore': null, 'dump.sql': null }).quicksave('load', 'ignored', '--path', 'dump.sql');
+    expect([project.read('dump.sql'), textOfSaveFile(project.export()).includes('personal data')]).toEqual([
+      'personal data',
+      false,
+    ]);
+  });
+});
