@@ -36,6 +36,9 @@ function setClock(ms) {
   onTestFinished(() => vi.useRealTimers());
 }
 
+/** Past the floor of recent saves. */
+const laterBy = (ms) => setClock(Date.now() + ms);
+
 test('the ring keeps every save for a day, one an hour for a week, one a day for 90 days, then one a week', () => {
   const now = Date.UTC(2026, 0, 1);
   const save = (ageMs, metadata, worktree = 'main') => ({
@@ -50,7 +53,7 @@ test('the ring keeps every save for a day, one an hour for a week, one a day for
   const worktrees = new Set(['main', 'quiet worktree']);
   const ring = Array.from({ length: 118 * 24 * 6 }, (_, at) => save(at * 600_000 + 1));
   const standing = standings(ring, new Set(), worktrees, now);
-  const ages = [...standing].filter(([, stands]) => stands === 'wanted').map(([id]) => Number(id));
+  const ages = [...standing].filter(([, stands]) => stands !== 'spare').map(([id]) => Number(id));
   const within = (from, to) => ages.filter((age) => age > from * DAY && age < to * DAY).length;
   expect([within(0, 1), within(1, 7), within(7, 90), within(91, 118)]).toEqual([144, 144, 83, 4]);
 
@@ -100,6 +103,7 @@ test('under a cap the oldest go first and the store shrinks, though it is open e
   const here = machines().a.repository();
   const { autosave } = await opened(here);
   const ids = [];
+  laterBy(-2 * DAY);
   for (let at = 0; at < 6; at++) ids.push(await autosave({ 'data.bin': randomBytes(500_000) }));
   const [size, content] = [fileSize(here), contentOf(here)];
   expect(here.quicksave('gc')).toMatchObject({ removed: [], kept: 6 });
@@ -140,6 +144,7 @@ test('with no room at all, what must never expire still loads', async () => {
   const once = ['once', 'report', '--', 'cat'];
   here.cli(once, { input: output });
 
+  laterBy(2 * DAY);
   const { removed, warnings } = await project.gc(NO_ROOM);
   expect([removed.toSorted(), warnings]).toEqual([gone.toSorted(), [expect.stringContaining('still over its cap')]]);
   expect([(await project.verify()).problems, here.cli(once).stdout === output]).toEqual([[], true]);
@@ -164,6 +169,7 @@ test('a session that only expired saves held leaves the list and the search; one
   const latest = new Transcript(here).turn('Something else');
   await autosave({});
   expect(await project.search('kumquat')).toHaveLength(3);
+  laterBy(2 * DAY);
   await project.gc(NO_ROOM);
   const turns = Object.fromEntries((await project.sessions.list()).map(({ id, turns }) => [id, turns]));
   expect(turns).toEqual({ [talk.id]: 1, [latest.id]: 1 });
@@ -209,13 +215,17 @@ test('a save in another worktree keeps its content, whether it lands inside a gc
   const [{ project, autosave }, beside] = [await opened(here, { onProgress }), await opened(side, { onProgress })];
   const [first, second] = [{ 'data.txt': noise(3_000_000) }, { 'data.txt': noise(3_000_000) }];
 
+  laterBy(-2 * DAY);
   const doomed = await autosave(first);
   await autosave({ 'data.txt': null });
+  vi.useRealTimers();
   meanwhile = () => side.write(first).quicksave('save', 'first');
   expect((await project.gc(NO_ROOM)).removed).toEqual([doomed]);
 
+  laterBy(-2 * DAY);
   await autosave(second);
   await autosave({ 'data.txt': null });
+  vi.useRealTimers();
   let collected;
   meanwhile = () => {
     collected = here.quicksave('gc', '--max-size', '1KB');
@@ -233,6 +243,7 @@ test('a gc during `once` does not take output that an expired save also held', a
   const here = machines().a.repository();
   const { autosave } = await opened(here);
   const report = noise(3_000_000);
+  laterBy(-2 * DAY);
   await autosave({ report });
   await autosave({ report: null });
   const script = 'cat; "$0" "$1" gc --max-size 1KB >&2';
@@ -265,7 +276,38 @@ test('under a cap, the only copy of what rm deleted outlasts smaller autosaves',
   const doomed = await autosave({ 'notes.txt': null, 'work/big.txt': noise(2_000_000) });
   new HookedSession(here).fire('PreToolUse', { tool_name: 'Bash', tool_input: { command: 'rm -rf work' } });
   const head = await autosave({ work: null });
+  laterBy(10 * DAY);
   await project.gc({ maxBytes: 1_500_000 });
   expect((await idsIn(project)).slice(0, 2)).toEqual([head, doomed]);
   expect((await idsIn(project)).length).toBeLessThan(5);
+});
+
+test("no cap takes a day's saves, nor for a week one that a destructive command ran on", async () => {
+  const here = machines().a.repository();
+  const { project, autosave } = await opened(here);
+  const [plain, endangered] = [await autosave({ 'a.txt': noise(9000) }), await autosave({ 'a.txt': noise(9000) })];
+  new HookedSession(here).fire('PreToolUse', { tool_name: 'Bash', tool_input: { command: 'rm a.txt' } });
+  await autosave({ 'a.txt': null });
+  const removed = [];
+  for (const wait of [23 * HOUR, 2 * HOUR, 5 * DAY, 2 * DAY]) {
+    laterBy(wait);
+    removed.push((await project.gc(NO_ROOM)).removed);
+  }
+  expect(removed).toEqual([[], [plain], [], [endangered]]);
+});
+
+test('a store that cannot get under its cap keeps what would free little, and the hook, status and gc say so', async () => {
+  const here = machines().a.repository({ '.quicksave/workspace.yaml': 'retention: {maxStoreMb: 2}\n' });
+  const { project, autosave } = await opened(here);
+  laterBy(-2 * DAY);
+  const [small, large] = [await autosave({ 'a.txt': 'small' }), await autosave({ 'a.txt': randomBytes(500_000) })];
+  const huge = here.write({ 'a.txt': randomBytes(3_000_000) }).quicksave('save');
+  vi.useRealTimers();
+  const warning = new RegExp(`over its cap.*largest are ${huge.id.slice(0, 8)}`);
+  expect(new HookedSession(here).turn('Tidy', { 'a.txt': null }).toUser).toMatch(warning);
+  expect((await idsIn(project)).filter((id) => [small, large].includes(id))).toEqual([small]);
+  expect(here.cli(['status']).stdout).toContain('over its cap');
+  expect(here.quicksave('gc').warnings).toEqual([expect.stringMatching(warning)]);
+  here.quicksave('rm', huge.id);
+  expect([here.quicksave('gc').warnings, here.cli(['status']).stdout.includes('its cap')]).toEqual([[], false]);
 });

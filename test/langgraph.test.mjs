@@ -17,7 +17,7 @@ import {
 } from '@langchain/langgraph';
 import { emptyCheckpoint } from '@langchain/langgraph-checkpoint';
 import fc from 'fast-check';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { QuicksaveSaver, QuicksaveStore } from '../dist/langgraph.js';
 import { all, chat, logging, on, oneNode, projectIn } from './support/graphs.mjs';
 import { TOKEN } from './support/library.mjs';
@@ -311,6 +311,9 @@ describe('with files', () => {
     );
     expect(folder.read('log.txt')).toBe('mine');
     folder.write({ 'log.txt': 'mine, unsaved' });
+    // Past the day for which every save stays.
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 2 * 24 * 3_600_000 });
+    onTestFinished(() => vi.useRealTimers());
     expect((await project.gc({ maxBytes: 1 })).removed).toEqual([]);
 
     expect(lastSaid(await graph.invoke(null, before('d').config))).toBe('start a b c');

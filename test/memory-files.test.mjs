@@ -237,6 +237,15 @@ describe('git', () => {
     [`echo edited >> ${FOLDER}/tea.md && git add -f ${FOLDER}/tea.md && git reset --hard`],
     [`git add -fN ${FOLDER}/tea.md && git reset --hard`],
     [`git add -f ${FOLDER}/tea.md && git gc && git reset --hard`],
+    [`git add -f ${FOLDER}/tea.md && git restore --staged --worktree .`],
+    [`git add -f ${FOLDER}/tea.md && git commit -m x && git restore --source=HEAD~1 .`],
+    [`git add -f ${FOLDER}/tea.md && git commit -m x && git restore --source=HEAD~1 --staged --worktree .`],
+    [`git add -f ${FOLDER}/tea.md && git commit -m x && git checkout --no-overlay HEAD~1 -- .`],
+    [`git add -f ${FOLDER}/tea.md && git commit -m x && git read-tree -u --reset HEAD~1`],
+    [`git add -f ${FOLDER}/tea.md && git commit -m x && git revert -n HEAD && git revert --quit`],
+    [`git add -f ${FOLDER}/tea.md && git commit -m x && git show | git apply --reverse`],
+    [`echo edited >> ${FOLDER}/tea.md && git add -f ${FOLDER}/tea.md && git commit -m x && git revert -n HEAD`],
+    [`git add -f ${FOLDER} && git commit -m x && git rm ${FOLDER}/tea.md && git commit -m y`],
   ])('`%s` forgets nothing, and the files are written again', (command) => {
     const { project } = withTwo();
     const text = project.read(`${FOLDER}/tea.md`);
@@ -248,17 +257,9 @@ describe('git', () => {
   });
 
   test.each([
-    [`git switch -c side && rm ${FOLDER}/tea.md`],
-    [`git add -f ${FOLDER} && git commit -m x && rm ${FOLDER}/tea.md`],
-    [`git add -f ${FOLDER} && git commit -m x && git rm ${FOLDER}/tea.md`],
-    [`git add -f ${FOLDER} && git commit -m x && git rm ${FOLDER}/tea.md && git commit -m y`],
     [`: > ${FOLDER}/.gitignore && rm ${FOLDER}/tea.md`],
-    [`git add -f ${FOLDER}/tea.md && git commit -m x && rm ${FOLDER}/tea.md`],
-    [
-      `echo 1 >> README.md && git add -f README.md ${FOLDER}/tea.md && git commit -m x && echo 2 >> README.md && rm ${FOLDER}/tea.md`,
-    ],
-    [`rm ${FOLDER}/tea.md && git reset --hard`],
-    [`rm ${FOLDER}/tea.md && echo more >> README.md && git stash`],
+    [`echo 1 >> README.md && git commit -am x && rm ${FOLDER}/tea.md`],
+    [`git add -f ${FOLDER}/jam.md && git commit -m x && rm ${FOLDER}/tea.md`],
   ])('`%s` is a deletion by hand', (command) => {
     const { project } = withTwo();
     expect(project.run('sh', ['-c', command]).code).toBe(0);
@@ -391,14 +392,14 @@ describe('git', () => {
     });
 
     test.each([
-      [`git rm ${FOLDER}/tea.md`, 'git reset --hard', ['Jam is red']],
-      ['git restore --source HEAD~1 .', 'git restore .', ['Jam is red']],
-      ['git revert -n HEAD', 'git revert --abort', BOTH],
-    ])('after `%s`, `%s` leaves the memory there', (command, undo, meanwhile) => {
+      [`git rm ${FOLDER}/tea.md`, 'git reset --hard'],
+      ['git restore --source HEAD~1 .', 'git restore .'],
+      ['git revert -n HEAD', 'git revert --abort'],
+    ])('after `%s`, `%s` leaves the memory there', (command, undo) => {
       const { project } = withTwo();
       project.git('add', '--force', `${FOLDER}/tea.md`);
       project.git('commit', '--quiet', '--message', 'Share');
-      expect([project.run('sh', ['-c', command]).code, bodies(project)]).toEqual([0, meanwhile]);
+      expect([project.run('sh', ['-c', command]).code, bodies(project)]).toEqual([0, BOTH]);
       expect([project.run('sh', ['-c', undo]).code, bodies(project)]).toEqual([0, BOTH]);
     });
 

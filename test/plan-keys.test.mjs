@@ -212,9 +212,9 @@ describe('retention and budgets', () => {
   test('gc follows the plan, and the environment wins', async () => {
     const { project, session } = hooked('');
     for (const turn of [1, 2, 3, 4, 5]) session.turn(`Turn ${turn}`, { 'a.txt': `${turn}` });
-    const overCap = (env) => JSON.parse(project.cli(['gc', '--dry-run', '--json'], { env }).stdout).removed.length;
+    const overCap = (env) => JSON.parse(project.cli(['gc', '--dry-run', '--json'], { env }).stdout).warnings.length;
     project.write({ [PLAN]: 'retention: {maxStoreMb: 0.001}\n' });
-    expect(overCap({})).toBeGreaterThan(3);
+    expect(overCap({})).toBe(1);
     expect(overCap({ QUICKSAVE_MAX_STORE_MB: '100' })).toBe(0);
 
     project.machine.enter();

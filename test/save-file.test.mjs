@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { relative } from 'node:path';
@@ -439,4 +439,32 @@ test('export writes over an earlier save file and nothing else, and leaves it ou
     expect(here.quicksave('export', '-o', 'task.qsave').bytes).toBe(readFileSync(here.at('task.qsave')).length);
   expect([here.read('README.md'), here.quicksave('list').length]).toEqual(['hello\n', 1]);
   expect(here.quicksave('save').skipped).toEqual([{ path: 'task.qsave', reason: 'a save file' }]);
+});
+
+describe('an archive of very many entries is refused without being read to its end', () => {
+  const entry = (path, text = '', type = 'File') => {
+    const [header, body] = [Buffer.alloc(512), Buffer.from(text)];
+    new Header({ path, size: body.length, type, mode: 0o600 }).encode(header);
+    return Buffer.concat([header, body, Buffer.alloc(-body.length & 511)]);
+  };
+  const idOf = (text) => createHash('sha256').update(text).digest('hex');
+
+  test.each([
+    ['objects that nothing names', (at) => entry(`objects/${idOf(`${at}`)}`, `${at}`)],
+    ['folders', () => entry('objects/', '', 'Directory')],
+  ])('%s', (_, make) => {
+    const { here, there } = twoClones();
+    const file = here.export();
+    const whole = gunzipSync(readFileSync(file)).subarray(0, -1024);
+    const flood = Array.from({ length: 21_000 }, (_, at) => make(at));
+    // Reading on would come to the junk, and call the file damaged.
+    writeFileSync(file, gzipSync(Buffer.concat([whole, ...flood, randomBytes(1024)]), { level: 1 }));
+    expect(there.failure('load', file).code).toBe('too-large');
+  });
+
+  test('but an export of as many files loads', () => {
+    const { a, b } = machines();
+    const here = a.folder().write(Object.fromEntries(Array.from({ length: 20_100 }, (_, at) => [`f${at}`, `${at}`])));
+    expect(b.folder().quicksave('load', here.export(), '--path', 'f20099').changes).toHaveLength(1);
+  });
 });

@@ -17,9 +17,10 @@ import { sessionsBucket } from '../sessions/bucket.js';
 import { notesBucket } from '../sessions/notes/bucket.js';
 import { threadsBucket } from '../threads/bucket.js';
 import { workspaceBucket } from '../workspace/bucket.js';
-import { mainCheckout, runList, watchFile, worktreeNames } from './location.js';
+import { mainCheckout, runList, watchFile } from './location.js';
 import type { ProjectShelves } from './memory/shelves.js';
 import { SESSION_FORMATS } from './sessions/formats.js';
+import { worktreeNames } from './worktree-names.js';
 
 type Owner = Pick<Site, 'root' | 'store'> & {
   rules: PathRules;

@@ -6,10 +6,11 @@ import { collect, type GcResult } from '../saves/gc.js';
 import { withIndex } from '../sessions/search/index-file.js';
 import { pruneIndex } from '../sessions/search/update.js';
 import { noteSweep } from '../store/sweep.js';
-import { storeFolder, worktreeNames } from './location.js';
+import { storeFolder } from './location.js';
 import type { ProjectSite } from './project-site.js';
 import { searchIndexPath, searchSources } from './search.js';
 import { storeCapBytes } from './settings.js';
+import { worktreeNames } from './worktree-names.js';
 
 export interface GcOptions {
   /** The disk cap. By default `QUICKSAVE_MAX_STORE_MB`, or the plan's. */
@@ -53,5 +54,5 @@ export async function gc(
 /** The attempt is noted first, so that one which fails or runs out of time is not made again at every hook. */
 export async function collectInHook(site: ProjectSite): Promise<void> {
   await site.run('record', async () => noteSweep(site.store()));
-  await gc(site, {}, false);
+  for (const warning of (await gc(site, {}, false)).warnings) site.onNotice(warning);
 }

@@ -1,12 +1,14 @@
 import { existsSync, mkdirSync, realpathSync, renameSync, rmdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { QuicksaveError } from '../model/errors.js';
 import type { HookDialect } from '../model/hook.js';
 import { relativeTo } from '../model/paths.js';
+import { PLAN_FILE } from '../model/plan.js';
 import { hasStore, PLAIN_STORE, STORE_IN_GIT } from '../store/folder.js';
 import { machineFolder } from '../store/machine-folder.js';
-import { gitFoldersAt, isLinkedWorktree, linkedGitFolders, mainCheckoutOf } from '../workspace/git/folders.js';
+import { gitFoldersAt, mainCheckoutOf } from '../workspace/git/folders.js';
+import { worktreeName } from './worktree-names.js';
 
 export interface Location {
   root: string;
@@ -25,32 +27,21 @@ export function requireProjectFolder(root: string): void {
   throw new QuicksaveError('unsafe-folder', message, 'Go to the project, or name it with -C DIR.');
 }
 
-/** The project is the nearest folder that is a repository or has saves, or else the folder itself. */
+/** What shows where a project starts that is no git repository, and has no saves yet. */
+const OTHER_TOPS = [PLAN_FILE, '.hg', '.jj', '.svn'];
+
+/** The project is the nearest folder that is a repository or has saves, or else one with another sign, or else the folder itself. */
 export function locate(folder: string, isRoot: boolean): Location {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
     throw new QuicksaveError('not-found', `There is no folder ${folder}.`, 'Check the path given to -C.');
   }
   const currentFolder = realpathSync.native(folder);
+  let marked: string | undefined;
   for (let root = currentFolder; !isRoot && !isTooBroad(root); root = dirname(root)) {
     if (gitFoldersAt(root) || hasStore(join(root, PLAIN_STORE))) return { root, currentFolder };
+    if (OTHER_TOPS.some((name) => existsSync(join(root, name)))) marked ??= root;
   }
-  return { root: currentFolder, currentFolder };
-}
-
-/** Git reuses the name of a removed worktree. It writes this file once, so its time tells them apart. */
-function linkedName(gitFolder: string): string {
-  const madeAt = statSync(join(gitFolder, 'commondir'), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  return `worktree-${basename(gitFolder)}-${Math.floor(madeAt)}`;
-}
-
-export function worktreeName(root: string): string {
-  const folders = gitFoldersAt(root);
-  return folders && isLinkedWorktree(folders) ? linkedName(folders.gitFolder) : 'main';
-}
-
-/** Every worktree that git knows of, whether or not its disk is there now. */
-export function worktreeNames(root: string): Set<string> {
-  return new Set(['main', ...linkedGitFolders(root).map(linkedName)]);
+  return { root: marked ?? currentFolder, currentFolder };
 }
 
 /** Where the store is or will be. A folder that has become a repository takes its saves along. */

@@ -26,12 +26,15 @@ import { lock, type Unlock } from '../store/lock.js';
 import { openEmptyStore, openStore } from '../store/open-store.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import { REMOTE_SCHEMA } from '../sync/tables.js';
+import { gitFoldersAt } from '../workspace/git/folders.js';
 import { bucketsOf } from './buckets.js';
-import { liveFolder, locate, requireProjectFolder, storeFolder, worktreeName } from './location.js';
+import { liveFolder, locate, requireProjectFolder, storeFolder } from './location.js';
 import { hasProjectMemory, hasUserMemory } from './memory/places.js';
 import type { ProjectShelves } from './memory/shelves.js';
 import { pathRules } from './path-rules.js';
+import { requireOwnProject } from './plain-neighbours.js';
 import { planOf } from './plan/plan-of.js';
+import { worktreeName } from './worktree-names.js';
 
 export interface OpenOptions {
   onProgress?: OnProgress;
@@ -261,7 +264,11 @@ export class ProjectSite implements Site {
     const folder = storeFolder(this.root);
     if (this.opened?.folder === folder && this.opened.identity === storeIdentity(folder)) return;
     if (this.opened) this.moved.push(this.opened.store);
-    const store = create || hasStore(folder) ? openStore(folder, this.schemas(), this.patienceMs) : null;
+    const isNew = create && !hasStore(folder);
+    if (isNew && !gitFoldersAt(this.root)) requireOwnProject(this.root, this.onNotice);
+    const store = isNew || hasStore(folder) ? openStore(folder, this.schemas(), this.patienceMs) : null;
+    // A worktree's name is kept only once there is a store.
+    if (isNew) worktreeName(this.root);
     this.opened = store && { folder, store, identity: storeIdentity(folder) };
   }
 

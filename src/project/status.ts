@@ -24,6 +24,7 @@ import type { RemoteInfo } from './remotes/api.js';
 import { infoOf } from './remotes/info.js';
 import { activeRunHere } from './runs/active.js';
 import { runsInSave } from './runs/saved.js';
+import { storeCapBytes } from './settings.js';
 
 /** What the person was doing, and what comes next. */
 export interface Recap {
@@ -48,6 +49,8 @@ export interface Status {
   /** What an ordinary save does not hold, less dependencies and build output. */
   unprotected: LeftOut[];
   storeBytes: number;
+  /** What `gc` tries to keep the store under. */
+  storeCapBytes: number;
   remotes: RemoteInfo[];
   lastFailure: HookFailure | null;
   /** Why the rest could not be read, such as a damaged store. */
@@ -117,6 +120,7 @@ export async function status(site: ProjectSite): Promise<Status> {
     openSessions: [],
     unprotected: [],
     storeBytes: 0,
+    storeCapBytes: storeCapBytes(site.plan),
     remotes: [],
     lastFailure: new Faults(site.root).last(),
     problem: null,

@@ -4,8 +4,8 @@ import type { Bucket } from '../model/bucket.js';
 import { QuicksaveError, tooNew } from '../model/errors.js';
 import type { Envelope } from '../model/save.js';
 import type { ObjectId, Objects } from '../model/storage.js';
-import { objectsOfSave, unseal } from '../store/envelope.js';
-import { readManifest } from '../store/manifests.js';
+import { unseal } from '../store/envelope.js';
+import { objectsOfManifest, readManifest } from '../store/manifests.js';
 import { requireShape } from '../store/shapes.js';
 import { envelopeShape } from './envelope-shape.js';
 import { requireFewValues, requireModestManifest, requireWithin } from './layout.js';
@@ -19,6 +19,19 @@ export function readEnvelope(bytes: Buffer, subject: string, hint: string): Enve
   return envelope;
 }
 
+export function listedIn(
+  objects: Objects,
+  manifest: ObjectId,
+  { subject, hint }: { subject: string; hint: string },
+): ObjectId[] {
+  try {
+    return objectsOfManifest(objects, manifest);
+  } catch (error) {
+    if (!(error instanceof SyntaxError || error instanceof RangeError)) throw error;
+    throw new QuicksaveError('damaged', `${subject} is damaged: one of its lists is not valid JSON.`, hint);
+  }
+}
+
 /** `require` throws unless the objects are there, and may fetch them. */
 export async function requireObjects(
   envelope: Envelope,
@@ -29,13 +42,7 @@ export async function requireObjects(
   const manifests = Object.values(envelope.buckets).map(({ object }) => object);
   await require(manifests);
   for (const object of manifests) requireModestManifest(objects, object, subject);
-  let ids: ObjectId[];
-  try {
-    ids = [...objectsOfSave(objects, envelope)];
-  } catch (error) {
-    if (!(error instanceof SyntaxError || error instanceof RangeError)) throw error;
-    throw new QuicksaveError('damaged', `${subject} is damaged: one of its lists is not valid JSON.`, hint);
-  }
+  const ids = [...new Set(manifests.flatMap((object) => listedIn(objects, object, { subject, hint })))];
   requireWithin('objectCount', ids.length, subject);
   await require(ids);
 }

@@ -9,12 +9,22 @@ import type { Envelope, OnProgress } from '../model/save.js';
 import type { ObjectId, Objects } from '../model/storage.js';
 import { clip, shortId } from '../model/text.js';
 import { BLOCK_BYTES } from '../store/blocks.js';
-import { type BucketChecks, checkBuckets, readEnvelope, requireObjects } from './check.js';
-import { COPY_AGAIN, ENVELOPE_ENTRY, firstBytes, isEncrypted, OBJECT_ENTRY, requireWithin } from './layout.js';
+import { type BucketChecks, checkBuckets, listedIn, readEnvelope, requireObjects } from './check.js';
+import {
+  COPY_AGAIN,
+  ENVELOPE_ENTRY,
+  firstBytes,
+  isEncrypted,
+  OBJECT_ENTRY,
+  requireModestManifest,
+  requireWithin,
+} from './layout.js';
 
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 /** Tar programs pad the end of an archive, but not by this much. */
 const MAX_PADDING_BYTES = 4 * BLOCK_BYTES;
+/** An export puts each manifest before its content. Another tar program may not, but the rest cannot be told from junk. */
+const MAX_UNLISTED_ENTRIES = 20_000;
 
 function damaged(path: string, cause: string): QuicksaveError {
   return new QuicksaveError('damaged', `${path} is damaged: ${cause}.`, COPY_AGAIN);
@@ -46,6 +56,10 @@ class Unpacker {
   /** Bytes of the archive that the entries so far account for. */
   expectedBytes = 0;
   entries = 0;
+  private manifests = new Set<ObjectId>();
+  /** What the envelope and the manifests so far refer to. */
+  private listed = new Set<ObjectId>();
+  private unlisted = 0;
 
   constructor(
     private readonly path: string,
@@ -61,17 +75,30 @@ class Unpacker {
     requireWithin('objectCount', this.entries, path);
     requireWithin('totalBytes', this.expectedBytes - 1024 * this.entries, path);
     if (this.entries === 1) return this.openEnvelope(entry.size);
+    const id = OBJECT_ENTRY.exec(name)?.[1];
+    if (!this.listed.has(id ?? '') && ++this.unlisted > MAX_UNLISTED_ENTRIES)
+      throw new QuicksaveError(
+        'too-large',
+        `${path} is past the limit for entries that no list before them names, which is ${MAX_UNLISTED_ENTRIES}.`,
+        COPY_AGAIN,
+      );
     if (entry.type === 'Directory' && /^objects\/?$/.test(name))
       return { write: () => undefined, end: () => undefined };
-    const id = OBJECT_ENTRY.exec(name)?.[1];
     if (id === undefined || entry.type !== 'File' || this.objects.has(id))
       throw untrusted(`it has an entry that no save has, "${clip(name, 200)}"`);
     const builder = this.into.create({ mend: true });
     const end = (): void => {
       if (builder.finish().object !== id) throw damaged(path, `content ${shortId(id)} does not match its checksum`);
       this.objects.add(id);
+      if (this.manifests.has(id)) this.readList(id);
     };
     return { write: (bytes) => builder.write(bytes), end };
+  }
+
+  private readList(manifest: ObjectId): void {
+    requireModestManifest(this.into, manifest, this.path);
+    for (const id of listedIn(this.into, manifest, { subject: this.path, hint: COPY_AGAIN })) this.listed.add(id);
+    requireWithin('objectCount', this.listed.size, this.path);
   }
 
   private openEnvelope(size: number): { write(bytes: Buffer): void; end(): void } {
@@ -79,6 +106,10 @@ class Unpacker {
     const blocks: Buffer[] = [];
     const end = (): void => {
       this.envelope = readEnvelope(Buffer.concat(blocks), this.path, COPY_AGAIN);
+      this.manifests = new Set(Object.values(this.envelope.buckets).map(({ object }) => object));
+      this.listed = new Set(this.manifests);
+      // There are few buckets, so a long list of them is junk too.
+      if (this.listed.size > MAX_UNLISTED_ENTRIES) throw untrusted(`its envelope names ${this.listed.size} buckets`);
     };
     return { write: (bytes) => blocks.push(bytes), end };
   }

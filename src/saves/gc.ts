@@ -1,5 +1,6 @@
 import type { Envelope } from '../model/save.js';
 import type { ObjectId } from '../model/storage.js';
+import { formatBytes, shortId } from '../model/text.js';
 import { objectsOfManifest } from '../store/manifests.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { emptyBytes, Marks, shrink, usedBytes } from '../store/sweep.js';
@@ -29,6 +30,16 @@ export interface GcResult {
   dryRun: boolean;
 }
 
+/** Where the cap is out of reach, the saves that may expire still get this share of it: deleting them would gain little. */
+const SHARE_WHEN_OVER = 0.1;
+const NAMED_IN_WARNING = 3;
+
+function overCapWarning(bytes: number, maxBytes: number, largest: readonly [string, number][]): string {
+  const size = `${formatBytes(bytes)} against ${formatBytes(maxBytes)}`;
+  const named = largest.map(([id, held]) => `${shortId(id)} (${formatBytes(held)})`).join(', ');
+  return `The store is still over its cap, ${size}, with saves that are recent or never expire${named && `; the largest are ${named}`}. Remove some with \`quicksave rm\` and run \`quicksave gc\`, or raise retention.maxStoreMb in the plan.`;
+}
+
 /** Whether a safety save holds anything that the marked saves, which never expire, do not. */
 async function holdsOwnWork(
   site: Site,
@@ -53,13 +64,13 @@ function neededIds(site: Site, draft: StoreDraft, worktrees: ReadonlySet<string>
   ]);
 }
 
-/** Marks what never expires, then the rest, newest first, for as long as it fits under the cap. */
+/** Marks what never expires and what is recent, then the rest, newest first, for as long as it fits under the cap. */
 async function choose(
   site: Site,
   draft: StoreDraft,
   references: References,
   { maxBytes, worktrees }: Terms,
-): Promise<{ kept: Envelope[]; expired: Envelope[]; marks: Marks; bytes: number }> {
+): Promise<{ kept: Envelope[]; expired: Envelope[]; marks: Marks; bytes: number; largest: [string, number][] }> {
   const saves = references.saves();
   const marks = new Marks(site.store());
   const standing = standings(
@@ -70,8 +81,9 @@ async function choose(
     site.plan.retention.newestAutosaves,
   );
   const kept = new Set<Candidate>();
+  const sizes: [string, number][] = [];
   const keep = (save: Candidate): void => {
-    references.mark(marks, save.envelope);
+    sizes.push([save.envelope.metadata.id, marks.bytesOf(references.mark(marks, save.envelope))]);
     kept.add(save);
   };
   const having = (wanted: Standing): Candidate[] =>
@@ -81,6 +93,8 @@ async function choose(
   for (const save of having('always')) keep(save);
   for (const save of saves.filter((one) => one.envelope.metadata.kind === 'safety' && !kept.has(one)))
     if (await holdsOwnWork(site, draft, save.envelope, (id) => marks.has(id))) keep(save);
+  for (const save of having('recent')) keep(save);
+  const largest = sizes.toSorted((a, b) => b[1] - a[1]).slice(0, NAMED_IN_WARNING);
   const fixed = site.lasting.reduce(
     (sum, bucket) => sum + (bucket.bytes?.(bucketContext(site, draft)) ?? 0),
     emptyBytes(site.store()),
@@ -88,17 +102,18 @@ async function choose(
   // Other rows and indexes shrink along with the saves, so each save is charged its share of them.
   const share = (usedBytes(site.store()) - marks.contentBytes - fixed) / Math.max(saves.length, 1);
   let bytes = fixed + marks.contentBytes - marks.unmarkedBytes() + share * kept.size;
+  const mostBytes = bytes > maxBytes ? bytes + SHARE_WHEN_OVER * maxBytes : maxBytes;
   const worthOf = ({ envelope: { metadata, timestamp } }: Candidate): number =>
     Date.parse(timestamp) + (standing.get(metadata.id) === 'precious' ? PRECIOUS_LEAD_MS : 0);
   for (const save of [...having('precious'), ...having('wanted')].sort((a, b) => worthOf(b) - worthOf(a))) {
     const cost = share + marks.bytesOf(marks.unmarked(references.of(save.envelope)));
-    if (bytes + cost > maxBytes) continue;
+    if (bytes + cost > mostBytes) continue;
     keep(save);
     bytes += cost;
   }
   const envelopes = (stays: boolean): Envelope[] =>
     saves.filter((save) => kept.has(save) === stays).map(({ envelope }) => envelope);
-  return { kept: envelopes(true), expired: envelopes(false), marks, bytes: Math.round(bytes) };
+  return { kept: envelopes(true), expired: envelopes(false), marks, bytes: Math.round(bytes), largest };
 }
 
 /** Expires saves, lets each bucket go of what it kept for them, and only then deletes content. Other worktrees may go on saving. */
@@ -108,12 +123,10 @@ export async function collect(site: Site, draft: StoreDraft, terms: Terms): Prom
   const timeline = new Timeline(store, site.worktree);
   const references = new References(site, draft);
   const before = usedBytes(store);
-  const { kept, expired, marks, bytes: estimate } = await choose(site, draft, references, terms);
+  const { kept, expired, marks, bytes: estimate, largest } = await choose(site, draft, references, terms);
   let removed = expired.map(({ metadata }) => metadata.id);
   const result = (bytes: number): GcResult => {
-    const warning =
-      'The store is still over its cap, with only saves that never expire. Remove some with `quicksave rm`.';
-    const warnings = estimate > maxBytes ? [warning] : [];
+    const warnings = estimate > maxBytes ? [overCapWarning(bytes, maxBytes, largest)] : [];
     return { removed, kept: kept.length, freedBytes: Math.max(before - bytes, 0), bytes, warnings, dryRun };
   };
   if (dryRun) return result(estimate);

@@ -49,12 +49,14 @@ export class References {
     ];
   }
 
-  mark(marks: Marks, envelope: Envelope): void {
+  /** Gives the chunks and links that were not marked before. */
+  mark(marks: Marks, envelope: Envelope): Set<string> {
     const names = marks.unmarked(this.of(envelope));
     this.readable(envelope.metadata.id, () => {
       if (!marks.hasAll(names)) throw new QuicksaveError('damaged', 'Part of its content is missing.', '');
     });
     marks.mark(names);
+    return names;
   }
 
   private ofManifest(object: ObjectId): ObjectId[] {

@@ -15,6 +15,9 @@ const RING = [
 /** These may hold the only copy of what a command went on to delete. */
 const DESTRUCTIVE_KEPT_MS = 30 * DAY_MS;
 
+/** No cap takes a save that is younger, or that a destructive command ran on more lately. */
+const FLOOR_MS = { any: DAY_MS, endangered: 7 * DAY_MS };
+
 /** Under the cap, a precious save counts as this much newer: ahead of its neighbours, but in the end behind today's turns. */
 export const PRECIOUS_LEAD_MS = 7 * DAY_MS;
 
@@ -30,10 +33,10 @@ export interface Candidate {
 }
 
 /**
- * `always` never expires. `precious` and `wanted` stay while there is room.
+ * `always` never expires, nor does `recent` yet. `precious` and `wanted` stay while there is room.
  * `spare` goes, unless it is a safety save with work of its own.
  */
-export type Standing = 'always' | 'precious' | 'wanted' | 'spare';
+export type Standing = 'always' | 'recent' | 'precious' | 'wanted' | 'spare';
 
 /** `saves` is newest first. `named` has the ids that a slot, a head or an undo needs, and `worktrees` those that still exist. */
 export function standings(
@@ -61,10 +64,12 @@ export function standings(
     // The agent deletes old transcripts, and then a session's last save is the only copy.
     const isLastOfSession = summary.session && rank('session', summary.session.id) === 1;
     const isRemoved = worktree !== null && !worktrees.has(worktree);
-    const isEndangered = endangeredAt !== null && now - Date.parse(endangeredAt) < DESTRUCTIVE_KEPT_MS;
+    const endangeredMs = endangeredAt === null ? Number.POSITIVE_INFINITY : now - Date.parse(endangeredAt);
     if (kind === 'manual' || (imported && !isPassedOver) || named.has(id) || (isLastPass && !isRemoved))
       return 'always';
-    if (isEndangered || isLastOfSession || isLastPass || (isRemoved && place === 1)) return 'precious';
+    if ((ageMs < FLOOR_MS.any && !isPassedOver) || endangeredMs < FLOOR_MS.endangered) return 'recent';
+    if (endangeredMs < DESTRUCTIVE_KEPT_MS || isLastOfSession || isLastPass || (isRemoved && place === 1))
+      return 'precious';
     return isInRing || (place <= newestKept && !isRemoved) ? 'wanted' : 'spare';
   };
   return new Map(saves.map((save) => [save.envelope.metadata.id, standingOf(save)]));

@@ -20,6 +20,8 @@ export interface Link {
   size: number;
 }
 
+/** Setting brotli up costs more than a chunk this small could gain. */
+const SMALLEST_COMPRESSED = 128;
 const BROTLI = { [constants.BROTLI_PARAM_QUALITY]: 1, [constants.BROTLI_PARAM_LGWIN]: 20 };
 
 /** A different hash function from the chunks', so that no file's content can pose as a link. */
@@ -28,9 +30,10 @@ export function linkId(previous: ObjectId, chunk: string): ObjectId {
 }
 
 export function encodeChunk(bytes: Buffer, compress: boolean): Chunk {
-  const packed = compress
-    ? brotliCompressSync(bytes, { params: BROTLI, chunkSize: Math.max(64, bytes.length >> 1) })
-    : bytes;
+  const packed =
+    compress && bytes.length >= SMALLEST_COMPRESSED
+      ? brotliCompressSync(bytes, { params: BROTLI, chunkSize: Math.max(64, bytes.length >> 1) })
+      : bytes;
   const helped = packed.length < bytes.length;
   return { size: bytes.length, codec: helped ? 'brotli' : 'raw', data: helped ? packed : bytes };
 }

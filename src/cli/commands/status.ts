@@ -74,6 +74,10 @@ function print(out: Terminal, status: Status): void {
       head ? `${saveName(head)}, ${ago(head.createdAt)}; ${since}` : `none yet in ${status.root}`,
     );
     if (storeBytes > 0) out.line('  Store      ', formatBytes(storeBytes));
+    if (storeBytes > status.storeCapBytes) {
+      const warning = `That is over its cap of ${formatBytes(status.storeCapBytes)}. \`quicksave gc\` frees what it can, and names what it cannot.`;
+      out.line('    ', styled('red', warning));
+    }
     for (const { name, pushedAt, pushError } of status.remotes) {
       out.line('  Remote     ', `${name}, ${pushedAt ? `last push ${ago(pushedAt)}` : 'no push from here yet'}`);
       if (pushError) out.line('    ', styled('red', `The automatic push failed. ${pushError}`));

@@ -6,7 +6,7 @@ import { below, joinPath } from '../../model/paths.js';
 import { digestOf } from '../shelf.js';
 import type { Folder, FolderGit } from './folder.js';
 
-export const MAX_COMMITS_SEARCHED = 50;
+const MAX_COMMITS_SEARCHED = 50;
 const MAX_VERSIONS = 20;
 const RANK = 'HCM';
 
@@ -55,7 +55,7 @@ export function isTracked(states: GitStates, name: string): boolean {
   return (states.get(name) ?? 'untracked') !== 'untracked';
 }
 
-export async function namesIn(git: FolderGit, commits: Iterable<string>): Promise<Set<string>> {
+async function namesIn(git: FolderGit, commits: Iterable<string>): Promise<Set<string>> {
   const names = new Set<string>();
   for (const commit of new Set(commits))
     for (const path of await namesFrom(git, ['ls-tree', '-rz', '--name-only', commit, '--', MEMORY_FOLDER]))
@@ -116,7 +116,7 @@ interface Move {
 }
 
 /** The commits that HEAD has left since its log was so long, and the command that moved it each time. */
-export async function movesSince(git: FolderGit, size: number): Promise<Move[]> {
+async function movesSince(git: FolderGit, size: number): Promise<Move[]> {
   if (!existsSync(logOf(git))) {
     return (await branchTips(git)).map((from) => ({ from, to: null, command: 'checkout' }));
   }

@@ -56,7 +56,7 @@ export interface Differences {
 }
 
 /** NaN for a stamp that is not a file's. */
-export function changeTimeIn(stamp: string): number {
+function changeTimeIn(stamp: string): number {
   return Number(stamp.split(':')[4]);
 }
 

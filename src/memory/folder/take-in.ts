@@ -244,7 +244,7 @@ class Intake {
     if (forgotten.length > 0) this.surroundings.onNotice(forgottenLine(forgotten));
     if (swept > 0 && folder.isOwn)
       this.surroundings.onNotice(
-        `Git or a clean-up removed ${count(swept, 'memory file')}, which forgets nothing. To forget a memory, run \`quicksave memory forget ID\`.`,
+        `Git or a clean-up may have removed ${count(swept, 'memory file')}, which forgets nothing. To forget a memory, run \`quicksave memory forget ID\`.`,
       );
   }
 }

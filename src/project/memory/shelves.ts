@@ -11,7 +11,7 @@ import type { Database } from '../../store/database.js';
 import { openStore } from '../../store/open-store.js';
 import { gitFoldersAt, worktreeFolders } from '../../workspace/git/folders.js';
 import { Git } from '../../workspace/git/git.js';
-import { worktreeName } from '../location.js';
+import { worktreeName } from '../worktree-names.js';
 import { hasUserMemory, localMemoryFolder, userMemoryFolder, userStoreFolder } from './places.js';
 
 /** What the shelves need of a project. */
@@ -26,7 +26,9 @@ export interface MemorySite {
 function projectFolder(root: string, isOwn: boolean): Folder {
   const gitFolder = gitFoldersAt(root)?.gitFolder;
   const ask = async (args: string[], input?: string): Promise<string | null> => {
-    const { code, stdout } = await new Git(root, { GIT_LITERAL_PATHSPECS: '0' }).attempt(args, { input });
+    const { code, stdout } = await new Git(root, { GIT_LITERAL_PATHSPECS: '0', GIT_NO_LAZY_FETCH: '1' }).attempt(args, {
+      input,
+    });
     return code === 0 ? stdout.toString() : null;
   };
   const git = gitFolder === undefined ? null : { gitFolder, ask };

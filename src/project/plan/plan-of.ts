@@ -7,7 +7,8 @@ import { DEFAULT_PLAN, PLAN_FILE, type Plan, type PlanProblem } from '../../mode
 import { isSettled, readCache, stampOf } from '../../store/cache-file.js';
 import { hasStore } from '../../store/folder.js';
 import { replaceFile } from '../../store/replace-file.js';
-import { storeFolder, worktreeName } from '../location.js';
+import { storeFolder } from '../location.js';
+import { worktreeName } from '../worktree-names.js';
 
 /** Set by the build. */
 declare const QUICKSAVE_BUILD: string;

@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import { AGENTS } from '../../agents/registry.js';
 import type { SessionFormat } from '../../model/agent.js';
 import { customSessions } from '../../sessions/custom/adapter.js';
-import { storeFolder, worktreeName } from '../location.js';
+import { storeFolder } from '../location.js';
+import { worktreeName } from '../worktree-names.js';
 
 export const customSessionFolder = (root: string): string => join(storeFolder(root), 'sessions', worktreeName(root));
 

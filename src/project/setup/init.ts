@@ -1,3 +1,5 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { AGENTS } from '../../agents/registry.js';
 import type { AgentAdapter } from '../../model/agent.js';
 import { messageAndHint, QuicksaveError } from '../../model/errors.js';
@@ -5,6 +7,7 @@ import { relativeTo } from '../../model/paths.js';
 import type { Plan } from '../../model/plan.js';
 import type { Save } from '../../model/save.js';
 import { autosave } from '../../saves/autosave.js';
+import { PLAIN_STORE } from '../../store/folder.js';
 import { repositoryAt } from '../../workspace/git/repository.js';
 import { Faults } from '../faults.js';
 import { mainCheckout, requireProjectFolder } from '../location.js';
@@ -109,6 +112,8 @@ export async function init(site: ProjectSite, names: readonly string[]): Promise
   const chosen = agentsToWire(site.root, names, await site.readPlan());
   const agents = chosen.length > 0 ? chosen : AGENTS.slice(0, 1);
   requireProjectFolder(site.root);
+  // Says that a project starts here, whatever stores lie below.
+  if (!repositoryAt(site.root)) mkdirSync(join(site.root, PLAIN_STORE, '..'), { recursive: true });
   const wired = await wire(site.root, agents, { mayLeaveOut: names.length === 0 });
   const wirings = await Promise.all(wired.agents.map((name) => namedAgent(name).wiring()));
   const servers = await forEachServer(wirings, 'registered', (server) =>

@@ -11,16 +11,10 @@ import { migrateBases } from '../../workspace/bases/migrate.js';
 import { worktreeFolders } from '../../workspace/git/folders.js';
 import { repositoryAt } from '../../workspace/git/repository.js';
 import { Faults } from '../faults.js';
-import {
-  mainCheckout,
-  requireProjectFolder,
-  storeFolder,
-  wiredCheckout,
-  worktreeName,
-  worktreeNames,
-} from '../location.js';
+import { mainCheckout, requireProjectFolder, storeFolder, wiredCheckout } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { requireHooksUnused } from '../runs/locks.js';
+import { forgetWorktreeNames, worktreeName, worktreeNames } from '../worktree-names.js';
 import { setExcludes, setIgnoresBeside } from './excludes.js';
 import { forEachServer } from './own-server.js';
 import { removeSkill, skillRemovalWarnings } from './skill.js';
@@ -44,6 +38,7 @@ async function purge(site: ProjectSite): Promise<string | null> {
   const folder = storeFolder(site.root);
   if (!existsSync(folder)) return null;
   rmSync(folder, { recursive: true, force: true });
+  forgetWorktreeNames(site.root);
   if (readdirSync(dirname(folder)).length === 0) rmdirSync(dirname(folder));
   return folder;
 }
