@@ -1,92 +1,122 @@
-// Random sequences of commands, beside a model that knows what each save holds and what `undo` should bring back.
+// Random sequences of commands on three machines, beside a model that knows what each save holds. Two rules are checked
+// after every step: nothing is lost, and no secret leaves while all other work arrives.
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { IS_FULL_SIZE, SEED, stateOf, World } from '../support/torture/world.mjs';
+import { fleet, folderRemote } from '../support/remotes.mjs';
+import { Desk, deskStateOf, IGNORE_RULES, ignoredIn, travelling } from '../support/torture/desk.mjs';
+import { FIRST_FILES, IS_FULL_SIZE, SEED } from '../support/torture/world.mjs';
 
-const nth = (world, number) => [...world.promised.keys()].at(number % world.promised.size);
-const hasSave = ({ saves }) => saves > 0;
+const nth = (desk, number) =>
+  desk.promised.size > 0 ? [...desk.promised.keys()].at(number % desk.promised.size) : desk.save();
 
-function untouched(project, act) {
-  const before = stateOf(project);
+function untouched({ here }, act) {
+  const before = deskStateOf(here);
   const result = act();
-  expect(stateOf(project)).toEqual(before);
+  expect(deskStateOf(here)).toEqual(before);
   return result;
 }
 
-/** Each has `run(model, world, number)`, and may have `check(model)`. */
+/** Runs a load, and checks that it can be undone. Gives the state before it and after it. */
+function displacing(desk, ...args) {
+  const before = deskStateOf(desk.here);
+  const { error, safety } = JSON.parse(desk.here.warm(args).stdout);
+  const after = deskStateOf(desk.here);
+  expect(error).toBeUndefined();
+  if (safety === null) expect(after).toEqual(before);
+  else desk.expectUndoable(before);
+  desk.displaced = isDeepStrictEqual(before, after) ? null : before;
+  return { before, after };
+}
+
+/** Gives the name by which the other machine can load a new save of this one's. */
+function send(from, to, number) {
+  const id = from.save();
+  if (number % 2) return { id, name: untouched(from, () => from.here.export(id)) };
+  untouched(from, () => from.here.quicksave('push', id));
+  if (number % 3 === 0) from.here.quicksave('remote', 'prune');
+  untouched(to, () => to.here.quicksave('pull'));
+  return { id, name: id };
+}
+
 const STEPS = {
-  edit: { run: (_, world) => world.edit() },
-  talk: { run: (_, world) => world.talk() },
-  git: { run: (_, world) => world.useGit() },
-  save: {
-    run(model, world, number) {
-      untouched(world.here, () => world.save(...(number % 2 ? [`slot-${number % 3}`] : [])));
-      model.saves++;
-    },
+  edit: (desk) => desk.edit(),
+  talk: (desk) => desk.talk(),
+  database: (desk) => desk.writeRows(),
+  ignored: (desk) => desk.writeIgnored(),
+  secret: (desk) => desk.plantSecret(),
+  git(desk) {
+    desk.closeDatabases();
+    desk.useGit();
   },
-  load: {
-    check: hasSave,
-    run(model, world, number) {
-      const before = stateOf(world.here);
-      world.expectLoads(nth(world, number));
-      model.displaced = isDeepStrictEqual(before, stateOf(world.here)) ? null : before;
-    },
+  save: (desk, number) => untouched(desk, () => desk.save(...(number % 2 ? [`${desk.name}-${number % 3}`] : []))),
+  rm: (desk, number) => untouched(desk, () => desk.remove(nth(desk, number))),
+  gc: (desk) => untouched(desk, () => desk.here.quicksave('gc')),
+  load(desk, number) {
+    const id = nth(desk, number);
+    const { before, after } = displacing(desk, 'load', id);
+    const { state } = desk.promised.get(id);
+    expect(after).toEqual({ ...state, files: { ...state.files, ...ignoredIn(before) } });
   },
-  undo: {
-    check: ({ displaced }) => displaced !== null,
-    run(model, { here }) {
-      const before = stateOf(here);
-      here.quicksave('undo');
-      expect(stateOf(here)).toEqual(model.displaced);
-      model.displaced = isDeepStrictEqual(before, model.displaced) ? null : before;
-    },
+  undo(desk) {
+    const { displaced } = desk;
+    if (!displaced) return;
+    const { before, after } = displacing(desk, 'undo');
+    expect(travelling(after)).toEqual(travelling(displaced));
+    for (const [path, content] of Object.entries(ignoredIn(after)))
+      expect([ignoredIn(before)[path], displaced.files[path]]).toContain(content);
   },
-  rm: {
-    check: hasSave,
-    run(model, world, number) {
-      untouched(world.here, () => world.remove(nth(world, number)));
-      model.saves--;
-    },
+  take(desk, number, other) {
+    const { id, name } = send(other, desk, number);
+    const { before, after } = displacing(desk, 'load', name, '--replace');
+    expect([travelling(after), ignoredIn(after)]).toEqual([
+      travelling(other.promised.get(id).state),
+      ignoredIn(before),
+    ]);
   },
-  gc: { run: (_, { here }) => untouched(here, () => here.quicksave('gc')) },
-  export: {
-    check: hasSave,
-    run(_, world, number) {
-      const id = nth(world, number);
-      world.expectLoads(id, { project: world.there, name: untouched(world.here, () => world.here.export(id)) });
-    },
-  },
-  sync: {
-    check: hasSave,
-    run(_, world, number) {
-      const [id, { here, there }] = [nth(world, number), world];
-      untouched(here, () => here.quicksave('push', id));
-      if (number % 3 === 0) here.quicksave('remote', 'prune');
-      untouched(there, () => there.quicksave('pull'));
-      world.expectLoads(id, { project: there });
-    },
+  merge(desk, number, other) {
+    const news = [desk, other].map((one) => {
+      const [path, text] = [`${one.name}-${one.random.hex(3)}.txt`, one.text(5)];
+      one.here.write({ [path]: text });
+      return [path, text];
+    });
+    const { before, after } = displacing(desk, 'load', send(other, desk, number).name, '--merge');
+    expect([news.map(([path]) => [path, desk.here.read(path)]), ignoredIn(after)]).toEqual([news, ignoredIn(before)]);
   },
 };
 
-const commands = [...Object.keys(STEPS), 'edit', 'edit', 'git', 'save', 'load'].map((name) =>
-  fc.nat(99).map((number) => ({
-    check: STEPS[name].check ?? (() => true),
-    run: (model, world) => void STEPS[name].run(model, world, number),
-    toString: () => `${name} ${number}`,
-  })),
-);
+const KINDS = [...Object.keys(STEPS), 'edit', 'database', 'ignored', 'git', 'save', 'load', 'load', 'merge'];
+// The first machine gets half of the steps, so that some histories are deep.
+const step = fc.tuple(fc.constantFrom(...KINDS), fc.constantFrom(0, 0, 1, 2), fc.nat(99));
 
-test('after any sequence of edits, git, save, load, undo, gc, export and sync, every save loads as it was made', () => {
-  const sequences = fc.commands(commands, { maxCommands: IS_FULL_SIZE ? 60 : 30, size: 'max' });
-  fc.assert(
-    fc.property(fc.nat(), sequences, (seed, sequence) => {
-      const real = new World(`model ${seed}`);
-      fc.modelRun(() => ({ model: { saves: 0, displaced: null }, real }), sequence);
-      real.expectSound();
-      real.expectSound(real.there);
-      real.expectAllLoad();
-    }),
-    { seed: SEED, numRuns: Number(process.env.QUICKSAVE_RUNS ?? (IS_FULL_SIZE ? 40 : 2)), endOnFailure: true },
-  );
-}, 1_800_000);
+function play(seed, steps) {
+  const remote = folderRemote();
+  const { origin, join } = fleet(remote, { files: { ...FIRST_FILES, '.gitignore': IGNORE_RULES } });
+  const desks = ['laptop', 'desktop', 'server'].map((name) => new Desk(seed, join(name), name, origin));
+  for (const desk of desks) {
+    const { signingKey } = desk.here.quicksave('key');
+    for (const other of desks.filter((one) => one !== desk))
+      other.here.quicksave('trust', signingKey, '--name', desk.name);
+  }
+  for (const [kind, at, number] of steps) {
+    const [desk, other] = [desks[at], desks[(at + 1 + (number >> 6)) % 3]];
+    STEPS[kind](desk, number, other);
+    if (desk.promised.size > 0) desk.expectHeld(nth(desk, number + 1));
+    desk.expectExportsRightly();
+  }
+  for (const desk of desks) {
+    desk.expectSound();
+    for (const id of desk.promised.keys()) desk.expectHeld(id);
+    const arrived = Object.values({ ...desk.here.files(), ...desk.here.machine.home.files() }).join();
+    for (const other of desks.filter((one) => one !== desk)) other.expectNothingHomeboundIn(arrived);
+  }
+}
+
+test('after any sequence of steps on three machines, nothing is lost, no secret leaves, and all other work arrives', () => {
+  const length = IS_FULL_SIZE ? 60 : 30;
+  fc.assert(fc.property(fc.nat(), fc.noBias(fc.array(step, { minLength: length, maxLength: length })), play), {
+    seed: SEED,
+    numRuns: Number(process.env.QUICKSAVE_RUNS ?? (IS_FULL_SIZE ? 10 : 1)),
+    endOnFailure: true,
+  });
+}, 3_600_000);

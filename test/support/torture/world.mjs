@@ -22,17 +22,24 @@ export function stateOf(project) {
   };
 }
 
+export const FIRST_FILES = { 'a.txt': 'base\n', 'src/c.js': 'base\n' };
+
+function twoMachines() {
+  const { join } = fleet(folderRemote(), { files: FIRST_FILES });
+  const [here, there] = [join('laptop'), join('desktop')];
+  const { machine, signingKey } = here.quicksave('key');
+  there.quicksave('trust', signingKey, '--name', machine);
+  return [here, there];
+}
+
 export class World {
   /** By id, what each acknowledged save held. */
   promised = new Map();
   prompts = [];
 
-  constructor(seed) {
+  constructor(seed, [here, there] = twoMachines()) {
     this.random = new Random(`${SEED}/${seed}`);
-    const { join } = fleet(folderRemote(), { files: { 'a.txt': 'base\n', 'src/c.js': 'base\n' } });
-    [this.here, this.there] = [join('laptop'), join('desktop')];
-    const { machine, signingKey } = this.here.quicksave('key');
-    this.there.quicksave('trust', signingKey, '--name', machine);
+    Object.assign(this, { here, there });
     this.transcript = new Transcript(this.here);
     this.talk();
   }
@@ -65,16 +72,17 @@ export class World {
     this.transcript.turn(this.prompts.at(-1), this.text(200));
   }
 
-  useGit() {
+  /** It neither adds nor cleans away the paths in `spared`. */
+  useGit(spared = []) {
     const commands = [
-      ['add', '--all'],
+      ['add', '--all', '--', '.', ...spared.map((path) => `:!${path}`)],
       ['add', '--update'],
       ['commit', '--quiet', '--allow-empty', '--message', 'work'],
       ['commit', '--quiet', '--allow-empty', '--all', '--message', 'work'],
       ['switch', '--quiet', '--create', `topic-${this.random.hex(4)}`],
       ['reset', '--quiet', '--hard'],
       ['reset', '--quiet'],
-      ['clean', '--quiet', '--force', '-d'],
+      ['clean', '--quiet', '--force', '-d', ...spared.flatMap((path) => ['--exclude', path])],
       ['-c', 'gc.reflogExpireUnreachable=now', 'gc', '--quiet', '--prune=now'],
     ];
     this.here.git(...this.random.pick(commands));
