@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { CLI, machines, scratch, twoClones } from './support/machine.mjs';
+import { rewriteSaveFile } from './support/save-file.mjs';
 import { addRows, DRIVER, rowsIn, schema, startServer, withDatabase } from './support/sqlite.mjs';
 
 const PLACES = [
@@ -103,6 +104,22 @@ test('a database that was committed with its log loads as one', async () => {
   expect(rowsIn(file)).toBe(7);
   project.quicksave('load', 'more');
   expect(rowsIn(file)).toBe(107);
+});
+
+test('so does one that the first release saved beside its log', async () => {
+  const { here, there } = twoClones();
+  const source = here.machine.folder('source');
+  await (await startServer(source.at('dev.db'), schema('WAL') + addRows(7))).kill();
+  const file = rewriteSaveFile(here.export(), ({ manifests, put }) => {
+    manifests.workspace.files = ['dev.db', 'dev.db-shm', 'dev.db-wal'].map((path) => ({
+      path,
+      change: 'added',
+      content: { type: 'file', mode: 0o644, ...put(readFileSync(source.at(path))) },
+    }));
+  });
+  const server = await startServer(there.at('dev.db'), schema('WAL') + addRows(20));
+  there.quicksave('load', file, '--replace');
+  expect([(await server.run()).rows, rowsIn(there.at('dev.db'))]).toEqual([7, 7]);
 });
 
 test('the rows in its log reach another machine', async () => {

@@ -88,6 +88,10 @@ describe('differences that git overlooks are saved', () => {
     },
     'LF where a checkout would give CRLF': (folder) =>
       folder.commit({ '.gitattributes': '*.txt text eol=crlf\n', 'a.txt': 'one\ntwo\n' }),
+    'mixed line endings under core.autocrlf': (folder) => {
+      folder.git('config', 'core.autocrlf', 'true');
+      folder.commit({ 'a.txt': 'one\r\ntwo\nthree\r\n' });
+    },
     'what a clean filter strips': (folder) => {
       folder.git('config', 'filter.strip.clean', 'sed /local/d');
       folder.commit({ '.gitattributes': 'a.txt filter=strip\n', 'a.txt': 'shared\nlocal\n' });

@@ -7,6 +7,7 @@ import { expect, test } from 'vitest';
 import { open } from '../dist/index.js';
 import { CLI, machines, twoClones } from './support/machine.mjs';
 import { add, edit, FOLDER } from './support/memory.mjs';
+import { addRows, rowsIn, schema, startServer } from './support/sqlite.mjs';
 import { bytesIn, sql, storeFolder } from './support/store.mjs';
 import { IS_THOROUGH, isSampled } from './support/thorough.mjs';
 import { Transcript } from './support/transcript.mjs';
@@ -155,4 +156,37 @@ test('a change to memory that is killed at any step loses no memory and no edit,
     },
   );
   expect(steps).toBeGreaterThan(8);
+});
+
+test('a load that is killed under a server leaves its database whole, and loses no row', async () => {
+  const project = machines().a.repository();
+  const server = await startServer(project.at('dev.db'), schema('WAL') + addRows(5));
+  project.quicksave('save', 'five');
+  await server.run(addRows(15));
+  for (let step = 1, wasKilled = true; wasKilled; step++) {
+    if (!isSampled(step, 3)) continue;
+    wasKilled = await killedAt(step, project, ['load', 'five'], { skipsRepeats: true });
+    project.quicksave('status');
+    if ((await server.run()).rows === 5) project.quicksave('undo');
+    expect([step, (await server.run()).rows, rowsIn(project.at('dev.db'))]).toEqual([step, 20, 20]);
+  }
+});
+
+test('a power cut before a load has flushed its files leaves the load to be finished', () => {
+  const project = machines().a.repository().write({ 'a.txt': 'saved', 'new/b.txt': 'saved' });
+  const saved = project.files();
+  project.quicksave('save');
+  project.write({ 'a.txt': 'later', new: null });
+  // What was renamed and not flushed is empty after the cut.
+  const cut = project.machine.home.write({
+    'cut.cjs': `const fs = require('node:fs'), { open } = fs.promises;
+      fs.promises.open = async (path, ...rest) => Object.assign(await open(path, ...rest), { sync() {
+        if (!path.endsWith('.txt')) return Promise.resolve();
+        for (const name of ['a.txt', 'new/b.txt']) fs.truncateSync(name);
+        process.kill(process.pid, 'SIGKILL');
+      } });`,
+  });
+  expect(project.run(process.execPath, ['--require', cut.at('cut.cjs'), CLI, 'load']).signal).toBe('SIGKILL');
+  expect(project.cli(['status']).stderr).toContain('has now been finished');
+  expect(project.files()).toEqual(saved);
 });

@@ -203,6 +203,22 @@ describe("a version control system's own folder", () => {
     expect([project.read('a.txt'), project.read('.hg/store/one')]).toEqual(['2', 'first']);
   });
 
+  test('in a save by the first release is written only where there is none', () => {
+    const { a, b } = machines();
+    const file = rewriteSaveFile(a.folder().write({ 'a.txt': '1' }).export(), ({ manifests, put }) => {
+      manifests.workspace.files.unshift({
+        path: '.hg/store',
+        change: 'added',
+        content: { type: 'file', mode: 0o644, ...put('old') },
+      });
+    });
+    const there = b.folder();
+    there.quicksave('load', file);
+    expect(there.read('.hg/store')).toBe('old');
+    there.write({ '.hg/store': 'new' }).quicksave('load', file, '--replace');
+    expect(there.read('.hg/store')).toBe('new');
+  });
+
   test('is ordinary work where git tracks it', () => {
     const project = machines().a.repository({ 'fixtures/.svn/entries': 'old' });
     project.quicksave('save', 'old');

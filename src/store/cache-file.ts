@@ -1,7 +1,7 @@
 // Caches are derived: one that is missing or torn only costs time.
 import { readFileSync, type Stats, statSync, writeFileSync } from 'node:fs';
 
-const RACY_MS = 2500;
+export const RACY_MS = 2500;
 
 /** Changes whenever a settled file does. */
 export function stampOf(stats: Stats): string {

@@ -83,7 +83,7 @@ function print(out: Terminal, status: Status): void {
       if (pushError) out.line('    ', styled('red', `The automatic push failed. ${pushError}`));
     }
   }
-  out.list('Not in an ordinary save', reasons(status.unprotected), SHOWN);
+  out.list('Left out of saves or exports', reasons(status.unprotected), SHOWN);
   if (lastFailure && Date.now() - Date.parse(lastFailure.recoveredAt ?? new Date().toISOString()) < RECOVERED_SHOWN_MS)
     printFailure(out, lastFailure);
 }

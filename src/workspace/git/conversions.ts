@@ -41,8 +41,20 @@ async function attributesOf(repository: Repository, paths: string[]): Promise<Ma
 }
 
 function isTextWithBareNewlines(path: string): boolean {
-  const [start] = readBlocks(nativePath(path), BINARY_PROBE_BYTES);
-  return start !== undefined && !start.includes(0) && /(?<!\r)\n/.test(start.toString('latin1'));
+  let before = '';
+  for (const block of readBlocks(nativePath(path))) {
+    if (before === '' && block.subarray(0, BINARY_PROBE_BYTES).includes(0)) return false;
+    const text = block.toString('latin1');
+    if (/(?<!\r)\n/.test((before === '\r' ? before : '') + text)) return true;
+    before = text.slice(-1);
+  }
+  return false;
+}
+
+/** What an earlier search found, and when it began. Files that have not changed since need not be read again. */
+export interface EarlierSearch {
+  converted: string[];
+  searchedAt: number;
 }
 
 /** `listing` is `ls-files -s -v -z` with a NUL in front. */
@@ -50,6 +62,7 @@ export async function findConvertedFiles(
   repository: Repository,
   listing: string,
   config: Map<string, string>,
+  earlier: EarlierSearch | null,
 ): Promise<string[]> {
   const rules = attributeRules(repository, listing, config);
   const autocrlf = config.get('core.autocrlf') ?? 'false';
@@ -60,7 +73,7 @@ export async function findConvertedFiles(
     path,
   })).flatMap((file) => {
     const stats = lstatSync(nativePath(join(repository.folder, file.path)), { throwIfNoEntry: false });
-    return stats?.isFile() ? [{ ...file, size: stats.size }] : [];
+    return stats?.isFile() ? [{ ...file, size: stats.size, changedAt: stats.ctimeMs }] : [];
   });
   if (files.length === 0) return [];
   const nativeCrlf =
@@ -81,14 +94,17 @@ export async function findConvertedFiles(
       : null,
   ]);
 
-  const isConverted = ({ path, size }: { path: string; size: number }, index: number): boolean => {
+  const known = new Set(earlier?.converted);
+  const isConverted = ({ path, size, changedAt }: (typeof files)[number], index: number): boolean => {
     const { text, eol, filter = 'unset', ident, 'working-tree-encoding': encoding } = attributes?.get(path) ?? {};
     if (LOSSLESS_FILTER.test(filter)) return false;
     if (filter !== 'unset' || ident === 'set' || encoding !== undefined || eol === 'crlf') return true;
     const sameSize = size === Number(blobSizes[index]);
     const getsCrlf = crlfByDefault && text !== 'unset' && eol !== 'lf' && (text !== undefined || autocrlf === 'true');
     // A change of line endings always changes the size.
-    return getsCrlf ? sameSize && isTextWithBareNewlines(join(repository.folder, path)) : !sameSize;
+    if (!getsCrlf) return !sameSize;
+    const wasRead = earlier !== null && changedAt < earlier.searchedAt;
+    return wasRead ? known.has(path) : isTextWithBareNewlines(join(repository.folder, path));
   };
   return files.filter(isConverted).map((file) => file.path);
 }

@@ -4,20 +4,20 @@ import { copyFileSync, existsSync, rmSync, statSync, utimesSync } from 'node:fs'
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { decodeNames, nativePath } from '../../model/byte-names.js';
-import { readCache, stampAt, writeCache } from '../../store/cache-file.js';
-import { findConvertedFiles } from './conversions.js';
+import { RACY_MS, readCache, stampAt, writeCache } from '../../store/cache-file.js';
+import { type EarlierSearch, findConvertedFiles } from './conversions.js';
 import { type Git, nulList } from './git.js';
 import { indexPath, type Repository, userRulesFile } from './repository.js';
 import { readStatus, type Status } from './status.js';
 import { GITLINK_MODE } from './trees.js';
 
 /** What `git status` does not tell. It holds for as long as the user's index and settings do. */
-interface Survey {
+interface Survey extends EarlierSearch {
+  /** Of the index, and then of the settings. */
   stamp: string;
   gitlinks: string[];
   skipWorktree: string[];
   assumeUnchanged: string[];
-  converted: string[];
   userIgnoreFile: string;
 }
 
@@ -73,7 +73,10 @@ interface Inspection {
   upkeep?: Promise<unknown>;
 }
 
-async function surveyIndex(repository: Repository, git: Git, stamp: string): Promise<Survey> {
+async function surveyIndex(repository: Repository, git: Git, stamp: string, earlier: Survey | null): Promise<Survey> {
+  const searchedAt = Date.now() - RACY_MS;
+  const settingsIn = (one: string): string => one.slice(one.indexOf(' '));
+  const hasSameSettings = earlier !== null && settingsIn(earlier.stamp) === settingsIn(stamp);
   const [{ stdout }, config] = await Promise.all([git.run(['ls-files', '-s', '-v', '-z']), readConfig(git)]);
   const listing = `\0${decodeNames(stdout)}`;
   // A sparse checkout's absent files are this checkout's view, not deletions.
@@ -87,15 +90,22 @@ async function surveyIndex(repository: Repository, git: Git, stamp: string): Pro
     skipWorktree: skipped.filter((path) => !isSparse || existsSync(nativePath(join(repository.folder, path)))),
     assumeUnchanged: pathsOf(unusual.filter(({ tag }) => tag !== tag.toUpperCase())),
     userIgnoreFile: userRulesFile(config.get('core.excludesfile'), 'ignore'),
-    converted: await findConvertedFiles(repository, listing, config),
+    converted: await findConvertedFiles(repository, listing, config, hasSameSettings ? earlier : null),
+    searchedAt,
   };
 }
 
-async function rebuild(repository: Repository, git: Git, index: string, modesWork: boolean): Promise<Inspection> {
+async function rebuild(
+  repository: Repository,
+  git: Git,
+  index: string,
+  modesWork: boolean,
+  earlier: Survey | null,
+): Promise<Inspection> {
   const stamp = surveyStamp(repository);
   copyIndex(repository, index);
   // Few repositories have flags to clear, so status starts at once and is repeated for those that do.
-  let [status, survey] = await Promise.all([readStatus(git, modesWork), surveyIndex(repository, git, stamp)]);
+  let [status, survey] = await Promise.all([readStatus(git, modesWork), surveyIndex(repository, git, stamp, earlier)]);
   const flags = Object.entries({
     '--no-assume-unchanged': survey.assumeUnchanged,
     '--no-skip-worktree': survey.skipWorktree,
@@ -123,7 +133,7 @@ export async function inspectRepository(repository: Repository, index: string): 
     if (status?.unreadableFolders.length === 0) return { status, survey };
   }
   rmSync(surveyFile, { force: true });
-  const fresh = await rebuild(repository, git, index, modesWork);
+  const fresh = await rebuild(repository, git, index, modesWork, survey);
   if (fresh.status.unreadableFolders.length === 0) writeCache(surveyFile, fresh.survey);
   return fresh;
 }
