@@ -9,6 +9,7 @@ import { benchLangGraph } from './langgraph-part.mjs';
 import { benchMemory } from './memory-part.mjs';
 import { benchRemotes } from './remotes-part.mjs';
 import { printHardware } from './report.mjs';
+import { benchSecrets } from './secrets-part.mjs';
 import { benchStore } from './store-part.mjs';
 import { benchTranscript } from './transcript-part.mjs';
 import { benchPlain, benchSmall, benchTree } from './tree-part.mjs';
@@ -21,6 +22,7 @@ const PARTS = {
   transcript: benchTranscript,
   brief: benchBrief,
   memory: benchMemory,
+  secrets: benchSecrets,
   hooks: benchHooks,
   agents: benchAgents,
   store: benchStore,

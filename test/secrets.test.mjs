@@ -1,9 +1,9 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { secretsInCredentialFile } from '../src/secrets/credential-files.ts';
 import { ProjectSecrets } from '../src/secrets/filter.ts';
 import { isCredentialFile } from '../src/secrets/names.ts';
-import { secretsInEnvFile } from '../src/secrets/values.ts';
 import { machines, twoClones } from './support/machine.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
 import { sessionPath, Transcript } from './support/transcript.mjs';
@@ -18,8 +18,7 @@ const PRIVATE_KEY = generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKe
 
 describe('keys are known by their shape', () => {
   const filter = new ProjectSecrets([]);
-  const redacted = (text) =>
-    filter.mayHoldSecret(Buffer.from(JSON.stringify(text))) ? filter.redact(text, filter.find(text)) : text;
+  const redacted = (text) => filter.redact(text, filter.find(text));
 
   test.each([
     'x-api-key:',
@@ -110,19 +109,9 @@ test('the credentials in a .env file are told from its settings, however it was 
     'DATABASE_URL=postgres://app:p%40ss1@db/app',
     `VENDOR=${noise(32)}`,
   ];
-  const expected = [
-    'swordfish',
-    'lion',
-    'abc#123',
-    'abc%23123',
-    'retired-value',
-    'p%40ss1',
-    'p%2540ss1',
-    'p@ss1',
-    noise(32),
-  ].sort();
+  const expected = ['swordfish', 'lion', 'abc#123', 'retired-value', 'p%40ss1', 'p@ss1', noise(32)].sort();
   for (const text of [lines.join('\n'), `\ufeff${lines.toReversed().join('\r\n')}\r\n`]) {
-    expect([...new Set(secretsInEnvFile(Buffer.from(text), '/code/app').map(({ value }) => value))].sort()).toEqual(
+    expect([...new Set(secretsInCredentialFile('.env', Buffer.from(text)).map(({ value }) => value))].sort()).toEqual(
       expected,
     );
   }
@@ -163,7 +152,7 @@ test('an export withholds files with credentials, says why, and a load leaves th
   here.write({
     ...travelling,
     'config.js': 'harmless now\n',
-    'a/b/.env': 'X=1\n',
+    'a/b/.env': 'X_PASSWORD=Vx81kq\n',
     'local/.env': 'DB_PASSWORD=swordfish\n',
     'notes.md': 'It is swordfish.',
     'deep/key.txt': PRIVATE_KEY,
@@ -219,15 +208,9 @@ test("the agent's own folder is never read, even inside the project", () => {
   });
 });
 
-test('secrets in carried commits are pointed out, and a password in a remote address stays home', () => {
-  const { here } = twoClones({ 'pushed.txt': GITHUB_TOKEN });
+test('a password in a remote address stays home', () => {
+  const { here } = twoClones();
   here.git('remote', 'set-url', 'origin', 'https://me:swordfish@example.com/app.git');
-  expect(here.quicksave('export', '--dry-run').warnings).toEqual([]);
-  here.commit({ 'oops.txt': `${GITHUB_TOKEN}\n` });
-  here.commit({ 'oops.txt': 'fixed' });
-  expect(here.quicksave('export', '--dry-run').warnings).toEqual([
-    expect.stringContaining(': oops.txt (GitHub token).'),
-  ]);
   expect(textOfSaveFile(here.export())).not.toContain('swordfish');
 });
 
@@ -302,16 +285,15 @@ test.each([
   ['PASSWORD=pä55wörd', 'pä55wörd'.normalize('NFD')],
   ['MYSQL_PASSWORD=hunter2', 'hunter2'],
 ])('the credential in %s is redacted on its own', (line, credential) => {
-  const filter = new ProjectSecrets(secretsInEnvFile(Buffer.from(line), '/code/app'));
+  const filter = new ProjectSecrets(secretsInCredentialFile('.env', Buffer.from(line)));
   const text = `login -p${credential} now`;
-  expect(filter.mayHoldSecret(Buffer.from(text))).toBe(true);
   expect(filter.redact(text, filter.find(text))).toMatch(/^login -p\[REDACTED.*\] now$/);
 });
 
 test('settings files that assign a credential are withheld, and templates, code and manuals are not', () => {
   const held = {
-    '.env~': 'A=1\n',
-    'env.production': 'A=1\n',
+    '.env~': 'A_TOKEN=Vx81kq\n',
+    'env.production': 'A_TOKEN=Vx81kq\n',
     '.mcp.json': `{"mcpServers":{"x":{"env":{"API_KEY":"${noise(32)}"}}}}`,
     'app.yml': 'db:\n  password: Xk9mQ2vLp8zR4w # prod\n',
     Dockerfile: 'ENV DB_PASSWORD=Xk9mQ2vLp8zR4w\n',
@@ -353,7 +335,7 @@ test("a password that is also the project's name is redacted only where it is as
 });
 
 test('--include says which credentials a folder brings along', () => {
-  const here = machines().a.folder().write({ 'config/.env': 'A=1\n', 'config/app.json': '{}' });
+  const here = machines().a.folder().write({ 'config/.env': 'A_TOKEN=Vx81kq\n', 'config/app.json': '{}' });
   expect(here.quicksave('export', '--dry-run', '--include', 'config').warnings).toEqual([
     expect.stringContaining('config/.env holds credentials'),
   ]);

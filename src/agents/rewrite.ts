@@ -1,7 +1,8 @@
 // Changes the text in a session's files, and leaves alone what the model's API or the program would notice.
 import { MAX_SECRET_BYTES } from '../model/limits.js';
-import type { Secret, SecretFilter } from '../model/secrets.js';
+import type { Redactor, Secret } from '../model/secrets.js';
 import { BLOCK_BYTES, gathered } from '../store/blocks.js';
+import { editByteLists } from '../store/byte-lists.js';
 import { editText } from '../store/edit-text.js';
 import { splitLines } from '../store/lines.js';
 import { applyEdits, type Container, type Edit, type JsonString, jsonStrings, replacing } from './json-strings.js';
@@ -30,6 +31,8 @@ const PATH_KEY = /^cwd$|(path|dir|directory|filename)$/i;
 const FILE_TEXT_KEY = /^(content|(old|new)_?string|new_source|originalFile|lines)$/i;
 /** How the Read tool shows a file. */
 const NUMBERED_LINES = /^ {0,9}\d+[\t→]/;
+const TELLING_KEY = /pass|pw|secret|token|key|auth|credential|cookie/i;
+const MAX_MEMBER_LENGTH = 4000;
 const REMOVED_REASONING = '[Quicksave removed a reasoning block here, because it held a secret.]';
 
 interface Place {
@@ -69,6 +72,8 @@ interface Rewriter {
   mayChange(raw: Buffer): boolean;
   record(strings: (JsonString & Place)[], json: Buffer): Edit[];
   text(text: string, textBefore: string): string;
+  /** Runs on a record before its strings are edited. */
+  numbers?(json: Buffer): Buffer;
 }
 
 /** Null for text that is not JSON. JSON within a string is edited as JSON, so that its escapes hide nothing and it stays valid. */
@@ -112,8 +117,9 @@ function* rewriteFile(
       overlong = Buffer.from(piece.subarray(cut));
     } else if (!rewriter.mayChange(bytes)) yield bytes;
     else {
-      const edits = editsIn(rules, bytes, rewriter);
-      yield* edits ? applyEdits(bytes, edits) : editText(inBlocks(bytes), rewriter.text);
+      const json = rewriter.numbers?.(bytes) ?? bytes;
+      const edits = editsIn(rules, json, rewriter);
+      yield* edits ? applyEdits(json, edits) : editText(inBlocks(json), rewriter.text);
     }
   }
   yield* editText([overlong], rewriter.text);
@@ -137,28 +143,43 @@ export function mapPaths(rules: RecordRules, name: string, blocks: Iterable<Buff
 }
 
 /** A torn line and a script's source still have their escapes, and the `n` of one would run into a key that follows it. */
-function secretsIn(text: string, secrets: SecretFilter): Secret[] {
+function secretsIn(text: string, secrets: Redactor): Secret[] {
   const spaced = text.replace(/\\[nrt]/g, '$& ');
   return [...(spaced === text ? [] : secrets.find(spaced)), ...secrets.find(text)];
 }
+
+/** A member's name may be all that shows its value to be a secret. */
+function asMember({ key, isKey, value, container }: JsonString): string[] {
+  return isKey ||
+    container?.isArray ||
+    value.length > MAX_MEMBER_LENGTH ||
+    /[\n"]/.test(value) ||
+    !TELLING_KEY.test(key ?? '')
+    ? []
+    : [`"${key}": "${value}"`];
+}
+
+/** A word may be a record's own type or a field's name, where a marker would spoil the record. */
+const isDistinctive = ({ value, isOnlyPrivate }: Secret): boolean =>
+  value.length > 16 || (!isOnlyPrivate && value.length >= 8 && /\d/.test(value) && /[A-Za-z]/.test(value));
 
 export function redact(
   rules: RecordRules,
   name: string,
   blocks: Iterable<Buffer>,
-  secrets: SecretFilter,
+  secrets: Redactor,
 ): Iterable<Buffer> {
   const record = (all: (JsonString & Place)[], json: Buffer): Edit[] => {
     const strings = all.filter((string) => !isOpaque(rules, string));
     // Searched together, since a diff gives each line of a key as a string of its own.
-    const found = secretsIn(strings.map(({ value }) => value).join('\n'), secrets);
+    const found = secretsIn([...strings.map(({ value }) => value), ...strings.flatMap(asMember)].join('\n'), secrets);
     if (found.length === 0) return [];
     const removed = new Set<Container>();
     return strings.flatMap((string) => {
       const isStructure =
         !string.inToolData &&
         (string.isKey || STRUCTURE.test(string.key ?? '')) &&
-        !found.some(({ value }) => value.length > 16 && string.value.includes(value));
+        !found.some((secret) => isDistinctive(secret) && string.value.includes(secret.value));
       const redacted = isStructure ? string.value : secrets.redact(string.value, found);
       if (redacted === string.value) return [];
       const block = string.signedBlock;
@@ -172,5 +193,13 @@ export function redact(
   };
   // The text before is searched too, for a private key that began there.
   const text = (now: string, before: string): string => secrets.redact(now, secretsIn(before + now, secrets));
-  return gathered(rewriteFile(rules, name, blocks, { mayChange: (raw) => secrets.mayHoldSecret(raw), record, text }));
+  const numbers = (json: Buffer): Buffer => editByteLists(json, (bytes) => Buffer.concat([...editText([bytes], text)]));
+  return gathered(
+    rewriteFile(rules, name, blocks, {
+      mayChange: (raw) => secrets.mayHoldSecret?.(raw) ?? true,
+      record,
+      text,
+      numbers,
+    }),
+  );
 }

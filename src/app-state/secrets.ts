@@ -1,6 +1,6 @@
 import { jsonStrings } from '../agents/json-strings.js';
 import type { LeftOut } from '../model/save.js';
-import type { SecretFilter } from '../model/secrets.js';
+import { type SecretFilter, secretsInFile } from '../model/secrets.js';
 import { placeOf } from './values.js';
 
 /** A value with a secret stays home whole, as a file does: a program would take a redacted one for the real thing. */
@@ -9,9 +9,9 @@ export function withholding(
   json: Buffer,
   secrets: SecretFilter,
 ): LeftOut | null {
-  const scan = secrets.scanContent('value.json');
   // The strings are searched again without their escapes.
   const strings = (jsonStrings(Buffer.from(`{"value":${json}}`)) ?? []).map(({ value }) => value);
-  scan.write(Buffer.concat([json, Buffer.from(['', entry.key, ...strings].join('\n'))]));
-  return scan.found === null ? null : { path: placeOf(entry), reason: `holds a secret (${scan.found})` };
+  const content = Buffer.concat([json, Buffer.from(['', entry.key, ...strings].join('\n'))]);
+  const [secret] = secretsInFile('value.json', [content], secrets);
+  return secret ? { path: placeOf(entry), reason: `holds a secret (${secret.label})` } : null;
 }

@@ -43,7 +43,8 @@ export async function beginCall(
   ledger.store.transaction(() => {
     const isRecorded = ledger.running(session.id, callId).length > 0;
     for (const { action, target, fingerprint, tracking } of identified) {
-      const earlier = ledger.blocking(fingerprint, session.id, callId).at(-1);
+      const { command, kind } = action;
+      const earlier = ledger.blocking({ fingerprint, command, kind }, session.id, callId).at(-1);
       if (earlier) repeated.set(earlier.id, toEffect(earlier));
       // These texts have done their work, and may be large.
       const pending: Pending = {
@@ -53,7 +54,6 @@ export async function beginCall(
         wasAsked: earlier !== undefined,
         isRefusalItsOwn: use?.type === 'shell' && ownsRefusal(action, use.command),
       };
-      const { command, kind } = action;
       if (!isRecorded)
         ledger.begin({ command, kind, target, fingerprint, session, callId, action: JSON.stringify(pending) });
     }
@@ -86,7 +86,7 @@ async function endEntry(caller: Caller, entry: Entry, call: CallEnd): Promise<vo
   const exitCode = isUnconfirmed ? 0 : call.exitCode;
   ledger.store.transaction(() => {
     if (pending.wasAsked && ran && call.outcome !== 'unknown')
-      ledger.waive(ledger.blocking(entry.intent, session.id, call.id), session.id);
+      ledger.waive(ledger.blocking({ ...entry, fingerprint: entry.intent }, session.id, call.id), session.id);
     if (call.outcome === 'running') return;
     const result = ran ? call.output : 'It was denied, and never ran.';
     ledger.end(entry, { state, result, exitCode, ran, fingerprint });

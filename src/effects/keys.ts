@@ -1,4 +1,5 @@
 import { QuicksaveError } from '../model/errors.js';
+import { couldBeOriginal } from '../model/secrets.js';
 import type { Tables } from '../model/storage.js';
 import { sha256 } from '../store/blocks.js';
 import { type Entry, entriesWhere } from './tables.js';
@@ -17,6 +18,16 @@ export function intentOfKey(key: string): string {
 /** A function cannot be compared with the last one under its key, as a command can. */
 export function fingerprintOfFunction(intent: string): string {
   return sha256(['function ', intent]).slice(0, 32);
+}
+
+/** Stands for the fingerprint of a command that held a short secret. Such an effect is known by its redacted command. */
+export const hiddenFingerprint = (id: string): string => `hidden-${id}`;
+
+export function isHiddenRunOf(entry: Entry, command: string): boolean {
+  return (
+    entry.fingerprint === hiddenFingerprint(entry.id) &&
+    (command === entry.command || couldBeOriginal(command, entry.command))
+  );
 }
 
 /** One that failed with no exit code never started, or someone has said that it did not take effect. */

@@ -3,7 +3,8 @@ import type { Effect, EffectState } from '../model/effect.js';
 import { QuicksaveError } from '../model/errors.js';
 import { headOf } from '../model/text.js';
 import type { Database } from '../store/database.js';
-import { gistOf, methodAndHost } from './gist.js';
+import { gistOfResult, methodAndHost } from './gist.js';
+import { isHiddenRunOf } from './keys.js';
 import { type Entry, entriesWhere, HOLDERS, toEffect, upsert } from './tables.js';
 
 export type Intent = Pick<Entry, 'command' | 'kind' | 'target' | 'fingerprint'> &
@@ -13,7 +14,6 @@ export type Outcome = Pick<Entry, 'state' | 'result'> &
   Partial<Pick<Entry, 'exitCode' | 'ran' | 'fingerprint' | 'stdout' | 'stderr'>>;
 
 const MAX_COMMAND_LENGTH = 4000;
-const MAX_RESULT_LENGTH = 1000;
 const LIST_HINT = 'Run `quicksave effects` to list them.';
 export const ALLOW_HINT = 'To let it be repeated, run `quicksave effects allow` with its id.';
 
@@ -96,7 +96,7 @@ export class Ledger {
     this.store.run(
       `UPDATE effects SET state = ?, result = ?, exit_code = ?, ran = ?, fingerprint = ?, stdout = ?, stderr = ?,
        ended_at = coalesce(ended_at, ?), action = NULL WHERE id = ?`,
-      ...[state, result ? gistOf(result.trim(), MAX_RESULT_LENGTH) : null, exitCode, Number(ran), fingerprint],
+      ...[state, result ? gistOfResult(result) : null, exitCode, Number(ran), fingerprint],
       ...[stdout, stderr, new Date().toISOString(), entry.id],
     );
     return this.find(entry.id);
@@ -112,13 +112,21 @@ export class Ledger {
    * The earlier occurrences that this session may not repeat without asking. One in doubt from a call
    * that succeeded counts only if a load has left it behind.
    */
-  blocking(fingerprint: string, sessionId: string, callId: string): Entry[] {
+  blocking(
+    { fingerprint, command, kind }: Pick<Entry, 'fingerprint' | 'command' | 'kind'>,
+    sessionId: string,
+    callId: string,
+  ): Entry[] {
     return entriesWhere(
       this.store,
-      `(fingerprint = ?1 OR intent = ?1) AND NOT (call_id IS ?2 AND session_id IS ?4 AND ended_at IS NULL)
+      `(fingerprint = ?1 OR intent = ?1 OR fingerprint GLOB 'hidden-*') AND NOT (call_id IS ?2 AND session_id IS ?4 AND ended_at IS NULL)
        AND ((state = 'in-doubt' AND NOT allowed AND exit_code IS NOT 0)
        OR (state != 'failed' AND EXISTS (SELECT 1 FROM abandoned_effects WHERE holder = ?3 AND effect_id = id)))`,
       ...[fingerprint, callId, HOLDERS.session(sessionId), sessionId],
+    ).filter(
+      (entry) =>
+        [entry.fingerprint, entry.intent].includes(fingerprint) ||
+        (entry.kind === kind && isHiddenRunOf(entry, headOf(command, MAX_COMMAND_LENGTH))),
     );
   }
 

@@ -8,7 +8,7 @@ import { holding, isHolding, stopIfAborted } from '../store/call.js';
 import { lock } from '../store/lock.js';
 import { openEmptyStore } from '../store/open-store.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
-import { intentOfKey, requireKey, usesOfKey } from './keys.js';
+import { intentOfKey, isHiddenRunOf, requireKey, usesOfKey } from './keys.js';
 import type { Ledger } from './ledger.js';
 import { wasStopped } from './outcome.js';
 import type { OnOutput } from './run-command.js';
@@ -123,7 +123,7 @@ export async function runOnce(
     do {
       await shared?.settleWhenStill();
       const used = usesOfKey(ledger.store, key);
-      const earlier = used.findLast((one) => one.fingerprint === fingerprint);
+      const earlier = used.findLast((one) => one.fingerprint === fingerprint || isHiddenRunOf(one, prepare().command));
       if (earlier) return await replay(earlier, draft, options);
       if (used[0]) {
         const message = `The key "${key}" has been used for another command: ${headOf(used[0].command, 200)}`;

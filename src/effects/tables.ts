@@ -79,7 +79,7 @@ export function upsert(entry: PortableEffect & Partial<Entry>): [string, ...(str
   } = entry;
   return [
     `INSERT INTO effects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, NULL, ?, ?)
-     ON CONFLICT (id) DO UPDATE SET state = ?3, fingerprint = ?6, result = ?8, exit_code = ?12, ended_at = ?14, ran = ?15,
+     ON CONFLICT (id) DO UPDATE SET state = ?3, fingerprint = iif(?6 GLOB 'hidden-*', fingerprint, ?6), result = ?8, exit_code = ?12, ended_at = ?14, ran = ?15,
        stdout = ?16, stderr = ?17 WHERE state = 'in-doubt' AND ?3 != 'in-doubt'`,
     ...[id, command, state, kind, target, fingerprint, intent, result, session?.agent ?? null, session?.id ?? null],
     ...[key, exitCode, startedAt, endedAt, Number(ran), stdout, stderr, worktree, callId, action],

@@ -1,47 +1,72 @@
 import { redact as redactRecords } from '../agents/rewrite.js';
 import type { LoadReport, TravelContext } from '../model/bucket.js';
 import type { LastingLoadContext, SaveContext } from '../model/lasting.js';
-import type { SecretFilter } from '../model/secrets.js';
+import type { Redactor, Secret } from '../model/secrets.js';
 import type { ObjectRef, Objects } from '../model/storage.js';
 import { editText } from '../store/edit-text.js';
-import { fingerprintOfFunction } from './keys.js';
+import { gistOfResult } from './gist.js';
+import { fingerprintOfFunction, hiddenFingerprint, intentOfKey } from './keys.js';
 import type { EffectsManifest } from './manifest.js';
 import { effectsSince } from './since.js';
 import { type Entry, entriesWhere, HOLDERS, toEffect, upsert } from './tables.js';
 
-const redactJson = (bytes: Iterable<Buffer>, secrets: SecretFilter): Iterable<Buffer> =>
+const UNGUESSABLE_LENGTH = 24;
+
+const redactJson = (bytes: Iterable<Buffer>, secrets: Redactor): Iterable<Buffer> =>
   redactRecords({ toolData: ['result'], isOpaque: () => false }, 'result.json', bytes, secrets);
 
-export function effectForTravel(
-  entry: Entry,
+/** A function's result is JSON that may have been cut inside a list of bytes, so it is cut again from the redacted whole. */
+function redactedGist(
+  result: string,
+  { stdout }: Entry,
+  output: { stdout: ObjectRef } | null,
   objects: Objects,
-  secrets: SecretFilter,
-): EffectsManifest['effects'][number] {
+  secrets: Redactor,
+): string {
+  if (output && output.stdout.object !== stdout) return gistOfResult(objects.readAll(output.stdout.object).toString());
+  return Buffer.concat([...redactJson([Buffer.from(result)], secrets)]).toString();
+}
+
+export function effectForTravel(entry: Entry, objects: Objects, secrets: Redactor): EffectsManifest['effects'][number] {
+  // The result is only the end of the output, and may have lost the words that show a secret to be one.
+  const inOutput: Secret[] = [];
+  const noting: Redactor = {
+    find: (text) => secrets.find(text),
+    redact: (text, found) => {
+      for (const secret of found) inOutput.push(secret);
+      return secrets.redact(text, found);
+    },
+  };
   const redactedOutput = (object: string): ObjectRef => {
-    const redact = (text: string, before: string): string => secrets.redact(text, secrets.find(before + text));
+    const redact = (text: string, before: string): string => noting.redact(text, noting.find(before + text));
     return objects.put(editText(objects.read(object), redact), { transient: true });
   };
   // As JSON, so that it stays valid, and its escapes hide nothing.
   const redactedResult = (object: string): ObjectRef =>
     objects.put(redactJson(objects.read(object), secrets), { transient: true });
-  const { command, target, result, key, intent, ran, stdout, stderr } = entry;
+  const { id, command, target, result, key, intent, ran, stdout, stderr } = entry;
   const isFunction = entry.fingerprint === fingerprintOfFunction(intent);
-  const found = secrets.find([command, target, result, key].join('\n'));
+  const output = stdout &&
+    stderr && { stdout: (isFunction ? redactedResult : redactedOutput)(stdout), stderr: redactedOutput(stderr) };
+  const found = [...secrets.find([command, target, result, key].join('\n')), ...inOutput];
   const redact = (text: string): string => secrets.redact(text, found);
+  // Whoever has the rest of the command could test guesses at a short secret against its hash.
+  const isGuessable =
+    !isFunction &&
+    entry.fingerprint !== intentOfKey(key ?? '') &&
+    found.some(
+      ({ value, isOnlyPrivate }) => !isOnlyPrivate && value.length < UNGUESSABLE_LENGTH && command.includes(value),
+    );
   return {
     ...toEffect(entry),
     command: redact(command),
     target: redact(target),
-    result:
-      result &&
-      (isFunction ? Buffer.concat([...redactJson([Buffer.from(result)], secrets)]).toString() : redact(result)),
+    result: result && (isFunction ? redactedGist(result, entry, output || null, objects, secrets) : redact(result)),
     key: key && redact(key),
-    intent,
+    ...(isGuessable && { fingerprint: hiddenFingerprint(id) }),
+    intent: isGuessable && key === null ? hiddenFingerprint(id) : intent,
     ran,
-    ...(stdout &&
-      stderr && {
-        output: { stdout: (isFunction ? redactedResult : redactedOutput)(stdout), stderr: redactedOutput(stderr) },
-      }),
+    ...(output && { output }),
   };
 }
 

@@ -1,7 +1,7 @@
 import type { AgentSetup } from './agent-setup.js';
 import type { Headless } from './headless.js';
 import type { Pin, Wiring } from './hook.js';
-import type { SecretFilter } from './secrets.js';
+import type { Redactor } from './secrets.js';
 import type { Message, Step } from './step.js';
 import type { Briefing, CompactionBoundary, Passage, Task, TranscriptFacts, Turn, Usage } from './turn.js';
 
@@ -78,7 +78,7 @@ export interface NewSession {
 export interface AgentTransfer {
   /** The steps that the agent would now send its model. A `compaction` among them takes the place of all before it. */
   context(transcript: () => Iterable<Buffer>): Iterable<Step>;
-  redact(name: string, bytes: Iterable<Buffer>, secrets: SecretFilter): Iterable<Buffer>;
+  redact(name: string, bytes: Iterable<Buffer>, secrets: Redactor): Iterable<Buffer>;
   /** Why the session may not be written here, or null if it may. */
   unsafeReason(session: SavedSession): string | null;
   /** Picks a place that overwrites nothing. The same `seed` leads to the same place. */

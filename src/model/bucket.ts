@@ -67,6 +67,10 @@ export interface TravelContext extends BucketContext {
   layers: ReadonlySet<Layer>;
   full: boolean;
   include: readonly string[];
+  /** Whether commits go even if they hold secrets. */
+  includeCommits: boolean;
+  /** Nothing will leave, so what would be refused is only warned of. */
+  isPreview: boolean;
   /** Whether the memories that the user has for all projects go too. */
   userMemory: boolean;
   secrets: SecretFilter;

@@ -28,6 +28,8 @@ export interface Objects {
   /** Yields the content a chunk at a time, each checked against its hash. */
   read(id: ObjectId): Iterable<Buffer>;
   readAll(id: ObjectId): Buffer;
+  /** The hash of each chunk, and where it lies in the content. */
+  piecesOf(id: ObjectId): { hash: string; start: number; end: number }[];
   create(options?: PutOptions): ObjectBuilder;
   put(bytes: Iterable<Buffer>, options?: PutOptions): ObjectRef;
 }

@@ -1,9 +1,8 @@
 // Built as a file of its own, since `yaml` and `zod` are slow to load. So problems are returned, and never thrown.
 import type { Plan, PlanProblem } from '../model/plan.js';
 import { replaceReferences } from '../model/references.js';
-import { findByShape, isExampleAddress } from '../secrets/patterns.js';
 import { isWordy } from '../secrets/values.js';
-import { credentialsInField, settingsIn } from './credentials.js';
+import { credentialsInField, evidentCredentials, settingsIn } from './credentials.js';
 import { isHolaboss, isMapping } from './import/holaboss.js';
 import { faultsOf } from './issues.js';
 import { fieldsIn } from './servers.js';
@@ -30,7 +29,7 @@ function credentialFaults({ mcpServers, setup }: Plan): Fault[] {
   );
   const inSetup = setup.flatMap((command, index) => {
     const literal = replaceReferences(command, () => '$X');
-    const isShaped = findByShape(literal, 'redact').some((one) => !isExampleAddress(one, literal));
+    const isShaped = evidentCredentials(literal).length > 0;
     // A word or a path is more often a local database's password, or a key's file, than a secret.
     const isNamed = settingsIn(literal)
       .flatMap(({ name, value }) => credentialsInField({ path: [], name, value }, 'certain'))
@@ -42,11 +41,9 @@ function credentialFaults({ mcpServers, setup }: Plan): Fault[] {
 
 /** One in a comment, or anywhere else, would still be committed, and would keep the plan out of an export. */
 function strayCredentials(yaml: YamlFile): PlanProblem[] {
-  return findByShape(yaml.text, 'withhold')
-    .filter((secret) => !isExampleAddress(secret, yaml.text))
-    .map(({ value, label }) =>
-      yaml.problem(yaml.text.indexOf(value), null, `it holds a credential (${label})`, USE_A_NAME),
-    );
+  return evidentCredentials(yaml.text).map(({ value, label }) =>
+    yaml.problem(yaml.text.indexOf(value), null, `it holds a credential (${label})`, USE_A_NAME),
+  );
 }
 
 export function compilePlan(file: string, bytes: Buffer): Compiled {

@@ -1,7 +1,10 @@
 // Finds the credentials that a server's settings spell out.
 import { referencesIn, replaceReferences } from '../model/references.js';
+import type { Secret } from '../model/secrets.js';
 import { findByShape } from '../secrets/patterns.js';
-import { credentialsIn, embeddedCredentials, isNamedSecret, isPlaceholder, isWordy } from '../secrets/values.js';
+import { findByPlace } from '../secrets/places.js';
+import { credentialsIn, embeddedCredentials, isNamedSecret } from '../secrets/setting-names.js';
+import { isPlaceholder, isWordy } from '../secrets/values.js';
 import type { Field } from './servers.js';
 
 /** `suspected` adds random strings under any name, and words under one like `KEY`. Those may be ids, so they do not make a plan invalid. */
@@ -29,6 +32,12 @@ const NAMED_IN_TEXT = new RegExp(
 );
 const PATH = /^(\.{0,2}|~)\//;
 
+/** Keys, and passwords in an address or a request. */
+export function evidentCredentials(text: string): Secret[] {
+  const inRequests = findByPlace(text).filter(({ label }) => /address|header/.test(label) || /\bcurl /.test(text));
+  return [...findByShape(text), ...inRequests.filter(({ certainty }) => certainty !== 'weak')];
+}
+
 function inText(name: string, text: string, certainty: Certainty): Credential[] {
   const value = text.replace(/^(Bearer|Basic|Token) +/i, '');
   const isLiteral = (part: string): boolean => !part.includes(STAND_IN) && !isPlaceholder(part);
@@ -40,7 +49,7 @@ function inText(name: string, text: string, certainty: Certainty): Credential[] 
   const parts = [
     ...(certainty === 'suspected' && !value.includes(STAND_IN) ? credentialsIn(name, value) : []),
     ...embeddedCredentials(value),
-    ...findByShape(value, 'redact').map((secret) => secret.value),
+    ...evidentCredentials(value).map((secret) => secret.value),
   ].filter((part) => isLiteral(part) && value.includes(part) && !(part === value && /^(-|\.{0,2}\/|~\/)/.test(part)));
   return [...new Set(parts)].sort((a, b) => b.length - a.length).map((part) => ({ name, value: part }));
 }

@@ -1,7 +1,8 @@
 import type { Plan } from '../model/plan.js';
 import { referencesIn } from '../model/references.js';
 import type { Secret } from '../model/secrets.js';
-import { isNamedSecret, isPlaceholder, spellings } from '../secrets/values.js';
+import { isNamedSecret } from '../secrets/setting-names.js';
+import { isPlaceholder } from '../secrets/values.js';
 import { fieldsIn } from './servers.js';
 
 /** A shorter value would also be found in ordinary words and numbers. */
@@ -14,7 +15,6 @@ export function secretValuesOf({ secrets, mcpServers }: Plan, others: readonly s
   const names = [...secrets, ...others, ...used.filter((name) => isNamedSecret(name, process.env[name] ?? ''))];
   return [...new Set(names)].flatMap((label) => {
     const value = process.env[label] ?? '';
-    if (value.length < MIN_LENGTH || isPlaceholder(value)) return [];
-    return Array.from(spellings(value), (form) => ({ value: form, label }));
+    return value.length < MIN_LENGTH || isPlaceholder(value) ? [] : [{ value, label }];
   });
 }

@@ -1,7 +1,7 @@
 // The credentials in a file that lists MCP servers. It is read as plain text, since it may not parse.
 import { fromShellForm, referencesIn } from '../model/references.js';
 import type { Secret } from '../model/secrets.js';
-import { isWordy, spellings } from '../secrets/values.js';
+import { isWordy } from '../secrets/values.js';
 import { credentialsInField, settingsIn } from './credentials.js';
 
 const MIN_DISTINCTIVE = 8;
@@ -18,11 +18,9 @@ export function credentialsSpeltIn(text: string): Secret[] {
   return [...settingsIn(text), ...defaults].flatMap(({ name, value, phrase }) => {
     // Hosted servers put the key in the address's path.
     const certainty = name === 'url' ? 'suspected' : 'certain';
-    return credentialsInField({ path: [], name, value: fromShellForm(value) }, certainty).flatMap((found) =>
-      Array.from(isDistinctive(found.value) ? spellings(found.value) : [phrase], (form) => ({
-        value: form,
-        label: found.name || name,
-      })),
-    );
+    return credentialsInField({ path: [], name, value: fromShellForm(value) }, certainty).map((found) => ({
+      value: isDistinctive(found.value) ? found.value : phrase,
+      label: found.name || name,
+    }));
   });
 }

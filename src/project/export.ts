@@ -74,7 +74,7 @@ export async function exportSave(site: ProjectSite, options: ExportOptions): Pro
         ? await presentAsSave(site, draft, file ? ifInProject(site, file) : [])
         : { ...site.timeline().get(options.save), keep: null };
     if (!dryRun) await source.keep?.();
-    let { envelope, ...copy } = await travellingCopy(site, draft, source.envelope, packing);
+    let { envelope, known: _known, ...copy } = await travellingCopy(site, draft, source.envelope, packing, dryRun);
     const save = toSave({ envelope, imported: false }, envelope.metadata.slot);
     if (file === null || dryRun) return { file, bytes: 0, ...copy, save, dryRun };
     try {

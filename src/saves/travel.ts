@@ -1,7 +1,7 @@
-import type { TravelContext, Travelling } from '../model/bucket.js';
+import type { Bucket, TravelContext, Travelling } from '../model/bucket.js';
 import { LAYERS } from '../model/layers.js';
 import { type BucketRecord, type Envelope, type LeftOut, type SaveSummary, withoutIgnored } from '../model/save.js';
-import { withoutSecrets } from '../model/secrets.js';
+import { requireNoSecretInName, type SecretFilter, withoutSecrets } from '../model/secrets.js';
 import { sha256 } from '../store/blocks.js';
 import { seal } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
@@ -18,9 +18,35 @@ export interface TravellingCopy {
   warnings: string[];
 }
 
-export type TravelChoices = Pick<TravelContext, 'layers' | 'full' | 'include' | 'userMemory' | 'askOrigin'> & {
+export type TravelChoices = Pick<
+  TravelContext,
+  'layers' | 'full' | 'include' | 'includeCommits' | 'isPreview' | 'userMemory' | 'askOrigin'
+> & {
   secrets: TravelContext['secrets'] & { redactions: number };
 };
+
+/** Shows a filter all that would travel of these buckets and of the lasting ones, so that it can learn from them. */
+export async function showState(
+  site: Site,
+  draft: StoreDraft,
+  save: Envelope,
+  buckets: readonly Bucket[],
+  secrets: SecretFilter,
+): Promise<void> {
+  const { id, message } = save.metadata;
+  const context = { ...bucketContext(site, draft), secrets, userMemory: false };
+  const choices = { layers: new Set(LAYERS), full: false, include: [], includeCommits: false, isPreview: true };
+  secrets.find(message ?? '');
+  for (const bucket of buckets.filter(({ name }) => name in save.buckets))
+    await bucket.travel(manifestIn(save, bucket, draft.objects), {
+      ...context,
+      ...choices,
+      saveId: id,
+      savedAt: save.timestamp,
+    });
+  for (const bucket of site.lasting)
+    await bucket.travel({ ...context, save, lineage: () => new Set([id]), isPresent: true });
+}
 
 /** Builds, in the draft, the copy of a save that may leave this machine. */
 export async function copyForTravel(
@@ -31,6 +57,8 @@ export async function copyForTravel(
   choices: TravelChoices,
 ): Promise<TravellingCopy> {
   const { layers, secrets } = choices;
+  requireNoSecretInName('slot', slot, secrets);
+  if (layers.has('workspace')) requireNoSecretInName('branch', original.metadata.summary.workspace?.branch, secrets);
   const isWhole = LAYERS.every((layer) => layers.has(layer));
   const { metadata } = original;
   const timeline = new Timeline(site.store(), site.worktree);

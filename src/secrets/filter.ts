@@ -1,55 +1,66 @@
-import { MAX_SECRET_BYTES } from '../model/limits.js';
-import { type ContentScan, markerFor, type PrivateText, type Secret, type SecretFilter } from '../model/secrets.js';
-import { escapeRegExp } from '../model/text.js';
-import { isCredentialFile, isSettingsFile, isTemplate } from './names.js';
-import { ANY_HINT, findAssigned, findByShape, isExampleAddress } from './patterns.js';
-import { isWordy } from './values.js';
+import {
+  type ContentScan,
+  CREDENTIALS_FILE,
+  markerFor,
+  type PrivateText,
+  type Redactor,
+  type Secret,
+  type SecretFilter,
+} from '../model/secrets.js';
+import { HIDING_HINT } from './encodings.js';
+import { scanFile } from './file-scan.js';
+import { distinct, KnownValues } from './known-values.js';
+import { isCredentialFile } from './names.js';
+import { findSecrets } from './rules.js';
+import { standsAlone } from './value-index.js';
+import { isWord } from './values.js';
 
-/** A shorter value counts only as a whole word, or "lion" would be found in "million". It may follow `\n` or a flag, as in `-plion`. */
-const DISTINCTIVE_LENGTH = 8;
+/** A shorter word, if it was only seen to be assigned, is redacted there and nowhere else. */
+const MIN_WORD_LENGTH = 8;
 
-function anyOf(values: Iterable<string>): RegExp | null {
-  const longestFirst = [...new Set(values)].sort((a, b) => b.length - a.length);
-  const alternatives = longestFirst.map((value) => {
-    const literal = escapeRegExp(value);
-    return value.length >= DISTINCTIVE_LENGTH ? literal : `(?<!(?<![\\\\-])[A-Za-z0-9])${literal}(?![A-Za-z0-9])`;
-  });
-  return alternatives.length > 0 ? new RegExp(alternatives.join('|'), 'g') : null;
+export interface Surroundings {
+  /** The project's folder. A password that is also a word of its path would be found in every record. */
+  root?: string;
+  privateText?: PrivateText;
+  /** Values that the receiver's commit already holds. */
+  published?: ReadonlySet<string>;
+  /** The session files that the secrets were learnt from. */
+  searched?: ReadonlySet<string>;
 }
 
-/** The longest stretch of a value that reads the same however JSON escapes it. */
-function plainPart(value: string): string {
-  return value
-    .split(/[^ !#-%(-.0-;=?-[\]-~]/)
-    .reduce((longest, part) => (part.length > longest.length ? part : longest));
+/** The values to look for everywhere. One from a credentials file stays out of conversations even if it is published. */
+function spreading(secrets: readonly Secret[], published: ReadonlySet<string>, root: string): Secret[] {
+  const everyday = new Set([...root.split(/[\\/]/), ...root.split(/[^\p{L}\p{N}]/u)]);
+  return secrets.flatMap((secret): Secret[] => {
+    const { value, label, phrase, certainty = 'known' } = secret;
+    if (label === CREDENTIALS_FILE) return [];
+    if (everyday.has(value) || (isWord(value) && published.has(value)))
+      return phrase ? [{ value: phrase, label, certainty: 'weak' }] : [];
+    if (!isWord(value)) return published.has(value) && certainty !== 'known' ? [] : [secret];
+    if (certainty === 'known') return [secret];
+    return value.length >= MIN_WORD_LENGTH ? [{ ...secret, certainty: 'weak' }] : [];
+  });
 }
 
 export class ProjectSecrets implements SecretFilter {
   redactions = 0;
-  private readonly labels: Map<string, string>;
-  private readonly knownValues: RegExp | null;
-  private readonly privateValues: RegExp | null;
-  private readonly hint: RegExp;
-  private readonly replacers = new WeakMap<readonly Secret[], (text: string) => string>();
+  /** The set that is looked for everywhere. */
+  readonly known: readonly Secret[];
+  private readonly values: KnownValues;
+  private readonly privateValues: KnownValues;
+  private readonly published: ReadonlySet<string>;
+  private onlyLearnt: Redactor | undefined;
 
   constructor(
-    known: readonly Secret[],
-    private readonly privateText?: PrivateText,
+    private readonly learnt: readonly Secret[],
+    private readonly surroundings: Surroundings = {},
   ) {
-    // As a tool's result has them, too.
-    const privateValues = privateText?.values.flatMap((value) => [value, JSON.stringify(value).slice(1, -1)]) ?? [];
-    this.privateValues = anyOf(privateValues);
-    const values = [...known.map(({ value }) => value), ...privateValues];
-    this.labels = new Map(known.map(({ value, label }) => [value, label]));
-    this.knownValues = anyOf(this.labels.keys());
-    // Slashes may be escaped in JSON too, and that would hide an address from its hint.
-    this.hint = new RegExp(
-      [
-        ANY_HINT.source,
-        ':\\\\/',
-        ...(privateText ? [privateText.hint.source] : []),
-        ...new Set(values.map((value) => escapeRegExp(plainPart(value)))),
-      ].join('|'),
+    const { root = '', privateText, published = new Set<string>() } = surroundings;
+    this.published = published;
+    this.known = spreading(distinct(learnt), published, root);
+    this.values = new KnownValues(this.known);
+    this.privateValues = new KnownValues(
+      privateText?.values.map((value) => ({ value, label: privateText.label, isOnlyPrivate: true })) ?? [],
     );
   }
 
@@ -57,63 +68,59 @@ export class ProjectSecrets implements SecretFilter {
     return isCredentialFile(path);
   }
 
-  mayHoldSecret(raw: Buffer): boolean {
-    return this.hint.test(raw.toString('latin1'));
-  }
-
-  find(text: string, purpose: 'redact' | 'withhold' = 'redact'): Secret[] {
-    const known = this.knownValues ? (text.match(this.knownValues) ?? []) : [];
+  find(text: string): Secret[] {
+    const found = findSecrets(text, (plain) => this.values.find(plain)).filter(
+      (secret) => 'whole' in secret || isWord(secret.value) || !this.published.has(secret.value),
+    );
+    const { label = '', find } = this.surroundings.privateText ?? {};
+    const recalled = find?.(text) ?? [];
     return [
-      ...findByShape(text, purpose),
-      ...known.map((value) => ({ value, label: this.labels.get(value) ?? 'credential' })),
-      ...(purpose === 'redact' ? this.findPrivate(text) : []),
+      ...found,
+      ...this.privateValues.find(text),
+      ...recalled.map((value): Secret => ({ value, label, isOnlyPrivate: true })),
     ];
   }
 
   scanContent(path: string): ContentScan {
-    const [assigns, showsExamples] = [isSettingsFile(path), isTemplate(path)];
-    const secretsIn = (window: Buffer): Secret[] => {
-      const mayHoldKey = this.mayHoldSecret(window);
-      const text = assigns || mayHoldKey ? window.toString() : '';
-      const found = [...(assigns ? findAssigned(text) : []), ...(mayHoldKey ? this.find(text, 'withhold') : [])].filter(
-        (secret) => !isExampleAddress(secret, text),
-      );
-      // People copy a template to make their `.env`, so the two share their stand-in values.
-      return found.filter(({ value }) => !showsExamples || !isWordy(value.replace(/^\w+=(?=\w)/, '')));
-    };
-    let tail: Buffer = Buffer.alloc(0);
-    const scan = {
-      found: null as string | null,
-      write: (bytes: Buffer): void => {
-        if (scan.found) return;
-        const window = tail.length > 0 ? Buffer.concat([tail, bytes]) : bytes;
-        scan.found = secretsIn(window).at(-1)?.label ?? null;
-        tail = window.subarray(-MAX_SECRET_BYTES);
+    return scanFile(path, { values: this.values, published: this.published });
+  }
+
+  forSessionFile(object: string): Redactor {
+    if (!this.surroundings.searched?.has(object)) return this;
+    if (this.onlyLearnt) return this.onlyLearnt;
+    const inPlace = new KnownValues(
+      this.learnt.filter(({ value, label }) => isWord(value) && label !== CREDENTIALS_FILE),
+    );
+    this.onlyLearnt = {
+      mayHoldSecret: (raw) => {
+        const text = raw.toString('latin1');
+        return this.values.mayBeIn(text) || inPlace.mayBeIn(text) || this.mayBePrivate(text) || HIDING_HINT.test(text);
       },
+      find: (text) => this.find(text),
+      redact: (text, secrets) => this.redact(text, secrets),
     };
-    return scan;
+    return this.onlyLearnt;
   }
 
+  /** Secrets that overlap become one marker, so that no part of either is left. */
   redact(text: string, secrets: readonly Secret[]): string {
-    const replace = this.replacers.get(secrets) ?? this.replacerFor(secrets);
-    this.replacers.set(secrets, replace);
-    return replace(text);
-  }
-
-  private findPrivate(text: string): Secret[] {
-    const { label = '', pattern } = this.privateText ?? {};
-    const values = [pattern, this.privateValues].flatMap((one) => (one ? (text.match(one) ?? []) : []));
-    return values.map((value) => ({ value, label, isOnlyPrivate: true }));
-  }
-
-  private replacerFor(secrets: readonly Secret[]): (text: string) => string {
-    const labels = new Map(secrets.map(({ value, label }) => [value, label]));
-    const pattern = anyOf(labels.keys());
-    if (!pattern) return (text) => text;
-    return (text) =>
-      text.replace(pattern, (value) => {
+    const spans: { start: number; end: number; label: string }[] = [];
+    for (const { value, label } of distinct(secrets).filter(({ value }) => value !== '')) {
+      for (let start = text.indexOf(value); start !== -1; start = text.indexOf(value, start + value.length))
+        if (standsAlone(text, start, start + value.length)) spans.push({ start, end: start + value.length, label });
+    }
+    let [redacted, at] = ['', 0];
+    for (const { start, end, label } of spans.sort((a, b) => a.start - b.start || b.end - a.end)) {
+      if (start >= at) {
+        redacted += text.slice(at, start) + markerFor(label);
         this.redactions++;
-        return markerFor(labels.get(value) ?? 'credential');
-      });
+      }
+      at = Math.max(at, end);
+    }
+    return redacted + text.slice(at);
+  }
+
+  private mayBePrivate(raw: string): boolean {
+    return this.privateValues.mayBeIn(raw) || (this.surroundings.privateText?.hint.test(raw) ?? false);
   }
 }

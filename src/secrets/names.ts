@@ -2,17 +2,26 @@ const TEMPLATE_SUFFIX = /[._-](example|sample|template|tmpl|tpl|dist|defaults?|s
 const SOURCE_SUFFIX = /\.(ts|tsx|js|jsx|mjs|cjs|mts|cts|py|rb|go|rs|md)$/i;
 const ENV_FILE =
   /^(\.env([._~-].*)?|.+\.env~?|env\.(local|dev|development|prod|production|staging)|\.flaskenv|\.dev\.vars(\..*)?)$/i;
-const SETTINGS_FILE =
-  /^\.?[\w-]+$|\.(sh|bash|zsh|ini|cfg|conf|properties|tfvars|toml|ya?ml|jsonc?|txt|bak|backup|old)$/i;
+const CODE_FILE =
+  /\.([cm]?[jt]sx?|py|rb|go|rs|java|kts?|scala|swift|c|h|cc|cpp|hpp|cs|php|dart|exs?|lua|vue|svelte|html?|s?css|sql)$/i;
+const MANUAL = /\.(mdx?|rst|adoc)$/i;
+const TEST_FILE =
+  /(^|\/)(tests?|specs?|e2e|__tests__|__mocks__|mocks?|(__)?fixtures?(__)?|testdata)\/|[._-](test|spec|stories)\.\w+$|(^|\/)(test_[^/]*|conftest\.py)$|[a-z]Tests?\.\w+$/;
+/** These are often harmless, so their names withhold nothing. */
+const MAY_HOLD_CREDENTIALS =
+  /(^|\/)(\.envrc|\.npmrc|\.yarnrc\.yml|\.my\.cnf|local\.settings\.json)$|\.(pem|key|tfvars)$/i;
 
 const CREDENTIAL_FILES = [
-  /(^|\/)(\.netrc|_netrc|\.pgpass|\.git-credentials|\.pypirc|\.htpasswd|\.vault-token|\.s3cfg|kubeconfig)$/i,
+  /(^|\/)(\.netrc|_netrc|\.pgpass|pgpass\.conf|\.vault[-_]pass\w*(\.txt)?|\.git-credentials|\.pypirc|\.htpasswd|\.vault-token|\.s3cfg|kubeconfig)$/i,
   /(^|\/)id_(rsa|dsa|ecdsa|ed25519)(_sk)?$/i,
   /(^|\/)\.?(credentials|secrets?)\.(json|ya?ml|toml|ini)$/i,
   /(^|\/)(client_secret[^/]*|service[-_]?account[^/]*)\.json$/i,
   /(^|\/)(\.aws\/credentials|\.docker\/config\.json|\.kube\/config|master\.key)$/i,
   /\.(p12|pfx|jks|keystore|kdbx|ppk|tfstate|tfstate\.backup)$/i,
 ];
+
+/** Spares most of a large tree's files the tests above. */
+const PLAINLY_SOURCE = /\.([ch]|[jt]sx?|py|go|rs|md|rst|java)$/;
 
 function baseName(path: string): string {
   return path.slice(path.lastIndexOf('/') + 1);
@@ -23,7 +32,7 @@ export function isTemplate(path: string): boolean {
   return TEMPLATE_SUFFIX.test(baseName(path)) || /^(example|sample|template)\./i.test(baseName(path));
 }
 
-function isEnvFile(path: string): boolean {
+export function isEnvFile(path: string): boolean {
   return ENV_FILE.test(baseName(path)) && !isTemplate(path) && !SOURCE_SUFFIX.test(path);
 }
 
@@ -32,12 +41,13 @@ export function isCredentialFile(path: string): boolean {
   return isEnvFile(path) || (CREDENTIAL_FILES.some((pattern) => pattern.test(path)) && !isTemplate(path));
 }
 
-/** Files where `password = …` gives a value, and is not a line of code or of a manual. */
-export function isSettingsFile(path: string): boolean {
-  return SETTINGS_FILE.test(baseName(path)) && !isTemplate(path);
+/** Files whose values are worth knowing. */
+export function holdsCredentials(path: string): boolean {
+  return (
+    !PLAINLY_SOURCE.test(path) && (isCredentialFile(path) || (MAY_HOLD_CREDENTIALS.test(path) && !isTemplate(path)))
+  );
 }
 
-/** Files whose values are worth knowing. `.envrc` is often harmless, so it travels unless it holds one. */
-export function holdsSettings(path: string): boolean {
-  return isEnvFile(path) || baseName(path) === '.envrc';
-}
+export const isCodeFile = (path: string): boolean => CODE_FILE.test(path);
+export const isManual = (path: string): boolean => MANUAL.test(path);
+export const isTestFile = (path: string): boolean => TEST_FILE.test(path);

@@ -1,122 +1,117 @@
-// Which of a project's settings are credentials: a password, but not `3000` or `true`.
-import { unescape as percentDecoded } from 'node:querystring';
-import { parse } from 'dotenv';
-import type { Secret } from '../model/secrets.js';
+// What a value looks like: a placeholder, words, code or something random.
 
-/** A name like this holds a credential, whatever the value looks like. */
-const NAMES_A_SECRET =
-  /(PASSW(OR)?D|PASSPHRASE|SECRET)($|[_.-])|((?<!BY|COM)PASS|CREDENTIALS?|TOKEN|KEY|MNEMONIC|SEED_PHRASE|(^|[_.-])(PWD|PW|AUTH|SALT|PEPPER|PIN|PAT))([_.-](V?\d+|PROD(UCTION)?|DEV|STAGING|TEST|LOCAL|LIVE|OLD|NEW))?$/i;
-/** A name with one of these elsewhere in it may be a setting, such as `TOKEN_STORAGE`. */
-const MENTIONS_A_SECRET = /PASS|SECRET|CREDENTIAL|TOKEN|KEY|AUTH/i;
-const DESCRIBES_A_SECRET = [
-  /[_.-](FILE|PATH|DIR|NAME|ID|ARN|URL|URI|DOMAIN|HOST|ENDPOINT|REGION|PREFIX|FIELD|VERSION|TYPE|MODE|POLICY)$/i,
-  /[_.-](TTL|EXPIRY|EXPIRES(_IN)?|TIMEOUT|LENGTH|SIZE|ROUNDS|ALGORITHM|HASHER|STORE|STORAGE|BACKEND|PROVIDER|ENGINE)$/i,
-  /(SORT|CACHE|PARTITION|PRIMARY|FOREIGN|ROUTING|STATE)_KEY$|(PUBLIC|PUBLISHABLE)(?!.*(PASS|SECRET))|^(OLD)?PWD$/i,
-];
-const PUBLIC_NAME = /PUBLIC|PUBLISHABLE|(^|_)(ID|SHA|HASH|COMMIT|VERSION|MODEL|NAME|HOST|BUCKET|REGION|IMAGE|ARN)$/i;
-/** Defaults and stand-ins: hiding every "postgres" would spoil the conversation and protect nothing. */
-const STAND_INS = [
-  /^(true|false|yes|none|null|undefined|required|optional|default|localhost|string|todo|x+|\*+|\.{3,})$/i,
+const MIN_LENGTH = 4;
+
+/** Defaults and references: hiding every "postgres" would spoil the conversation and protect nothing. */
+const PLACEHOLDERS = [
+  /^(true|false|yes|none|null|undefined|required|optional|default|localhost|string|todo|x+|[*•]+|\.{3,})$/i,
   /^(password|passwd|pass|secret|token|change[-_ ]?(me|this|it)|example|sample|dummy|test|testing)$/i,
-  /^(development|production|local|admin|root|user|guest|postgres|mysql|redis)$/i,
+  /^(development|production|local|admin|root|user|guest|postgres|mysql|redis|enabled|disabled)$/i,
   /^(your|some|insert|replace|enter)[-_ ][a-z_ -]*(key|token|secret|password)$|^[a-z_ -]*[-_ ]here$/i,
-  /^\{env:\w+\}$/,
-  /^\$[A-Z_][A-Z0-9_]*$|^\$[{(]|^\{\{|^[<[{%][A-Za-z_ .-]*[>\]}%]$|^(process\.env|os\.environ)/,
+  /^\{env:\w+\}$|^op:\/\/|^ENC\[|^encrypted:|^\[REDACTED/,
+  /^\$[A-Z_][A-Z0-9_]*$|^\$[a-z_]+$|^\$[{(]|^[#%]\{|^\{\{|^<%|^[<[{%][A-Za-z_ .-]*[>\]}%]$|^(process\.env|os\.environ)/,
 ];
-/** Where a credential sits inside a longer value: an address, a connection string, a header, JSON. */
-const EMBEDDED = [
-  /^[\w+.-]+:\/\/[^/\s:@]*:([^/\s]+)@/g,
-  /^[\w.-]+:(\S+)@(?:tcp|unix)\(/g,
-  /^https?:\/\/(\w{16,})@/g,
-  /(?:^|[?&; ])\w{0,30}(?:password|pwd|token|key|secret|sig)=([^&;\s]+)/gi,
-  /"\w{0,30}(?:password|token|key|secret)" ?: ?"([^"]+)"/gi,
-  /^(?:Basic|Bearer|Token) (\S+)$/g,
-];
-const MIN_PASSWORD_LENGTH = 4;
-/** Four digits would match ports and years. */
-const MIN_PIN_LENGTH = 5;
-const MIN_KEY_LENGTH = 6;
-const MIN_RANDOM_RUN = 20;
-const MIN_LINE_LENGTH = 16;
+
+/** These say outright that a value is made up. */
+const MADE_UP =
+  /(?<![a-z])(?:test|fake|mock|stub|your|demo|todo|wrong|invalid)|example|dummy|sample|placeholder|change.?(?:me|this)|replace.?me|redacted|not.?(?:a.?)?real|xxxx|\*\*\*|\.\.\.|…/i;
+/** What people make up values from. */
+const STOCK_WORDS =
+  `password passwd passphrase pass pwd pw secret token key api access refresh auth oauth bearer jwt session
+  client private credential value string hash hashed salt my our the a an is not no only very super top some any other another
+  new old first second current valid expired bad good strong weak secure insecure long short random plain default dev
+  development local prod production staging ci app db database admin root user username guest postgres mysql redis mongo minio
+  docker server service message foo bar baz qux abc def xyz qwerty asdf hello world sk pk ant proj or ghp gho ghs ghu xoxb live
+  env file config github openai anthropic from here real this for with in of and id v`.split(/\s+/);
+const STOCK = new RegExp(`^(?:${STOCK_WORDS.join('|')}|[^a-z])+$`, 'i');
+const SEQUENCE = /(?:0?123|abc(?=d))(?:[4-9]|0(?!\d)|(?<=9)0|d(?:e(?:f(?:g(?:h(?:i(?:j[k-z]*)?)?)?)?)?)?)*|(.)\1{4,}/gi;
+const LEET: Record<string, string> = { 0: 'o', 1: 'i', 3: 'e', 4: 'a', 5: 's', '@': 'a', $: 's' };
+const MAX_STOCK_LENGTH = 48;
 
 export function isPlaceholder(value: string): boolean {
-  return value.length < MIN_PASSWORD_LENGTH || STAND_INS.some((pattern) => pattern.test(value));
+  return value.length < MIN_LENGTH || PLACEHOLDERS.some((pattern) => pattern.test(value));
 }
 
 /** Words, perhaps with a number after them, as a setting or an example is and as few real keys are. */
 export function isWordy(value: string): boolean {
-  return /^[\p{L}_ ./-]+\d{0,4}$/u.test(value);
+  return /^[\p{L}_ ./-]+\d{0,4}$/u.test(value) && !isRandom(value);
 }
 
-function looksRandom(value: string): boolean {
-  const isRandomRun = (run: string): boolean => run.length >= MIN_RANDOM_RUN && /\d/.test(run) && /[A-Za-z]/.test(run);
-  return /^[\w+/=.-]+$/.test(value) && !/^\.{0,2}\//.test(value) && value.split(/[^A-Za-z0-9]/).some(isRandomRun);
+/** One word or number, which text may well hold for its own sake. */
+export function isWord(value: string): boolean {
+  return /^(\p{Lu}?\p{Ll}+|\p{Lu}+|\d{1,8})$/u.test(value) && !isRandom(value);
 }
 
-/** Whether a value given under this name is a credential. */
-export function isNamedSecret(name: string, value: string): boolean {
-  if (
-    DESCRIBES_A_SECRET.some((pattern) => pattern.test(name)) ||
-    isPlaceholder(value) ||
-    /^\.{0,2}\/\S*\.\w{2,4}$/.test(value)
-  )
-    return false;
-  const isNumber = /^[\d.]+[a-z]{0,2}$/.test(value);
-  if (!NAMES_A_SECRET.test(name)) {
-    return (
-      MENTIONS_A_SECRET.test(name) &&
-      value.length >= MIN_KEY_LENGTH &&
-      !isNumber &&
-      !isWordy(value) &&
-      !value.includes('://')
-    );
-  }
-  if (isNumber) return value.length >= MIN_PIN_LENGTH;
-  return !/(KEY|TOKEN|AUTH)$/i.test(name) || value.length >= MIN_KEY_LENGTH;
-}
-
-export function embeddedCredentials(value: string): string[] {
-  return EMBEDDED.flatMap((pattern) => Array.from(value.matchAll(pattern), ([, part = '']) => part));
-}
-
-export function credentialsIn(name: string, value: string): string[] {
-  const isPublic = PUBLIC_NAME.test(name);
-  const inPath =
-    /^(https?|wss?):\/\//.test(value) && !isPublic ? value.split(/[/?#]/).slice(3).filter(looksRandom) : [];
-  const parts = [...inPath, ...embeddedCredentials(value)].filter((part) => !isPlaceholder(part));
-  const isWhole = isNamedSecret(name, value) || (!isPublic && looksRandom(value));
-  return [...parts, ...parts.map((part) => percentDecoded(part)), ...(isWhole ? [value] : [])].flatMap((credential) => {
-    const lines = credential.split(/\r?\n|\\n/).map((line) => line.trim());
-    return lines.length === 1
-      ? [credential]
-      : lines.filter((line) => line.length >= MIN_LINE_LENGTH && !line.startsWith('-----'));
-  });
-}
-
-/** The ways that a value may be printed. */
-export function spellings(value: string): Set<string> {
-  const printed = [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value)];
-  return new Set([...printed, value.normalize('NFC'), value.normalize('NFD')]);
-}
-
-/**
- * The credentials in a `.env` file. A password that is also an everyday word of the project (its folder's name, or
- * the user or database beside it) counts only where it is assigned, or it would be found in every file and path.
- */
-export function secretsInEnvFile(bytes: Buffer, projectPath: string): Secret[] {
-  const text = new TextDecoder().decode(bytes);
-  // A shell reads `a#b` whole where dotenv stops at `#`, and a commented-out credential is still one.
-  const asShellReads = Array.from(
-    text.matchAll(/^[ \t#]*(?:export[ \t]+)?([\w.-]+)=["']?([^\s"']+)["']?[ \t]*(?:[ \t]#.*)?\r?$/gm),
-    ([, name = '', value = '']) => [name, value] as const,
+/** Words make long stretches of one kind of character, and chance makes short ones. */
+function isRandomRun(run: string): boolean {
+  if (run.length < 8) return false;
+  const stretches = run.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
+  const mean = run.length / stretches.length;
+  const inWords = stretches.filter(
+    (one) => /^(?=.{4}).[a-z]*$/.test(one) && /[aeiou]/i.test(one) && !/[^aeiouy]{4}/i.test(one),
   );
-  const settings = [...Object.entries(parse(text)), ...asShellReads];
-  const names = settings.filter(([name]) => /(USER|USERNAME|DB|DATABASE|NAME)$/i.test(name)).map(([, value]) => value);
-  const everyday = new Set([...names, ...projectPath.split(/[\\/]/), ...projectPath.split(/[^\p{L}\p{N}]/u)]);
-  return settings.flatMap(([name, setting]) =>
-    credentialsIn(name, setting).flatMap((value) => {
-      const forms = everyday.has(value) ? [`${name}=${setting}`] : spellings(value);
-      return Array.from(forms, (form) => ({ value: form, label: name }));
-    }),
+  if (stretches.length > 1 && inWords.join('').length >= run.length * 0.7) return false;
+  if (/\d/.test(run)) return stretches.length >= 4 && (mean < 3.3 || /(\d[A-Za-z]+){2}/.test(run));
+  const vowels = run.replace(/[^aeiouy]/gi, '').length / run.length;
+  return (stretches.length >= 4 && mean < 2.6) || (run.length >= 12 && vowels < 0.27 && /[^aeiouy]{5}/i.test(run));
+}
+
+export function isRandom(value: string): boolean {
+  const rest = value.slice(0, 200).replace(SEQUENCE, ' ');
+  // Symbols cut a generated password into runs that are each too short to judge.
+  const joined =
+    (/[!#$%&*+?@^~]/.test(rest) && !/\s/.test(value)) || /^[\da-f-]{32,}$/i.test(rest)
+      ? [rest.replace(/[^A-Za-z\d]/g, '')]
+      : [];
+  return [...rest.split(/[^A-Za-z\d]+/), ...joined].some(isRandomRun);
+}
+
+/** Random and long enough to be a key, whatever its name. */
+export function isLongAndRandom(value: string): boolean {
+  const isLongRun = (run: string): boolean => run.length >= 20 && isRandomRun(run);
+  return /^[\w+/=.-]+$/.test(value) && !isPath(value) && value.split(/[^A-Za-z0-9]/).some(isLongRun);
+}
+
+/** Made of nothing but stock words and digits: `mysecretpassword`, `abc123`. */
+export function isStock(value: string): boolean {
+  return value.length <= MAX_STOCK_LENGTH && /[a-z]/i.test(value) && STOCK.test(value.replace(SEQUENCE, '-'));
+}
+
+/** A stock value in thin disguise, such as `P@ssw0rd`. Manuals have them, and some people use them. */
+export function isDisguisedStock(value: string): boolean {
+  return /^hunter2$/.test(value) || isStock(value.replace(/[01345@$](?=[01345@$]?[a-z])/gi, (one) => LEET[one] ?? one));
+}
+
+/** A value from a test or a manual. */
+export function isMadeUp(value: string): boolean {
+  if (isPlaceholder(value) || isStock(value) || /EXAMPLE|[xX*]{8}|[_-]xxx$|^.{0,20}(\.\.\.|…)$/.test(value))
+    return true;
+  const rest = value.replace(SEQUENCE, '');
+  if (rest.length < value.length / 2 && !isRandom(rest)) return true;
+  const spaced = value.replace(/(?<=[a-z])(?=[A-Z][a-z]{3})/g, ' ');
+  return MADE_UP.test(spaced) && !spaced.split(new RegExp(MADE_UP, 'gi')).some((part) => isRandom(part));
+}
+
+export function isPath(value: string): boolean {
+  if (/^(\.{1,2}|~|[A-Z]:)[/\\]/.test(value)) return true;
+  if (/^[\w./@-]+\.(json|pem|key|txt|ya?ml|toml|[jt]sx?|py|go|md|png|jpe?g|html|crt|env)(:\d+)*$/.test(value))
+    return true;
+  return /^\/[a-z_.-]+(\/[\w.@-]*)*$/.test(value) || /^\/(Users|[A-Z][a-z]{3,})\/[\w./-]+$/.test(value);
+}
+
+/** What stands to the right of `=` in a program or a setting, and is no literal secret. */
+export function isCodeOrSetting(value: string): boolean {
+  return (
+    isPath(value) ||
+    /:\/\/|^arn:|\{env:|\$[{(]|\{\{|[#%]\{|\{\w*\}|^%[(sdvq]|^\$[A-Za-z_]+\d?$|^\$env:|^\$\d$|^--?[a-z-]+$/.test(
+      value,
+    ) ||
+    /^0x[\dA-Fa-f]{1,8}$|^[\^~<>=v]*\d+(\.[\dx*]+)+([-+][\w.]+)?$|^\d{4}-\d\d-\d\d|^\d+[-+]?(\d+|[a-z]{1,10})?$(?<!^\d{6,})/.test(
+      value,
+    ) ||
+    /^[\w.+-]+@[\w-]+(\.[a-z]{2,})+$|^[a-z][a-z.-]*:\d{2,5}$|^[A-Z][A-Z\d]*(_[A-Z\d]+)+$/.test(value) ||
+    /^(base|sha|aes|rsa|utf|hmac|oauth|uuid|argon|pbkdf|scram|md|bcrypt|u?int|float|[hre]s)-?\d+[a-z_-]*\d*$|^1password$/i.test(
+      value,
+    )
   );
 }

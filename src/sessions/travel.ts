@@ -6,6 +6,7 @@ import { QuicksaveError, UPGRADE_HINT } from '../model/errors.js';
 import type { ObjectBuilder } from '../model/storage.js';
 import { metered } from '../store/blocks.js';
 import { putNeutral } from './handover/stored.js';
+import { withLaterEdits } from './later-edits.js';
 import { agentNamed, asSavedSession, type SessionManifest, summarize } from './manifest.js';
 import { redactSnapshot, snapshotsOf } from './snapshots.js';
 
@@ -28,11 +29,11 @@ export async function redactSession(
   const { objects } = draft;
   const transfer = await agent.transfer();
   let { facts } = manifest;
-  const files = manifest.files.map(({ name, object, size }) => {
+  const files = withLaterEdits(agent, manifest, objects).map(({ name, object, size }) => {
     const bytes = metered(objects.read(object), (done) =>
       onProgress({ task: 'Redacting the conversation', done, total: size }),
     );
-    const redacted = transfer.redact(name, bytes, secrets);
+    const redacted = transfer.redact(name, bytes, secrets.forSessionFile(object));
     if (name !== TRANSCRIPT) return { name, ...objects.put(redacted, { transient: true }) };
     const copy = objects.create({ transient: true });
     // Read again, because the title and last prompt were cut from the exact text and may hold part of a secret.

@@ -10,7 +10,7 @@ import type { SecretFilter } from '../model/secrets.js';
 import type { ObjectRef, Objects } from '../model/storage.js';
 import { shortId } from '../model/text.js';
 import { gathered } from '../store/blocks.js';
-import { bytesSpelledIn, isOnlyNumbers } from './byte-lists.js';
+import { byteListsIn, isOnlyNumbers } from '../store/byte-lists.js';
 import { dangerIn } from './check.js';
 import { valuesIn } from './logs.js';
 import type { CarriedPiece, CarriedThread, ThreadsManifest } from './manifest.js';
@@ -38,18 +38,17 @@ function requireNoSecret(text: string, secrets: SecretFilter, where: string): vo
 
 /** A marker in bytes would spoil whatever they encode, so they are not redacted. */
 function requireNoSecretInBytes(json: Buffer, secrets: SecretFilter): void {
-  for (const bytes of bytesSpelledIn(json))
-    if (secrets.mayHoldSecret(bytes)) requireNoSecret(bytes.toString(), secrets, 'in a list of bytes');
+  for (const { bytes } of byteListsIn(json.toString('latin1')))
+    requireNoSecret(bytes.toString(), secrets, 'in a list of bytes');
 }
 
 function textForTravel(data: Buffer, secrets: SecretFilter): CarriedPiece {
   requireNoSecretInBytes(data, secrets);
   if (!isUtf8(data) || valuesIn(data) === undefined) {
-    if (secrets.mayHoldSecret(data)) requireNoSecret(data.toString(), secrets, 'in a value that is not JSON');
+    requireNoSecret(data.toString(), secrets, 'in a value that is not JSON');
     return { base64: data.toString('base64') };
   }
   const text = data.toString();
-  if (!secrets.mayHoldSecret(data)) return { text };
   const opening = /^\[?\{"lc":1,/.test(text) ? '{"messages":[' : '{"state":[';
   const redacted = redact(RULES, 'piece.json', [Buffer.from(`${opening}${text}]}`)], secrets);
   const whole = Buffer.concat([...redacted]).toString();

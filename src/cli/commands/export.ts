@@ -40,6 +40,7 @@ export function addExport(program: Command): void {
     .option('--full', 'carry the whole git history, so that the file loads into an empty folder')
     .option('--layers <list>', `carry only some of ${LAYERS.join(',')}`)
     .option('--include <path>', 'carry a file that would be withheld or ignored (repeatable)', repeatable)
+    .option('--include-commits', 'carry commits that you have not pushed even if they hold secrets')
     .option('--user-memory', 'also carry the memories that you have for all your projects')
     .option('--recipient <age>', 'encrypt the file to this age public key (repeatable)', repeatable)
     .option('--passphrase', 'encrypt the file with a passphrase, typed or in QUICKSAVE_PASSPHRASE')

@@ -39,6 +39,7 @@ export function addPush(program: Command): void {
     .option('--layers <list>', `send only some of ${LAYERS.join(',')}`)
     .option('--full', 'send the whole git history, so that the save loads into an empty folder')
     .option('--include <path>', 'send a file that would be withheld or ignored (repeatable)', repeatable)
+    .option('--include-commits', 'send commits that you have not pushed even if they hold secrets')
     .option('--user-memory', 'also send the memories that you have for all your projects')
     .option('--resend', 'send everything again, to mend a remote that is damaged or was rolled back')
     .addOption(new Option('--automatic').hideHelp())

@@ -1,8 +1,8 @@
 import type { Carried } from '../../model/lasting.js';
 import type { LeftOut } from '../../model/save.js';
 import type { SecretFilter } from '../../model/secrets.js';
+import { secretsInNote } from '../../model/secrets.js';
 import { shortId } from '../../model/text.js';
-import { secretsInNote } from '../../secrets/prose.js';
 import { textsHeld } from '../shelf.js';
 import type { Shelves } from '../shelves.js';
 import type { CarriedMemory, MemoryManifest } from './manifest.js';

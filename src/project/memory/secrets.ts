@@ -1,14 +1,16 @@
+import { secretsInNote } from '../../model/secrets.js';
 import { secretValuesOf } from '../../plan/secret-values.js';
-import { secretsOnDisk } from '../../secrets/env-files.js';
+import { secretsOnDisk } from '../../secrets/credential-files.js';
 import { ProjectSecrets } from '../../secrets/filter.js';
-import { secretsInNote } from '../../secrets/prose.js';
 import { isTooBroad, mainCheckout } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 
-/** A quick look, for what stays here: shapes, the plan's variables, and `.env` files here and in the main checkout. */
+/** A quick look, for what stays here: shapes, the plan's variables, and credentials files here and in the main checkout. */
 export function secretsHere({ root, plan }: ProjectSite): ProjectSecrets {
   const folders = [...new Set([root, mainCheckout(root)])].filter((folder) => !isTooBroad(folder));
-  return new ProjectSecrets([...folders.flatMap((folder) => secretsOnDisk(folder).secrets), ...secretValuesOf(plan)]);
+  return new ProjectSecrets([...folders.flatMap((folder) => secretsOnDisk(folder).secrets), ...secretValuesOf(plan)], {
+    root,
+  });
 }
 
 /** Gives the kind of secret that a text holds. */

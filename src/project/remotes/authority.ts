@@ -8,6 +8,7 @@ import type { SharedValue } from '../../model/authority.js';
 import { QuicksaveError } from '../../model/errors.js';
 import { RUN_VARIABLES } from '../../model/run.js';
 import { sha256 } from '../../store/blocks.js';
+import { withDraft } from '../../store/store-draft.js';
 import { type LeaseRecord, leaseShape } from '../../sync/lease.js';
 import { requireOneWinner } from '../../sync/open-remote.js';
 import { Register } from '../../sync/register.js';
@@ -104,7 +105,11 @@ export function withSharedKey<Result>(
   return withAuthority(site, row, async (remote) => {
     if (willAct) await requireRunIsOurs(site, remote);
     const value = new Register(remote, `once/${remote.hide(`once ${intent}`)}/`, keyRecordShape, true);
-    const secrets = async () => (await knownSecrets(site)).secrets;
+    const secrets = () =>
+      withDraft(
+        site.store(),
+        async (draft) => (await knownSecrets(site, draft, undefined, { reader: 'authority' })).secrets,
+      );
     return use(new SharedKey(value, site.ledger(), intent, secrets, leaseMs()));
   });
 }

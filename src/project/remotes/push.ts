@@ -19,6 +19,7 @@ import { type Packing, packingFor, signed, travellingCopy } from '../travel.js';
 import { findRemote, withLink } from './access.js';
 import type { PushOptions, PushResult } from './api.js';
 import { followPushUrl } from './configure.js';
+import { Exposure } from './exposed.js';
 import { nameOfRef } from './names.js';
 import { originAsker, refsWithLostBase } from './origins.js';
 
@@ -87,7 +88,13 @@ function stage(site: ProjectSite, { mirror }: Link, save: string, packing: Packi
   });
 }
 
-async function send(site: ProjectSite, link: Link, packing: Packing, options: PushOptions): Promise<Report> {
+async function send(
+  site: ProjectSite,
+  link: Link,
+  packing: Packing,
+  options: PushOptions,
+  isWatched: boolean,
+): Promise<Report> {
   const keys = await mendKeys(link, site.options.askPassphrase);
   const writer = await (options.resend ? Writer.afresh(link) : Writer.checked(link));
   const [save, resend] = [options.save, options.resend || writer.loss !== null];
@@ -136,7 +143,19 @@ async function send(site: ProjectSite, link: Link, packing: Packing, options: Pu
     }
   }
   const main = outgoing[0]?.save ?? '';
-  await writer.publish(refs, resend ? null : lenderFor(site, link, writer, main));
+  const exposure = new Exposure(link, [...staged.values()]);
+  const safeRefs = await exposure.replace(refs, choices, async (ref) => {
+    if (!site.timeline().has(ref.save) || LAYERS.some((layer) => ref.name.endsWith(`+${layer}`))) return null;
+    // What this push was told to include was not asked for that one.
+    const isAlike = ref.packing === choices;
+    const { object } = await stage(site, link, ref.save, {
+      ...(isAlike ? packing : await packingFor(site, {})),
+      askOrigin,
+    });
+    return { ...ref, object, packing: isAlike ? choices : '' };
+  });
+  await writer.publish(safeRefs, resend ? null : lenderFor(site, link, writer, main));
+  report.warnings.push(...(await exposure.deleteOldCopies(isWatched)));
 
   const copies = report.pushed.length > 0 ? [...staged.values()] : [];
   report.withheld = [...new Map(copies.flatMap(({ withheld }) => withheld).map((left) => [left.path, left])).values()];
@@ -174,7 +193,7 @@ export async function push(site: ProjectSite, options: PushOptions, { asItIs = f
   if (options.save !== undefined) requireSave(site, options.save);
   else if (!asItIs) await site.run('write', async (draft) => (await presentAsSave(site, draft, [])).keep());
   await followPushUrl(site, row);
-  const attempt = () => withLink(site, row, true, (link) => send(site, link, packing, options));
+  const attempt = () => withLink(site, row, true, (link) => send(site, link, packing, options, !asItIs));
   const { result, traffic } = await attempt().catch((error: unknown) => {
     if (error instanceof Overtaken) return attempt();
     throw error;

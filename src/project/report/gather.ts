@@ -7,13 +7,14 @@ import type { FileDiff } from '../../model/bucket.js';
 import { RUN_REPORT } from '../../model/run.js';
 import { type Envelope, type LeftOut, withoutIgnored } from '../../model/save.js';
 import type { SecretFilter } from '../../model/secrets.js';
-import { withoutSecrets } from '../../model/secrets.js';
+import { reasonToWithhold, withoutSecrets } from '../../model/secrets.js';
 import type { ObjectId } from '../../model/storage.js';
 import { escapeRegExp } from '../../model/text.js';
 import type { RunDetails } from '../../runs/status.js';
 import { bucketContext, manifestIn } from '../../saves/site.js';
 import { readHistory } from '../../sessions/conversation.js';
 import { withStrings } from '../../sessions/handover/legal.js';
+import { withLaterEdits } from '../../sessions/later-edits.js';
 import { transcriptOf } from '../../sessions/manifest.js';
 import { usageOf } from '../../sessions/views/usage.js';
 import type { StoreDraft } from '../../store/store-draft.js';
@@ -46,10 +47,15 @@ interface Source {
 /** Turns are read from the redacted transcript, since those in the store were cut short and may hold part of a secret. */
 async function conversationFor({ site, draft: { objects }, secrets }: Source, save: Envelope) {
   const saved = sessionIn(site, objects, save);
-  const transcript = saved && transcriptOf(saved.manifest);
+  const transcript =
+    saved && transcriptOf({ ...saved.manifest, files: withLaterEdits(saved.agent, saved.manifest, objects) });
   if (!saved || !transcript) return null;
   const { agent } = saved;
-  const redacted = (await agent.transfer()).redact(TRANSCRIPT, objects.read(transcript.object), secrets);
+  const redacted = (await agent.transfer()).redact(
+    TRANSCRIPT,
+    objects.read(transcript.object),
+    secrets.forSessionFile(transcript.object),
+  );
   const { turns, boundaries, facts } = readHistory(agent, redacted);
   return { turns: turns.slice(-MOST_TURNS), boundaries, usage: usageOf(turns, boundaries), prompt: facts.lastPrompt };
 }
@@ -64,13 +70,12 @@ async function filesFor({ site, draft, secrets }: Source, save: Envelope, since:
   const reasonFor = (path: string, versions: ObjectId[]): string | null => {
     const rule = exclusionOf(path) ? 'the plan excludes it' : keptHome(path);
     if (rule) return rule;
-    if (secrets.isCredentialFile(path)) return 'a credentials file';
-    for (const object of versions) {
-      const scan = secrets.scanContent(path);
-      for (const bytes of draft.objects.read(object)) scan.write(bytes);
-      if (scan.found) return `holds a secret (${scan.found})`;
-    }
-    return null;
+    const reason = reasonToWithhold(
+      path,
+      versions.map((object) => draft.objects.read(object)),
+      secrets,
+    );
+    return reason && (secrets.isCredentialFile(path) ? 'a credentials file' : reason.replace(/^it /, ''));
   };
   const files = await changesOf(site, draft, save, since, (path, versions) => {
     const reason = reasonFor(path, versions);

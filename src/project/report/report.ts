@@ -9,12 +9,12 @@ import { readBlocks } from '../../store/blocks.js';
 import { requireOutputFolder } from '../../store/new-file.js';
 import { REPORT_MARK, renderReport } from '../../views/report.js';
 import { absolutePath, ifInProject } from '../arguments.js';
+import { knownSecrets } from '../known-secrets.js';
 import { requireReadableLimits } from '../plan/travel.js';
 import { presentAsSave } from '../present.js';
 import type { ProjectSite } from '../project-site.js';
 import { detailsOf } from '../runs/details.js';
 import { isHeld, openRun } from '../runs/open-run.js';
-import { secretsFor } from '../travel.js';
 import type { ReportOptions, ReportResult } from './api.js';
 import { gather, type ReportedRun } from './gather.js';
 
@@ -46,7 +46,7 @@ async function reportTo(
   await requireReadableLimits(site.root);
   return site.run('read', async (draft) => {
     const { envelope } = site.timeline().get(name);
-    const { secrets, warnings } = await secretsFor(site, draft, envelope, false);
+    const { secrets, warnings } = await knownSecrets(site, draft, envelope, { reader: 'anyone' });
     const data = await gather({ site, draft, secrets }, envelope, run);
     const page = renderReport(data);
     // The file may have come while the report was being made.

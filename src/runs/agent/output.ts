@@ -4,6 +4,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { parseRecord } from '../../agents/records.js';
 import type { Headless, Heard } from '../../model/headless.js';
 import { MAX_LINE_BYTES } from '../../model/limits.js';
+import { tailOf } from '../../model/text.js';
 import { splitLines } from '../../store/lines.js';
 
 const KEPT_STDERR = 4000;
@@ -27,7 +28,7 @@ export class Output {
       const unended = this.stderr.slice(this.stderr.lastIndexOf('\n') + 1);
       for (const line of (unended + text).split('\n').slice(0, -1)) this.retry = retryIn?.(line) ?? this.retry;
       if (this.retry === null) this.bytes += text.length;
-      this.stderr = (this.stderr + text).slice(-KEPT_STDERR);
+      this.stderr = tailOf(this.stderr + text, KEPT_STDERR);
     });
   }
 

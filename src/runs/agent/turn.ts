@@ -8,7 +8,7 @@ import { noUsage } from '../../agents/turn-log.js';
 import type { AgentAdapter } from '../../model/agent.js';
 import { messageOf, systemCode } from '../../model/errors.js';
 import type { Heard, Permissions, Traits, TurnProgress, TurnRequest, TurnResult } from '../../model/headless.js';
-import { oneLine } from '../../model/text.js';
+import { wordsOf } from '../../model/text.js';
 import type { Usage } from '../../model/turn.js';
 import { ownEnvironment } from './environment.js';
 import { isLimit, liftsAt } from './limits.js';
@@ -50,7 +50,7 @@ const asPlainText = (prompt: string): string => (/^\s*[/!?@$]/.test(prompt) ? `Y
 function verdictOn(stop: Stop, { trouble, isFinished, retryAtMs }: Heard): Verdict {
   const ended = (ending: Verdict['ending'], message: string): Verdict => ({
     ending,
-    message: oneLine(message, MAX_MESSAGE_LENGTH),
+    message: wordsOf(message, MAX_MESSAGE_LENGTH),
     retryAtMs: ending === 'limit' ? (retryAtMs ?? liftsAt(message, Date.now())) : null,
   });
   if (stop.by === 'caller') return ended('aborted', 'It was stopped.');

@@ -1,7 +1,7 @@
 // The failures are worded, and ordered, as the durable-state skill's tool has them, since scripts read them.
 import { basename, join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
-import { clip } from '../../model/text.js';
+import { headOf } from '../../model/text.js';
 import { entryOf, isComment, linesOf, TRACE } from '../../model/trace.js';
 import { allowedEffectsIn, assertionsIn, objectiveIn, verifyIn } from './contract.js';
 import { listedIn } from './features.js';
@@ -56,7 +56,7 @@ const checkFeatures: Check = (text, { warnings }) => {
   for (const { feature, unknownStatus } of items)
     if (unknownStatus && feature.status === 'pending')
       warnings.push(
-        `feature_list.json item ${feature.id} has the unknown status \`${clip(unknownStatus, 60)}\`, taken as pending`,
+        `feature_list.json item ${feature.id} has the unknown status \`${headOf(unknownStatus, 60)}\`, taken as pending`,
       );
 };
 
@@ -77,7 +77,7 @@ const checkTrace: Check = (text, { warnings, failures }) => {
   const lines = linesOf(text).filter((line) => !isComment(line));
   if (lines.length === 0) warnings.push('trace.log has no history entries yet');
   const bad = lines.find((line) => !entryOf(line));
-  if (bad !== undefined) failures.push(`trace.log line does not match append-only format: ${clip(bad, 1000)}`);
+  if (bad !== undefined) failures.push(`trace.log line does not match append-only format: ${headOf(bad, 1000)}`);
 };
 
 const checkContract: Check = (text, { warnings }) => {

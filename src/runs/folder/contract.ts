@@ -1,5 +1,5 @@
 import { EFFECT_KINDS } from '../../model/action.js';
-import { clip } from '../../model/text.js';
+import { headOf } from '../../model/text.js';
 import { unusable } from './files.js';
 import type { Markdown } from './markdown.js';
 import { isPlaceholderItem, withoutPlaceholders } from './placeholders.js';
@@ -51,7 +51,7 @@ export function allowedEffectsIn(contract: Markdown): string[] {
   const unknown = words.find((word) => !known.includes(word));
   if (unknown !== undefined)
     throw unusable(
-      `contract.md has \`${clip(unknown, 60)}\` in allowed_effects, which is no kind of effect.`,
+      `contract.md has \`${headOf(unknown, 60)}\` in allowed_effects, which is no kind of effect.`,
       `Write none, or any of: ${known.join(', ')}.`,
     );
   return words.includes('all') ? ['all'] : words;

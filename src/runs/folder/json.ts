@@ -1,7 +1,7 @@
 import { messageOf } from '../../model/errors.js';
 import { isMostlyBrackets } from '../../model/json-size.js';
 import { MAX_JSON_DEPTH } from '../../model/limits.js';
-import { oneLine } from '../../model/text.js';
+import { wordsOf } from '../../model/text.js';
 import { unusable } from './files.js';
 
 export function isObject(value: unknown): value is Record<string, unknown> {
@@ -19,7 +19,7 @@ export function parseJson(name: string, text: string): unknown {
   try {
     value = JSON.parse(text);
   } catch (error) {
-    throw unusable(`${name} is invalid JSON: ${oneLine(messageOf(error), 200)}`);
+    throw unusable(`${name} is invalid JSON: ${wordsOf(messageOf(error), 200)}`);
   }
   if (isDeeperThan(value, MAX_JSON_DEPTH)) throw unusable(`${name} is nested more than ${MAX_JSON_DEPTH} deep`);
   return value;

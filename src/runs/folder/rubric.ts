@@ -1,6 +1,6 @@
 import { parse } from 'yaml';
 import { messageOf } from '../../model/errors.js';
-import { oneLine } from '../../model/text.js';
+import { wordsOf } from '../../model/text.js';
 import { unusable } from './files.js';
 import { isObject } from './json.js';
 
@@ -39,7 +39,7 @@ function parseYaml(typed: string): unknown {
       { schema: 'failsafe', logLevel: 'error' },
     );
   } catch (error) {
-    throw unusable(`rubric.yaml is invalid YAML: ${oneLine(messageOf(error).replace(/:\n[\s\S]*/, ''), 200)}`);
+    throw unusable(`rubric.yaml is invalid YAML: ${wordsOf(messageOf(error).replace(/:\n[\s\S]*/, ''), 200)}`);
   }
 }
 

@@ -1,9 +1,9 @@
 // evaluator.md is for people. The verdict that counts is in the store.
 import type { Verdict } from '../../model/run.js';
-import { oneLine, shortId } from '../../model/text.js';
+import { shortId, wordsOf } from '../../model/text.js';
 
 /** A reviewer's words stay in their cell or bullet, and make no link or markup. */
-const inert = (text: string): string => oneLine(text, 2000).replace(/[\\|<[]/g, '\\$&');
+const inert = (text: string): string => wordsOf(text, 2000).replace(/[\\|<[]/g, '\\$&');
 const stamp = (at: string): string => at.replace(/\.\d+Z$/, 'Z');
 
 export const wordFor = ({ passed }: Verdict): string => (passed ? 'pass' : 'fail');
@@ -22,7 +22,7 @@ export function verdictPage(title: string, runId: string, latest: Verdict, all: 
     ({ axis, weight, score, evidence }) => `| ${inert(axis)} | ${weight} | ${score} | ${inert(evidence)} |`,
   );
   const findings = latest.findings.map((finding) => `- ${inert(finding)}`);
-  return `# Reviewer Verdict: ${oneLine(title, 200)}
+  return `# Reviewer Verdict: ${wordsOf(title, 200)}
 
 - run_id: \`${inert(runId)}\`
 - reviewer: ${inert(latest.reviewer)}

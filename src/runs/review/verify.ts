@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import type { Verdict } from '../../model/run.js';
+import { tailOf } from '../../model/text.js';
 import { failingFast, linesThatHideFailures } from '../../shell/fail-fast.js';
 import { ownEnvironment } from '../agent/environment.js';
 import { startMarked, stopMarked } from '../agent/processes.js';
@@ -49,7 +50,7 @@ export async function runVerifyCommands({ run, signal }: Shift): Promise<Verifie
   child.stdin.end();
   for (const stream of [child.stdout, child.stderr])
     stream.setEncoding('utf8').on('data', (text: string) => {
-      output = (output + text).slice(-KEPT_CHARACTERS);
+      output = tailOf(output + text, KEPT_CHARACTERS);
     });
   const closed = once(child, 'close').catch(() => undefined);
   // What it leaves running would hold its output open.

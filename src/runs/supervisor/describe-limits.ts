@@ -1,6 +1,6 @@
 import type { AgentAdapter } from '../../model/agent.js';
 import { formatBudget, formatSpend } from '../../model/spend.js';
-import { oneLine } from '../../model/text.js';
+import { wordsOf } from '../../model/text.js';
 import { traitsOf } from '../agent/turn.js';
 import type { Run } from '../run.js';
 import { formatDuration, type Limits } from './limits.js';
@@ -43,7 +43,7 @@ export async function describeLimits(run: Run, limits: Limits, { doers, evaluato
       'Verify',
       verify === null
         ? 'the contract has no commands'
-        : oneLine(
+        : wordsOf(
             verify
               .replace(/^\s*#.*/gm, '')
               .trim()

@@ -1,7 +1,7 @@
 // A run's work: the list of features, which is the truth about its own items, and the prompts in the queue.
 import { QuicksaveError } from '../../model/errors.js';
 import type { QueueState } from '../../model/queue.js';
-import { count, oneLine, shortId } from '../../model/text.js';
+import { count, shortId, wordsOf } from '../../model/text.js';
 import type { Feature } from '../folder/features.js';
 import { FEATURE_KEY, OBJECTIVE_KEY, REWORK_KEY } from '../queue/identity.js';
 import { hasEnded, type Row } from '../queue/tables.js';
@@ -55,7 +55,7 @@ export function itemsOf(run: Run): Item[] {
       .filter((row) => !isFeature(row))
       .map((row) => ({
         id: shortId(row.id),
-        title: oneLine(row.prompt.split('\n', 1).join(), TITLE_LENGTH),
+        title: wordsOf(row.prompt.split('\n', 1).join(), TITLE_LENGTH),
         status: statusOfPrompt(run, row),
         feature: null,
         row,

@@ -1,7 +1,7 @@
 // Takes one item from its claim to its ending.
 import type { TurnResult } from '../../model/headless.js';
 import type { Sitting } from '../../model/run.js';
-import { oneLine } from '../../model/text.js';
+import { wordsOf } from '../../model/text.js';
 import type { Row } from '../queue/tables.js';
 import type { Run } from '../run.js';
 import { requireReadOnly, requireTerms } from './bounds.js';
@@ -16,7 +16,7 @@ const HEARTBEAT_MS = 20_000;
 
 type Claimed = Item & { row: Row };
 
-const nameOf = ({ id, title }: Item): string => `${id}: ${oneLine(title, 200)}`;
+const nameOf = ({ id, title }: Item): string => `${id}: ${wordsOf(title, 200)}`;
 
 function announce(run: Run, item: Claimed): void {
   const { folder } = run;

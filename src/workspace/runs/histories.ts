@@ -1,22 +1,10 @@
 // Compares and joins two copies of a run's trace. Either may have had secrets taken out on its way here.
-import { REDACTION_MARKER } from '../../model/secrets.js';
+import { couldBeOriginal } from '../../model/secrets.js';
 import { entryOf, LOAD_KIND, linesOf } from '../../model/trace.js';
 
 const TIME_LENGTH = 19;
 
-function mayBeSame(a: string, b: string): boolean {
-  const [ours = [], theirs = []] = [a, b].map((line) => line.split(REDACTION_MARKER));
-  const fits = (redacted: string[], line: string): boolean => {
-    const [first = '', ...rest] = redacted;
-    let from = line.startsWith(first) && rest.length > 0 ? first.length : -1;
-    for (const piece of rest.slice(0, -1)) {
-      const at = from === -1 ? -1 : line.indexOf(piece, from);
-      from = at === -1 ? -1 : at + piece.length;
-    }
-    return from !== -1 && line.slice(from).endsWith(rest.at(-1) ?? '');
-  };
-  return fits(ours, b) || fits(theirs, a);
-}
+const mayBeSame = (a: string, b: string): boolean => couldBeOriginal(a, b) || couldBeOriginal(b, a);
 
 function indexBy(
   lines: readonly string[],

@@ -1,55 +1,98 @@
+// Redacting a commit would change its id, so one that holds a secret leaves only when that is asked for.
 import type { TravelContext } from '../../model/bucket.js';
+import { QuicksaveError } from '../../model/errors.js';
 import type { PathRules } from '../../model/layers.js';
 import { MEMORY_FOLDER } from '../../model/memory.js';
-import { isWithin, joinPath } from '../../model/paths.js';
+import { covers, isWithin, joinPath } from '../../model/paths.js';
+import { type Secret, withoutSecrets } from '../../model/secrets.js';
 import { shortId } from '../../model/text.js';
+import { evidenceOf } from '../../secrets/file-scan.js';
 import { readGitObjects } from '../git/blobs.js';
+import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
+import { notOnRemote, publishedValues } from './published.js';
 
-const NAMED_IN_WARNING = 10;
+const MOST_NAMED = 10;
 
-/** Commits cannot be redacted without changing their ids, so all we can do is say what is in them. */
-async function secretsInCommits(
-  repository: Repository,
+interface Place {
+  oid: string;
+  /** A file's path, or the words for a commit's message. */
+  name: string;
+  /** Empty for a file of this machine's own settings. */
+  secrets: Secret[];
+}
+
+async function objectsIn(git: Git, revisions: string, ...limits: string[]): Promise<Map<string, string>> {
+  const listing = await git.lines(['rev-list', '--objects', '--stdin', ...limits], { input: revisions });
+  return new Map(listing.map((line) => [line.split(' ', 1)[0] ?? '', line.slice(line.indexOf(' ') + 1)]));
+}
+
+async function placesIn(
+  git: Git,
   folder: string,
   revisions: string,
   { secrets, onProgress }: TravelContext,
   rules: PathRules,
-): Promise<string[]> {
-  const listing = await repository.git.lines(['rev-list', '--objects', '--stdin'], { input: revisions });
-  const names = new Map(listing.map((line) => [line.split(' ', 1)[0] ?? '', line.slice(line.indexOf(' ') + 1)]));
-  const found = new Set<string>();
+): Promise<Place[]> {
+  const paths = await objectsIn(git, revisions);
+  const places: Place[] = [];
   let done = 0;
-  await readGitObjects(repository.git, [...names.keys()], (oid, type) => {
-    onProgress({ task: 'Checking commits for secrets', done: ++done, total: names.size });
+  await readGitObjects(git, [...paths.keys()], (oid, type) => {
+    onProgress({ task: 'Checking commits for secrets', done: ++done, total: paths.size });
     if (type === 'tree') return null;
-    const place = type === 'blob' ? joinPath(folder, names.get(oid) ?? '') : `the message of ${shortId(oid)}`;
-    if (
-      type === 'blob' &&
-      (secrets.isCredentialFile(place) || (rules.layerOf(place) === 'local' && !isWithin(MEMORY_FOLDER, place)))
-    ) {
-      found.add(place);
-      return null;
-    }
-    const scan = secrets.scanContent(place);
-    return {
-      write: (bytes) => scan.write(bytes),
-      end: () => void (scan.found && found.add(`${place} (${scan.found})`)),
+    const name = type === 'blob' ? joinPath(folder, paths.get(oid) ?? '') : `the message of ${shortId(oid)}`;
+    const isLocal = type === 'blob' && rules.layerOf(name) === 'local' && !isWithin(MEMORY_FOLDER, name);
+    const scan = secrets.scanContent(name);
+    const end = (): void => {
+      const found = scan.end();
+      if (found.length > 0 || isLocal) places.push({ oid, name, secrets: found });
     };
+    return { write: scan.write, end };
   });
-  return [...found];
+  return places;
 }
 
-/** Gives warnings about the commits that `revisions` names, as `git rev-list --stdin` reads them. */
+function listOf(places: readonly Place[], { secrets: filter }: TravelContext): string {
+  const names = [...new Set(places.map(({ name, secrets: [first] }) => (first ? `${name} (${first.label})` : name)))];
+  const more = names.length > MOST_NAMED ? `, and ${names.length - MOST_NAMED} more` : '';
+  return withoutSecrets(names.slice(0, MOST_NAMED).join(', ') + more, filter);
+}
+
+/**
+ * Checks the commits that `revisions` names, as `git rev-list --stdin` reads them, with the newest first.
+ * Refuses those with a secret that the main remote has never had, and gives warnings about the rest.
+ */
 export async function checkCommits(
-  repository: Repository,
-  path: string,
+  { git }: Repository,
+  folder: string,
   revisions: string,
   context: TravelContext,
   rules: PathRules,
 ): Promise<string[]> {
-  const places = await secretsInCommits(repository, path, revisions, context, rules);
-  const more = places.length > NAMED_IN_WARNING ? `, and ${places.length - NAMED_IN_WARNING} more` : '';
-  const warning = `The commits that travel with it hold secrets, and commits cannot be redacted: ${places.slice(0, NAMED_IN_WARNING).join(', ')}${more}. Keep the file or remote private.`;
-  return places.length > 0 ? [warning] : [];
+  const found = await placesIn(git, folder, revisions, context, rules);
+  if (found.length === 0) return [];
+  const values = found.flatMap(({ secrets }) => secrets.map(evidenceOf));
+  const published = new Set(await publishedValues(git, revisions.split('\n', 1).join(), values, context.cacheFolder));
+  const places = found.flatMap((place) => {
+    const secrets = place.secrets.filter((secret) => !published.has(evidenceOf(secret)));
+    return secrets.length > 0 || place.secrets.length === 0 ? [{ ...place, secrets }] : [];
+  });
+  const unpushed = await objectsIn(git, revisions, ...(await notOnRemote(git)));
+  const included = new Set(context.include);
+  const unasked = places.filter(
+    ({ oid, name, secrets }) => secrets.length > 0 && unpushed.has(oid) && !covers(included, name),
+  );
+  if (unasked.length > 0 && !context.includeCommits) {
+    const refusal = new QuicksaveError(
+      'secret',
+      `Commits that you have not pushed hold secrets, and a commit cannot be redacted: ${listOf(unasked, context)}.`,
+      'Take them out of those commits (`git reset --soft` to before them keeps the work), or add --include-commits to send them as they are.',
+    );
+    if (context.isPreview) return [`This would be refused. ${refusal.message} ${refusal.hint}`];
+    throw refusal;
+  }
+  if (places.length === 0) return [];
+  return [
+    `The commits that travel with it hold secrets, and commits cannot be redacted: ${listOf(places, context)}. Keep the file or remote private.`,
+  ];
 }

@@ -6,6 +6,7 @@ import type { PathRules } from '../../model/layers.js';
 import { byPath, covers, isWithin, joinPath, relativeTo, unsafePathReason } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import type { LeftOut } from '../../model/save.js';
+import { reasonToWithhold, requireNoSecretInName } from '../../model/secrets.js';
 import type { ObjectId } from '../../model/storage.js';
 import { shellCommand, shortId } from '../../model/text.js';
 import { withBases } from '../bases/base-store.js';
@@ -33,17 +34,13 @@ import { isInRuns, tracesIn } from '../runs/known.js';
 import { redactedTrace } from '../runs/travel.js';
 import type { SavedTree } from '../saved-tree.js';
 import { carryCommits } from './commits.js';
+import { versionsIn } from './versions.js';
 
 const CREDENTIAL_FILE = 'its name marks it as a credentials file';
 
 function secretReason(path: string, versions: ObjectId[], { secrets, draft }: TravelContext): string | null {
-  if (versions.length > 0 && secrets.isCredentialFile(path)) return CREDENTIAL_FILE;
-  for (const object of new Set(versions)) {
-    const scan = secrets.scanContent(path);
-    for (const block of draft.objects.read(object)) scan.write(block);
-    if (scan.found) return `it holds a secret (${scan.found})`;
-  }
-  return null;
+  const contents = Array.from(new Set(versions), (object) => draft.objects.read(object));
+  return reasonToWithhold(path, contents, secrets);
 }
 
 /** Without the workspace there is no base commit to lean on, so the chosen layers' files go whole. */
@@ -173,15 +170,13 @@ export async function prepareForTravel(
     ...ignoredPlan(saved, new Set(allIgnored), context),
   ];
 
-  const versions = new Map(
-    files.map(({ path, content }) => [path, [objectOf(content)].filter((object) => object !== null)]),
-  );
-  for (const { repository } of carried) {
-    for (const { path, entries } of repository.staged) {
-      const name = joinPath(repository.path, path);
-      versions.set(name, [...(versions.get(name) ?? []), ...entries.flatMap(({ object }) => object ?? [])]);
-    }
-  }
+  const versions = new Map(files.map(({ path }): [string, ObjectId[]] => [path, []]));
+  const repositories = carried.map(({ repository }) => repository);
+  for (const path of repositories.flatMap(({ path: folder, staged }) =>
+    staged.map((one) => joinPath(folder, one.path)),
+  ))
+    versions.set(path, []);
+  for (const { path, object } of versionsIn({ files, repositories })) versions.get(path)?.push(object);
   const isPlanned = pathMatcher(manifest.planned?.include);
   // The save may be older than the exclusion.
   const exclusionOf = excludedByAny([context.plan.paths], new Disk(context.root));
@@ -200,6 +195,8 @@ export async function prepareForTravel(
       if (!included.has(path) && secretReason(path, objects, context)) surprises.push(path);
       continue;
     }
+    // A withheld file is still named, so that no load takes it for deleted.
+    if (objects.length > 0) requireNoSecretInName('file', path, context.secrets);
     const unchosen = isChosen(path) ? null : `the ${rules.layerOf(path)} layer was not chosen`;
     const reason =
       unchosen ??

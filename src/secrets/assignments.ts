@@ -1,0 +1,144 @@
+// Credentials that are given a name, in any language: `DB_PASSWORD=…`, `"apiKey": "…"`, `--token …`, `<password>…`.
+import type { Certainty, Secret } from '../model/secrets.js';
+import { kindOfName, type NameKind } from './setting-names.js';
+import { isCodeOrSetting, isDisguisedStock, isMadeUp, isRandom, isWord, isWordy } from './values.js';
+
+/** The flag `i` would apply to the whole of a pattern, and slow it. */
+export const anyCase = (...words: string[]): string =>
+  words.flatMap((word) => [word, word.toUpperCase(), word.replace(/[a-z]/, (first) => first.toUpperCase())]).join('|');
+
+const KEYWORD = anyCase(
+  'pass',
+  'pwd',
+  'secret',
+  'token',
+  'key',
+  'auth',
+  'credential',
+  'salt',
+  'psk',
+  'mnemonic',
+  '_pw',
+  '_pat',
+  '_pin',
+);
+const QUOTE = String.raw`\\{0,3}["'\x60]`;
+/** `:` or `=` and their kin, perhaps after a type. Also the default of a variable, and a setting's `value`. */
+const ASSIGNS = [
+  String.raw`[\])*]{0,2}[ \t]{0,40}(?:: ?[\w&]{1,12} =|:[-=]|=>|=(?!=)|:(?!:)|：)\*{0,2}[ \t]{0,40}`,
+  String.raw`[\])]? (?:\|\||\?\?|or) (?=${QUOTE})`,
+  String.raw`,?\s{1,40}(?:${QUOTE})?(?:[Vv]alue|default)(?:${QUOTE})? ?[:=] ?`,
+  String.raw`(?<=<[\w.:-]{1,60})>`,
+].join('|');
+/** Arguments, columns and words of a command. */
+const FOLLOWS = String.raw`(?<=["'\x60]), ?(?=${QUOTE})|[ \t]{1,40}(?:\|[ \t]{1,40})?`;
+const SCHEME = '(?:(?:[Bb]earer|Basic|[Tt]oken) |base64:|pass:)?';
+const QUOTED = String.raw`(?<quote>${QUOTE})${SCHEME}(?<quoted>(?:(?!\k<quote>)[^\n]){4,4000})\k<quote>`;
+const BARE = String.raw`${SCHEME}(?<bare>[^\s"'\x60\\<>]{4,4000})`;
+/** It starts at a keyword, since most words are none, and only looks ahead, since settings nest. */
+const NAMED = new RegExp(
+  String.raw`(?:${KEYWORD})[\w.-]{0,60}(?![\w.-])(?=(?<closing>${QUOTE})?(?:(?<assigns>${ASSIGNS})|${FOLLOWS})(?:${QUOTED}|${BARE}))`,
+  'g',
+);
+
+const MIN_LENGTH = 6;
+const MIN_KEY_LENGTH = 16;
+/** A call, an index, a block, or the next member of minified code. */
+const SYNTAX =
+  /^[!&*]*[\w$.#?:]*[([]|[{}]|,[\w$.]+[:=]|^![!\d]|^(this|self)\.|[a-z]{2}=[\w$]+\.|^(null|true|false)\W|^[\w$]{1,2}\.[\w$]+[.+]/;
+/** `user.password`, `Token`, `form_field_2`. */
+const NAME =
+  /^[!&*@$]*[A-Za-z_$]+(\d{1,2}[A-Za-z_]*)?[?:)\]]*$|^[!&*@$]*[\w$]*[a-z_](\??\.|::|->)[A-Za-z_]|^[a-z\d]+(_[a-z\d]+)+$/;
+
+export const isExpression = (value: string): boolean => SYNTAX.test(value) || (NAME.test(value) && !isRandom(value));
+
+/** How sure a value is, where its place says that it is a password. Null for one that is plainly none. */
+export function certaintyOfPassword(value: string): Certainty | null {
+  if (isMadeUp(value) || isCodeOrSetting(value)) return null;
+  return isDisguisedStock(value) || isWord(value) || (isWordy(value) && !/\d/.test(value)) ? 'weak' : 'likely';
+}
+
+interface Assignment {
+  name: string;
+  kind: NameKind;
+  value: string;
+  isQuoted: boolean;
+  /** As an environment variable, an option or a connection string has it, where a value cannot be code. */
+  isOutright: boolean;
+  /** Nothing but a space or a comma joins the name to the value. */
+  isLoose: boolean;
+}
+
+function certaintyOf({ name, kind, value, isQuoted, isOutright, isLoose }: Assignment): Certainty | null {
+  const certainty = value.length < MIN_LENGTH ? null : certaintyOfPassword(value);
+  if (certainty === null || (!isQuoted && !isOutright && isExpression(value))) return null;
+  if (/\s/.test(value)) {
+    const isPhrase = /MNEMONIC|PHRASE/i.test(name) && /^[a-z]+( [a-z]+){3,}$/.test(value);
+    const isGenerated =
+      /^[ -~]{40,}$/.test(value) &&
+      value.split(' ').length <= value.length / 12 &&
+      (value.match(/[^\w\s]/g) ?? []).length > value.length / 6;
+    return isPhrase || (isGenerated && !isLoose && !/[a-z]{7}/.test(value)) ? 'possible' : null;
+  }
+  if (kind === 'key' || kind === 'mention') {
+    // A bare `key` is more often an id or an index.
+    const isTelling = kind === 'key' ? !/^keys?$/i.test(name) : isOutright && /^[A-Z\d_]+$/.test(name);
+    return isTelling && !isLoose && value.length >= MIN_KEY_LENGTH && isRandom(value) ? certainty : null;
+  }
+  if (isRandom(value)) return isLoose && value.length < 12 ? null : certainty;
+  if (isLoose || (kind === 'token' && !isOutright)) return null;
+  if (isOutright) return kind === 'token' && isWordy(value) ? 'weak' : certainty;
+  // Labels, selectors and the names of resources are words too.
+  if (/^[#.]?[a-z]+([_./:-][a-z]*\d*)+$|[^ -\u024f]|\w\|\d+$/.test(value) || !/[\d!#$%&*+?@^]/.test(value)) return null;
+  return certainty;
+}
+
+/** The name that ends at `end`, and the character before it. */
+function nameAt(text: string, end: number): { name: string; before: string } {
+  const [, before = '', name = ''] =
+    /(?:\\[nrt]|(^|[^\w.-]))([\w.-]*)$/.exec(text.slice(Math.max(end - 100, 0), end)) ?? [];
+  return { name, before };
+}
+
+export function findAssigned(text: string): Secret[] {
+  const found: Secret[] = [];
+  for (const { 0: keyword, index, groups = {} } of text.matchAll(NAMED)) {
+    const { closing, assigns, quoted, bare = '' } = groups;
+    // Most of what follows a keyword is prose.
+    if (assigns === undefined && quoted === undefined && /^[A-Za-z][a-z]*\W*$/.test(bare)) continue;
+    const { name, before } = nameAt(text, index + keyword.length);
+    const kind = before === ';' && /^pwd$/i.test(name) ? 'password' : kindOfName(name);
+    if (
+      kind === null ||
+      name === 'PASS' ||
+      (assigns === undefined && /^pass$/i.test(name)) ||
+      (before === '/' && assigns?.startsWith(':'))
+    )
+      continue;
+    const isOption = name.startsWith('-') && closing === undefined;
+    const isVariable = /^[A-Z\d_]+$/.test(name);
+    const isTight = assigns === '=' && closing === undefined;
+    const isOutright =
+      (isTight && (isOption || isVariable || (/[;?&=]/.test(before) && !name.includes('.') && !SYNTAX.test(bare)))) ||
+      (isOption && kind === 'password') ||
+      assigns === ':-';
+    // A comma, a semicolon or an ampersand may end the value or be part of it.
+    const ended = bare.replace(/[,;&|](?:[A-Za-z_][\w .-]*(?:[=:].*)?)?$|[;&][A-Za-z_][\w.-]{2,}=.*/, '');
+    const value =
+      quoted ?? (isRandom(ended) || !isRandom(bare) || bare.includes('=') ? ended : bare).replace(/[,;.)}\]]+$/, '');
+    if (isOutright && quoted === undefined && /^[a-z_.]{3,}[([]/.test(value)) continue;
+    // A badge's address has a short token that is meant to be seen.
+    if (/[?&]/.test(before) && kind === 'token' && value.length < MIN_KEY_LENGTH) continue;
+    const isLoose = assigns === undefined && !isOutright;
+    const certainty = certaintyOf({ name, kind, value, isQuoted: quoted !== undefined, isOutright, isLoose });
+    if (certainty === null || (certainty === 'weak' && isOption && !isTight && isWordy(value))) continue;
+    const isLiteral = (quoted !== undefined && !isOutright) || /["'`]/.test(before);
+    const label = name.replace(/^[-.]+/, '').slice(-60);
+    found.push({
+      value,
+      label: isRandom(label) ? 'credential' : label,
+      certainty: certainty === 'likely' && isLiteral ? 'possible' : certainty,
+    });
+  }
+  return found;
+}

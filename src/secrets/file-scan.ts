@@ -1,0 +1,93 @@
+// Decides which of the secrets in a file keep it on this machine. A file is never edited, so a false alarm costs work.
+import { MAX_SECRET_BYTES } from '../model/limits.js';
+import { type ContentScan, CREDENTIALS_FILE, type Secret } from '../model/secrets.js';
+import { escapeRegExp } from '../model/text.js';
+import { BLOCK_BYTES } from '../store/blocks.js';
+import { isArchive, MAX_ARCHIVE_BYTES, membersOf } from './archives.js';
+import { doubtsAbout, MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile } from './credential-files.js';
+import { distinct, type KnownValues } from './known-values.js';
+import { holdsCredentials, isCodeFile, isCredentialFile, isManual, isTemplate, isTestFile } from './names.js';
+import { findByShape } from './patterns.js';
+import { findSecrets } from './rules.js';
+import { isRandom, isWord, isWordy } from './values.js';
+
+const MAX_ARCHIVE_DEPTH = 2;
+
+export interface Knowledge {
+  values: KnownValues;
+  /** What the receiver has already. */
+  published: ReadonlySet<string>;
+}
+
+/** What the receiver must have for a secret to be no news. A word may be there for its own sake, so it takes its assignment. */
+export const evidenceOf = ({ value, phrase }: Secret): string => (isWord(value) ? (phrase ?? value) : value);
+
+/** Whether code has the word as a string of its own or as an address's password, and not as a name. */
+function isLiteralIn(text: string, word: string): boolean {
+  return new RegExp(`(["'\`])${escapeRegExp(word)}\\1|:${escapeRegExp(word)}@`).test(text);
+}
+
+function secretsInText(path: string, text: string, { values }: Knowledge): Secret[] {
+  const [isTest, showsExamples] = [isTestFile(path), isTemplate(path) || isManual(path)];
+  const known = new Set<Secret>();
+  const findKnown = (plain: string): Secret[] =>
+    values
+      .find(plain)
+      .filter(({ whole }) => !isWord(whole) || !isCodeFile(path) || isLiteralIn(plain, whole))
+      // People copy a template to make their `.env`, so the two share their stand-in values.
+      .filter(({ whole }) => !isTemplate(path) || !isWordy(whole))
+      .map((match) => {
+        const secret = { ...match, value: match.whole };
+        known.add(secret);
+        return secret;
+      });
+  // In a binary file, the text around a value is chance, and says nothing about it.
+  const isBinary = text.includes('\0\0') && text.includes('\ufffd');
+  const keys = isTest || isBinary ? new Set(findByShape(text).map(({ value }) => value)) : null;
+  return findSecrets(text, findKnown).filter((secret) => {
+    const { value, certainty = 'known' } = secret;
+    if (certainty === 'known' || keys?.has(value)) return true;
+    if (certainty === 'weak' || (showsExamples && !isRandom(value))) return false;
+    if (isTest) return certainty === 'likely' && (known.has(secret) || secret.label === 'private key');
+    return !isBinary || known.has(secret) || (value.length >= 12 && isRandom(value) && /^[\0!-~]+$/.test(value));
+  });
+}
+
+/** The secrets that only the whole of a file shows. */
+function secretsInWhole(path: string, bytes: Buffer, knowledge: Knowledge, depth: number): Secret[] {
+  if (isArchive(bytes) && !isCredentialFile(path))
+    return Array.from(depth < MAX_ARCHIVE_DEPTH ? membersOf(bytes) : []).flatMap((member) => {
+      const scan = scanFile(member.name ? `${path}/${member.name}` : path.replace(/\.gz$/, ''), knowledge, depth + 1);
+      for (let at = 0; at < member.bytes.length; at += BLOCK_BYTES)
+        scan.write(member.bytes.subarray(at, at + BLOCK_BYTES));
+      return scan.end();
+    });
+  const secrets = secretsInCredentialFile(path, bytes);
+  return isCredentialFile(path)
+    ? [...secrets, ...doubtsAbout(path, bytes)]
+    : secrets.filter(({ certainty }) => certainty !== 'weak');
+}
+
+export function scanFile(path: string, knowledge: Knowledge, depth = 0): ContentScan {
+  const found: Secret[][] = [];
+  let held: Buffer[] = [];
+  let room: number | undefined;
+  let tail: Buffer = Buffer.alloc(0);
+  return {
+    write(bytes) {
+      room ??= isArchive(bytes) ? MAX_ARCHIVE_BYTES : holdsCredentials(path) ? MAX_CREDENTIAL_FILE_BYTES : 0;
+      room -= bytes.length;
+      if (room >= 0) held.push(bytes);
+      else held = [];
+      const window = tail.length > 0 ? Buffer.concat([tail, bytes]) : bytes;
+      found.push(distinct(secretsInText(path, window.toString(), knowledge)));
+      tail = window.subarray(-MAX_SECRET_BYTES);
+    },
+    end() {
+      if (held.length > 0) found.unshift(secretsInWhole(path, Buffer.concat(held), knowledge, depth));
+      else if (room !== undefined && isCredentialFile(path))
+        found.push([{ value: '', label: CREDENTIALS_FILE, certainty: 'weak' }]);
+      return distinct(found.flat()).filter((secret) => !knowledge.published.has(evidenceOf(secret)));
+    },
+  };
+}

@@ -1,0 +1,160 @@
+// Passwords that are known by where they stand: in an address, a command, a line of `.netrc`, or a sentence.
+import { unescape as percentDecoded } from 'node:querystring';
+import type { Certainty, Secret } from '../model/secrets.js';
+import { anyCase, certaintyOfPassword, isExpression } from './assignments.js';
+import { isDisguisedStock, isRandom, isWordy } from './values.js';
+
+interface Place {
+  label: string;
+  /** Text that every match contains. */
+  hint: string;
+  /** Its group `value` is the password, perhaps in quotes. */
+  pattern: RegExp;
+  /** Has the last word on a value that is no placeholder. */
+  judge?(value: string, certainty: Certainty, groups: Record<string, string | undefined>): Certainty | null;
+}
+
+const WORD = String.raw`(?<value>'[^'\n]{4,200}'|\\?"[^"\n]{4,200}"|[^\s"'\x60\\$<-][^\s"'\x60\\]{3,200})`;
+const ARGUMENTS = String.raw`(?: (?:\\\n|[^\n|;&]){0,400}?)?`;
+const LOCAL_HOST = /^(localhost|127\.0\.0\.1|[\w-]+|(.*\.)?(example(\.\w+)?|test|invalid))$/;
+
+const onlyRandom: Place['judge'] = (value, certainty) => (isRandom(value) ? certainty : null);
+
+/** A password that one of `programs` takes after `option`. */
+function argument(programs: string, option: string): Place {
+  return {
+    label: 'password in a command',
+    hint: `(?:${programs}) `,
+    pattern: new RegExp(String.raw`\b(?:${programs})${ARGUMENTS} (?:${option})${WORD}`, 'g'),
+  };
+}
+
+/** What follows words such as "the password is". */
+function told(label: string, words: string[], judge: Place['judge']): Place {
+  const subject = String.raw`(?:\*\*)?(?: (?:for|of|to|on) [\w .@/-]{1,60}?)?`;
+  const link = String.raw`(?:(?: (?:is|was|to)(?: now| still| set to)?:?)? | ?[:=：](?:\*\*)? ?|\s?[是为は]\s?)`;
+  const value = String.raw`(?=[\x60"'*]|[!-~]{0,200}[\d-])(?<quote>[\x60"']|\*\*)?(?<value>[!#-&(-[\]-_a-~]{6,200}?)\k<quote>[.,;)]?(?![!-[\]-~])`;
+  const names = anyCase(...words);
+  return {
+    label,
+    hint: `(?:${names})[^\\w\\n"'(.,;)]`,
+    pattern: new RegExp(`(?<![\\w.$?&-])(?:${names})${subject}(?<link>${link})${value}`, 'g'),
+    judge,
+  };
+}
+
+const PLACES: Place[] = [
+  {
+    label: 'password in an address',
+    hint: String.raw`://[^\s/:@"]{0,100}:[^\s/]{1,200}@`,
+    pattern: /:\/\/(?!(?<user>\w{1,100}):\k<user>@)[^\s/:@"'`]{0,100}:(?<value>[^\s/"'`]{1,200})@(?<host>[\w.-]+|\[)/g,
+    judge(value, certainty, { host = '' }) {
+      if (isDisguisedStock(percentDecoded(value))) return 'weak';
+      if (!LOCAL_HOST.test(host)) return 'likely';
+      if (isRandom(value)) return 'possible';
+      return /password|secret/i.test(value) || (isWordy(value) && certainty === 'weak' && host.includes('.'))
+        ? null
+        : 'weak';
+    },
+  },
+  {
+    label: 'password in an address',
+    hint: '@(?:tcp|unix)\\(',
+    pattern: /\w:(?<value>[^\s:"'`]{4,200})@(?:tcp|unix)\(/g,
+  },
+  {
+    label: 'token in an address',
+    hint: String.raw`[?&]sig=|Signature=|/\w{20,200}@`,
+    pattern: /(?:[?&](?:sig|X-(?:Amz|Goog)-Signature)=|https?:\/\/(?=\w{20,200}@))(?<value>[\w%+/=-]{20,600})/g,
+    judge: onlyRandom,
+  },
+  {
+    label: 'key in a header',
+    hint: `(?:${anyCase('bearer', 'authorization')})|(?:-H|--header)[ =]`,
+    pattern:
+      /(?:(?<quote>["'`])?\bbearer|authorization\\?["']?: ?\\?["']?(?:basic|token)|(?:-H|--header)[ =]["'][\w-]{0,40}(?:key|token):) (?<value>[\w.~+/-]{12,4000}=*)/gi,
+    judge: (value, certainty, { quote }) => (isRandom(value) ? (quote ? 'possible' : certainty) : null),
+  },
+  {
+    label: 'cookie',
+    hint: '[Cc]ookie: ',
+    pattern:
+      /[Cc]ookie: (?:[^\n]{0,1000}?; )?[\w.-]{0,40}(?:[Ss]ess|SESS|sid|SID)[\w.-]{0,20}=(?<value>[\w%.+/=:-]{16,4000})/g,
+    judge: onlyRandom,
+  },
+  argument(String.raw`mysql\w{0,8}|mariadb[\w-]{0,8}|7z`, '-p'),
+  argument(String.raw`sshpass|mongo\w{0,7}|(?:docker|podman|az|oc|cf|registry) login`, '-p ?'),
+  argument('redis-cli|valkey-cli', '-a '),
+  argument(String.raw`ldap\w{3,6}`, '-w ?'),
+  argument('sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|zip', '-P ?'),
+  argument('curl|http', String.raw`(?:-u ?|--user[ =]|-a |--auth[ =])["']?[^\s:"']{1,100}:`),
+  argument('openssl', String.raw`-pass\w{0,3} pass:|-k `),
+  argument('htpasswd', String.raw`-\w{0,3}b\w{0,3} \S+ \S+ `),
+  argument('secret set|secrets? put', '(?:--body|-b)[ =]'),
+  argument('ConvertTo-SecureString', '(?:-String )?(?=["\'])'),
+  {
+    label: 'password in a command',
+    hint: 'password-stdin|with-token|sudo -S|chpasswd',
+    pattern: new RegExp(
+      String.raw`\b(?:echo|printf) (?:-n )?${WORD} ?\|[^\n|]{0,200}(?:password-stdin|with-token|sudo -S|chpasswd)`,
+      'g',
+    ),
+  },
+  {
+    label: 'password in SQL',
+    hint: `${anyCase('identified')}|(?:${anyCase('password')})[ =]{0,3}'`,
+    pattern:
+      /(?:identified (?:with \w+ )?by|(?:user|role|login) [^\n;]{1,100}? password(?: ?=)?) ?(?<value>'[^'\n]{4,200}')/gi,
+  },
+  {
+    label: 'password in .netrc',
+    hint: String.raw`login \S{1,200}\s{1,20}password`,
+    pattern: /\b(?:machine \S{1,200}|default)\s{1,20}login \S{1,200}\s{1,20}password[ \t]+(?<value>[^\s"\\]{4,200})/g,
+  },
+  {
+    label: 'password in .pgpass',
+    hint: String.raw`:(?:[56]43\d|\*):`,
+    pattern: /(?<![^\s→])[\w.*-]{1,200}:(?:[56]43\d|\*):[\w*-]{1,64}:[\w.@*-]{1,64}:(?<value>\S{4,200})/g,
+  },
+  told(
+    'password',
+    ['password', 'passphrase', 'passwd', 'passcode', 'pwd', 'pw', '密码', 'パスワード'],
+    (value, certainty, { link = '', quote }) => {
+      if (!quote && (isExpression(value) || value.includes('|')) && /\W/.test(value.replaceAll('-', ''))) return null;
+      const isSaid = /\b(is|was)\b|[是为は]/.test(link);
+      if (/^[\w.]+[([]|\w\.\w+\.|\/.*\/|-(managed|based|style|backed)$/.test(value) && !isRandom(value)) return null;
+      if (/\d/.test(value) && !/^[a-z]+(_[a-z\d]+)+$/.test(value))
+        return quote && !isSaid && certainty === 'likely' ? 'possible' : certainty;
+      return isSaid && (quote || /^[a-z]+(-[a-z]+){2,}$/.test(value)) ? certainty : null;
+    },
+  ),
+  told('token', ['secret', 'token', 'api key', 'API key', 'access key', 'key is'], (value, certainty, { quote }) =>
+    value.length >= 10 && isRandom(value) && !/[([]/.test(value) && (quote || !isExpression(value))
+      ? quote
+        ? 'possible'
+        : certainty
+      : null,
+  ),
+];
+
+/** One hint may overlap the next. */
+const HINT_MARGIN = 40;
+const ANY_HINT = new RegExp(PLACES.map(({ hint }) => hint).join('|'), 'g');
+const HINTED = PLACES.map((place) => ({ ...place, hint: new RegExp(place.hint) }));
+
+export function findByPlace(text: string): Secret[] {
+  // One pass over the text shows which few patterns are worth a pass of their own.
+  const starts = Array.from(text.matchAll(ANY_HINT), ({ 0: hint, index }) =>
+    text.slice(index, index + hint.length + HINT_MARGIN),
+  );
+  const hints = starts.join('\n');
+  if (hints === '') return [];
+  return HINTED.filter(({ hint }) => hint.test(hints)).flatMap(({ label, pattern, judge }) =>
+    Array.from(text.matchAll(pattern)).flatMap(({ groups = {} }) => {
+      const value = (groups.value ?? '').replace(/^\\?(["'])(.*?)\\?\1$/, '$2');
+      const plain = certaintyOfPassword(value);
+      const certainty = plain && judge ? judge(value, plain, groups) : plain;
+      return certainty ? [{ value, label, certainty }] : [];
+    }),
+  );
+}
