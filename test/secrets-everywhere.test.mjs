@@ -47,6 +47,11 @@ describe('a value that is used bare is learnt', () => {
     ['from an ignored .pgpass', written({ 'ignored/.pgpass': `db:5432:app:me:${PASSWORD}\n` })],
     ['from a UTF-16 .env', written({ 'ignored/.env': Buffer.from(`\ufeff${ENV}`, 'utf16le') })],
     ['from a default in .envrc', written({ 'ignored/.envrc': `export DB=\${DB_PASSWORD:-${PASSWORD}}\n` })],
+    ['from ignored settings', written({ 'ignored/database.yml': `password: ${PASSWORD}\n` })],
+    [
+      'from an earlier ignored .env',
+      (project) => project.write({ 'ignored/.env': ENV }).quicksave('save') && project.write({ 'ignored/.env': 'A=1' }),
+    ],
     ['from a withheld file', written({ 'compose.yml': `environment:\n  POSTGRES_PASSWORD: ${PASSWORD}\n` })],
     ['from a later command', said({ command: `mysql -u root -p${PASSWORD} app` }, 'ok')],
     ['from a later output', said({ command: 'env' }, ENV)],
@@ -57,7 +62,7 @@ describe('a value that is used bare is learnt', () => {
       (project, { id }) =>
         new Transcript(project, { id, path: `${sessionFolder(project)}/${id}/subagents/agent-a.jsonl` }).turn(ENV),
     ],
-    ['from an effect', (project) => project.quicksave('once', 'show', '--', 'echo', ENV)],
+    ['from an effect', (project) => project.cli(['once', 'show', '--', 'echo', ENV])],
     [
       'from an earlier save',
       (project) => project.write({ '.env': ENV }).quicksave('save') && project.write({ '.env': null }),
@@ -331,11 +336,12 @@ describe('an effect with a short secret has no fingerprint to test guesses again
   test('and `once` still replays it', () => {
     const { here, there } = twoClones();
     const once = ['once', 'login', '--', 'echo', `--password=${PASSWORD}`];
-    const { fingerprint } = here.quicksave(...once);
+    here.cli(once);
+    const [{ fingerprint }] = here.quicksave('effects');
     const file = here.export();
     expect(textOfSaveFile(file)).not.toContain(fingerprint);
     there.quicksave('load', file);
-    expect(there.quicksave(...once).replayed).toBe(true);
-    expect(there.failure('once', 'login', '--', 'echo', 'other').code).toBe('key-conflict');
+    expect(there.cli(once).stdout).toMatch(/^--password=\[REDACTED/);
+    expect(there.cli(['once', 'login', '--', 'echo', 'other']).stderr).toContain('used for another command');
   });
 });

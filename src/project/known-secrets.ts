@@ -4,6 +4,7 @@ import { PASSPHRASE_VARIABLE } from '../keys/passphrase.js';
 import { privateMemoryText } from '../memory/travel/private-text.js';
 import type { Envelope } from '../model/save.js';
 import { type Secret, secretsInFile } from '../model/secrets.js';
+import type { Objects } from '../model/storage.js';
 import { secretValuesOf } from '../plan/secret-values.js';
 import { soundManifest } from '../saves/capture.js';
 import { bucketContext } from '../saves/site.js';
@@ -41,6 +42,7 @@ export interface KnownSecrets {
 export type Reader = 'clone' | 'anyone' | 'authority';
 
 const MIN_PASSWORD_LENGTH = 8;
+const MAX_SETTINGS_BYTES = 256 * 1024;
 
 /** A word may be only a user's name, and is caught by its shape where it stands in an address. */
 function passwordsOfRemotes(site: ProjectSite): Secret[] {
@@ -91,6 +93,16 @@ async function fromSettings(
   };
 }
 
+/** A project ignores `database.yml` or `local_settings.py` for the passwords in it. */
+function inIgnoredFiles(manifest: WorkspaceManifest | null, objects: Objects, findings: Findings): Secret[] {
+  const rules = new ProjectSecrets([]);
+  return (manifest?.local?.files ?? []).flatMap(({ path, content }) =>
+    content.type === 'file' && content.size <= MAX_SETTINGS_BYTES
+      ? findings.of([content.object, path], () => secretsInFile(path, objects.read(content.object), rules))
+      : [],
+  );
+}
+
 async function publishedAmong(
   site: ProjectSite,
   draft: StoreDraft,
@@ -132,6 +144,7 @@ export async function knownSecrets(
     if (session) learnt.push(await secretsInSession(session.agent, session.manifest, objects, findings));
     for (const { object } of session?.manifest.files ?? []) searched.add(object);
   }
+  learnt.push(saves.flatMap((one) => inIgnoredFiles(workspaceIn(site, draft, one), objects, findings)));
   const { root } = site;
   const soFar = new ProjectSecrets(learnt.flat(), { root });
   const digest = sha256(soFar.known.map(({ value, certainty }) => `${certainty} ${value}\n`));

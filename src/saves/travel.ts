@@ -43,6 +43,7 @@ export async function showState(
       ...choices,
       saveId: id,
       savedAt: save.timestamp,
+      copiesBefore: () => [],
     });
   for (const bucket of site.lasting)
     await bucket.travel({ ...context, save, lineage: () => new Set([id]), isPresent: true });

@@ -76,7 +76,9 @@ export function secretsInCredentialFile(path: string, bytes: Buffer): Secret[] {
   const text = decode(bytes);
   const settings = settingsOf(path, text);
   const names = new Set(
-    settings.filter(([name]) => /(USER|USERNAME|DB|DATABASE|NAME)$/i.test(name)).map(([, value]) => value),
+    settings
+      .filter(([name, value]) => /(USER|USERNAME|DB|DATABASE|NAME)$/i.test(name) && !isRandom(value))
+      .map(([, value]) => value),
   );
   // State files are mostly ids, which look as random as keys do.
   const named = /\.tfstate/.test(path)

@@ -57,7 +57,8 @@ export async function earlierCredentials(
 
   const versions = new Map<string, string>();
   for (const save of saves.filter((id) => !seen.has(id))) {
-    for (const { path, content } of manifestOf(save)?.files ?? []) {
+    const { files = [], local } = manifestOf(save) ?? {};
+    for (const { path, content } of [...files, ...(local?.files ?? [])]) {
       const object = content?.type === 'file' && content.size <= MAX_CREDENTIAL_FILE_BYTES && objectOf(content);
       if (object && holdsCredentials(path) && objects.has(object)) versions.set(object, path);
     }

@@ -4,6 +4,7 @@ import { MIB } from '../../model/limits.js';
 import { standsAlone, ValueIndex } from '../../secrets/value-index.js';
 import { sha256 } from '../../store/blocks.js';
 import { readCache, writeCache } from '../../store/cache-file.js';
+import { decode } from '../../store/decode.js';
 import { readGitObjects } from '../git/blobs.js';
 import { mainRemote } from '../git/commits.js';
 import type { Git } from '../git/git.js';
@@ -47,7 +48,7 @@ async function heldBy(git: Git, commit: string, values: readonly string[]): Prom
       if (size > MAX_BLOB_BYTES || held.size === values.length) return null;
       const blocks: Buffer[] = [];
       const end = (): void => {
-        const text = Buffer.concat(blocks).toString();
+        const text = decode(Buffer.concat(blocks));
         for (const { value, start, end } of index.occurrences(text))
           if (end - start === value.length && standsAlone(text, start, end)) held.add(value);
       };
