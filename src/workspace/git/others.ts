@@ -2,8 +2,9 @@
 // cache and read every folder, so git is asked only about the folders whose entries have changed.
 import { lstatSync } from 'node:fs';
 import { nativePath } from '../../model/byte-names.js';
-import { covers, parentsOf } from '../../model/paths.js';
+import { parentsOf } from '../../model/paths.js';
 import { isSettled, readCache, stampAt, writeCache } from '../../store/cache-file.js';
+import { Disk } from '../disk.js';
 import { indexPath, type Repository } from './repository.js';
 import { fitsPathspec } from './trees.js';
 
@@ -21,6 +22,8 @@ interface Cached extends Others {
   /** When each folder last changed, or -1 if that was too lately to go by. */
   times: number[];
 }
+
+const FEW_FOLDERS = 50;
 
 async function readIndex({ git }: Repository, indexStamp: string): Promise<Cached> {
   const tracked = await git.fields(['ls-files', '-z']);
@@ -43,6 +46,19 @@ function timeOf(folder: string): number {
   }
 }
 
+/** Given these, git reads no folder below. Null if they cannot be listed. */
+function entriesOf({ folder: top }: Repository, folders: string[], tracked: ReadonlySet<string>): string[] | null {
+  const disk = new Disk(top);
+  try {
+    return folders
+      .flatMap((folder) => disk.list(folder))
+      .filter(({ path, name }) => name !== '.git' && !tracked.has(path))
+      .map(({ path }) => path);
+  } catch {
+    return null;
+  }
+}
+
 export async function listOthers(repository: Repository, cacheFile: string): Promise<Others> {
   const indexStamp = stampAt(indexPath(repository));
   const cached = readCache<Cached>(cacheFile);
@@ -51,10 +67,12 @@ export async function listOthers(repository: Repository, cacheFile: string): Pro
   const changed = known.folders.filter((_, at) => times[at] === -1 || times[at] !== known.times[at]);
   if (changed.length === 0) return known;
 
-  const scope = changed[0] !== '' && fitsPathspec(changed) ? changed : [];
-  const listed = await repository.git.fields(['ls-files', '-z', '--others', '--directory', '--', ...scope]);
-  const asked = new Set(scope.length > 0 ? scope : ['']);
-  const paths = [...known.paths.filter((path) => !covers(asked, path)), ...listed.map((one) => one.replace(/\/$/, ''))];
+  const names = changed.length <= FEW_FOLDERS ? entriesOf(repository, changed, new Set(known.folders)) : null;
+  const scope = names && fitsPathspec(names) ? names : null;
+  const ask = ['ls-files', '-z', '--others', '--directory', '--', ...(scope ?? [])];
+  const listed = scope?.length === 0 ? [] : await repository.git.fields(ask);
+  const unchanged = scope ? known.paths.filter((path) => !changed.includes(parentsOf(path).at(-1) ?? '')) : [];
+  const paths = [...unchanged, ...listed.map((path) => path.replace(/\/$/, ''))];
   const fresh = { ...known, times, paths };
   writeCache(cacheFile, fresh);
   return fresh;
