@@ -109,6 +109,25 @@ test('untracked and ignored work comes back after the agent runs rm -rf', async 
   expect(project.read('drafts/a.md')).toBe('precious\n');
 });
 
+test('each version of an ignored file that the agent overwrites, in any way, is in a save', async () => {
+  const project = wired({ '.gitignore': '.env\n', '.env.example': 'KEY=\n' });
+  const file_path = project.write({ '.env': 'KEY=mine\n' }).at('.env');
+  const { ok, output } = await runClaude(project, 'Reset the settings', {
+    replies: [
+      bash('cp .env.example .env'),
+      bash('echo KEY=generated > .env'),
+      toolCall('Read', { file_path }),
+      toolCall('Write', { file_path, content: 'KEY=written\n' }),
+      bash('sed -i s/written/edited/ .env'),
+      'Reset.',
+    ],
+  });
+  expect(ok, output).toBe(true);
+  const saves = project.quicksave('list').slice(0, -1);
+  const versions = saves.map(({ id }) => project.quicksave('load', id, '--path', '.env') && project.read('.env'));
+  expect([...new Set(versions)]).toEqual(['edited', 'written', 'generated', '', 'mine'].map((key) => `KEY=${key}\n`));
+});
+
 test('loading turn 2 of 4 gives its files and conversation, tells the open agent, and keeps the future', async () => {
   const project = wired();
   const claude = await openClaude(project);

@@ -128,6 +128,10 @@ test('the rows in its log reach another machine', async () => {
   there.quicksave('load', here.export());
   expect(readdirSync(there.path).filter((name) => name.startsWith('dev'))).toEqual(['dev.db']);
   expect(rowsIn(there.at('dev.db'))).toBe(40);
+
+  await startServer(here.write({ '.gitignore': 'var/\n' }).inside('var').at('db'), schema('WAL') + addRows(9));
+  there.quicksave('load', here.export('--include', 'var'));
+  expect([readdirSync(there.at('var')), rowsIn(there.at('var/db'))]).toEqual([['db'], 9]);
 });
 
 test.each([

@@ -1,9 +1,8 @@
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { TravelContext, Travelling } from '../../model/bucket.js';
 import { QuicksaveError } from '../../model/errors.js';
 import type { PathRules } from '../../model/layers.js';
-import { byPath, covers, isWithin, joinPath, relativeTo, unsafePathReason } from '../../model/paths.js';
+import { byPath, covers, isWithin, joinPath, unsafePathReason } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import type { LeftOut } from '../../model/save.js';
 import { reasonToWithhold, requireNoSecretInName } from '../../model/secrets.js';
@@ -76,13 +75,14 @@ function includedFromDisk(
         'Check the path against `quicksave export --dry-run`.',
       );
     }
-    const inside = stats?.isDirectory()
-      ? readdirSync(disk.absolute(wanted), { recursive: true, encoding: 'utf8' })
-      : [''];
-    return inside.flatMap((name): FileEntry[] => {
-      const path = relativeTo(context.root, join(disk.absolute(wanted), name)) ?? '';
+    const inside = new Set([wanted]);
+    for (const folder of inside)
+      for (const { path } of disk.stat(folder)?.isDirectory() ? disk.list(folder) : []) inside.add(path);
+    return [...inside].flatMap((path): FileEntry[] => {
       if (have.has(path) || !covers(ignored, path) || unsafePathReason(path) || rules.layerOf(path) === 'local')
         return [];
+      // A database's copy has what its logs hold.
+      if (disk.databaseOf(path) !== null) return [];
       have.add(path);
       const content = disk.read(path, (bytes) => context.draft.objects.put(bytes, { transient: true }));
       return objectOf(content) ? [{ path, change: 'ignored', content }] : [];
