@@ -1,7 +1,9 @@
 // The one set of secrets that must be kept out of whatever leaves this machine, and all that it is learnt from.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { PASSPHRASE_VARIABLE } from '../keys/passphrase.js';
 import { privateMemoryText } from '../memory/travel/private-text.js';
+import type { BucketContext } from '../model/bucket.js';
 import type { Envelope } from '../model/save.js';
 import { type Secret, secretsInFile } from '../model/secrets.js';
 import type { Objects } from '../model/storage.js';
@@ -25,6 +27,7 @@ import type { WorkspaceManifest } from '../workspace/manifest.js';
 import { earlierCredentials } from '../workspace/travel/earlier-credentials.js';
 import { publishedValues } from '../workspace/travel/published.js';
 import { versionsIn } from '../workspace/travel/versions.js';
+import { storeFolder } from './location.js';
 import { planOf } from './plan/plan-of.js';
 import { credentialsOfServers, mayListServers } from './plan/travel.js';
 import type { ProjectSite } from './project-site.js';
@@ -53,6 +56,12 @@ function passwordsOfRemotes(site: ProjectSite): Secret[] {
   );
 }
 
+/** A push holds no lock, and needs none for these caches: one that is torn is only made again. */
+function contextOf(site: ProjectSite, draft: StoreDraft): BucketContext {
+  const cacheFolder = join(storeFolder(site.root), 'cache', site.worktree);
+  return { ...bucketContext(site, draft), cacheFolder: existsSync(cacheFolder) ? cacheFolder : null };
+}
+
 function workspaceIn(site: ProjectSite, { objects }: StoreDraft, save: Envelope | undefined): WorkspaceManifest | null {
   return soundManifest(save, site.workspace, objects) as WorkspaceManifest | null;
 }
@@ -63,7 +72,7 @@ async function fromSettings(
   draft: StoreDraft,
   manifest: WorkspaceManifest | null,
 ): Promise<{ found: Secret[]; unread: string[] }> {
-  const [context, timeline] = [bucketContext(site, draft), site.timeline()];
+  const [context, timeline] = [contextOf(site, draft), site.timeline()];
   // Asked for together, since each asking lists the whole commit.
   const isWanted = (path: string): boolean => mayListServers(path) || holdsCredentials(path);
   const [versions, earlier] = await Promise.all([
@@ -110,7 +119,7 @@ async function publishedAmong(
   values: string[],
 ): Promise<Set<string>> {
   if (!manifest || values.length === 0) return new Set();
-  const context = bucketContext(site, draft);
+  const context = contextOf(site, draft);
   const { gits } = await localTree({ ...manifest, files: [] }, context);
   const published: string[][] = [];
   for (const { path, commit } of manifest.repositories) {
@@ -132,7 +141,7 @@ export async function knownSecrets(
   const head = timeline.readIfSound(timeline.head() ?? '')?.envelope;
   const saves = [save, head?.metadata.id === save?.metadata.id ? undefined : head].filter((one) => one !== undefined);
   const manifest = workspaceIn(site, draft, saves[0]);
-  const findings = new Findings(site.cacheFolder());
+  const findings = new Findings(contextOf(site, draft).cacheFolder);
   const { found: settings, unread } = await fromSettings(site, draft, manifest);
 
   const listener = new Listener();

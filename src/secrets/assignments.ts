@@ -27,7 +27,7 @@ const QUOTE = String.raw`\\{0,3}["'\x60]`;
 const ASSIGNS = [
   String.raw`[\])*]{0,2}[ \t]{0,40}(?:: ?[\w&]{1,12} =|:[-=]|=>|=(?!=)|:(?!:)|：)\*{0,2}[ \t]{0,40}`,
   String.raw`[\])]? (?:\|\||\?\?|or) (?=${QUOTE})`,
-  String.raw`,?\s{1,40}(?:${QUOTE})?(?:[Vv]alue|default)(?:${QUOTE})? ?[:=] ?`,
+  String.raw`(?:,\s{0,40}|\s{1,40})(?:"Type": ?"SecureString",\s{0,40})?(?:${QUOTE})?(?:[Vv]alue|default)(?:${QUOTE})? ?[:=] ?`,
   String.raw`(?<=<[\w.:-]{1,60})>`,
 ].join('|');
 /** Arguments, columns and words of a command. */
@@ -42,6 +42,7 @@ const NAMED = new RegExp(
 );
 
 const MIN_LENGTH = 6;
+const MAX_PASSWORD_LENGTH = 200;
 const MIN_KEY_LENGTH = 16;
 /** A call, an index, a block, or the next member of minified code. */
 const SYNTAX =
@@ -70,10 +71,22 @@ interface Assignment {
 }
 
 function certaintyOf({ name, kind, value, isQuoted, isOutright, isLoose }: Assignment): Certainty | null {
-  const certainty = value.length < MIN_LENGTH ? null : certaintyOfPassword(value);
+  const certainty =
+    value.length < (isOutright && !isWord(value) ? MIN_LENGTH - 1 : MIN_LENGTH) ? null : certaintyOfPassword(value);
+  // As Compose and CI files give a variable.
+  if (kind === 'password' && !isLoose && /^[A-Z\d]+_[A-Z\d_]+$/.test(name) && /^[a-z-]{8,}$/.test(value) && !isQuoted)
+    return certainty;
   if (certainty === null || (!isQuoted && !isOutright && isExpression(value))) return null;
   if (/\s/.test(value)) {
     const isPhrase = /MNEMONIC|PHRASE/i.test(name) && /^[a-z]+( [a-z]+){3,}$/.test(value);
+    if (
+      kind === 'password' &&
+      !isLoose &&
+      /^\S+( \S+){1,3}$/.test(value) &&
+      /[A-Za-z]\d|\d[A-Za-z]/.test(value) &&
+      /^[ -~]+$/.test(value)
+    )
+      return 'weak';
     const isGenerated =
       /^[ -~]{40,}$/.test(value) &&
       value.split(' ').length <= value.length / 12 &&
@@ -103,7 +116,9 @@ function nameAt(text: string, end: number): { name: string; before: string } {
 export function findAssigned(text: string): Secret[] {
   const found: Secret[] = [];
   for (const { 0: keyword, index, groups = {} } of text.matchAll(NAMED)) {
-    const { closing, assigns, quoted, bare = '' } = groups;
+    const { closing, assigns, quoted, bare: word = '' } = groups;
+    // Only a token is this long, and judging all of a line of minified code at each of its names would take very long.
+    const bare = word.length > MAX_PASSWORD_LENGTH ? (/^[\w+/.~%-]*={0,2}/.exec(word)?.[0] ?? '') : word;
     // Most of what follows a keyword is prose.
     if (assigns === undefined && quoted === undefined && /^[A-Za-z][a-z]*\W*$/.test(bare)) continue;
     const { name, before } = nameAt(text, index + keyword.length);

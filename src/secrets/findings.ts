@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Redactor, Secret, SecretFilter } from '../model/secrets.js';
 import { sha256 } from '../store/blocks.js';
-import { readCache, writeCache } from '../store/cache-file.js';
+import { readCache, tryWriteCache } from '../store/cache-file.js';
 import { distinct } from './known-values.js';
 import { findSecrets } from './rules.js';
 
@@ -34,7 +34,7 @@ export class Findings {
   }
 
   remember(): void {
-    if (this.file && this.hasNews) writeCache(this.file, [...this.entries].slice(-MOST_REMEMBERED));
+    if (this.file && this.hasNews) tryWriteCache(this.file, [...this.entries].slice(-MOST_REMEMBERED));
   }
 }
 

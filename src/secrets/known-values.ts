@@ -59,6 +59,7 @@ export class KnownValues {
 
   /** For raw or JSON-escaped text, read as Latin-1. */
   mayBeIn(raw: string): boolean {
+    if (this.forms.size === 0) return false;
     return !this.hints.occurrences(raw).next().done || (this.starts.size > 0 && ELLIPSIS_HINT.test(raw));
   }
 

@@ -2,7 +2,7 @@
 import { unescape as percentDecoded } from 'node:querystring';
 import type { Certainty, Secret } from '../model/secrets.js';
 import { anyCase, certaintyOfPassword, isExpression } from './assignments.js';
-import { isDisguisedStock, isRandom, isWordy } from './values.js';
+import { isDisguisedStock, isRandom, isWord, isWordy } from './values.js';
 
 interface Place {
   label: string;
@@ -17,6 +17,10 @@ interface Place {
 const WORD = String.raw`(?<value>'[^'\n]{4,200}'|\\?"[^"\n]{4,200}"|[^\s"'\x60\\$<-][^\s"'\x60\\]{3,200})`;
 const ARGUMENTS = String.raw`(?: (?:\\\n|[^\n|;&]){0,400}?)?`;
 const LOCAL_HOST = /^(localhost|127\.0\.0\.1|[\w-]+|(.*\.)?(example(\.\w+)?|test|invalid))$/;
+
+/** What is said of a password, as opposed to what it is. */
+const DESCRIPTION =
+  /(ed|ing|ly|ble|ive|[ae]nt|ry|al|ous|less|ect|where|ete|ue|ure|own|den|ten|sen)$|^(strong|simple|random|hidden|public|private|stolen|common|longer|unsafe|enough|inside|absent|broken|plaintext|cleartext)$/;
 
 const onlyRandom: Place['judge'] = (value, certainty) => (isRandom(value) ? certainty : null);
 
@@ -33,7 +37,7 @@ function argument(programs: string, option: string): Place {
 function told(label: string, words: string[], judge: Place['judge']): Place {
   const subject = String.raw`(?:\*\*)?(?: (?:for|of|to|on) [\w .@/-]{1,60}?)?`;
   const link = String.raw`(?:(?: (?:is|was|to)(?: now| still| set to)?:?)? | ?[:=：](?:\*\*)? ?|\s?[是为は]\s?)`;
-  const value = String.raw`(?=[\x60"'*]|[!-~]{0,200}[\d-])(?<quote>[\x60"']|\*\*)?(?<value>[!#-&(-[\]-_a-~]{6,200}?)\k<quote>[.,;)]?(?![!-[\]-~])`;
+  const value = String.raw`(?=[\x60"'*]|[!-~]{0,200}[\d-]|[a-z]+\.?(?![^\n]))(?<quote>[\x60"']|\*\*)?(?<value>[!#-&(-[\]-_a-~]{6,200}?)\k<quote>[.,;)]?(?![!-[\]-~])`;
   const names = anyCase(...words);
   return {
     label,
@@ -46,9 +50,12 @@ function told(label: string, words: string[], judge: Place['judge']): Place {
 const PLACES: Place[] = [
   {
     label: 'password in an address',
-    hint: String.raw`://[^\s/:@"]{0,100}:[^\s/]{1,200}@`,
-    pattern: /:\/\/(?!(?<user>\w{1,100}):\k<user>@)[^\s/:@"'`]{0,100}:(?<value>[^\s/"'`]{1,200})@(?<host>[\w.-]+|\[)/g,
+    hint: String.raw`://[^\s/:@"]{0,100}:\S{1,200}@`,
+    pattern:
+      /:\/\/(?!(?<user>\w{1,100}):\k<user>@)[^\s/:@"'`]{0,100}:(?!\d+\/)(?<value>[^\s"'`]{1,200}?)@(?![^\s/"'`]{0,200}@)(?<host>[\w.-]+|\[)/g,
     judge(value, certainty, { host = '' }) {
+      // The `@` may be one in a path.
+      if (value.includes('/') && !isRandom(value)) return null;
       if (isDisguisedStock(percentDecoded(value))) return 'weak';
       if (!LOCAL_HOST.test(host)) return 'likely';
       if (isRandom(value)) return 'possible';
@@ -84,7 +91,9 @@ const PLACES: Place[] = [
   },
   argument(String.raw`mysql\w{0,8}|mariadb[\w-]{0,8}|7z`, '-p'),
   argument(String.raw`sshpass|mongo\w{0,7}|(?:docker|podman|az|oc|cf|registry) login`, '-p ?'),
-  argument('redis-cli|valkey-cli', '-a '),
+  argument('redis-cli|valkey-cli', '-a |AUTH '),
+  argument('smbclient|rpcclient', String.raw`-U [^\s%]{1,100}%`),
+  { ...argument('vault login', ''), judge: onlyRandom },
   argument(String.raw`ldap\w{3,6}`, '-w ?'),
   argument('sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|zip', '-P ?'),
   argument('curl|http', String.raw`(?:-u ?|--user[ =]|-a |--auth[ =])["']?[^\s:"']{1,100}:`),
@@ -125,7 +134,9 @@ const PLACES: Place[] = [
       if (/^[\w.]+[([]|\w\.\w+\.|\/.*\/|-(managed|based|style|backed)$/.test(value) && !isRandom(value)) return null;
       if (/\d/.test(value) && !/^[a-z]+(_[a-z\d]+)+$/.test(value))
         return quote && !isSaid && certainty === 'likely' ? 'possible' : certainty;
-      return isSaid && (quote || /^[a-z]+(-[a-z]+){2,}$/.test(value)) ? certainty : null;
+      return isSaid && (quote || (isWord(value) && !DESCRIPTION.test(value)) || /^[a-z]+(-[a-z]+){2,}$/.test(value))
+        ? certainty
+        : null;
     },
   ),
   told('token', ['secret', 'token', 'api key', 'API key', 'access key', 'key is'], (value, certainty, { quote }) =>

@@ -1,4 +1,5 @@
 // All that can be told to be a secret from the text around it, with nothing known beforehand.
+import { stripVTControlCharacters } from 'node:util';
 import type { Secret } from '../model/secrets.js';
 import { findAssigned } from './assignments.js';
 import { findEncoded } from './encodings.js';
@@ -16,12 +17,12 @@ function passwordWithin({ value, ...rest }: Secret): Secret[] {
 /** `findKnown` is tried on the text, and on whatever it holds in an encoding. */
 export function findSecrets(text: string, findKnown: (text: string) => Secret[] = () => []): Secret[] {
   // Of two that find one value, the earlier has the better label.
-  const find = (plain: string, words?: string): Secret[] => [
-    ...findKnown(plain),
-    ...findByShape(plain, words),
-    ...findByPlace(plain),
-    ...findAssigned(plain),
-  ];
+  const find = (plain: string, words?: string): Secret[] => {
+    // Tools such as grep colour a name apart from its value.
+    const uncoloured = plain.includes('\x1b') ? stripVTControlCharacters(plain) : plain;
+    const shapes = uncoloured === plain ? findByShape(plain, words) : findByShape(uncoloured);
+    return [...findKnown(plain), ...shapes, ...findByPlace(uncoloured), ...findAssigned(uncoloured)];
+  };
   const words = longWordsIn(text);
   const found = find(text, words);
   return [...found, ...found.flatMap(passwordWithin), ...findEncoded(text, words, find)];

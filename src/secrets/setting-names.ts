@@ -6,7 +6,7 @@ import { isCodeOrSetting, isLongAndRandom, isPath, isPlaceholder, isRandom, isWo
 export type NameKind = 'password' | 'token' | 'key' | 'mention';
 
 const QUALIFIER =
-  '(_(V?\\d+|PROD(UCTION)?|DEV|STAGING|TEST|LOCAL|LIVE|OLD|NEW|READ_?ONLY|RO|RW|ADMIN|ROOT|BASE|DATA|VALUE|B64|BASE64|PLAIN))*\\d?$';
+  '(_(V?\\d+|PROD(UCTION)?|DEV|STAGING|TEST|LOCAL|LIVE|OLD|NEW|READ_?ONLY|RO|RW|ADMIN|ROOT|BASE|DATA|VALUE|B64|BASE64|PLAIN|STRING))*\\d?$';
 const KINDS: [NameKind, RegExp][] = [
   [
     'password',

@@ -14,7 +14,7 @@ const PLACEHOLDERS = [
 
 /** These say outright that a value is made up. */
 const MADE_UP =
-  /(?<![a-z])(?:test|fake|mock|stub|your|demo|todo|wrong|invalid)|example|dummy|sample|placeholder|change.?(?:me|this)|replace.?me|redacted|not.?(?:a.?)?real|xxxx|\*\*\*|\.\.\.|…/i;
+  /(?<![a-z])(?:test|fake|mock|stub|your|demo|todo|wrong|invalid)(?:ing|ed)?(?![a-z])|example|dummy|sample|placeholder|change.?(?:me|this)|replace.?me|redacted|not.?(?:a.?)?real|xxxx|\*\*\*|\.\.\.|…/i;
 /** What people make up values from. */
 const STOCK_WORDS =
   `password passwd passphrase pass pwd pw secret token key api access refresh auth oauth bearer jwt session
@@ -22,7 +22,9 @@ const STOCK_WORDS =
   new old first second current valid expired bad good strong weak secure insecure long short random plain default dev
   development local prod production staging ci app db database admin root user username guest postgres mysql redis mongo minio
   docker server service message foo bar baz qux abc def xyz qwerty asdf hello world sk pk ant proj or ghp gho ghs ghu xoxb live
-  env file config github openai anthropic from here real this for with in of and id v`.split(/\s+/);
+  env file config github openai anthropic from here real test testing fake mock your demo wrong invalid this for with in of and id v`.split(
+    /\s+/,
+  );
 const STOCK = new RegExp(`^(?:${STOCK_WORDS.join('|')}|[^a-z])+$`, 'i');
 const SEQUENCE = /(?:0?123|abc(?=d))(?:[4-9]|0(?!\d)|(?<=9)0|d(?:e(?:f(?:g(?:h(?:i(?:j[k-z]*)?)?)?)?)?)?)*|(.)\1{4,}/gi;
 const LEET: Record<string, string> = { 0: 'o', 1: 'i', 3: 'e', 4: 'a', 5: 's', '@': 'a', $: 's' };
@@ -52,6 +54,8 @@ function isRandomRun(run: string): boolean {
   );
   if (stretches.length > 1 && inWords.join('').length >= run.length * 0.7) return false;
   if (/\d/.test(run)) return stretches.length >= 4 && (mean < 3.3 || /(\d[A-Za-z]+){2}/.test(run));
+  if (run.length >= 10 && stretches.length >= 4 && inWords.join('').length < run.length * 0.4 && /[A-Z]{2}/.test(run))
+    return true;
   const vowels = run.replace(/[^aeiouy]/gi, '').length / run.length;
   return (stretches.length >= 4 && mean < 2.6) || (run.length >= 12 && vowels < 0.27 && /[^aeiouy]{5}/i.test(run));
 }
@@ -84,8 +88,9 @@ export function isDisguisedStock(value: string): boolean {
 
 /** A value from a test or a manual. */
 export function isMadeUp(value: string): boolean {
-  if (isPlaceholder(value) || isStock(value) || /EXAMPLE|[xX*]{8}|[_-]xxx$|^.{0,20}(\.\.\.|…)$/.test(value))
-    return true;
+  // `SuperSecret123!` may well be someone's answer to a password policy.
+  const isStockAlone = isStock(value) && !/[A-Z][a-z]+[A-Z][a-z]+\d+[!@#$]$/.test(value);
+  if (isPlaceholder(value) || isStockAlone || /EXAMPLE|[xX*]{8}|[_-]xxx$|^.{0,20}(\.\.\.|…)$/.test(value)) return true;
   const rest = value.replace(SEQUENCE, '');
   if (rest.length < value.length / 2 && !isRandom(rest)) return true;
   const spaced = value.replace(/(?<=[a-z])(?=[A-Z][a-z]{3})/g, ' ');

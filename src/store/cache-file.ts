@@ -1,5 +1,6 @@
 // Caches are derived: one that is missing or torn only costs time.
 import { readFileSync, type Stats, statSync, writeFileSync } from 'node:fs';
+import { systemCode } from '../model/errors.js';
 
 export const RACY_MS = 2500;
 
@@ -28,4 +29,13 @@ export function readCache<Value>(path: string): Value | null {
 
 export function writeCache(path: string, value: unknown): void {
   writeFileSync(path, JSON.stringify(value), { mode: 0o600 });
+}
+
+/** For commands that only read, and so must work on a store that is full or read-only. */
+export function tryWriteCache(path: string, value: unknown): void {
+  try {
+    writeCache(path, value);
+  } catch (error) {
+    if (!systemCode(error)) throw error;
+  }
 }

@@ -5,7 +5,7 @@ import type { Secret } from '../../model/secrets.js';
 import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile } from '../../secrets/credential-files.js';
 import { distinct } from '../../secrets/known-values.js';
 import { holdsCredentials } from '../../secrets/names.js';
-import { readCache, writeCache } from '../../store/cache-file.js';
+import { readCache, tryWriteCache } from '../../store/cache-file.js';
 import { readGitObjects } from '../git/blobs.js';
 import type { Git } from '../git/git.js';
 import { repositoryAt } from '../git/repository.js';
@@ -73,6 +73,6 @@ export async function earlierCredentials(
         )
       : []),
   ]);
-  if (file) writeCache(file, { seen: [...saves, ...commits], secrets });
+  if (file) tryWriteCache(file, { seen: [...saves, ...commits], secrets });
   return secrets;
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { MIB } from '../../model/limits.js';
 import { standsAlone, ValueIndex } from '../../secrets/value-index.js';
 import { sha256 } from '../../store/blocks.js';
-import { readCache, writeCache } from '../../store/cache-file.js';
+import { readCache, tryWriteCache } from '../../store/cache-file.js';
 import { decode } from '../../store/decode.js';
 import { readGitObjects } from '../git/blobs.js';
 import { mainRemote } from '../git/commits.js';
@@ -75,7 +75,7 @@ export async function publishedValues(
   if (unknown.length > 0) {
     const held = await heldBy(git, published, unknown);
     for (const value of unknown) answers.set(value, held.has(value));
-    if (file) writeCache(file, { commit: published, answers: [...answers] });
+    if (file) tryWriteCache(file, { commit: published, answers: [...answers] });
   }
   return wanted.filter((value) => answers.get(value));
 }
