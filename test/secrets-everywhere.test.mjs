@@ -11,7 +11,9 @@ import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { TOKEN } from './support/library.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { libraryOn } from './support/remotes.mjs';
+import { RUN, withRun } from './support/runs.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
+import { sitting, standIn } from './support/stand-in.mjs';
 import { sessionFolder, Transcript } from './support/transcript.mjs';
 
 useWarmHooks();
@@ -129,6 +131,19 @@ describe('a known value is found', () => {
       expect(withheld, name).toContainEqual(expect.objectContaining({ path: `form-${at}.txt` }));
     }
     expect(text).toContain('cut short: [REDACTED');
+  });
+
+  test("wherever a run's records and report shorten the text around it", () => {
+    const here = withRun(machines().a.repository({ '.gitignore': '.env\n' }), { items: 0 });
+    here.write({ '.env': `API_KEY=${KEY}\n` });
+    // Wherever the text is cut, it is at or inside a key.
+    const text = (shift) => `${'x'.repeat(shift)}${` ${KEY}`.repeat(80)}`;
+    for (const shift of [1, 12, 23]) here.quicksave('queue', 'add', text(shift), '--run', RUN);
+    standIn(here.machine, { doer: `echo 'BLOCKED: ${text(7)}'` });
+    expect(sitting(here).failures).toHaveLength(3);
+    const all = here.read(`${RUN}/artifacts/report.html`) + textOfSaveFile(here.export());
+    expect(all).toContain('xxx [REDACTED');
+    expect(all).not.toContain(KEY.slice(0, 4));
   });
 
   test('in archives', () => {

@@ -4,6 +4,7 @@ import { MAX_SECRET_BYTES } from '../../model/limits.js';
 import type { Secret } from '../../model/secrets.js';
 import type { ObjectId } from '../../model/storage.js';
 import { KnownValues } from '../../secrets/known-values.js';
+import { sha256 } from '../../store/blocks.js';
 import { machineName } from '../../store/machine-folder.js';
 import type { Link } from '../../sync/link.js';
 import { prune } from '../../sync/prune.js';
@@ -11,6 +12,9 @@ import { partsOf, type Ref } from '../../sync/state.js';
 import { nameOfRef } from './names.js';
 
 const [KNOWN, UNTOLD] = ['secrets', 'untold exposures'];
+
+/** Some values, such as the passphrase, must not be written to the disk. */
+const markOf = (value: string): string => sha256([value]).slice(0, 8);
 
 export class Exposure {
   private readonly values: KnownValues | null;
@@ -26,8 +30,8 @@ export class Exposure {
     const earlier = new Set(link.mirror.recall<string[]>(KNOWN));
     const news = fresh
       .flatMap(({ known }) => known)
-      .filter(({ value, certainty }) => certainty !== 'weak' && !earlier.has(value));
-    this.known = [...earlier, ...news.map(({ value }) => value)];
+      .filter(({ value, certainty }) => certainty !== 'weak' && !earlier.has(markOf(value)));
+    this.known = [...earlier, ...news.map(({ value }) => markOf(value))];
     this.values = news.length > 0 ? new KnownValues(news) : null;
   }
 

@@ -71,11 +71,11 @@ export async function publishedValues(
   const file = cacheFolder && join(cacheFolder, `published-${sha256([git.folder]).slice(0, 16)}.json`);
   const cache = file ? readCache<{ commit: string; answers: [string, boolean][] }>(file) : null;
   const answers = new Map(cache?.commit === published ? cache.answers : []);
-  const unknown = wanted.filter((value) => !answers.has(value));
+  const unknown = wanted.filter((value) => !answers.has(sha256([value])));
   if (unknown.length > 0) {
     const held = await heldBy(git, published, unknown);
-    for (const value of unknown) answers.set(value, held.has(value));
+    for (const value of unknown) answers.set(sha256([value]), held.has(value));
     if (file) tryWriteCache(file, { commit: published, answers: [...answers] });
   }
-  return wanted.filter((value) => answers.get(value));
+  return wanted.filter((value) => answers.get(sha256([value])));
 }
