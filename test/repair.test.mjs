@@ -262,6 +262,21 @@ test.each(['', '_spare_1', '_spare_2'])('a changed letter in TABLE%s is noticed,
   }
 });
 
+test.each([
+  ['app_values', true],
+  ['app_records', false],
+])('a changed letter in %s is noticed, and put right', async (table, rewinds) => {
+  const here = machines().a.repository();
+  const project = await projectIn(here);
+  await project.bucket({ name: 'fruit', version: 1, rewinds }).set('best', 'quinces');
+  project.close();
+  const before = everyRow(here);
+  const [page] = pagesOf(here, table);
+  rewrite(here, (bytes) => void bytes.write('j', bytes.indexOf('quinces', page)));
+  expect(here.cli(['verify']).code).toBe(4);
+  expect([repair(here).exit, everyRow(here)]).toEqual([0, before]);
+});
+
 test('a wiped table comes back from its spares, in its order', () => {
   const { here, tables } = withRowsAbout('quinces');
   for (const fruit of ['pears', 'apples', 'medlars']) here.quicksave('queue', 'add', `Pick the ${fruit}`);

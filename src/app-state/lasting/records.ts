@@ -9,7 +9,9 @@ export const RECORDS_SCHEMA: Schema = {
     `CREATE TABLE app_records (
        bucket TEXT NOT NULL, key TEXT NOT NULL, revision TEXT NOT NULL, writes TEXT NOT NULL, version INTEGER, json TEXT,
        PRIMARY KEY (bucket, key, revision));`,
+    '-- Gains its spares.',
   ],
+  spared: ['app_records'],
 };
 
 /** Past this the oldest are let go, and a value from before them looks like a rival, and is merged. */

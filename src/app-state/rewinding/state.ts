@@ -15,7 +15,9 @@ export const STATE_SCHEMA: Schema = {
        json TEXT NOT NULL, PRIMARY KEY (worktree, bucket, key));
      CREATE TABLE app_withheld (worktree TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (worktree, id));`,
     'CREATE TABLE app_origin (id TEXT NOT NULL); INSERT INTO app_origin VALUES (lower(hex(randomblob(8))));',
+    '-- Gains its spares.',
   ],
+  spared: ['app_buckets', 'app_values'],
   // A rebuilt store has drawn an id of its own, which stands only where the old one is lost.
   afterSalvage: 'DELETE FROM app_origin WHERE rowid < (SELECT max(rowid) FROM app_origin)',
 };
