@@ -3,6 +3,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { machines, twoClones } from './support/machine.mjs';
+import { fleet, folderRemote, loadAs } from './support/remotes.mjs';
 import { storeFolder } from './support/store.mjs';
 
 const BASES = '.git/quicksave/state/bases';
@@ -152,6 +153,21 @@ test('a save file loads where only a save still has the commit that it builds on
   here.quicksave('load', file);
   here.write({ '.git/quicksave': null }).git('fsck', '--full');
   expect([here.git('rev-parse', 'HEAD'), here.read('lib.js')]).toEqual([commit, 'saved']);
+});
+
+test("a save that was only pulled outlives the deletion of origin's branch", () => {
+  const { origin, join } = fleet(folderRemote(), { flags: ['--no-encrypt'] });
+  const [here, there] = [join('laptop'), join('desktop')];
+  const commit = onOrigin({ origin, here });
+  here.quicksave('push');
+  there.git('fetch', '--quiet');
+  const [{ load }] = there.quicksave('pull').saves;
+  origin.git('branch', '-D', 'topic');
+  there.git('fetch', '--quiet', '--prune');
+  prune(there);
+  there.quicksave('gc');
+  loadAs(there, load);
+  expect(there.git('rev-parse', 'HEAD')).toBe(commit);
 });
 
 test.each(['outer', 'inner'])(

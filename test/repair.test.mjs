@@ -268,9 +268,10 @@ test.each([
 ])('a changed letter in %s is noticed, and put right', async (table, rewinds) => {
   const here = machines().a.repository();
   const project = await projectIn(here);
-  await project.bucket({ name: 'fruit', version: 1, rewinds }).set('best', 'quinces');
+  await (await project.bucket({ name: 'fruit', version: 1, rewinds, travels: false })).set('best', 'quinces');
   project.close();
   const before = everyRow(here);
+  sql(here, 'PRAGMA wal_checkpoint(TRUNCATE)');
   const [page] = pagesOf(here, table);
   rewrite(here, (bytes) => void bytes.write('j', bytes.indexOf('quinces', page)));
   expect(here.cli(['verify']).code).toBe(4);

@@ -462,6 +462,15 @@ describe('an archive of very many entries is refused without being read to its e
     expect(there.failure('load', file).code).toBe('too-large');
   });
 
+  test('a long list that is malformed', () => {
+    const { here, there } = twoClones();
+    const listed = rewriteSaveFile(here.export(), ({ manifests }) => {
+      manifests.workspace.files = Array.from({ length: 21_000 }, (_, at) => ({ object: idOf(`${at}`) }));
+    });
+    // Reading on would find its content missing.
+    expect(there.failure('load', listed).message).toContain('malformed');
+  });
+
   test('but an export of as many files loads', () => {
     const { a, b } = machines();
     const here = a.folder().write(Object.fromEntries(Array.from({ length: 20_100 }, (_, at) => [`f${at}`, `${at}`])));

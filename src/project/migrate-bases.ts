@@ -1,15 +1,20 @@
 // The one migration that changes more than tables. A file in the store says that it has been done.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import type { Bucket } from '../model/bucket.js';
 import { messageOf } from '../model/errors.js';
 import { soundManifest } from '../saves/capture.js';
+import type { Site } from '../saves/site.js';
+import type { Timeline } from '../saves/timeline.js';
 import { withDraft } from '../store/store-draft.js';
 import { migrateBases } from '../workspace/bases/migrate.js';
 import type { WorkspaceManifest } from '../workspace/manifest.js';
-import type { ProjectSite } from './project-site.js';
 
 /** A failure stops nothing: the refs still keep the commits, and the next operation tries again. */
-export async function moveBasesIntoStore(site: ProjectSite, doneFile: string): Promise<void> {
+export async function moveBasesIntoStore(
+  site: Site & { workspace: Bucket; timeline(): Timeline },
+  doneFile: string,
+): Promise<void> {
   try {
     await withDraft(site.store(), async ({ objects }) => {
       const timeline = site.timeline();

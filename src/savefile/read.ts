@@ -9,6 +9,7 @@ import type { Envelope, OnProgress } from '../model/save.js';
 import type { ObjectId, Objects } from '../model/storage.js';
 import { clip, shortId } from '../model/text.js';
 import { BLOCK_BYTES } from '../store/blocks.js';
+import { Malformed } from '../store/shapes.js';
 import { type BucketChecks, checkBuckets, listedIn, readEnvelope, requireObjects } from './check.js';
 import {
   COPY_AGAIN,
@@ -60,6 +61,7 @@ class Unpacker {
   /** What the envelope and the manifests so far refer to. */
   private listed = new Set<ObjectId>();
   private unlisted = 0;
+  private readonly longLists: ObjectId[] = [];
 
   constructor(
     private readonly path: string,
@@ -95,10 +97,24 @@ class Unpacker {
     return { write: (bytes) => builder.write(bytes), end };
   }
 
+  /** The whole check needs the content. A long list's shape is checked at once, before all that it names is read. */
+  async checkLongLists(buckets: BucketChecks): Promise<void> {
+    for (const manifest of this.longLists.splice(0)) {
+      const { envelope, into, path } = this;
+      const own = buckets.filter(({ name }) => envelope?.buckets[name]?.object === manifest);
+      try {
+        if (envelope) await checkBuckets(envelope, into, own, path);
+      } catch (error) {
+        if (error instanceof Malformed) throw error;
+      }
+    }
+  }
+
   private readList(manifest: ObjectId): void {
     requireModestManifest(this.into, manifest, this.path);
     for (const id of listedIn(this.into, manifest, { subject: this.path, hint: COPY_AGAIN })) this.listed.add(id);
     requireWithin('objectCount', this.listed.size, this.path);
+    if (this.listed.size > MAX_UNLISTED_ENTRIES) this.longLists.push(manifest);
   }
 
   private openEnvelope(size: number): { write(bytes: Buffer): void; end(): void } {
@@ -120,7 +136,12 @@ interface Reader {
   askPassphrase?: AskPassphrase;
 }
 
-async function unpack(path: string, into: Objects, { onProgress, askPassphrase }: Reader): Promise<Unpacker> {
+async function unpack(
+  path: string,
+  into: Objects,
+  buckets: BucketChecks,
+  { onProgress, askPassphrase }: Reader,
+): Promise<Unpacker> {
   const total = requireGzip(path);
   const unpacker = new Unpacker(path, into);
   const parser = new Parser({ strict: true, brotli: false, zstd: false });
@@ -169,6 +190,7 @@ async function unpack(path: string, into: Objects, { onProgress, askPassphrase }
       if (unpackedBytes > unpacker.expectedBytes + MAX_PADDING_BYTES)
         fault ??= damaged(path, 'it has data outside its entries');
       guarded(onProgress)({ task: 'Reading the file', done: file.bytesRead, total });
+      if (!fault) fault = await unpacker.checkLongLists(buckets).catch((error: unknown) => error);
       if (fault) throw fault;
     }
     parser.end();
@@ -197,7 +219,7 @@ export async function readSaveFile(
   buckets: BucketChecks,
   reader: Reader,
 ): Promise<Envelope> {
-  const { envelope, objects: carried } = await unpack(path, objects, reader);
+  const { envelope, objects: carried } = await unpack(path, objects, buckets, reader);
   if (!envelope) throw notASave(path, `it has no ${ENVELOPE_ENTRY}`);
   await requireObjects(envelope, objects, { subject: path, hint: COPY_AGAIN }, (ids) => {
     const lost = ids.find((id) => !carried.has(id));

@@ -1,9 +1,12 @@
 import { QuicksaveError } from '../../model/errors.js';
 import { count } from '../../model/text.js';
+import { soundManifest } from '../../saves/capture.js';
 import { PulledRefs } from '../../saves/pulled.js';
 import type { Link } from '../../sync/link.js';
 import type { Pointer } from '../../sync/pointer.js';
 import { inBatches, RemoteDamage } from '../../sync/remote.js';
+import { keepBasesAtHand } from '../../workspace/bases/release.js';
+import type { WorkspaceManifest } from '../../workspace/manifest.js';
 import type { ProjectSite } from '../project-site.js';
 import { findRemote, withLink } from './access.js';
 import type { PullResult, RemoteProblem } from './api.js';
@@ -59,6 +62,11 @@ export async function pull(site: ProjectSite, options: { remote?: string }): Pro
     ...one,
     isNew: !before.has([one.writer, one.kind, one.ref, one.object].join()),
   }));
+  await site.run('read', async ({ objects }) => {
+    const arrived = refs.filter(({ isNew }) => isNew).map((ref) => new PulledRefs(site.store()).envelopeOf(ref));
+    const manifests = arrived.flatMap((envelope) => soundManifest(envelope, site.workspace, objects) ?? []);
+    await keepBasesAtHand(site.root, manifests as WorkspaceManifest[]);
+  });
   return {
     remote: row.name,
     ...standings(site, refs),

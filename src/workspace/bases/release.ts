@@ -1,8 +1,9 @@
-// What `gc` needs to know of base commits.
+// Which base commits a set of saves needs, for `pull` to keep and `gc` to let go of.
 import { join } from 'node:path';
 import type { SweepContext } from '../../model/bucket.js';
 import { resolveCommit } from '../git/commits.js';
 import { worktreeFolders } from '../git/folders.js';
+import { lineList } from '../git/git.js';
 import { type Repository, repositoryAt } from '../git/repository.js';
 import { repositoryIn, type WorkspaceManifest } from '../manifest.js';
 import { BaseStore } from './base-store.js';
@@ -28,6 +29,19 @@ export function basesOf(manifests: Iterable<WorkspaceManifest>): Map<string, Set
 /** The repository at `path` in each of the project's worktrees, this one first. */
 export function repositoriesAt(root: string, path: string): Repository[] {
   return [...new Set([root, ...worktreeFolders(root)])].flatMap((top) => repositoryAt(join(top, path)) ?? []);
+}
+
+/** For saves from elsewhere. A commit that has not been fetched yet is kept when its save is loaded. */
+export async function keepBasesAtHand(root: string, manifests: Iterable<WorkspaceManifest>): Promise<void> {
+  for (const [path, needed] of basesOf(manifests)) {
+    const repository = repositoryAt(join(root, path));
+    const input = lineList([...needed]);
+    const found = await repository?.git
+      .with({ GIT_NO_LAZY_FETCH: '1' })
+      .attempt(['rev-list', '--no-walk', '--ignore-missing', '--stdin'], { input });
+    const commits = found?.stdout.toString().match(/\w+/g);
+    if (repository && commits) await BaseStore.of(root, path, commits[0]).keep(repository, commits);
+  }
 }
 
 export async function releaseBases({ root, kept }: SweepContext<WorkspaceManifest>): Promise<void> {
