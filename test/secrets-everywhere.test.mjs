@@ -259,6 +259,13 @@ describe('an unpushed commit with a secret', () => {
   });
 });
 
+test('a commit that passed is checked again once its value is known to be a secret', () => {
+  const { here } = twoClones({ '.gitignore': '.env\n' });
+  here.commit({ 'try.js': `connect('${PASSWORD}')\n` });
+  here.export();
+  expect(here.write({ '.env': ENV }).failure('export', '-o', '../task.qsave').code).toBe('secret');
+});
+
 describe('text that was blanked out of a transcript', () => {
   const filler = 'lorem '.repeat(200_000);
   const blank = (path, to) => writeFileSync(path, readFileSync(path, 'utf8').replace('PELICAN-4471', to));

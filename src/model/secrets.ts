@@ -49,6 +49,8 @@ export interface Redactor {
 
 /** Decides what may leave this machine. */
 export interface SecretFilter extends Redactor {
+  /** Two filters with the same digest withhold the same files. It stays on this machine. */
+  readonly digest: string;
   /** Whether a file is one that people keep credentials in, going by its name. */
   isCredentialFile(path: string): boolean;
   scanContent(path: string): ContentScan;

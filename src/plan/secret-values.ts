@@ -5,9 +5,6 @@ import { isNamedSecret } from '../secrets/setting-names.js';
 import { isPlaceholder } from '../secrets/values.js';
 import { fieldsIn } from './servers.js';
 
-/** A shorter value would also be found in ordinary words and numbers. */
-const MIN_LENGTH = 8;
-
 /** The values that this process has for the plan's secrets, for `others`, and for its servers' variables that are named like one. */
 export function secretValuesOf({ secrets, mcpServers }: Plan, others: readonly string[] = []): Secret[] {
   const fields = Object.values(mcpServers).flatMap(fieldsIn);
@@ -15,6 +12,7 @@ export function secretValuesOf({ secrets, mcpServers }: Plan, others: readonly s
   const names = [...secrets, ...others, ...used.filter((name) => isNamedSecret(name, process.env[name] ?? ''))];
   return [...new Set(names)].flatMap((label) => {
     const value = process.env[label] ?? '';
-    return value.length < MIN_LENGTH || isPlaceholder(value) ? [] : [{ value, label }];
+    // Four digits would match ports and years.
+    return isPlaceholder(value) || /^\d{4}$/.test(value) ? [] : [{ value, label }];
   });
 }

@@ -17,7 +17,6 @@ import { Findings, Listener } from '../secrets/findings.js';
 import { holdsCredentials } from '../secrets/names.js';
 import { isWord, isWordy } from '../secrets/values.js';
 import { secretsInSession } from '../sessions/learn-secrets.js';
-import { sha256 } from '../store/blocks.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { splitUrl, withPassword } from '../sync/address.js';
 import { remotesIn } from '../sync/tables.js';
@@ -57,7 +56,7 @@ function passwordsOfRemotes(site: ProjectSite): Secret[] {
 }
 
 /** A push holds no lock, and needs none for these caches: one that is torn is only made again. */
-function contextOf(site: ProjectSite, draft: StoreDraft): BucketContext {
+export function contextOf(site: ProjectSite, draft: StoreDraft): BucketContext {
   const cacheFolder = join(storeFolder(site.root), 'cache', site.worktree);
   return { ...bucketContext(site, draft), cacheFolder: existsSync(cacheFolder) ? cacheFolder : null };
 }
@@ -156,7 +155,7 @@ export async function knownSecrets(
   learnt.push(saves.flatMap((one) => inIgnoredFiles(workspaceIn(site, draft, one), objects, findings)));
   const { root } = site;
   const soFar = new ProjectSecrets(learnt.flat(), { root });
-  const digest = sha256(soFar.known.map(({ value, certainty }) => `${certainty} ${value}\n`));
+  const { digest } = soFar;
   const versions = saves.flatMap((one) => versionsIn(workspaceIn(site, draft, one)));
   const inFiles = versions.flatMap(({ path, object }) =>
     findings.of([digest, object, path], () => secretsInFile(path, objects.read(object), soFar)),

@@ -8,7 +8,7 @@ import { copyForTravel, type TravelChoices, type TravellingCopy } from '../saves
 import { seal } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { projectPaths } from './arguments.js';
-import { knownSecrets } from './known-secrets.js';
+import { contextOf, knownSecrets } from './known-secrets.js';
 import { requireReadableLimits } from './plan/travel.js';
 import type { ProjectSite } from './project-site.js';
 
@@ -24,7 +24,7 @@ export interface TravelOptions {
   userMemory?: boolean;
 }
 
-export type Packing = Omit<TravelChoices, 'secrets' | 'isPreview'>;
+export type Packing = Omit<TravelChoices, 'secrets' | 'isPreview' | 'cacheFolder'>;
 
 function chosenLayers(names: readonly string[]): Set<Layer> {
   const hint = `The layers are ${LAYERS.join(', ')}.`;
@@ -66,7 +66,12 @@ export async function travellingCopy(
     reader: 'clone',
     userMemory: packing.userMemory,
   });
-  const copy = await copyForTravel(site, draft, original, slot, { ...packing, secrets, isPreview });
+  const copy = await copyForTravel(site, draft, original, slot, {
+    ...packing,
+    secrets,
+    isPreview,
+    cacheFolder: contextOf(site, draft).cacheFolder,
+  });
   return { ...copy, redactions: secrets.redactions, known: secrets.known, warnings: [...copy.warnings, ...unread] };
 }
 

@@ -20,7 +20,7 @@ export interface TravellingCopy {
 
 export type TravelChoices = Pick<
   TravelContext,
-  'layers' | 'full' | 'include' | 'includeCommits' | 'isPreview' | 'userMemory' | 'askOrigin'
+  'layers' | 'full' | 'include' | 'includeCommits' | 'isPreview' | 'userMemory' | 'askOrigin' | 'cacheFolder'
 > & {
   secrets: TravelContext['secrets'] & { redactions: number };
 };

@@ -7,6 +7,7 @@ import {
   type Secret,
   type SecretFilter,
 } from '../model/secrets.js';
+import { sha256 } from '../store/blocks.js';
 import { HIDING_HINT } from './encodings.js';
 import { scanFile } from './file-scan.js';
 import { distinct, KnownValues } from './known-values.js';
@@ -62,6 +63,12 @@ export class ProjectSecrets implements SecretFilter {
     this.privateValues = new KnownValues(
       privateText?.values.map((value) => ({ value, label: privateText.label, isOnlyPrivate: true })) ?? [],
     );
+  }
+
+  get digest(): string {
+    return sha256([
+      JSON.stringify([this.known.map(({ value, certainty }) => [value, certainty]), [...this.published]]),
+    ]);
   }
 
   isCredentialFile(path: string): boolean {

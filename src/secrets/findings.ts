@@ -41,6 +41,7 @@ export class Findings {
 /** A filter that changes and withholds nothing, and notes what the rules find in all that it is shown. */
 export class Listener implements SecretFilter {
   readonly heard: Secret[] = [];
+  readonly digest = 'listener';
 
   isCredentialFile = (): boolean => false;
   redact = (text: string): string => text;

@@ -12,7 +12,7 @@ const BASE64_CHARACTER = /[A-Za-z0-9+/_=-]/;
 /** How signed tokens, AWS session tokens and private keys all begin. */
 const COMMON_START = /^(eyJ[\w-]+\.[\w-]+\.|IQoJb3JpZ2luX2Vj.?|LS0tLS1CRUdJTi.{0,50}|MI[A-Z].{0,45}|b3BlbnNzaC1rZXk.*)/;
 
-export const rankOf = ({ certainty = 'known' }: Secret): number => CERTAINTIES.indexOf(certainty);
+const rankOf = ({ certainty = 'known' }: Secret): number => CERTAINTIES.indexOf(certainty);
 
 /** One of each value, as the surest of its sources has it. */
 export function distinct(secrets: Iterable<Secret>): Secret[] {

@@ -9,7 +9,7 @@ import { startsWithObject } from './growing-files.js';
 import type { SessionManifest } from './manifest.js';
 
 /** A record's ids and times, which blanking leaves as they were. */
-const IDENTITY = /"(?:uuid|id|timestamp)":"[^"]*"/g;
+const IDENTITY = /"(?:uuid|id|timestamp|at)":"[^"]*"/g;
 
 const identityOf = (line: Buffer): string => line.toString('latin1').match(IDENTITY)?.join() ?? '';
 

@@ -1,4 +1,5 @@
 // Redacting a commit would change its id, so one that holds a secret leaves only when that is asked for.
+import { join } from 'node:path';
 import type { TravelContext } from '../../model/bucket.js';
 import { QuicksaveError } from '../../model/errors.js';
 import type { PathRules } from '../../model/layers.js';
@@ -7,10 +8,14 @@ import { covers, isWithin, joinPath } from '../../model/paths.js';
 import { type Secret, withoutSecrets } from '../../model/secrets.js';
 import { shortId } from '../../model/text.js';
 import { evidenceOf } from '../../secrets/file-scan.js';
+import { sha256 } from '../../store/blocks.js';
+import { readCache, tryWriteCache } from '../../store/cache-file.js';
 import { readGitObjects } from '../git/blobs.js';
 import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
 import { notOnRemote, publishedValues } from './published.js';
+
+declare const QUICKSAVE_VERSION: string;
 
 const MOST_NAMED = 10;
 
@@ -31,14 +36,22 @@ async function placesIn(
   git: Git,
   folder: string,
   revisions: string,
-  { secrets, onProgress }: TravelContext,
+  { secrets, onProgress, cacheFolder }: TravelContext,
   rules: PathRules,
 ): Promise<Place[]> {
   const paths = await objectsIn(git, revisions);
   const places: Place[] = [];
   let done = 0;
-  await readGitObjects(git, [...paths.keys()], (oid, type) => {
-    onProgress({ task: 'Checking commits for secrets', done: ++done, total: paths.size });
+  // The same commits go with each push until git has pushed them too.
+  const file =
+    cacheFolder && join(cacheFolder, `clean-commits-${sha256([QUICKSAVE_VERSION, folder]).slice(0, 16)}.json`);
+  const cache = file ? readCache<{ digest: string; clean: string[] }>(file) : null;
+  const { digest } = secrets;
+  const clean = new Set(cache?.digest === digest ? cache.clean : []);
+  const keyOf = (oid: string): string => `${oid} ${paths.get(oid)}`;
+  const unread = [...paths.keys()].filter((oid) => !clean.has(keyOf(oid)));
+  await readGitObjects(git, unread, (oid, type) => {
+    onProgress({ task: 'Checking commits for secrets', done: ++done, total: unread.length });
     if (type === 'tree') return null;
     const name = type === 'blob' ? joinPath(folder, paths.get(oid) ?? '') : `the message of ${shortId(oid)}`;
     const isLocal = type === 'blob' && rules.layerOf(name) === 'local' && !isWithin(MEMORY_FOLDER, name);
@@ -49,6 +62,9 @@ async function placesIn(
     };
     return { write: scan.write, end };
   });
+  const unclean = new Set(places.map(({ oid }) => oid));
+  if (file && unread.length > unclean.size)
+    tryWriteCache(file, { digest, clean: [...paths.keys()].filter((oid) => !unclean.has(oid)).map(keyOf) });
   return places;
 }
 
