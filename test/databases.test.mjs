@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { CLI, machines, scratch, twoClones } from './support/machine.mjs';
-import { rewriteSaveFile } from './support/save-file.mjs';
+import { rewriteSaveFile, textOfSaveFile } from './support/save-file.mjs';
 import { addRows, DRIVER, rowsIn, schema, startServer, withDatabase } from './support/sqlite.mjs';
 
 const PLACES = [
@@ -89,6 +89,27 @@ test('a load that removes a database removes its logs, and undo has their rows',
   expect(Object.keys(project.files())).toEqual(['README.md']);
   project.quicksave('undo');
   expect(rowsIn(project.at('dev.db'))).toBe(7);
+});
+
+test.each(['WAL', 'DELETE'])('but it leaves one that a server has open, in %s mode', async (mode) => {
+  const project = machines().a.repository();
+  project.quicksave('save', 'none');
+  const server = await startServer(project.at('dev.db'), schema(mode) + addRows(7));
+  expect(project.quicksave('load', 'none').warnings).toEqual([expect.stringContaining('a program has it open')]);
+  await server.run(addRows(1));
+  expect(rowsIn(project.at('dev.db'))).toBe(8);
+});
+
+test('the stray log of an ignored database does not travel, and undo gives it back', async () => {
+  const { project, file } = withDatabaseAt('dev.db', '*.db\n');
+  project.quicksave('save', 'ten');
+  await (await startServer(file, "INSERT INTO t (v) VALUES ('a private row')")).kill();
+  const stray = project.write({ 'dev.db': null }).files();
+  expect(textOfSaveFile(project.export())).not.toContain('a private row');
+  project.quicksave('load', 'ten');
+  expect(rowsIn(file)).toBe(10);
+  project.quicksave('undo');
+  expect(project.files()).toEqual(stray);
 });
 
 test('a database that was committed with its log loads as one', async () => {

@@ -4,6 +4,8 @@ import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { machines, scratch, twoClones } from './support/machine.mjs';
 import { fleet, folderRemote } from './support/remotes.mjs';
 import { rewriteSaveFile, textOfSaveFile } from './support/save-file.mjs';
+import { program } from './support/servers.mjs';
+import { addRows, rowsIn, schema, withDatabase } from './support/sqlite.mjs';
 
 useWarmHooks();
 
@@ -60,15 +62,26 @@ describe('an ignored file outlives', () => {
     expect(versionsOf(project, '.env')).toContain('real');
   });
 
-  test('the deletion of the repository that it is in, whose commits come back too', () => {
+  test('cp, if it is a database that changed in the turn', () => {
+    const { project, session, shell } = started();
+    const file = project.inside('data').at('dev.db');
+    withDatabase(file, schema('WAL'));
+    session.stop();
+    withDatabase(file, addRows(3));
+    shell('cp .gitignore data/dev.db');
+    project.quicksave('load', project.quicksave('list')[0].id, '--path', 'data');
+    expect(rowsIn(file)).toBe(3);
+  });
+
+  test.each(['ext', 'dist'])('the deletion of its repository in %s, whose commits come back too', (folder) => {
     const { project, shell } = started();
-    const inner = project.inside('ext/tool');
-    inner.git('init', '--quiet');
+    const inner = project.inside(`${folder}/tool`);
+    inner.git('init', '--quiet', '--initial-branch', 'fix/lock');
     const commit = inner.commit({ 'a.txt': 'committed' });
     const state = inner.write({ 'b.txt': 'uncommitted' }).state();
-    shell('rm -rf ext');
+    shell(`rm -rf ${folder}`);
     expect(project.quicksave('load').changes.map(({ path }) => path)).toEqual(
-      ['.git', 'a.txt', 'b.txt'].map((name) => `ext/tool/${name}`),
+      ['.git', 'a.txt', 'b.txt'].map((name) => `${folder}/tool/${name}`),
     );
     expect([inner.state(), inner.git('rev-parse', 'HEAD'), inner.git('fsck', '--strict')]).toEqual([state, commit, '']);
   });
@@ -138,6 +151,41 @@ test('a load puts back an ignored file that is missing or named, and undo revers
   expect(['a', 'b', 'c'].map((name) => project.read(`data/${name}`))).toEqual(['old', 'old', 'new']);
   project.quicksave('undo');
   expect(project.files()).toEqual(later);
+});
+
+test('a file is put back into an ignored repository only while that has not moved on', () => {
+  const project = machines().a.repository(RULES);
+  const inner = project.inside('ext/tool');
+  inner.git('init', '--quiet');
+  inner.commit({ 'old.sql': 'a migration' });
+  project.quicksave('save', 'old');
+  inner.write({ 'old.sql': null });
+  project.quicksave('load', 'old');
+  inner.git('mv', 'old.sql', 'new.sql');
+  inner.git('commit', '--quiet', '--message', 'renamed');
+  expect([project.quicksave('load', 'old').changes, inner.git('status', '--porcelain')]).toEqual([[], '']);
+});
+
+test('nor into a submodule that is not checked out', () => {
+  const { a, server } = machines();
+  const project = a.repository();
+  project.git('submodule', 'add', '--quiet', server.repository(RULES).path, 'sub');
+  project.git('commit', '--quiet', '--message', 'sub');
+  project.write({ 'sub/.env': 'A=1' }).quicksave('save', 'one');
+  project.quicksave('load', 'one', '--worktree', a.folder('side').path);
+  a.folder('side').git('submodule', 'update', '--init', '--quiet');
+  expect(a.folder('side').read('sub/.gitignore')).toBe(RULES['.gitignore']);
+});
+
+test('a merge does not write what is ignored into a file that git tracks', () => {
+  const { here, there } = twoClones(RULES);
+  there.write({ 'data/list.txt': 'theirs\n' }).git('add', '--force', 'data/list.txt');
+  here.write({ 'data/list.txt': 'stays home\n' });
+  expect(here.failure('load', there.export(), '--merge')).toMatchObject({
+    code: 'in-the-way',
+    paths: ['data/list.txt'],
+  });
+  expect(textOfSaveFile(here.export())).not.toContain('stays home');
 });
 
 test("no file is put back into a database server's folder, which comes back only whole", () => {
@@ -217,7 +265,31 @@ describe("a version control system's own folder", () => {
     expect(there.read('.hg/store')).toBe('old');
     there.write({ '.hg/store': 'new' }).quicksave('load', file, '--replace');
     expect(there.read('.hg/store')).toBe('new');
+    expect(textOfSaveFile(there.export(there.quicksave('show', file).id))).not.toMatch(/"path":"\.hg\/store","change/);
   });
+
+  test.skipIf(!program('hg'))(
+    'of Mercurial keeps its commits, its ignore rules hold, and it does not take the store',
+    () => {
+      const project = machines().a.folder();
+      const hg = (...args) => project.run(program('hg'), ['--config', 'ui.username=Test', ...args]).stdout;
+      hg('init');
+      const ignored = ['a/list.csv', 'out/x', 'top.txt', 'b.TMP'];
+      project.write({
+        '.hgignore': '^out/ # built\n(?i)\\.tmp$\nsyntax: glob\n*.csv\nrootglob:top.txt\n',
+        'a/top.txt': '1',
+      });
+      project.write(Object.fromEntries(ignored.map((path) => [path, 'stays home']))).quicksave('save', 'early');
+      hg('commit', '--addremove', '--message', 'first');
+      project.quicksave('load', 'early');
+      const travelling = project.quicksave('show', project.export()).files.map(({ path }) => `${path}\n`);
+      expect([hg('files'), travelling.join(''), hg('log', '--template', '{desc}')]).toEqual([
+        '.hgignore\na/top.txt\n',
+        '.hgignore\na/top.txt\n',
+        'first',
+      ]);
+    },
+  );
 
   test('is ordinary work where git tracks it', () => {
     const project = machines().a.repository({ 'fixtures/.svn/entries': 'old' });

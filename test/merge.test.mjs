@@ -209,16 +209,20 @@ test('a file where the other side has a folder is kept beside it', () => {
   ]);
 });
 
-test("the project's merge attributes hold, and the user's settings do not", () => {
+test("the project's merge attributes and the user's drivers hold, and other settings do not", () => {
   const { here, there } = twoClones({
-    '.gitattributes': 'log.md merge=union\n',
+    '.gitattributes': 'log.md merge=union\nmine merge=keep\n',
     'log.md': 'base\n',
     'a.txt': 'base\n',
   });
+  here.git('config', 'merge.keep.driver', 'true');
+  here.write({ mine: 'ours' });
+  there.write({ mine: 'theirs' });
   here.git('config', '--global', 'merge.conflictStyle', 'diff3');
   here.write({ 'log.md': 'base\nours\n', 'a.txt': 'ours\r\n' });
   here.warm(['load', there.write({ 'log.md': 'base\ntheirs\n', 'a.txt': 'theirs\r\n' }).export(), '--merge']);
-  expect([here.read('log.md'), here.read('a.txt')]).toEqual([
+  expect([here.read('mine'), here.read('log.md'), here.read('a.txt')]).toEqual([
+    'ours',
     'base\nours\ntheirs\n',
     '<<<<<<< here\nours\r\n=======\ntheirs\r\n>>>>>>> save\n',
   ]);

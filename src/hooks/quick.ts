@@ -60,7 +60,8 @@ async function look(
       await attempt(async () =>
         (await import('../project/relay/start.js')).startRelay({ root, session, callId: id }, variables),
       );
-    const isSaveDue = !destroys && (await hasUnsavedLocalState(root, watchFile(root)));
+    const isSaveDue =
+      !destroys && (await hasUnsavedLocalState(root, watchFile(root), use?.type === 'shell' ? use.command : ''));
     return hasEffects || destroys || isSaveDue ? { reading, isSaveDue } : null;
   }
   if (event.type !== 'after-calls') return {};

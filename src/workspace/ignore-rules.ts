@@ -4,9 +4,18 @@ import ignore, { type Ignore } from 'ignore';
 import { below, isWithin, parentsOf } from '../model/paths.js';
 import { readIfPresent } from './git/folders.js';
 
+/** Python's patterns are nearly all JavaScript's too. */
+function asRegExp(pattern: string): RegExp[] {
+  try {
+    return [new RegExp(pattern.replace(/^\(\?i\)/, ''), pattern.startsWith('(?i)') ? 'i' : '')];
+  } catch {
+    return [];
+  }
+}
+
 /** The `.gitignore` files above a path. As in git, the nearest rule that matches decides. */
 export class IgnoreRules {
-  constructor(private readonly levels: readonly { folder: string; rules: Ignore }[] = []) {}
+  constructor(private readonly levels: readonly { folder: string; rules: Pick<Ignore, 'test'> }[] = []) {}
 
   /** Adds the rules of a folder inside all those so far. */
   with(folder: string, text: string | null): IgnoreRules {
@@ -15,6 +24,25 @@ export class IgnoreRules {
       { folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) },
       ...this.levels,
     ]);
+  }
+
+  /** The same for a `.hgignore`, whose lines are regular expressions unless it says that they are globs. */
+  withMercurial(folder: string, text: string | null): IgnoreRules {
+    const [globs, patterns]: [string[], RegExp[]] = [[], []];
+    let syntax = 're';
+    for (const raw of text?.split('\n') ?? []) {
+      const line = raw.replace(/(?<!\\)#.*/, '').trim();
+      const [, kind = syntax, rule = ''] = /^(?:(syntax|re|regexp|glob|rootglob):\s*)?(.*)$/.exec(line) ?? [];
+      if (kind === 'syntax') syntax = rule;
+      else if (rule !== '' && kind.endsWith('glob')) globs.push(kind === 'glob' ? `**/${rule}` : `/${rule}`);
+      else if (rule !== '') patterns.push(...asRegExp(rule));
+    }
+    const test = (path: string) => ({
+      ignored: patterns.some((pattern) => pattern.test(path) || pattern.test(path.replace(/\/$/, ''))),
+      unignored: false,
+    });
+    const { levels } = this.with(folder, globs.join('\n'));
+    return new IgnoreRules(patterns.length > 0 ? [{ folder, rules: { test } }, ...levels] : levels);
   }
 
   ignores(path: string, isFolder: boolean): boolean {

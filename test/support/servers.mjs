@@ -20,6 +20,7 @@ const HOW_TO_GET = {
   openssl: 'apt-get install openssl',
   age: 'apt-get install age',
   chromium: 'apt-get install chromium',
+  hg: 'apt-get install mercurial',
   restic: 'apt-get install restic',
 };
 

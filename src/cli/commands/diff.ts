@@ -13,7 +13,7 @@ function patchLine(line: string): Piece {
 
 function print(out: Terminal, { from, to, files, sessions }: DiffResult, statOnly: boolean): void {
   const span = `From ${shortId(from)} to ${to === null ? 'now' : shortId(to)}`;
-  if (files.length === 0) out.line(`${span}: the files are the same.`);
+  if (files.length === 0) out.line(`${span}: the files are the same, ignored ones aside.`);
   out.list(`${span}: ${count(files.length, 'file')}`, files.map(changeLine));
   const [before, after] = [sessionLine(sessions.from), sessionLine(sessions.to)];
   if (before !== after) out.line(`Conversation: from ${before} to ${after}`);

@@ -68,7 +68,10 @@ function print(out: Terminal, status: Status): void {
     out.line('             ', `not for ${recap.session.agent}: run \`quicksave init --agent ${recap.session.agent}\``);
   if (problem) out.line('  ', styled('red', problem));
   else {
-    const since = unsavedFiles === 0 ? 'no file has changed since' : `${count(unsavedFiles, 'file')} changed since`;
+    const since =
+      unsavedFiles === 0
+        ? 'no file has changed since, ignored ones aside'
+        : `${count(unsavedFiles, 'file')} changed since`;
     out.line(
       '  Latest     ',
       head ? `${saveName(head)}, ${ago(head.createdAt)}; ${since}` : `none yet in ${status.root}`,

@@ -21,6 +21,7 @@ import {
 import { findRuns, runsAmong } from '../runs/known.js';
 import { hasDatabaseSize } from '../sqlite/files.js';
 import { stopIgnoringEdited } from '../until-edited.js';
+import { hideStoreFromMercurial } from '../version-control.js';
 import { Collector } from './collector.js';
 import { captureRepository, type InnerFolder } from './repository.js';
 
@@ -177,14 +178,16 @@ export async function captureWorkspace(
       for (const shield of shields) if (!collector.shieldsUsed.has(shield.path)) dropShield(context, shield);
     },
     saved() {
+      hideStoreFromMercurial(collector.disk);
       if (!context.hook) return;
-      // A server writes its database all the time, so each command would wait for a save.
-      const files = local.files.flatMap(({ path, content }) =>
-        content.type === 'file' && !hasDatabaseSize(content.size) ? [path] : [],
-      );
       const inUnits = new Set(local.units);
+      const [files, databases]: [string[], string[]] = [[], []];
+      for (const { path, content } of local.files)
+        if (content.type === 'file' && !covers(inUnits, path))
+          (hasDatabaseSize(content.size) ? databases : files).push(path);
       startWatch(context.root, settings.watchFile(), {
-        files: files.filter((path) => !covers(inUnits, path)),
+        files,
+        databases,
         folders,
         excludes: [...excludesOf(manifest)],
       });

@@ -117,7 +117,10 @@ export class Collector {
   /** Whether the path may be kept as local state. */
   mayRead(path: string): boolean {
     if (SAVE_FILE.test(path) || this.overlook.includes(path) || this.ourSettings.includes(path)) return false;
-    return this.settings.rules.layerOf(path) !== 'local' && !this.exclusionOf(path);
+    const layer = this.settings.rules.layerOf(path);
+    // In a plain folder, `init` hides its files with one that ignores itself.
+    if (layer === 'policy' && path.endsWith('/.gitignore')) return false;
+    return layer !== 'local' && !this.exclusionOf(path);
   }
 
   /** Takes `size` bytes from the allowance, or notes why it cannot. */

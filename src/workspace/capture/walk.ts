@@ -16,17 +16,22 @@ export interface Visitor {
   guarded(path: string, read: () => void): void;
 }
 
-/** Walks a folder that git does not track, following its `.gitignore` files. */
+/** Walks a folder that git does not track, following its `.gitignore` and `.hgignore` files. */
 export function walkFolder(disk: Disk, folder: string, visitor: Visitor, inherited = new IgnoreRules()): void {
   let entries: Listed[] = [];
   visitor.guarded(folder, () => {
     entries = disk.list(folder);
     if (entries.length === 0 && folder !== '') visitor.found(folder, 'empty folder');
   });
-  const hasRules = entries.some(({ name, entry }) => name === '.gitignore' && entry.isFile());
-  const rules = hasRules
-    ? inherited.with(folder, readIfPresent(disk.native(joinPath(folder, '.gitignore'))))
-    : inherited;
+  const textOf = (file: string): string | null =>
+    entries.some(({ name, entry }) => name === file && entry.isFile())
+      ? readIfPresent(disk.native(joinPath(folder, file)))
+      : null;
+  const hasMercurial = entries.some(({ name }) => name === '.hg');
+  const rules = (hasMercurial ? inherited.withMercurial(folder, textOf('.hgignore')) : inherited).with(
+    folder,
+    textOf('.gitignore'),
+  );
   for (const { path, name, entry } of entries) {
     if (rules.ignores(path, entry.isDirectory())) visitor.found(path, 'ignored');
     else if (!visitor.admits(path)) continue;

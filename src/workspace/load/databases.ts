@@ -50,7 +50,9 @@ export async function joinLogs(wanted: Wanted, saved: SavedTree, disk: Disk, con
   const joined = new Set<string>();
   for (const [path, content] of wanted) {
     const owner = sidecarOwner(path);
-    if (owner !== null && (isDatabaseContent(wanted.get(owner), objects) || disk.isDatabase(owner)))
+    // An undo takes away the database that its load had put in the place of a stray log.
+    const isStray = owner !== null && content !== null && context.isSafety && wanted.get(owner) === null;
+    if (owner !== null && !isStray && (isDatabaseContent(wanted.get(owner), objects) || disk.isDatabase(owner)))
       wanted.delete(path);
     else if (content && isDatabaseContent(content, objects)) {
       const whole = await withLogsApplied(path, content, saved, context);

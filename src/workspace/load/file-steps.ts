@@ -6,7 +6,7 @@ import { KEPT_CHANGING, type Keep } from '../disk.js';
 import type { LocalPlan } from '../local/load.js';
 import { type Content, type FileEntry, objectOf, sameContent, type WorkspaceManifest } from '../manifest.js';
 import { isInRuns, isInUsualPlace } from '../runs/known.js';
-import { mayBeOpen, sidecarsOf } from '../sqlite/files.js';
+import { isSeenOpen, mayBeOpen, sidecarsOf } from '../sqlite/files.js';
 import { holdStill, holdsSameData, isDatabaseContent, joinLogs } from './databases.js';
 import type { FileStep } from './journal.js';
 import { inTheWay, requireClearWay } from './obstacles.js';
@@ -20,6 +20,8 @@ export interface FilePlan {
   outsideCheckout: Set<string>;
   /** Ignored files that differ from the save's, and stay as they are. */
   keptIgnored: string[];
+  /** Databases that the save does not have, and that stay because a program has them open. */
+  keptOpen: string[];
   /** Paths whose new content is neither the save's own nor a commit's, or is local state. */
   derived: Set<string>;
 }
@@ -49,7 +51,14 @@ export async function planFileSteps(
     .map(([path]) => path);
   const ignoredThen = await ignoredBySave(saved, deletions, objects);
   const neededFolders = new Set([...wanted].flatMap(([path, after]) => (after ? parentsOf(path) : [])));
-  const plan: FilePlan = { steps: [], held: [], outsideCheckout: new Set(), keptIgnored: [...local.kept], derived };
+  const plan: FilePlan = {
+    steps: [],
+    held: [],
+    outsideCheckout: new Set(),
+    keptIgnored: [...local.kept],
+    keptOpen: [],
+    derived,
+  };
 
   const keep: Keep = (bytes) => objects.put(bytes, { mend: true });
 
@@ -96,6 +105,11 @@ export async function planFileSteps(
     const after = inSave || local.wanted.has(path) ? target : withLocalMode(target, seen);
     if (sameContent(seen, after)) return;
     const isInUse = disk.isDatabase(path, stats) && mayBeOpen(disk.absolute(path));
+    // Its server would go on writing to a file that no longer has a name.
+    if (isInUse && !isDatabaseContent(after, objects) && isSeenOpen(disk.absolute(path))) {
+      if (after === null) return void plan.keptOpen.push(path);
+      throw inTheWay(path, 'a program has that database open', 'Stop the program, and load again.');
+    }
     if (isInUse) await holdStill(path, disk, context);
     // Read afresh and checked against the store: the safety save must hold what is really about to go.
     const before = disk.read(path, keep, stats);

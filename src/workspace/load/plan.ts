@@ -222,7 +222,12 @@ export async function planWorkspaceLoad(
   );
   const merged = ancestry && (await mergeTrees(paths, ourPaths, ancestry, sides, context));
   const wanted = merged?.wanted ?? (await sides.saved.resolve(paths));
-  const local = planLocalState(sides, merged ? new Set() : chosen, wanted, context);
+  const local = planLocalState(
+    sides,
+    (path) => !merged && covers(chosen, path) && !covers(untouched, path),
+    wanted,
+    context,
+  );
   const files = await planFileSteps(wanted, local, sides, context);
   await shieldProtected(sides, local, files.steps, context);
   const repositories = await planRepositories(isPartial ? [] : destinations, sides, files, mergeBase, context);
@@ -245,12 +250,17 @@ export async function planWorkspaceLoad(
       warnings.push(`${path} was left as it is: ${reason}.`);
   }
   for (const { path, reason } of missing) {
-    if (touched.has(path) && !merged && !sides.saved.entries.has(path))
-      warnings.push(`${path} is as it was last committed. The save lacks the changes made to it since: ${reason}.`);
+    if (!touched.has(path) || sides.saved.entries.has(path)) continue;
+    const state = merged ? 'has only the changes that the other side committed' : 'is as it was last committed';
+    warnings.push(`${path} ${state}. The save lacks the changes made to it since: ${reason}.`);
   }
   for (const path of exclusions) warnings.push(`${path} was left as it is: the plan, now or in the save, excludes it.`);
   for (const { path, after } of steps) if (after?.type !== 'link') context.foresee?.(path, objectOf(after));
   for (const { run, saved } of runs) if (saved) context.foresee?.(joinPath(run, TRACE), saved.object);
+  for (const path of files.keptOpen)
+    warnings.push(
+      `${path} is not in the save, but stays because a program has it open. To remove it, stop that and load again.`,
+    );
   // An undo has just put back all that its load changed.
   if (files.keptIgnored.length > 0 && !context.isSafety) warnings.push(keptIgnoredWarning(files.keptIgnored));
   const inUnits = new Set(local.unitSteps.map(({ path }) => path));

@@ -8,11 +8,11 @@ import { PLAN_FILE } from '../../model/plan.js';
 import { IGNORED_AND, type LeftOut } from '../../model/save.js';
 import { count, formatBytes } from '../../model/text.js';
 import { type Collector, readFault } from '../capture/collector.js';
-import type { Listed } from '../disk.js';
+import type { Disk, Listed } from '../disk.js';
 import { gitFoldersAt, isLinkedWorktree } from '../git/folders.js';
 import { FOLDER, type LocalFile, type LocalState } from '../manifest.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { isDerivedFile, isDerivedFolder } from './derived.js';
+import { hasCommonName, isDerivedFile, isDerivedFolder } from './derived.js';
 
 interface Limits {
   fileBytes: number;
@@ -28,9 +28,13 @@ const AT_RISK: Limits = { fileBytes: 128 * MIB, databaseBytes: 128 * MIB, totalB
 const SMALL_FOLDER = 200;
 /** What finding a folder too large counts as, so that a tree of such folders does not hold up every save. */
 const PROBE_PATHS = 20;
+/** As in `vendor/HOST/OWNER/NAME`. */
+const CLONE_DEPTH = 3;
 const MAX_NAMED = 20;
 /** Files that mark the folder of a database server or a key-value store. */
 const STORE_MARK = /^(PG_VERSION|ibdata1|WiredTiger|MANIFEST-\d{6})$/;
+
+const LOCK_FILE = /(\.lock|\/\.hg\/(wlock|store\/lock)|\/postmaster\.pid)$|^\.hg\/(wlock|store\/lock)$/;
 
 /** What is held or left out as a whole: a file, or a folder whose files make sense only together. */
 interface Item {
@@ -44,6 +48,7 @@ class Search {
   readonly items: Item[] = [];
   readonly skipped: LeftOut[] = [];
   readonly folders: string[] = [];
+  readonly derivedFolders: string[] = [];
   private readonly listings: Listed[][] = [];
   private readonly largeFolders: string[] = [];
   private readonly units: string[] = [];
@@ -112,8 +117,8 @@ class Search {
     const { disk } = this.collector;
     if (versionControlFolderOf(folder) !== null) return void this.units.push(folder);
     const isInWork = this.workFolders.has(parentsOf(folder).at(-1) ?? '');
-    if (isDerivedFolder(disk, folder, isInWork)) return;
     const git = gitFoldersAt(disk.absolute(folder));
+    if (!git && isDerivedFolder(disk, folder, isInWork)) return void this.derivedFolders.push(folder);
     // Another worktree has saves of its own.
     if (git && isLinkedWorktree(git)) return;
     if (this.workFolders.has(folder)) this.listings.unshift(disk.list(folder));
@@ -139,7 +144,7 @@ class Search {
       if (paths.length > this.pathsLeft) break;
       const stats = disk.stat(path);
       // A lock that came back without its owner would stop every command.
-      if (!stats || /(\.lock|\/w?lock|\/postmaster\.pid)$/.test(path) || disk.databaseOf(path) !== null) continue;
+      if (!stats || LOCK_FILE.test(path) || disk.databaseOf(path) !== null) continue;
       if (stats.isDirectory()) for (const inner of disk.list(path)) paths.push(inner.path);
       if (stats.isDirectory() || stats.isFile() || stats.isSymbolicLink()) members.push({ path, stats });
     }
@@ -179,6 +184,18 @@ function take(collector: Collector, search: Search, limits: Limits, local: Local
   }
 }
 
+/** A clone among dependencies or build output may have commits that are nowhere else. */
+function repositoriesIn(disk: Disk, folder: string, depth: number): string[] {
+  if (gitFoldersAt(disk.absolute(folder))) return [folder];
+  try {
+    const inner = depth > 0 ? disk.list(folder).filter(({ entry }) => entry.isDirectory()) : [];
+    return inner.flatMap(({ path }) => repositoriesIn(disk, path, depth - 1));
+  } catch (error) {
+    if (!systemCode(error)) throw error;
+    return [];
+  }
+}
+
 function named(skipped: LeftOut[]): LeftOut[] {
   if (skipped.length <= MAX_NAMED) return skipped;
   const byFolder = new Map<string, LeftOut[]>();
@@ -212,13 +229,18 @@ export function captureLocalState(collector: Collector): { local: LocalState; sk
   search.run(collector.others);
   take(collector, search, IN_EVERY_SAVE, local);
   let { skipped } = search;
-  if (skipped.some(({ path }) => covers(atRisk, path) || onTheWay.has(path))) {
+  const isAtRisk = (path: string): boolean => covers(atRisk, path) || onTheWay.has(path);
+  const clones = search.derivedFolders
+    .filter((folder) => isAtRisk(folder) && hasCommonName(posix.basename(folder)))
+    .flatMap((folder) => repositoriesIn(collector.disk, folder, CLONE_DEPTH))
+    .filter(isAtRisk);
+  if (clones.length > 0 || skipped.some(({ path }) => isAtRisk(path))) {
     const held = new Set(local.files.map(({ path }) => path));
-    const isInScope = (path: string): boolean => !held.has(path) && (covers(atRisk, path) || onTheWay.has(path));
+    const isInScope = (path: string): boolean => !held.has(path) && isAtRisk(path);
     const second = new Search(collector, AT_RISK, workFolders, isInScope);
     // By name too, since the folder that holds it may be too large to go through.
     const direct = [...atRisk].filter((path) => skipped.some((one) => isWithin(one.path, path)));
-    second.run([...direct, ...collector.others]);
+    second.run([...direct, ...clones, ...collector.others]);
     take(collector, second, AT_RISK, local);
     skipped = [
       ...skipped.filter(({ path }) => !covers(atRisk, path)),

@@ -11,13 +11,22 @@ import { ignoredPaths } from '../ignored-paths.js';
 import { holdsSameData } from '../load/databases.js';
 import type { FileStep } from '../load/journal.js';
 import type { Sides } from '../load/present-disk.js';
-import { type Content, type LocalFile, objectOf, sameContent, type WorkspaceManifest } from '../manifest.js';
+import {
+  type Content,
+  type LocalFile,
+  objectOf,
+  repositoryIn,
+  sameContent,
+  type WorkspaceManifest,
+} from '../manifest.js';
 import { raiseShield } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 
 /** The logs of databases that have no header to know them by, such as encrypted ones and DuckDB's. */
 const LOG_NAME = /(-wal|-shm|-journal|\.wal)$/;
+
+const REFLOG = '/.git/logs/HEAD';
 
 export interface LocalPlan {
   /** The files to write, over what is there only if they were named. */
@@ -32,7 +41,7 @@ export interface LocalPlan {
 /** `taken` has the paths that the rest of the load decides. */
 export function planLocalState(
   { saved, present, disk, exclusionOf }: Sides,
-  chosen: ReadonlySet<string>,
+  isChosen: (path: string) => boolean,
   taken: ReadonlyMap<string, Content | null>,
   context: Context,
 ): LocalPlan {
@@ -53,7 +62,17 @@ export function planLocalState(
       sameContent(disk.read(path, identify), content)
     );
   };
-  const isDue = (path: string): boolean => covers(chosen, path) && !exclusionOf(path) && !saved.entries.has(path);
+  const isDue = (path: string): boolean => isChosen(path) && !exclusionOf(path) && !saved.entries.has(path);
+
+  const reflogs = new Map(
+    files.filter(({ path }) => path.endsWith(REFLOG)).map(({ path, content }) => [path, content]),
+  );
+  // A file that a later commit there has deleted or renamed is not missing.
+  const hasMovedOn = (folder: string): boolean =>
+    !repositoryIn(present.manifest, folder) &&
+    disk.stat(`${folder}/.git`) !== undefined &&
+    (!here.has(folder + REFLOG) ||
+      !sameContent(here.get(folder + REFLOG) ?? null, reflogs.get(folder + REFLOG) ?? null));
 
   const [inUnits, gone] = [new Set(units), new Set(units.filter((unit) => isDue(unit) && isFree(unit)))];
   plan.units = [...gone];
@@ -62,7 +81,8 @@ export function planLocalState(
     try {
       if (covers(gone, path)) plan.unitSteps.push({ path, before: null, after: content });
       if (covers(inUnits, path) || !isDue(path) || taken.get(path)) continue;
-      if (isFree(path) || (covers(named, path) && !isSame(file))) plan.wanted.set(path, content);
+      const isMissing = isFree(path) && !parentsOf(path).some(hasMovedOn);
+      if (isMissing || (covers(named, path) && !isSame(file))) plan.wanted.set(path, content);
       else if (!isSame(file)) plan.kept.push(path);
     } catch (error) {
       if (!systemCode(error) || covers(named, path)) throw error;
@@ -93,7 +113,7 @@ export async function shieldProtected(
   for (const path of [...local.wanted.keys(), ...local.units]) raiseShield(context, { path, was: 'ignored' });
   const rewritten = steps.filter(({ before }) => objectOf(before)).map(({ path }) => path);
   const ruleFolders = steps
-    .filter(({ path }) => posix.basename(path) === '.gitignore')
+    .filter(({ path }) => ['.gitignore', '.hgignore'].includes(posix.basename(path)))
     .map(({ path }) => parentsOf(path).at(-1) ?? '');
   const changesPlan = rewritten.includes(PLAN_FILE);
   if (context.dryRun || (ruleFolders.length === 0 && !changesPlan)) return;

@@ -1,12 +1,14 @@
 // Lets a hook tell, from a few file times, that local state has changed since the last save. It is then saved before
 // the next command can overwrite it, whatever that command is.
 import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { joinPath } from '../../model/paths.js';
 import { readCache, stampOf, writeCache } from '../../store/cache-file.js';
 
 interface Watch {
   files: [path: string, stamp: string][];
+  /** Servers write these all the time, so a change counts only before a command that names one. */
+  databases: [path: string, stamp: string][];
   folders: [path: string, stamp: string, names: string][];
   /** Each repository's ignore rules from outside the tree. */
   excludes: [repository: string, rules: string][];
@@ -26,6 +28,7 @@ function orEmpty(read: () => string): string {
 }
 
 const stampIn = (root: string, path: string): string => orEmpty(() => stampOf(lstatSync(join(root, path))));
+const databaseStampIn = (root: string, path: string): string => stampIn(root, path) + stampIn(root, `${path}-wal`);
 const namesIn = (root: string, path: string): string => orEmpty(() => readdirSync(join(root, path)).join('/'));
 
 function nearest(paths: readonly string[]): string[] {
@@ -39,11 +42,17 @@ function nearest(paths: readonly string[]): string[] {
 export function startWatch(
   root: string,
   watchFile: string,
-  { files, folders, excludes }: { files: string[]; folders: string[]; excludes: Watch['excludes'] },
+  {
+    files,
+    databases,
+    folders,
+    excludes,
+  }: { files: string[]; databases: string[]; folders: string[]; excludes: Watch['excludes'] },
 ): void {
   const earlier = new Map(readCache<Watch>(watchFile)?.folders.map((folder) => [folder[0], folder]));
   const watch: Watch = {
     files: nearest(files.filter((path) => !LOG.test(path))).map((path) => [path, stampIn(root, path)]),
+    databases: nearest(databases).map((path) => [path, databaseStampIn(root, path)]),
     folders: nearest(folders).map((path) => {
       const [stamp, known] = [stampIn(root, path), earlier.get(path)];
       return known?.[1] === stamp ? known : [path, stamp, namesIn(root, path)];
@@ -55,7 +64,7 @@ export function startWatch(
 }
 
 /** Says so once, so that a save that keeps failing does not hold up every command. The next one starts the watch again. */
-export async function hasUnsavedLocalState(root: string, watchFile: string): Promise<boolean> {
+export async function hasUnsavedLocalState(root: string, watchFile: string, command = ''): Promise<boolean> {
   const watch = readCache<Watch>(watchFile);
   if (!watch) return false;
   const added: string[] = [];
@@ -71,6 +80,9 @@ export async function hasUnsavedLocalState(root: string, watchFile: string): Pro
   }
   const hasChanged =
     watch.files.some(([path, stamp]) => ![stamp, ''].includes(stampIn(root, path))) ||
+    watch.databases.some(
+      ([path, stamp]) => command.includes(basename(path)) && databaseStampIn(root, path) !== stamp,
+    ) ||
     (added.length > 0 && added.some((await import('../ignore-rules.js')).ignoredOnDisk(root, new Map(watch.excludes))));
   if (hasChanged) rmSync(watchFile, { force: true });
   else if (isStale) writeCache(watchFile, watch);

@@ -24,7 +24,7 @@ export interface GitMerge {
   conflicts: Map<string, { hasBase: boolean; hasOurs: boolean; theirs: ObjectRef | null }>;
 }
 
-/** The user's settings could put the base's lines into the result, or run a program. */
+/** The user's other settings could put the base's lines into the result. */
 const NO_SETTINGS = {
   GIT_CONFIG_GLOBAL: devNull,
   GIT_CONFIG_NOSYSTEM: '1',
@@ -66,12 +66,20 @@ function* importStream(points: Point[], objects: Objects, standIn: (id: ObjectId
   }
 }
 
+/** The merge drivers that the user has set up, as options for git. */
+export async function mergeDrivers(git: Git | undefined): Promise<string[]> {
+  const found = await git?.attempt(['config', '-z', '--get-regexp', '^merge\\..*\\.(driver|recursive)$']);
+  const settings = found?.stdout.toString().split('\0').slice(0, -1) ?? [];
+  return settings.flatMap((setting) => ['-c', setting.replace('\n', '=')]);
+}
+
 /** The last two points are ours and theirs. */
 export async function gitMerge(
   points: Point[],
   scratchFolder: string,
   objects: Objects,
   standIn: (id: ObjectId) => Buffer,
+  settings: string[],
 ): Promise<GitMerge> {
   const folder = mkdtempSync(join(scratchFolder, 'merge-'));
   const git = new Git(folder, NO_SETTINGS);
@@ -82,7 +90,7 @@ export async function gitMerge(
     input: importStream(points, objects, standIn),
   });
   await git.run(['checkout', '--quiet', 'here', '--']);
-  const { code, stderr } = await git.attempt([...MERGE, 'save']);
+  const { code, stderr } = await git.attempt([...settings, ...MERGE, 'save']);
   const entries = (await git.fields(['ls-files', '--stage', '-z'])).map((line) => {
     const [, oid = '', stage] = line.slice(0, line.indexOf('\t')).split(' ');
     return { path: line.slice(line.indexOf('\t') + 1), oid, stage };

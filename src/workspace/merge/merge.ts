@@ -3,11 +3,13 @@ import type { LoadContext } from '../../model/bucket.js';
 import { covers, joinPath, parentsOf } from '../../model/paths.js';
 import type { Objects } from '../../model/storage.js';
 import { shortId } from '../../model/text.js';
+import { inTheWay } from '../load/obstacles.js';
 import type { Sides } from '../load/present-disk.js';
+import { raiseShield } from '../local/shields.js';
 import { type Content, objectOf, type WorkspaceManifest } from '../manifest.js';
 import type { SavedTree } from '../saved-tree.js';
 import type { Ancestry, Base } from './ancestry.js';
-import { type Files, type GitMerge, gitMerge, type Point } from './git-merge.js';
+import { type Files, type GitMerge, gitMerge, mergeDrivers, type Point } from './git-merge.js';
 import { standIns } from './outlines.js';
 
 type Context = LoadContext<WorkspaceManifest>;
@@ -55,10 +57,26 @@ function relabelled(content: Content, objects: Objects): Content | null {
   return marked === text ? null : { ...content, ...objects.put([Buffer.from(marked, 'latin1')]) };
 }
 
+const besideOf = (path: string, { saveId }: Context): string => `${path}.from-save-${shortId(saveId)}`;
+
+/** Those that are ignored here. One that the save tracks stops the merge, which would make its content travel. */
+async function ignoredAmong(paths: string[], { saved, present, disk }: Sides): Promise<string[]> {
+  const unlisted = paths.filter(
+    (path) => disk.stat(path)?.isFile() && (present.entries.get(path)?.change ?? 'ignored') === 'ignored',
+  );
+  const [ours, theirs] = [await present.inBase(unlisted), await saved.inBase(unlisted)];
+  for (const { path: folder, staged } of saved.manifest.repositories)
+    for (const { path, entries } of staged) if (entries.length > 0) theirs.add(joinPath(folder, path));
+  const ignored = unlisted.filter((path) => !ours.has(path));
+  const exposed = ignored.find((path) => theirs.has(path));
+  if (exposed !== undefined)
+    throw inTheWay(exposed, 'it is ignored here, and the save has another version of it in git');
+  return ignored;
+}
+
 /** Puts git's result into `merged`. Where it could not join two versions, both are kept. */
 function takeResult(result: GitMerge, ours: Files, theirs: Files, merged: Merged, context: Context): void {
   const { files, conflicts } = result;
-  const besideOf = (path: string): string => `${path}.from-save-${shortId(context.saveId)}`;
   const conflict = (path: string, reason: string): void => {
     merged.conflicts.push(path);
     merged.warnings.push(`Conflict in ${path}: ${reason}.`);
@@ -68,7 +86,7 @@ function takeResult(result: GitMerge, ours: Files, theirs: Files, merged: Merged
     const [, original, side] = (!ours.has(path) && /^(.*)~(HEAD|save)(_\d+)?$/s.exec(path)) || [];
     if (!content) conflict(path, 'each side renamed it, so it is under both new names');
     else if (original !== undefined) {
-      const name = side === 'save' ? besideOf(original) : `${original}.from-here`;
+      const name = side === 'save' ? besideOf(original, context) : `${original}.from-here`;
       files.set(name, content).delete(path);
       conflict(
         original,
@@ -79,7 +97,7 @@ function takeResult(result: GitMerge, ours: Files, theirs: Files, merged: Merged
       const kind = theirs.get(path)?.type === 'link' ? ({ type: 'link' } as const) : null;
       if (marked) files.set(path, marked);
       else
-        files.set(besideOf(path), {
+        files.set(besideOf(path, context), {
           ...(kind ?? { type: 'file', mode: isExecutable(theirs.get(path)) ? 0o755 : 0o644 }),
           ...other,
         });
@@ -87,7 +105,7 @@ function takeResult(result: GitMerge, ours: Files, theirs: Files, merged: Merged
         path,
         marked
           ? 'both versions are in it, between conflict markers'
-          : `yours stays, and the save's is ${besideOf(path)}`,
+          : `yours stays, and the save's is ${besideOf(path, context)}`,
       );
     } else if (!hasBase) conflict(path, 'one side renamed it or its folder, so check that it belongs here');
     else if (hasOurs) conflict(path, 'the save deletes it and you changed it, so it stays');
@@ -173,6 +191,7 @@ export async function mergeTrees(
     // Where both deleted it, each may have renamed it.
     else if (!isSame(ours.get(path), theirs.get(path)) || !objectOf(ours.get(path))) contested.add(path);
   }
+  const ignored = await ignoredAmong([...contested], sides);
   const ourChanges = ourPaths.filter((path) => !isWithheld(path));
   const isOurFile = (path: string): boolean => sides.disk.stat(path)?.isDirectory() === false;
   const mayHaveMoved =
@@ -202,9 +221,12 @@ export async function mergeTrees(
     context.scratchFolder,
     objects,
     standIns(versions, ancestry.digests, objects),
+    await mergeDrivers(saved.gits.get('')),
   );
   for (const path of scenery.keys()) result.files.delete(path);
   takeResult(result, ourSide, theirSide, merged, context);
+  for (const path of ignored.map((one) => besideOf(one, context)))
+    if (merged.wanted.has(path)) raiseShield(context, { path, was: 'ignored' });
   merged.conflicts.sort();
   return merged;
 }

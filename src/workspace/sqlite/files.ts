@@ -18,7 +18,7 @@ const VOLATILE_RANGES = [
 ] as const;
 
 export const LOGS = ['-wal', '-journal'];
-export const SIDECARS = [...LOGS, '-shm'];
+const SIDECARS = [...LOGS, '-shm'];
 
 /** The path that this would be a sidecar of, going by its name. */
 export function sidecarOwner(path: string): string | null {
@@ -113,7 +113,12 @@ export function isOpenHere(stats: Stats): boolean {
 
 /** False only where it is known that no program has it open. An idle one without a write-ahead log holds no lock. */
 export function mayBeOpen(file: string): boolean {
-  if (process.platform !== 'linux' || sidecarsOf(file).length > 0) return true;
+  return process.platform !== 'linux' || sidecarsOf(file).length > 0 || isSeenOpen(file);
+}
+
+/** Linux says which files this user's programs have open. Elsewhere the only sign is SQLite's shared memory. */
+export function isSeenOpen(file: string): boolean {
+  if (process.platform !== 'linux') return sidecarsOf(file, ['-shm']).length > 0;
   const [identity, name] = [identityOf(lstatSync(nativePath(file))), `/${basename(file)}`];
   const isFile = (link: string): boolean =>
     readlinkSync(link).endsWith(name) && identityOf(statSync(link)) === identity;

@@ -45,7 +45,9 @@ export function Changes({ save, against, onPick }: { save: Save; against: string
       <Answered answer={answer}>
         {({ files }) =>
           files.length === 0 ? (
-            <Empty title="The files are the same">Compare it with another save to see what the work has changed.</Empty>
+            <Empty title="The files are the same">
+              Ignored files are not compared. Compare it with another save to see what the work has changed.
+            </Empty>
           ) : (
             <InParts items={files} size={100}>
               {(part) => part.map((file, index) => <File key={file.path} file={file} index={index} />)}
