@@ -328,6 +328,25 @@ describe('after a load to before its rule', () => {
     }
   });
 
+  test.each([CASES[2][1], { [PLAN]: 'paths: {exclude: ["*.bin"]}\n' }])(
+    'the rule %j covers a renamed or new file too',
+    (rules) => {
+      const project = machines().a.repository();
+      project.quicksave('save', 'early');
+      project.write({ ...rules, 'old.bin': 'personal data' }).quicksave('load', 'early');
+      project.write({ 'old.bin': null, 'renamed.bin': 'personal data' }).quicksave('save');
+      expect(textOfSaveFile(project.write({ 'a/new.bin': 'personal data' }).export())).not.toContain('personal data');
+      expect(textOfSaveFile(project.export('--include', 'a'))).toContain('personal data');
+    },
+  );
+
+  test('a file that the other machine has made work of stays work', () => {
+    const { here, there } = twoClones({ '.gitignore': '*.csv\n' });
+    here.write({ 'private.csv': 'personal data' });
+    here.quicksave('load', there.write({ '.gitignore': '', 'shared.csv': 'for everyone' }).export());
+    expect(textOfSaveFile(here.export()).match(/personal data|for everyone/g)).toEqual(['for everyone']);
+  });
+
   test('a file travels once it is added or included, or once its rule has come back and been removed', () => {
     const { here } = twoClones();
     const travelling = () => textOfSaveFile(here.export()).match(/text of \w+/g) ?? [];

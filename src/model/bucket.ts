@@ -122,8 +122,6 @@ export interface LoadContext<Manifest> extends BucketContext, LoadChoices {
   /** Whether the save descends from one that was made or loaded here. */
   sharesHistory: boolean;
   present: Manifest | null;
-  /** What the present's capture left out. */
-  presentSkipped: readonly LeftOut[];
   /** This bucket in the save's ancestors that the store holds, nearest first. */
   ancestors(): Iterable<Ancestor<Manifest>>;
   /** This bucket in the nearest save that both this worktree and the save descend from. */

@@ -83,7 +83,6 @@ export async function planBuckets(
       isSafety: kind === 'safety' && !imported,
       sharesHistory,
       present: present.captures.get(bucket)?.manifest ?? null,
-      presentSkipped: present.captures.get(bucket)?.skipped ?? [],
       lineageOf,
       ours,
       parentsOf,

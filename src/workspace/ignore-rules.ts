@@ -45,6 +45,12 @@ export class IgnoreRules {
     return new IgnoreRules(patterns.length > 0 ? [{ folder, rules: { test } }, ...levels] : levels);
   }
 
+  /** Adds a file of either kind, by its path in the project. */
+  withFile(file: string, text: string): IgnoreRules {
+    const folder = parentsOf(file).at(-1) ?? '';
+    return file.endsWith('.hgignore') ? this.withMercurial(folder, text) : this.with(folder, text);
+  }
+
   ignores(path: string, isFolder: boolean): boolean {
     for (const { folder, rules } of this.levels) {
       if (folder === path || !isWithin(folder, path)) continue;

@@ -66,7 +66,7 @@ async function filesFor({ site, draft, secrets }: Source, save: Envelope, since:
   // The save may be older than the exclusion.
   const exclusionOf = excludedByAny([site.plan.paths], new Disk(site.root));
   const manifest = manifestIn(save, site.workspace, draft.objects) as WorkspaceManifest;
-  const keptHome = keptHomeSince(manifest, bucketContext(site, draft));
+  const keptHome = await keptHomeSince(manifest, bucketContext(site, draft));
   const reasonFor = (path: string, versions: ObjectId[]): string | null => {
     const rule = exclusionOf(path) ? 'the plan excludes it' : keptHome(path);
     if (rule) return rule;

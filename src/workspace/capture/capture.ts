@@ -8,7 +8,7 @@ import { keepBase } from '../bases/base-store.js';
 import { isLinkedWorktree } from '../git/folders.js';
 import { isUnsafeForGit, repositoryAt } from '../git/repository.js';
 import { captureLocalState } from '../local/capture.js';
-import { dropShield, reasonFor, type Shield, shieldsOf } from '../local/shields.js';
+import { dropShield, type Shield, shieldFinder, shieldsOf } from '../local/shields.js';
 import { startWatch } from '../local/watch.js';
 import {
   excludesOf,
@@ -87,22 +87,13 @@ async function applyRules(collector: Collector, shields: Shield[]): Promise<Path
   const { disk, context } = collector;
   const { paths } = context.plan;
   if (shields.length + paths.exclude.length === 0) return paths;
-  const [{ excludedByAny }, { literalPattern, pathMatcher }] = await Promise.all([
-    import('../excluded.js'),
-    import('../path-matcher.js'),
-  ]);
-  const [isIncluded, exclusionOf] = [pathMatcher(paths.include), excludedByAny([paths], disk)];
-  const exclude = [...paths.exclude];
-  for (const shield of shields.filter(({ path }) => !isIncluded(path, true) && !exclusionOf(path) && disk.stat(path))) {
-    if (shield.was === 'ignored') collector.shields.add(shield.path);
-    else {
-      exclude.push(literalPattern(shield.path));
-      collector.shieldsUsed.add(shield.path);
-      collector.nameExclusion(shield.path, reasonFor(shield));
-    }
-  }
-  collector.exclusionOf = excludedByAny([{ ...paths, exclude }], disk);
-  return { ...paths, exclude };
+  const shieldOver = await shieldFinder(shields, context);
+  const byPlan = (await import('../excluded.js')).excludedByAny([paths], disk);
+  collector.shieldOver = shieldOver;
+  collector.isExcludedByPlan = (path) => byPlan(path) !== null;
+  collector.exclusionOf = (path) => byPlan(path) ?? shieldOver(path, 'excluded')?.path ?? null;
+  const shielded = shields.flatMap((shield) => (shield.was === 'excluded' ? shield.patterns : []));
+  return { ...paths, exclude: [...new Set([...paths.exclude, ...shielded])] };
 }
 
 /** The work that a manifest holds, less what only some saves note about it. */
@@ -148,9 +139,6 @@ export async function captureWorkspace(
   const runs = found.length > 0 ? await (await import('../runs/capture.js')).addRuns(collector, found) : [];
   if (include.length > 0) await (await import('./included.js')).addIncludedFiles(collector, include);
   const { local, skipped, folders } = captureLocalState(collector);
-  for (const shield of shields)
-    if (shield.was === 'ignored' && collector.shieldsUsed.has(shield.path))
-      collector.nameExclusion(shield.path, reasonFor(shield));
   collector.storeCache();
 
   const inherited = new Map(
@@ -175,7 +163,7 @@ export async function captureWorkspace(
     kept() {
       // In the middle of a load, the rules are about to change or have only just done so.
       if (context.loading || context.parents.length > 1) return;
-      for (const shield of shields) if (!collector.shieldsUsed.has(shield.path)) dropShield(context, shield);
+      for (const shield of shields) if (!collector.shieldsUsed.has(shield)) dropShield(context, shield);
     },
     saved() {
       hideStoreFromMercurial(collector.disk);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { BucketContext, CaptureChoices } from '../../model/bucket.js';
 import { messageOf, systemCode } from '../../model/errors.js';
 import { MIB } from '../../model/limits.js';
-import { isWithin, parentsOf, unsafePathReason } from '../../model/paths.js';
+import { isWithin, unsafePathReason } from '../../model/paths.js';
 import type { LeftOut } from '../../model/save.js';
 import type { ObjectRef } from '../../model/storage.js';
 import { formatBytes } from '../../model/text.js';
@@ -11,6 +11,7 @@ import { isSettled, readCache, stampOf, writeCache } from '../../store/cache-fil
 import { Disk, KEPT_CHANGING } from '../disk.js';
 import type { Git } from '../git/git.js';
 import { repositoryAt } from '../git/repository.js';
+import type { Shield, ShieldOver } from '../local/shields.js';
 import { type Content, type FileEntry, objectOf, type SavedRepository, type WorkspaceSettings } from '../manifest.js';
 import { hasDatabaseSize, logsOf, stampOfLogs } from '../sqlite/files.js';
 import { versionControlFolderOf } from '../version-control.js';
@@ -54,16 +55,17 @@ export class Collector {
   readonly warnings: string[] = [];
   /** Gives the path or folder that the plan excludes, if that covers this path. */
   exclusionOf: (path: string) => string | null = () => null;
+  /** The rest of what `exclusionOf` covers, a shield does. */
+  isExcludedByPlan: (path: string) => boolean = () => false;
   readonly stagedButExcluded: string[] = [];
   /** Where local state is looked for: paths that are not tracked, in the folders that hold tracked files. */
   readonly others: string[] = [];
   readonly trackedFolders: string[] = [];
   /** Settings files that hold only what `init` wrote. */
   ourSettings: readonly string[] = [];
-  /** Paths that count as ignored though no rule says so now. */
-  readonly shields = new Set<string>();
+  shieldOver: ShieldOver = () => null;
   /** Those that have kept something out of this save's work. */
-  readonly shieldsUsed = new Set<string>();
+  readonly shieldsUsed = new Set<Shield>();
   private readonly exclusionsNamed = new Set<string>();
   private readonly cacheFile: string;
   private readonly cache: Map<string, Cached>;
@@ -99,7 +101,7 @@ export class Collector {
       this.excluded.push({ path, reason: 'a save file' });
       return false;
     }
-    const keptHome = isTracked ? null : (versionControlFolderOf(path) ?? this.shieldOver(path));
+    const keptHome = isTracked ? null : (versionControlFolderOf(path) ?? this.shielded(path, 'ignored'));
     if (keptHome !== null) {
       this.others.push(keptHome);
       return false;
@@ -193,7 +195,7 @@ export class Collector {
     this.remember(`\0${oid}`, [oid, { type: 'file', mode: 0, ...blob }]);
   }
 
-  nameExclusion(path: string, reason: string): void {
+  private nameExclusion(path: string, reason: string): void {
     if (!this.exclusionsNamed.has(path)) this.excluded.push({ path, reason });
     this.exclusionsNamed.add(path);
   }
@@ -202,11 +204,13 @@ export class Collector {
     if (this.cacheChanged) writeCache(this.cacheFile, [...this.nextCache]);
   }
 
-  private shieldOver(path: string): string | null {
-    const shield = this.shields.size > 0 ? [...parentsOf(path), path].find((one) => this.shields.has(one)) : undefined;
-    if (shield === undefined) return null;
-    this.shieldsUsed.add(shield);
-    return shield;
+  /** Gives the outermost path that a shield covers, and names it. */
+  private shielded(path: string, was: Shield['was']): string | null {
+    const found = this.shieldOver(path, was);
+    if (!found) return null;
+    this.shieldsUsed.add(found.shield);
+    this.nameExclusion(found.path, found.reason);
+    return found.path;
   }
 
   /** A database changes when only its logs do. */
@@ -217,7 +221,8 @@ export class Collector {
   private isExcluded(path: string): boolean {
     const exclusion = this.exclusionOf(path);
     if (exclusion === null) return false;
-    this.nameExclusion(exclusion, 'the plan excludes it');
+    if (this.isExcludedByPlan(path)) this.nameExclusion(exclusion, 'the plan excludes it');
+    else this.shielded(path, 'excluded');
     return true;
   }
 

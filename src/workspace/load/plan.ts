@@ -229,7 +229,7 @@ export async function planWorkspaceLoad(
     context,
   );
   const files = await planFileSteps(wanted, local, sides, context);
-  await shieldProtected(sides, local, files.steps, context);
+  shieldProtected(sides, local, files.steps, context);
   const repositories = await planRepositories(isPartial ? [] : destinations, sides, files, mergeBase, context);
   if (context.foreign && context.onConflict === 'refuse') {
     const ours = stopIgnoringEdited(context.root, rules.sharedSettings);

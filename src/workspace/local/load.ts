@@ -2,12 +2,10 @@
 import { posix } from 'node:path';
 import type { LoadContext } from '../../model/bucket.js';
 import { systemCode } from '../../model/errors.js';
-import { covers, isWithin, parentsOf } from '../../model/paths.js';
+import { covers, parentsOf } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import { identify } from '../../store/chunks.js';
-import type { Disk } from '../disk.js';
-import { excludedByAny } from '../excluded.js';
-import { ignoredPaths } from '../ignored-paths.js';
+import { IgnoreRules } from '../ignore-rules.js';
 import { holdsSameData } from '../load/databases.js';
 import type { FileStep } from '../load/journal.js';
 import type { Sides } from '../load/present-disk.js';
@@ -26,6 +24,7 @@ type Context = LoadContext<WorkspaceManifest>;
 /** The logs of databases that have no header to know them by, such as encrypted ones and DuckDB's. */
 const LOG_NAME = /(-wal|-shm|-journal|\.wal)$/;
 
+const RULE_FILES = ['.gitignore', '.hgignore'];
 const REFLOG = '/.git/logs/HEAD';
 
 export interface LocalPlan {
@@ -96,33 +95,23 @@ export function planLocalState(
   return plan;
 }
 
-/** The paths on disk that the plan's patterns exclude, as the present capture named them or as git ignores them. */
-function excludedNow(ignored: string[], disk: Disk, { present, presentSkipped }: Context): string[] {
-  const exclusionOf = excludedByAny([present?.planned], disk);
-  return [...ignored, ...presentSkipped.map(({ path }) => path)].flatMap((path) => exclusionOf(path) ?? []);
-}
-
-/** If the load changes a file of rules, shields all that the rules cover now. The next save drops those not needed. */
-export async function shieldProtected(
-  { present, disk }: Sides,
+/** Shields each rule that the load may take away, and what it puts back. The next save drops those that are not needed. */
+export function shieldProtected(
+  { saved, present }: Sides,
   local: LocalPlan,
   steps: FileStep[],
   context: Context,
-): Promise<void> {
-  // What it puts back was ignored then, and may not be now.
-  for (const path of [...local.wanted.keys(), ...local.units]) raiseShield(context, { path, was: 'ignored' });
-  const rewritten = steps.filter(({ before }) => objectOf(before)).map(({ path }) => path);
-  const ruleFolders = steps
-    .filter(({ path }) => ['.gitignore', '.hgignore'].includes(posix.basename(path)))
-    .map(({ path }) => parentsOf(path).at(-1) ?? '');
-  const changesPlan = rewritten.includes(PLAN_FILE);
-  if (context.dryRun || (ruleFolders.length === 0 && !changesPlan)) return;
-  const listed = await ignoredPaths(context.root, present.gits);
-  // Git also lists a folder that merely holds nothing else.
-  const holders = new Set(listed.flatMap(parentsOf));
-  const ignored = listed.filter((path) => !holders.has(path));
-  for (const path of ignored)
-    if (ruleFolders.some((folder) => isWithin(folder, path))) raiseShield(context, { path, was: 'ignored' });
-  for (const path of new Set(changesPlan ? excludedNow(ignored, disk, context) : []))
-    raiseShield(context, { path, was: 'excluded' });
+): void {
+  const paths = [...local.wanted.keys(), ...local.units];
+  if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
+  const patterns = present.manifest.planned?.exclude ?? [];
+  const arriving = context.foreign ? saved.manifest.files.filter(({ change }) => change === 'added') : [];
+  for (const { path: file, before } of steps) {
+    if (file === PLAN_FILE && patterns.length > 0) raiseShield(context, { was: 'excluded', patterns });
+    if (before?.type !== 'file' || !RULE_FILES.includes(posix.basename(file))) continue;
+    const text = context.draft.objects.readAll(before.object).toString();
+    const rules = new IgnoreRules().withFile(file, text);
+    const except = arriving.map(({ path }) => path).filter((path) => rules.ignores(path, false));
+    raiseShield(context, { was: 'ignored', file, text, except });
+  }
 }

@@ -226,7 +226,7 @@ export async function mergeTrees(
   for (const path of scenery.keys()) result.files.delete(path);
   takeResult(result, ourSide, theirSide, merged, context);
   for (const path of ignored.map((one) => besideOf(one, context)))
-    if (merged.wanted.has(path)) raiseShield(context, { path, was: 'ignored' });
+    if (merged.wanted.has(path)) raiseShield(context, { was: 'ignored', paths: [path] });
   merged.conflicts.sort();
   return merged;
 }

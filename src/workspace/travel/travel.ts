@@ -15,7 +15,7 @@ import { excludedByAny } from '../excluded.js';
 import { repositoryAt } from '../git/repository.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
-import { shieldsOf } from '../local/shields.js';
+import { shieldFinder, shieldsOf } from '../local/shields.js';
 import { keptHomeSince } from '../local/withheld.js';
 import { localTree } from '../local-tree.js';
 import {
@@ -53,7 +53,7 @@ async function overlayFiles(tree: SavedTree, isChosen: (path: string) => boolean
 /** Files that the user asks for and the save lacks, because they are ignored. They are taken as they are now. */
 function includedFromDisk(
   saved: FileEntry[],
-  ignored: Set<string>,
+  isIgnored: (path: string) => boolean,
   context: TravelContext,
   rules: PathRules,
 ): FileEntry[] {
@@ -79,8 +79,7 @@ function includedFromDisk(
     for (const folder of inside)
       for (const { path } of disk.stat(folder)?.isDirectory() ? disk.list(folder) : []) inside.add(path);
     return [...inside].flatMap((path): FileEntry[] => {
-      if (have.has(path) || !covers(ignored, path) || unsafePathReason(path) || rules.layerOf(path) === 'local')
-        return [];
+      if (have.has(path) || !isIgnored(path) || unsafePathReason(path) || rules.layerOf(path) === 'local') return [];
       // A database's copy has what its logs hold.
       if (disk.databaseOf(path) !== null) return [];
       have.add(path);
@@ -152,7 +151,10 @@ export async function prepareForTravel(
   const saved = isOverlay
     ? await overlayFiles(tree, isChosen)
     : manifest.files.filter(({ path, change }) => change !== 'unchanged' || covers(gone, path));
-  const allIgnored = [...(await ignoredPaths(context.root, tree.gits)), ...shieldsOf(context).map(({ path }) => path)];
+  const allIgnored = await ignoredPaths(context.root, tree.gits);
+  const shieldOver = await shieldFinder(shieldsOf(context), context);
+  const isIgnoredNow = (path: string): boolean =>
+    covers(ignored, path) || (shieldOver(path, 'ignored') ?? shieldOver(path, 'excluded')) !== null;
   const ignored = new Set(
     allIgnored.filter((path) => !/^\.quicksave(\/state|\/memory|\/workspace\.yaml$|$)/.test(path)),
   );
@@ -166,7 +168,7 @@ export async function prepareForTravel(
   );
   const files = [
     ...saved.map((entry) => redacted.get(entry.path) ?? entry),
-    ...includedFromDisk(saved, ignored, context, rules),
+    ...includedFromDisk(saved, isIgnoredNow, context, rules),
     ...ignoredPlan(saved, new Set(allIgnored), context),
   ];
 
@@ -180,7 +182,7 @@ export async function prepareForTravel(
   const isPlanned = pathMatcher(manifest.planned?.include);
   // The save may be older than the exclusion.
   const exclusionOf = excludedByAny([context.plan.paths], new Disk(context.root));
-  const keptHome = keptHomeSince(manifest, context);
+  const keptHome = await keptHomeSince(manifest, context);
   const withheld = new Map<string, string>();
   const surprises: string[] = [];
   // A staged version is named by its hash, so it cannot be redacted.
@@ -244,7 +246,7 @@ export async function prepareForTravel(
   const isIgnored = ignoredOnDisk(context.root, excludesOf(manifest));
   const mayTell = (path: string, objects: ObjectId[]): boolean =>
     isChosen(path) &&
-    !(withheld.has(path) || exclusionOf(path) || isIgnored(path) || covers(ignored, path)) &&
+    !(withheld.has(path) || exclusionOf(path) || isIgnored(path) || isIgnoredNow(path)) &&
     !secretReason(path, objects, context);
   const earlier = isOverlay ? [] : outlinesFor(travelling, context, mayTell, manifest);
   if (earlier.length > 0) travelling.earlier = earlier;
