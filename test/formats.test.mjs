@@ -12,6 +12,7 @@ import { machines } from './support/machine.mjs';
 import { RUN, traceOf } from './support/runs.mjs';
 import { rewriteSaveFile } from './support/save-file.mjs';
 import { shopGraph } from './support/shop-graph.mjs';
+import { rowsIn } from './support/sqlite.mjs';
 import { sql, withFrozenStore } from './support/store.mjs';
 import { sessionFolder } from './support/transcript.mjs';
 
@@ -291,5 +292,52 @@ describe('version 1 of custom sessions and buckets, threads, signatures, encrypt
     const project = await expectWhole(folder, { sign: 'Open' });
     expect(await project.remotes.list()).toMatchObject([{ name: 'drive', encrypted: true }]);
     await expectFirst(project, 'first', { sign: 'Open' });
+  });
+});
+
+describe('version 2 of the workspace, with local state, outlines and base commits in the store', () => {
+  const fixture = (name) => fileURLToPath(new URL(`fixtures/v6/${name}`, import.meta.url));
+  const latin1Name = (project) => Buffer.concat([Buffer.from(project.at('caf')), Buffer.of(0xe9)]);
+  const merge = (project, name) => project.quicksave('load', name, '--merge').warnings;
+
+  function expectWork(project) {
+    expect([project.read('menu.txt'), rowsIn(project.at('shop.db'))]).toEqual(['tea\n\n\n\njam\n', 3]);
+    expect(readFileSync(latin1Name(project), 'utf8')).toBe('latin\n');
+  }
+
+  /** Only the outline in the first says what the second's parent held. */
+  function expectMerges(project) {
+    expect([merge(project, fixture('later.qsave')), project.read('menu.txt')]).toEqual([[], 'tea\n\n\n\nhoney\n']);
+  }
+
+  test('a save file loads, and its outlines serve a merge', () => {
+    const project = machines().a.folder();
+    project.quicksave('load', fixture('task.qsave'));
+    expectWork(project);
+    expectMerges(project);
+  });
+
+  test('a remote is pulled, and takes a new push', () => {
+    const project = machines().a.folder();
+    cpSync(fixture('remote'), project.machine.home.at('drive'), { recursive: true });
+    project.quicksave('remote', 'add', 'drive', project.machine.home.at('drive'), '--no-encrypt');
+    project.quicksave('pull');
+    project.quicksave('load', 'task@laptop');
+    expectWork(project);
+    project.quicksave('push');
+    expect(project.quicksave('remote', 'verify')).toMatchObject({ ok: true, problems: [] });
+  });
+
+  test('a store opens with its ignored files, its shield and a commit that git has dropped', async () => {
+    const folder = machines().a.folder();
+    expect(folder.run('tar', ['--no-same-owner', '-xzf', fixture('project.tar.gz')]).code).toBe(0);
+    expect(folder.quicksave('verify')).toMatchObject({ ok: true, problems: [] });
+    expect(folder.quicksave('export', '--dry-run').withheld.map(({ path }) => path)).toEqual(['customers.csv']);
+    const cart = await (await projectIn(folder)).bucket({ name: 'cart', version: 1, rewinds: true, travels: true });
+    expect(await cart.get('tea')).toBe(2);
+    folder.write({ 'notes.local': null }).quicksave('load', 'dropped');
+    expect([folder.git('log', '-1', '--format=%s'), folder.read('notes.local')]).toEqual(['Dropped', 'mine\n']);
+    folder.quicksave('load', 'task');
+    expectWork(folder);
   });
 });

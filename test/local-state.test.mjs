@@ -337,6 +337,8 @@ describe('after a load to before its rule', () => {
       project.write({ 'old.bin': null, 'renamed.bin': 'personal data' }).quicksave('save');
       expect(textOfSaveFile(project.write({ 'a/new.bin': 'personal data' }).export())).not.toContain('personal data');
       expect(textOfSaveFile(project.export('--include', 'a'))).toContain('personal data');
+      const { withheld } = project.quicksave('export', '--dry-run', '--include', 'a');
+      expect(withheld.map(({ path }) => path)).toEqual(['renamed.bin']);
     },
   );
 

@@ -86,6 +86,8 @@ export interface Travelling<Manifest> {
   withheld: LeftOut[];
   /** What was never part of the save, by rule. */
   ignored: LeftOut[];
+  /** Paths that the save lacks, and that travel because the user named them. */
+  added?: string[];
   commits: number;
   warnings: string[];
 }

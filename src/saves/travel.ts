@@ -126,6 +126,7 @@ export async function copyForTravel(
       };
   const parentsOf = (id: string): string[] => (id === metadata.id ? metadata.parents : (timeline.parentsOf(id) ?? []));
   const ancestors = timeline.lineage(identity.parents ?? metadata.parents, { [metadata.id]: metadata.parents });
+  const added = new Set(parts.flatMap((part) => part.added ?? []));
   const withheld = [...parts.flatMap((part) => part.withheld), ...left];
   const message = metadata.message === null ? null : withoutSecrets(metadata.message, secrets);
   const envelope = seal({
@@ -134,7 +135,7 @@ export async function copyForTravel(
       ...metadata,
       ...identity,
       message,
-      skipped: layers.has('workspace') ? withoutIgnored(metadata.skipped) : [],
+      skipped: layers.has('workspace') ? withoutIgnored(metadata.skipped).filter(({ path }) => !added.has(path)) : [],
       summary: Object.assign(
         isWhole ? { check: metadata.summary.check } : {},
         ...parts.map(({ summary }) => summary),

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { TravelContext, Travelling } from '../../model/bucket.js';
 import { QuicksaveError } from '../../model/errors.js';
 import type { PathRules } from '../../model/layers.js';
-import { byPath, covers, isWithin, joinPath, unsafePathReason } from '../../model/paths.js';
+import { byPath, covers, isWithin, joinPath, parentsOf, unsafePathReason } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import type { LeftOut } from '../../model/save.js';
 import { reasonToWithhold, requireNoSecretInName } from '../../model/secrets.js';
@@ -166,9 +166,10 @@ export async function prepareForTravel(
       return safe ? [[entry.path, safe]] : [];
     }),
   );
+  const fromDisk = includedFromDisk(saved, isIgnoredNow, context, rules);
   const files = [
     ...saved.map((entry) => redacted.get(entry.path) ?? entry),
-    ...includedFromDisk(saved, isIgnoredNow, context, rules),
+    ...fromDisk,
     ...ignoredPlan(saved, new Set(allIgnored), context),
   ];
 
@@ -259,6 +260,7 @@ export async function prepareForTravel(
     manifest: travelling,
     summary: summarize(travelling),
     withheld: asList(withheld),
+    added: fromDisk.flatMap(({ path }) => [...parentsOf(path), path]).filter((path) => covers(included, path)),
     ignored: neverSaved.map((path) => ({
       path,
       reason:
