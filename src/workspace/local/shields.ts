@@ -33,7 +33,7 @@ export function dropShield({ draft, worktree }: BucketContext, shield: Shield): 
   draft.queue('DELETE FROM shields WHERE worktree = ? AND shield = ?', worktree, JSON.stringify(shield));
 }
 
-export interface Shielded {
+interface Shielded {
   shield: Shield;
   /** The outermost path that it covers. */
   path: string;
