@@ -13,6 +13,7 @@ class SlowestFirst extends BaseSequencer {
 
 export default defineConfig({
   // As the build does, for tests that import from src/.
+  define: { QUICKSAVE_BUILD: '"test"' },
   plugins: [
     {
       name: 'files-as-text',

@@ -224,12 +224,17 @@ test('status recaps the work and what comes next, and names what is unprotected'
   );
   failing(transcript, 'npm test', '1 failed').assistant('Totals are still wrong.');
   project.quicksave('init');
-  project.write({ 'data/a.csv': '1', 'node_modules/x/index.js': '', 'new.txt': 'new' });
+  project.write({
+    'data/a.csv': '1',
+    'data/big.csv': Buffer.alloc(6 << 20),
+    'node_modules/x/index.js': '',
+    'new.txt': 'new',
+  });
 
   expect(project.quicksave('status')).toMatchObject({
     autosave: ['claude-code'],
     unsavedFiles: 1,
-    unprotected: [{ path: 'data' }],
+    unprotected: [{ path: 'data/big.csv' }],
     lastFailure: null,
     recap: { lastTurn: { prompt: 'Add receipts' }, openTasks: [{ subject: 'Print totals' }], check: { passed: false } },
   });

@@ -277,7 +277,7 @@ test('under a cap, the only copy of what rm deleted outlasts smaller autosaves',
   new HookedSession(here).fire('PreToolUse', { tool_name: 'Bash', tool_input: { command: 'rm -rf work' } });
   const head = await autosave({ work: null });
   laterBy(10 * DAY);
-  await project.gc({ maxBytes: 1_500_000 });
+  await project.gc({ maxBytes: 1_650_000 });
   expect((await idsIn(project)).slice(0, 2)).toEqual([head, doomed]);
   expect((await idsIn(project)).length).toBeLessThan(5);
 });

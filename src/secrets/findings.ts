@@ -6,7 +6,7 @@ import { readCache, tryWriteCache } from '../store/cache-file.js';
 import { distinct } from './known-values.js';
 import { findSecrets } from './rules.js';
 
-declare const QUICKSAVE_VERSION: string;
+declare const QUICKSAVE_BUILD: string;
 
 const MOST_REMEMBERED = 20_000;
 
@@ -17,8 +17,8 @@ export class Findings {
   private hasNews = false;
 
   constructor(cacheFolder: string | null) {
-    // Another release's rules would find other things.
-    this.file = cacheFolder && join(cacheFolder, `secrets-${QUICKSAVE_VERSION}.json`);
+    // Another build's rules would find other things.
+    this.file = cacheFolder && join(cacheFolder, `secrets-${QUICKSAVE_BUILD}.json`);
     this.entries = new Map(this.file ? readCache<[string, Secret[]][]>(this.file) : null);
   }
 

@@ -15,7 +15,7 @@ import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
 import { notOnRemote, publishedValues } from './published.js';
 
-declare const QUICKSAVE_VERSION: string;
+declare const QUICKSAVE_BUILD: string;
 
 const MOST_NAMED = 10;
 
@@ -43,8 +43,7 @@ async function placesIn(
   const places: Place[] = [];
   let done = 0;
   // The same commits go with each push until git has pushed them too.
-  const file =
-    cacheFolder && join(cacheFolder, `clean-commits-${sha256([QUICKSAVE_VERSION, folder]).slice(0, 16)}.json`);
+  const file = cacheFolder && join(cacheFolder, `clean-commits-${sha256([QUICKSAVE_BUILD, folder]).slice(0, 16)}.json`);
   const cache = file ? readCache<{ digest: string; clean: string[] }>(file) : null;
   const { digest } = secrets;
   const clean = new Set(cache?.digest === digest ? cache.clean : []);
