@@ -259,6 +259,31 @@ describe('an unpushed commit with a secret', () => {
   });
 });
 
+describe('an unpushed commit with a path that the plan excludes', () => {
+  const plan = (pattern) => ({ '.quicksave/workspace.yaml': `version: 1\npaths:\n  exclude: ['${pattern}']\n` });
+
+  test.each([
+    ['in a folder', 'data/', {}],
+    ['by a pattern', '*.csv', {}],
+    ['that a later commit deletes', 'data/people.csv', { 'data/people.csv': null }],
+  ])('%s leaves only when asked, though it passed before', (_, pattern, later) => {
+    const { here } = twoClones();
+    here.commit({ 'data/people.csv': 'Ada,Lovelace\n' });
+    here.commit({ 'a.txt': 'a', ...later });
+    here.export();
+    here.write(plan(pattern));
+    const naming = expect.stringContaining('data/people.csv (the plan excludes it)');
+    expect(here.failure('export', '-o', '../task.qsave')).toMatchObject({ exit: 3, code: 'secret', message: naming });
+    expect(here.quicksave('export', '--include-commits', '-o', '../task.qsave').warnings).toEqual([naming]);
+  });
+
+  test('is no obstacle if origin has the file, or it is empty', () => {
+    const { here } = twoClones({ 'data/people.csv': 'Ada,Lovelace\n' });
+    here.commit({ 'data/.gitkeep': '', ...plan('data/') });
+    expect(here.quicksave('export', '-o', '../task.qsave').warnings).toEqual([]);
+  });
+});
+
 test('a commit that passed is checked again once its value is known to be a secret', () => {
   const { here } = twoClones({ '.gitignore': '.env\n' });
   here.commit({ 'try.js': `connect('${PASSWORD}')\n` });

@@ -1,4 +1,4 @@
-// Redacting a commit would change its id, so one that holds a secret leaves only when that is asked for.
+// Redacting a commit would change its id, so one that holds a secret or an excluded path leaves only when that is asked for.
 import { join } from 'node:path';
 import type { TravelContext } from '../../model/bucket.js';
 import { QuicksaveError } from '../../model/errors.js';
@@ -13,6 +13,8 @@ import { readCache, tryWriteCache } from '../../store/cache-file.js';
 import { readGitObjects } from '../git/blobs.js';
 import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
+import { shieldsOf } from '../local/shields.js';
+import { pathMatcher } from '../path-matcher.js';
 import { notOnRemote, publishedValues } from './published.js';
 
 declare const QUICKSAVE_BUILD: string;
@@ -25,6 +27,14 @@ interface Place {
   name: string;
   /** Empty for a file of this machine's own settings. */
   secrets: Secret[];
+  isExcluded: boolean;
+}
+
+/** Whether the plan excludes a file, or did until a load took that rule away. */
+function exclusions(context: TravelContext): (path: string) => boolean {
+  const [excludes, includes] = [pathMatcher(context.plan.paths.exclude), pathMatcher(context.plan.paths.include)];
+  const shielded = new Set(shieldsOf(context).flatMap(({ path, was }) => (was === 'excluded' ? path : [])));
+  return (path) => excludes(path, false) !== null || (covers(shielded, path) && includes(path, false) === null);
 }
 
 async function objectsIn(git: Git, revisions: string, ...limits: string[]): Promise<Map<string, string>> {
@@ -36,9 +46,11 @@ async function placesIn(
   git: Git,
   folder: string,
   revisions: string,
-  { secrets, onProgress, cacheFolder }: TravelContext,
+  context: TravelContext,
   rules: PathRules,
 ): Promise<Place[]> {
+  const { secrets, onProgress, cacheFolder } = context;
+  const excludes = exclusions(context);
   const paths = await objectsIn(git, revisions);
   const places: Place[] = [];
   let done = 0;
@@ -48,16 +60,19 @@ async function placesIn(
   const { digest } = secrets;
   const clean = new Set(cache?.digest === digest ? cache.clean : []);
   const keyOf = (oid: string): string => `${oid} ${paths.get(oid)}`;
-  const unread = [...paths.keys()].filter((oid) => !clean.has(keyOf(oid)));
-  await readGitObjects(git, unread, (oid, type) => {
+  const unread = [...paths].flatMap(([oid, path]) =>
+    clean.has(keyOf(oid)) && !excludes(joinPath(folder, path)) ? [] : oid,
+  );
+  await readGitObjects(git, unread, (oid, type, size) => {
     onProgress({ task: 'Checking commits for secrets', done: ++done, total: unread.length });
     if (type === 'tree') return null;
     const name = type === 'blob' ? joinPath(folder, paths.get(oid) ?? '') : `the message of ${shortId(oid)}`;
     const isLocal = type === 'blob' && rules.layerOf(name) === 'local' && !isWithin(MEMORY_FOLDER, name);
+    const isExcluded = type === 'blob' && size > 0 && excludes(name);
     const scan = secrets.scanContent(name);
     const end = (): void => {
       const found = scan.end();
-      if (found.length > 0 || isLocal) places.push({ oid, name, secrets: found });
+      if (found.length > 0 || isLocal || isExcluded) places.push({ oid, name, secrets: found, isExcluded });
     };
     return { write: scan.write, end };
   });
@@ -68,14 +83,21 @@ async function placesIn(
 }
 
 function listOf(places: readonly Place[], { secrets: filter }: TravelContext): string {
-  const names = [...new Set(places.map(({ name, secrets: [first] }) => (first ? `${name} (${first.label})` : name)))];
+  const nameOf = ({ name, secrets: [first], isExcluded }: Place): string =>
+    isExcluded ? `${name} (the plan excludes it)` : first ? `${name} (${first.label})` : name;
+  const names = [...new Set(places.map(nameOf))];
   const more = names.length > MOST_NAMED ? `, and ${names.length - MOST_NAMED} more` : '';
   return withoutSecrets(names.slice(0, MOST_NAMED).join(', ') + more, filter);
 }
 
+function kindsIn(places: readonly Place[]): string {
+  const kinds = new Set(places.map(({ isExcluded }) => (isExcluded ? 'excluded files' : 'secrets')));
+  return [...kinds].join(' and ');
+}
+
 /**
  * Checks the commits that `revisions` names, as `git rev-list --stdin` reads them, with the newest first.
- * Refuses those with a secret that the main remote has never had, and gives warnings about the rest.
+ * Refuses those with a secret or an excluded file that the main remote has never had, and gives warnings about the rest.
  */
 export async function checkCommits(
   { git }: Repository,
@@ -90,17 +112,18 @@ export async function checkCommits(
   const published = new Set(await publishedValues(git, revisions.split('\n', 1).join(), values, context.cacheFolder));
   const places = found.flatMap((place) => {
     const secrets = place.secrets.filter((secret) => !published.has(evidenceOf(secret)));
-    return secrets.length > 0 || place.secrets.length === 0 ? [{ ...place, secrets }] : [];
+    return secrets.length > 0 || place.secrets.length === 0 || place.isExcluded ? [{ ...place, secrets }] : [];
   });
   const unpushed = await objectsIn(git, revisions, ...(await notOnRemote(git)));
   const included = new Set(context.include);
   const unasked = places.filter(
-    ({ oid, name, secrets }) => secrets.length > 0 && unpushed.has(oid) && !covers(included, name),
+    ({ oid, name, secrets, isExcluded }) =>
+      (secrets.length > 0 || isExcluded) && unpushed.has(oid) && !covers(included, name),
   );
   if (unasked.length > 0 && !context.includeCommits) {
     const refusal = new QuicksaveError(
       'secret',
-      `Commits that you have not pushed hold secrets, and a commit cannot be redacted: ${listOf(unasked, context)}.`,
+      `Commits that you have not pushed hold ${kindsIn(unasked)}, and a commit cannot be redacted: ${listOf(unasked, context)}.`,
       'Take them out of those commits (`git reset --soft` to before them keeps the work), or add --include-commits to send them as they are.',
     );
     if (context.isPreview) return [`This would be refused. ${refusal.message} ${refusal.hint}`];
@@ -108,6 +131,6 @@ export async function checkCommits(
   }
   if (places.length === 0) return [];
   return [
-    `The commits that travel with it hold secrets, and commits cannot be redacted: ${listOf(places, context)}. Keep the file or remote private.`,
+    `The commits that travel with it hold ${kindsIn(places)}, and commits cannot be redacted: ${listOf(places, context)}. Keep the file or remote private.`,
   ];
 }
