@@ -7,7 +7,8 @@ import { joinPath } from '../model/paths.js';
 import { CREDENTIALS_FILE, type Secret } from '../model/secrets.js';
 import { decode } from '../store/decode.js';
 import { distinct } from './known-values.js';
-import { holdsCredentials, isCredentialFile, isEnvFile, isTestFile } from './names.js';
+import { refersToSecrets } from './kubernetes.js';
+import { holdsCredentials, isCredentialFile, isEnvFile, isTestFile, nameOfOneValue } from './names.js';
 import { findSecrets } from './rules.js';
 import { credentialsIn, describesSetting, kindOfName } from './setting-names.js';
 import {
@@ -39,6 +40,7 @@ const BY_PLACE: [file: RegExp, password: RegExp][] = [
   [/[._]netrc$/, /\b(?:password|account)\s+"?([^\s"]+)/g],
   [/pgpass(\.conf)?$/, /^(?!#)(?:[^:\n]*:){4}(.+?)\r?$/gm],
   [/\.git-credentials$/, /:\/\/(?:[^:@\n]*:)?(.+)@/g],
+  [/\.bundle\/config$/, /^BUNDLE_\w+: "?[\w.@%-]+:([^\s"/]+)"?\r?$/gm],
   [/\.htpasswd$/, /:(\S+)/g],
   [/(\.vault-token|\.key|vault[-_]pass\w*(\.txt)?)$/, /^\s*(\S+)\s*$/g],
 ];
@@ -51,6 +53,9 @@ function settingsOf(path: string, text: string): Setting[] {
       const [name = '', value = ''] = groups.filter((group) => group !== undefined);
       return [name, value];
     });
+  const name = nameOfOneValue(path);
+  if (name !== null) return /^\s*\S+\s*$/.test(text) ? [[kindOfName(name) ? name : `${name}_key`, text.trim()]] : [];
+  if (refersToSecrets(text)) return [];
   const placed = BY_PLACE.find(([file]) => file.test(path))?.[1];
   if (placed) return Array.from(text.matchAll(placed), ([, value = '']) => ['password', value]);
   if (!isEnvFile(path) && !path.endsWith('.envrc')) return pairs(SETTING);
@@ -92,7 +97,8 @@ export function secretsInCredentialFile(path: string, bytes: Buffer): Secret[] {
       return { value, label, phrase, ...(isExample && { certainty: 'weak' }) };
     }),
   );
-  const found = findSecrets(text).map(
+  // With more than one value in it, `bin/get-token` is a program.
+  const found = (nameOfOneValue(path) === null ? findSecrets(text) : []).map(
     (secret): Secret => (secret.certainty === 'weak' ? secret : { ...secret, certainty: 'known' }),
   );
   const all = distinct([...assigned, ...found.filter(({ value }) => !names.has(value))]);
@@ -104,6 +110,7 @@ export function secretsInCredentialFile(path: string, bytes: Buffer): Secret[] {
 /** What keeps a credentials file from plainly holding none: each value, or line, that may be a credential after all. */
 export function doubtsAbout(path: string, bytes: Buffer): Secret[] {
   const text = decode(bytes);
+  if (refersToSecrets(text)) return [];
   const settings = settingsOf(path, text);
   const isDoubtful = ([name, value]: Setting): boolean => {
     if (

@@ -6,7 +6,15 @@ import { BLOCK_BYTES } from '../store/blocks.js';
 import { isArchive, MAX_ARCHIVE_BYTES, membersOf } from './archives.js';
 import { doubtsAbout, MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile } from './credential-files.js';
 import { distinct, type KnownValues } from './known-values.js';
-import { holdsCredentials, isCodeFile, isCredentialFile, isManual, isTemplate, isTestFile } from './names.js';
+import {
+  holdsCredentials,
+  isCodeFile,
+  isCredentialFile,
+  isLockFile,
+  isProse,
+  isTemplate,
+  isTestFile,
+} from './names.js';
 import { findByShape } from './patterns.js';
 import { findSecrets } from './rules.js';
 import { isRandom, isWord, isWordy } from './values.js';
@@ -28,7 +36,7 @@ function isLiteralIn(text: string, word: string): boolean {
 }
 
 function secretsInText(path: string, text: string, { values }: Knowledge): Secret[] {
-  const [isTest, showsExamples] = [isTestFile(path), isTemplate(path) || isManual(path)];
+  const [isTest, showsExamples] = [isTestFile(path), isTemplate(path) || isProse(path)];
   const known = new Set<Secret>();
   const findKnown = (plain: string): Secret[] =>
     values
@@ -43,11 +51,13 @@ function secretsInText(path: string, text: string, { values }: Knowledge): Secre
       });
   // In a binary file, the text around a value is chance, and says nothing about it.
   const isBinary = text.includes('\0\0') && text.includes('\ufffd');
-  const keys = isTest || isBinary ? new Set(findByShape(text).map(({ value }) => value)) : null;
+  const keys = isTest || isBinary || isLockFile(path) ? new Set(findByShape(text).map(({ value }) => value)) : null;
   return findSecrets(text, findKnown).filter((secret) => {
     const { value, certainty = 'known' } = secret;
     if (certainty === 'known' || keys?.has(value)) return true;
     if (certainty === 'weak' || (showsExamples && !isRandom(value))) return false;
+    // A package's name may end in `Auth` or `Password`, and its checksum follows.
+    if (isLockFile(path)) return secret.label.endsWith('in an address');
     if (isTest) return certainty === 'likely' && (known.has(secret) || secret.label === 'private key');
     return !isBinary || known.has(secret) || (value.length >= 12 && isRandom(value) && /^[\0!-~]+$/.test(value));
   });

@@ -40,7 +40,11 @@ function shaped(label: string, hint: RegExp, pattern: RegExp): Detector {
 function prefixed(label: string, prefix: RegExp, length = 24): Detector {
   const hint = new RegExp(`(?:${prefix.source})[\\w-]{${length}}`);
   const pattern = new RegExp(`(?<![A-Za-z0-9+/_-])${hint.source}(?:[\\w+/=-]|\\.(?=\\w)){0,2000}`, 'g');
-  return { label, hint, find: (text) => (text.match(pattern) ?? []).filter((key) => isRandom(key.slice(-length))) };
+  return {
+    label,
+    hint,
+    find: (text) => (text.match(pattern) ?? []).filter((key) => isRandom(key.replace(prefix, ''))),
+  };
 }
 
 /** The sample that jwt.io shows, and that many tests and manuals copy, has this subject. */
@@ -97,6 +101,9 @@ const KEY_DETECTORS: Detector[] = [
     /(?:IQoJb3JpZ2luX2Vj|F[wQ]o[DG][YZ]XIvYXdz)[A-Za-z0-9+/]{30,4000}=*/g,
   ),
   shaped('Azure secret', /\dQ~/, /(?<![\w~.-])[\w~.-]{3}\dQ~[\w~.-]{31,34}/g),
+  shaped('Mailgun key', /key-[\da-f]{32}/, /(?<![\w/.-])key-[\da-f]{32}(?![\w.-])/g),
+  shaped('Mailchimp key', /[\da-f]-us\d/, /(?<![\w-])[\da-f]{32}-us\d{1,2}(?![\w-])/g),
+  shaped('Teams webhook', /\/IncomingWebhook\//, /\/IncomingWebhook\/([\da-f]{32})/g),
   shaped('Telegram token', /\d:AA/, /(?<!\d)\d{8,10}:AA[\w-]{33}/g),
   shaped('Discord webhook', /\/api\/webhooks\//, /discord(?:app)?\.com\/api\/webhooks\/\d+\/([\w-]{60,100})/g),
   prefixed('API key', /gsk_|xai-|pplx-|r8_|nvapi-|pcsk_|tvly-|lsv2_(?:pt|sk)_|sk-or-v1-|ntn_|figd_|PMAK-|ATATT3/),
@@ -105,7 +112,7 @@ const KEY_DETECTORS: Detector[] = [
     /do[opr]_v1_|dapi|sbp_|sb_secret_|tskey-|nfp_|fm2_|dp\.(?:st|pt|sa)\.|pscale_(?:tkn|pw)_|pul-/,
   ),
   prefixed('Vault token', /hv[sbr]\./),
-  prefixed('registry token', /dckr_[po]at_|rubygems_|AKCp|gl(?:rt|dt|ptt|cbt)-/, 20),
+  prefixed('registry token', /dckr_[po]at_|rubygems_|AKCp|oy2(?=[a-z\d]{43})|gl(?:rt|dt|ptt|cbt)-/, 20),
   prefixed('monitoring token', /glsa_|glc_|sntry[su]_|NRAK-/),
 ];
 

@@ -1,7 +1,7 @@
 // Passwords that are known by where they stand: in an address, a command, a line of `.netrc`, or a sentence.
 import { unescape as percentDecoded } from 'node:querystring';
 import type { Certainty, Secret } from '../model/secrets.js';
-import { anyCase, certaintyOfPassword, isExpression } from './assignments.js';
+import { anyCase, certaintyOfPassword, isExpression, NUMERIC_KEY } from './assignments.js';
 import { isDisguisedStock, isRandom, isWord, isWordy } from './values.js';
 
 interface Place {
@@ -16,11 +16,19 @@ interface Place {
 
 const WORD = String.raw`(?<value>'[^'\n]{4,200}'|\\?"[^"\n]{4,200}"|[^\s"'\x60\\$<-][^\s"'\x60\\]{3,200})`;
 const ARGUMENTS = String.raw`(?: (?:\\\n|[^\n|;&]){0,400}?)?`;
+const READS_PASSWORD = 'password-stdin|with-token|sudo -S|chpasswd|secrets? (?:create|put|set|versions add)';
+/** Calls whose last argument is a password. */
+const SIGNS_IN = String.raw`(?:auth ?= ?|[Ll]ogin|[Cc]onnection|[Aa]uth|[Cc]redentials?|[Aa]uthenticate)\(`;
+const SPOKEN_OF = String.raw`[Pp]ass(?:word)?\b|[Tt]oken\b|[Cc]red(?:ential)?s:?(?= )|(?:[Mm]y|API|api|Unseal) [Kk]ey\b|log ?in with`;
+const SPOKEN_VALUE = String.raw`\x60?(?<value>[A-Za-z\d][A-Za-z\d+/!#%@]{11,200}={0,2})\x60?`;
 const LOCAL_HOST = /^(localhost|127\.0\.0\.1|[\w-]+|(.*\.)?(example(\.\w+)?|test|invalid))$/;
 
 /** What is said of a password, as opposed to what it is. */
 const DESCRIPTION =
   /(ed|ing|ly|ble|ive|[ae]nt|ry|al|ous|less|ect|where|ete|ue|ure|own|den|ten|sen)$|^(strong|simple|random|hidden|public|private|stolen|common|longer|unsafe|enough|inside|absent|broken|plaintext|cleartext)$/;
+
+/** As the name of a class or a path has. */
+const hasWord = (value: string): boolean => /[A-Z][a-z]{2,}[A-Z][a-z]{4}|[a-z]{4}\/|[a-z]{7}/.test(value);
 
 const onlyRandom: Place['judge'] = (value, certainty) => (isRandom(value) ? certainty : null);
 
@@ -37,12 +45,12 @@ function argument(programs: string, option: string): Place {
 function told(label: string, words: string[], judge: Place['judge']): Place {
   const subject = String.raw`(?:\*\*)?(?: (?:for|of|to|on) [\w .@/-]{1,60}?)?`;
   const link = String.raw`(?:(?: (?:is|was|to)(?: now| still| set to)?:?)? | ?[:=：](?:\*\*)? ?|\s?[是为は]\s?)`;
-  const value = String.raw`(?=[\x60"'*]|[!-~]{0,200}[\d-]|[a-z]+\.?(?![^\n]))(?<quote>[\x60"']|\*\*)?(?<value>[!#-&(-[\]-_a-~]{6,200}?)\k<quote>[.,;)]?(?![!-[\]-~])`;
+  const value = String.raw`(?=[\x60"'*]|[!-~]{1,200}[\dA-Z-]|\d|[a-z]+\.?(?![^\n]))(?<quote>[\x60"']|\*\*)?(?<value>[!#-&(-[\]-_a-~]{6,200}?)\k<quote>[.,;)]?(?![!-[\]-~])`;
   const names = anyCase(...words);
   return {
     label,
     hint: `(?:${names})[^\\w\\n"'(.,;)]`,
-    pattern: new RegExp(`(?<![\\w.$?&-])(?:${names})${subject}(?<link>${link})${value}`, 'g'),
+    pattern: new RegExp(`(?<![\\w.$?&/-])(?:${names})${subject}(?<link>${link})${value}`, 'g'),
     judge,
   };
 }
@@ -70,6 +78,29 @@ const PLACES: Place[] = [
     pattern: /\w:(?<value>[^\s:"'`]{4,200})@(?:tcp|unix)\(/g,
   },
   {
+    label: 'password in an address',
+    hint: 'jdbc:oracle:|(?:sqlplus|expdp|impdp) ',
+    pattern: /(?:jdbc:oracle:\w+:|(?:sqlplus|expdp|impdp) (?:-\w+ )?)\w+\/(?<value>[^\s"'`@]{4,200})@/g,
+  },
+  {
+    label: 'password in a call',
+    hint: SIGNS_IN,
+    pattern: new RegExp(String.raw`(?:${SIGNS_IN})[^\n()]{1,300}, ?(?<value>'[^'\s]{8,200}'|"[^"\s]{8,200}")\)`, 'g'),
+    judge: (value) => (isRandom(value) ? 'possible' : null),
+  },
+  {
+    label: 'private key',
+    hint: '"kty"',
+    pattern: /"(?:[dkpq]|d[pq]|qi)": ?"(?<value>[\w-]{40,2000})"/g,
+    judge: onlyRandom,
+  },
+  {
+    label: 'AWS secret key',
+    hint: 'AKIA[A-Z0-9]{16}',
+    pattern: /AKIA[A-Z0-9]{16}["']?[\s,:|]{1,10}["']?(?<value>[A-Za-z0-9+/]{40})(?![\w+/])/g,
+    judge: onlyRandom,
+  },
+  {
     label: 'token in an address',
     hint: String.raw`[?&]sig=|Signature=|/\w{20,200}@`,
     pattern: /(?:[?&](?:sig|X-(?:Amz|Goog)-Signature)=|https?:\/\/(?=\w{20,200}@))(?<value>[\w%+/=-]{20,600})/g,
@@ -79,7 +110,7 @@ const PLACES: Place[] = [
     label: 'key in a header',
     hint: `(?:${anyCase('bearer', 'authorization')})|(?:-H|--header)[ =]`,
     pattern:
-      /(?:(?<quote>["'`])?\bbearer|authorization\\?["']?: ?\\?["']?(?:basic|token)|(?:-H|--header)[ =]["'][\w-]{0,40}(?:key|token):) (?<value>[\w.~+/-]{12,4000}=*)/gi,
+      /(?:(?<quote>["'`])?\bbearer|authorization\\?["']?: ?\\?["']?(?:basic|token|bot|api-?key)|(?:-H|--header)[ =]["'][\w-]{0,40}(?:key|token):) (?<value>[\w.~+/-]{12,4000}=*)/gi,
     judge: (value, certainty, { quote }) => (isRandom(value) ? (quote ? 'possible' : certainty) : null),
   },
   {
@@ -90,24 +121,37 @@ const PLACES: Place[] = [
     judge: onlyRandom,
   },
   argument(String.raw`mysql\w{0,8}|mariadb[\w-]{0,8}|7z`, '-p'),
-  argument(String.raw`sshpass|mongo\w{0,7}|(?:docker|podman|az|oc|cf|registry) login`, '-p ?'),
+  argument(
+    String.raw`sshpass|mongo\w{0,7}|cypher-shell|cqlsh|twine upload|(?:docker|podman|az|oc|cf|registry) login`,
+    '-p ?',
+  ),
+  argument('ssh-keygen', '-[NP] ?'),
+  argument('rabbitmqctl', String.raw`(?:add_user|change_password) \S+ `),
+  argument('mc alias set', String.raw`https?://\S+ \S+ `),
+  argument('nuget push', '-k '),
+  argument('add-(?:generic|internet)-password', '-w '),
+  argument('lftp', String.raw`-u ["']?[^\s,]{1,100},`),
+  {
+    label: 'key in a command',
+    hint: String.raw`-u ["']?[\w-]{20,200}:`,
+    pattern: /\bcurl [^\n|;]{0,400}?-u ["']?(?<value>[\w-]{20,200}):["'\s]/g,
+    judge: onlyRandom,
+  },
+  { ...argument('put-parameter', '--value[ =]'), judge: onlyRandom },
   argument('redis-cli|valkey-cli', '-a |AUTH '),
   argument('smbclient|rpcclient', String.raw`-U [^\s%]{1,100}%`),
-  { ...argument('vault login', ''), judge: onlyRandom },
+  { ...argument('(?:vault|cargo|wandb) login', ''), judge: onlyRandom },
   argument(String.raw`ldap\w{3,6}`, '-w ?'),
-  argument('sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|zip', '-P ?'),
+  argument('sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|(?:un)?zip', '-P ?'),
   argument('curl|http', String.raw`(?:-u ?|--user[ =]|-a |--auth[ =])["']?[^\s:"']{1,100}:`),
   argument('openssl', String.raw`-pass\w{0,3} pass:|-k `),
   argument('htpasswd', String.raw`-\w{0,3}b\w{0,3} \S+ \S+ `),
-  argument('secret set|secrets? put', '(?:--body|-b)[ =]'),
+  argument('secret set|secrets? put', '(?:--body|-b|--value)[ =]'),
   argument('ConvertTo-SecureString', '(?:-String )?(?=["\'])'),
   {
     label: 'password in a command',
-    hint: 'password-stdin|with-token|sudo -S|chpasswd',
-    pattern: new RegExp(
-      String.raw`\b(?:echo|printf) (?:-n )?${WORD} ?\|[^\n|]{0,200}(?:password-stdin|with-token|sudo -S|chpasswd)`,
-      'g',
-    ),
+    hint: READS_PASSWORD,
+    pattern: new RegExp(String.raw`\b(?:echo|printf) (?:-n )?${WORD} ?\|[^\n|]{0,200}(?:${READS_PASSWORD})`, 'g'),
   },
   {
     label: 'password in SQL',
@@ -127,24 +171,56 @@ const PLACES: Place[] = [
   },
   told(
     'password',
-    ['password', 'passphrase', 'passwd', 'passcode', 'pwd', 'pw', '密码', 'パスワード'],
+    [
+      'password',
+      'passphrase',
+      'passwd',
+      'passcode',
+      'pwd',
+      'pw',
+      'passwort',
+      'contraseña',
+      'senha',
+      'mot de passe',
+      '密码',
+      'パスワード',
+    ],
     (value, certainty, { link = '', quote }) => {
       if (!quote && (isExpression(value) || value.includes('|')) && /\W/.test(value.replaceAll('-', ''))) return null;
       const isSaid = /\b(is|was)\b|[是为は]/.test(link);
       if (/^[\w.]+[([]|\w\.\w+\.|\/.*\/|-(managed|based|style|backed)$/.test(value) && !isRandom(value)) return null;
       if (/\d/.test(value) && !/^[a-z]+(_[a-z\d]+)+$/.test(value))
         return quote && !isSaid && certainty === 'likely' ? 'possible' : certainty;
+      if (link !== ' ' && isRandom(value)) return quote && !isSaid ? 'possible' : certainty;
       return isSaid && (quote || (isWord(value) && !DESCRIPTION.test(value)) || /^[a-z]+(-[a-z]+){2,}$/.test(value))
         ? certainty
         : null;
     },
   ),
   told('token', ['secret', 'token', 'api key', 'API key', 'access key', 'key is'], (value, certainty, { quote }) =>
-    value.length >= 10 && isRandom(value) && !/[([]/.test(value) && (quote || !isExpression(value))
+    value.length >= 10 &&
+    (isRandom(value) || NUMERIC_KEY.test(value)) &&
+    !/[([]/.test(value) &&
+    (quote || !isExpression(value))
       ? quote
         ? 'possible'
         : certainty
       : null,
+  ),
+  // People word this in any way, so the value must speak for itself: mixed case and digits, as no hash or word has.
+  ...[
+    String.raw`\b(?:${SPOKEN_OF}),? (?:[\w()',/]{1,12}:? ){0,4}?(?:\w{1,30}:)?${SPOKEN_VALUE}[.,]?(?!\S)`,
+    String.raw`(?<!\S)${SPOKEN_VALUE} (?:as|is|for) (?:the|my|your|our) (?:\w{1,12} )?(?:${SPOKEN_OF})\b`,
+  ].map(
+    (source): Place => ({
+      label: 'credential',
+      hint: SPOKEN_OF,
+      pattern: new RegExp(source, 'g'),
+      judge: (value) =>
+        [/\d/, /[a-z]/, /[A-Z]/].every((kind) => kind.test(value)) && isRandom(value) && !hasWord(value)
+          ? 'weak'
+          : null,
+    }),
   ),
 ];
 

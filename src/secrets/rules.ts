@@ -3,6 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { Secret } from '../model/secrets.js';
 import { findAssigned } from './assignments.js';
 import { findEncoded } from './encodings.js';
+import { findInManifests } from './kubernetes.js';
 import { longWordsIn } from './long-words.js';
 import { findByShape } from './patterns.js';
 import { findByPlace } from './places.js';
@@ -21,7 +22,13 @@ export function findSecrets(text: string, findKnown: (text: string) => Secret[] 
     // Tools such as grep colour a name apart from its value.
     const uncoloured = plain.includes('\x1b') ? stripVTControlCharacters(plain) : plain;
     const shapes = uncoloured === plain ? findByShape(plain, words) : findByShape(uncoloured);
-    return [...findKnown(plain), ...shapes, ...findByPlace(uncoloured), ...findAssigned(uncoloured)];
+    return [
+      ...findKnown(plain),
+      ...shapes,
+      ...findByPlace(uncoloured),
+      ...findAssigned(uncoloured),
+      ...findInManifests(uncoloured),
+    ];
   };
   const words = longWordsIn(text);
   const found = find(text, words);

@@ -8,7 +8,7 @@ const PLACEHOLDERS = [
   /^(password|passwd|pass|secret|token|change[-_ ]?(me|this|it)|example|sample|dummy|test|testing)$/i,
   /^(development|production|local|admin|root|user|guest|postgres|mysql|redis|enabled|disabled)$/i,
   /^(your|some|insert|replace|enter)[-_ ][a-z_ -]*(key|token|secret|password)$|^[a-z_ -]*[-_ ]here$/i,
-  /^\{env:\w+\}$|^op:\/\/|^ENC\[|^encrypted:|^\[REDACTED/,
+  /^\{env:\w+\}$|^op:\/\/|^ENC[[(]|^encrypted:|^Ag[A-D][A-Za-z\d+/]{300}|^\[REDACTED/,
   /^\$[A-Z_][A-Z0-9_]*$|^\$[a-z_]+$|^\$[{(]|^[#%]\{|^\{\{|^<%|^[<[{%][A-Za-z_ .-]*[>\]}%]$|^(process\.env|os\.environ)/,
 ];
 
@@ -44,10 +44,37 @@ export function isWord(value: string): boolean {
   return /^(\p{Lu}?\p{Ll}+|\p{Lu}+|\d{1,8})$/u.test(value) && !isRandom(value);
 }
 
+/** Each letter, and then those that follow it in English words. These are 99% of the pairs in words, and 57% of those in noise. */
+const COMMON_PAIRS = new Set(
+  `aabcdefghijklmnoprstuvwxyz babceijlmoprstuy cacdehiklmorstuy dabdefgijlmnorsuvwy eabcdefghijklmnopqrstuvwxyz faefilorstuy
+  gaceghilmnorsu haeilmnorstuy iabcdefgjklmnoprstuvxz jaeosuw kaeilnoprstuwy labcdefgiklmnopstuvy mabdeilmopsuy
+  nabcdefghijklmnoprstuvyz oabcdefghijklmnoprstuvwxy paeghilmoprstuwy qlu rabcdefghiklmnoprstuvwy sabcdefhiklmnopqstuwy
+  tacdefghilmnoprstuwyz uabcdefgiklmnoprstz vaeio wadehilnorst xaceimpt yabceilmnopstw zaeioz`
+    .split(/\s+/)
+    .flatMap(([first, ...next]) => next.map((second) => `${first}${second}`)),
+);
+
+const rarePairsIn = (word: string): string[] =>
+  Array.from(word.slice(1), (next, at) => `${word[at]}${next}`.toLowerCase()).filter((pair) => !COMMON_PAIRS.has(pair));
+
+/** Whether chance has put letters side by side, and capitals among them, where no word has them. */
+function isUnspeakable(stretches: string[]): boolean {
+  const words = stretches.filter((one) => !/\d/.test(one));
+  const rare = words.flatMap(rarePairsIn).length;
+  const capitals = words.length > 1 ? words.filter((word) => /^[A-Z]+$/.test(word)).length : 0;
+  const { length } = words.join('');
+  // `SVGElement` and `jwtsession` are words with acronyms.
+  const plain = words.filter((word) => /^.[a-z]{3,}$/.test(word) && rarePairsIn(word).length === 0).join('');
+  if (plain.length >= length * 0.6 || /jwt|[cx]srf|token|session/i.test(words.join(''))) return false;
+  return length >= 8 && rare > 0 && rare + capitals >= Math.max(3, length / 4);
+}
+
 /** Words make long stretches of one kind of character, and chance makes short ones. */
 function isRandomRun(run: string): boolean {
-  if (run.length < 8) return false;
+  // A label in German or Polish would pass for noise.
+  if (run.length < 8 || /^[A-Z][a-z]{7,20}$/.test(run)) return false;
   const stretches = run.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
+  if ((/^[\da-f]{16,}$/.test(run) && stretches.length > 2) || isUnspeakable(stretches)) return true;
   const mean = run.length / stretches.length;
   const inWords = stretches.filter(
     (one) => /^(?=.{4}).[a-z]*$/.test(one) && /[aeiou]/i.test(one) && !/[^aeiouy]{4}/i.test(one),
@@ -108,10 +135,10 @@ export function isPath(value: string): boolean {
 export function isCodeOrSetting(value: string): boolean {
   return (
     isPath(value) ||
-    /:\/\/|^arn:|\{env:|\$[{(]|\{\{|[#%]\{|\{\w*\}|^%[(sdvq]|^\$[A-Za-z_]+\d?$|^\$env:|^\$\d$|^--?[a-z-]+$/.test(
+    /:\/\/|^arn:|\{env:|\$[{(]|\{\{|[#%]\{|\{\w*\}|^%\(|^%[sdvq](?![!-~]{8})|^\$[A-Za-z_]+\d?$|^\$env:|^\$\d$|^--?[a-z-]+$/.test(
       value,
     ) ||
-    /^0x[\dA-Fa-f]{1,8}$|^[\^~<>=v]*\d+(\.[\dx*]+)+([-+][\w.]+)?$|^\d{4}-\d\d-\d\d|^\d+[-+]?(\d+|[a-z]{1,10})?$(?<!^\d{6,})/.test(
+    /^0x(?:[\dA-Fa-f]{1,8}|[\dA-Fa-f]{40})$|^[\^~<>=v]*\d+(\.[\dx*]+)+([-+][\w.]+)?$|^\d{4}-\d\d-\d\d|^\d+[-+]?(\d+|[a-z]{1,10})?$(?<!^\d{6,})/.test(
       value,
     ) ||
     /^[\w.+-]+@[\w-]+(\.[a-z]{2,})+$|^[a-z][a-z.-]*:\d{2,5}$|^[A-Z][A-Z\d]*(_[A-Z\d]+)+$/.test(value) ||

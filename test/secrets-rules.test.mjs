@@ -1,0 +1,119 @@
+import { describe, expect, test } from 'vitest';
+import { secretsInFile } from '../src/model/secrets.ts';
+import { secretsInCredentialFile } from '../src/secrets/credential-files.ts';
+import { ProjectSecrets } from '../src/secrets/filter.ts';
+
+// Made up here, with no vendor's prefix, so that no scanner finds a key in this file.
+const KEY = 'Zq81mXv72LpTn04RkWb93Hs5';
+const HEX = 'd59bcf119e94962ad21201924882027a';
+const DIGITS = '80417295530861947202';
+
+const filter = new ProjectSecrets([]);
+const redacted = (text) => filter.redact(text, filter.find(text)).replace(/\[REDACTED[^\]]*\]/g, '§');
+const isWithheld = (path, text) => secretsInFile(path, [Buffer.from(text)], filter).length > 0;
+
+describe.each([
+  [
+    'under a bare `key` among credentials',
+    HEX,
+    ['credentials:\n  key: §', '{"username":"me","key":"§"}', 'GET /v1?key=§&q=Oslo'],
+  ],
+  ['of digits alone', DIGITS, ['"apiKey": "§"', 'api_key: §', 'my API key is §']],
+  [
+    'on the line after its name',
+    KEY,
+    [
+      'Password:\r\n§\r\n',
+      'Here is the API key:\n\n§',
+      'Your token:\n```\n§\n```',
+      'client_secret: >-\n  §\nuser: app',
+      "const apiKey =\n  '§';",
+      'SECRET_KEY = (\n    "§"\n)',
+      'tool --token \\\n  §',
+    ],
+  ],
+  ['with braces', 'x7Kq{9mZ}2Lp4', ['password: §', '  db_password: § # prod\nuser: app']],
+  ['with one bracket', 'k9Zq(7mX2Lp4v', ['password: §\n', 'db.password=§']],
+  ['of letters alone', 'hjtogxblxvokibroywwrevid', ['api_key = "§"', 'password: §']],
+  ['of hex with few letters', HEX, ['access_token=§', 'https://§@o1.ingest.acme.io/2']],
+  [
+    "in a language's own syntax",
+    KEY,
+    [
+      "SECRET_KEY = b'§'",
+      'var jwtKey = []byte("§")',
+      'var apiKey string = "§"',
+      'char password[] = "§";',
+      'props.setPassword("§");',
+      'requests.get(url, auth=("svc", "§"))',
+      '<string name="api_key">§</string>',
+      '<key>API_KEY</key>\n<string>§</string>',
+    ],
+  ],
+  [
+    'in a command',
+    KEY,
+    [
+      'twine upload -u me -p § dist/*',
+      'sqlplus scott/§@db',
+      'curl -u §: https://acme.io',
+      'echo § | docker secret create db -',
+    ],
+  ],
+  ['in a sentence', KEY, ['use § as the password', 'the token I got is §', 'creds are admin:§', 'Passwort: §']],
+])('a secret %s is redacted', (_, secret, texts) => {
+  test.each(texts)('%j', (text) => expect(redacted(text.replace('§', secret))).toBe(text));
+});
+
+test.each([
+  `key: ${HEX}`,
+  `api:\n  cache:\n    key: ${HEX}`,
+  'token: 1700000000000',
+  `API_KEY=\nBUILD=${HEX}`,
+  'Enter password:\nERROR 1045 (28000): Access denied',
+  'token =\n  parseJwtV2Token(x)',
+  'password: {minLength:8}',
+  'password = b64decode(s3cfg[k]).x',
+  `Fix the token refresh in ${HEX}`,
+  'pass it to Base64UrlEncoder',
+  `checksum/secret: ${HEX}`,
+])('%j is left alone', (text) => expect(redacted(text)).toBe(text));
+
+const manifest = (kind, rest) => `apiVersion: v1\nkind: ${kind}\nmetadata:\n  name: db\n${rest}\n`;
+const EXTERNAL_SECRET = manifest('ExternalSecret', 'spec:\n  data:\n    - secretKey: db-password\n      key: prod/db');
+
+test.each([
+  ['secrets/db', `${KEY}\n`],
+  ['api_key.txt', HEX],
+  ['.token', KEY],
+  ['secrets/db_password.txt', 'swordfish\n'],
+  ['.secrets', `export STRIPE=${KEY}\n`],
+  ['.bundle/config', `BUNDLE_GEMS__ACME__COM: "me:${KEY}"\n`],
+  ['k8s/db.yaml', manifest('Secret', 'stringData:\n  password: correct-horse-battery')],
+  ['k8s/pay.yaml', manifest('Secret', `data:\n  stripe: ${KEY}`)],
+  ['k8s/secrets.yaml', `${EXTERNAL_SECRET}---\n${manifest('Secret', 'stringData:\n  db: swordfish')}`],
+  ['k8s/secret.yaml', manifest('ConfigMap', `data:\n  password: ${KEY}`)],
+  ['signing.json', `{"kty":"EC","d":"${KEY}${KEY}"}`],
+  ['res/values/strings.xml', `<string name="api_key">${KEY}</string>`],
+  ['poetry.lock', `url = "https://me:${KEY}@pypi.acme.io/simple"`],
+])('%s is withheld', (path, text) => expect(isWithheld(path, text)).toBe(true));
+
+test.each([
+  ['locales/nl.json', '{"password":"Wachtwoord!","newPassword":"Contraseña*","token":"Zugriffsschlüssel"}'],
+  ['locales/en/secrets.json', '{"saved":"Saved!","apiKey":"API key"}'],
+  ['ios/Podfile.lock', `SPEC CHECKSUMS:\n  FirebaseAuth: ${HEX}\n`],
+  ['k8s/secrets.yaml', EXTERNAL_SECRET],
+  ['k8s/sealed.yaml', manifest('SealedSecret', `spec:\n  encryptedData:\n    password: AgB${KEY.repeat(20)}`)],
+  ['k8s/db.yaml', manifest('Secret', 'stringData:\n  password: changeme\n  host: db-0.pg.svc')],
+  ['android/app/debug.keystore', '\0\x01\x02'],
+  ['shop/tests.py', 'login(username="a", password="Xy7!kq9z")'],
+  ['cypress/support/commands.js', "password: 'Tr0ub4dor&3'"],
+  ['src/coins.ts', `const USDC_TOKEN = '0x${HEX}813a9fae';`],
+  ['secrets/db_user.txt', 'shopadmin\n'],
+  ['src/options.py', "longopt_pat = r'[a-zA-Z](?:[a-zA-Z0-9-]*)'"],
+  ['templates/reset_password.txt', 'Hello {{ name }},\nreset it at {{ url }}\n'],
+])('%s travels', (path, text) => expect(isWithheld(path, text)).toBe(false));
+
+test('the name that a manifest gives for a secret is not taken for its value', () => {
+  expect(secretsInCredentialFile('secrets.yaml', Buffer.from(EXTERNAL_SECRET))).toEqual([]);
+});
