@@ -82,11 +82,11 @@ describe('paths.exclude', () => {
     expect(project.read('app.js')).toBe(flags.length > 0 ? 'second' : 'first');
   });
 
-  test('committed files still reach an empty folder, and uncommitted ones do not', () => {
+  test('committed files reach an empty folder when asked, and uncommitted ones do not', () => {
     const { a, b } = machines();
     const here = a.repository({ ...EXCLUDING, 'data/a': 'committed' }).write({ 'data/a': 'edited', 'data/b': '' });
     const there = b.folder();
-    there.quicksave('load', here.export('--full'));
+    there.quicksave('load', here.export('--full', '--include-commits'));
     expect([there.read('data/a'), there.read('data/b'), there.git('status', '-s')]).toEqual(['committed', null, '']);
   });
 });

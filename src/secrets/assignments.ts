@@ -34,7 +34,7 @@ const ASSIGNS = [
 const FOLLOWS = String.raw`(?:(?<=["'\x60]), ?|(?<=\b(?:[Ss]et|[Ww]ith)[A-Z]\w{1,30})\()(?=${QUOTE})|[ \t]{1,40}(?:\|[ \t]{1,40})?`;
 const SCHEME = '(?:(?:[Bb]earer|Basic|[Tt]oken) |base64:|pass:)?';
 /** What a language puts before a string: `b'`, `@"`, `[]byte("`, `SecretStr("`. */
-const LITERAL = String.raw`(?:(?:[bu@]|(?:\[\]byte|Secret\w{0,8}|String::from|Buffer\.from)\()(?=${QUOTE}))?`;
+const LITERAL = String.raw`(?:(?:[bu@]|r(?=.\w{8})|(?:\[\]byte|Secret\w{0,8}|String::from|Buffer\.from)\()(?=${QUOTE}))?`;
 const QUOTED = String.raw`${LITERAL}(?<quote>${QUOTE})${SCHEME}(?<quoted>(?:(?!\k<quote>)[^\n]){4,4000})\k<quote>`;
 const BARE = String.raw`${SCHEME}(?<bare>[^\s"'\x60\\<>]{4,4000})`;
 /** A value on a line of its own: under a label or a prompt, in a YAML block or a fence, or where a formatter wrapped it. */

@@ -129,6 +129,12 @@ const PLACES: Place[] = [
   argument('rabbitmqctl', String.raw`(?:add_user|change_password) \S+ `),
   argument('mc alias set', String.raw`https?://\S+ \S+ `),
   argument('nuget push', '-k '),
+  {
+    label: 'password in a command',
+    hint: 'net user ',
+    pattern: new RegExp(String.raw`\bnet user \S+ (?!/)${WORD}`, 'g'),
+    judge: onlyRandom,
+  },
   argument('add-(?:generic|internet)-password', '-w '),
   argument('lftp', String.raw`-u ["']?[^\s,]{1,100},`),
   {

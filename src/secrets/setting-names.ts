@@ -31,7 +31,7 @@ const DESCRIBES_A_SECRET = [
   /^(MAX|MIN|NUM|USE|HAS|IS|SHOW|ENABLE|EXISTING)_|(PROXY|FASTCGI|UWSGI|GRPC|RENDER)_PASS$/,
 ];
 const PUBLIC_NAME =
-  /PUBLIC|PUBLISHABLE|(^|_)(ID|SHA|HASH|COMMIT|VERSION|RELEASE|MODEL|NAME|HOST|BUCKET|REGION|IMAGE|ARN)$/;
+  /PUBLIC|PUBLISHABLE|(^|_)(ID|SHA|HASH|COMMIT|VERSION|RELEASE|MODEL|NAME|HOST|BUCKET|REGION|ZONE|AMI|VPC|IMAGE|ARN)$/;
 /** Where a credential sits inside a longer value: an address, a connection string, a header, JSON. */
 const EMBEDDED = [
   /^[\w+.:-]+:\/\/[^/\s:@]*:([^/\s]+)@/g,

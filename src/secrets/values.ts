@@ -63,16 +63,17 @@ function isUnspeakable(stretches: string[]): boolean {
   const rare = words.flatMap(rarePairsIn).length;
   const capitals = words.length > 1 ? words.filter((word) => /^[A-Z]+$/.test(word)).length : 0;
   const { length } = words.join('');
-  // `SVGElement` and `jwtsession` are words with acronyms.
+  // `SVGElement` is a word with an acronym.
   const plain = words.filter((word) => /^.[a-z]{3,}$/.test(word) && rarePairsIn(word).length === 0).join('');
-  if (plain.length >= length * 0.6 || /jwt|[cx]srf|token|session/i.test(words.join(''))) return false;
+  if (plain.length >= length * 0.6) return false;
   return length >= 8 && rare > 0 && rare + capitals >= Math.max(3, length / 4);
 }
 
 /** Words make long stretches of one kind of character, and chance makes short ones. */
 function isRandomRun(run: string): boolean {
-  // A label in German or Polish would pass for noise.
-  if (run.length < 8 || /^[A-Z][a-z]{7,20}$/.test(run)) return false;
+  // A label in German or Polish would pass for noise, and so would `nextjsjwtsession`.
+  if (run.length < 8 || /^[A-Z][a-z]{7,20}$/.test(run) || /^(?=\D{0,24}$).*(?:[cx]srf|token|session)/i.test(run))
+    return false;
   const stretches = run.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
   if ((/^[\da-f]{16,}$/.test(run) && stretches.length > 2) || isUnspeakable(stretches)) return true;
   const mean = run.length / stretches.length;
