@@ -277,6 +277,17 @@ describe('an unpushed commit with a path that the plan excludes', () => {
     expect(here.quicksave('export', '--include-commits', '-o', '../task.qsave').warnings).toEqual([naming]);
   });
 
+  test('is refused while a shield stands in for a rule that a load took away', () => {
+    const { here } = twoClones();
+    here.quicksave('save', 'early');
+    here
+      .write({ 'data/people.csv': 'Ada,Lovelace\n', 'data/more.csv': 'x', ...plan('data/') })
+      .quicksave('load', 'early');
+    here.git('add', 'data/people.csv');
+    here.git('commit', '-m', 'Add data');
+    expect(here.failure('export', '-o', '../task.qsave').message).toContain('data/people.csv (the plan excludes it)');
+  });
+
   test('is no obstacle if origin has the file, or it is empty', () => {
     const { here } = twoClones({ 'data/people.csv': 'Ada,Lovelace\n' });
     here.commit({ 'data/.gitkeep': '', ...plan('data/') });

@@ -13,7 +13,7 @@ import { readCache, tryWriteCache } from '../../store/cache-file.js';
 import { readGitObjects } from '../git/blobs.js';
 import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
-import { shieldsOf } from '../local/shields.js';
+import { shieldFinder, shieldsOf } from '../local/shields.js';
 import { pathMatcher } from '../path-matcher.js';
 import { notOnRemote, publishedValues } from './published.js';
 
@@ -31,10 +31,10 @@ interface Place {
 }
 
 /** Whether the plan excludes a file, or did until a load took that rule away. */
-function exclusions(context: TravelContext): (path: string) => boolean {
-  const [excludes, includes] = [pathMatcher(context.plan.paths.exclude), pathMatcher(context.plan.paths.include)];
-  const shielded = new Set(shieldsOf(context).flatMap(({ path, was }) => (was === 'excluded' ? path : [])));
-  return (path) => excludes(path, false) !== null || (covers(shielded, path) && includes(path, false) === null);
+async function exclusions(context: TravelContext): Promise<(path: string) => boolean> {
+  const excludes = pathMatcher(context.plan.paths.exclude);
+  const shieldOver = await shieldFinder(shieldsOf(context), context);
+  return (path) => excludes(path, false) !== null || shieldOver(path, 'excluded') !== null;
 }
 
 async function objectsIn(git: Git, revisions: string, ...limits: string[]): Promise<Map<string, string>> {
@@ -50,7 +50,7 @@ async function placesIn(
   rules: PathRules,
 ): Promise<Place[]> {
   const { secrets, onProgress, cacheFolder } = context;
-  const excludes = exclusions(context);
+  const excludes = await exclusions(context);
   const paths = await objectsIn(git, revisions);
   const places: Place[] = [];
   let done = 0;
@@ -61,7 +61,7 @@ async function placesIn(
   const clean = new Set(cache?.digest === digest ? cache.clean : []);
   const keyOf = (oid: string): string => `${oid} ${paths.get(oid)}`;
   const unread = [...paths].flatMap(([oid, path]) =>
-    clean.has(keyOf(oid)) && !excludes(joinPath(folder, path)) ? [] : oid,
+    clean.has(keyOf(oid)) && !(path && excludes(joinPath(folder, path))) ? [] : oid,
   );
   await readGitObjects(git, unread, (oid, type, size) => {
     onProgress({ task: 'Checking commits for secrets', done: ++done, total: unread.length });
