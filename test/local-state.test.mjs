@@ -342,6 +342,15 @@ describe('after a load to before its rule', () => {
     },
   );
 
+  test('an excluded file that is then committed stops the export', () => {
+    const { here } = twoClones();
+    here.quicksave('save', 'early');
+    here.write({ [PLAN]: 'paths: {exclude: [data/]}\n', 'data/list.csv': 'personal data' }).quicksave('load', 'early');
+    here.commit({ 'data/list.csv': 'personal data' });
+    here.quicksave('save');
+    expect(here.failure('export', '-o', `${scratch()}/x.qsave`)).toMatchObject({ exit: 3, code: 'secret' });
+  });
+
   test('a file that the other machine has made work of stays work', () => {
     const { here, there } = twoClones({ '.gitignore': '*.csv\n' });
     here.write({ 'private.csv': 'personal data' });

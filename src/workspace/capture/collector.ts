@@ -10,7 +10,7 @@ import { formatBytes } from '../../model/text.js';
 import { isSettled, readCache, stampOf, writeCache } from '../../store/cache-file.js';
 import { Disk, KEPT_CHANGING } from '../disk.js';
 import type { Git } from '../git/git.js';
-import { repositoryAt } from '../git/repository.js';
+import { type Repository, repositoryAt } from '../git/repository.js';
 import type { Shield, ShieldOver } from '../local/shields.js';
 import { type Content, type FileEntry, objectOf, type SavedRepository, type WorkspaceSettings } from '../manifest.js';
 import { hasDatabaseSize, logsOf, stampOfLogs } from '../sqlite/files.js';
@@ -198,6 +198,14 @@ export class Collector {
   private nameExclusion(path: string, reason: string): void {
     if (!this.exclusionsNamed.has(path)) this.excluded.push({ path, reason });
     this.exclusionsNamed.add(path);
+  }
+
+  /** An excluded file may since have been committed. Only its shield keeps that commit from travelling. */
+  async keepShieldsOver({ git }: Repository): Promise<void> {
+    for (const path of await git.fields(['ls-files', '-z'])) {
+      const found = this.isExcludedByPlan(path) ? null : this.shieldOver(path, 'excluded');
+      if (found) this.shieldsUsed.add(found.shield);
+    }
   }
 
   storeCache(): void {
