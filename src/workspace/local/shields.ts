@@ -70,8 +70,8 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
     for (const { shield, matches } of matchers) {
       const path = shield.was === was ? matches(wanted) : null;
       if (path === null || isIncluded(wanted, false)) continue;
-      const remedy = was === 'ignored' ? '`git add` it, or list it' : 'list it';
-      const reason = `it was ${was} until a load took that rule away, so it stays on this machine; to let it travel, ${remedy} in the plan's paths.include`;
+      const orAdd = was === 'ignored' ? ' or, in a git repository, `git add` it' : '';
+      const reason = `it was ${was} until a load took that rule away, so it stays on this machine; to let it travel, list it in the plan's paths.include${orAdd}`;
       return { shield, path, reason };
     }
     return null;
