@@ -188,6 +188,47 @@ test('a merge does not write what is ignored into a file that git tracks', () =>
   expect(textOfSaveFile(here.export())).not.toContain('stays home');
 });
 
+describe('a merge puts nothing of an ignored file into one that travels', () => {
+  const lines = Array.from({ length: 20 }, (_, at) => `line ${at}\n`).join('');
+  const merging = (here, file) => JSON.parse(here.cli(['load', file, '--merge', '--json']).stdout);
+
+  test.each([
+    ['a file', 'theirs\n'],
+    ['a link', { symlink: 'README.md' }],
+  ])('where the save drops the rule, and has %s of that name', (_, theirs) => {
+    const { here, there } = twoClones({ '.gitignore': 'local.cfg\n' });
+    here.write({ 'local.cfg': 'stays home\n' });
+    const { conflicts } = merging(here, there.write({ '.gitignore': '', 'local.cfg': theirs }).export());
+    expect([conflicts, here.read('local.cfg')]).toEqual([['local.cfg'], 'stays home\n']);
+    expect(Object.keys(here.files()).filter((path) => path.startsWith('local.cfg.from-save-'))).toHaveLength(1);
+    expect(textOfSaveFile(here.export())).not.toContain('stays home');
+  });
+
+  test('where the save renames it', () => {
+    const { here, there } = twoClones();
+    there.quicksave('load', here.write({ 'old.md': lines }).export());
+    here.write({ '.gitignore': 'old.md\n', 'old.md': `${lines}stays home\n` });
+    merging(here, there.write({ 'old.md': null, 'new.md': lines }).export());
+    expect([here.read('old.md'), here.read('new.md')]).toEqual([`${lines}stays home\n`, lines]);
+  });
+});
+
+test('a load names what it was asked for and cannot give', () => {
+  const project = machines().a.repository(RULES);
+  const inner = project.inside('ext/tool');
+  inner.git('init', '--quiet');
+  inner.commit({ 'a.txt': '1' });
+  inner.git('branch', 'unpushed');
+  project.write({ 'data/big.bin': Buffer.alloc(6 << 20) }).quicksave('save', 'old');
+  inner.git('branch', '--delete', 'unpushed');
+  const warnings = (...args) => project.quicksave('load', 'old', ...args).warnings;
+  for (const args of [[], ['--path', 'ext'], ['--path', 'ext/tool/.git']])
+    expect(warnings(...args)).toEqual([expect.stringMatching(/^ext\/tool\/\.git differs .* move it aside/)]);
+  expect(warnings('--path', 'data/big.bin')).toEqual([expect.stringContaining('the save does not hold it')]);
+  project.write({ 'ext/tool/.git': null });
+  expect([warnings(), inner.git('branch', '--list', 'unpushed').trim()]).toEqual([[], 'unpushed']);
+});
+
 test("no file is put back into a database server's folder, which comes back only whole", () => {
   const project = machines().a.repository(RULES);
   project.write({ 'data/pg/PG_VERSION': '15', 'data/pg/base/1': 'dropped since' }).quicksave('save', 'old');
@@ -349,6 +390,33 @@ describe('after a load to before its rule', () => {
     here.commit({ 'data/list.csv': 'personal data' });
     here.quicksave('save');
     expect(here.failure('export', '-o', `${scratch()}/x.qsave`)).toMatchObject({ exit: 3, code: 'secret' });
+  });
+
+  test.each([CASES[1], CASES[3]])('%s stays at home after a time in the stash', (_, rules, path) => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.write({ ...rules, [path]: 'personal data' }).quicksave('load', 'early');
+    project.git('stash', '--include-untracked');
+    project.write({ 'other.txt': '1' }).quicksave('save');
+    project.git('stash', 'pop');
+    expect(textOfSaveFile(project.export())).not.toContain('personal data');
+  });
+
+  test('a file stays at home when the load brings an exception to its rule', () => {
+    const project = machines().a.repository({ '.gitignore': '*.csv\n' });
+    project.write({ 'data/.gitignore': '!*.csv\n', 'data/sample.csv': 'for everyone' }).quicksave('save', 'early');
+    project.write({ data: null }).write({ 'data/people.csv': 'personal data' }).quicksave('load', 'early');
+    expect(textOfSaveFile(project.export())).not.toContain('personal data');
+  });
+
+  test('new work travels where the rule was taken out on purpose, or covered nothing', () => {
+    const { here, there } = twoClones({ '.gitignore': 'lib/\n' });
+    here.write({ 'lib/old.js': 'personal data' });
+    here.quicksave('load', there.write({ '.gitignore': '', 'lib/one.ts': 'for everyone' }).export());
+    here.quicksave('save', 'early');
+    here.write({ '.gitignore': '*.ts\n', 'lib/one.ts': null }).quicksave('load', 'early');
+    const text = textOfSaveFile(here.write({ 'lib/two.ts': 'new work' }).export());
+    expect(text.match(/personal data|for everyone|new work/g).sort()).toEqual(['for everyone', 'new work']);
   });
 
   test('a file that the other machine has made work of stays work', () => {

@@ -227,3 +227,29 @@ test("the project's merge attributes and the user's drivers hold, and other sett
     '<<<<<<< here\nours\r\n=======\ntheirs\r\n>>>>>>> save\n',
   ]);
 });
+
+test('a commit that came only as a merged file is merged when its own machine sends it', () => {
+  const { server } = machines();
+  const origin = server.repository(START, 'origin');
+  const [one, two, three] = [0, 1, 2].map(() => machines().a.clone(origin));
+  two.commit({ 'two.txt': 'committed\n' });
+  three.commit({ 'three.txt': 'committed\n' });
+  three.quicksave('load', two.export(), '--merge');
+  one.write({ 'one.txt': 'new\n' }).quicksave('load', three.export(), '--merge');
+  one.quicksave('load', two.write({ 'two.txt': 'committed\nedited\n' }).export(), '--merge');
+  expect(textsOf(one)).toEqual({
+    ...START,
+    'one.txt': 'new\n',
+    'two.txt': 'committed\nedited\n',
+    'three.txt': 'committed\n',
+  });
+});
+
+test('a merge does not call a file incomplete for the changes that this side withheld', () => {
+  const { here, there } = twoClones(START);
+  const secret = `DB_PASSWORD = 'Zk8vQ2mXw7Lp4Rt9'\n${START['a.txt']}`;
+  there.quicksave('load', here.write({ 'a.txt': secret }).export());
+  there.commit({ 'a.txt': `${START['a.txt']}theirs\n` });
+  const { warnings } = here.quicksave('load', there.export(), '--merge');
+  expect([here.read('a.txt'), warnings.filter((one) => one.includes('a.txt'))]).toEqual([`${secret}theirs\n`, []]);
+});

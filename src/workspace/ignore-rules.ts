@@ -1,54 +1,23 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { below, isWithin, parentsOf } from '../model/paths.js';
+import { nativePath } from '../model/byte-names.js';
+import { below, isWithin, joinPath, parentsOf } from '../model/paths.js';
 import { readIfPresent } from './git/folders.js';
+import { MercurialRules, type ReadText } from './mercurial-rules.js';
 
-/** Python's patterns are nearly all JavaScript's too. */
-function asRegExp(pattern: string): RegExp[] {
-  try {
-    return [new RegExp(pattern.replace(/^\(\?i\)/, ''), pattern.startsWith('(?i)') ? 'i' : '')];
-  } catch {
-    return [];
-  }
-}
+export const RULE_FILES = ['.gitignore', '.hgignore'];
 
-/** The `.gitignore` files above a path. As in git, the nearest rule that matches decides. */
+/** The ignore files above a path. As in git, the nearest rule that matches decides. */
 export class IgnoreRules {
   constructor(private readonly levels: readonly { folder: string; rules: Pick<Ignore, 'test'> }[] = []) {}
 
-  /** Adds the rules of a folder inside all those so far. */
-  with(folder: string, text: string | null): IgnoreRules {
-    if (!text) return this;
-    return new IgnoreRules([
-      { folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) },
-      ...this.levels,
-    ]);
-  }
-
-  /** The same for a `.hgignore`, whose lines are regular expressions unless it says that they are globs. */
-  withMercurial(folder: string, text: string | null): IgnoreRules {
-    const [globs, patterns]: [string[], RegExp[]] = [[], []];
-    let syntax = 're';
-    for (const raw of text?.split('\n') ?? []) {
-      const line = raw.replace(/(?<!\\)#.*/, '').trim();
-      const [, kind = syntax, rule = ''] = /^(?:(syntax|re|regexp|glob|rootglob):\s*)?(.*)$/.exec(line) ?? [];
-      if (kind === 'syntax') syntax = rule;
-      else if (rule !== '' && kind.endsWith('glob')) globs.push(kind === 'glob' ? `**/${rule}` : `/${rule}`);
-      else if (rule !== '') patterns.push(...asRegExp(rule));
-    }
-    const test = (path: string) => ({
-      ignored: patterns.some((pattern) => pattern.test(path) || pattern.test(path.replace(/\/$/, ''))),
-      unignored: false,
-    });
-    const { levels } = this.with(folder, globs.join('\n'));
-    return new IgnoreRules(patterns.length > 0 ? [{ folder, rules: { test } }, ...levels] : levels);
-  }
-
-  /** Adds a file of either kind, by its path in the project. */
-  withFile(file: string, text: string): IgnoreRules {
-    const folder = parentsOf(file).at(-1) ?? '';
-    return file.endsWith('.hgignore') ? this.withMercurial(folder, text) : this.with(folder, text);
+  /** Adds the rules of a folder inside all those so far. Text is read as a `.gitignore`. */
+  with(folder: string, given: string | MercurialRules | null): IgnoreRules {
+    if (!given) return this;
+    const rules =
+      typeof given === 'string' ? ignore({ ignorecase: false, allowRelativePaths: true }).add(given) : given;
+    return new IgnoreRules([{ folder, rules }, ...this.levels]);
   }
 
   ignores(path: string, isFolder: boolean): boolean {
@@ -61,35 +30,37 @@ export class IgnoreRules {
   }
 }
 
+export function readerIn(root: string): ReadText {
+  return (path) => readIfPresent(nativePath(resolve(root, path)));
+}
+
 /**
- * Whether the rules ignore a path, or a folder above it. `rulesOf` gives the text of a folder's `.gitignore`, and
- * `excludes` has each repository's rules from outside the tree.
+ * Whether the rules ignore a path, or a folder above it. `excludes` has each git repository's rules from outside the
+ * tree. `read` can give other text than the disk's, such as a save's.
  */
-export function ignoredBy(
-  rulesOf: (folder: string) => string | null,
+export function ignoredOnDisk(
+  root: string,
   excludes: ReadonlyMap<string, string>,
-): (path: string, isFolder: boolean) => boolean {
+  read = readerIn(root),
+): (path: string) => boolean {
   const known = new Map<string, IgnoreRules>();
+  const isMercurial = (folder: string): boolean =>
+    ![...excludes.keys()].some((top) => isWithin(top, folder)) && existsSync(join(root, folder, '.hg'));
   const rulesIn = (folder: string, above: IgnoreRules): IgnoreRules => {
-    const own = excludes.get(folder);
     const rules =
       known.get(folder) ??
-      (own === undefined ? above : new IgnoreRules().with(folder, own)).with(folder, rulesOf(folder));
+      (excludes.has(folder) ? new IgnoreRules() : above)
+        .with(folder, isMercurial(folder) ? new MercurialRules(folder, read) : (excludes.get(folder) ?? null))
+        .with(folder, read(joinPath(folder, '.gitignore')));
     known.set(folder, rules);
     return rules;
   };
-  return (path, isFolder) => {
+  return (path) => {
     let rules = rulesIn('', new IgnoreRules());
     for (const folder of parentsOf(path)) {
       if (rules.ignores(folder, true)) return true;
       rules = rulesIn(folder, rules);
     }
-    return rules.ignores(path, isFolder);
+    return rules.ignores(path, existsSync(`${join(root, path)}/.`));
   };
-}
-
-/** By the rules that are on disk now. */
-export function ignoredOnDisk(root: string, excludes: ReadonlyMap<string, string>): (path: string) => boolean {
-  const isIgnored = ignoredBy((folder) => readIfPresent(join(root, folder, '.gitignore')), excludes);
-  return (path) => isIgnored(path, existsSync(`${join(root, path)}/.`));
 }

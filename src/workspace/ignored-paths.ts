@@ -4,7 +4,11 @@ import { Disk } from './disk.js';
 import type { Git } from './git/git.js';
 
 /** The files and folders that the project's rules ignore now. `gits` has each repository, by its path. */
-export async function ignoredPaths(root: string, gits: ReadonlyMap<string, Git>): Promise<string[]> {
+export async function ignoredPaths(
+  root: string,
+  gits: ReadonlyMap<string, Git>,
+  unreadableRule?: (place: string) => void,
+): Promise<string[]> {
   const paths: string[] = [];
   if (!gits.has('')) {
     const found = (path: string, what: string): void => void (what === 'ignored' && paths.push(path));
@@ -15,7 +19,7 @@ export async function ignoredPaths(root: string, gits: ReadonlyMap<string, Git>)
         // The save has already named each folder that cannot be read.
       }
     };
-    walkFolder(new Disk(root), '', { admits: (path) => path !== '.quicksave/state', found, guarded });
+    walkFolder(new Disk(root), '', { admits: (path) => path !== '.quicksave/state', found, guarded, unreadableRule });
   }
   for (const [folder, git] of gits) {
     const listed = await git.fields(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);

@@ -8,7 +8,7 @@ import { keepBase } from '../bases/base-store.js';
 import { isLinkedWorktree } from '../git/folders.js';
 import { isUnsafeForGit, repositoryAt } from '../git/repository.js';
 import { captureLocalState } from '../local/capture.js';
-import { dropShield, type Shield, shieldFinder, shieldsOf } from '../local/shields.js';
+import { type Shield, shieldFinder, shieldsOf, shieldUpkeep } from '../local/shields.js';
 import { startWatch } from '../local/watch.js';
 import {
   excludesOf,
@@ -138,7 +138,6 @@ export async function captureWorkspace(
   const found = findRuns(collector.disk, settings.runList(), known);
   const runs = found.length > 0 ? await (await import('../runs/capture.js')).addRuns(collector, found) : [];
   if (include.length > 0) await (await import('./included.js')).addIncludedFiles(collector, include);
-  if (root && shields.some(({ was }) => was === 'excluded')) await collector.keepShieldsOver(root);
   const { local, skipped, folders } = captureLocalState(collector);
   collector.storeCache();
 
@@ -155,6 +154,7 @@ export async function captureWorkspace(
     ...(runs.length > 0 && { runs }),
     ...(local.files.length > 0 && { local }),
   };
+  const dropNeedless = await shieldUpkeep(shields, collector.shieldsUsed, excludesOf(manifest), context);
   return {
     manifest,
     summary: summarize(manifest),
@@ -163,8 +163,7 @@ export async function captureWorkspace(
     warnings: collector.warnings,
     kept() {
       // In the middle of a load, the rules are about to change or have only just done so.
-      if (context.loading || context.parents.length > 1) return;
-      for (const shield of shields) if (!collector.shieldsUsed.has(shield)) dropShield(context, shield);
+      if (!context.loading && context.parents.length <= 1) dropNeedless();
     },
     saved() {
       hideStoreFromMercurial(collector.disk);

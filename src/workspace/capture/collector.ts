@@ -10,8 +10,8 @@ import { formatBytes } from '../../model/text.js';
 import { isSettled, readCache, stampOf, writeCache } from '../../store/cache-file.js';
 import { Disk, KEPT_CHANGING } from '../disk.js';
 import type { Git } from '../git/git.js';
-import { type Repository, repositoryAt } from '../git/repository.js';
-import type { Shield, ShieldOver } from '../local/shields.js';
+import { repositoryAt } from '../git/repository.js';
+import type { Shield, Shielded, ShieldOver } from '../local/shields.js';
 import { type Content, type FileEntry, objectOf, type SavedRepository, type WorkspaceSettings } from '../manifest.js';
 import { hasDatabaseSize, logsOf, stampOfLogs } from '../sqlite/files.js';
 import { versionControlFolderOf } from '../version-control.js';
@@ -64,8 +64,8 @@ export class Collector {
   /** Settings files that hold only what `init` wrote. */
   ourSettings: readonly string[] = [];
   shieldOver: ShieldOver = () => null;
-  /** Those that have kept something out of this save's work. */
-  readonly shieldsUsed = new Set<Shield>();
+  /** What they have kept out of this save's work. */
+  readonly shieldsUsed: Shielded[] = [];
   private readonly exclusionsNamed = new Set<string>();
   private readonly cacheFile: string;
   private readonly cache: Map<string, Cached>;
@@ -200,14 +200,6 @@ export class Collector {
     this.exclusionsNamed.add(path);
   }
 
-  /** An excluded file may since have been committed. Only its shield keeps that commit from travelling. */
-  async keepShieldsOver({ git }: Repository): Promise<void> {
-    for (const path of await git.fields(['ls-files', '-z'])) {
-      const found = this.isExcludedByPlan(path) ? null : this.shieldOver(path, 'excluded');
-      if (found) this.shieldsUsed.add(found.shield);
-    }
-  }
-
   storeCache(): void {
     if (this.cacheChanged) writeCache(this.cacheFile, [...this.nextCache]);
   }
@@ -216,7 +208,7 @@ export class Collector {
   private shielded(path: string, was: Shield['was']): string | null {
     const found = this.shieldOver(path, was);
     if (!found) return null;
-    this.shieldsUsed.add(found.shield);
+    this.shieldsUsed.push(found);
     this.nameExclusion(found.path, found.reason);
     return found.path;
   }

@@ -1,8 +1,8 @@
 import { joinPath } from '../../model/paths.js';
 import type { Disk, Listed } from '../disk.js';
-import { readIfPresent } from '../git/folders.js';
 import { repositoryAt } from '../git/repository.js';
-import { IgnoreRules } from '../ignore-rules.js';
+import { IgnoreRules, readerIn } from '../ignore-rules.js';
+import { MercurialRules } from '../mercurial-rules.js';
 
 /** Outside git nothing else says that these can be installed again. */
 export const DEPENDENCY_FOLDERS = new Set(['node_modules', '.venv', '__pycache__']);
@@ -14,6 +14,7 @@ export interface Visitor {
   admits(path: string): boolean;
   found(path: string, what: 'file' | 'empty folder' | 'repository' | 'dependencies' | 'ignored'): void;
   guarded(path: string, read: () => void): void;
+  unreadableRule?(place: string): void;
 }
 
 /** Walks a folder that git does not track, following its `.gitignore` and `.hgignore` files. */
@@ -23,15 +24,11 @@ export function walkFolder(disk: Disk, folder: string, visitor: Visitor, inherit
     entries = disk.list(folder);
     if (entries.length === 0 && folder !== '') visitor.found(folder, 'empty folder');
   });
-  const textOf = (file: string): string | null =>
-    entries.some(({ name, entry }) => name === file && entry.isFile())
-      ? readIfPresent(disk.native(joinPath(folder, file)))
-      : null;
-  const hasMercurial = entries.some(({ name }) => name === '.hg');
-  const rules = (hasMercurial ? inherited.withMercurial(folder, textOf('.hgignore')) : inherited).with(
-    folder,
-    textOf('.gitignore'),
-  );
+  const read = readerIn(disk.root);
+  const mercurial = entries.some(({ name }) => name === '.hg') ? new MercurialRules(folder, read) : null;
+  for (const place of mercurial?.unreadable ?? []) visitor.unreadableRule?.(place);
+  const hasOwn = entries.some(({ name, entry }) => name === '.gitignore' && entry.isFile());
+  const rules = inherited.with(folder, mercurial).with(folder, hasOwn ? read(joinPath(folder, '.gitignore')) : null);
   for (const { path, name, entry } of entries) {
     if (rules.ignores(path, entry.isDirectory())) visitor.found(path, 'ignored');
     else if (!visitor.admits(path)) continue;

@@ -49,7 +49,7 @@ export async function planFileSteps(
   const deletions = [...wanted]
     .filter(([path, after]) => after === null && !saved.entries.has(path) && !isInRuns(searched, path))
     .map(([path]) => path);
-  const ignoredThen = await ignoredBySave(saved, deletions, objects);
+  const ignoredThen = await ignoredBySave(saved, deletions, context);
   const neededFolders = new Set([...wanted].flatMap(([path, after]) => (after ? parentsOf(path) : [])));
   const plan: FilePlan = {
     steps: [],

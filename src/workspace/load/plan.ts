@@ -9,7 +9,9 @@ import { Disk } from '../disk.js';
 import { excludedByAny } from '../excluded.js';
 import { forbiddenNames, isForbiddenName } from '../file-names.js';
 import { repositoryAt } from '../git/repository.js';
-import { planLocalState, shieldProtected } from '../local/load.js';
+import { shieldExposed } from '../local/exposure.js';
+import { keptIgnoredWarnings } from '../local/kept.js';
+import { planLocalState } from '../local/load.js';
 import { localTree } from '../local-tree.js';
 import {
   changeBetween,
@@ -40,7 +42,6 @@ import { PresentDisk, type Sides } from './present-disk.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 
-const NAMED_IN_WARNING = 10;
 const NOTHING: WorkspaceManifest = { scope: 'project', repositories: [], files: [], leftOut: [], missing: [] };
 
 function requireKnownPaths(candidates: string[], { paths, root }: Context): void {
@@ -124,13 +125,6 @@ function withCheckouts({ steps, derived }: FilePlan, saved: SavedTree): FileStep
         : undefined;
     return owner?.commit ? { ...step, checkout: { repository: owner.path, commit: owner.commit } } : step;
   });
-}
-
-function keptIgnoredWarning(paths: string[]): string {
-  if (paths.length === 1)
-    return `${paths[0]} differs from the save's, and was left as it is because it is ignored. To restore it, name it with --path.`;
-  const more = paths.length > NAMED_IN_WARNING ? `, and ${paths.length - NAMED_IN_WARNING} more` : '';
-  return `These ignored files differ from the save's, and were left as they are: ${paths.slice(0, NAMED_IN_WARNING).join(', ')}${more}. To restore one, name it with --path.`;
 }
 
 async function sidesOf(
@@ -229,7 +223,7 @@ export async function planWorkspaceLoad(
     context,
   );
   const files = await planFileSteps(wanted, local, sides, context);
-  shieldProtected(sides, local, files.steps, context);
+  await shieldExposed(sides, local, files.steps, context);
   const repositories = await planRepositories(isPartial ? [] : destinations, sides, files, mergeBase, context);
   if (context.foreign && context.onConflict === 'refuse') {
     const ours = stopIgnoringEdited(context.root, rules.sharedSettings);
@@ -251,6 +245,9 @@ export async function planWorkspaceLoad(
   }
   for (const { path, reason } of missing) {
     if (!touched.has(path) || sides.saved.entries.has(path)) continue;
+    // The changes that never reached the other side are this side's own, and the merge has kept them.
+    const source = manifest.missing.find((one) => one.path === path)?.from;
+    if (merged && source && context.ours().has(source) && !context.saveNamed(source)?.isCopy) continue;
     const state = merged ? 'has only the changes that the other side committed' : 'is as it was last committed';
     warnings.push(`${path} ${state}. The save lacks the changes made to it since: ${reason}.`);
   }
@@ -262,7 +259,7 @@ export async function planWorkspaceLoad(
       `${path} is not in the save, but stays because a program has it open. To remove it, stop that and load again.`,
     );
   // An undo has just put back all that its load changed.
-  if (files.keptIgnored.length > 0 && !context.isSafety) warnings.push(keptIgnoredWarning(files.keptIgnored));
+  if (!context.isSafety) warnings.push(...(await keptIgnoredWarnings(files.keptIgnored, local, sides, context)));
   const inUnits = new Set(local.unitSteps.map(({ path }) => path));
   const changes = steps.flatMap(({ path, before, after }): FileChange[] => {
     if (inUnits.has(path)) return local.units.includes(path) ? [{ path, change: 'added' }] : [];

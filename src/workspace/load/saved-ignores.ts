@@ -1,21 +1,32 @@
 import { posix } from 'node:path';
+import type { BucketContext } from '../../model/bucket.js';
 import { joinPath, parentsOf } from '../../model/paths.js';
-import type { Objects } from '../../model/storage.js';
 import { DEPENDENCY_FOLDERS } from '../capture/walk.js';
-import { ignoredBy } from '../ignore-rules.js';
-import { excludesOf, repositoryIn } from '../manifest.js';
+import { ignoredOnDisk, RULE_FILES, readerIn } from '../ignore-rules.js';
+import { type Content, excludesOf, repositoryIn, type WorkspaceManifest } from '../manifest.js';
 import type { SavedTree } from '../saved-tree.js';
 
+/** Whether a path would be ignored, if these files were written. */
+export function ignoredWith(
+  files: ReadonlyMap<string, Content | null>,
+  manifest: WorkspaceManifest,
+  { root, draft }: BucketContext,
+): (path: string) => boolean {
+  const fromDisk = readerIn(root);
+  return ignoredOnDisk(root, excludesOf(manifest), (path) => {
+    const file = files.get(path);
+    if (file === undefined) return fromDisk(path);
+    return file?.type === 'file' ? draft.objects.readAll(file.object).toString() : null;
+  });
+}
+
 /** Those of `paths` that the save's own rules ignore. The save says nothing about whether they existed. */
-export async function ignoredBySave(saved: SavedTree, paths: string[], objects: Objects): Promise<Set<string>> {
+export async function ignoredBySave(saved: SavedTree, paths: string[], context: BucketContext): Promise<Set<string>> {
   const folders = [...new Set(paths.flatMap((path) => ['', ...parentsOf(path)]))];
-  const ruleFiles = await saved.resolve(folders.map((folder) => joinPath(folder, '.gitignore')));
-  const isIgnored = ignoredBy((folder) => {
-    const file = ruleFiles.get(joinPath(folder, '.gitignore'));
-    return file?.type === 'file' ? objects.readAll(file.object).toString() : null;
-  }, excludesOf(saved.manifest));
+  const ruleFiles = await saved.resolve(folders.flatMap((folder) => RULE_FILES.map((name) => joinPath(folder, name))));
+  const isIgnored = ignoredWith(ruleFiles, saved.manifest, context);
   const isPlain = !repositoryIn(saved.manifest, '');
   const isDependency = (path: string): boolean =>
     isPlain && parentsOf(path).some((folder) => DEPENDENCY_FOLDERS.has(posix.basename(folder)));
-  return new Set(paths.filter((path) => isIgnored(path, false) || isDependency(path)));
+  return new Set(paths.filter((path) => isIgnored(path) || isDependency(path)));
 }

@@ -1,11 +1,8 @@
-// What a load does about local state: it puts back what is missing or named, and keeps what was ignored at home.
-import { posix } from 'node:path';
+// What a load does about local state: it puts back what is missing or named.
 import type { LoadContext } from '../../model/bucket.js';
 import { systemCode } from '../../model/errors.js';
 import { covers, parentsOf } from '../../model/paths.js';
-import { PLAN_FILE } from '../../model/plan.js';
 import { identify } from '../../store/chunks.js';
-import { IgnoreRules } from '../ignore-rules.js';
 import { holdsSameData } from '../load/databases.js';
 import type { FileStep } from '../load/journal.js';
 import type { Sides } from '../load/present-disk.js';
@@ -17,14 +14,12 @@ import {
   sameContent,
   type WorkspaceManifest,
 } from '../manifest.js';
-import { raiseShield } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 
 /** The logs of databases that have no header to know them by, such as encrypted ones and DuckDB's. */
 const LOG_NAME = /(-wal|-shm|-journal|\.wal)$/;
 
-const RULE_FILES = ['.gitignore', '.hgignore'];
 const REFLOG = '/.git/logs/HEAD';
 
 export interface LocalPlan {
@@ -35,6 +30,8 @@ export interface LocalPlan {
   unitSteps: FileStep[];
   /** Files that differ from the save's, and stay as they are. */
   kept: string[];
+  /** Units that stay as they are, though the save has what they lack. */
+  keptUnits: Set<string>;
 }
 
 /** `taken` has the paths that the rest of the load decides. */
@@ -44,7 +41,7 @@ export function planLocalState(
   taken: ReadonlyMap<string, Content | null>,
   context: Context,
 ): LocalPlan {
-  const plan: LocalPlan = { wanted: new Map(), units: [], unitSteps: [], kept: [] };
+  const plan: LocalPlan = { wanted: new Map(), units: [], unitSteps: [], kept: [], keptUnits: new Set() };
   const { files = [], units = [] } = saved.manifest.local ?? {};
   const here = new Map(present.manifest.local?.files.map(({ path, content }) => [path, content]));
   const named = new Set(context.paths.filter((path) => path !== ''));
@@ -79,7 +76,10 @@ export function planLocalState(
     const { path, content } = file;
     try {
       if (covers(gone, path)) plan.unitSteps.push({ path, before: null, after: content });
-      if (covers(inUnits, path) || !isDue(path) || taken.get(path)) continue;
+      const unit = [...parentsOf(path), path].find((one) => inUnits.has(one));
+      if (unit !== undefined && !gone.has(unit) && isDue(path) && content.type !== 'folder')
+        if (covers(named, path) ? !isSame(file) : !disk.stat(path)) plan.keptUnits.add(unit);
+      if (unit !== undefined || !isDue(path) || taken.get(path)) continue;
       const isMissing = isFree(path) && !parentsOf(path).some(hasMovedOn);
       if (isMissing || (covers(named, path) && !isSame(file))) plan.wanted.set(path, content);
       else if (!isSame(file)) plan.kept.push(path);
@@ -93,25 +93,4 @@ export function planLocalState(
     if (owner !== path && !plan.wanted.has(owner) && disk.stat(owner)) plan.wanted.delete(path);
   }
   return plan;
-}
-
-/** Shields each rule that the load may take away, and what it puts back. The next save drops those that are not needed. */
-export function shieldProtected(
-  { saved, present }: Sides,
-  local: LocalPlan,
-  steps: FileStep[],
-  context: Context,
-): void {
-  const paths = [...local.wanted.keys(), ...local.units];
-  if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
-  const patterns = present.manifest.planned?.exclude ?? [];
-  const arriving = context.foreign ? saved.manifest.files.filter(({ change }) => change === 'added') : [];
-  for (const { path: file, before } of steps) {
-    if (file === PLAN_FILE && patterns.length > 0) raiseShield(context, { was: 'excluded', patterns });
-    if (before?.type !== 'file' || !RULE_FILES.includes(posix.basename(file))) continue;
-    const text = context.draft.objects.readAll(before.object).toString();
-    const rules = new IgnoreRules().withFile(file, text);
-    const except = arriving.map(({ path }) => path).filter((path) => rules.ignores(path, false));
-    raiseShield(context, { was: 'ignored', file, text, except });
-  }
 }

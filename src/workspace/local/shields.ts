@@ -1,5 +1,5 @@
-// A load can take away a rule that ignored or excluded files, and leave them on disk. A shield is such a rule, which
-// goes on applying until a save finds nothing that it alone covers.
+// A load can take away a rule that ignored or excluded files, and leave them on disk. A shield stands in for the rule
+// until it is back. A file's absence does not end it, since `git stash` or `mv` may have the file.
 import type { BucketContext } from '../../model/bucket.js';
 import { parentsOf } from '../../model/paths.js';
 import type { Schema } from '../../model/storage.js';
@@ -7,10 +7,10 @@ import { Disk } from '../disk.js';
 import type { PathMatcher } from '../path-matcher.js';
 
 export type Shield =
-  /** Files that a load has put back, which were ignored when they were saved. */
+  /** Files and folders that were ignored. */
   | { was: 'ignored'; paths: string[] }
-  /** The text that a `.gitignore` had, less the paths that came from another machine as work. */
-  | { was: 'ignored'; file: string; text: string; except: string[] }
+  /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files, while any path is shielded. */
+  | { was: 'ignored'; file: string; text: string }
   | { was: 'excluded'; patterns: string[] };
 
 export const WORKSPACE_SCHEMA: Schema = {
@@ -29,15 +29,42 @@ export function raiseShield({ draft, worktree }: BucketContext, shield: Shield):
   draft.queue('INSERT OR IGNORE INTO shields VALUES (?, ?)', worktree, JSON.stringify(shield));
 }
 
-export function dropShield({ draft, worktree }: BucketContext, shield: Shield): void {
+function dropShield({ draft, worktree }: BucketContext, shield: Shield): void {
   draft.queue('DELETE FROM shields WHERE worktree = ? AND shield = ?', worktree, JSON.stringify(shield));
 }
 
-interface Shielded {
+export interface Shielded {
   shield: Shield;
   /** The outermost path that it covers. */
   path: string;
   reason: string;
+}
+
+/** Gives the way to drop the shields whose rules are back. `used` is what they kept out of the save just made. */
+export async function shieldUpkeep(
+  shields: Shield[],
+  used: Shielded[],
+  excludes: ReadonlyMap<string, string>,
+  context: BucketContext,
+): Promise<() => void> {
+  if (shields.length === 0) return () => {};
+  const isIgnored = (await import('../ignore-rules.js')).ignoredOnDisk(context.root, excludes);
+  const usedPaths = new Set(used.map(({ path }) => path));
+  const isBare = (path: string): boolean => usedPaths.has(path) || !isIgnored(path);
+  const isLost = (pattern: string): boolean => !context.plan.paths.exclude.includes(pattern);
+  return () => {
+    const isAnyBare = shields.some((shield) => 'paths' in shield && shield.paths.some(isBare));
+    for (const shield of shields) {
+      if ('paths' in shield) {
+        const paths = shield.paths.filter(isBare);
+        if (paths.length === shield.paths.length) continue;
+        dropShield(context, shield);
+        if (paths.length > 0) raiseShield(context, { ...shield, paths });
+      } else if (!('patterns' in shield ? shield.patterns.some(isLost) : isAnyBare)) {
+        if (!used.some((one) => one.shield === shield)) dropShield(context, shield);
+      }
+    }
+  };
 }
 
 export type ShieldOver = (path: string, was: Shield['was']) => Shielded | null;
@@ -56,13 +83,11 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
       const paths = new Set(shield.paths);
       return (path) => [...parentsOf(path), path].find((one) => paths.has(one)) ?? null;
     }
-    if ('patterns' in shield) {
-      const matches = pathMatcher(shield.patterns);
-      return (path) => covering(matches, path);
-    }
-    const except = new Set(shield.except);
-    const matches = matcherOf(new IgnoreRules().withFile(shield.file, shield.text));
-    return (path) => (except.has(path) ? null : covering(matches, path));
+    const matches =
+      'patterns' in shield
+        ? pathMatcher(shield.patterns)
+        : matcherOf(new IgnoreRules().with(parentsOf(shield.file).at(-1) ?? '', shield.text));
+    return (path) => covering(matches, path);
   };
   const matchers = shields.map((shield) => ({ shield, matches: matcherFor(shield) }));
   const isIncluded = pathMatcher(plan.paths.include);

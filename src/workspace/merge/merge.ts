@@ -31,7 +31,8 @@ function isSame(a: Content | null | undefined, b: Content | null | undefined): b
 
 /** Every path at which the tree may differ from what both sides had. */
 export async function changedSince({ nearest }: Ancestry, tree: SavedTree): Promise<string[]> {
-  const lists = await Promise.all(nearest.map((base) => tree.pathsToCompare(base.tree)));
+  // Only a base's git can read a commit that the save has just brought.
+  const lists = await Promise.all(nearest.map((base) => base.tree.pathsToCompare(tree)));
   return [...new Set(lists.flatMap((paths) => [...paths]))];
 }
 
@@ -59,19 +60,32 @@ function relabelled(content: Content, objects: Objects): Content | null {
 
 const besideOf = (path: string, { saveId }: Context): string => `${path}.from-save-${shortId(saveId)}`;
 
-/** Those that are ignored here. One that the save tracks stops the merge, which would make its content travel. */
-async function ignoredAmong(paths: string[], { saved, present, disk }: Sides): Promise<string[]> {
-  const unlisted = paths.filter(
-    (path) => disk.stat(path)?.isFile() && (present.entries.get(path)?.change ?? 'ignored') === 'ignored',
-  );
-  const [ours, theirs] = [await present.inBase(unlisted), await saved.inBase(unlisted)];
+async function ignoredAmong(paths: string[], { present, disk }: Sides): Promise<Set<string>> {
+  const unlisted = paths.filter((path) => disk.stat(path)?.isDirectory() === false && !present.entries.has(path));
+  const tracked = await present.inBase(unlisted);
+  return new Set(unlisted.filter((path) => !tracked.has(path)));
+}
+
+/** An ignored file stays as it is, and git never sees it, so nothing of it can get into a file that travels. */
+async function keepApart(
+  ignored: string[],
+  theirs: Files,
+  { saved }: Sides,
+  merged: Merged,
+  context: Context,
+): Promise<void> {
+  const tracked = await saved.inBase(ignored);
   for (const { path: folder, staged } of saved.manifest.repositories)
-    for (const { path, entries } of staged) if (entries.length > 0) theirs.add(joinPath(folder, path));
-  const ignored = unlisted.filter((path) => !ours.has(path));
-  const exposed = ignored.find((path) => theirs.has(path));
-  if (exposed !== undefined)
-    throw inTheWay(exposed, 'it is ignored here, and the save has another version of it in git');
-  return ignored;
+    for (const { path, entries } of staged) if (entries.length > 0) tracked.add(joinPath(folder, path));
+  for (const path of ignored) {
+    const [content, beside] = [theirs.get(path), besideOf(path, context)];
+    if (!content || !objectOf(content)) continue;
+    if (tracked.has(path)) throw inTheWay(path, 'it is ignored here, and the save has another version of it in git');
+    merged.wanted.set(beside, content);
+    raiseShield(context, { was: 'ignored', paths: [beside] });
+    merged.conflicts.push(path);
+    merged.warnings.push(`Conflict in ${path}: yours is ignored, so it stays, and the save's is ${beside}.`);
+  }
 }
 
 /** Puts git's result into `merged`. Where it could not join two versions, both are kept. */
@@ -191,7 +205,9 @@ export async function mergeTrees(
     // Where both deleted it, each may have renamed it.
     else if (!isSame(ours.get(path), theirs.get(path)) || !objectOf(ours.get(path))) contested.add(path);
   }
-  const ignored = await ignoredAmong([...contested], sides);
+  const ignored = await ignoredAmong([...new Set([...changed, ...ourPaths])], sides);
+  const clashing = [...ignored].filter((path) => contested.delete(path));
+  await keepApart(clashing, theirs, sides, merged, context);
   const ourChanges = ourPaths.filter((path) => !isWithheld(path));
   const isOurFile = (path: string): boolean => sides.disk.stat(path)?.isDirectory() === false;
   const mayHaveMoved =
@@ -201,7 +217,7 @@ export async function mergeTrees(
       shapeOf(ourChanges, isOurFile),
     );
   // Git finds a rename as a deletion and an addition, so it must then see every change.
-  for (const path of mayHaveMoved ? [...changed, ...ourChanges] : []) contested.add(path);
+  for (const path of mayHaveMoved ? [...changed, ...ourChanges] : []) if (!ignored.has(path)) contested.add(path);
   if (contested.size === 0) return merged;
 
   const paths = [...contested];
@@ -225,8 +241,6 @@ export async function mergeTrees(
   );
   for (const path of scenery.keys()) result.files.delete(path);
   takeResult(result, ourSide, theirSide, merged, context);
-  for (const path of ignored.map((one) => besideOf(one, context)))
-    if (merged.wanted.has(path)) raiseShield(context, { was: 'ignored', paths: [path] });
   merged.conflicts.sort();
   return merged;
 }

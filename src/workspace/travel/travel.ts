@@ -42,6 +42,14 @@ function secretReason(path: string, versions: ObjectId[], { secrets, draft }: Tr
   return reasonToWithhold(path, contents, secrets);
 }
 
+function refuseUnreadableRule(place: string): never {
+  throw new QuicksaveError(
+    'bad-argument',
+    `Quicksave cannot read the pattern on ${place}, so it cannot tell which files must stay on this machine.`,
+    'Write it as a glob, or as a regular expression that JavaScript also accepts.',
+  );
+}
+
 /** Without the workspace there is no base commit to lean on, so the chosen layers' files go whole. */
 async function overlayFiles(tree: SavedTree, isChosen: (path: string) => boolean): Promise<FileEntry[]> {
   const contents = await tree.resolve(await tree.pathsWhere(isChosen));
@@ -151,7 +159,7 @@ export async function prepareForTravel(
   const saved = isOverlay
     ? await overlayFiles(tree, isChosen)
     : manifest.files.filter(({ path, change }) => change !== 'unchanged' || covers(gone, path));
-  const allIgnored = await ignoredPaths(context.root, tree.gits);
+  const allIgnored = await ignoredPaths(context.root, tree.gits, refuseUnreadableRule);
   const shieldOver = await shieldFinder(shieldsOf(context), context);
   const isIgnoredNow = (path: string): boolean =>
     covers(ignored, path) || (shieldOver(path, 'ignored') ?? shieldOver(path, 'excluded')) !== null;

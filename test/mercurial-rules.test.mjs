@@ -1,0 +1,62 @@
+// What stays at home in a Mercurial repository, beside what `hg` itself ignores.
+import { describe, expect, test } from 'vitest';
+import { HookedSession, useWarmHooks } from './support/hooks.mjs';
+import { machines, scratch } from './support/machine.mjs';
+import { textOfSaveFile } from './support/save-file.mjs';
+import { program } from './support/servers.mjs';
+
+useWarmHooks();
+
+const NAMES = ['a.csv', 'b.xlsx', 'c.json', 'd#1', 'e+f.TMP', 'aa.txt', 'keep', 'x1', 'x!'];
+const FILES = ['', 'out/', 'data/deep/', 'sub/', 'sub/out/'].flatMap((folder) => NAMES.map((name) => folder + name));
+
+function repository() {
+  const project = machines().a.folder();
+  const hg = (...args) => project.run(program('hg'), args).stdout;
+  hg('init');
+  return { project, hg };
+}
+
+describe.skipIf(!program('hg'))('Mercurial', () => {
+  test.each([
+    { '.hgignore': 'syntax: glob\r\n*.{csv,xlsx}\r\ndata/**.json\r\nd\\#1 # a comment\r\ne+f.*\r\n' },
+    { '.hgignore': 'glob:out/\nrelglob:x[!0-9]\nrootglob:?.csv\nglob:**/deep/k??p\n' },
+    { '.hgignore': 'relre:\\.csv\\Z\n(?P<one>a)(?P=one)\\.txt$\n(?i)\\.tmp$\n\\Ax1\n' },
+    { '.hgignore': '^out/(?!keep)\n^data/\n^sub/$\n' },
+    { '.hgignore': 'include:more\nsubinclude:sub/rules\n', more: 'glob:*.csv\n', 'sub/rules': '^x1\nglob:*.json\n' },
+    { '.hg/hgrc': '[paths]\nignore = no\n[ui]\nignore.mine = .hg/mine\n', '.hg/mine': 'glob:keep\n' },
+  ])('and an export agree on %j', (rules) => {
+    const { project, hg } = repository();
+    project.write({ ...Object.fromEntries(FILES.map((path) => [path, path])), ...rules });
+    const travelling = project.quicksave('show', project.export()).files.map(({ path }) => path);
+    expect(hg('status', '--ignored')).not.toBe('');
+    expect(travelling.sort()).toEqual(hg('status', '--unknown', '--no-status').split('\n').slice(0, -1).sort());
+  });
+
+  test('has a pattern that cannot be read: the save is made, and the export refused', () => {
+    const { project } = repository();
+    project.write({ '.hgignore': '# mine\n(?x) a \\. csv\n', 'a.csv': 'stays home' }).quicksave('save');
+    expect(project.failure('export', '-o', `${scratch()}/x.qsave`).message).toContain('line 2 of .hgignore');
+  });
+
+  test('keeps a file at home that is ignored since the save, or until a load', () => {
+    const { project } = repository();
+    project.write({ '.hgignore': 'include:more\n', more: '', 'a.csv': 'stays home' }).quicksave('save', 'early');
+    project.write({ more: 'glob:*.csv\n', 'b.csv': 'stays home' });
+    expect(textOfSaveFile(project.export('early'))).not.toContain('stays home');
+    project.quicksave('load', 'early');
+    expect(textOfSaveFile(project.export())).not.toContain('stays home');
+  });
+
+  test('ignores a new file, which is saved before the next command', () => {
+    const { project } = repository();
+    project.write({ '.hgignore': 'glob:*.txt\n' }).quicksave('init', '--agent', 'claude-code');
+    const session = new HookedSession(project);
+    session.start();
+    session.prompt('Go on');
+    project.write({ 'notes.txt': 'first' });
+    session.beginCall('echo second > notes.txt');
+    project.write({ 'notes.txt': 'second' }).quicksave('load', project.quicksave('list')[0].id, '--path', 'notes.txt');
+    expect(project.read('notes.txt')).toBe('first');
+  });
+});
