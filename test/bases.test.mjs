@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { machines, twoClones } from './support/machine.mjs';
 import { fleet, folderRemote, loadAs } from './support/remotes.mjs';
 import { storeFolder } from './support/store.mjs';
@@ -194,3 +194,156 @@ test.each(['outer', 'inner'])(
     expect(all.map((folder) => folder.git('rev-parse', 'HEAD'))).toEqual(commits);
   },
 );
+
+describe('damage to the only copy of a base commit', () => {
+  const filesIn = (folder, pattern) => {
+    const bases = join(storeFolder(folder), 'bases');
+    return readdirSync(bases, { recursive: true }).flatMap((name) => (pattern.test(name) ? join(bases, name) : []));
+  };
+  const change = (pattern, edit) => (folder) => {
+    const [path] = filesIn(folder, pattern).sort((a, b) => statSync(b).size - statSync(a).size);
+    const bytes = edit(readFileSync(path));
+    rmSync(path);
+    if (bytes) writeFileSync(path, bytes);
+  };
+  const flip = (bytes) => bytes.fill('X', bytes.length >> 1, (bytes.length >> 1) + 4);
+  const PACK = /dropped.*\.pack$/;
+  const damages = {
+    'changed bytes in a pack': change(PACK, flip),
+    'a pack that is cut short': change(PACK, (bytes) => bytes.subarray(0, bytes.length >> 1)),
+    'a lost pack': change(PACK, () => null),
+    'changed bytes in a loose object': change(/objects.\w\w.\w+$/, flip),
+    'a lost folder': (folder) => folder.write({ [BASES]: null }),
+  };
+
+  /** The slot `lost` builds on a commit that only the store has, and `fine` on one of the repository's. */
+  function dropped({ isPacked = true, before = () => undefined } = {}) {
+    const remote = folderRemote();
+    const { origin, join: joinFleet } = fleet(remote, { flags: ['--no-encrypt'] });
+    const here = joinFleet('laptop');
+    here.git('checkout', '--quiet', '-b', 'topic');
+    const bytes = randomBytes(50_000);
+    const commit = here.commit({ 'big.bin': bytes });
+    const { id } = here.quicksave('save', 'lost');
+    before(here);
+    here.git('checkout', '--quiet', 'main');
+    here.git('branch', '-D', 'topic');
+    here.quicksave('save', 'fine');
+    prune(here);
+    if (isPacked) here.quicksave('gc');
+    const expectMended = () => {
+      expect(here.quicksave('verify', '--repair')).toMatchObject({
+        ok: true,
+        mended: expect.arrayContaining([id]),
+        refetched: [],
+      });
+      expect(filesIn(here, /damaged|-from-/)).toEqual([]);
+      here.quicksave('gc');
+      here.quicksave('load', 'lost');
+      here.write({ '.git/quicksave': null }).git('fsck', '--full');
+      expect([here.git('rev-parse', 'HEAD'), readFileSync(here.at('big.bin')).equals(bytes)]).toEqual([commit, true]);
+    };
+    return { here, origin, remote, joinFleet, id, commit, expectMended };
+  }
+  const push = (here) => here.quicksave('push');
+  const problemsOf = (here) => JSON.parse(here.cli(['verify', '--json']).stdout).problems;
+
+  test.each(Object.keys(damages))('%s is named by verify and by a load, and mended from the remote', (damage) => {
+    const { here, id, commit, expectMended } = dropped({ isPacked: !damage.includes('loose'), before: push });
+    damages[damage](here);
+    expect(problemsOf(here)).toEqual([{ save: id, message: expect.stringContaining(commit) }]);
+    if (damage !== 'a lost folder')
+      expect(here.failure('load', 'lost')).toMatchObject({ exit: 4, hint: expect.stringContaining('--repair') });
+    expect(here.git('branch', '--show-current')).toBe('main');
+    expectMended();
+  });
+
+  test.each([
+    ['a lost index', change(/dropped.*\.idx$/, () => null)],
+    ['a wiped index', change(/dropped.*\.idx$/, (bytes) => bytes.fill(0))],
+    ['a lost HEAD', change(/HEAD$/, () => null)],
+  ])('%s is mended with no remote', (_, damage) => {
+    const { here, expectMended } = dropped();
+    damage(here);
+    expectMended();
+  });
+
+  test("it is mended from a later save's history", () => {
+    const { here, expectMended } = dropped({
+      before: (here) => {
+        here.commit({ 'more.js': 'more' });
+        here.quicksave('save', 'later');
+        here.quicksave('push', 'later');
+      },
+    });
+    damages['a lost pack'](here);
+    expectMended();
+  });
+
+  test.each([true, false])(
+    'a `git fetch` mends it, and `rm` is not advised while a remote is away, packed: %s',
+    (isPacked) => {
+      const { here, origin, remote, commit } = dropped({
+        isPacked,
+        before: (here) => {
+          here.git('push', '--quiet', 'origin', 'topic:refs/kept/topic');
+          push(here);
+        },
+      });
+      damages[`changed bytes in a ${isPacked ? 'pack' : 'loose object'}`](here);
+      renameSync(remote.url, `${remote.url}-away`);
+      const { code, stdout } = here.cli(['verify', '--repair']);
+      expect([code, stdout.includes('git fetch'), stdout.includes('quicksave rm')]).toEqual([4, true, false]);
+      here.git('fetch', '--quiet', origin.path, commit);
+      here.quicksave('verify', '--repair');
+      prune(here);
+      expect(problemsOf(here)).toEqual([]);
+      here.quicksave('load', 'lost');
+    },
+  );
+
+  test("a push does not put it in the place of the remote's sound copy", () => {
+    const { here, expectMended } = dropped({ before: push });
+    damages['changed bytes in a pack'](here);
+    expect(here.quicksave('push', '--resend').warnings).toEqual([expect.stringContaining('--repair')]);
+    expectMended();
+  });
+
+  test('a pulled save still loads, and is mended, by the commits that came with it', () => {
+    const { joinFleet, commit } = dropped({ before: push });
+    const there = joinFleet('desktop');
+    there.quicksave('pull');
+    for (const mend of [
+      ['load', 'lost'],
+      ['verify', '--repair'],
+    ]) {
+      there.quicksave('load', 'lost');
+      there.git('checkout', '--quiet', 'main');
+      there.git('branch', '-D', 'topic');
+      there.quicksave('save');
+      prune(there);
+      there.quicksave('gc');
+      damages['changed bytes in a pack'](there);
+      expect(problemsOf(there)[0].message).toContain(commit);
+      there.quicksave(...mend);
+      expect(problemsOf(there)).toEqual([]);
+    }
+  });
+
+  test.each(['sha1', 'sha256'])('that of a deleted nested %s repository is found and mended', (format) => {
+    const here = fleet(folderRemote(), { flags: ['--no-encrypt'] }).join('laptop');
+    here.git('init', '--quiet', `--object-format=${format}`, 'nested');
+    const nested = here.inside('nested');
+    nested.commit({ 'old.bin': randomBytes(50_000) });
+    const commit = nested.commit({ 'old.bin': null, 'n.txt': 'saved' });
+    here.quicksave('save', 'lost');
+    push(here);
+    here.write({ nested: null }).quicksave('gc');
+    damages['changed bytes in a pack'](here);
+    expect(problemsOf(here)).toMatchObject([{ message: expect.stringContaining(`${commit} in nested`) }]);
+    here.quicksave('verify', '--repair');
+    here.quicksave('load', 'lost');
+    nested.git('fsck', '--full');
+    expect(nested.git('rev-parse', 'HEAD')).toBe(commit);
+  });
+});

@@ -268,6 +268,6 @@ export interface Bucket<Manifest = unknown, Journal = unknown> {
   isLastHold?(manifest: Manifest, context: BucketContext): Promise<boolean>;
   /** Lets go of whatever it keeps for saves that are gone. */
   sweep?(context: SweepContext<Manifest>): Promise<void>;
-  /** Problems with what the manifest relies on outside the store. */
-  verify?(manifest: Manifest, context: BucketContext): Promise<string[]>;
+  /** Problems with what the saves rely on outside the store. They come together, since they share most of it. */
+  verify?(context: Omit<SweepContext<Manifest>, 'isKept'>): Promise<{ saveId: string; fault: string }[]>;
 }

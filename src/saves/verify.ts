@@ -1,4 +1,5 @@
 import { QuicksaveError } from '../model/errors.js';
+import type { Envelope } from '../model/save.js';
 import { count, shortId } from '../model/text.js';
 import type { Database } from '../store/database.js';
 import { objectsOfManifest } from '../store/manifests.js';
@@ -32,21 +33,13 @@ export async function problemsIn(save: string | null, check: () => Promise<strin
   }
 }
 
-async function faultsOfManifest(
-  site: Site,
-  draft: StoreDraft,
-  name: string,
-  object: string,
-  read: (bucket: Site['buckets'][number]) => unknown,
-  sound: Set<string>,
-): Promise<string[]> {
-  const { objects } = draft;
+function faultsOfManifest({ objects }: StoreDraft, name: string, object: string, sound: Set<string>): string[] {
   if (!objects.isSound(object, sound)) return [`the list of its ${name} is missing or unreadable`];
   const lost = objectsOfManifest(objects, object).filter((id) => !objects.isSound(id, sound)).length;
-  if (lost > 0) return [`its ${name} part has lost ${count(lost, 'file')}`];
-  const bucket = site.buckets.find((known) => known.name === name);
-  return (await bucket?.verify?.(read(bucket), bucketContext(site, draft))) ?? [];
+  return lost > 0 ? [`its ${name} part has lost ${count(lost, 'file')}`] : [];
 }
+
+const damaged = (id: string, fault: string): string => `Save ${shortId(id)} is damaged: ${fault}.`;
 
 /** `empty` is a new store, which shows what columns there should be. */
 export function faultsOfDatabase(store: Database, empty: Database): string[] {
@@ -72,6 +65,7 @@ export async function verifyStore(site: Site): Promise<VerifyResult> {
       const sound = new Set<string>();
       const faultsByManifest = new Map<string, string[]>();
       const ids = timeline.ids();
+      const saved: Envelope[] = [];
       for (const id of ids) {
         site.onProgress({ task: 'Checking saves', done: ++saves, total: ids.length });
         const found = await problemsIn(id, async () => {
@@ -81,23 +75,26 @@ export async function verifyStore(site: Site): Promise<VerifyResult> {
           if (String(timeline.parentsOf(id)) !== String(envelope.metadata.parents))
             problems.push({ save: null, message: `The store has the wrong parents for save ${shortId(id)}.` });
           for (const [name, { object }] of Object.entries(envelope.buckets)) {
-            if (faultsByManifest.has(object)) continue;
-            faultsByManifest.set(
-              object,
-              await faultsOfManifest(
-                site,
-                draft,
-                name,
-                object,
-                (bucket) => manifestIn(envelope, bucket, draft.objects),
-                sound,
-              ),
-            );
+            if (!faultsByManifest.has(object))
+              faultsByManifest.set(object, faultsOfManifest(draft, name, object, sound));
           }
+          saved.push(envelope);
           const faults = Object.values(envelope.buckets).flatMap(({ object }) => faultsByManifest.get(object) ?? []);
-          return faults.map((fault) => `Save ${shortId(id)} is damaged: ${fault}.`);
+          return faults.map((fault) => damaged(id, fault));
         });
         problems.push(...found);
+      }
+      for (const bucket of site.buckets) {
+        const faults = await bucket.verify?.({
+          ...bucketContext(site, draft),
+          *kept() {
+            for (const save of saved)
+              if (faultsByManifest.get(save.buckets[bucket.name]?.object ?? '')?.length === 0)
+                yield { saveId: save.metadata.id, manifest: manifestIn(save, bucket, draft.objects) };
+          },
+        });
+        for (const { saveId, fault } of faults ?? [])
+          if (timeline.has(saveId)) problems.push({ save: saveId, message: damaged(saveId, fault) });
       }
       for (const bucket of site.lasting)
         problems.push(...(await problemsIn(null, async () => bucket.verify?.(bucketContext(site, draft)) ?? [])));

@@ -1,6 +1,5 @@
 import type { Bucket } from '../model/bucket.js';
 import { joinPath } from '../model/paths.js';
-import { shortId } from '../model/text.js';
 import { captureWorkspace } from './capture/capture.js';
 import type { WorkspaceJournal } from './load/journal.js';
 import { WORKSPACE_SCHEMA } from './local/shields.js';
@@ -59,14 +58,9 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
       };
     },
 
-    async verify(manifest, context) {
-      const { gits } = await (await import('./local-tree.js')).localTree({ ...manifest, files: [] }, context);
-      const lost = manifest.repositories.filter(
-        ({ path, kind, carried }) => !gits.has(path) && kind !== 'nested' && !carried,
-      );
-      return lost.flatMap(({ path, commit }) =>
-        commit ? [`its base commit ${shortId(commit)} is not in ${path || 'the repository'}`] : [],
-      );
+    async verify({ root, kept }) {
+      const { faultOf, lostBases } = await import('./bases/lost.js');
+      return (await lostBases(root, kept())).map((need) => ({ saveId: need.saveId, fault: faultOf(need) }));
     },
   };
 }

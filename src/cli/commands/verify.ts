@@ -24,9 +24,16 @@ function printRepair(out: Terminal, result: RepairResult): void {
   out.list('Taken from a remote, and so without their secrets:', refetched.map(shortId), SHORT_LIST);
   out.list('Some rows of these tables could not be read:', incompleteTables, SHORT_LIST);
   out.warnings(warnings);
-  const nextStep =
-    'Those could not be mended. The other saves are whole. `load --only` may still get half of a damaged one, and `quicksave rm SAVE` drops it.';
-  printVerdict(out, result, nextStep);
+  const steps = [
+    'Those could not be mended. The other saves are whole.',
+    result.problems.some(({ message }) => message.includes('its base commit')) &&
+      'If a git remote or another clone has such a commit, `git fetch` it from there by its id, and repair again. `git fsck` tells whether the repository itself is damaged.',
+    // What is out of reach today may still have it.
+    warnings.length > 0
+      ? 'Put right what the warnings say, and repair again.'
+      : '`load --only` may still get half of a damaged one, and `quicksave rm SAVE` drops it.',
+  ];
+  printVerdict(out, result, steps.filter(Boolean).join(' '));
 }
 
 export function addVerify(program: Command): void {

@@ -34,35 +34,43 @@ function takeCopy(site: ProjectSite, link: Link, pointer: Pointer, ref: Ref, may
   });
 }
 
+/** Visits each head and slot on each remote. Gives a warning for each remote that could not help. */
+export async function forEachRef(
+  site: ProjectSite,
+  use: (link: Link, pointer: Pointer, ref: Ref) => Promise<unknown>,
+): Promise<string[]> {
+  const warnings: string[] = [];
+  for (const row of await site.run('read', async () => remotesIn(site.store()))) {
+    const faults = await withLink(site, row, false, (link) =>
+      forEachWriter(link, async (given) => {
+        const pointer = await fetchContent(link, given);
+        for (const ref of refsIn(link.remote, link.mirror.objects, pointer.state)) await use(link, pointer, ref);
+      }),
+    ).then(
+      ({ result }) => result ?? [],
+      (error: unknown) => {
+        if (error instanceof QuicksaveError && error.code !== 'aborted') return [error];
+        throw error;
+      },
+    );
+    for (const { message } of faults) warnings.push(`The remote ${row.name} could not help: ${message}`);
+  }
+  return warnings;
+}
+
 /** Every remote is first a source for `mend`, so that no save gives way to a copy while it could be made exact. */
 export async function refetch(
   site: ProjectSite,
   mend: (source: Source) => Promise<void>,
   { mayBeLost }: { mayBeLost: boolean },
 ): Promise<{ refetched: string[]; warnings: string[] }> {
-  const [refetched, warnings] = [new Set<string>(), new Set<string>()];
-  const forEachRef = async (use: (link: Link, pointer: Pointer, ref: Ref) => Promise<unknown>): Promise<void> => {
-    for (const row of await site.run('read', async () => remotesIn(site.store()))) {
-      const faults = await withLink(site, row, false, (link) =>
-        forEachWriter(link, async (given) => {
-          const pointer = await fetchContent(link, given);
-          for (const ref of refsIn(link.remote, link.mirror.objects, pointer.state)) await use(link, pointer, ref);
-        }),
-      ).then(
-        ({ result }) => result ?? [],
-        (error: unknown) => {
-          if (error instanceof QuicksaveError && error.code !== 'aborted') return [error];
-          throw error;
-        },
-      );
-      for (const { message } of faults) warnings.add(`The remote ${row.name} could not help: ${message}`);
-    }
-  };
-  await forEachRef(({ mirror: { objects } }, _pointer, { object }) =>
+  const refetched = new Set<string>();
+  const ofMending = await forEachRef(site, ({ mirror: { objects } }, _pointer, { object }) =>
     mend({ objects, envelope: { buckets: {}, ...(readManifest(objects, object) as Partial<Envelope>) } }),
   );
-  await forEachRef(
+  const ofTaking = await forEachRef(
+    site,
     async (link, pointer, ref) => (await takeCopy(site, link, pointer, ref, mayBeLost)) && refetched.add(ref.save),
   );
-  return { refetched: [...refetched], warnings: [...warnings] };
+  return { refetched: [...refetched], warnings: [...ofMending, ...ofTaking] };
 }

@@ -18,6 +18,7 @@ import type { ProjectSite } from '../project-site.js';
 import { verify } from '../saves.js';
 import { searchIndexPath } from '../search.js';
 import { worktreeNames } from '../worktree-names.js';
+import { mendBases } from './bases.js';
 import { mendFrom, type Source } from './mend.js';
 import { refetch } from './refetch.js';
 import { repairUserStore } from './user-store.js';
@@ -117,9 +118,11 @@ export async function repair(site: ProjectSite): Promise<RepairResult> {
     : await salvage(site, folder, (tables) => writeCache(unfinished, [...new Set([...losses(), ...tables])]));
   const isSound = before.ok && !wasCutShort;
   const mayBeLost = wasCutShort || before.problems.some(({ save }) => save === null);
-  const { refetched, warnings } = isSound
+  const { refetched, warnings: ofSaves } = isSound
     ? { refetched: [] as string[], warnings: [] }
     : await mendSaves(site, mayBeLost);
+  const { whole } = await site.run('read', async (draft) => savesByState(site, draft));
+  const warnings = [...new Set([...ofSaves, ...(await mendBases(site, whole))])];
   if (hasStore(folder)) await rebuildIndexes(site);
   const after = isSound ? before : await verify(site, undefined);
   const isMended = (id: string): boolean =>

@@ -1,8 +1,18 @@
 // Saves' base commits, kept in a git repository inside the store. A ref in the user's own would publish what they drop.
-import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
-import { sha256 } from '../../store/blocks.js';
+import { SAVE_FILE_LIMITS } from '../../model/limits.js';
+import { readBlocks, sha256 } from '../../store/blocks.js';
 import { BASES_FOLDER } from '../../store/folder.js';
 import { lock } from '../../store/lock.js';
 import { replaceFile } from '../../store/replace-file.js';
@@ -10,19 +20,26 @@ import { stillShallow } from '../git/commits.js';
 import { storeAt } from '../git/folders.js';
 import { Git, lineList } from '../git/git.js';
 import { type Repository, shallowCommits } from '../git/repository.js';
-import { linkObjectFiles, objectFiles, removeObjectFiles } from './object-files.js';
+import { dropDamagedTwins, linkObjectFiles, objectFiles, removeObjectFiles } from './object-files.js';
 
 const PATIENCE_MS = 120_000;
 /** The pack that we wrote, of what the user's repository no longer reaches. */
 const OWN_PACK = 'pack/dropped';
+const DAMAGED_PACK = `${OWN_PACK}-damaged`;
 
 const ONE_PACK = ['-c', 'pack.packSizeLimit=0', '-c', 'pack.writeReverseIndex=false'];
 
 const objectsOf = ({ commonFolder }: Repository): string => join(commonFolder, 'objects');
 
 /** The commits whose history the repository keeps alive by itself. */
-function tipsOf({ git }: Repository): Promise<string[]> {
-  return git.lines(['rev-list', '--no-walk', '--ignore-missing', '--exclude=refs/quicksave/*', '--all']);
+export function tipsOf({ git }: Repository): Promise<string[]> {
+  const ours = ['--exclude=refs/quicksave/*', '--exclude=refs/bases/*'];
+  return git.lines(['rev-list', '--no-walk', '--ignore-missing', ...ours, '--all']);
+}
+
+/** A partial clone lacks the files that its origin has promised. */
+export function isPartial(repository: Repository): boolean {
+  return objectFiles(objectsOf(repository)).some((name) => name.endsWith('.promisor'));
 }
 
 /** The base commits of the repository at one path in a project. */
@@ -45,9 +62,13 @@ export class BaseStore {
     return names.filter((name) => /-sha(1|256)$/.test(name)).map((name) => new BaseStore(join(folder, name)));
   }
 
+  keeps(commit: string): boolean {
+    return existsSync(this.refOf(commit));
+  }
+
   /** Keeps commits that `source` has, with their history. For one that is already kept, it costs one look at the disk. */
   async keep(source: Repository, commits: readonly string[]): Promise<void> {
-    if (commits.every((commit) => existsSync(this.refOf(commit)))) return;
+    if (commits.every((commit) => this.keeps(commit))) return;
     await this.locked(async () => {
       this.create();
       const unshared = linkObjectFiles(objectsOf(source), objectsOf(this.own));
@@ -95,6 +116,70 @@ export class BaseStore {
     await this.pack(reader.git, input, join(objectsOf(target), 'pack', 'pack'));
   }
 
+  /** Makes readable what still can be, after damage. It takes nothing away that git could read. */
+  salvage(source: Repository | null, commits: readonly string[]): Promise<void> {
+    return this.locked(async () => {
+      this.create({ afresh: true });
+      for (const commit of commits) replaceFile(this.refOf(commit), `${commit}\n`);
+      const objects = objectsOf(this.own);
+      if (source) await dropDamagedTwins(objectsOf(source), objects);
+      const unshared = source ? linkObjectFiles(objectsOf(source), objects) : objectFiles(objects);
+      if (source) await this.noteShallow(source);
+      for (const name of unshared.filter((one) => one.endsWith('.pack') && !one.startsWith(DAMAGED_PACK))) {
+        const stem = name.slice(0, -'.pack'.length);
+        const bytes = () => readBlocks(join(objects, name));
+        // Where only the index was hit, the pack gives another.
+        if (await this.index(bytes(), stem)) continue;
+        await this.own.git.attempt(['unpack-objects', '-q', '-r'], { input: bytes() });
+        // A sound pack of the same objects gets the same name.
+        for (const part of unshared.filter((one) => one.startsWith(`${stem}.`)))
+          renameSync(join(objects, part), join(objects, `${DAMAGED_PACK}-${basename(part)}`));
+      }
+    });
+  }
+
+  /** Adds a pack that travelled with a save. False if git cannot read it. */
+  async takeIn(
+    source: Repository | null,
+    { id, bytes, shallow }: { id: string; bytes: Iterable<Buffer>; shallow: readonly string[] },
+  ): Promise<boolean> {
+    let isTaken = false;
+    await this.locked(async () => {
+      isTaken = await this.index(bytes, `${OWN_PACK}-from-${id}`, SAVE_FILE_LIMITS.gitObjectBytes);
+      if (!isTaken || shallow.length === 0) return;
+      const noted = shallowCommits(this.own);
+      const git = (await this.beside(source))?.git ?? this.own.git;
+      const cuts = await stillShallow(
+        git,
+        shallow.filter((cut) => !noted.includes(cut)),
+      );
+      if (cuts.length > 0) replaceFile(join(this.folder, 'shallow'), lineList([...noted, ...cuts].sort()));
+    });
+    return isTaken;
+  }
+
+  /** Packs the kept commits afresh, and so gets rid of damaged files. It changes nothing while one cannot be read. */
+  tidy(source: Repository | null): Promise<void> {
+    return this.locked(() => this.compact(source));
+  }
+
+  /** Writes a pack and its index under this name, if it is sound. */
+  private async index(pack: Iterable<Buffer>, stem: string, mostBytes = 0): Promise<boolean> {
+    // Git would compare each object with the damaged one that it has, so it is shown none.
+    const apart = join(this.folder, 'incoming');
+    rmSync(apart, { recursive: true, force: true });
+    mkdirSync(apart);
+    try {
+      const git = this.own.git.with({ GIT_OBJECT_DIRECTORY: apart, GIT_ALLOC_LIMIT: String(mostBytes) });
+      if (!(await git.succeeds(['index-pack', '--stdin', join(apart, 'new.pack')], { input: pack }))) return false;
+      for (const part of ['.pack', '.idx'])
+        renameSync(join(apart, `new${part}`), join(objectsOf(this.own), stem + part));
+      return true;
+    } finally {
+      rmSync(apart, { recursive: true, force: true });
+    }
+  }
+
   private refOf(commit: string): string {
     return join(this.folder, 'refs', 'bases', commit);
   }
@@ -115,11 +200,11 @@ export class BaseStore {
   }
 
   /** By hand, since `git init` would cost the first save a process. */
-  private create(): void {
+  private create({ afresh = false } = {}): void {
     for (const folder of ['objects/pack', 'refs/bases']) mkdirSync(join(this.folder, folder), { recursive: true });
-    if (existsSync(join(this.folder, 'HEAD'))) return;
+    if (!afresh && existsSync(join(this.folder, 'HEAD'))) return;
     const format = this.folder.endsWith('sha256') ? '1\n[extensions]\n\tobjectformat = sha256' : '0';
-    writeFileSync(join(this.folder, 'config'), `[core]\n\trepositoryformatversion = ${format}\n`);
+    replaceFile(join(this.folder, 'config'), `[core]\n\trepositoryformatversion = ${format}\n`);
     replaceFile(join(this.folder, 'HEAD'), 'ref: refs/heads/none\n');
   }
 
@@ -134,14 +219,13 @@ export class BaseStore {
 
   /** Writes a pack whose files start with `prefix`, and gives its hash. Empty where there was nothing to pack. */
   private async pack(git: Git, revisions: string, prefix: string): Promise<string> {
-    // A partial clone lacks the files that its origin has promised.
-    const isPartial = objectFiles(objectsOf(this.own)).some((name) => name.endsWith('.promisor'));
+    const mayLack = isPartial(this.own);
     const options = ['--revs', '--quiet', '--non-empty', '--delta-base-offset', '--no-use-bitmap-index'];
     const [hash = ''] = await git.lines(
-      [...ONE_PACK, 'pack-objects', ...options, ...(isPartial ? ['--missing=allow-any'] : []), prefix],
+      [...ONE_PACK, 'pack-objects', ...options, ...(mayLack ? ['--missing=allow-any'] : []), prefix],
       { input: revisions },
     );
-    if (hash !== '' && isPartial) writeFileSync(`${prefix}-${hash}.promisor`, '');
+    if (hash !== '' && mayLack) writeFileSync(`${prefix}-${hash}.promisor`, '');
     return hash;
   }
 

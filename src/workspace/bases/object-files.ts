@@ -1,8 +1,10 @@
 // Git never changes an object file, so a hard link to one is a copy that costs no space and outlives `git gc`.
+import { createHash } from 'node:crypto';
 import {
   closeSync,
   constants,
   copyFileSync,
+  createReadStream,
   existsSync,
   fsyncSync,
   linkSync,
@@ -14,6 +16,8 @@ import {
   statSync,
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { createInflate } from 'node:zlib';
 import { systemCode } from '../../model/errors.js';
 import { readIfPresent } from '../git/folders.js';
 
@@ -117,6 +121,24 @@ export function linkObjectFiles(source: string, target: string): string[] {
       // A repack has deleted the file, and its objects are in a pack that was not listed.
       if (systemCode(error) !== 'ENOENT' || tries === MOST_TRIES || !existsSync(target)) throw error;
     }
+  }
+}
+
+async function isSoundLoose(objects: string, name: string): Promise<boolean> {
+  const oid = name.replace('/', '');
+  const hash = createHash(oid.length === 64 ? 'sha256' : 'sha1');
+  return pipeline(createReadStream(join(objects, name)), createInflate(), hash).then(
+    () => hash.digest('hex') === oid,
+    () => false,
+  );
+}
+
+/** A loose object that git has fetched again has the name of our damaged one, which would keep it from being linked. */
+export async function dropDamagedTwins(source: string, target: string): Promise<void> {
+  for (const name of objectFiles(target).filter((one) => !one.startsWith('pack/'))) {
+    const theirs = statSync(join(source, name), { throwIfNoEntry: false });
+    if (!theirs || theirs.ino === statSync(join(target, name)).ino) continue;
+    if (!(await isSoundLoose(target, name)) && (await isSoundLoose(source, name))) rmSync(join(target, name));
   }
 }
 

@@ -4,7 +4,8 @@ import type { LoadContext } from '../../model/bucket.js';
 import { QuicksaveError, untrusted } from '../../model/errors.js';
 import { parentsOf } from '../../model/paths.js';
 import { shellCommand, shortId } from '../../model/text.js';
-import { BaseStore, keepBase, withBases } from '../bases/base-store.js';
+import { BaseStore, withBases } from '../bases/base-store.js';
+import { damagedBase, readsBack } from '../bases/read-back.js';
 import { Disk } from '../disk.js';
 import { hasWholeCommit, mainRemote, resolveCommit } from '../git/commits.js';
 import { gitFoldersAt } from '../git/folders.js';
@@ -174,9 +175,12 @@ async function reach(
     commit === null ||
     commit === present?.commit ||
     (repository !== null && (await hasWholeCommit(repository.git, commit)));
-  const reader =
+  const beside =
     repository || !isPutAway(saved, context.root) ? await withBases(context.root, saved, repository) : null;
-  const isKept = !isHere && reader !== null && (await hasWholeCommit(reader.git, commit));
+  const isKept = !isHere && beside !== null && (await readsBack(beside, [commit]));
+  const isDamaged = !isHere && !isKept && beside !== null && BaseStore.of(context.root, saved.path, commit).keeps(commit);
+  // Git refuses a pack while it can see a damaged copy of something in it.
+  const reader = isDamaged ? repository : beside;
   let quarantine: Quarantine | null = null;
   if (!isHere && !isKept && carried?.object && (repository || carried.needs.length === 0)) {
     const pack = { pack: carried.object, commit, shallow: carried.shallow };
@@ -187,6 +191,8 @@ async function reach(
       context.draft.objects,
     );
   }
+  // A nested repository's files are in the save, and load without its history.
+  if (isDamaged && !quarantine && saved.kind !== 'nested') throw damagedBase('damaged', saved.path, commit);
   if (!isHere && !isKept && !quarantine) return null;
 
   const prepare = async (): Promise<void> => {
@@ -196,10 +202,11 @@ async function reach(
     const address = repository ? null : plainAddress(carried?.remote);
     if (address) await target.git.run(['remote', 'add', '--', 'origin', address], { finishAlone: true });
     if (commit === null) return;
+    const bases = BaseStore.of(context.root, saved.path, commit);
     const lost = isKept ? [commit] : quarantine && reader?.alternate ? (carried?.needs ?? []) : [];
-    if (lost.length > 0) await BaseStore.of(context.root, saved.path, commit).restore(target, lost);
+    if (lost.length > 0) await bases.restore(target, lost);
     await quarantine?.admit(target);
-    await keepBase(context.root, saved.path, target, commit);
+    await (isDamaged ? bases.salvage(target, [commit]) : bases.keep(target, [commit]));
   };
   return {
     saved,
