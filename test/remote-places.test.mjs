@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join as joinPath } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { scratch } from './support/machine.mjs';
+import { machines, scratch } from './support/machine.mjs';
 import { fleet, folderRemote, launch, loadAs } from './support/remotes.mjs';
 
 const PLAIN = { flags: ['--no-encrypt'] };
@@ -191,6 +191,151 @@ describe("a base commit that has gone from git's origin", () => {
     b.quicksave('pull');
     b.quicksave('load', 'task');
     expect(b.git('rev-parse', 'HEAD')).toBe(commit);
+  });
+
+  const prune = (folder) => {
+    folder.write({ '.git/ORIG_HEAD': null, '.git/FETCH_HEAD': null });
+    folder.git('reflog', 'expire', '--expire=now', '--all');
+    folder.git('gc', '--quiet', '--prune=now');
+  };
+  const loadedElsewhere = (join, name) => {
+    const b = join('desktop');
+    b.quicksave('pull');
+    b.quicksave('load', name);
+    return b;
+  };
+
+  /** A slot that is only on the remote, and whose branch has gone everywhere. */
+  function removedSlot({ flags = [], isAhead = false } = {}) {
+    const { origin, join } = fleet(folderRemote(), PLAIN);
+    const a = join('laptop');
+    a.git('switch', '--quiet', '--create', 'topic');
+    let commit = a.commit({ 'lib.js': 'lib', '.gitignore': 'asked.txt\n' });
+    a.git('push', '--quiet', 'origin', 'topic');
+    a.quicksave('save', 'shared');
+    if (isAhead) commit = a.commit({ 'lib.js': 'ahead' });
+    a.write({ 'work.txt': 'work', 'asked.txt': 'asked' }).quicksave('save', 'task');
+    a.quicksave('push', 'task', ...flags);
+    a.write({ 'work.txt': null, 'asked.txt': null }).git('switch', '--quiet', 'main');
+    a.git('branch', '-D', 'topic');
+    a.quicksave('save', 'later');
+    a.quicksave('rm', 'task');
+    deleted(origin);
+    a.git('fetch', '--quiet', '--prune');
+    prune(a);
+    return { a, join, commit };
+  }
+
+  test.each([
+    ['as it was pushed', {}],
+    ['with what was included then', { flags: ['--include', 'asked.txt'] }],
+    ['with commits of its own that only the pushed copy has', { isAhead: true }],
+  ])('is added to a slot that was removed here, %s', (_, how) => {
+    const { a, join, commit } = removedSlot(how);
+    a.quicksave('gc');
+    expect(a.quicksave('push', 'later')).toMatchObject({
+      pushed: [{ name: 'later@laptop' }, { name: 'task@laptop' }],
+      warnings: [],
+    });
+    expect(a.quicksave('push', 'later').pushed).toEqual([]);
+    const b = loadedElsewhere(join, 'task@laptop');
+    expect([b.git('rev-parse', 'HEAD'), b.read('work.txt'), b.read('asked.txt')]).toEqual([
+      commit,
+      'work',
+      how.flags ? 'asked' : null,
+    ]);
+  });
+
+  test.each([false, true])('and from here too is told of until its slot is dropped, ahead of it: %s', (isAhead) => {
+    const { a } = removedSlot({ isAhead });
+    a.quicksave('rm', 'shared');
+    a.quicksave('gc');
+    for (const named of [[], ['later']])
+      expect(a.quicksave('push', ...named).warnings).toEqual([
+        expect.stringMatching(/^task@laptop .* cannot be loaded .*`quicksave remote prune cloud --drop task@laptop`/),
+      ]);
+    a.quicksave('remote', 'prune', 'cloud', '--drop', 'task@laptop');
+    expect(a.quicksave('push').warnings).toEqual([]);
+  });
+
+  const rewrite = (origin) => origin.git('reset', '--quiet', '--hard', 'HEAD~1');
+  const changes = {
+    'was deleted': (origin) => {
+      origin.git('switch', '--quiet', '--create', 'dev', 'HEAD~1');
+      origin.git('branch', '-D', 'main');
+    },
+    'gave way to one with new commits': (origin) => {
+      changes['was deleted'](origin);
+      origin.commit({ 'new.js': 'new' });
+    },
+    'was forced back': rewrite,
+    'was forced to new commits': (origin) => {
+      rewrite(origin);
+      origin.commit({ 'new.js': 'new' });
+    },
+  };
+  /** `origin` has two commits on its default branch, and a slot that builds on the second has been pushed. */
+  function onTrunk(where, files = { 'lib.js': 'lib' }) {
+    const remote = where === 'a folder' ? folderRemote() : { url: 'git+origin', env: {} };
+    if (where === 'another repository') remote.url = `git+${machines().server.repository().path}`;
+    const { origin, join } = fleet(remote, PLAIN);
+    const commit = origin.commit(files);
+    const a = join('laptop');
+    a.write({ 'work.txt': 'work' }).quicksave('save', 'task');
+    a.quicksave('push');
+    return { origin, join, a, commit };
+  }
+
+  test.each([
+    ...Object.keys(changes).map((change) => [change, 'a folder', false]),
+    ['was deleted', 'a folder', true],
+    ['was deleted', 'origin', false],
+    ['gave way to one with new commits', 'origin', false],
+    ['was forced back', 'origin', false],
+    ['was forced to new commits', 'origin', true],
+    ['was deleted', 'another repository', true],
+  ])('goes when the default branch %s, with saves in %s, fetched: %s', (change, where, isFetched) => {
+    const { origin, join, a, commit } = onTrunk(where);
+    changes[change](origin);
+    prune(origin);
+    if (isFetched) a.git('fetch', '--quiet');
+    const refs = a.git('for-each-ref');
+    expect(a.quicksave('push')).toMatchObject({ pushed: { length: 2 }, warnings: [] });
+    expect([a.quicksave('push').pushed, a.git('for-each-ref')]).toEqual([[], refs]);
+    const b = loadedElsewhere(join, 'task@laptop');
+    expect([b.git('rev-parse', 'HEAD'), b.read('work.txt')]).toEqual([commit, 'work']);
+  });
+
+  test.each([
+    ['a folder', [2, 1]],
+    ['origin', [2, 2]],
+    ['another repository', [0, 0]],
+  ])('is not sent for a default branch that has only moved on, with saves in %s', (where, connections) => {
+    const { origin, a } = onTrunk(where);
+    origin.git('config', 'uploadpack.allowFilter', 'true');
+    const { bin } = a.machine;
+    bin.write({
+      ssh: { text: `#!/bin/sh\necho >> ${bin.at('log')}\nfor last; do :; done\nexec sh -c "$last"\n`, mode: 0o755 },
+    });
+    a.git('config', 'ssh.variant', 'simple');
+    const address = a.git('remote', 'get-url', 'origin');
+    a.git('config', `url.ssh://localhost${origin.path}.insteadOf`, address);
+    origin.commit({ 'new.js': 'new' });
+    for (const count of connections) {
+      bin.write({ log: '' });
+      const { pushed, warnings } = a.write({ round: `${Math.random()}` }).quicksave('push');
+      expect([pushed.map(({ name }) => name), warnings, bin.read('log').length]).toEqual([['laptop/main'], [], count]);
+    }
+  });
+
+  const token = ['ghp', 'R8mK2vQx7LwZ4nTb9YcD1fHs6JpA3eUg5XoN'].join('_');
+  test.each([
+    ['a source file', { 'lib.js': `const token = '${token}';\n` }],
+    ['a settings file', { '.env': 'DB_PASSWORD=vK8sQ2mZx7Lw4nTb\n' }],
+  ])('is not sent where it was forced away for a secret in %s', (_, files) => {
+    const { origin, a } = onTrunk('a folder', files);
+    changes['was forced to new commits'](origin);
+    expect(a.failure('push').code).toBe('secret');
   });
 });
 

@@ -61,6 +61,18 @@ export interface Completed<Manifest> extends Pick<Captured<Manifest>, 'manifest'
   earlierMarks: string[];
 }
 
+/** A git remote of the repository in `folder`, as it was at the last fetch. */
+export interface Origin {
+  folder: string;
+  name: string;
+  /** The commit of each branch. */
+  tracked: ReadonlyMap<string, string>;
+  /** Its default branch, if that is known. */
+  trunk: string | undefined;
+  /** Whether the default branch is all that the asker relies on. */
+  isTrunkEnough: boolean;
+}
+
 export interface TravelContext extends BucketContext {
   saveId: string;
   savedAt: string;
@@ -74,8 +86,8 @@ export interface TravelContext extends BucketContext {
   /** Whether the memories that the user has for all projects go too. */
   userMemory: boolean;
   secrets: SecretFilter;
-  /** The refs that a git remote of the repository in `folder` has now, or null if it does not answer. An export asks nobody. */
-  askOrigin?(folder: string, name: string): Promise<ReadonlyMap<string, string> | null>;
+  /** The commits whose history a fresh clone of a git remote would have now. An export asks nobody. */
+  askOrigin?(origin: Origin): Promise<string[]>;
   /** The save's ancestors that came from elsewhere. `manifest` reads this bucket in one, or gives null. */
   copiesBefore(): { id: string; machine: string; at: string; manifest(): unknown }[];
 }

@@ -1,12 +1,10 @@
-import { QuicksaveError } from '../../model/errors.js';
+import { messageAndHint, QuicksaveError } from '../../model/errors.js';
 import { LAYERS } from '../../model/layers.js';
 import type { Envelope } from '../../model/save.js';
 import { shellCommand, shortId } from '../../model/text.js';
-import { requireWithin } from '../../savefile/layout.js';
 import { PulledRefs } from '../../saves/pulled.js';
 import { toSave } from '../../saves/timeline.js';
 import { sha256 } from '../../store/blocks.js';
-import { objectsOfSave } from '../../store/envelope.js';
 import { machineName } from '../../store/machine-folder.js';
 import type { Link } from '../../sync/link.js';
 import { mendKeys } from '../../sync/losses.js';
@@ -20,6 +18,8 @@ import { findRemote, withLink } from './access.js';
 import type { PushOptions, PushResult } from './api.js';
 import { followPushUrl } from './configure.js';
 import { Exposure } from './exposed.js';
+import { withLostCommits } from './lost-commits.js';
+import { putInMirror } from './mirrored.js';
 import { nameOfRef } from './names.js';
 import { originAsker, refsWithLostBase } from './origins.js';
 
@@ -72,19 +72,7 @@ function stage(site: ProjectSite, { mirror }: Link, save: string, packing: Packi
   return site.run('read', async (draft) => {
     const copy = await travellingCopy(site, draft, site.timeline().get(save).envelope, packing);
     const envelope = signed(copy.envelope);
-    const ids = [...objectsOfSave(draft.objects, envelope)];
-    const subject = `Save ${shortId(save)}`;
-    requireWithin('objectCount', ids.length, subject);
-    requireWithin(
-      'totalBytes',
-      ids.reduce((sum, id) => sum + draft.objects.size(id), 0),
-      subject,
-    );
-    mirror.add((objects) => {
-      for (const id of ids) if (!mirror.complete(id)) objects.copy(draft.objects, id);
-      return ids;
-    });
-    return { ...copy, envelope, object: mirror.addJson(envelope) };
+    return { ...copy, envelope, object: putInMirror(mirror, draft, envelope) };
   });
 }
 
@@ -108,16 +96,6 @@ async function send(
     report.warnings.push(`The remote had lost part of an earlier push (${loss}), so that was sent again.`);
   const askOrigin = originAsker(link, report.warnings);
   const baseless = await refsWithLostBase(site, link, writer.refs, askOrigin);
-  for (const ref of baseless) {
-    const isGoing = outgoing.some((one) => isSameRef(one, ref));
-    // One that was packed with other choices is not ours to pack again unasked.
-    if (!isGoing && ref.packing === choices && layers.length === LAYERS.length && site.timeline().has(ref.save))
-      outgoing.push({ kind: ref.kind, name: ref.name, save: ref.save, isMain: false });
-    else if (!isGoing)
-      report.warnings.push(
-        `${nameOfRef(ref, machineName())} builds on a commit that git's origin no longer has. Push it again, or drop it with \`quicksave remote prune --drop\`.`,
-      );
-  }
   const staged = new Map<string, Awaited<ReturnType<typeof stage>>>();
   const refs = [...writer.refs];
   for (const { isMain, ...one } of outgoing) {
@@ -125,8 +103,7 @@ async function send(
     const ref =
       layers.length === LAYERS.length ? one : { ...one, kind: 'head' as const, name: [one.name, ...layers].join('+') };
     const earlier = refs.find((other) => isSameRef(other, ref));
-    if (!isMain && !resend && earlier?.save === ref.save && earlier.packing === choices && !baseless.has(earlier))
-      continue;
+    if (!isMain && !resend && earlier?.save === ref.save && earlier.packing === choices) continue;
     try {
       const copy = staged.get(ref.save) ?? (await stage(site, link, ref.save, { ...packing, askOrigin }));
       staged.set(ref.save, copy);
@@ -139,7 +116,25 @@ async function send(
       });
     } catch (error) {
       if (isMain || !(error instanceof QuicksaveError) || error.kind !== 'refused') throw error;
-      report.warnings.push(`The slot "${one.name}" was not pushed. ${error.message}`);
+      report.warnings.push(`The slot "${one.name}" was not pushed. ${messageAndHint(error)}`);
+    }
+  }
+  for (const [index, ref] of refs.entries()) {
+    const [paths, name] = [baseless.get(ref), nameOfRef(ref, machineName())];
+    if (!paths) continue;
+    try {
+      // What this push was told to include was not asked for that one.
+      const allowed = ref.packing === choices ? packing : await packingFor(site, {});
+      const { envelope, object, warnings } = await withLostCommits(site, link, ref, paths, { ...allowed, askOrigin });
+      refs[index] = { ...ref, object };
+      report.pushed.push({ name, save: toSave({ envelope, imported: false }, envelope.metadata.slot) });
+      report.warnings.push(...warnings);
+    } catch (error) {
+      if (!(error instanceof QuicksaveError) || error.kind !== 'refused') throw error;
+      const drop = shellCommand('quicksave', 'remote', 'prune', link.row.name, '--drop', name);
+      report.warnings.push(
+        `${name} builds on a commit that git's origin no longer has, as far as this clone can tell, and cannot be loaded without it. ${messageAndHint(error)} To drop it instead, run \`${drop}\`.`,
+      );
     }
   }
   const main = outgoing[0]?.save ?? '';

@@ -1,13 +1,14 @@
 // Runs git against a remote from a scratch repository, with the credentials that the project's own `git push` would use.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
-import { isAbsolute } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
 import { oneLine } from '../../model/text.js';
 import { createScratchFolder } from '../../store/scratch.js';
-import { Git } from '../../workspace/git/git.js';
+import { Git, lineList } from '../../workspace/git/git.js';
+import { type Repository, shallowCommits } from '../../workspace/git/repository.js';
 import { denied, failed, patienceFor, silence, type Target, unreachable } from './backend.js';
 
 const LOCATING_VARIABLES =
@@ -79,6 +80,19 @@ export class GitTransport {
   async refs(): Promise<Map<string, string>> {
     const lines = (await this.run(['ls-remote', 'there'])).toString().matchAll(/^(\w+)\t(.*)$/gm);
     return new Map(Array.from(lines, ([, oid = '', name = '']) => [name, oid]));
+  }
+
+  /**
+   * Where the history of `tips`, which are there, joins that of the repository's refs. It fetches the commits in
+   * between, without their files if the host allows, and leaves the repository as it is.
+   */
+  async joins(repository: Repository, tips: readonly string[]): Promise<string[]> {
+    writeFileSync(join(this.folder, 'objects', 'info', 'alternates'), `${join(repository.commonFolder, 'objects')}\n`);
+    const cuts = shallowCommits(repository);
+    if (cuts.length > 0) writeFileSync(join(this.folder, 'shallow'), lineList(cuts));
+    await this.run(['fetch', '--progress', '--no-tags', '--filter=tree:0', '--refmap=', 'there', ...tips]);
+    const history = await this.run(['rev-list', '--boundary', ...tips, '--not', '--alternate-refs']);
+    return history.toString().match(/(?<=^-)\w+/gm) ?? [];
   }
 
   /** Git's progress shows that the other side is alive. `bytes` is what it may have to digest in silence. */

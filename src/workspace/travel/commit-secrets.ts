@@ -37,8 +37,8 @@ async function exclusions(context: TravelContext): Promise<(path: string) => boo
   return (path) => excludes(path, false) !== null || shieldOver(path, 'excluded') !== null;
 }
 
-async function objectsIn(git: Git, revisions: string, ...limits: string[]): Promise<Map<string, string>> {
-  const listing = await git.lines(['rev-list', '--objects', '--stdin', ...limits], { input: revisions });
+async function objectsIn(git: Git, revisions: string): Promise<Map<string, string>> {
+  const listing = await git.lines(['rev-list', '--objects', '--stdin'], { input: revisions });
   return new Map(listing.map((line) => [line.split(' ', 1)[0] ?? '', line.slice(line.indexOf(' ') + 1)]));
 }
 
@@ -97,7 +97,8 @@ function kindsIn(places: readonly Place[]): string {
 
 /**
  * Checks the commits that `revisions` names, as `git rev-list --stdin` reads them, with the newest first.
- * Refuses those with a secret or an excluded file that the main remote has never had, and gives warnings about the rest.
+ * Refuses those with a secret or an excluded file that the main remote lacks, and gives warnings about the rest.
+ * `tips` are that remote's, where they are known.
  */
 export async function checkCommits(
   { git }: Repository,
@@ -105,16 +106,19 @@ export async function checkCommits(
   revisions: string,
   context: TravelContext,
   rules: PathRules,
+  tips?: readonly string[],
 ): Promise<string[]> {
   const found = await placesIn(git, folder, revisions, context, rules);
   if (found.length === 0) return [];
   const values = found.flatMap(({ secrets }) => secrets.map(evidenceOf));
-  const published = new Set(await publishedValues(git, revisions.split('\n', 1).join(), values, context.cacheFolder));
+  const published = new Set(
+    await publishedValues(git, revisions.split('\n', 1).join(), values, context.cacheFolder, tips),
+  );
   const places = found.flatMap((place) => {
     const secrets = place.secrets.filter((secret) => !published.has(evidenceOf(secret)));
     return secrets.length > 0 || place.secrets.length === 0 || place.isExcluded ? [{ ...place, secrets }] : [];
   });
-  const unpushed = await objectsIn(git, revisions, ...(await notOnRemote(git)));
+  const unpushed = await objectsIn(git, revisions + (await notOnRemote(git, tips)));
   const included = new Set(context.include);
   const unasked = places.filter(
     ({ oid, name, secrets, isExcluded }) =>

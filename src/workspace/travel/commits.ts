@@ -1,5 +1,6 @@
 import type { TravelContext } from '../../model/bucket.js';
 import type { PathRules } from '../../model/layers.js';
+import { damagedBase, readsBack } from '../bases/read-back.js';
 import { mainRemote } from '../git/commits.js';
 import { lineList } from '../git/git.js';
 import { type Repository, shallowCommits } from '../git/repository.js';
@@ -17,10 +18,7 @@ function revList(
   });
 }
 
-/**
- * The commits whose history a fresh clone of the remote has. A tracking branch outlives the remote's own until
- * `git fetch --prune`, so where `commits` rely on any but the default branch, the remote is asked.
- */
+/** The commits whose history a fresh clone of the remote has. Tracking branches can outlive what they stood for. */
 async function sharedTips(
   repository: Repository,
   name: string,
@@ -28,29 +26,32 @@ async function sharedTips(
   ask: TravelContext['askOrigin'],
 ): Promise<string[]> {
   const prefix = `refs/remotes/${name}/`;
-  const rows = await repository.git.lines(['for-each-ref', '--format=%(refname) %(objectname)', prefix]);
-  const tracked = new Map(rows.map((row) => row.slice(prefix.length).split(' ') as [string, string]));
+  const lines = await repository.git.lines(['for-each-ref', '--format=%(refname) %(objectname) %(symref)', prefix]);
+  const rows = lines.map((line) => line.split(' ').map((field) => field.replace(prefix, '')));
+  const tracked = new Map(rows.map(([branch = '', oid = '']) => [branch, oid]));
   const tips = [...new Set(tracked.values())];
-  const trunk = [tracked.get('HEAD') ?? tracked.get('main') ?? tracked.get('master') ?? []].flat();
-  if (!ask || tips.length === trunk.length) return tips;
-  const [own, beyondTrunk] = await Promise.all(
-    [tips, trunk].map((known) => revList(repository, ['--count'], commits, known)),
+  if (!ask || tips.length === 0) return tips;
+  const trunk = [rows.find(([branch]) => branch === 'HEAD')?.[2], 'main', 'master'].find(
+    (one) => one && tracked.has(one),
   );
-  const live = own?.[0] === beyondTrunk?.[0] ? null : await ask(repository.folder, name);
-  if (!live) return tips;
-  return [...trunk, ...[...live].flatMap(([ref, oid]) => (/^refs\/(heads|tags)\//.test(ref) ? oid : []))];
+  const [own, beyondTrunk] = await Promise.all(
+    [tips, [tracked.get(trunk ?? '') ?? []].flat()].map((known) => revList(repository, ['--count'], commits, known)),
+  );
+  return ask({ folder: repository.folder, name, tracked, trunk, isTrunkEnough: own?.[0] === beyondTrunk?.[0] });
 }
 
-/** Those of `commits`, and of their history, that a fresh clone lacks. */
+/** Those of `commits` that a fresh clone lacks. */
 export async function unsharedCommits(
   repository: Repository,
   commits: readonly string[],
   ask: TravelContext['askOrigin'],
-): Promise<Set<string>> {
+): Promise<string[]> {
   const remote = await mainRemote(repository.git);
-  return new Set(
-    await revList(repository, [], commits, remote ? await sharedTips(repository, remote.name, commits, ask) : []),
-  );
+  const tips = remote ? await sharedTips(repository, remote.name, commits, ask) : [];
+  const unshared = new Set(await revList(repository, [], commits, tips));
+  const here = new Set(await revList(repository, ['--no-walk'], commits, []));
+  // One that is not even here is in the history of no branch that was fetched.
+  return commits.filter((commit) => unshared.has(commit) || !here.has(commit));
 }
 
 /** Packs the commits that the remote lacks, or all of them where the other side will have no clone to start from. */
@@ -75,6 +76,8 @@ export async function carryCommits(
     return { carried: { object: null, needs: [commit], shallow: [], firstCommit, remote }, commits: 0, warnings: [] };
 
   const needs = history.filter((line) => line.startsWith('-')).map((line) => line.slice(1));
+  // Git copies packed bytes unchecked, and the result would take the place of a sound copy on the remote.
+  if (!(await readsBack(repository, [commit]))) throw damagedBase('missing-base', path, commit);
   const revisions = [commit, ...needs.map((need) => `^${need}`), ''].join('\n');
   const pack = context.draft.objects.create({ transient: true });
   let done = 0;
@@ -90,6 +93,6 @@ export async function carryCommits(
   return {
     carried: { object: pack.finish().object, needs, shallow, firstCommit, remote },
     commits: commits.size,
-    warnings: await checkCommits(repository, path, revisions, context, rules),
+    warnings: await checkCommits(repository, path, revisions, context, rules, whole ? undefined : shared),
   };
 }

@@ -7,21 +7,23 @@ import { readCache, tryWriteCache } from '../../store/cache-file.js';
 import { decode } from '../../store/decode.js';
 import { readGitObjects } from '../git/blobs.js';
 import { mainRemote } from '../git/commits.js';
-import type { Git } from '../git/git.js';
+import { type Git, lineList } from '../git/git.js';
 import { GITLINK_MODE, treeEntries } from '../git/trees.js';
 
 const MAX_BLOB_BYTES = 16 * MIB;
 
-/** The arguments that leave out of `git rev-list` what the main remote has. */
-export async function notOnRemote(git: Git): Promise<string[]> {
+/** The lines that leave out of `git rev-list --stdin` what the main remote has. Without its `tips`, the last fetch tells. */
+export async function notOnRemote(git: Git, tips?: readonly string[]): Promise<string> {
   const remote = await mainRemote(git);
-  return remote ? ['--not', `--remotes=${remote.name}`] : [];
+  const tracked = () => git.lines(['for-each-ref', '--format=%(objectname)', `refs/remotes/${remote?.name}/`]);
+  return remote ? lineList((tips ?? (await tracked())).map((tip) => `^${tip}`)) : '';
 }
 
 /** The newest commit in this one's history that the main remote has. */
-async function lastPublished(git: Git, commit: string): Promise<string | null> {
-  const excluded = await notOnRemote(git);
-  const history = excluded.length > 0 ? await git.lines(['rev-list', '--boundary', commit, ...excluded]) : [commit];
+async function lastPublished(git: Git, commit: string, tips?: readonly string[]): Promise<string | null> {
+  const excluded = await notOnRemote(git, tips);
+  const input = `${commit}\n${excluded}`;
+  const history = excluded ? await git.lines(['rev-list', '--boundary', '--stdin'], { input }) : [commit];
   return history.length === 0 ? commit : (history.find((line) => line.startsWith('-'))?.slice(1) ?? null);
 }
 
@@ -64,9 +66,10 @@ export async function publishedValues(
   commit: string,
   values: readonly string[],
   cacheFolder: string | null,
+  tips?: readonly string[],
 ): Promise<string[]> {
   const wanted = [...new Set(values)].filter(Boolean);
-  const published = wanted.length > 0 ? await lastPublished(git, commit) : null;
+  const published = wanted.length > 0 ? await lastPublished(git, commit, tips) : null;
   if (published === null) return [];
   const file = cacheFolder && join(cacheFolder, `published-${sha256([git.folder]).slice(0, 16)}.json`);
   const cache = file ? readCache<{ commit: string; answers: [string, boolean][] }>(file) : null;
