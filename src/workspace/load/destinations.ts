@@ -178,7 +178,8 @@ async function reach(
   const beside =
     repository || !isPutAway(saved, context.root) ? await withBases(context.root, saved, repository) : null;
   const isKept = !isHere && beside !== null && (await readsBack(beside, [commit]));
-  const isDamaged = !isHere && !isKept && beside !== null && BaseStore.of(context.root, saved.path, commit).keeps(commit);
+  const isDamaged =
+    !isHere && !isKept && beside !== null && BaseStore.of(context.root, saved.path, commit).keeps(commit);
   // Git refuses a pack while it can see a damaged copy of something in it.
   const reader = isDamaged ? repository : beside;
   let quarantine: Quarantine | null = null;
