@@ -15,6 +15,12 @@ export function reasons(entries: readonly LeftOut[]): string[] {
   return entries.map(({ path, reason }) => `${path}: ${reason}`);
 }
 
+/** A value that was once taken for a secret stays one, so the person must hear how to take that back. */
+export function printWayOut(out: Terminal, redactions: number, withheld: readonly LeftOut[]): void {
+  if (redactions > 0 || withheld.some(({ reason }) => reason.includes('holds a secret')))
+    out.line(styled('dim', 'If a value is no secret, say so once with --not-secret VALUE.'));
+}
+
 export function changeLine({ path, change }: FileChange): Styled {
   const colour = ({ added: 'green', modified: 'yellow', deleted: 'red' } as const)[change];
   return styled(colour, `${change.padEnd(8)}  ${path}`);

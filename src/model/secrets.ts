@@ -100,7 +100,11 @@ export function requireNoSecretInName(thing: string, name: string | null | undef
   const [secret] = secretsInFile('name.ts', [Buffer.from(name ?? '')], secrets);
   if (!secret) return;
   const message = `The ${thing} "${withoutSecrets(name ?? '', secrets)}" has a secret in its name.`;
-  throw new QuicksaveError('secret', message, `Give the ${thing} another name, and save again.`);
+  throw new QuicksaveError(
+    'secret',
+    message,
+    `Give the ${thing} another name, and save again. If it is no secret, export or push with --not-secret VALUE.`,
+  );
 }
 
 /** Why a file with these versions stays on this machine, or null if it may leave. */

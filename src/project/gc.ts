@@ -40,7 +40,14 @@ export async function gc(
   return site.run('inspect', async (draft) => {
     if (site.cacheFolder() === null) return { removed: [], kept: 0, freedBytes: 0, bytes: 0, warnings: [], dryRun };
     const worktrees = worktreeNames(site.root);
-    const result = await collect(site, draft, { maxBytes, worktrees, dryRun, mayRebuild });
+    const result = await collect(site, draft, {
+      maxBytes,
+      worktrees,
+      dryRun,
+      mayRebuild,
+      beforeExpiry: async (saves, isKept) =>
+        (await import('./learn-secrets.js')).learnBeforeRemoval(site, draft, saves, isKept),
+    });
     if (dryRun) return result;
     removeDeadCaches(site.root, worktrees);
     forgetFolders(site.store(), worktreeNames(site.root));

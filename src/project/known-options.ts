@@ -15,7 +15,16 @@ import type { QueueAddOptions, RunStartOptions } from './runs/api.js';
 const namesOf = <Options>(names: Record<keyof Options, 0>): string[] => Object.keys(names);
 
 const OF_CALLS = { signal: 0, onProgress: 0 } as const;
-const OF_TRAVEL = { save: 0, full: 0, layers: 0, include: 0, includeCommits: 0, userMemory: 0, ...OF_CALLS } as const;
+const OF_TRAVEL = {
+  save: 0,
+  full: 0,
+  layers: 0,
+  include: 0,
+  includeCommits: 0,
+  notSecret: 0,
+  userMemory: 0,
+  ...OF_CALLS,
+} as const;
 const OF_SESSIONS = { agent: 0, convert: 0, budgetTokens: 0, fresh: 0 } as const;
 const OF_UNDO = { dryRun: 0, replace: 0, ...OF_CALLS } as const;
 const OF_REMOTES = { recipients: 0, authority: 0, autoPush: 0 } as const;
@@ -29,7 +38,7 @@ const OF_LIMITS = {
   retryWaitMs: 0,
   maxReworks: 0,
 } as const;
-const LISTS = ['paths', 'layers', 'include', 'recipients', 'files', 'drop', 'fallback'];
+const LISTS = ['paths', 'layers', 'include', 'notSecret', 'recipients', 'files', 'drop', 'fallback'];
 
 const KNOWN = {
   save: namesOf<SaveOptions & CallOptions>({ slot: 0, message: 0, session: 0, ...OF_CALLS }),

@@ -6,31 +6,31 @@ import { privateMemoryText } from '../memory/travel/private-text.js';
 import type { BucketContext } from '../model/bucket.js';
 import type { Envelope } from '../model/save.js';
 import { type Secret, secretsInFile } from '../model/secrets.js';
-import type { Objects } from '../model/storage.js';
 import { secretValuesOf } from '../plan/secret-values.js';
 import { soundManifest } from '../saves/capture.js';
 import { bucketContext } from '../saves/site.js';
-import { showState } from '../saves/travel.js';
+import { showLasting } from '../saves/travel.js';
 import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile, secretsOnDisk } from '../secrets/credential-files.js';
 import { ProjectSecrets } from '../secrets/filter.js';
 import { Findings, Listener } from '../secrets/findings.js';
+import { LearntSecrets } from '../secrets/learnt.js';
 import { holdsCredentials } from '../secrets/names.js';
 import { isWord, isWordy } from '../secrets/values.js';
-import { secretsInSession } from '../sessions/learn-secrets.js';
+import type { SessionManifest } from '../sessions/manifest.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { splitUrl, withPassword } from '../sync/address.js';
 import { remotesIn } from '../sync/tables.js';
 import { worktreeFolders } from '../workspace/git/folders.js';
 import { localTree } from '../workspace/local-tree.js';
 import type { WorkspaceManifest } from '../workspace/manifest.js';
-import { earlierCredentials } from '../workspace/travel/earlier-credentials.js';
+import { learnFromHistory } from '../workspace/travel/earlier-credentials.js';
 import { publishedValues } from '../workspace/travel/published.js';
 import { versionsIn } from '../workspace/travel/versions.js';
+import { isReadable, learnFromSaves, learnFromStore, workspaceIn } from './learn-secrets.js';
 import { storeFolder } from './location.js';
 import { planOf } from './plan/plan-of.js';
 import { credentialsOfServers, mayListServers } from './plan/travel.js';
 import type { ProjectSite } from './project-site.js';
-import { sessionIn } from './sessions/saved.js';
 
 export interface KnownSecrets {
   secrets: ProjectSecrets;
@@ -44,7 +44,6 @@ export interface KnownSecrets {
 export type Reader = 'clone' | 'anyone' | 'authority';
 
 const MIN_PASSWORD_LENGTH = 8;
-const MAX_SETTINGS_BYTES = 256 * 1024;
 
 /** A word may be only a user's name, and is caught by its shape where it stands in an address. */
 function passwordsOfRemotes(site: ProjectSite): Secret[] {
@@ -61,23 +60,15 @@ export function contextOf(site: ProjectSite, draft: StoreDraft): BucketContext {
   return { ...bucketContext(site, draft), cacheFolder: existsSync(cacheFolder) ? cacheFolder : null };
 }
 
-function workspaceIn(site: ProjectSite, { objects }: StoreDraft, save: Envelope | undefined): WorkspaceManifest | null {
-  return soundManifest(save, site.workspace, objects) as WorkspaceManifest | null;
-}
-
-/** From the files that are meant for credentials: on disk, in the save and its commit, and as they were earlier. */
+/** From the files that are meant for credentials: on disk, and in the save and its commit. */
 async function fromSettings(
   site: ProjectSite,
   draft: StoreDraft,
   manifest: WorkspaceManifest | null,
-): Promise<{ found: Secret[]; unread: string[] }> {
-  const [context, timeline] = [contextOf(site, draft), site.timeline()];
+): Promise<{ inFiles: Secret[]; inEnvironment: Secret[]; unread: string[] }> {
   // Asked for together, since each asking lists the whole commit.
   const isWanted = (path: string): boolean => mayListServers(path) || holdsCredentials(path);
-  const [versions, earlier] = await Promise.all([
-    (manifest && site.workspace.versionsOf?.(manifest, isWanted, context)) ?? [],
-    earlierCredentials(timeline.ids(), (id) => workspaceIn(site, draft, timeline.readIfSound(id)?.envelope), context),
-  ]);
+  const versions = (manifest && (await site.workspace.versionsOf?.(manifest, isWanted, contextOf(site, draft)))) ?? [];
   const saved = versions
     .filter(({ object }) => draft.objects.size(object) <= MAX_CREDENTIAL_FILE_BYTES)
     .map(({ path, object }) => ({ path, bytes: draft.objects.readAll(object) }));
@@ -87,28 +78,19 @@ async function fromSettings(
   const plans = [site.plan, ...(await Promise.all(others.map(planOf))).map(({ plan }) => plan)];
   const serverLists = saved.filter(({ path }) => mayListServers(path)).map(({ bytes }) => bytes);
   return {
-    found: [
+    inFiles: [
       ...onDisk.flatMap(({ secrets }) => secrets),
-      ...plans.flatMap((plan) => secretValuesOf(plan, [PASSPHRASE_VARIABLE])),
-      ...passwordsOfRemotes(site),
       ...(await credentialsOfServers([site.root, ...others], serverLists)),
       ...saved.flatMap(({ path, bytes }) => (holdsCredentials(path) ? secretsInCredentialFile(path, bytes) : [])),
-      ...earlier,
+    ],
+    inEnvironment: [
+      ...plans.flatMap((plan) => secretValuesOf(plan, [PASSPHRASE_VARIABLE])),
+      ...passwordsOfRemotes(site),
     ],
     unread: onDisk.flatMap(({ folder, unread }) =>
       unread.map((path) => (folder === site.root ? path : join(folder, path))),
     ),
   };
-}
-
-/** A project ignores `database.yml` or `local_settings.py` for the passwords in it. */
-function inIgnoredFiles(manifest: WorkspaceManifest | null, objects: Objects, findings: Findings): Secret[] {
-  const rules = new ProjectSecrets([]);
-  return (manifest?.local?.files ?? []).flatMap(({ path, content }) =>
-    content.type === 'file' && content.size <= MAX_SETTINGS_BYTES
-      ? findings.of([content.object, path], () => secretsInFile(path, objects.read(content.object), rules))
-      : [],
-  );
 }
 
 async function publishedAmong(
@@ -128,53 +110,86 @@ async function publishedAmong(
   return new Set(published.flat());
 }
 
-/** Learns from `save` and from the head, since what is known now must be kept out of an older save too. */
+interface Purpose {
+  reader: Reader;
+  userMemory?: boolean;
+  /** Values that the person says are no secret. That lasts, unless this is only a preview. */
+  notSecret?: readonly string[];
+  isPreview?: boolean;
+}
+
+/** All that the store has ever learnt, with whatever is new in its saves, in `save`, on disk and in git. */
 export async function knownSecrets(
   site: ProjectSite,
   draft: StoreDraft,
   save: Envelope | undefined,
-  { reader, userMemory = false }: { reader: Reader; userMemory?: boolean },
+  { reader, userMemory = false, notSecret = [], isPreview = false }: Purpose,
 ): Promise<KnownSecrets> {
-  const { objects } = draft;
-  const timeline = site.timeline();
+  const [{ objects }, { root }, timeline] = [draft, site, site.timeline()];
   const head = timeline.readIfSound(timeline.head() ?? '')?.envelope;
   const saves = [save, head?.metadata.id === save?.metadata.id ? undefined : head].filter((one) => one !== undefined);
   const manifest = workspaceIn(site, draft, saves[0]);
-  const findings = new Findings(contextOf(site, draft).cacheFolder);
-  const { found: settings, unread } = await fromSettings(site, draft, manifest);
+  const learnt = new LearntSecrets(storeFolder(root));
+  learnt.callHarmless(notSecret, !isPreview);
 
+  const [settings, isHistoryRead] = await Promise.all([
+    fromSettings(site, draft, manifest),
+    isReadable(() => learnFromHistory(root, learnt)),
+  ]);
+  learnt.add(settings.inFiles);
+  // These come first for their labels, and the present may be in no store.
+  const whole = await learnFromSaves(site, draft, saves, learnt);
+  await learnFromStore(site, draft, learnt);
   const listener = new Listener();
-  const others = site.buckets.filter((bucket) => bucket !== site.workspace && bucket !== site.sessions);
-  if (save && reader !== 'authority') await showState(site, draft, save, others, listener);
-  const [learnt, searched] = [[settings, listener.heard], new Set<string>()];
-  for (const one of saves) {
-    const session = soundManifest(one, site.sessions, objects) ? sessionIn(site, objects, one) : null;
-    if (session) learnt.push(await secretsInSession(session.agent, session.manifest, objects, findings));
-    for (const { object } of session?.manifest.files ?? []) searched.add(object);
-  }
-  learnt.push(saves.flatMap((one) => inIgnoredFiles(workspaceIn(site, draft, one), objects, findings)));
-  const { root } = site;
-  const soFar = new ProjectSecrets(learnt.flat(), { root });
+  if (save && reader !== 'authority') await showLasting(site, draft, save, listener);
+  learnt.add(listener.heard);
+
+  const sessions = saves.flatMap((one) => {
+    const session = soundManifest(one, site.sessions, objects) as SessionManifest | null;
+    return session ? [{ ...session, isSearched: whole.includes(one.metadata.id) }] : [];
+  });
+  // Without its id, a session could not be resumed.
+  const harmless = new Set([...learnt.harmless, ...sessions.map(({ id }) => id)]);
+  // The environment's values are not ours to write down, unless saved content holds them anyway.
+  const fleeting = new Set(settings.inEnvironment.map(({ value }) => value));
+  const onFound = (secret: Secret): void => {
+    if (!fleeting.delete(secret.value)) return;
+    learnt.add([secret]);
+    learnt.write();
+  };
+  const soFar = new ProjectSecrets([...settings.inEnvironment, ...learnt.all], { root });
   const { digest } = soFar;
+  const findings = new Findings(contextOf(site, draft).cacheFolder);
   const versions = saves.flatMap((one) => versionsIn(workspaceIn(site, draft, one)));
   const inFiles = versions.flatMap(({ path, object }) =>
     findings.of([digest, object, path], () => secretsInFile(path, objects.read(object), soFar)),
   );
   findings.remember();
+  learnt.add(inFiles.filter(({ value }) => !fleeting.has(value)));
+  learnt.write();
 
+  const all = [...settings.inEnvironment, ...learnt.all];
   // Whether a known value is published matters only where a file has it, or where it may be an everyday word.
   const doubted = [
-    ...learnt.flat().filter(({ value, certainty = 'known' }) => certainty !== 'known' || isWord(value)),
+    ...all.filter(({ value, certainty = 'known' }) => certainty !== 'known' || isWord(value)),
     ...inFiles,
   ];
   const values = doubted.flatMap(({ value, phrase }) =>
     reader === 'clone' || isWord(value) ? [value, phrase ?? value] : [],
   );
-  const secrets = new ProjectSecrets([...learnt.flat(), ...inFiles], {
+  const secrets = new ProjectSecrets(all, {
     root,
-    searched,
+    harmless,
+    onFound,
+    searched: new Set(
+      sessions.flatMap(({ files, isSearched }) => (isSearched ? files.map(({ object }) => object) : [])),
+    ),
     published: await publishedAmong(site, draft, manifest, values),
     privateText: await privateMemoryText(await site.shelves(), userMemory),
   });
-  return { secrets, warnings: unread.map((path) => `${path} could not be read, so its values were not redacted.`) };
+  const unread = [...settings.unread, ...(isHistoryRead ? [] : ["Part of git's history"])];
+  const warnings = unread.map((path) => `${path} could not be read, so its values were not redacted.`);
+  if (learnt.isUnwritten)
+    warnings.push('The store cannot be written, so the secrets learnt now are known only while their sources last.');
+  return { secrets, warnings };
 }

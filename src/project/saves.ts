@@ -76,8 +76,10 @@ export function diff(site: ProjectSite, from: string | undefined, to: string | u
 }
 
 export function remove(site: ProjectSite, name: string): Promise<{ id: string }> {
-  return site.run('inspect', async () => {
+  return site.run('inspect', async (draft) => {
     const id = site.timeline().resolve(name);
+    const save = site.timeline().readIfSound(id)?.envelope;
+    if (save) await (await import('./learn-secrets.js')).learnBeforeRemoval(site, draft, [save]);
     site.store().transaction(() => site.timeline().remove(id));
     return { id };
   });

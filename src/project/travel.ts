@@ -20,11 +20,13 @@ export interface TravelOptions {
   include?: readonly string[];
   /** Carries commits that have not been pushed even though they hold secrets. */
   includeCommits?: boolean;
+  /** Values that were taken for secrets and are none. This machine remembers that, unless it is a dry run. */
+  notSecret?: readonly string[];
   /** Also carries the memories that you have for all your projects. */
   userMemory?: boolean;
 }
 
-export type Packing = Omit<TravelChoices, 'secrets' | 'isPreview' | 'cacheFolder'>;
+export type Packing = Omit<TravelChoices, 'secrets' | 'isPreview' | 'cacheFolder'> & Pick<TravelOptions, 'notSecret'>;
 
 function chosenLayers(names: readonly string[]): Set<Layer> {
   const hint = `The layers are ${LAYERS.join(', ')}.`;
@@ -51,7 +53,7 @@ export async function packingFor(site: ProjectSite, options: TravelOptions): Pro
     throw new QuicksaveError('bad-argument', '--user-memory needs the memory layer.', 'Add memory to --layers.');
   const include = projectPaths(site, options.include ?? [], '--include');
   await requireReadableLimits(site.root);
-  return { layers, full, include, userMemory, includeCommits };
+  return { layers, full, include, userMemory, includeCommits, notSecret: options.notSecret };
 }
 
 export async function travellingCopy(
@@ -65,6 +67,8 @@ export async function travellingCopy(
   const { secrets, warnings: unread } = await knownSecrets(site, draft, original, {
     reader: 'clone',
     userMemory: packing.userMemory,
+    notSecret: packing.notSecret,
+    isPreview,
   });
   const copy = await copyForTravel(site, draft, original, slot, {
     ...packing,

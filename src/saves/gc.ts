@@ -17,6 +17,8 @@ interface Terms {
   dryRun: boolean;
   /** Allows the slow way of giving space back that the oldest stores need. */
   mayRebuild: boolean;
+  /** The last look at the saves that go. `isKept` tells the content that other saves still hold. */
+  beforeExpiry(saves: readonly Envelope[], isKept: (object: ObjectId) => boolean): Promise<void>;
 }
 
 export interface GcResult {
@@ -131,6 +133,7 @@ export async function collect(site: Site, draft: StoreDraft, terms: Terms): Prom
   };
   if (dryRun) return result(estimate);
 
+  if (expired.length > 0) await terms.beforeExpiry(expired, (id) => marks.has(id));
   store.transaction(() => {
     const named = neededIds(site, draft, worktrees);
     removed = removed.filter((id) => !named.has(id));

@@ -25,28 +25,30 @@ export type TravelChoices = Pick<
   secrets: TravelContext['secrets'] & { redactions: number };
 };
 
-/** Shows a filter all that would travel of these buckets and of the lasting ones, so that it can learn from them. */
-export async function showState(
+/** Shows a filter all that would travel of one bucket, so that it can learn from it. */
+export async function showBucket(
   site: Site,
   draft: StoreDraft,
   save: Envelope,
-  buckets: readonly Bucket[],
+  bucket: Bucket,
   secrets: SecretFilter,
 ): Promise<void> {
-  const { id, message } = save.metadata;
   const context = { ...bucketContext(site, draft), secrets, userMemory: false };
   const choices = { layers: new Set(LAYERS), full: false, include: [], includeCommits: false, isPreview: true };
-  secrets.find(message ?? '');
-  for (const bucket of buckets.filter(({ name }) => name in save.buckets))
-    await bucket.travel(manifestIn(save, bucket, draft.objects), {
-      ...context,
-      ...choices,
-      saveId: id,
-      savedAt: save.timestamp,
-      copiesBefore: () => [],
-    });
+  await bucket.travel(manifestIn(save, bucket, draft.objects), {
+    ...context,
+    ...choices,
+    saveId: save.metadata.id,
+    savedAt: save.timestamp,
+    copiesBefore: () => [],
+  });
+}
+
+/** The same for the lasting buckets. */
+export async function showLasting(site: Site, draft: StoreDraft, save: Envelope, secrets: SecretFilter): Promise<void> {
+  const context = { ...bucketContext(site, draft), secrets, userMemory: false };
   for (const bucket of site.lasting)
-    await bucket.travel({ ...context, save, lineage: () => new Set([id]), isPresent: true });
+    await bucket.travel({ ...context, save, lineage: () => new Set([save.metadata.id]), isPresent: true });
 }
 
 /** Builds, in the draft, the copy of a save that may leave this machine. */

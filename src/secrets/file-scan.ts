@@ -25,10 +25,15 @@ export interface Knowledge {
   values: KnownValues;
   /** What the receiver has already. */
   published: ReadonlySet<string>;
+  /** What the person has called no secret. */
+  harmless: ReadonlySet<string>;
 }
 
 /** What the receiver must have for a secret to be no news. A word may be there for its own sake, so it takes its assignment. */
 export const evidenceOf = ({ value, phrase }: Secret): string => (isWord(value) ? (phrase ?? value) : value);
+
+const isNews = (secret: Secret, { published, harmless }: Knowledge): boolean =>
+  !published.has(evidenceOf(secret)) && !harmless.has(secret.value);
 
 /** Whether code has the word as a string of its own or as an address's password, and not as a name. */
 function isLiteralIn(text: string, word: string): boolean {
@@ -97,7 +102,7 @@ export function scanFile(path: string, knowledge: Knowledge, depth = 0): Content
       if (held.length > 0) found.unshift(secretsInWhole(path, Buffer.concat(held), knowledge, depth));
       else if (room !== undefined && isCredentialFile(path))
         found.push([{ value: '', label: CREDENTIALS_FILE, certainty: 'weak' }]);
-      return distinct(found.flat()).filter((secret) => !knowledge.published.has(evidenceOf(secret)));
+      return distinct(found.flat()).filter((secret) => isNews(secret, knowledge));
     },
   };
 }

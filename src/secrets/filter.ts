@@ -27,6 +27,10 @@ export interface Surroundings {
   published?: ReadonlySet<string>;
   /** The session files that the secrets were learnt from. */
   searched?: ReadonlySet<string>;
+  /** Values that are no secret, whatever they look like. */
+  harmless?: ReadonlySet<string>;
+  /** Hears of each of the learnt secrets that a text holds whole. */
+  onFound?(secret: Secret): void;
 }
 
 /** The values to look for everywhere. One from a credentials file stays out of conversations even if it is published. */
@@ -50,25 +54,34 @@ export class ProjectSecrets implements SecretFilter {
   private readonly values: KnownValues;
   private readonly privateValues: KnownValues;
   private readonly published: ReadonlySet<string>;
+  private readonly harmless: ReadonlySet<string>;
+  private readonly learnt: readonly Secret[];
   private onlyLearnt: Redactor | undefined;
 
   constructor(
-    private readonly learnt: readonly Secret[],
+    learnt: readonly Secret[],
     private readonly surroundings: Surroundings = {},
   ) {
-    const { root = '', privateText, published = new Set<string>() } = surroundings;
+    const {
+      root = '',
+      privateText,
+      published = new Set<string>(),
+      harmless = new Set<string>(),
+      onFound,
+    } = surroundings;
+    this.harmless = harmless;
+    this.learnt = learnt.filter(({ value }) => !harmless.has(value));
     this.published = published;
-    this.known = spreading(distinct(learnt), published, root);
-    this.values = new KnownValues(this.known);
+    this.known = spreading(distinct(this.learnt), published, root);
+    this.values = new KnownValues(this.known, onFound);
     this.privateValues = new KnownValues(
       privateText?.values.map((value) => ({ value, label: privateText.label, isOnlyPrivate: true })) ?? [],
     );
   }
 
   get digest(): string {
-    return sha256([
-      JSON.stringify([this.known.map(({ value, certainty }) => [value, certainty]), [...this.published]]),
-    ]);
+    const known = this.known.map(({ value, certainty = 'known' }) => `${certainty} ${value}`);
+    return sha256([JSON.stringify([known, this.published, this.harmless].map((values) => [...values].sort()))]);
   }
 
   isCredentialFile(path: string): boolean {
@@ -77,7 +90,9 @@ export class ProjectSecrets implements SecretFilter {
 
   find(text: string): Secret[] {
     const found = findSecrets(text, (plain) => this.values.find(plain)).filter(
-      (secret) => 'whole' in secret || isWord(secret.value) || !this.published.has(secret.value),
+      (secret) =>
+        'whole' in secret ||
+        (!this.harmless.has(secret.value) && (isWord(secret.value) || !this.published.has(secret.value))),
     );
     const { label = '', find } = this.surroundings.privateText ?? {};
     const recalled = find?.(text) ?? [];
@@ -89,7 +104,7 @@ export class ProjectSecrets implements SecretFilter {
   }
 
   scanContent(path: string): ContentScan {
-    return scanFile(path, { values: this.values, published: this.published });
+    return scanFile(path, { values: this.values, published: this.published, harmless: this.harmless });
   }
 
   forSessionFile(object: string): Redactor {

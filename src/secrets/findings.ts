@@ -1,4 +1,4 @@
-// Remembers what was found in content that has been searched, so that a push after each turn searches only what is new.
+// Remembers which secrets each file holds, so that a push after each turn searches only what is new.
 import { join } from 'node:path';
 import type { Redactor, Secret, SecretFilter } from '../model/secrets.js';
 import { sha256 } from '../store/blocks.js';
@@ -23,7 +23,7 @@ export class Findings {
   }
 
   /** `parts` name content that never changes. */
-  of(parts: (string | Buffer)[], search: () => Secret[]): Secret[] {
+  of(parts: string[], search: () => Secret[]): Secret[] {
     const key = sha256(parts).slice(0, 32);
     const earlier = this.entries.get(key);
     const found = earlier ?? distinct(search());

@@ -14,13 +14,12 @@ const COMMON_START = /^(eyJ[\w-]+\.[\w-]+\.|IQoJb3JpZ2luX2Vj.?|LS0tLS1CRUdJTi.{0
 
 const rankOf = ({ certainty = 'known' }: Secret): number => CERTAINTIES.indexOf(certainty);
 
+export const isSurer = (secret: Secret, than: Secret | undefined): boolean => !than || rankOf(secret) < rankOf(than);
+
 /** One of each value, as the surest of its sources has it. */
 export function distinct(secrets: Iterable<Secret>): Secret[] {
   const byValue = new Map<string, Secret>();
-  for (const secret of secrets) {
-    const earlier = byValue.get(secret.value);
-    if (!earlier || rankOf(secret) < rankOf(earlier)) byValue.set(secret.value, secret);
-  }
+  for (const secret of secrets) if (isSurer(secret, byValue.get(secret.value))) byValue.set(secret.value, secret);
   return [...byValue.values()];
 }
 
@@ -41,7 +40,11 @@ export class KnownValues {
   private readonly index: ValueIndex;
   private readonly hints: ValueIndex;
 
-  constructor(secrets: readonly Secret[]) {
+  /** `onFound` hears of each secret that a text holds whole. */
+  constructor(
+    secrets: readonly Secret[],
+    private readonly onFound?: (secret: Secret) => void,
+  ) {
     for (const secret of distinct(secrets).sort((a, b) => rankOf(b) - rankOf(a))) {
       const { value } = secret;
       const isSpelt = value.length <= MAX_SPELT_LENGTH;
@@ -72,6 +75,7 @@ export class KnownValues {
       if (isWhole ? !standsAlone(text, start, end) : !isTellingPart(text.slice(start, end), form, secret, isEncoded))
         continue;
       if (!isEncoded && isWord(form) && /[a-z]/.test(text[end] ?? '')) continue;
+      if (isWhole) this.onFound?.(secret);
       // The characters at its edges are partly the secret's.
       for (
         let most = 2;

@@ -4,7 +4,7 @@ import { LAYERS } from '../../model/layers.js';
 import { count, formatBytes, shellCommand } from '../../model/text.js';
 import type { ExportOptions, ExportResult } from '../../project/export.js';
 import { addCommand, ownFlags, perform, repeatable } from '../command.js';
-import { printContents, reasons, saveName } from '../format.js';
+import { printContents, printWayOut, reasons, saveName } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
 type Flags = Omit<ExportOptions, 'save' | 'layers'> & { layers?: string; recipient?: string[] };
@@ -27,6 +27,7 @@ function print(
     );
   out.list('Left out (--include PATH carries a withheld file anyway)', reasons(withheld));
   if (dryRun) out.list('Never saved', reasons(ignored));
+  printWayOut(out, redactions, withheld);
   out.warnings(warnings);
   if (!dryRun)
     out.line(
@@ -41,6 +42,7 @@ export function addExport(program: Command): void {
     .option('--layers <list>', `carry only some of ${LAYERS.join(',')}`)
     .option('--include <path>', 'carry a file that would be withheld or ignored (repeatable)', repeatable)
     .option('--include-commits', 'carry commits that you have not pushed even if they hold secrets')
+    .option('--not-secret <value>', 'from now on, do not take this value for a secret (repeatable)', repeatable)
     .option('--user-memory', 'also carry the memories that you have for all your projects')
     .option('--recipient <age>', 'encrypt the file to this age public key (repeatable)', repeatable)
     .option('--passphrase', 'encrypt the file with a passphrase, typed or in QUICKSAVE_PASSPHRASE')

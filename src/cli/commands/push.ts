@@ -3,7 +3,7 @@ import { LAYERS } from '../../model/layers.js';
 import { count, formatBytes } from '../../model/text.js';
 import type { PushOptions, PushResult } from '../../project/remotes/api.js';
 import { addCommand, invocationOf, ownFlags, perform, repeatable } from '../command.js';
-import { printContents, reasons, SHORT_LIST, saveName } from '../format.js';
+import { printContents, printWayOut, reasons, SHORT_LIST, saveName } from '../format.js';
 import { styled, type Terminal } from '../terminal.js';
 
 type Flags = Omit<PushOptions, 'save' | 'layers'> & { layers?: string; automatic?: boolean };
@@ -25,6 +25,7 @@ function print(out: Terminal, { remote, pushed, bytesSent, withheld, redactions,
     SHORT_LIST,
   );
   out.list('Left out (--include PATH carries a withheld file anyway)', reasons(withheld), SHORT_LIST);
+  printWayOut(out, redactions, withheld);
   out.warnings(warnings);
   if (first) out.line(styled('dim', 'On the other machine, in the project: quicksave pull'));
 }
@@ -40,6 +41,7 @@ export function addPush(program: Command): void {
     .option('--full', 'send the whole git history, so that the save loads into an empty folder')
     .option('--include <path>', 'send a file that would be withheld or ignored (repeatable)', repeatable)
     .option('--include-commits', 'send commits that you have not pushed even if they hold secrets')
+    .option('--not-secret <value>', 'from now on, do not take this value for a secret (repeatable)', repeatable)
     .option('--user-memory', 'also send the memories that you have for all your projects')
     .option('--resend', 'send everything again, to mend a remote that is damaged or was rolled back')
     .addOption(new Option('--automatic').hideHelp())

@@ -2,7 +2,8 @@ import { secretsInNote } from '../../model/secrets.js';
 import { secretValuesOf } from '../../plan/secret-values.js';
 import { secretsOnDisk } from '../../secrets/credential-files.js';
 import { ProjectSecrets } from '../../secrets/filter.js';
-import { isTooBroad, mainCheckout } from '../location.js';
+import { harmlessValues } from '../../secrets/learnt.js';
+import { isTooBroad, mainCheckout, storeFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 
 /** A quick look, for what stays here: shapes, the plan's variables, and credentials files here and in the main checkout. */
@@ -10,6 +11,7 @@ export function secretsHere({ root, plan }: ProjectSite): ProjectSecrets {
   const folders = [...new Set([root, mainCheckout(root)])].filter((folder) => !isTooBroad(folder));
   return new ProjectSecrets([...folders.flatMap((folder) => secretsOnDisk(folder).secrets), ...secretValuesOf(plan)], {
     root,
+    harmless: harmlessValues(storeFolder(root)),
   });
 }
 

@@ -1,78 +1,90 @@
 // A password that has been changed since is still in old conversations, and may still open something.
-import { join } from 'node:path';
-import type { BucketContext } from '../../model/bucket.js';
-import type { Secret } from '../../model/secrets.js';
 import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile } from '../../secrets/credential-files.js';
-import { distinct } from '../../secrets/known-values.js';
+import type { LearntSecrets } from '../../secrets/learnt.js';
 import { holdsCredentials } from '../../secrets/names.js';
-import { readCache, tryWriteCache } from '../../store/cache-file.js';
+import { withBases } from '../bases/base-store.js';
 import { readGitObjects } from '../git/blobs.js';
-import type { Git } from '../git/git.js';
+import { type Git, lineList } from '../git/git.js';
 import { repositoryAt } from '../git/repository.js';
-import { objectOf, type WorkspaceManifest } from '../manifest.js';
 
 /** What older commits held has long been published, and is older than any conversation. */
 const MOST_COMMITS = 1000;
 
-async function inCommits(git: Git, commits: readonly string[]): Promise<Secret[]> {
-  if (commits.length === 0) return [];
-  const listing = ['diff-tree', '--stdin', '-r', '-z', '--no-commit-id', '--no-renames', '--diff-filter=MD'];
-  const fields = await git.fields(listing, { input: `${commits.join('\n')}\n` });
-  const paths = new Map<string, string>();
-  for (let at = 0; at + 1 < fields.length; at += 2) {
-    const [[mode, , before = ''], path] = [fields[at]?.split(' ') ?? [], fields[at + 1] ?? ''];
-    if (mode?.startsWith(':100') && holdsCredentials(path)) paths.set(before, path);
-  }
-  // A partial clone would fetch the versions that it lacks.
-  const isPartial =
-    paths.size > 0 && (await git.lookUp(['config', '--get-regexp', String.raw`^remote\..*\.promisor$`])) !== null;
-  const found: Secret[][] = [];
-  await readGitObjects(git, isPartial ? [] : [...paths.keys()], (oid, _type, size) => {
-    const blocks: Buffer[] = [];
-    const end = (): void => void found.push(secretsInCredentialFile(paths.get(oid) ?? '', Buffer.concat(blocks)));
-    return size > MAX_CREDENTIAL_FILE_BYTES ? null : { write: (bytes) => void blocks.push(bytes), end };
-  });
-  return found.flat();
+/** Each as its id and then its parents'. A broken ref fails only the listing that meets it. */
+async function latestCommits(git: Git, options: string[], tips: readonly string[] = []): Promise<string[][]> {
+  const listing = ['rev-list', '--parents', `--max-count=${MOST_COMMITS}`, '--ignore-missing', '--stdin', ...options];
+  const { stdout } = await git.attempt(listing, { input: lineList(tips) });
+  return Array.from(stdout.toString().match(/.+/g) ?? [], (line) => line.split(' '));
 }
 
-/** The secrets in the credentials files of all these saves, and in the versions that commits have replaced. Each is read once. */
-export async function earlierCredentials(
-  saves: readonly string[],
-  manifestOf: (save: string) => WorkspaceManifest | null,
-  { root, cacheFolder, draft: { objects } }: BucketContext,
-): Promise<Secret[]> {
-  const file = cacheFolder && join(cacheFolder, 'earlier-credentials.json');
-  const cache = (file && readCache<{ seen: string[]; secrets: Secret[] }>(file)) || { seen: [], secrets: [] };
-  const seen = new Set(cache.seen);
-  const git = repositoryAt(root)?.git;
-  const listed = await git?.attempt([
-    'rev-list',
-    `--max-count=${MOST_COMMITS}`,
-    '--ignore-missing',
-    '--reflog',
-    'HEAD',
-  ]);
-  const commits = listed?.stdout.toString().split('\n').filter(Boolean) ?? [];
-  if ([...saves, ...commits].every((id) => seen.has(id))) return cache.secrets;
-
-  const versions = new Map<string, string>();
-  for (const save of saves.filter((id) => !seen.has(id))) {
-    const { files = [], local } = manifestOf(save) ?? {};
-    for (const { path, content } of [...files, ...(local?.files ?? [])]) {
-      const object = content?.type === 'file' && content.size <= MAX_CREDENTIAL_FILE_BYTES && objectOf(content);
-      if (object && holdsCredentials(path) && objects.has(object)) versions.set(object, path);
-    }
+/** By blob, the credentials files that these commits add, and those that they replace or delete. */
+async function versionsChangedBy(git: Git, commits: readonly string[][]): Promise<Map<string, string>> {
+  // A merge or a stash shows nothing unless it is given one parent.
+  const input = lineList(commits.map((ids) => ids.slice(0, 2).join(' ')));
+  const listing = ['diff-tree', '--stdin', '--root', '-r', '-z', '--no-commit-id', '--no-renames'];
+  const fields = await git.fields(listing, { input });
+  const paths = new Map<string, string>();
+  for (let at = 0; at + 1 < fields.length; at += 2) {
+    const [[oldMode, newMode, before = '', after = ''], path] = [fields[at]?.split(' ') ?? [], fields[at + 1] ?? ''];
+    if (!holdsCredentials(path)) continue;
+    if (oldMode?.startsWith(':100')) paths.set(before, path);
+    if (newMode?.startsWith('100')) paths.set(after, path);
   }
-  const secrets = distinct([
-    ...cache.secrets,
-    ...[...versions].flatMap(([object, path]) => secretsInCredentialFile(path, objects.readAll(object))),
-    ...(git
-      ? await inCommits(
-          git,
-          commits.filter((id) => !seen.has(id)),
-        )
-      : []),
-  ]);
-  if (file) tryWriteCache(file, { seen: [...saves, ...commits], secrets });
-  return secrets;
+  return paths;
+}
+
+async function learnFromCommits(git: Git, listed: readonly string[][], learnt: LearntSecrets): Promise<void> {
+  const fresh = new Map(listed.flatMap((ids) => (ids[0] && !learnt.isSearched(ids[0]) ? [[ids[0], ids]] : [])));
+  if (fresh.size === 0) return;
+  // A partial clone would fetch what it lacks of origin's commits.
+  if ((await git.lookUp(['config', '--get-regexp', String.raw`^remote\..*\.promisor$`])) !== null) {
+    const unpushed = await git.lines(['rev-list', '--stdin', '--not', '--remotes'], {
+      input: lineList([...fresh.keys()]),
+    });
+    const own = new Set(unpushed);
+    for (const commit of fresh.keys()) if (!own.has(commit)) fresh.delete(commit);
+  }
+  const paths = await versionsChangedBy(git, [...fresh.values()]);
+  const onlyPresent = [
+    'rev-list',
+    '--objects',
+    '--no-object-names',
+    '--missing=allow-any',
+    '--ignore-missing',
+    '--stdin',
+  ];
+  const present = paths.size > 0 ? await git.lines(onlyPresent, { input: lineList([...paths.keys()]) }) : [];
+  await readGitObjects(git, present, (oid, _type, size) => {
+    const blocks: Buffer[] = [];
+    const end = (): void => learnt.add(secretsInCredentialFile(paths.get(oid) ?? '', Buffer.concat(blocks)));
+    return size > MAX_CREDENTIAL_FILE_BYTES ? null : { write: (bytes) => void blocks.push(bytes), end };
+  });
+  for (const [commit] of listed) if (commit) learnt.noteSearched(commit);
+}
+
+/** From the credentials files in the latest commits: those of the reflogs, and those of all branches. */
+export async function learnFromHistory(root: string, learnt: LearntSecrets): Promise<void> {
+  const git = repositoryAt(root)?.git;
+  if (!git) return;
+  const listed = await Promise.all([latestCommits(git, ['--reflog', 'HEAD']), latestCommits(git, ['--all'])]);
+  await learnFromCommits(git, listed.flat(), learnt);
+}
+
+/** The same for the commits that saves build on in the repository at `path`, which git may have dropped. */
+export async function learnFromBases(
+  root: string,
+  path: string,
+  bases: readonly string[],
+  learnt: LearntSecrets,
+): Promise<void> {
+  let fresh = bases.filter((commit) => !learnt.isSearched(commit));
+  const [commit] = fresh;
+  // A hook may be asking, and a nested repository's settings may name a program, so only our own copy of that is read.
+  const repository = commit && (await withBases(root, { path, commit }, path === '' ? repositoryAt(root) : null));
+  // One listing may end before it reaches the oldest of them.
+  while (repository && fresh.length > 0) {
+    const listed = await latestCommits(repository.git, [], fresh);
+    await learnFromCommits(repository.git, listed, learnt);
+    fresh = listed.length < MOST_COMMITS ? [] : fresh.filter((base) => !learnt.isSearched(base));
+  }
 }
