@@ -5,6 +5,7 @@ import { escapeRegExp } from '../model/text.js';
 import { BLOCK_BYTES } from '../store/blocks.js';
 import { isArchive, MAX_ARCHIVE_BYTES, membersOf } from './archives.js';
 import { doubtsAbout, MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile } from './credential-files.js';
+import { cellsOf, isDatabase, isPasswordHash, secretInCell } from './databases.js';
 import { distinct, type KnownValues } from './known-values.js';
 import {
   holdsCredentials,
@@ -15,11 +16,13 @@ import {
   isTemplate,
   isTestFile,
 } from './names.js';
-import { findByShape } from './patterns.js';
+import { findByShape, keysSetApart } from './patterns.js';
 import { findSecrets } from './rules.js';
 import { isRandom, isWord, isWordy } from './values.js';
 
 const MAX_ARCHIVE_DEPTH = 2;
+/** One withholds the database. A table of sessions would otherwise swamp the set that is looked for everywhere. */
+const MOST_FROM_ROWS = 200;
 
 export interface Knowledge {
   values: KnownValues;
@@ -40,7 +43,8 @@ function isLiteralIn(text: string, word: string): boolean {
   return new RegExp(`(["'\`])${escapeRegExp(word)}\\1|:${escapeRegExp(word)}@`).test(text);
 }
 
-function secretsInText(path: string, text: string, { values }: Knowledge): Secret[] {
+/** In a binary file, the text around a value is chance, and says nothing about it. */
+function secretsInText(path: string, text: string, { values }: Knowledge, isBinary: boolean): Secret[] {
   const [isTest, showsExamples] = [isTestFile(path), isTemplate(path) || isProse(path)];
   const known = new Set<Secret>();
   const findKnown = (plain: string): Secret[] =>
@@ -54,8 +58,6 @@ function secretsInText(path: string, text: string, { values }: Knowledge): Secre
         known.add(secret);
         return secret;
       });
-  // In a binary file, the text around a value is chance, and says nothing about it.
-  const isBinary = text.includes('\0\0') && text.includes('\ufffd');
   const keys = isTest || isBinary || isLockFile(path) ? new Set(findByShape(text).map(({ value }) => value)) : null;
   return findSecrets(text, findKnown).filter((secret) => {
     const { value, certainty = 'known' } = secret;
@@ -68,8 +70,37 @@ function secretsInText(path: string, text: string, { values }: Knowledge): Secre
   });
 }
 
+function secretsInBlock(path: string, text: string, knowledge: Knowledge): Secret[] {
+  const hasFields = text.includes('\0');
+  return [
+    ...secretsInText(path, text, knowledge, text.includes('\0\0') && text.includes('\ufffd')),
+    ...(hasFields ? findByShape(keysSetApart(text)) : []),
+  ];
+}
+
+function secretsInRows(path: string, bytes: Buffer, knowledge: Knowledge): Secret[] {
+  const found = new Map<string, Secret>();
+  const note = (secret: Secret | null): void => {
+    if (secret && isNews(secret, knowledge) && !isPasswordHash(secret)) found.set(secret.value, secret);
+  };
+  const isFixture = isTestFile(path);
+  let texts = '';
+  for (const cell of cellsOf(bytes)) {
+    if (!isFixture) note(secretInCell(cell));
+    // The NUL keeps one value from being read as the name of the next.
+    texts += `${cell.text}\n\0\n`;
+    if (found.size >= MOST_FROM_ROWS) break;
+    if (texts.length < BLOCK_BYTES) continue;
+    secretsInText(path, texts, knowledge, true).forEach(note);
+    texts = '';
+  }
+  secretsInText(path, texts, knowledge, true).forEach(note);
+  return [...found.values()].slice(0, MOST_FROM_ROWS);
+}
+
 /** The secrets that only the whole of a file shows. */
 function secretsInWhole(path: string, bytes: Buffer, knowledge: Knowledge, depth: number): Secret[] {
+  if (isDatabase(bytes) && !isCredentialFile(path)) return secretsInRows(path, bytes, knowledge);
   if (isArchive(bytes) && !isCredentialFile(path))
     return Array.from(depth < MAX_ARCHIVE_DEPTH ? membersOf(bytes) : []).flatMap((member) => {
       const scan = scanFile(member.name ? `${path}/${member.name}` : path.replace(/\.gz$/, ''), knowledge, depth + 1);
@@ -90,12 +121,17 @@ export function scanFile(path: string, knowledge: Knowledge, depth = 0): Content
   let tail: Buffer = Buffer.alloc(0);
   return {
     write(bytes) {
-      room ??= isArchive(bytes) ? MAX_ARCHIVE_BYTES : holdsCredentials(path) ? MAX_CREDENTIAL_FILE_BYTES : 0;
+      room ??=
+        isArchive(bytes) || isDatabase(bytes)
+          ? MAX_ARCHIVE_BYTES
+          : holdsCredentials(path)
+            ? MAX_CREDENTIAL_FILE_BYTES
+            : 0;
       room -= bytes.length;
       if (room >= 0) held.push(bytes);
       else held = [];
       const window = tail.length > 0 ? Buffer.concat([tail, bytes]) : bytes;
-      found.push(distinct(secretsInText(path, window.toString(), knowledge)));
+      found.push(distinct(secretsInBlock(path, window.toString(), knowledge)));
       tail = window.subarray(-MAX_SECRET_BYTES);
     },
     end() {

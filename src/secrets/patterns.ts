@@ -118,6 +118,13 @@ const KEY_DETECTORS: Detector[] = [
 
 const KEY_HINT = new RegExp(KEY_DETECTORS.map(({ hint }) => hint.source).join('|'));
 
+/** Keys whose prefix and length are too particular for chance. Where the length varies, a part of the next field may come along. */
+const UNMISTAKABLE =
+  /gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{82}|npm_[A-Za-z0-9]{36}|hf_[A-Za-z0-9]{34}|A[KS]IA[A-Z0-9]{16}|AIzaSy[\w-]{33}|(?:xox[bpaor]-|sk-(?:ant|proj)-|[sr]k_live_|whsec_|glpat-|GOCSPX-|eyJhbGci)[\w.-]{20,2000}/g;
+
+/** A binary format puts its fields side by side, so a key there has no edges to be found by. */
+export const keysSetApart = (text: string): string => (text.match(UNMISTAKABLE) ?? []).join('\n');
+
 /** A key's own prefix may say `test`, so only what follows it can show that the key is made up. */
 const isReal = (key: string): boolean => !isMadeUp(key.replace(/^(?:[A-Za-z]{2,8}\d{0,2}[_-]){1,3}/, ''));
 

@@ -54,6 +54,15 @@ export class Database implements Tables {
     return this.guarded(() => this.statement(sql).all(...bindable(values)) as Row[]);
   }
 
+  /** A row at a time, for more than would fit in memory. */
+  *each<Row>(sql: string): Generator<Row> {
+    try {
+      yield* this.statement(sql).iterate() as Iterable<Row>;
+    } catch (error) {
+      throw explain(error, this.path);
+    }
+  }
+
   run(sql: string, ...values: SqlValue[]): void {
     this.guarded(() => this.statement(sql).run(...bindable(values)));
   }

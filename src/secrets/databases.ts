@@ -1,0 +1,89 @@
+// Reads a SQLite database's rows. In its bytes, values have nothing between them and lie far from their columns' names.
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { QuicksaveError } from '../model/errors.js';
+import type { Secret } from '../model/secrets.js';
+import { Database } from '../store/database.js';
+import { createScratchFolder } from '../store/scratch.js';
+import { certaintyOfPassword } from './assignments.js';
+import { kindOfName, type NameKind } from './setting-names.js';
+import { isRandom } from './values.js';
+
+const MAGIC = 'SQLite format 3\0';
+/** The header's two bytes that say whether there is a write-ahead log. */
+const JOURNAL_MODE = [18, 20] as const;
+const MIN_KEY_LENGTH = 16;
+/** As crypt, Django, Werkzeug, Spring, LDAP and ASP.NET write one. */
+const TAGGED_HASH = /^(\$[\w-]{1,20}\$|(pbkdf2|scrypt|argon2|bcrypt|sha\d|md5)[\w-]*[$:]|\{[\w-]{3,20}\}|AQAAAA)/i;
+/** A digest in hex or base64, perhaps with its salt. */
+const BARE_HASH = /^(\w+[$:.])?([\da-f]{8}){4,}([$:.]\w+)?$|^(\S+[$:.])?[A-Za-z\d+/]{27,}={1,2}$/i;
+const NAMES_A_SETTING = /(^|_)(key|name|setting|option|k)$/i;
+const HOLDS_A_SETTING = /(^|_)(value|val|v)$/i;
+
+export interface Cell {
+  text: string;
+  /** Its column's name or, in a table of settings, its row's. */
+  name: string;
+  kind: NameKind | null;
+}
+
+export const isDatabase = (start: Buffer): boolean => start.toString('latin1', 0, MAGIC.length) === MAGIC;
+
+export const isPasswordHash = ({ value, label }: Secret): boolean =>
+  TAGGED_HASH.test(value) || /hash|digest|salt$/i.test(label) || (/pass|pw/i.test(label) && BARE_HASH.test(value));
+
+/** A random value under a telling name. Seed data is full of plain passwords, which open nothing. */
+export function secretInCell({ text: value, name, kind }: Cell): Secret | null {
+  // A bare `key` is an id more often than not.
+  const isTelling = kind === 'key' ? value.length >= MIN_KEY_LENGTH && !/^keys?$/i.test(name) : kind !== 'mention';
+  if (kind === null || !isTelling || !/^[!-~]{8,4000}$/.test(value) || /^\[?\{?"/.test(value)) return null;
+  const label = isRandom(name) ? 'credential' : name.slice(-60);
+  return isRandom(value) && certaintyOfPassword(value) === 'likely' ? { value, label, certainty: 'possible' } : null;
+}
+
+const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+
+function* cellsOfTable(database: Database, table: string): Generator<Cell> {
+  // A generated column's expression is the file's own, and is not run.
+  const names = database.all<{ name: string }>('SELECT name FROM pragma_table_info(?)', table).map(({ name }) => name);
+  const kinds = names.map(kindOfName);
+  const settingAt = names.findIndex((name) => NAMES_A_SETTING.test(name));
+  const valueAt = settingAt === -1 ? -1 : names.findIndex((name) => HOLDS_A_SETTING.test(name));
+  const columns = names.map((name, at) => `CAST(${quoted(name)} AS TEXT) AS c${at}`);
+  for (const row of database.each<Record<string, string | null>>(`SELECT ${columns.join()} FROM ${quoted(table)}`)) {
+    for (const [at, name] of names.entries()) {
+      const [text, setting] = [row[`c${at}`], at === valueAt && row[`c${settingAt}`]?.slice(0, 100)];
+      if (text)
+        yield setting ? { text, name: setting, kind: kindOfName(setting) } : { text, name, kind: kinds[at] ?? null };
+    }
+  }
+}
+
+/** What SQLite cannot make sense of is left to the search of the bytes. A full disk must not pass for that. */
+function* unlessMalformed<Item>(read: () => Iterable<Item>): Generator<Item> {
+  try {
+    yield* read();
+  } catch (error) {
+    if (error instanceof QuicksaveError && error.kind !== 'damaged') throw error;
+  }
+}
+
+/** Opens a private copy, so that no program's locks are touched. */
+export function* cellsOf(bytes: Buffer): Generator<Cell> {
+  const folder = createScratchFolder();
+  try {
+    const file = join(folder, 'copy.db');
+    writeFileSync(file, bytes.length < JOURNAL_MODE[1] ? bytes : Buffer.from(bytes).fill(1, ...JOURNAL_MODE));
+    const database = new Database(file, 0, { isReadOnly: true });
+    try {
+      // A virtual table has no pages, and keeps its content in ordinary ones.
+      const query = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0";
+      for (const { name } of unlessMalformed(() => database.all<{ name: string }>(query)))
+        yield* unlessMalformed(() => cellsOfTable(database, name));
+    } finally {
+      database.close();
+    }
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

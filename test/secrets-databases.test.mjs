@@ -1,0 +1,96 @@
+// SQLite stores a row's values side by side, and far from their columns' names.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { secretsInFile } from '../src/model/secrets.ts';
+import { ProjectSecrets } from '../src/secrets/filter.ts';
+import { scratch, twoClones } from './support/machine.mjs';
+import { textOfSaveFile } from './support/save-file.mjs';
+import { withDatabase } from './support/sqlite.mjs';
+import { Transcript } from './support/transcript.mjs';
+
+// Made up here, and put together so that no scanner finds a key in this file.
+const KEY = 'Zq81mXv72LpTn04RkWb93Hs5';
+const HEX = 'd59bcf119e94962ad21201924882027a';
+const GITHUB = `${'ghp'}_${KEY}Yc62uJd17Gfe`;
+const row = (columns, ...values) =>
+  `CREATE TABLE t(${columns}); INSERT INTO t VALUES (${values.map((value) => `'${value}'`)});`;
+
+function bytesOf(script) {
+  const file = join(scratch(), 'app.db');
+  withDatabase(file, script);
+  return readFileSync(file);
+}
+
+const foundIn = (bytes, path = 'app.db', surroundings = {}) =>
+  secretsInFile(path, [bytes], new ProjectSecrets([], surroundings)).map(({ value }) => value);
+
+test.each([
+  ['a token between two values', GITHUB, row('a, b, c', 'github', GITHUB, 'repo')],
+  ['a key with no fixed length', `${'sk'}_live_${KEY}`, row('a, b, c', 'stripe', `${'sk'}_live_${KEY}`, 'x')],
+  [
+    'a token that is cut by the end of a page',
+    GITHUB,
+    `PRAGMA page_size = 512; ${row('a, b', 'x'.repeat(500), GITHUB)}`,
+  ],
+  ['a token in UTF-16', GITHUB, `PRAGMA encoding = 'UTF-16be'; ${row('a, b', 'github', GITHUB)}`],
+  [
+    'a token in a deleted row',
+    GITHUB,
+    `PRAGMA secure_delete = OFF; ${row('a, b, c', 'github', GITHUB, 'repo')} DELETE FROM t;`,
+  ],
+  ['a password', KEY, row('name, password', 'ann', KEY)],
+  ['an api_key of hex', HEX, row('name, api_key', 'ann', HEX)],
+  ['a client secret of hex', HEX, row('name, "client secret"', 'ann', HEX)],
+  ['a token in a database with a log', KEY, `PRAGMA journal_mode = WAL; ${row('name, accessToken', 'ann', KEY)}`],
+  ['a setting', KEY, row('key, value', 'smtp_password', KEY)],
+  ['a member of JSON', KEY, row('name, config', 'mail', `{"apiKey":"${KEY}"}`)],
+  [
+    'a table without rowids',
+    KEY,
+    `CREATE TABLE t(token, id PRIMARY KEY) WITHOUT ROWID; INSERT INTO t VALUES ('${KEY}', 1)`,
+  ],
+])('%s is found', (_, secret, script) => expect(foundIn(bytesOf(script))).toContain(secret));
+
+test.each([
+  ['bcrypt', row('password', `$2b$10$${KEY}${KEY}abcde`)],
+  ['argon2', row('password', `$argon2id$v=19$m=65536,t=3,p=4$${KEY}$${KEY}`)],
+  ["Django's hash", row('password', `pbkdf2_sha256$600000$${KEY}$${KEY}${KEY}=`)],
+  ["Werkzeug's hash", row('password', `scrypt:32768:8:1$${KEY}$${HEX}`)],
+  ['a bare digest', row('password', HEX + HEX)],
+  ['a digest with its salt', row('password, salt', `${HEX}:${HEX}`, KEY)],
+  ['columns that say hash', row('password_hash, hashed_token, token_digest', KEY, KEY, KEY)],
+  ['seeded passwords', row('password, token', 'password123', 'test-token-1')],
+  ['ids', row('id, key, commit_sha, idempotency_key', KEY, KEY, HEX, KEY)],
+  [
+    'a table of full-text search',
+    "CREATE VIRTUAL TABLE t USING fts5(body); INSERT INTO t VALUES ('the token expired')",
+  ],
+])('%s is no reason to withhold a database', (_, script) => expect(foundIn(bytesOf(script))).toEqual([]));
+
+test('a database is read inside an archive, and searched as bytes where it is damaged', () => {
+  expect(foundIn(gzipSync(bytesOf(row('password', KEY))), 'app.db.gz')).toEqual([KEY]);
+  const bytes = bytesOf(row('a, b', 'github', GITHUB));
+  expect(foundIn(bytes.fill(0xff, 100, 4096))).toEqual([GITHUB]);
+  expect(foundIn(bytes.subarray(0, 17))).toEqual([]);
+});
+
+test("a test's database may spell out a password, but no vendor's key", () => {
+  expect(foundIn(bytesOf(row('password, b', KEY, GITHUB)), 'test/fixtures/app.db')).toEqual([GITHUB]);
+});
+
+test('many published values hide no new one', () => {
+  const values = Array.from({ length: 300 }, (_, at) => `${KEY}${at}`);
+  const bytes = bytesOf(`CREATE TABLE t(token); INSERT INTO t VALUES ${values.map((value) => `('${value}')`)}`);
+  expect(foundIn(bytes, 'app.db', { published: new Set(values.slice(0, -1)) })).toEqual(values.slice(-1));
+});
+
+test('an export withholds the database, and redacts what a query printed of it', () => {
+  const { here } = twoClones();
+  withDatabase(here.at('app.db'), row('name, api_key', 'ann', KEY));
+  new Transcript(here).call('Bash', { command: 'sqlite3 app.db "select * from t"' }, `ann|${KEY}`);
+  const { file, withheld } = here.quicksave('export', '-o', '../task.qsave');
+  expect(withheld).toEqual([{ path: 'app.db', reason: 'it holds a secret (api_key)' }]);
+  expect(textOfSaveFile(file)).not.toContain(KEY);
+});
