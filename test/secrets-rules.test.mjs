@@ -96,6 +96,13 @@ test.each([
   ['signing.json', `{"kty":"EC","d":"${KEY}${KEY}"}`],
   ['res/values/strings.xml', `<string name="api_key">${KEY}</string>`],
   ['poetry.lock', `url = "https://me:${KEY}@pypi.acme.io/simple"`],
+  ['src/db.js', "export default { password: 'Sunshine!' };"],
+  ['src/reset.js', "export default { resetPassword: 'Winter2031!' };"],
+  ['src/db.py', 'PASSWORD = "#Sunshine1"'],
+  ['src/admin.py', `PASSWORD = "input#${KEY}"`],
+  ['.env.local', `TELEGRAM_API_HASH=${HEX}\n`],
+  ['.env.staging', `BUILD_TOKEN=${HEX}\n`],
+  ['.env.production', `SENTRY=${HEX}\n`],
 ])('%s is withheld', (path, text) => expect(isWithheld(path, text)).toBe(true));
 
 test.each([
@@ -112,6 +119,17 @@ test.each([
   ['secrets/db_user.txt', 'shopadmin\n'],
   ['src/options.py', "longopt_pat = r'[a-zA-Z](?:[a-zA-Z0-9-]*)'"],
   ['templates/reset_password.txt', 'Hello {{ name }},\nreset it at {{ url }}\n'],
+  ['src/de.js', "export default { password: 'Passwort', forgotPassword: 'Vergessen?' };"],
+  [
+    'src/es.ts',
+    "export const es = { password: 'Contraseña*', lostPassword: '¿Olvidada?', wrongPassword: 'Incorrecta!' };",
+  ],
+  ['src/texts.json', '{"confirmPassword":"Herhalen!","showPassword":"Anzeigen?"}'],
+  ['pages/login_page.py', 'PASSWORD = "input#password-field"'],
+  ['pages/Login.java', 'String PASSWORD = "#loginPassword"; String TOKEN = "form.login>input.otp";'],
+  ['pages/login.rb', `PASSWORD = "input[name='pw']"\nNEW_PASSWORD = "//input[@id='new']"`],
+  ['.env.development', `VITE_API_URL=http://localhost:3000\nVITE_COMMIT=${HEX}813a9fae\n`],
+  ['.env.ci', `GIT_SHA=${HEX}\nSENTRY_RELEASE=${HEX}\nIMAGE_TAG=${HEX}\nBUILD_HASH=${HEX}\n`],
 ])('%s travels', (path, text) => expect(isWithheld(path, text)).toBe(false));
 
 test('the name that a manifest gives for a secret is not taken for its value', () => {

@@ -65,6 +65,20 @@ const NEARBY = 100;
 /** A shorter number is a count, a time or an id. */
 export const NUMERIC_KEY = /^\d{15,}$/;
 
+/** A word as a form shows it, with its punctuation. */
+const CAPTION = /^[¿¡]?\p{Lu}?[\p{Ll}-]+[?!:*]{1,2}$/u;
+/** The name of a link, a prompt or a message about a password. */
+const ABOUT_A_PASSWORD =
+  /(?:^|[._-])(?:forgot(?:ten)?|lost|reset|change|confirm|repeat|retype|enter|remember|invalid|wrong|incorrect|missing|weak|label|msg|error)/i;
+const WORD_FOR_PASSWORD =
+  /^[¿¡]?(?:passwor[dt]|kennwort|wachtwoord|contraseña|senha|hasło|heslo|jelszó|l[öø]senord|passord|adgangskode|salasana|parol[aă]|şifre|lozinka|geslo)\W*$/iu;
+
+/** `Sunshine!` may be a password, so it takes a question, or a name or a word that shows it to be meant for the screen. */
+function isCaption(name: string, value: string): boolean {
+  if (!CAPTION.test(value) || isRandom(value)) return false;
+  return /[?:]$/.test(value) || ABOUT_A_PASSWORD.test(name) || WORD_FOR_PASSWORD.test(value);
+}
+
 export const isExpression = (value: string): boolean => SYNTAX.test(value) || (NAME.test(value) && !isRandom(value));
 
 /** How sure a value is, where its place says that it is a password. Null for one that is plainly none. */
@@ -92,6 +106,7 @@ function certaintyOf({ name, kind, value, isQuoted, isOutright, isLoose, around 
   // As Compose and CI files give a variable.
   if (kind === 'password' && !isLoose && /^[A-Z\d]+_[A-Z\d_]+$/.test(name) && /^[a-z-]{8,}$/.test(value) && !isQuoted)
     return certainty;
+  if (!isOutright && isCaption(name, value)) return null;
   if (certainty === null || (!isQuoted && !isOutright && isExpression(value))) return null;
   if (/\s/.test(value)) {
     const isPhrase = /MNEMONIC|PHRASE/i.test(name) && /^[a-z]+( [a-z]+){3,}$/.test(value);

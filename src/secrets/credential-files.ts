@@ -10,7 +10,7 @@ import { distinct } from './known-values.js';
 import { refersToSecrets } from './kubernetes.js';
 import { holdsCredentials, isCredentialFile, isEnvFile, isTestFile, nameOfOneValue } from './names.js';
 import { findSecrets } from './rules.js';
-import { credentialsIn, describesSetting, kindOfName } from './setting-names.js';
+import { credentialsIn, describesSetting, kindOfName, namesPublicValue } from './setting-names.js';
 import {
   isDisguisedStock,
   isLongAndRandom,
@@ -120,7 +120,7 @@ export function doubtsAbout(path: string, bytes: Buffer): Secret[] {
       (isPlaceholder(value) && !/^\w+$/.test(value))
     )
       return false;
-    if (isRandom(value) && !describesSetting(name)) return true;
+    if (isRandom(value) && !namesPublicValue(name)) return true;
     if (/password|token/.test(kindOfName(name) ?? ''))
       return !/^(change.?me|postgres|example|x+|todo|your_\w+)$/i.test(value);
     // In `secrets.yml`, a word under any name may be one.

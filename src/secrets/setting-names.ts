@@ -32,6 +32,9 @@ const DESCRIBES_A_SECRET = [
 ];
 const PUBLIC_NAME =
   /PUBLIC|PUBLISHABLE|(^|_)(ID|SHA|HASH|COMMIT|VERSION|RELEASE|MODEL|NAME|HOST|BUCKET|REGION|ZONE|AMI|VPC|IMAGE|ARN)$/;
+/** What tells one build, commit or file from another. */
+const IDENTIFIER =
+  /(^|_)(SHA\d*|COMMIT|REV(ISION)?|RELEASE|BUILD|TAG|CHECKSUM|DIGEST|(COMMIT|GIT|BUILD|ASSETS?|CONTENT)_HASH)(_(SHORT|LONG|FULL))?$/;
 /** Where a credential sits inside a longer value: an address, a connection string, a header, JSON. */
 const EMBEDDED = [
   /^[\w+.:-]+:\/\/[^/\s:@]*:([^/\s]+)@/g,
@@ -59,6 +62,13 @@ export function describesSetting(name: string): boolean {
   return DESCRIBES_A_SECRET.some((pattern) => pattern.test(upper));
 }
 
+/** Whether a value under this name is public, however random it looks. A bare `HASH` may be a key, as Telegram's is. */
+export function namesPublicValue(name: string): boolean {
+  const upper = upperName(name);
+  const isPublic = IDENTIFIER.test(upper) || (PUBLIC_NAME.test(upper) && !upper.endsWith('HASH'));
+  return describesSetting(name) || (isPublic && kindOfName(name) === null);
+}
+
 export function kindOfName(name: string): NameKind | null {
   const upper = upperName(name);
   return describesSetting(name) ? null : (KINDS.find(([, pattern]) => pattern.test(upper))?.[0] ?? null);
@@ -82,7 +92,7 @@ export function embeddedCredentials(value: string): string[] {
 }
 
 export function credentialsIn(name: string, value: string): string[] {
-  const isPublic = PUBLIC_NAME.test(upperName(name));
+  const isPublic = [PUBLIC_NAME, IDENTIFIER].some((pattern) => pattern.test(upperName(name)));
   const inPath =
     /^(https?|wss?):\/\//.test(value) && !isPublic ? value.split(/[/?#]/).slice(3).filter(isLongAndRandom) : [];
   const parts = [...inPath, ...embeddedCredentials(value)].filter((part) => !isPlaceholder(part));

@@ -132,10 +132,29 @@ export function isPath(value: string): boolean {
   return /^\/[a-z_.-]+(\/[\w.@-]*)*$/.test(value) || /^\/(Users|[A-Z][a-z]{3,})\/[\w./-]+$/.test(value);
 }
 
+const ELEMENT = '(?:input|form|div|span|button|label|textarea|select|fieldset|section|table|ul|li|t[dr])';
+const SELECTOR_PART = String.raw`(?:[#.][A-Za-z][A-Za-z_-]*\d?(?![\w-])|:[a-z-]+(?:\(\w+\))?(?![\w-])|\[@?[\w-]+[~*^$]?=[^\]]+\])`;
+/** `#Sunshine1` has a selector's form too. */
+const SELECTOR_HINT = new RegExp(
+  String.raw`^(?:\w+=)?/*${ELEMENT}[#.:[>]|\[|[Pp](?:ass|wd)|[Tt]oken|[Ff]ield|[Ii]nput`,
+);
+const SELECTOR = new RegExp(`^(?:css=|xpath=)?(?:/{0,2}>?${ELEMENT}|>?${SELECTOR_PART})+$`);
+
+/** How a page object or a test finds a field: `input#password`, `#loginPassword`, `[name=password]`. */
+function isSelector(value: string): boolean {
+  return (
+    value.length <= 200 &&
+    SELECTOR_HINT.test(value) &&
+    SELECTOR.test(value) &&
+    !value.split(/[^A-Za-z\d]+/).some(isRandomRun)
+  );
+}
+
 /** What stands to the right of `=` in a program or a setting, and is no literal secret. */
 export function isCodeOrSetting(value: string): boolean {
   return (
     isPath(value) ||
+    isSelector(value) ||
     /:\/\/|^arn:|\{env:|\$[{(]|\{\{|[#%]\{|\{\w*\}|^%\(|^%[sdvq](?![!-~]{8})|^\$[A-Za-z_]+\d?$|^\$env:|^\$\d$|^--?[a-z-]+$/.test(
       value,
     ) ||
