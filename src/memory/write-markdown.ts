@@ -1,6 +1,6 @@
 // Hooks write memory files too, so this does without the YAML library.
 import type { MemoryExpiry, MemoryScope, MemorySource, MemoryType } from '../model/memory.js';
-import { shortId } from '../model/text.js';
+import { shortId, slugOf } from '../model/text.js';
 
 export interface Fields {
   id: string;
@@ -47,12 +47,7 @@ export function toMarkdown({ id, title, type, scope, expires, files, tags, creat
 }
 
 export function fileNameFor(title: string, id: string): string {
-  const words =
-    title
-      .normalize('NFC')
-      .toLowerCase()
-      .match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
-  const whole = [...words.join('-')];
+  const whole = [...slugOf(title)];
   const slug =
     whole.length > MAX_SLUG_LENGTH
       ? whole

@@ -94,3 +94,12 @@ export function ago(timestamp: string): string {
 export function checkLine({ runner, passed }: { runner: string; passed: boolean }): string {
   return `${runner} ${passed ? 'passed' : 'failed'}`;
 }
+
+/** The text's words, in lower case and joined by hyphens. */
+export function slugOf(text: string): string {
+  const words = text
+    .normalize('NFC')
+    .toLowerCase()
+    .match(/[\p{L}\p{N}\p{M}]+/gu);
+  return words?.join('-') ?? '';
+}

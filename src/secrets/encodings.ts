@@ -1,6 +1,8 @@
 // The ways that a secret may be written, other than as it is.
 import type { Secret } from '../model/secrets.js';
+import { slugOf } from '../model/text.js';
 import { BYTE_LIST_HINT, byteListsIn } from '../store/byte-lists.js';
+import { isStock, isWord } from './values.js';
 
 /** A shorter value's base64 would turn up by chance. */
 const MIN_ENCODED_LENGTH = 6;
@@ -35,6 +37,13 @@ export function spellings(value: string): Set<string> {
   const inShell = value.replace(/[^\w@%+=:,./-]/g, '\\$&');
   const printed = [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(whole), inHtml, inShell];
   return new Set([...printed, value.normalize('NFC'), value.normalize('NFD')]);
+}
+
+/** What is left of a value in a name that is made from it, such as a memory's file or a branch. */
+export function foldedForms(value: string): string[] {
+  const slug = slugOf(value);
+  if (slug.length < MIN_ENCODED_LENGTH || isWord(slug) || isStock(slug)) return [];
+  return [slug, value.toLowerCase(), value.toUpperCase()];
 }
 
 export function encodedForms(value: string): string[] {

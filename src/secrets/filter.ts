@@ -51,7 +51,7 @@ export class ProjectSecrets implements SecretFilter {
   redactions = 0;
   /** The set that is looked for everywhere. */
   readonly known: readonly Secret[];
-  private readonly values: KnownValues;
+  private indexed: KnownValues | undefined;
   private readonly privateValues: KnownValues;
   private readonly published: ReadonlySet<string>;
   private readonly harmless: ReadonlySet<string>;
@@ -62,21 +62,20 @@ export class ProjectSecrets implements SecretFilter {
     learnt: readonly Secret[],
     private readonly surroundings: Surroundings = {},
   ) {
-    const {
-      root = '',
-      privateText,
-      published = new Set<string>(),
-      harmless = new Set<string>(),
-      onFound,
-    } = surroundings;
+    const { root = '', privateText, published = new Set<string>(), harmless = new Set<string>() } = surroundings;
     this.harmless = harmless;
     this.learnt = learnt.filter(({ value }) => !harmless.has(value));
     this.published = published;
     this.known = spreading(distinct(this.learnt), published, root);
-    this.values = new KnownValues(this.known, onFound);
     this.privateValues = new KnownValues(
       privateText?.values.map((value) => ({ value, label: privateText.label, isOnlyPrivate: true })) ?? [],
     );
+  }
+
+  /** Made on demand, since the digest alone often shows that nothing needs searching. */
+  private get values(): KnownValues {
+    this.indexed ??= new KnownValues(this.known, this.surroundings.onFound);
+    return this.indexed;
   }
 
   get digest(): string {

@@ -1,6 +1,6 @@
 // The one set of values that an export looks for everywhere: in every spelling, in base64, and cut short.
 import { CERTAINTIES, type Secret } from '../model/secrets.js';
-import { encodedForms, spellings } from './encodings.js';
+import { encodedForms, foldedForms, spellings } from './encodings.js';
 import { MIN_PART, standsAlone, ValueIndex } from './value-index.js';
 import { isRandom, isWord } from './values.js';
 
@@ -38,32 +38,46 @@ export class KnownValues {
   /** The starts of random values that are too short for the index, which count where an ellipsis follows. */
   private readonly starts = new Map<string, Secret>();
   private readonly index: ValueIndex;
-  private readonly hints: ValueIndex;
+  /** Of the forms that JSON would escape. */
+  private plainParts: ValueIndex | undefined;
 
   /** `onFound` hears of each secret that a text holds whole. */
   constructor(
     secrets: readonly Secret[],
     private readonly onFound?: (secret: Secret) => void,
   ) {
-    for (const secret of distinct(secrets).sort((a, b) => rankOf(b) - rankOf(a))) {
+    const surestLast = distinct(secrets).sort((a, b) => rankOf(b) - rankOf(a));
+    for (const secret of surestLast.filter(
+      ({ value, certainty, isOnlyPrivate }) =>
+        certainty !== 'weak' && !isOnlyPrivate && value.length <= MAX_SPELT_LENGTH,
+    )) {
+      // `Summer-2024` in lower case may well be there for its own sake.
+      const folded: Secret = isRandom(secret.value) ? secret : { ...secret, certainty: 'weak' };
+      for (const form of foldedForms(secret.value)) this.forms.set(form, { secret: folded, isEncoded: false });
+    }
+    for (const secret of surestLast) {
       const { value } = secret;
       const isSpelt = value.length <= MAX_SPELT_LENGTH;
       const isEncodable = isSpelt && !secret.isOnlyPrivate;
       for (const form of isEncodable ? encodedForms(value) : []) this.forms.set(form, { secret, isEncoded: true });
       for (const form of isEncodable ? spellings(value) : [value, JSON.stringify(value).slice(1, -1)])
         this.forms.set(form, { secret, isEncoded: false });
-      for (let end = MIN_START; isEncodable && end < Math.min(MIN_PART, value.length) && isRandom(value); end++)
-        if (!COMMON_START.test(value) && !/^[A-Za-z]*[_-]/.test(value)) this.starts.set(value.slice(0, end), secret);
+      const hasTellingStart =
+        isEncodable && isRandom(value) && !COMMON_START.test(value) && !/^[A-Za-z]*[_-]/.test(value);
+      for (let end = MIN_START; hasTellingStart && end < Math.min(MIN_PART, value.length); end++)
+        this.starts.set(value.slice(0, end), secret);
     }
-    const forms = [...this.forms.keys()];
-    this.index = new ValueIndex(forms);
-    this.hints = new ValueIndex([...forms, ...forms.map(plainPart)]);
+    this.index = new ValueIndex(this.forms.keys());
   }
 
   /** For raw or JSON-escaped text, read as Latin-1. */
   mayBeIn(raw: string): boolean {
     if (this.forms.size === 0) return false;
-    return !this.hints.occurrences(raw).next().done || (this.starts.size > 0 && ELLIPSIS_HINT.test(raw));
+    this.plainParts ??= new ValueIndex([...this.forms.keys()].map(plainPart).filter((part) => !this.forms.has(part)));
+    return (
+      [this.index, this.plainParts].some((index) => !index.occurrences(raw).next().done) ||
+      (this.starts.size > 0 && ELLIPSIS_HINT.test(raw))
+    );
   }
 
   find(text: string): Match[] {

@@ -29,21 +29,32 @@ export function standsAlone(text: string, start: number, end: number): boolean {
 }
 
 export class ValueIndex {
+  /** By hash, the number of the latest gram that has it. 0 is none. */
+  private readonly latest = new Uint32Array(2 ** FILTER_BITS);
+  /** The same as one byte, which keeps the search of a long text in the processor's cache. */
   private readonly filter = new Uint8Array(2 ** FILTER_BITS);
-  private readonly grams = new Map<number, { value: string; offset: number }[]>();
+  /** By number: each gram's value, its offset in that, and the gram before it with the same hash. */
+  private readonly grams: { value: Uint32Array; offset: Uint32Array; earlier: Uint32Array };
+  private readonly long: string[];
   private readonly short: RegExp | null;
 
   constructor(values: Iterable<string>) {
     const all = [...new Set(values)].sort((a, b) => b.length - a.length);
     const short = all.filter(({ length }) => length < MIN_PART).map(escapeRegExp);
     this.short = short.length > 0 ? new RegExp(short.join('|'), 'g') : null;
-    for (const value of all.filter(({ length }) => length >= MIN_PART)) {
-      for (let offset = 0; offset + GRAM <= value.length; offset++) {
+    // A chain is walked from its end, and so gives the longest value first.
+    this.long = all.filter(({ length }) => length >= MIN_PART).reverse();
+    const count = this.long.reduce((sum, { length }) => sum + length - GRAM + 1, 1);
+    this.grams = { value: new Uint32Array(count), offset: new Uint32Array(count), earlier: new Uint32Array(count) };
+    let gram = 1;
+    for (const [at, value] of this.long.entries()) {
+      for (let offset = 0; offset + GRAM <= value.length; offset++, gram++) {
         const hash = hashAt(value, offset);
         this.filter[hash] = 1;
-        const places = this.grams.get(hash) ?? [];
-        places.push({ value, offset });
-        this.grams.set(hash, places);
+        this.grams.value[gram] = at;
+        this.grams.offset[gram] = offset;
+        this.grams.earlier[gram] = this.latest[hash] ?? 0;
+        this.latest[hash] = gram;
       }
     }
   }
@@ -53,8 +64,9 @@ export class ValueIndex {
     for (const { 0: value, index } of this.short ? text.matchAll(this.short) : [])
       yield { value, start: index, end: index + value.length };
     for (let at = this.nextGram(text, 0); at !== -1; at = this.nextGram(text, at + STRIDE)) {
-      for (const { value, offset } of this.grams.get(hashAt(text, at)) ?? []) {
-        const shift = at - offset;
+      for (let gram = this.latest[hashAt(text, at)] ?? 0; gram > 0; gram = this.grams.earlier[gram] ?? 0) {
+        const value = this.long[this.grams.value[gram] ?? 0] ?? '';
+        const shift = at - (this.grams.offset[gram] ?? 0);
         let [start, end] = [at, at];
         while (start > Math.max(shift, at - STRIDE, 0) && text[start - 1] === value[start - 1 - shift]) start--;
         // The gram before this one has given it already.
@@ -66,7 +78,7 @@ export class ValueIndex {
   }
 
   private nextGram(text: string, from: number): number {
-    if (this.grams.size === 0) return -1;
+    if (this.long.length === 0) return -1;
     for (let at = from; at + GRAM <= text.length; at += STRIDE) if (this.filter[hashAt(text, at)]) return at;
     return -1;
   }
