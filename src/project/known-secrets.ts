@@ -153,7 +153,7 @@ export async function knownSecrets(
   // The environment's values are not ours to write down, unless saved content holds them anyway.
   const fleeting = new Set(settings.inEnvironment.map(({ value }) => value));
   const onFound = (secret: Secret): void => {
-    if (!fleeting.delete(secret.value)) return;
+    if (secret.certainty === 'weak' || !fleeting.delete(secret.value)) return;
     learnt.add([secret]);
     learnt.write();
   };

@@ -27,6 +27,8 @@ const MAX_IGNORED_BYTES = 256 * 1024;
 const MAX_EARLIER_BYTES = MIB;
 /** So that a search that is stopped need not start again. */
 const WRITE_EVERY_MS = 1000;
+/** Of the sweep that a hook makes, most often once a day as a session ends. */
+const MOST_MS_IN_HOOK = 2000;
 
 export function workspaceIn(
   site: ProjectSite,
@@ -155,15 +157,23 @@ export async function learnFromStore(site: ProjectSite, draft: StoreDraft, learn
   for (const id of await learnFromSaves(site, draft, saves(), learnt)) learnt.noteSearched('save', id);
 }
 
-/** Call before these saves go, since they may be the last to show that a value is a secret. */
+/**
+ * Call before these saves go, since they may be the last to show that a value is a secret.
+ * Gives the newest of them, where a hook has no time left to search those.
+ */
 export async function learnBeforeRemoval(
   site: ProjectSite,
   draft: StoreDraft,
-  saves: readonly Envelope[],
+  newestFirst: readonly Envelope[],
   isKept?: (object: ObjectId) => boolean,
-): Promise<void> {
+): Promise<string[]> {
   const learnt = new LearntSecrets(storeFolder(site.root));
-  const unsearched = saves.filter(({ metadata }) => !learnt.isSearched('save', metadata.id));
-  await learnFromSaves(site, draft, unsearched, learnt, isKept);
+  const waiting = newestFirst.filter(({ metadata }) => !learnt.isSearched('save', metadata.id));
+  const stopAt = performance.now() + (site.isHook ? MOST_MS_IN_HOOK : Number.POSITIVE_INFINITY);
+  function* inTime(): Generator<Envelope> {
+    while (waiting.length > 0 && performance.now() < stopAt) yield* waiting.splice(-1);
+  }
+  await learnFromSaves(site, draft, inTime(), learnt, isKept);
   learnt.write();
+  return waiting.map(({ metadata }) => metadata.id);
 }

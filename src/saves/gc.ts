@@ -17,8 +17,8 @@ interface Terms {
   dryRun: boolean;
   /** Allows the slow way of giving space back that the oldest stores need. */
   mayRebuild: boolean;
-  /** The last look at the saves that go. `isKept` tells the content that other saves still hold. */
-  beforeExpiry(saves: readonly Envelope[], isKept: (object: ObjectId) => boolean): Promise<void>;
+  /** The last look at the saves that go, which gives those that must wait. `isKept` tells what other saves still hold. */
+  beforeExpiry(saves: readonly Envelope[], isKept: (object: ObjectId) => boolean): Promise<string[]>;
 }
 
 export interface GcResult {
@@ -133,10 +133,10 @@ export async function collect(site: Site, draft: StoreDraft, terms: Terms): Prom
   };
   if (dryRun) return result(estimate);
 
-  if (expired.length > 0) await terms.beforeExpiry(expired, (id) => marks.has(id));
+  const waiting = new Set(expired.length > 0 ? await terms.beforeExpiry(expired, (id) => marks.has(id)) : []);
   store.transaction(() => {
     const named = neededIds(site, draft, worktrees);
-    removed = removed.filter((id) => !named.has(id));
+    removed = removed.filter((id) => !named.has(id) && !waiting.has(id));
     timeline.expire(removed);
   });
   const staying = references.saves().map(({ envelope }) => envelope);

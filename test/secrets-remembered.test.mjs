@@ -1,0 +1,243 @@
+// What was protected stays protected, whatever becomes of the place where a secret was learnt.
+import { appendFileSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { open } from '../dist/index.js';
+import { HookedSession, useWarmHooks } from './support/hooks.mjs';
+import { machines, twoClones } from './support/machine.mjs';
+import { fleet, folderRemote } from './support/remotes.mjs';
+import { textOfSaveFile } from './support/save-file.mjs';
+import { sql, storeFolder } from './support/store.mjs';
+import { Transcript } from './support/transcript.mjs';
+
+useWarmHooks();
+
+const PASSWORD = 'Zk83hQp1Lm92Xw';
+const ENV = `DB_PASSWORD=${PASSWORD}\n`;
+const USE = { 'try.js': `connect('${PASSWORD}')\n`, 'fine.js': 'work\n' };
+
+const project = () => twoClones({ '.gitignore': 'ignored/\n' }).here;
+const learntFile = (here) => join(storeFolder(here), 'known-secrets.jsonl');
+const withheldBy = (here, ...args) => here.quicksave('export', '--dry-run', ...args).withheld.map(({ path }) => path);
+
+/** A later session uses the value, and nothing there says what it is. */
+function expectProtected(here) {
+  const later = Date.now() / 1000 + 5;
+  utimesSync(new Transcript(here).turn(`Try ${PASSWORD} there`).path, later, later);
+  const { file, withheld } = here.write(USE).quicksave('export', '-o', '../task.qsave');
+  expect(withheld.map(({ path }) => path)).toEqual(['try.js']);
+  const report = readFileSync(here.quicksave('report', '-o', '../report.html').file, 'utf8');
+  for (const text of [textOfSaveFile(file), report]) {
+    expect(text).toMatch(/Try \[REDACTED/);
+    expect(text).not.toContain(PASSWORD);
+  }
+}
+
+const inFile =
+  (path, text, cleaned = null) =>
+  (here) =>
+    here.write({ [path]: text }) && (() => here.write({ [path]: cleaned }));
+
+/** Each plants the secret, and gives what takes it away. */
+const SOURCES = Object.entries({
+  'an earlier session': (here) => {
+    const { path } = new Transcript(here).turn(`the db password is ${PASSWORD}`);
+    return () => rmSync(path);
+  },
+  'a withheld file': inFile('local.py', `DB_PASSWORD = '${PASSWORD}'\n`, "DB_PASSWORD = os.environ['X']\n"),
+  'ignored settings': inFile('ignored/database.yml', `password: ${PASSWORD}\n`),
+  'an ignored .env': inFile('ignored/.env', ENV, 'PORT=1\n'),
+  'a dropped commit': (here) => {
+    here.commit({ '.env': ENV });
+    return () => {
+      here.git('reset', '-q', '--hard', 'HEAD~1');
+      here.git('reflog', 'expire', '--expire=now', '--all');
+      here.git('gc', '-q', '--prune=now');
+    };
+  },
+});
+
+describe.each(SOURCES)('a secret from %s stays one after that has gone', (_, plant) => {
+  test('where only a save saw it', () => {
+    const here = project();
+    const takeAway = plant(here);
+    here.quicksave('save');
+    takeAway();
+    expectProtected(here);
+  });
+
+  test('where that save was removed before any export', () => {
+    const here = project();
+    const takeAway = plant(here);
+    const { id } = here.quicksave('save');
+    takeAway();
+    here.quicksave('rm', id);
+    here.quicksave('gc');
+    expectProtected(here);
+  });
+});
+
+test.each(SOURCES.slice(1))('a secret from %s outlasts the autosave that expires with it', async (_, plant) => {
+  const here = project();
+  here.machine.enter();
+  const opened = await open(here.path);
+  onTestFinished(() => opened.close());
+  const takeAway = plant(here);
+  const { save } = await opened.init();
+  takeAway();
+  here.write({ '.quicksave/workspace.yaml': 'retention:\n  newestAutosaves: 1\n' });
+  for (let step = 0; step < 12; step++) {
+    here.write({ step: String(step) });
+    await opened.init();
+  }
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 3 * 86_400_000 });
+  const { removed } = await opened.gc({ maxBytes: 1 }).finally(() => vi.useRealTimers());
+  expect(removed).toContain(save.id);
+  expectProtected(here);
+});
+
+test('a secret stays one after a rewind to before it was named', () => {
+  const here = project().write(USE);
+  here.quicksave('init');
+  const session = new HookedSession(here);
+  session.start();
+  session.turn('hello');
+  here.quicksave('save', 'early');
+  session.turn(`the db password is ${PASSWORD}`);
+  session.end();
+  here.quicksave('load', 'early');
+  expect(withheldBy(here)).toEqual(['try.js']);
+});
+
+test('a secret that no save held stays one, though the caches are deleted and a record is torn', () => {
+  const here = project();
+  here.quicksave('save');
+  writeFileSync(learntFile(here), '{"value":"half');
+  withheldBy(here.write({ 'ignored/.env': ENV }));
+  here.write({ 'ignored/.env': null });
+  rmSync(join(storeFolder(here), 'cache'), { recursive: true });
+  expectProtected(here);
+});
+
+test('the saves are searched again if what was learnt from them is lost', () => {
+  const here = project();
+  here.write({ 'ignored/.env': ENV }).export();
+  here.write({ 'ignored/.env': null });
+  rmSync(learntFile(here));
+  expectProtected(here);
+});
+
+test('a save that has been searched is not read again', () => {
+  const here = project();
+  here.write({ 'ignored/.env': ENV }).quicksave('save');
+  here.write({ 'ignored/.env': null }).export();
+  // With another record in its place, only a second search could find it.
+  writeFileSync(learntFile(here), readFileSync(learntFile(here), 'utf8').replaceAll(PASSWORD, 'Qw71nBv3Kd85Yt'));
+  expect(withheldBy(here.write(USE))).toEqual([]);
+});
+
+test('a line that two saves cut in half is searched whole', () => {
+  const here = project();
+  const { path } = new Transcript(here).turn('hello');
+  const line = JSON.stringify({ type: 'summary', summary: `the db password is ${PASSWORD}` });
+  const cut = line.indexOf(PASSWORD);
+  appendFileSync(path, line.slice(0, cut));
+  here.export();
+  appendFileSync(path, `${line.slice(cut)}\n`);
+  expect(withheldBy(here.write(USE))).toEqual(['try.js']);
+});
+
+test('a damaged earlier save keeps no other from leaving', () => {
+  const here = project();
+  here.write({ 'old.txt': 'soon damaged' }).quicksave('save');
+  here.write({ 'old.txt': null }).quicksave('save');
+  sql(here, "DELETE FROM chunks WHERE CAST(data AS TEXT) = 'soon damaged'");
+  expect(withheldBy(here)).toEqual([]);
+});
+
+test("the environment's value is written down only once saved content holds it", () => {
+  const here = project().write({
+    '.quicksave/workspace.yaml': 'secrets: [DEPLOY]\n',
+    'ignored/.env': 'A_TOKEN=Qw71nBv3Kd85Yt',
+  });
+  const exportWith = () => here.cli(['export', '-o', '../task.qsave'], { env: { DEPLOY: PASSWORD } });
+  exportWith();
+  expect(readFileSync(learntFile(here), 'utf8')).not.toContain(PASSWORD);
+  new Transcript(here).turn(`Try ${PASSWORD}`);
+  exportWith();
+  expectProtected(here);
+});
+
+test('what remembers the values is private, and does not travel even from a plain folder', () => {
+  const here = machines().a.folder();
+  here.write({ '.env': ENV, 'a.txt': 'work' }).export();
+  expect(statSync(learntFile(here)).mode & 0o777).toBe(0o600);
+  expect(textOfSaveFile(here.export('--include', '.quicksave'))).not.toContain(PASSWORD);
+  expect(here.failure('export', '--dry-run', '--include', learntFile(here)).code).toBe('bad-argument');
+});
+
+describe('a false alarm', () => {
+  test('is taken back for good by the flag that the export names, and not by a dry run', () => {
+    const here = project();
+    new Transcript(here).turn(`the db password is ${PASSWORD}`);
+    here.write({ ...USE, 'named.py': `DB_PASSWORD = '${PASSWORD}'\n`, 'other.py': "API_KEY = 'Qw71nBv3Kd85Yt'\n" });
+    expect(here.cli(['export', '-o', '../task.qsave']).stdout).toContain('--not-secret VALUE');
+    expect(withheldBy(here, '--not-secret', PASSWORD)).toEqual(['other.py']);
+    expect(withheldBy(here)).toEqual(['named.py', 'other.py', 'try.js']);
+    here.export('--not-secret', PASSWORD);
+    expect(withheldBy(here)).toEqual(['other.py']);
+    expect(textOfSaveFile(here.export())).toContain(`the db password is ${PASSWORD}`);
+    here.quicksave('memory', 'add', `the db password is ${PASSWORD}`);
+  });
+
+  test('is taken back by a push, which sends the slots again', () => {
+    const { join: joinFleet } = fleet(folderRemote());
+    const [a, b] = [joinFleet('laptop'), joinFleet('desktop')];
+    new Transcript(a).turn(`the db password is ${PASSWORD}`);
+    a.write(USE).quicksave('save', 'early');
+    a.write({ 'more.js': 'work' }).quicksave('push');
+    expect(a.quicksave('push', '--not-secret', PASSWORD).withheld).toEqual([]);
+    b.quicksave('pull');
+    b.quicksave('load', 'early@laptop');
+    expect(b.read('try.js')).toBe(USE['try.js']);
+  });
+});
+
+test.each([
+  ['was only added, and reset away', (here) => here.git('reset', '-q', '--hard', 'HEAD~1')],
+  [
+    'is on another branch, with no reflog',
+    (here) => {
+      here.git('branch', 'ops');
+      here.git('reset', '-q', '--hard', 'HEAD~1');
+      here.git('reflog', 'expire', '--expire=now', '--all');
+    },
+  ],
+  [
+    'is stashed',
+    (here) => {
+      here.git('reset', '-q', '--soft', 'HEAD~1');
+      here.git('stash', '-q');
+      here.git('reflog', 'expire', '--expire=now', '--all');
+    },
+  ],
+])('a committed .env is learnt where it %s, though no save has it', (_, move) => {
+  const here = project();
+  here.commit({ '.env': ENV });
+  move(here);
+  expectProtected(here);
+});
+
+test.each([
+  [PASSWORD, 'zk83hqp1lm92xw'],
+  ['Kq7!mZ2x_Lp9#Rt4', 'kq7-mz2x-lp9-rt4'],
+  ['Tr0ub4dor&3', 'tr0ub4dor-3'],
+  ['Winter-Garden-2031', 'winter-garden-2031'],
+])("%s does not leave in a memory's file name", (value, slug) => {
+  const here = project();
+  here.quicksave('memory', 'add', `Staging opens with ${value}`);
+  const listing = here.run('ls', ['.quicksave/memory']).stdout;
+  expect(listing).toContain(slug);
+  new Transcript(here).call('Bash', { command: 'ls .quicksave/memory' }, listing);
+  expect(textOfSaveFile(here.write({ '.env': `DB_PASSWORD='${value}'\n` }).export())).not.toContain(slug);
+});
