@@ -17,7 +17,17 @@ async function loadRules(folder) {
   const outfile = join(folder, 'rules.cjs');
   const modules = ['secrets/filter', 'secrets/credential-files', 'model/secrets', 'agents/rewrite'];
   const contents = modules.map((name) => `export * from './src/${name}.ts';`).join('\n');
-  await build({ stdin: { contents, resolveDir: ROOT }, bundle: true, platform: 'node', outfile, logLevel: 'error' });
+  // SQLite's driver is native, so it stays where it is installed.
+  const driver = createRequire(import.meta.url).resolve('@photostructure/sqlite');
+  const native = { alias: { '@photostructure/sqlite': driver }, external: [driver] };
+  await build({
+    stdin: { contents, resolveDir: ROOT },
+    ...native,
+    bundle: true,
+    platform: 'node',
+    outfile,
+    logLevel: 'error',
+  });
   return createRequire(import.meta.url)(outfile);
 }
 

@@ -41,7 +41,7 @@ export interface KnownSecrets {
  * Who will read what leaves. Only a `clone` has the published commits.
  * An `authority` hears of one effect while its caller waits, so the lasting buckets are not searched for it.
  */
-export type Reader = 'clone' | 'anyone' | 'authority';
+type Reader = 'clone' | 'anyone' | 'authority';
 
 const MIN_PASSWORD_LENGTH = 8;
 
