@@ -45,6 +45,10 @@ test.each([
   ['a client secret of hex', HEX, row('name, "client secret"', 'ann', HEX)],
   ['a token in a database with a log', KEY, `PRAGMA journal_mode = WAL; ${row('name, accessToken', 'ann', KEY)}`],
   ['a setting', KEY, row('key, value', 'smtp_password', KEY)],
+  ["the key of Django's tokens", HEX, row('key, user_id', HEX, 1).replaceAll(/\bt\b/g, 'authtoken_token')],
+  ['the key of a table of keys', KEY, row('name, key', 'ci', KEY).replaceAll(/\bt\b/g, 'api_keys')],
+  ['the value of a table of secrets', KEY, row('name, value', 'mail', KEY).replaceAll(/\bt\b/g, 'secrets')],
+  ['a storage key among settings', KEY, row('name, value', 'azure_storage_key', KEY)],
   ['a member of JSON', KEY, row('name, config', 'mail', `{"apiKey":"${KEY}"}`)],
   [
     'a table without rowids',
@@ -63,6 +67,8 @@ test.each([
   ['columns that say hash', row('password_hash, hashed_token, token_digest', KEY, KEY, KEY)],
   ['seeded passwords', row('password, token', 'password123', 'test-token-1')],
   ['ids', row('id, key, commit_sha, idempotency_key', KEY, KEY, HEX, KEY)],
+  ['keys to look things up by', row('storage_key, fileKey, dedupe_key, cache_key', KEY, KEY, HEX, KEY)],
+  ["Django's unusable password", row('password', `!${KEY}Yc62uJd17GfeMq4x`)],
   [
     'a table of full-text search',
     "CREATE VIRTUAL TABLE t USING fts5(body); INSERT INTO t VALUES ('the token expired')",
@@ -84,6 +90,14 @@ test('many published values hide no new one', () => {
   const values = Array.from({ length: 300 }, (_, at) => `${KEY}${at}`);
   const bytes = bytesOf(`CREATE TABLE t(token); INSERT INTO t VALUES ${values.map((value) => `('${value}')`)}`);
   expect(foundIn(bytes, 'app.db', { published: new Set(values.slice(0, -1)) })).toEqual(values.slice(-1));
+});
+
+test('a table of sessions hides no key in a later table', () => {
+  const sessions = Array.from({ length: 2000 }, (_, at) => `('${at}${HEX}')`);
+  const found = foundIn(
+    bytesOf(`CREATE TABLE s(session_key); INSERT INTO s VALUES ${sessions}; ${row('api_key', KEY)}`),
+  );
+  expect([found.length, found.at(-1)]).toEqual([501, KEY]);
 });
 
 test('an export withholds the database, and redacts what a query printed of it', () => {

@@ -241,3 +241,21 @@ test.each([
   new Transcript(here).call('Bash', { command: 'ls .quicksave/memory' }, listing);
   expect(textOfSaveFile(here.write({ '.env': `DB_PASSWORD='${value}'\n` }).export())).not.toContain(slug);
 });
+
+test.each([
+  ['DB_PASSWORD=shop_dev', 'shop_dev', 'the branch shop-dev', []],
+  ['SESSION_SECRET=keyboard cat', 'keyboard cat', 'a keyboard shortcut', []],
+  [
+    'DB_PASSWORD=Winter_Garden_2031',
+    'Winter_Garden_2031',
+    'winter-garden-2031',
+    ['--not-secret', 'winter-garden-2031'],
+  ],
+])('%s is redacted, and text that is only like it is not', (line, secret, ordinary, flags) => {
+  const here = project().write({ '.env': `${line}\n` });
+  const transcript = new Transcript(here);
+  transcript.call('Bash', { command: 'cat .env' }, line);
+  transcript.call('Bash', { command: 'cat notes' }, ordinary);
+  const text = textOfSaveFile(here.quicksave('export', '-o', '../task.qsave', ...flags).file);
+  expect([text.includes(secret), text.includes(ordinary)]).toEqual([false, true]);
+});

@@ -17,6 +17,11 @@ const MIN_KEY_LENGTH = 16;
 const TAGGED_HASH = /^(\$[\w-]{1,20}\$|(pbkdf2|scrypt|argon2|bcrypt|sha\d|md5)[\w-]*[$:]|\{[\w-]{3,20}\}|AQAAAA)/i;
 /** A digest in hex or base64, perhaps with its salt. */
 const BARE_HASH = /^(\w+[$:.])?([\da-f]{8}){4,}([$:.]\w+)?$|^(\S+[$:.])?[A-Za-z\d+/]{27,}={1,2}$/i;
+/** What Django stores for a user who has no password. */
+const UNUSABLE = /^![A-Za-z\d]{40}$/;
+/** A column of keys that find something, and open nothing. */
+const LOOKS_UP =
+  /(storage|file|blob|s3|asset|image|upload|media|cache|dedupe?|deduplication|unique|lookup|row|item|event|message|job|lock|parent)_?key$/i;
 const NAMES_A_SETTING = /(^|_)(key|name|setting|option|k)$/i;
 const HOLDS_A_SETTING = /(^|_)(value|val|v)$/i;
 
@@ -25,12 +30,16 @@ export interface Cell {
   /** Its column's name or, in a table of settings, its row's. */
   name: string;
   kind: NameKind | null;
+  /** Its table and column. */
+  place: string;
 }
 
 export const isDatabase = (start: Buffer): boolean => start.toString('latin1', 0, MAGIC.length) === MAGIC;
 
 export const isPasswordHash = ({ value, label }: Secret): boolean =>
-  TAGGED_HASH.test(value) || /hash|digest|salt$/i.test(label) || (/pass|pw/i.test(label) && BARE_HASH.test(value));
+  TAGGED_HASH.test(value) ||
+  /hash|digest|salt$/i.test(label) ||
+  (/pass|pw/i.test(label) && (BARE_HASH.test(value) || UNUSABLE.test(value)));
 
 /** A random value under a telling name. Seed data is full of plain passwords, which open nothing. */
 export function secretInCell({ text: value, name, kind }: Cell): Secret | null {
@@ -46,15 +55,20 @@ const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 function* cellsOfTable(database: Database, table: string): Generator<Cell> {
   // A generated column's expression is the file's own, and is not run.
   const names = database.all<{ name: string }>('SELECT name FROM pragma_table_info(?)', table).map(({ name }) => name);
-  const kinds = names.map(kindOfName);
+  // In `api_keys`, the table says what its `key` or `value` is.
+  const held = table.replace(/s$/i, '');
+  const isOfSecrets = /password|token/.test(kindOfName(held) ?? '') || /credential$/i.test(held);
+  const fields = names.map((column) => {
+    const name = isOfSecrets && /^(key|value)$/i.test(column) ? held : column;
+    return { name, kind: LOOKS_UP.test(name) ? null : kindOfName(name), place: `${table}.${column}` };
+  });
   const settingAt = names.findIndex((name) => NAMES_A_SETTING.test(name));
   const valueAt = settingAt === -1 ? -1 : names.findIndex((name) => HOLDS_A_SETTING.test(name));
   const columns = names.map((name, at) => `CAST(${quoted(name)} AS TEXT) AS c${at}`);
   for (const row of database.each<Record<string, string | null>>(`SELECT ${columns.join()} FROM ${quoted(table)}`)) {
-    for (const [at, name] of names.entries()) {
-      const [text, setting] = [row[`c${at}`], at === valueAt && row[`c${settingAt}`]?.slice(0, 100)];
-      if (text)
-        yield setting ? { text, name: setting, kind: kindOfName(setting) } : { text, name, kind: kinds[at] ?? null };
+    for (const [at, field] of fields.entries()) {
+      const [text, setting] = [row[`c${at}`], at === valueAt && !isOfSecrets && row[`c${settingAt}`]?.slice(0, 100)];
+      if (text) yield { ...field, text, ...(setting && { name: setting, kind: kindOfName(setting) }) };
     }
   }
 }

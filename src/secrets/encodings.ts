@@ -2,7 +2,7 @@
 import type { Secret } from '../model/secrets.js';
 import { slugOf } from '../model/text.js';
 import { BYTE_LIST_HINT, byteListsIn } from '../store/byte-lists.js';
-import { isStock, isWord } from './values.js';
+import { isStock, isWord, isWordy } from './values.js';
 
 /** A shorter value's base64 would turn up by chance. */
 const MIN_ENCODED_LENGTH = 6;
@@ -42,7 +42,9 @@ export function spellings(value: string): Set<string> {
 /** What is left of a value in a name that is made from it, such as a memory's file or a branch. */
 export function foldedForms(value: string): string[] {
   const slug = slugOf(value);
-  if (slug.length < MIN_ENCODED_LENGTH || isWord(slug) || isStock(slug)) return [];
+  // The password `shop_dev` is made from a name, such as the branch `shop-dev`, and not the other way.
+  if (slug.length < MIN_ENCODED_LENGTH || isWord(slug) || isStock(slug) || (isWordy(value) && !/\d/.test(value)))
+    return [];
   return [slug, value.toLowerCase(), value.toUpperCase()];
 }
 

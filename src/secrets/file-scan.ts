@@ -22,7 +22,8 @@ import { isRandom, isWord, isWordy } from './values.js';
 
 const MAX_ARCHIVE_DEPTH = 2;
 /** One withholds the database. A table of sessions would otherwise swamp the set that is looked for everywhere. */
-const MOST_FROM_ROWS = 200;
+const MOST_FROM_COLUMN = 500;
+const MOST_FROM_DATABASE = 5000;
 
 export interface Knowledge {
   values: KnownValues;
@@ -80,22 +81,30 @@ function secretsInBlock(path: string, text: string, knowledge: Knowledge): Secre
 
 function secretsInRows(path: string, bytes: Buffer, knowledge: Knowledge): Secret[] {
   const found = new Map<string, Secret>();
-  const note = (secret: Secret | null): void => {
-    if (secret && isNews(secret, knowledge) && !isPasswordHash(secret)) found.set(secret.value, secret);
+  const counts = new Map<string, number>();
+  const hasRoom = (source: string): boolean => (counts.get(source) ?? 0) < MOST_FROM_COLUMN;
+  const note = (secret: Secret | null, source: string): void => {
+    if (!secret || found.has(secret.value) || !hasRoom(source) || !isNews(secret, knowledge) || isPasswordHash(secret))
+      return;
+    found.set(secret.value, secret);
+    counts.set(source, (counts.get(source) ?? 0) + 1);
+  };
+  const search = (text: string): void => {
+    for (const secret of secretsInText(path, text, knowledge, true)) note(secret, secret.label);
   };
   const isFixture = isTestFile(path);
   let texts = '';
   for (const cell of cellsOf(bytes)) {
-    if (!isFixture) note(secretInCell(cell));
+    if (!isFixture && hasRoom(cell.place)) note(secretInCell(cell), cell.place);
     // The NUL keeps one value from being read as the name of the next.
     texts += `${cell.text}\n\0\n`;
-    if (found.size >= MOST_FROM_ROWS) break;
+    if (found.size >= MOST_FROM_DATABASE) break;
     if (texts.length < BLOCK_BYTES) continue;
-    secretsInText(path, texts, knowledge, true).forEach(note);
+    search(texts);
     texts = '';
   }
-  secretsInText(path, texts, knowledge, true).forEach(note);
-  return [...found.values()].slice(0, MOST_FROM_ROWS);
+  search(texts);
+  return [...found.values()].slice(0, MOST_FROM_DATABASE);
 }
 
 /** The secrets that only the whole of a file shows. */

@@ -36,6 +36,8 @@ export interface Surroundings {
 /** The values to look for everywhere. One from a credentials file stays out of conversations even if it is published. */
 function spreading(secrets: readonly Secret[], published: ReadonlySet<string>, root: string): Secret[] {
   const everyday = new Set([...root.split(/[\\/]/), ...root.split(/[^\p{L}\p{N}]/u)]);
+  // A shell reads `SECRET=keyboard cat` only as far as the space.
+  const firstWords = new Set(secrets.flatMap(({ value }) => /^\S+(?= )/.exec(value) ?? []));
   return secrets.flatMap((secret): Secret[] => {
     const { value, label, phrase, certainty = 'known' } = secret;
     if (label === CREDENTIALS_FILE) return [];
@@ -43,7 +45,7 @@ function spreading(secrets: readonly Secret[], published: ReadonlySet<string>, r
       return phrase ? [{ value: phrase, label, certainty: 'weak' }] : [];
     if (!isWord(value)) return published.has(value) && certainty !== 'known' ? [] : [secret];
     if (certainty === 'known') return [secret];
-    return value.length >= MIN_WORD_LENGTH ? [{ ...secret, certainty: 'weak' }] : [];
+    return value.length >= MIN_WORD_LENGTH && !firstWords.has(value) ? [{ ...secret, certainty: 'weak' }] : [];
   });
 }
 
@@ -74,7 +76,7 @@ export class ProjectSecrets implements SecretFilter {
 
   /** Made on demand, since the digest alone often shows that nothing needs searching. */
   private get values(): KnownValues {
-    this.indexed ??= new KnownValues(this.known, this.surroundings.onFound);
+    this.indexed ??= new KnownValues(this.known, this.surroundings.onFound, this.harmless);
     return this.indexed;
   }
 

@@ -41,10 +41,11 @@ export class KnownValues {
   /** Of the forms that JSON would escape. */
   private plainParts: ValueIndex | undefined;
 
-  /** `onFound` hears of each secret that a text holds whole. */
+  /** `onFound` hears of each secret that a text holds whole. A spelling that is `harmless` is not looked for. */
   constructor(
     secrets: readonly Secret[],
     private readonly onFound?: (secret: Secret) => void,
+    harmless: Iterable<string> = [],
   ) {
     const surestLast = distinct(secrets).sort((a, b) => rankOf(b) - rankOf(a));
     for (const secret of surestLast.filter(
@@ -67,6 +68,7 @@ export class KnownValues {
       for (let end = MIN_START; hasTellingStart && end < Math.min(MIN_PART, value.length); end++)
         this.starts.set(value.slice(0, end), secret);
     }
+    for (const form of harmless) this.forms.delete(form);
     this.index = new ValueIndex(this.forms.keys());
   }
 
