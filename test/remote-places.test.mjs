@@ -330,6 +330,25 @@ describe("a base commit that has gone from git's origin", () => {
 
   const token = ['ghp', 'R8mK2vQx7LwZ4nTb9YcD1fHs6JpA3eUg5XoN'].join('_');
   test.each([
+    ['a folder', false],
+    ['origin', false],
+    ['another repository', false],
+    ['a folder', true],
+    ['origin', true],
+  ])('is told from one whose branch has only moved on, with saves in %s, forced: %s', (where, isForced) => {
+    const { origin, a } = onTrunk(where);
+    a.git('switch', '--quiet', '--create', 'topic');
+    a.commit({ 'lib.js': `const token = '${token}';\n` });
+    a.git('push', '--quiet', 'origin', 'topic');
+    origin.git('switch', '--quiet', 'topic');
+    if (isForced) rewrite(origin);
+    origin.commit({ 'new.js': 'new' });
+    origin.git('switch', '--quiet', 'main');
+    if (isForced) expect(a.failure('push').code).toBe('secret');
+    else expect(a.quicksave('push')).toMatchObject({ pushed: [{ name: 'laptop/topic' }], warnings: [] });
+  });
+
+  test.each([
     ['a source file', { 'lib.js': `const token = '${token}';\n` }],
     ['a settings file', { '.env': 'DB_PASSWORD=vK8sQ2mZx7Lw4nTb\n' }],
   ])('is not sent where it was forced away for a secret in %s', (_, files) => {

@@ -69,8 +69,8 @@ export interface Origin {
   tracked: ReadonlyMap<string, string>;
   /** Its default branch, if that is known. */
   trunk: string | undefined;
-  /** Whether the default branch is all that the asker relies on. */
-  isTrunkEnough: boolean;
+  /** Whether the history of these commits has all that the asker relies on the branches for. */
+  isEnough(tips: readonly string[]): Promise<boolean>;
 }
 
 export interface TravelContext extends BucketContext {
@@ -133,6 +133,8 @@ export interface LoadContext<Manifest> extends BucketContext, LoadChoices {
   foreign: boolean;
   /** A safety save puts back every path that it names, ignored or not. */
   isSafety: boolean;
+  /** The save whose load this one takes back, if it is an undo. */
+  undoes: string | null;
   /** Whether the save descends from one that was made or loaded here. */
   sharesHistory: boolean;
   present: Manifest | null;

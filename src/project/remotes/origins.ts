@@ -20,12 +20,18 @@ import { remotePatienceMs } from '../settings.js';
 
 type AskOrigin = NonNullable<TravelContext['askOrigin']>;
 
+/** The commits that some of origin's branches had moved to, and where their history joins this clone's. */
+interface Moved {
+  to: string[];
+  joins: string[];
+}
+
 /** What origin last said. It is of use until the next fetch, which knows better. */
 interface Answer {
   fetch: string;
   tips: string[];
-  /** The commits that origin's default branch had moved to, and where their history joins this clone's. */
-  moved?: { to: string[]; joins: string[] };
+  trunk?: Moved;
+  others?: Moved;
 }
 
 function markOfFetch({ gitFolder }: Repository, { tracked }: Origin): string {
@@ -34,15 +40,15 @@ function markOfFetch({ gitFolder }: Repository, { tracked }: Origin): string {
 }
 
 /**
- * A branch whose commit is not here yet tells nothing, so what relies on it is sent. For the default branch that would be
- * the whole history, so its new commits are looked at. `isSparing` trusts it to have only moved on.
+ * A branch whose commit is not here yet may have moved on or been forced, which its new commits show. `isSparing` trusts
+ * the default branch to have only moved on. The other branches are looked at only where they are relied on.
  */
 async function tipsAmong(
   live: ReadonlyMap<string, string>,
   git: GitTransport,
   repository: Repository,
-  { tracked, trunk }: Origin,
-  { earlier, isSparing }: { earlier: Answer['moved']; isSparing: boolean },
+  { tracked, trunk, isEnough }: Origin,
+  { earlier, isSparing }: { earlier: Answer | null; isSparing: boolean },
 ): Promise<Omit<Answer, 'fetch'>> {
   const input = lineList([...live].flatMap(([ref, oid]) => (/^refs\/(heads|tags)\//.test(ref) ? oid : [])));
   const tips = await repository.git
@@ -50,23 +56,36 @@ async function tipsAmong(
     .lines(['rev-list', '--no-walk', '--ignore-missing', '--missing=allow-any', '--stdin'], { input });
   const unfetched = [...live].flatMap(([ref, oid]) => {
     const branch = /^refs\/heads\/(.*)/.exec(ref)?.[1];
-    return branch && (branch === trunk || oid === live.get('HEAD')) && !tips.includes(oid) ? { branch, oid } : [];
+    return branch && !tips.includes(oid) ? { branch, oid, isTrunk: branch === trunk || oid === live.get('HEAD') } : [];
   });
-  if (unfetched.length === 0) return { tips };
-  const to = [...new Set(unfetched.map(({ oid }) => oid))];
-  const trusted = earlier?.joins ?? unfetched.flatMap(({ branch }) => tracked.get(branch) ?? []);
-  const isKnown = String(earlier?.to) === String(to) || (isSparing && trusted.length > 0);
-  const joins = isKnown ? trusted : await git.joins(repository, to);
-  return { tips: [...tips, ...joins], moved: { to, joins } };
+  const follow = async (
+    branches: typeof unfetched,
+    last?: Moved,
+    trusted: string[] = [],
+  ): Promise<Moved | undefined> => {
+    const to = [...new Set(branches.map(({ oid }) => oid))];
+    if (to.length === 0) return undefined;
+    const known = String(last?.to) === String(to) ? last?.joins : trusted.length > 0 ? trusted : undefined;
+    const joins = known ?? (await git.joins(repository, to));
+    tips.push(...joins);
+    return { to, joins };
+  };
+  const trunks = unfetched.filter(({ isTrunk }) => isTrunk);
+  const trusted = earlier?.trunk?.joins ?? trunks.flatMap(({ branch }) => tracked.get(branch) ?? []);
+  const moved = await follow(trunks, earlier?.trunk, isSparing ? trusted : []);
+  const others = unfetched.filter(({ branch, isTrunk }) => !isTrunk && tracked.has(branch));
+  const isRelied = others.length > 0 && !(await isEnough(tips));
+  return { tips, trunk: moved, others: isRelied ? await follow(others, earlier?.others) : earlier?.others };
 }
 
-/** Asks each origin once. For one that does not answer it warns, and goes by what was last known. */
+/** Lists each origin's branches once. For one that does not answer it warns, and goes by what was last known. */
 export function originAsker({ remote: { backend }, mirror }: Link, warnings: string[]): AskOrigin {
-  const asked = new Map<string, string[]>();
+  /** Without `live`, origin did not answer. */
+  const asked = new Map<string, { tips: string[]; live?: ReadonlyMap<string, string> }>();
   return async (origin) => {
-    const { folder, name, tracked, isTrunkEnough } = origin;
-    const repository = repositoryAt(folder);
-    if (!repository || asked.has(folder)) return asked.get(folder) ?? [];
+    const { folder, name, tracked, trunk, isEnough } = origin;
+    const [repository, before] = [repositoryAt(folder), asked.get(folder)];
+    if (!repository || (before && (!before.live || (await isEnough(before.tips))))) return before?.tips ?? [];
     const [note, fetch] = [`origin ${folder}`, markOfFetch(repository, origin)];
     const last = mirror.recall<Answer>(note);
     const earlier = last?.fetch === fetch ? last : null;
@@ -77,22 +96,23 @@ export function originAsker({ remote: { backend }, mirror }: Link, warnings: str
       const url = `git+${await gitAddress(name, folder, folder, 'fetch')}`;
       const patienceMs = remotePatienceMs() / 3;
       git = await GitTransport.open({ url, subject: name, root: folder, patienceMs, mayPrompt: false }, 'fetch');
-      const listed = await backend.gitRefs?.(git.url);
-      if (!listed && isSparing && isTrunkEnough && earlier) return earlier.tips;
+      const listed = before?.live ?? (await backend.gitRefs?.(git.url));
+      if (!listed && isSparing && earlier && (await isEnough([tracked.get(trunk ?? '') ?? []].flat())))
+        return earlier.tips;
       const live = listed ?? (await git.refs());
-      const answer = await tipsAmong(live, git, repository, origin, { earlier: earlier?.moved, isSparing });
+      const answer = await tipsAmong(live, git, repository, origin, { earlier, isSparing });
       mirror.note(note, { ...answer, fetch } satisfies Answer);
-      asked.set(folder, answer.tips);
+      asked.set(folder, { tips: answer.tips, live });
     } catch (error) {
       if (!(error instanceof QuicksaveError)) throw error;
       warnings.push(
         `Git's remote "${name}" did not answer, so the commits that it was last known to have were left out. If it has lost any since, push again with --full.`,
       );
-      asked.set(folder, earlier?.tips ?? [...tracked.values()]);
+      asked.set(folder, { tips: earlier?.tips ?? [...tracked.values()] });
     } finally {
       git?.close();
     }
-    return asked.get(folder) ?? [];
+    return asked.get(folder)?.tips ?? [];
   };
 }
 

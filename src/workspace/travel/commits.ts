@@ -34,10 +34,13 @@ async function sharedTips(
   const trunk = [rows.find(([branch]) => branch === 'HEAD')?.[2], 'main', 'master'].find(
     (one) => one && tracked.has(one),
   );
-  const [own, beyondTrunk] = await Promise.all(
-    [tips, [tracked.get(trunk ?? '') ?? []].flat()].map((known) => revList(repository, ['--count'], commits, known)),
-  );
-  return ask({ folder: repository.folder, name, tracked, trunk, isTrunkEnough: own?.[0] === beyondTrunk?.[0] });
+  const isEnough = async (fewer: readonly string[]): Promise<boolean> => {
+    const [own, beyond] = await Promise.all(
+      [tips, fewer].map((known) => revList(repository, ['--count'], commits, known)),
+    );
+    return Number(beyond) <= Number(own);
+  };
+  return ask({ folder: repository.folder, name, tracked, trunk, isEnough });
 }
 
 /** Those of `commits` that a fresh clone lacks. */
