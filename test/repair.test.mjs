@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
@@ -123,6 +123,20 @@ test('what was pushed is mended exactly, secrets and all, or else gives way to t
   expect([here.read('work.txt'), here.read('.env')]).toEqual(['exact\n', 'PASSWORD=swordfish\n']);
   expect(here.quicksave('load', 'older', '--replace').save).toMatchObject({ id: older, session: { turns: 1 } });
   expect(here.read('work.txt')).toBe('older\n');
+});
+
+test('a save that gives way to its pushed copy first has the files written out that the copy lacks', () => {
+  const { here } = twoSaves(fleet(folderRemote()).join('laptop'));
+  const files = { 'notes/todo.txt': 'only here\n', '.env': 'PASSWORD=swordfish\n' };
+  const { id } = here
+    .write({ '.gitignore': 'notes/\n', 'notes/lost.txt': 'spoilt\n', ...files })
+    .quicksave('save', 'one');
+  here.quicksave('push');
+  spoil(here.write({ notes: null, '.env': null }), 'spoilt\n');
+  const { refetched, rescued } = repair(here);
+  expect([refetched, rescued.length]).toEqual([[id], 1]);
+  for (const [path, text] of Object.entries(files)) expect(readFileSync(join(rescued[0], path), 'utf8')).toBe(text);
+  expect(readdirSync(rescued[0], { recursive: true }).sort()).toEqual(['.env', 'notes', 'notes/todo.txt']);
 });
 
 test('a save that nothing can mend is named and kept, and a remote that is out of reach is only a warning', () => {

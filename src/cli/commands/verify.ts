@@ -15,13 +15,12 @@ function printVerdict(out: Terminal, { ok, problems, saves }: VerifyResult, next
 }
 
 function printRepair(out: Terminal, result: RepairResult): void {
-  const { mended, refetched, incompleteTables, copy, userCopy, warnings } = result;
-  out.line(
-    copy ? `Rebuilt the store. What it was is kept in ${copy}; delete that when you like.` : 'Rebuilt the indexes.',
-  );
+  const { mended, refetched, rescued, incompleteTables, copy, userCopy, warnings } = result;
+  out.line(copy ? `Rebuilt the store. What it was is kept in ${copy}.` : 'Rebuilt the indexes.');
   if (userCopy) out.line(`Rebuilt the store of your user memories. What it was is kept in ${userCopy}.`);
   out.list('Mended, exactly as they were:', mended.map(shortId), SHORT_LIST);
-  out.list('Taken from a remote, and so without their secrets:', refetched.map(shortId), SHORT_LIST);
+  out.list('Taken from a remote, and so without their secrets and ignored files:', refetched.map(shortId), SHORT_LIST);
+  out.list('The files that those copies lack, as far as they could be read, are in:', rescued, rescued.length);
   out.list('Some rows of these tables could not be read:', incompleteTables, SHORT_LIST);
   out.warnings(warnings);
   const steps = [

@@ -15,22 +15,36 @@ import { withLink } from '../remotes/access.js';
 import { forEachWriter } from '../remotes/pull.js';
 import { checkedCopy, moveSlot } from '../remotes/receive.js';
 import type { Source } from './mend.js';
+import { rescueFiles } from './rescue.js';
 
-/** Puts the pushed copy, which lacks the save's secrets, in the place of one that is damaged or lost. */
-function takeCopy(site: ProjectSite, link: Link, pointer: Pointer, ref: Ref, mayBeLost: boolean): Promise<boolean> {
+export interface Refetched {
+  refetched: string[];
+  rescued: string[];
+  warnings: string[];
+}
+
+/** Puts the pushed copy in the place of a save that is damaged or lost. Null if it does not. */
+function takeCopy(
+  site: ProjectSite,
+  link: Link,
+  pointer: Pointer,
+  ref: Ref,
+  mayBeLost: boolean,
+): Promise<{ rescued: string | null } | null> {
   return site.run('write', async (draft) => {
     const timeline = site.timeline();
     const stored = timeline.readIfSound(ref.save);
     const isLost = mayBeLost && pointer.writer === link.row.writer && !timeline.isTakenUp(ref.save);
-    if (timeline.has(ref.save) ? stored && isWhole(stored.envelope, draft) : !isLost) return false;
+    if (timeline.has(ref.save) ? stored && isWhole(stored.envelope, draft) : !isLost) return null;
     requireTrusted(describeSigner(pointer.signature), `What was pushed to ${link.remote.subject}`);
     const envelope = await checkedCopy(site, link, pointer, ref, draft);
-    if (envelope.metadata.id !== ref.save) return false;
+    if (envelope.metadata.id !== ref.save) return null;
+    const rescued = stored ? rescueFiles(site, stored.envelope, envelope, draft.objects) : null;
     draft.commit(site.store(), objectsOfSave(draft.objects, envelope), () => {
       timeline.add({ envelope, imported: true });
       if (ref.kind === 'slot') moveSlot(site, ref.name, ref.save);
     });
-    return true;
+    return { rescued };
   });
 }
 
@@ -63,14 +77,15 @@ export async function refetch(
   site: ProjectSite,
   mend: (source: Source) => Promise<void>,
   { mayBeLost }: { mayBeLost: boolean },
-): Promise<{ refetched: string[]; warnings: string[] }> {
-  const refetched = new Set<string>();
+): Promise<Refetched> {
+  const [refetched, rescued] = [new Set<string>(), [] as string[]];
   const ofMending = await forEachRef(site, ({ mirror: { objects } }, _pointer, { object }) =>
     mend({ objects, envelope: { buckets: {}, ...(readManifest(objects, object) as Partial<Envelope>) } }),
   );
-  const ofTaking = await forEachRef(
-    site,
-    async (link, pointer, ref) => (await takeCopy(site, link, pointer, ref, mayBeLost)) && refetched.add(ref.save),
-  );
-  return { refetched: [...refetched], warnings: [...ofMending, ...ofTaking] };
+  const ofTaking = await forEachRef(site, async (link, pointer, ref) => {
+    const taken = await takeCopy(site, link, pointer, ref, mayBeLost);
+    if (taken) refetched.add(ref.save);
+    if (taken?.rescued) rescued.push(taken.rescued);
+  });
+  return { refetched: [...refetched], rescued, warnings: [...ofMending, ...ofTaking] };
 }

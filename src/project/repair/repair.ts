@@ -20,7 +20,7 @@ import { searchIndexPath } from '../search.js';
 import { worktreeNames } from '../worktree-names.js';
 import { mendBases } from './bases.js';
 import { mendFrom, type Source } from './mend.js';
-import { refetch } from './refetch.js';
+import { type Refetched, refetch } from './refetch.js';
 import { repairUserStore } from './user-store.js';
 
 export interface RepairResult extends VerifyResult {
@@ -28,6 +28,8 @@ export interface RepairResult extends VerifyResult {
   mended: string[];
   /** The saves that are now the copy from a remote, and so lack what a push withholds. */
   refetched: string[];
+  /** For each of those that had files which its copy lacks, the folder that they were written to. */
+  rescued: string[];
   /** The tables of which some rows could not be read. */
   incompleteTables: string[];
   /** Where the store as it was is kept. Null if there was no damage. */
@@ -61,7 +63,7 @@ function savesByState(site: ProjectSite, draft: StoreDraft): { whole: Envelope[]
   return { whole: [...whole], damaged: saves.filter((envelope) => !whole.has(envelope)) };
 }
 
-async function mendSaves(site: ProjectSite, mayBeLost: boolean): ReturnType<typeof refetch> {
+async function mendSaves(site: ProjectSite, mayBeLost: boolean): Promise<Refetched> {
   const { damaged } = await site.run('read', async (draft) => savesByState(site, draft));
   const mendIn = (draft: StoreDraft, source: Source): void => {
     mendFrom(source, draft, damaged);
@@ -75,7 +77,7 @@ async function mendSaves(site: ProjectSite, mayBeLost: boolean): ReturnType<type
     }).catch((error: unknown) => warnings.push(`The files here could not be read: ${messageOf(error)}`));
     return savesByState(site, draft).whole.length === site.timeline().ids().length;
   });
-  if (isAllWhole && !mayBeLost) return { refetched: [], warnings };
+  if (isAllWhole && !mayBeLost) return { refetched: [], rescued: [], warnings };
   const got = await refetch(site, (source) => site.run('write', async (draft) => mendIn(draft, source)), { mayBeLost });
   return { ...got, warnings: [...warnings, ...got.warnings] };
 }
@@ -118,9 +120,11 @@ export async function repair(site: ProjectSite): Promise<RepairResult> {
     : await salvage(site, folder, (tables) => writeCache(unfinished, [...new Set([...losses(), ...tables])]));
   const isSound = before.ok && !wasCutShort;
   const mayBeLost = wasCutShort || before.problems.some(({ save }) => save === null);
-  const { refetched, warnings: ofSaves } = isSound
-    ? { refetched: [] as string[], warnings: [] }
-    : await mendSaves(site, mayBeLost);
+  const {
+    refetched,
+    rescued,
+    warnings: ofSaves,
+  }: Refetched = isSound ? { refetched: [], rescued: [], warnings: [] } : await mendSaves(site, mayBeLost);
   const { whole } = await site.run('read', async (draft) => savesByState(site, draft));
   const warnings = [...new Set([...ofSaves, ...(await mendBases(site, whole))])];
   if (hasStore(folder)) await rebuildIndexes(site);
@@ -131,5 +135,5 @@ export async function repair(site: ProjectSite): Promise<RepairResult> {
   const incompleteTables = [...losses(), ...(ofUser?.incompleteTables ?? [])];
   // A remote that could not help is asked again the next time.
   if (warnings.length === 0) rmSync(unfinished, { force: true });
-  return { ...after, mended, refetched, copy, userCopy: ofUser?.copy ?? null, incompleteTables, warnings };
+  return { ...after, mended, refetched, rescued, copy, userCopy: ofUser?.copy ?? null, incompleteTables, warnings };
 }
