@@ -419,6 +419,66 @@ describe('after a load to before its rule', () => {
     expect(text.match(/personal data|for everyone|new work/g).sort()).toEqual(['for everyone', 'new work']);
   });
 
+  test.each([{ '.gitignore': 'build/\n' }, { [PLAN]: 'paths: {exclude: [build/]}\n' }])(
+    'an undo, or a newer save, gives work back as work after %j',
+    (rules) => {
+      const project = machines().a.repository();
+      project.write(rules).quicksave('save', 'with-rule');
+      project.write({ [Object.keys(rules)[0]]: null, 'build/run.sh': 'for everyone' }).quicksave('save', 'without');
+      for (const back of [['undo'], ['load', 'without']]) {
+        project.quicksave('load', 'with-rule');
+        project.quicksave(...back);
+        const text = textOfSaveFile(project.write({ 'build/new.sh': 'new work' }).export());
+        expect(text.match(/for everyone|new work/g).sort()).toEqual(['for everyone', 'new work']);
+        project.write({ 'build/new.sh': null });
+      }
+    },
+  );
+
+  test('an undo does not take back a rule that was written since its load', () => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.write({ 'dump.sql': 'personal data' }).quicksave('load', 'early');
+    project.write({ '.gitignore': 'dump.sql\n', 'dump.sql': 'personal data' }).quicksave('undo');
+    expect(textOfSaveFile(project.export())).not.toContain('personal data');
+  });
+
+  test('an exclusion that the other machine took out covers only what was here', () => {
+    const { here, there } = twoClones({ [PLAN]: 'paths: {exclude: ["*.csv"]}\n' });
+    here.write({ 'data/a [b] *? .csv': 'personal data' });
+    here.quicksave('load', there.write({ [PLAN]: 'paths: {}\n', 'data/shared.csv': 'for everyone' }).export());
+    const travelling = () =>
+      textOfSaveFile(here.export())
+        .match(/personal data|for everyone|new work/g)
+        .sort();
+    here.write({ 'data/new.csv': 'new work' });
+    expect(travelling()).toEqual(['for everyone', 'new work']);
+    here.write({ [PLAN]: 'paths: {exclude: ["*.csv"]}\n' }).quicksave('save');
+    here.write({ [PLAN]: null });
+    expect(travelling()).toHaveLength(3);
+  });
+
+  test.each(['add', 'commit'])('an ignored version is not written into a file after a git %s', (step) => {
+    const { here } = twoClones({ '.gitignore': 'config.yml\n' });
+    here.write({ 'config.yml': 'personal data' }).quicksave('save', 'early');
+    here.write({ 'config.yml': 'template' }).git('add', '--force', 'config.yml');
+    if (step === 'commit') here.git('commit', '--message', 'Add a template');
+    expect(here.failure('load', 'early', '--path', 'config.yml')).toMatchObject({ code: 'in-the-way' });
+    expect(here.read('config.yml')).toBe('template');
+    here.write({ '.gitignore': '' }).git('rm', '--cached', 'config.yml');
+    here.quicksave('load', 'early', '--path', 'config.yml');
+    expect(here.read('config.yml')).toBe('personal data');
+    expect(textOfSaveFile(here.export())).not.toContain('personal data');
+  });
+
+  test('a committed file stays home once it is ignored and out of the index', () => {
+    const { here } = twoClones({ 'config.yml': 'template' });
+    here.git('rm', '--cached', 'config.yml');
+    expect(textOfSaveFile(here.write({ 'config.yml': 'for everyone' }).export())).toContain('for everyone');
+    here.write({ '.gitignore': 'config.yml\n', 'config.yml': 'personal data' });
+    expect(textOfSaveFile(here.export())).not.toContain('personal data');
+  });
+
   test('a file that the other machine has made work of stays work', () => {
     const { here, there } = twoClones({ '.gitignore': '*.csv\n' });
     here.write({ 'private.csv': 'personal data' });

@@ -10,10 +10,11 @@ useWarmHooks();
 const NAMES = ['a.csv', 'b.xlsx', 'c.json', 'd#1', 'e+f.TMP', 'aa.txt', 'keep', 'x1', 'x!'];
 const FILES = ['', 'out/', 'data/deep/', 'sub/', 'sub/out/'].flatMap((folder) => NAMES.map((name) => folder + name));
 
-function repository() {
+function repository(...settings) {
   const project = machines().a.folder();
-  const hg = (...args) => project.run(program('hg'), args).stdout;
-  hg('init');
+  const hg = (...args) =>
+    project.run(program('hg'), ['--config', 'storage.dirstate-v2.slow-path=allow', ...args]).stdout;
+  hg('init', ...settings);
   return { project, hg };
 }
 
@@ -31,6 +32,33 @@ describe.skipIf(!program('hg'))('Mercurial', () => {
     const travelling = project.quicksave('show', project.export()).files.map(({ path }) => path);
     expect(hg('status', '--ignored')).not.toBe('');
     expect(travelling.sort()).toEqual(hg('status', '--unknown', '--no-status').split('\n').slice(0, -1).sort());
+  });
+
+  test.each([0, 1])('tracks files that a rule matches, and they travel (dirstate-v2: %i)', (isV2) => {
+    const { project, hg } = repository('--config', `format.use-dirstate-v2=${isV2}`);
+    project.write(Object.fromEntries(FILES.map((path) => [path, path])));
+    project.write({ '.hgignore': 'glob:*.csv\nglob:out\n^data$\n', '.gitignore': 'keep\n' });
+    hg('add', 'a.csv', 'keep', 'out/keep', 'out/x1', 'data/deep/c.json');
+    hg('commit', '--user', 'test', '--message', 'First');
+    hg('copy', 'a.csv', 'copy.csv');
+    hg('forget', 'out/x1');
+    const travelling = project.quicksave('show', project.export()).files.map(({ path }) => path);
+    const expected = hg('status', '--clean', '--added', '--unknown', '--no-status').split('\n').slice(0, -1);
+    expect(expected).toEqual(expect.arrayContaining(['copy.csv', 'out/keep', 'data/deep/c.json']));
+    expect(travelling.sort()).toEqual(expected.filter((path) => path !== 'sub/keep').sort());
+  });
+
+  test.each(['', 'inner/'])('keeps new files at home too after a rewind, in "%s"', (top) => {
+    const project = machines()
+      .a.folder()
+      .write({ [`${top}.hgignore`]: 'include:more\n', [`${top}more`]: '' });
+    project.run(program('hg'), ['init', `./${top}`]);
+    project.quicksave('save', 'early');
+    project
+      .write({ [`${top}more`]: 'syntax: glob\n*.csv\n', [`${top}a.csv`]: 'stays home' })
+      .quicksave('load', 'early');
+    const text = textOfSaveFile(project.write({ [`${top}b.csv`]: 'stays home', [`${top}c.txt`]: 'new work' }).export());
+    expect(text.match(/stays home|new work/g)).toEqual(['new work']);
   });
 
   test('has a pattern that cannot be read: the save is made, and the export refused', () => {

@@ -206,8 +206,8 @@ describe('a well-formed file that would write where it should not is refused', (
     const outside = there.machine.folder('outside');
     there.write({ '.git/info/exclude': 'out\n', out: { symlink: outside.path } });
     expect(refusal(there, rewriteSaveFile(file, adding('out/escape')))).toMatchObject({
-      exit: 4,
-      message: expect.stringContaining('the link "out"'),
+      code: 'in-the-way',
+      message: expect.stringContaining('it is a link'),
     });
     there.machine
       .folder(relative(there.machine.path, sessionFolder(there)))

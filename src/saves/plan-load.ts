@@ -65,6 +65,7 @@ export async function planBuckets(
 ): Promise<Plans> {
   const { id, kind } = envelope.metadata;
   const timeline = new Timeline(site.store(), site.worktree);
+  const last = timeline.lastLoad();
   const plans: Plans = new Map();
   for (const bucket of buckets) {
     function* manifestsOf(ids: Iterable<string>): Generator<Ancestor<unknown>> {
@@ -81,6 +82,7 @@ export async function planBuckets(
       savedAt: envelope.timestamp,
       foreign: imported,
       isSafety: kind === 'safety' && !imported,
+      undoes: last?.safety === id ? last.saveId : null,
       sharesHistory,
       present: present.captures.get(bucket)?.manifest ?? null,
       lineageOf,

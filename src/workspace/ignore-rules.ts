@@ -6,8 +6,6 @@ import { below, isWithin, joinPath, parentsOf } from '../model/paths.js';
 import { readIfPresent } from './git/folders.js';
 import { MercurialRules, type ReadText } from './mercurial-rules.js';
 
-export const RULE_FILES = ['.gitignore', '.hgignore'];
-
 /** The ignore files above a path. As in git, the nearest rule that matches decides. */
 export class IgnoreRules {
   constructor(private readonly levels: readonly { folder: string; rules: Pick<Ignore, 'test'> }[] = []) {}
@@ -24,9 +22,17 @@ export class IgnoreRules {
     for (const { folder, rules } of this.levels) {
       if (folder === path || !isWithin(folder, path)) continue;
       const { ignored, unignored } = rules.test(`${below(folder, path)}${isFolder ? '/' : ''}`);
-      if (ignored || unignored) return ignored;
+      if (ignored || unignored) return ignored && !this.isTracked(path);
     }
     return false;
+  }
+
+  /** No rule applies to a tracked file. Git says which of its own those are, but Mercurial is never asked. */
+  private isTracked(path: string): boolean {
+    return this.levels.some(
+      ({ folder, rules }) =>
+        rules instanceof MercurialRules && isWithin(folder, path) && rules.tracks(below(folder, path)),
+    );
   }
 }
 
@@ -50,7 +56,7 @@ export function ignoredOnDisk(
     const rules =
       known.get(folder) ??
       (excludes.has(folder) ? new IgnoreRules() : above)
-        .with(folder, isMercurial(folder) ? new MercurialRules(folder, read) : (excludes.get(folder) ?? null))
+        .with(folder, isMercurial(folder) ? new MercurialRules(root, folder, read) : (excludes.get(folder) ?? null))
         .with(folder, read(joinPath(folder, '.gitignore')));
     known.set(folder, rules);
     return rules;

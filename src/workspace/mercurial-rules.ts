@@ -2,6 +2,7 @@
 import { homedir } from 'node:os';
 import { join, posix } from 'node:path';
 import { below, isWithin, joinPath, parentsOf } from '../model/paths.js';
+import { trackedByMercurial } from './mercurial-tracked.js';
 
 /** The text of a file, by its path in the project or its absolute path. */
 export type ReadText = (path: string) => string | null;
@@ -72,24 +73,37 @@ export class MercurialRules {
   readonly unreadable: string[] = [];
   private readonly patterns: Pattern[] = [];
   private readonly seen = new Set<string>();
+  private tracked?: Set<string>;
 
   constructor(
+    private readonly root: string,
     private readonly folder: string,
     private readonly read: ReadText,
   ) {
     for (const file of [joinPath(folder, '.hgignore'), ...configuredFiles(folder, read)]) this.addFile(file, folder);
   }
 
-  /** `name` is relative to the repository. */
+  /** `name` is relative to the repository, and ends with a slash if it is a folder's. */
   test(name: string): { ignored: boolean; unignored: boolean } {
-    const path = joinPath(this.folder, name.replace(/\/$/, ''));
-    const ignored = this.patterns.some(({ top, expression }) => {
+    const path = name.replace(/\/$/, '');
+    const ignored = this.matches(path, name !== path) || parentsOf(path).some((parent) => this.matches(parent, true));
+    return { ignored, unignored: false };
+  }
+
+  /** Whether it is a tracked file, or a folder that holds one. */
+  tracks(name: string): boolean {
+    this.tracked ??= trackedByMercurial(join(this.root, this.folder));
+    return this.tracked.has(name);
+  }
+
+  private matches(name: string, isFolder: boolean): boolean {
+    const path = joinPath(this.folder, name);
+    return this.patterns.some(({ top, expression }) => {
       if (top === path || !isWithin(top, path)) return false;
       // What matches `out/`, and does not look at what follows, matches all that is in that folder.
-      const mayCoverAll = name.endsWith('/') && !LOOKS_AHEAD.test(expression.source);
+      const mayCoverAll = isFolder && !LOOKS_AHEAD.test(expression.source);
       return expression.test(below(top, path)) || (mayCoverAll && expression.test(`${below(top, path)}/`));
     });
-    return { ignored, unignored: false };
   }
 
   private addFile(file: string, top: string): void {

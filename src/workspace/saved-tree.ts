@@ -125,6 +125,19 @@ export class SavedTree {
     return found;
   }
 
+  /** Those of `paths` that git tracks: the base commits have them, unless the index says otherwise. */
+  async inIndex(paths: Iterable<string>): Promise<Set<string>> {
+    const asked = new Set(paths);
+    const found = await this.inBase(asked);
+    for (const { path: folder, staged } of this.manifest.repositories)
+      for (const { path: name, entries } of staged) {
+        const path = joinPath(folder, name);
+        if (entries.length === 0) found.delete(path);
+        else if (asked.has(path)) found.add(path);
+      }
+    return found;
+  }
+
   /** Every path at which the two trees may differ. */
   async pathsToCompare(other: SavedTree): Promise<Set<string>> {
     return new Set([...this.entries.keys(), ...other.entries.keys(), ...(await this.pathsWithOtherBase(other))]);

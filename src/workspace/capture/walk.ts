@@ -25,7 +25,7 @@ export function walkFolder(disk: Disk, folder: string, visitor: Visitor, inherit
     if (entries.length === 0 && folder !== '') visitor.found(folder, 'empty folder');
   });
   const read = readerIn(disk.root);
-  const mercurial = entries.some(({ name }) => name === '.hg') ? new MercurialRules(folder, read) : null;
+  const mercurial = entries.some(({ name }) => name === '.hg') ? new MercurialRules(disk.root, folder, read) : null;
   for (const place of mercurial?.unreadable ?? []) visitor.unreadableRule?.(place);
   const hasOwn = entries.some(({ name, entry }) => name === '.gitignore' && entry.isFile());
   const rules = inherited.with(folder, mercurial).with(folder, hasOwn ? read(joinPath(folder, '.gitignore')) : null);

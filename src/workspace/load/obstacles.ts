@@ -34,11 +34,8 @@ export function requireClearWay(steps: FileStep[], disk: Disk, foreign: boolean)
         ? untrusted(`the path "${path}" passes through "${leaf}", which is a link or a file`)
         : inTheWay(leaf, `${path} needs a folder there`);
     const gap = disk.firstGap(path);
-    if (gap?.stats && !removed.has(gap.path)) {
-      if (gap.stats.isSymbolicLink() && foreign)
-        throw untrusted(`the path "${path}" passes through the link "${gap.path}"`);
-      throw inTheWay(gap.path, `${path} needs a folder there`);
-    }
+    if (gap?.stats && !removed.has(gap.path))
+      throw inTheWay(gap.path, `${gap.stats.isSymbolicLink() ? 'it is a link, and ' : ''}${path} needs a folder there`);
     const survivor = before?.type === 'folder' && after.type !== 'folder' ? firstSurvivor(disk, path, removed) : null;
     if (survivor !== null) throw inTheWay(survivor, `the save has a file at ${path}`);
   }

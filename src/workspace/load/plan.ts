@@ -216,14 +216,14 @@ export async function planWorkspaceLoad(
   );
   const merged = ancestry && (await mergeTrees(paths, ourPaths, ancestry, sides, context));
   const wanted = merged?.wanted ?? (await sides.saved.resolve(paths));
-  const local = planLocalState(
+  const local = await planLocalState(
     sides,
     (path) => !merged && covers(chosen, path) && !covers(untouched, path),
     wanted,
     context,
   );
   const files = await planFileSteps(wanted, local, sides, context);
-  await shieldExposed(sides, local, files.steps, context);
+  await shieldExposed(sides, wanted, local, files.steps, context);
   const repositories = await planRepositories(isPartial ? [] : destinations, sides, files, mergeBase, context);
   if (context.foreign && context.onConflict === 'refuse') {
     const ours = stopIgnoringEdited(context.root, rules.sharedSettings);

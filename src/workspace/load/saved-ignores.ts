@@ -2,9 +2,11 @@ import { posix } from 'node:path';
 import type { BucketContext } from '../../model/bucket.js';
 import { joinPath, parentsOf } from '../../model/paths.js';
 import { DEPENDENCY_FOLDERS } from '../capture/walk.js';
-import { ignoredOnDisk, RULE_FILES, readerIn } from '../ignore-rules.js';
+import { ignoredOnDisk, readerIn } from '../ignore-rules.js';
 import { type Content, excludesOf, repositoryIn, type WorkspaceManifest } from '../manifest.js';
 import type { SavedTree } from '../saved-tree.js';
+
+const RULE_FILES = ['.gitignore', '.hgignore'];
 
 /** Whether a path would be ignored, if these files were written. */
 export function ignoredWith(

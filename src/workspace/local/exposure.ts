@@ -1,43 +1,56 @@
 // Finds what a load would leave on disk without the rule that kept it at home, and shields it.
 import { posix } from 'node:path';
 import type { LoadContext } from '../../model/bucket.js';
-import { parentsOf } from '../../model/paths.js';
+import { joinPath, parentsOf } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
-import { ignoredOnDisk, RULE_FILES } from '../ignore-rules.js';
+import { identify } from '../../store/chunks.js';
+import type { Disk } from '../disk.js';
+import { ignoredOnDisk, readerIn } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
 import type { FileStep } from '../load/journal.js';
 import type { Sides } from '../load/present-disk.js';
 import { ignoredWith } from '../load/saved-ignores.js';
-import { type Content, excludesOf, sameContent, type WorkspaceManifest } from '../manifest.js';
+import { type Content, excludesOf, repositoryIn, sameContent, type WorkspaceManifest } from '../manifest.js';
+import { MercurialRules } from '../mercurial-rules.js';
+import { pathMatcher } from '../path-matcher.js';
 import type { LocalPlan } from './load.js';
-import { raiseShield } from './shields.js';
+import { raiseShield, type Shield } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
+type Wanted = ReadonlyMap<string, Content | null>;
 
-/** The files that will hold the other side's work. */
-function arrivingIn(steps: FileStep[], { saved, present }: Sides): Set<string> {
-  const alike = present.manifest.local?.files.filter(({ path, content }) =>
+/** The files that will hold the save's own work. */
+function workIn(
+  wanted: Wanted,
+  local: LocalPlan,
+  { saved, present, isLeftAlone, exclusionOf, disk }: Sides,
+): Set<string> {
+  const excluded = saved.manifest.files.flatMap(({ path }) =>
+    exclusionOf(path) !== null && disk.stat(path)?.isFile() ? { path, content: disk.read(path, identify) } : [],
+  );
+  const alike = [...(present.manifest.local?.files ?? []), ...excluded].filter(({ path, content }) =>
     sameContent(content, saved.entries.get(path)?.content ?? null),
   );
-  const paths = [...steps.filter(({ after }) => after), ...(alike ?? [])].map(({ path }) => path);
+  const written = [...wanted].flatMap(([path, after]) =>
+    after && !local.wanted.has(path) && !(isLeftAlone(path) && disk.stat(path)) ? path : [],
+  );
+  const paths = [...written, ...alike.map(({ path }) => path)];
   return new Set(paths.filter((path) => saved.entries.get(path)?.change !== 'ignored'));
 }
 
-/** What is ignored now, and will not be. `arriving` is work from elsewhere, which no shield may cover. */
+/** What is ignored now, and will not be. No shield may cover `work`. */
 async function exposedBy(
   steps: FileStep[],
-  arriving: ReadonlySet<string>,
+  work: ReadonlySet<string>,
   { present, disk }: Sides,
   context: Context,
 ): Promise<string[]> {
-  // Mercurial's rules can be in a file of any name.
-  if (!steps.some(({ path }) => RULE_FILES.includes(posix.basename(path))) && !disk.stat('.hg')) return [];
   const isIgnored = ignoredOnDisk(context.root, excludesOf(present.manifest));
   const willBe = ignoredWith(new Map(steps.map(({ path, after }) => [path, after])), present.manifest, context);
-  const receiving = new Set([...arriving].flatMap(parentsOf));
+  const receiving = new Set([...work].flatMap(parentsOf));
   const [pending, exposed] = [new Set(await ignoredPaths(context.root, present.gits)), [] as string[]];
   for (const path of pending) {
-    if (willBe(path) || arriving.has(path)) continue;
+    if (willBe(path) || work.has(path)) continue;
     // Git also lists a folder that only happens to hold nothing but ignored files.
     const isInParts = disk.stat(path)?.isDirectory() && (receiving.has(path) || !isIgnored(path));
     if (isInParts) for (const inner of disk.list(path)) pending.add(inner.path);
@@ -46,8 +59,41 @@ async function exposedBy(
   return exposed;
 }
 
-/** A save that is news here lacks a rule because its maker took it out. Any other may be from before the rule. */
-function isRewind({ saveId, foreign, ours, lineageOf }: Context): boolean {
+/** A pattern for each path that `rules` exclude on disk, and for nothing else. */
+function excludedOnDisk(rules: string[], work: ReadonlySet<string>, disk: Disk): string[] {
+  const [matches, receiving] = [pathMatcher(rules), new Set([...work].flatMap(parentsOf))];
+  const [folders, found] = [[''], [] as string[]];
+  for (const folder of folders) {
+    try {
+      for (const { path, name, entry } of disk.list(folder)) {
+        if (matches(path, entry.isDirectory()) && !receiving.has(path)) found.push(path);
+        else if (entry.isDirectory() && name !== '.git') folders.push(path);
+      }
+    } catch {
+      found.push(folder);
+    }
+  }
+  return found
+    .filter((path) => !work.has(path))
+    .map((path) => `/${path.replace(/[\\*[\]]/g, '\\$&').replace(/[?\s]/g, '?')}`);
+}
+
+/**
+ * Whether the save may be from before the rules in these files. One that is news here lacks a rule because its maker
+ * took it out, and an undo only takes out what its load brought.
+ */
+function isRewind(ruleFiles: string[], { present }: Sides, context: Context): boolean {
+  const { saveId, foreign, ours, lineageOf, undoes } = context;
+  const loaded = undoes === null ? null : context.saveNamed(undoes)?.manifest;
+  if (loaded) {
+    const isAsLoaded = (path: string): boolean => {
+      const [then, now] = [loaded.files.find((one) => one.path === path), present.entries.get(path)];
+      return then || now
+        ? sameContent(then?.content ?? null, now?.content ?? null)
+        : repositoryIn(loaded, '')?.commit === repositoryIn(present.manifest, '')?.commit;
+    };
+    return !ruleFiles.every(isAsLoaded);
+  }
   const lineage = lineageOf(saveId);
   return ours().has(saveId) || !(foreign || [...ours()].every((id) => lineage.has(id)));
 }
@@ -62,19 +108,44 @@ function linesTakenOut({ before, after }: FileStep, { draft }: Context): string 
     .join('\n');
 }
 
+/** Each ignore file that the steps change, and a shield for what it says now. Mercurial's can have any name. */
+function changedRules(steps: FileStep[], disk: Disk, context: Context): Map<string, Shield> {
+  const shields = new Map<string, Shield>();
+  for (const step of steps.filter(({ path }) => posix.basename(path) === '.gitignore'))
+    shields.set(step.path, { was: 'ignored', file: step.path, text: linesTakenOut(step, context) });
+  const [changing, read] = [new Set(steps.map(({ path }) => path)), readerIn(context.root)];
+  for (const folder of new Set(['', ...[...changing].flatMap(parentsOf)])) {
+    if (!disk.stat(joinPath(folder, '.hg'))) continue;
+    const texts: Record<string, string> = {};
+    new MercurialRules(context.root, folder, (path) => {
+      const text = read(path);
+      if (changing.has(path)) texts[path] = text ?? '';
+      return text;
+    });
+    for (const path of Object.keys(texts)) shields.set(path, { was: 'ignored', folder, texts });
+  }
+  return shields;
+}
+
 export async function shieldExposed(
   sides: Sides,
+  wanted: Wanted,
   local: LocalPlan,
   steps: FileStep[],
   context: Context,
 ): Promise<void> {
-  const exposed = await exposedBy(steps, context.foreign ? arrivingIn(steps, sides) : new Set(), sides, context);
+  const changed = changedRules(steps, sides.disk, context);
+  const isBack = changed.size > 0 && isRewind([...changed.keys()], sides, context);
+  const work = (): Set<string> => workIn(wanted, local, sides);
+  const exposed =
+    changed.size > 0 ? await exposedBy(steps, isBack && !context.foreign ? new Set() : work(), sides, context) : [];
   const paths = [...local.wanted.keys(), ...local.units, ...exposed];
   if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
-  const patterns = sides.present.manifest.planned?.exclude ?? [];
-  if (patterns.length > 0 && steps.some(({ path }) => path === PLAN_FILE))
-    raiseShield(context, { was: 'excluded', patterns });
-  if (exposed.length === 0 || !isRewind(context)) return;
-  for (const step of steps.filter(({ path }) => posix.basename(path) === '.gitignore'))
-    raiseShield(context, { was: 'ignored', file: step.path, text: linesTakenOut(step, context) });
+  if (isBack && exposed.length > 0) for (const shield of changed.values()) raiseShield(context, shield);
+
+  const rules = sides.present.manifest.planned?.exclude ?? [];
+  if (rules.length === 0 || !steps.some(({ path }) => path === PLAN_FILE)) return;
+  if (isRewind([PLAN_FILE], sides, context)) return raiseShield(context, { was: 'excluded', patterns: rules });
+  const patterns = excludedOnDisk(rules, work(), sides.disk);
+  if (patterns.length > 0) raiseShield(context, { was: 'excluded', patterns, rules });
 }

@@ -5,6 +5,7 @@ import { covers, parentsOf } from '../../model/paths.js';
 import { identify } from '../../store/chunks.js';
 import { holdsSameData } from '../load/databases.js';
 import type { FileStep } from '../load/journal.js';
+import { inTheWay } from '../load/obstacles.js';
 import type { Sides } from '../load/present-disk.js';
 import {
   type Content,
@@ -35,12 +36,12 @@ export interface LocalPlan {
 }
 
 /** `taken` has the paths that the rest of the load decides. */
-export function planLocalState(
+export async function planLocalState(
   { saved, present, disk, exclusionOf }: Sides,
   isChosen: (path: string) => boolean,
   taken: ReadonlyMap<string, Content | null>,
   context: Context,
-): LocalPlan {
+): Promise<LocalPlan> {
   const plan: LocalPlan = { wanted: new Map(), units: [], unitSteps: [], kept: [], keptUnits: new Set() };
   const { files = [], units = [] } = saved.manifest.local ?? {};
   const here = new Map(present.manifest.local?.files.map(({ path, content }) => [path, content]));
@@ -87,6 +88,16 @@ export function planLocalState(
       if (!systemCode(error) || covers(named, path)) throw error;
       plan.kept.push(path);
     }
+  }
+  // What is written into a tracked file travels with the next export.
+  for (const path of context.keepHead || context.paths.length > 0 ? await present.inIndex(plan.wanted.keys()) : []) {
+    if (covers(named, path))
+      throw inTheWay(
+        path,
+        "git tracks it now, and the save's version was ignored, so it must not travel",
+        'Run `git rm --cached` on it and load again, or load the whole save.',
+      );
+    plan.wanted.delete(path);
   }
   for (const path of plan.wanted.keys()) {
     const owner = path.replace(LOG_NAME, '');

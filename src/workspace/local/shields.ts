@@ -11,7 +11,10 @@ export type Shield =
   | { was: 'ignored'; paths: string[] }
   /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files, while any path is shielded. */
   | { was: 'ignored'; file: string; text: string }
-  | { was: 'excluded'; patterns: string[] };
+  /** The same for the Mercurial repository at `folder`: what its files of rules held before. */
+  | { was: 'ignored'; folder: string; texts: Record<string, string> }
+  /** Where `patterns` only name what was on disk, `rules` has the plan's own. */
+  | { was: 'excluded'; patterns: string[]; rules?: string[] };
 
 export const WORKSPACE_SCHEMA: Schema = {
   owner: 'workspace',
@@ -60,7 +63,7 @@ export async function shieldUpkeep(
         if (paths.length === shield.paths.length) continue;
         dropShield(context, shield);
         if (paths.length > 0) raiseShield(context, { ...shield, paths });
-      } else if (!('patterns' in shield ? shield.patterns.some(isLost) : isAnyBare)) {
+      } else if (!('patterns' in shield ? (shield.rules ?? shield.patterns).some(isLost) : isAnyBare)) {
         if (!used.some((one) => one.shield === shield)) dropShield(context, shield);
       }
     }
@@ -72,21 +75,26 @@ export type ShieldOver = (path: string, was: Shield['was']) => Shielded | null;
 /** Finds the shield of one kind that covers a path, unless the plan includes the path. */
 export async function shieldFinder(shields: Shield[], { plan, root }: BucketContext): Promise<ShieldOver> {
   if (shields.length === 0) return () => null;
-  const [{ IgnoreRules }, { matcherOf, pathMatcher }] = await Promise.all([
+  const [{ IgnoreRules, readerIn }, { MercurialRules }, { matcherOf, pathMatcher }] = await Promise.all([
     import('../ignore-rules.js'),
+    import('../mercurial-rules.js'),
     import('../path-matcher.js'),
   ]);
   const covering = (matches: PathMatcher, path: string): string | null =>
     matches(path, false) ?? (matches(path, true) && new Disk(root).stat(path)?.isDirectory() ? path : null);
+  const rulesOf = (shield: Exclude<Shield, { paths: string[] }>): PathMatcher => {
+    if ('patterns' in shield) return pathMatcher(shield.patterns);
+    if ('file' in shield) return matcherOf(new IgnoreRules().with(parentsOf(shield.file).at(-1) ?? '', shield.text));
+    const texts = new Map(Object.entries(shield.texts));
+    const rules = new MercurialRules(root, shield.folder, (path) => texts.get(path) ?? readerIn(root)(path));
+    return matcherOf(new IgnoreRules().with(shield.folder, rules));
+  };
   const matcherFor = (shield: Shield): ((path: string) => string | null) => {
     if ('paths' in shield) {
       const paths = new Set(shield.paths);
       return (path) => [...parentsOf(path), path].find((one) => paths.has(one)) ?? null;
     }
-    const matches =
-      'patterns' in shield
-        ? pathMatcher(shield.patterns)
-        : matcherOf(new IgnoreRules().with(parentsOf(shield.file).at(-1) ?? '', shield.text));
+    const matches = rulesOf(shield);
     return (path) => covering(matches, path);
   };
   const matchers = shields.map((shield) => ({ shield, matches: matcherFor(shield) }));
@@ -96,7 +104,8 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
       const path = shield.was === was ? matches(wanted) : null;
       if (path === null || isIncluded(wanted, false)) continue;
       const orAdd = was === 'ignored' ? ' or, in a git repository, `git add` it' : '';
-      const reason = `it was ${was} until a load took that rule away, so it stays on this machine; to let it travel, list it in the plan's paths.include${orAdd}`;
+      const effect = was === 'ignored' ? 'it still counts as ignored' : 'no save holds it';
+      const reason = `it was ${was} until a load took that rule away, so ${effect}; to make it ordinary work, list it in the plan's paths.include${orAdd}`;
       return { shield, path, reason };
     }
     return null;

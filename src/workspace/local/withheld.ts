@@ -17,8 +17,14 @@ export async function keptHomeSince(
   const isIgnored = ignoredOnDisk(context.root, excludesOf(manifest));
   const isIncluded = pathMatcher(context.plan.paths.include);
   const untracked = new Set(manifest.files.filter(({ change }) => change === 'added').map(({ path }) => path));
+  const present = new Set(manifest.files.filter(({ content }) => content).map(({ path }) => path));
   for (const repository of manifest.repositories)
-    for (const { path } of repository.staged) untracked.delete(joinPath(repository.path, path));
+    for (const { path: name, entries } of repository.staged) {
+      const path = joinPath(repository.path, name);
+      // After `git rm --cached`, only the commit still has the file.
+      if (entries.length === 0 && present.has(path)) untracked.add(path);
+      else untracked.delete(path);
+    }
   return (path) => {
     if (isIncluded(path, false)) return null;
     const excluded = shieldOver(path, 'excluded');

@@ -70,21 +70,21 @@ async function ignoredAmong(paths: string[], { present, disk }: Sides): Promise<
 async function keepApart(
   ignored: string[],
   theirs: Files,
-  { saved }: Sides,
+  { saved, present }: Sides,
   merged: Merged,
   context: Context,
 ): Promise<void> {
-  const tracked = await saved.inBase(ignored);
-  for (const { path: folder, staged } of saved.manifest.repositories)
-    for (const { path, entries } of staged) if (entries.length > 0) tracked.add(joinPath(folder, path));
+  const tracked = await saved.inIndex(ignored);
+  const unsaved = new Set(present.manifest.leftOut.map(({ path }) => path));
   for (const path of ignored) {
     const [content, beside] = [theirs.get(path), besideOf(path, context)];
     if (!content || !objectOf(content)) continue;
-    if (tracked.has(path)) throw inTheWay(path, 'it is ignored here, and the save has another version of it in git');
+    const state = covers(unsaved, path) ? 'in no save' : 'ignored';
+    if (tracked.has(path)) throw inTheWay(path, `yours is ${state}, and the save has another version of it in git`);
     merged.wanted.set(beside, content);
-    raiseShield(context, { was: 'ignored', paths: [beside] });
+    if (state === 'ignored') raiseShield(context, { was: 'ignored', paths: [beside] });
     merged.conflicts.push(path);
-    merged.warnings.push(`Conflict in ${path}: yours is ignored, so it stays, and the save's is ${beside}.`);
+    merged.warnings.push(`Conflict in ${path}: yours is ${state}, so it stays, and the save's is ${beside}.`);
   }
 }
 
