@@ -471,12 +471,14 @@ describe('after a load to before its rule', () => {
     expect(textOfSaveFile(here.export())).not.toContain('personal data');
   });
 
-  test('a committed file stays home once it is ignored and out of the index', () => {
-    const { here } = twoClones({ 'config.yml': 'template' });
-    here.git('rm', '--cached', 'config.yml');
-    expect(textOfSaveFile(here.write({ 'config.yml': 'for everyone' }).export())).toContain('for everyone');
-    here.write({ '.gitignore': 'config.yml\n', 'config.yml': 'personal data' });
-    expect(textOfSaveFile(here.export())).not.toContain('personal data');
+  test('two undos give work that arrived back as work', () => {
+    const { here, there } = twoClones({ '.gitignore': 'gen/\n' });
+    here.write({ 'gen/mine': 'personal data' });
+    here.quicksave('load', there.write({ '.gitignore': '', 'gen/work': 'theirs' }).export());
+    here.quicksave('undo');
+    here.quicksave('undo');
+    there.quicksave('load', here.write({ 'gen/work': 'edited', 'gen/new': 'new' }).export());
+    expect(['work', 'new', 'mine'].map((name) => there.read(`gen/${name}`))).toEqual(['edited', 'new', null]);
   });
 
   test('a file that the other machine has made work of stays work', () => {
@@ -522,5 +524,72 @@ describe('after a load to before its rule', () => {
       'personal data',
       false,
     ]);
+  });
+});
+
+describe('a committed file that is ignored after git rm --cached', () => {
+  function givenUp() {
+    const { here, there } = twoClones({ 'config.yml': 'template' });
+    here.quicksave('save', 'tracked');
+    here.git('rm', '--cached', 'config.yml');
+    here.write({ '.gitignore': 'config.yml\n', 'config.yml': 'personal data' }).quicksave('save', 'ignored');
+    return { here, there };
+  }
+  const state = (project) => [project.read('config.yml'), project.git('status', '--short', 'config.yml')];
+  const IGNORED = ['personal data', 'D  config.yml'];
+
+  test('travels as a deletion, and outlives the way back', () => {
+    const { here, there } = givenUp();
+    const file = here.export();
+    expect(textOfSaveFile(file)).not.toContain('personal data');
+    there.quicksave('load', file);
+    expect(state(there)).toEqual([null, 'D  config.yml']);
+    here.quicksave('load', there.write({ more: '' }).export());
+    expect(state(here)).toEqual(IGNORED);
+    here.quicksave('undo');
+    expect(state(here)).toEqual(IGNORED);
+  });
+
+  test.each([[['undo']], [['load', 'ignored']]])('comes back with %j, as ignored', (back) => {
+    const { here } = givenUp();
+    here.quicksave('load', 'tracked');
+    expect(state(here)).toEqual(['template', '']);
+    here.quicksave(...back);
+    expect(state(here)).toEqual(IGNORED);
+    expect(textOfSaveFile(here.export())).not.toContain('personal data');
+  });
+
+  test('comes back where it is missing', () => {
+    const { here } = givenUp();
+    here.write({ 'config.yml': null }).quicksave('load', 'ignored');
+    expect(state(here)).toEqual(IGNORED);
+    here.quicksave('undo');
+    expect(here.read('config.yml')).toBe(null);
+  });
+
+  test('is not merged, nor written into the tracked file', () => {
+    const { here, there } = givenUp();
+    there.commit({ 'config.yml': 'another template' });
+    expect(here.failure('load', '--merge', there.export()).code).toBe('in-the-way');
+    expect(state(here)).toEqual(IGNORED);
+    here.quicksave('load', 'tracked');
+    expect(here.failure('load', 'ignored', '--path', 'config.yml').code).toBe('in-the-way');
+    here.quicksave('load', 'ignored', '--keep-head');
+    expect(textOfSaveFile(here.export())).not.toContain('personal data');
+  });
+
+  test('is withheld from a save that had it as tracked, which a file that git still tracks is not', () => {
+    const { here } = twoClones({ 'a.yml': 'template', 'b.yml': 'template' });
+    here.write({ 'a.yml': 'personal data', 'b.yml': 'for everyone' }).quicksave('save', 'old');
+    here.write({ '.gitignore': '*.yml\n' }).git('rm', '--cached', 'a.yml');
+    const text = textOfSaveFile(here.quicksave('export', 'old', '-o', '../old.qsave').file);
+    expect(text.match(/personal data|for everyone/g)).toEqual(['for everyone']);
+  });
+
+  test('is work while no rule ignores it', () => {
+    const { here, there } = twoClones({ 'config.yml': 'template' });
+    here.git('rm', '--cached', 'config.yml');
+    there.quicksave('load', here.write({ 'config.yml': 'for everyone' }).export());
+    expect(state(there)).toEqual(['for everyone', 'D  config.yml\n?? config.yml']);
   });
 });

@@ -48,6 +48,15 @@ describe.skipIf(!program('hg'))('Mercurial', () => {
     expect(travelling.sort()).toEqual(expected.filter((path) => path !== 'sub/keep').sort());
   });
 
+  test('a file that only the sender tracks is named on its way back, and not deleted', () => {
+    const [{ project, hg }, { project: other }] = [repository(), repository()];
+    project.write({ '.hgignore': 'glob:*.csv\n', 'seed.csv': 'data' });
+    hg('add', 'seed.csv');
+    other.quicksave('load', project.export());
+    const { missing } = project.quicksave('load', other.write({ more: '' }).export());
+    expect([missing.map(({ path }) => path), project.read('seed.csv')]).toEqual([['seed.csv'], 'data']);
+  });
+
   test.each(['', 'inner/'])('keeps new files at home too after a rewind, in "%s"', (top) => {
     const project = machines()
       .a.folder()

@@ -348,6 +348,16 @@ describe("a base commit that has gone from git's origin", () => {
     else expect(a.quicksave('push')).toMatchObject({ pushed: [{ name: 'laptop/topic' }], warnings: [] });
   });
 
+  test.each(['a folder', 'origin'])('is told from one whose branch was merged, with saves in %s', (where) => {
+    const { origin, a } = onTrunk(where);
+    a.git('switch', '--quiet', '--create', 'topic');
+    a.commit({ 'lib.js': `const token = '${token}';\n` });
+    a.git('push', '--quiet', 'origin', 'topic');
+    origin.git('merge', '--quiet', '--no-ff', '--no-edit', 'topic');
+    deleted(origin);
+    expect(a.quicksave('push')).toMatchObject({ pushed: [{ name: 'laptop/topic' }], warnings: [] });
+  });
+
   test.each([
     ['a source file', { 'lib.js': `const token = '${token}';\n` }],
     ['a settings file', { '.env': 'DB_PASSWORD=vK8sQ2mZx7Lw4nTb\n' }],

@@ -133,7 +133,8 @@ test('a save that gives way to its pushed copy first has the files written out t
     .quicksave('save', 'one');
   here.quicksave('push');
   spoil(here.write({ notes: null, '.env': null }), 'spoilt\n');
-  const { refetched, rescued } = repair(here);
+  const { refetched, rescued, warnings } = repair(here);
+  expect(warnings).toEqual([expect.stringContaining('notes/lost.txt is lost')]);
   expect([refetched, rescued.length]).toEqual([[id], 1]);
   for (const [path, text] of Object.entries(files)) expect(readFileSync(join(rescued[0], path), 'utf8')).toBe(text);
   expect(readdirSync(rescued[0], { recursive: true }).sort()).toEqual(['.env', 'notes', 'notes/todo.txt']);

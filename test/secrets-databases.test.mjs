@@ -49,6 +49,11 @@ test.each([
   ['the key of a table of keys', KEY, row('name, key', 'ci', KEY).replaceAll(/\bt\b/g, 'api_keys')],
   ['the value of a table of secrets', KEY, row('name, value', 'mail', KEY).replaceAll(/\bt\b/g, 'secrets')],
   ['a storage key among settings', KEY, row('name, value', 'azure_storage_key', KEY)],
+  ['a setting in YAML', KEY, row('var, value', 'mailgun_api_key', `--- ${KEY}\n`)],
+  ['a setting in JSON', KEY, row('key, value', 'mailgun_api_key', `"${KEY}"`)],
+  ['a setting with its type', KEY, row('key, value', 'API_KEY', `{"__type__": "default", "__value__": "${KEY}"}`)],
+  ['the seed of one-time codes', HEX, row('name, key', 'phone', HEX).replaceAll(/\bt\b/g, 'otp_totp_totpdevice')],
+  ['a key of a service with "hash" in its name', KEY, row('hashnode_api_key', KEY)],
   ['a member of JSON', KEY, row('name, config', 'mail', `{"apiKey":"${KEY}"}`)],
   [
     'a table without rowids',
@@ -64,10 +69,13 @@ test.each([
   ["Werkzeug's hash", row('password', `scrypt:32768:8:1$${KEY}$${HEX}`)],
   ['a bare digest', row('password', HEX + HEX)],
   ['a digest with its salt', row('password, salt', `${HEX}:${HEX}`, KEY)],
-  ['columns that say hash', row('password_hash, hashed_token, token_digest', KEY, KEY, KEY)],
+  ['columns that say hash', row('password_hash, hashed_token, token_digest, hashedPassword', KEY, KEY, KEY, KEY)],
   ['seeded passwords', row('password, token', 'password123', 'test-token-1')],
   ['ids', row('id, key, commit_sha, idempotency_key', KEY, KEY, HEX, KEY)],
-  ['keys to look things up by', row('storage_key, fileKey, dedupe_key, cache_key', KEY, KEY, HEX, KEY)],
+  [
+    'keys to look things up by',
+    row('storage_key, fileKey, dedupe_key, cache_key, translation_key', KEY, KEY, HEX, KEY, HEX),
+  ],
   ["Django's unusable password", row('password', `!${KEY}Yc62uJd17GfeMq4x`)],
   [
     'a table of full-text search',

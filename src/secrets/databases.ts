@@ -21,8 +21,10 @@ const BARE_HASH = /^(\w+[$:.])?([\da-f]{8}){4,}([$:.]\w+)?$|^(\S+[$:.])?[A-Za-z\
 const UNUSABLE = /^![A-Za-z\d]{40}$/;
 /** A column of keys that find something, and open nothing. */
 const LOOKS_UP =
-  /(storage|file|blob|s3|asset|image|upload|media|cache|dedupe?|deduplication|unique|lookup|row|item|event|message|job|lock|parent)_?key$/i;
-const NAMES_A_SETTING = /(^|_)(key|name|setting|option|k)$/i;
+  /(storage|file|blob|s3|asset|image|upload|media|cache|dedupe?|deduplication|unique|lookup|row|item|event|message|job|lock|parent|translation|concurrency)_?key$/i;
+/** A setting that is one string, written as YAML or JSON. */
+const WRAPPED = /^(?:--- |\{"__type__": ?"default", ?"__value__": ?)?(["']?)([^\s"']+)\1\}?\n?(?:\.{3}\n)?$/;
+const NAMES_A_SETTING = /(^|_)(key|name|setting|option|var|k)$/i;
 const HOLDS_A_SETTING = /(^|_)(value|val|v)$/i;
 
 export interface Cell {
@@ -38,7 +40,7 @@ export const isDatabase = (start: Buffer): boolean => start.toString('latin1', 0
 
 export const isPasswordHash = ({ value, label }: Secret): boolean =>
   TAGGED_HASH.test(value) ||
-  /hash|digest|salt$/i.test(label) ||
+  /(hash(ed)?|digest)(?![a-z])|salt$/.test(label.replace(/[A-Z][a-z]/g, '_$&').toLowerCase()) ||
   (/pass|pw/i.test(label) && (BARE_HASH.test(value) || UNUSABLE.test(value)));
 
 /** A random value under a telling name. Seed data is full of plain passwords, which open nothing. */
@@ -57,9 +59,9 @@ function* cellsOfTable(database: Database, table: string): Generator<Cell> {
   const names = database.all<{ name: string }>('SELECT name FROM pragma_table_info(?)', table).map(({ name }) => name);
   // In `api_keys`, the table says what its `key` or `value` is.
   const held = table.replace(/s$/i, '');
-  const isOfSecrets = /password|token/.test(kindOfName(held) ?? '') || /credential$/i.test(held);
+  const isOfSecrets = /password|token/.test(kindOfName(held) ?? '') || /credential$|otp_?device$/i.test(held);
   const fields = names.map((column) => {
-    const name = isOfSecrets && /^(key|value)$/i.test(column) ? held : column;
+    const name = isOfSecrets && /^(key|value)$/i.test(column) ? held.replace(/device$/i, '$&_key') : column;
     return { name, kind: LOOKS_UP.test(name) ? null : kindOfName(name), place: `${table}.${column}` };
   });
   const settingAt = names.findIndex((name) => NAMES_A_SETTING.test(name));
@@ -68,7 +70,9 @@ function* cellsOfTable(database: Database, table: string): Generator<Cell> {
   for (const row of database.each<Record<string, string | null>>(`SELECT ${columns.join()} FROM ${quoted(table)}`)) {
     for (const [at, field] of fields.entries()) {
       const [text, setting] = [row[`c${at}`], at === valueAt && !isOfSecrets && row[`c${settingAt}`]?.slice(0, 100)];
-      if (text) yield { ...field, text, ...(setting && { name: setting, kind: kindOfName(setting) }) };
+      if (text && setting)
+        yield { ...field, text: WRAPPED.exec(text)?.[2] ?? text, name: setting, kind: kindOfName(setting) };
+      else if (text) yield { ...field, text };
     }
   }
 }

@@ -41,7 +41,7 @@ function markOfFetch({ gitFolder }: Repository, { tracked }: Origin): string {
 
 /**
  * A branch whose commit is not here yet may have moved on or been forced, which its new commits show. `isSparing` trusts
- * the default branch to have only moved on. The other branches are looked at only where they are relied on.
+ * the default branch to have only moved on. The other branches, and whether it has merged them, are looked at only where they are relied on.
  */
 async function tipsAmong(
   live: ReadonlyMap<string, string>,
@@ -73,7 +73,7 @@ async function tipsAmong(
   const trunks = unfetched.filter(({ isTrunk }) => isTrunk);
   const trusted = earlier?.trunk?.joins ?? trunks.flatMap(({ branch }) => tracked.get(branch) ?? []);
   const moved = await follow(trunks, earlier?.trunk, isSparing ? trusted : []);
-  const others = unfetched.filter(({ branch, isTrunk }) => !isTrunk && tracked.has(branch));
+  const others = unfetched.filter(({ branch, isTrunk }) => (isTrunk ? isSparing : tracked.has(branch)));
   const isRelied = others.length > 0 && !(await isEnough(tips));
   return { tips, trunk: moved, others: isRelied ? await follow(others, earlier?.others) : earlier?.others };
 }

@@ -2,6 +2,7 @@
 import { describeSigner, requireTrusted } from '../../keys/trust.js';
 import { QuicksaveError } from '../../model/errors.js';
 import type { Envelope } from '../../model/save.js';
+import { shortId } from '../../model/text.js';
 import { isWhole } from '../../saves/last-good.js';
 import { objectsOfSave } from '../../store/envelope.js';
 import { readManifest } from '../../store/manifests.js';
@@ -15,7 +16,7 @@ import { withLink } from '../remotes/access.js';
 import { forEachWriter } from '../remotes/pull.js';
 import { checkedCopy, moveSlot } from '../remotes/receive.js';
 import type { Source } from './mend.js';
-import { rescueFiles } from './rescue.js';
+import { type Rescue, rescueFiles } from './rescue.js';
 
 export interface Refetched {
   refetched: string[];
@@ -30,7 +31,7 @@ function takeCopy(
   pointer: Pointer,
   ref: Ref,
   mayBeLost: boolean,
-): Promise<{ rescued: string | null } | null> {
+): Promise<Rescue | null> {
   return site.run('write', async (draft) => {
     const timeline = site.timeline();
     const stored = timeline.readIfSound(ref.save);
@@ -39,12 +40,12 @@ function takeCopy(
     requireTrusted(describeSigner(pointer.signature), `What was pushed to ${link.remote.subject}`);
     const envelope = await checkedCopy(site, link, pointer, ref, draft);
     if (envelope.metadata.id !== ref.save) return null;
-    const rescued = stored ? rescueFiles(site, stored.envelope, envelope, draft.objects) : null;
+    const rescued = stored ? rescueFiles(site, stored.envelope, envelope, draft.objects) : { folder: null, lost: [] };
     draft.commit(site.store(), objectsOfSave(draft.objects, envelope), () => {
       timeline.add({ envelope, imported: true });
       if (ref.kind === 'slot') moveSlot(site, ref.name, ref.save);
     });
-    return { rescued };
+    return rescued;
   });
 }
 
@@ -79,13 +80,16 @@ export async function refetch(
   { mayBeLost }: { mayBeLost: boolean },
 ): Promise<Refetched> {
   const [refetched, rescued] = [new Set<string>(), [] as string[]];
+  const ofLosses: string[] = [];
   const ofMending = await forEachRef(site, ({ mirror: { objects } }, _pointer, { object }) =>
     mend({ objects, envelope: { buckets: {}, ...(readManifest(objects, object) as Partial<Envelope>) } }),
   );
   const ofTaking = await forEachRef(site, async (link, pointer, ref) => {
     const taken = await takeCopy(site, link, pointer, ref, mayBeLost);
     if (taken) refetched.add(ref.save);
-    if (taken?.rescued) rescued.push(taken.rescued);
+    if (taken?.folder) rescued.push(taken.folder);
+    for (const path of taken?.lost ?? [])
+      ofLosses.push(`${path} is lost from save ${shortId(ref.save)}: it was damaged, and the pushed copy lacks it.`);
   });
-  return { refetched: [...refetched], rescued, warnings: [...ofMending, ...ofTaking] };
+  return { refetched: [...refetched], rescued, warnings: [...ofMending, ...ofTaking, ...ofLosses] };
 }

@@ -1,5 +1,5 @@
 // A pushed copy lacks ignored and withheld files. Before one replaces a damaged save, those are written out.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { nativePath } from '../../model/byte-names.js';
 import type { Envelope } from '../../model/save.js';
@@ -17,22 +17,29 @@ function filesOf(site: ProjectSite, envelope: Envelope, objects: Objects): Works
   return [...(manifest?.files ?? []), ...(local ?? [])];
 }
 
-/** Gives the folder that they are in, or null if the copy lacks nothing that can still be read. */
-export function rescueFiles(
-  site: ProjectSite,
-  damaged: Envelope,
-  copy: Envelope,
-  objects: DraftObjects,
-): string | null {
+export interface Rescue {
+  /** Where the files are, unless the copy lacks none that can still be read. */
+  folder: string | null;
+  /** The files that neither the copy nor the store can give. */
+  lost: string[];
+}
+
+export function rescueFiles(site: ProjectSite, damaged: Envelope, copy: Envelope, objects: DraftObjects): Rescue {
   const inCopy = new Map(filesOf(site, copy, objects).map(({ path, content }) => [path, objectOf(content)]));
   const folder = join(storeFolder(site.root), 'damaged', 'files', damaged.metadata.id);
-  let isAny = false;
+  const rescue: Rescue = { folder: null, lost: [] };
   for (const { path, content } of filesOf(site, damaged, objects)) {
-    if (content?.type !== 'file' || inCopy.get(path) === content.object) continue;
-    if (!objects.isSound(content.object, new Set())) continue;
+    if (!content || content.type === 'folder' || inCopy.get(path) === content.object) continue;
+    if (!objects.isSound(content.object, new Set())) {
+      rescue.lost.push(path);
+      continue;
+    }
+    const [file, bytes] = [nativePath(join(folder, path)), objects.readAll(content.object)];
     mkdirSync(nativePath(dirname(join(folder, path))), { recursive: true, mode: 0o700 });
-    writeFileSync(nativePath(join(folder, path)), objects.readAll(content.object), { mode: 0o600, flush: true });
-    isAny = true;
+    rmSync(file, { force: true });
+    if (content.type === 'link') symlinkSync(bytes, file);
+    else writeFileSync(file, bytes, { mode: (content.mode & 0o700) | 0o600, flush: true });
+    rescue.folder = folder;
   }
-  return isAny ? folder : null;
+  return rescue;
 }

@@ -16,7 +16,7 @@ export async function addIncludedFiles(collector: Collector, patterns: readonly 
 
   const pending = new Set(await ignoredPaths(disk.root, collector.gits()));
   for (const path of pending) {
-    if (collector.files.has(path) || !collector.holdsIgnored(path)) continue;
+    if (collector.files.get(path)?.content || !collector.holdsIgnored(path)) continue;
     collector.guarded(path, () => {
       if (!disk.stat(path)?.isDirectory()) {
         if (isIncluded(path, false) && collector.admits(path, false)) collector.addFile(path, 'ignored', false);

@@ -61,6 +61,9 @@ async function captureStaged(
   });
 }
 
+const isRemoved = ({ staged, inHead, intentToAdd }: TrackedChange): boolean =>
+  inHead && !intentToAdd && staged?.length === 0;
+
 /** After `git mv Name name`, a disk that ignores case still finds a file under the old name. */
 function oldSpellings({ folder }: Repository, changes: TrackedChange[]): Set<TrackedChange> {
   const removed = changes.filter(({ staged }) => staged?.length === 0);
@@ -121,10 +124,14 @@ export async function captureRepository(
   for (const name of status.tracked.flatMap((change) => (change.staged ? joinPath(path, change.path) : [])))
     if (collector.exclusionOf(name)) collector.stagedButExcluded.push(name);
   const renamed = oldSpellings(repository, tracked);
+  const untracked = new Set(status.untracked);
   for (const change of tracked) {
     const name = joinPath(path, change.path);
     const how = change.inHead ? 'modified' : 'added';
-    if (renamed.has(change)) collector.files.set(name, { path: name, change: 'deleted', content: null });
+    // After `git rm --cached`, a file that is ignored is deleted as work, and kept as local state.
+    const isGivenUp =
+      isRemoved(change) && !change.isGitlink && !(untracked.has(change.path) && collector.admits(name, false));
+    if (renamed.has(change) || isGivenUp) collector.files.set(name, { path: name, change: 'deleted', content: null });
     else if (change.isGitlink && collector.disk.stat(name)?.isDirectory())
       collector.files.set(name, { path: name, change: how, content: FOLDER });
     else collector.addFile(name, how, change.inHead);
@@ -145,7 +152,9 @@ export async function captureRepository(
     collector.leftOut.set(joinPath(path, name), 'could not be read (EACCES)');
 
   // Git does not list a folder that has taken a tracked file's place.
-  const replaced = tracked.filter((change) => !collector.files.get(joinPath(path, change.path))?.content);
+  const replaced = tracked.filter(
+    (change) => !isRemoved(change) && !collector.files.get(joinPath(path, change.path))?.content,
+  );
   for (const name of [...others.paths, ...replaced.map((change) => change.path)])
     collector.others.push(joinPath(path, name));
   for (const name of others.folders) collector.trackedFolders.push(name === '' ? path : joinPath(path, name));

@@ -74,11 +74,12 @@ export async function planFileSteps(
 
   const planPath = async (path: string, target: Content | null): Promise<void> => {
     const stats = disk.stat(path);
-    const [inSave, here] = [saved.entries.get(path), present.entries.get(path)];
+    const isGivenUp = present.removed.has(path) && (stats ? !stats.isDirectory() : local.wanted.has(path));
+    const [inSave, here] = [saved.entries.get(path), isGivenUp ? undefined : present.entries.get(path)];
     const isUnsaved = covers(tooLarge, path);
-    const isClean = tracked.has(path) && !here && !isUnsaved;
+    const isClean = tracked.has(path) && !here && !isUnsaved && !isGivenUp;
     const isIgnored = stats !== undefined && !stats.isDirectory() && !here && !isClean;
-    const isNamedBySafety = context.isSafety && inSave !== undefined;
+    const isNamedBySafety = context.isSafety && inSave !== undefined && !(isGivenUp && saved.removed.has(path));
 
     if (isClean && !stats && !inSave && !local.wanted.has(path) && target?.type !== 'folder' && !exclusionOf(path))
       return void plan.outsideCheckout.add(path);

@@ -87,7 +87,10 @@ function isRewind(ruleFiles: string[], { present }: Sides, context: Context): bo
   const loaded = undoes === null ? null : context.saveNamed(undoes)?.manifest;
   if (loaded) {
     const isAsLoaded = (path: string): boolean => {
-      const [then, now] = [loaded.files.find((one) => one.path === path), present.entries.get(path)];
+      const [then, now] = [
+        loaded.files.find((one) => one.path === path && one.change !== 'unchanged'),
+        present.entries.get(path),
+      ];
       return then || now
         ? sameContent(then?.content ?? null, now?.content ?? null)
         : repositoryIn(loaded, '')?.commit === repositoryIn(present.manifest, '')?.commit;

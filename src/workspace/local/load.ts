@@ -59,7 +59,8 @@ export async function planLocalState(
       sameContent(disk.read(path, identify), content)
     );
   };
-  const isDue = (path: string): boolean => isChosen(path) && !exclusionOf(path) && !saved.entries.has(path);
+  const isDue = (path: string): boolean =>
+    isChosen(path) && !exclusionOf(path) && (!saved.entries.has(path) || saved.removed.has(path));
 
   const reflogs = new Map(
     files.filter(({ path }) => path.endsWith(REFLOG)).map(({ path, content }) => [path, content]),
@@ -71,6 +72,10 @@ export async function planLocalState(
     (!here.has(folder + REFLOG) ||
       !sameContent(here.get(folder + REFLOG) ?? null, reflogs.get(folder + REFLOG) ?? null));
 
+  // The load takes these out of the work, which makes room for their ignored versions.
+  const leaving = await present.inIndex([...saved.removed].filter((path) => taken.has(path)));
+  for (const path of saved.removed) if (taken.has(path) && present.entries.get(path)?.content) leaving.add(path);
+
   const [inUnits, gone] = [new Set(units), new Set(units.filter((unit) => isDue(unit) && isFree(unit)))];
   plan.units = [...gone];
   for (const file of files) {
@@ -81,7 +86,7 @@ export async function planLocalState(
       if (unit !== undefined && !gone.has(unit) && isDue(path) && content.type !== 'folder')
         if (covers(named, path) ? !isSame(file) : !disk.stat(path)) plan.keptUnits.add(unit);
       if (unit !== undefined || !isDue(path) || taken.get(path)) continue;
-      const isMissing = isFree(path) && !parentsOf(path).some(hasMovedOn);
+      const isMissing = leaving.has(path) || (isFree(path) && !parentsOf(path).some(hasMovedOn));
       if (isMissing || (covers(named, path) && !isSame(file))) plan.wanted.set(path, content);
       else if (!isSame(file)) plan.kept.push(path);
     } catch (error) {

@@ -61,8 +61,10 @@ function relabelled(content: Content, objects: Objects): Content | null {
 const besideOf = (path: string, { saveId }: Context): string => `${path}.from-save-${shortId(saveId)}`;
 
 async function ignoredAmong(paths: string[], { present, disk }: Sides): Promise<Set<string>> {
-  const unlisted = paths.filter((path) => disk.stat(path)?.isDirectory() === false && !present.entries.has(path));
-  const tracked = await present.inBase(unlisted);
+  const unlisted = paths.filter(
+    (path) => disk.stat(path)?.isDirectory() === false && (!present.entries.has(path) || present.removed.has(path)),
+  );
+  const tracked = await present.inIndex(unlisted);
   return new Set(unlisted.filter((path) => !tracked.has(path)));
 }
 
@@ -201,7 +203,8 @@ export async function mergeTrees(
 
   const contested = new Set<string>();
   for (const path of changed) {
-    if (isAsBefore(path, ours)) merged.wanted.set(path, theirs.get(path) ?? null);
+    if (isAsBefore(path, ours) && !(present.removed.has(path) && objectOf(ours.get(path))))
+      merged.wanted.set(path, theirs.get(path) ?? null);
     // Where both deleted it, each may have renamed it.
     else if (!isSame(ours.get(path), theirs.get(path)) || !objectOf(ours.get(path))) contested.add(path);
   }

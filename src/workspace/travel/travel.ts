@@ -16,7 +16,7 @@ import { repositoryAt } from '../git/repository.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
 import { shieldFinder, shieldsOf } from '../local/shields.js';
-import { keptHomeSince } from '../local/withheld.js';
+import { ignoredArrivals, keptHomeSince } from '../local/withheld.js';
 import { localTree } from '../local-tree.js';
 import {
   excludesOf,
@@ -223,19 +223,28 @@ export async function prepareForTravel(
     if (!versions.has(path) && context.secrets.isCredentialFile(path))
       withheld.set(path, `it is ignored, and ${CREDENTIAL_FILE}`);
   }
+  for (const path of isOverlay ? [] : ignoredArrivals(manifest, context)) {
+    if (!versions.has(path) && !withheld.has(path))
+      withheld.set(path, 'it was loaded as work, but counts as ignored here');
+  }
 
   const asList = (reasons: Map<string, string>): LeftOut[] =>
     Array.from(reasons, ([path, reason]) => ({ path, reason })).sort(byPath);
   const travels = (folder: string, path: string): boolean =>
     ![withheld, unstaged].some((paths) => paths.has(joinPath(folder, path))) &&
     rules.layerOf(joinPath(folder, path)) !== 'local';
+  // That a file is no longer tracked gives nothing of it away.
+  const isRemovalFree = (path: string): boolean => isChosen(path) && !exclusionOf(path);
   const missingBefore = isOverlay ? [] : manifest.missing.filter(({ path }) => !withheld.has(path));
   const travelling: WorkspaceManifest = {
     ...manifest,
     scope: isOverlay ? 'overlay' : 'project',
     repositories: carried.map(({ repository }) => ({
       ...repository,
-      staged: repository.staged.filter(({ path }) => travels(repository.path, path)),
+      staged: repository.staged.filter(
+        ({ path, entries }) =>
+          travels(repository.path, path) || (entries.length === 0 && isRemovalFree(joinPath(repository.path, path))),
+      ),
       skipWorktree: repository.skipWorktree.filter((path) => travels(repository.path, path)),
       assumeUnchanged: repository.assumeUnchanged.filter((path) => travels(repository.path, path)),
     })),
