@@ -543,7 +543,7 @@ describe('a committed file that is ignored after git rm --cached', () => {
     const file = here.export();
     expect(textOfSaveFile(file)).not.toContain('personal data');
     there.quicksave('load', file);
-    expect(state(there)).toEqual([null, 'D  config.yml']);
+    expect(state(there)).toEqual(['template', 'D  config.yml']);
     here.quicksave('load', there.write({ more: '' }).export());
     expect(state(here)).toEqual(IGNORED);
     here.quicksave('undo');
@@ -557,6 +557,40 @@ describe('a committed file that is ignored after git rm --cached', () => {
     here.quicksave(...back);
     expect(state(here)).toEqual(IGNORED);
     expect(textOfSaveFile(here.export())).not.toContain('personal data');
+  });
+
+  test('outlives the undo of a load that commits its removal', () => {
+    const { here, there } = givenUp();
+    there.quicksave('load', here.export());
+    there.git('add', '--all');
+    there.git('commit', '--message', 'Stop tracking it');
+    here.quicksave('load', there.export());
+    here.quicksave('undo');
+    expect(state(here)).toEqual(IGNORED);
+  });
+
+  test.each([[['undo']], [['load', 'ignored']]])('is not deleted by %j where no save holds it', (back) => {
+    const { here } = twoClones({ 'node_modules/a.js': 'a' });
+    here.quicksave('save', 'tracked');
+    here.git('rm', '-r', '--cached', 'node_modules');
+    here.write({ '.gitignore': 'node_modules\n' }).quicksave('save', 'ignored');
+    here.quicksave('load', 'tracked');
+    here.quicksave(...back);
+    expect(here.read('node_modules/a.js')).toBe('a');
+  });
+
+  test('is shown as removed from git, and as held', () => {
+    const { files } = givenUp().here.quicksave('show', 'ignored');
+    expect(files.filter(({ path }) => path === 'config.yml')).toEqual([
+      { path: 'config.yml', change: 'deleted', staged: true },
+      { path: 'config.yml', change: 'ignored', staged: false },
+    ]);
+  });
+
+  test('travels where it is asked for', () => {
+    const { here, there } = givenUp();
+    there.quicksave('load', here.quicksave('export', '--include', 'config.yml', '-o', '../asked.qsave').file);
+    expect(state(there)).toEqual(IGNORED);
   });
 
   test('comes back where it is missing', () => {
@@ -574,7 +608,8 @@ describe('a committed file that is ignored after git rm --cached', () => {
     expect(state(here)).toEqual(IGNORED);
     here.quicksave('load', 'tracked');
     expect(here.failure('load', 'ignored', '--path', 'config.yml').code).toBe('in-the-way');
-    here.quicksave('load', 'ignored', '--keep-head');
+    expect(here.quicksave('load', 'ignored', '--keep-head').warnings).toEqual([expect.stringContaining('config.yml')]);
+    expect(here.read('config.yml')).toBe('template');
     expect(textOfSaveFile(here.export())).not.toContain('personal data');
   });
 

@@ -40,7 +40,7 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
 
     describe(manifest) {
       const { files, repositories, local } = manifest;
-      const held = new Set(files.map(({ path }) => path));
+      const held = new Set(files.flatMap(({ path, staysIgnored }) => (staysIgnored ? [] : path)));
       const staged = new Set(
         repositories.flatMap(({ path, staged }) =>
           staged.filter((one) => !one.intentToAdd).map((one) => joinPath(path, one.path)),
@@ -53,7 +53,7 @@ export function workspaceBucket(settings: WorkspaceSettings): Bucket<WorkspaceMa
           .map((path) => ({ path, change: 'ignored' })),
       ];
       return {
-        files: shown.map(({ path, change }) => ({ path, change, staged: staged.has(path) })),
+        files: shown.map(({ path, change }) => ({ path, change, staged: staged.has(path) && change !== 'ignored' })),
         missing: stillMissing(manifest),
       };
     },

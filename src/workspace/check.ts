@@ -69,6 +69,7 @@ const manifestShape: z.ZodType<WorkspaceManifest> = z.object({
     z.object({
       path: z.string(),
       change: z.enum(['added', 'modified', 'deleted', 'converted', 'unchanged', 'ignored']),
+      staysIgnored: z.literal(true).optional(),
       content: z
         .discriminatedUnion('type', [
           z.object({ type: z.literal('file'), mode: z.int().min(0).max(0o777), ...stored }),

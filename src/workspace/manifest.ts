@@ -31,6 +31,8 @@ export interface FileEntry {
   change: 'added' | 'modified' | 'deleted' | 'converted' | 'unchanged' | 'ignored';
   /** Null where no file is. */
   content: Content | null;
+  /** Deleted only from git, as by `git rm --cached`. The file is still there, as an ignored one. */
+  staysIgnored?: true;
 }
 
 export interface LocalFile {

@@ -68,8 +68,6 @@ export async function checkOut(
 /** A save's whole working tree: its own files, and behind them its base commits. */
 export class SavedTree {
   readonly entries: Map<string, FileEntry>;
-  /** Deleted from the work and from the index. A file that is there all the same is an ignored one. */
-  readonly removed: Set<string>;
 
   constructor(
     readonly manifest: WorkspaceManifest,
@@ -78,13 +76,11 @@ export class SavedTree {
     private readonly objects: Objects,
   ) {
     this.entries = new Map(manifest.files.map((entry) => [entry.path, entry]));
-    this.removed = new Set(
-      manifest.repositories
-        .flatMap(({ path, staged }) =>
-          staged.flatMap((one) => (one.entries.length === 0 ? joinPath(path, one.path) : [])),
-        )
-        .filter((path) => this.entries.get(path)?.change === 'deleted'),
-    );
+  }
+
+  /** Whether the file has left git, and is still there as an ignored one. */
+  staysIgnored(path: string): boolean {
+    return this.entries.get(path)?.staysIgnored === true;
   }
 
   /** What the save has at each path. Paths that depend on a commit that is not here are left out of the answer. */

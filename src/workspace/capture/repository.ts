@@ -131,7 +131,13 @@ export async function captureRepository(
     // After `git rm --cached`, a file that is ignored is deleted as work, and kept as local state.
     const isGivenUp =
       isRemoved(change) && !change.isGitlink && !(untracked.has(change.path) && collector.admits(name, false));
-    if (renamed.has(change) || isGivenUp) collector.files.set(name, { path: name, change: 'deleted', content: null });
+    const deletion = { path: name, change: 'deleted', content: null } as const;
+    if (renamed.has(change)) collector.files.set(name, deletion);
+    else if (isGivenUp)
+      collector.guarded(name, () => {
+        const isThere = collector.disk.stat(name)?.isDirectory() === false;
+        collector.files.set(name, isThere ? { ...deletion, staysIgnored: true } : deletion);
+      });
     else if (change.isGitlink && collector.disk.stat(name)?.isDirectory())
       collector.files.set(name, { path: name, change: how, content: FOLDER });
     else collector.addFile(name, how, change.inHead);

@@ -74,15 +74,16 @@ export async function planFileSteps(
 
   const planPath = async (path: string, target: Content | null): Promise<void> => {
     const stats = disk.stat(path);
-    const isGivenUp = present.removed.has(path) && (stats ? !stats.isDirectory() : local.wanted.has(path));
+    const isGivenUp = present.staysIgnored(path);
     const [inSave, here] = [saved.entries.get(path), isGivenUp ? undefined : present.entries.get(path)];
     const isUnsaved = covers(tooLarge, path);
     const isClean = tracked.has(path) && !here && !isUnsaved && !isGivenUp;
     const isIgnored = stats !== undefined && !stats.isDirectory() && !here && !isClean;
-    const isNamedBySafety = context.isSafety && inSave !== undefined && !(isGivenUp && saved.removed.has(path));
+    const isNamedBySafety = context.isSafety && inSave !== undefined;
 
     if (isClean && !stats && !inSave && !local.wanted.has(path) && target?.type !== 'folder' && !exclusionOf(path))
       return void plan.outsideCheckout.add(path);
+    if (target === null && inSave?.staysIgnored) return;
     if (isLeftAlone(path) && (here || isIgnored)) return;
     if (
       !isNamedBySafety &&

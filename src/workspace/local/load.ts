@@ -60,7 +60,7 @@ export async function planLocalState(
     );
   };
   const isDue = (path: string): boolean =>
-    isChosen(path) && !exclusionOf(path) && (!saved.entries.has(path) || saved.removed.has(path));
+    isChosen(path) && !exclusionOf(path) && (!saved.entries.has(path) || saved.staysIgnored(path));
 
   const reflogs = new Map(
     files.filter(({ path }) => path.endsWith(REFLOG)).map(({ path, content }) => [path, content]),
@@ -73,8 +73,9 @@ export async function planLocalState(
       !sameContent(here.get(folder + REFLOG) ?? null, reflogs.get(folder + REFLOG) ?? null));
 
   // The load takes these out of the work, which makes room for their ignored versions.
-  const leaving = await present.inIndex([...saved.removed].filter((path) => taken.has(path)));
-  for (const path of saved.removed) if (taken.has(path) && present.entries.get(path)?.content) leaving.add(path);
+  const givenUp = files.map(({ path }) => path).filter((path) => saved.staysIgnored(path) && taken.has(path));
+  const leaving = await present.inIndex(givenUp);
+  for (const path of givenUp) if (present.entries.get(path)?.content) leaving.add(path);
 
   const [inUnits, gone] = [new Set(units), new Set(units.filter((unit) => isDue(unit) && isFree(unit)))];
   plan.units = [...gone];
@@ -103,6 +104,7 @@ export async function planLocalState(
         'Run `git rm --cached` on it and load again, or load the whole save.',
       );
     plan.wanted.delete(path);
+    if (leaving.has(path)) plan.kept.push(path);
   }
   for (const path of plan.wanted.keys()) {
     const owner = path.replace(LOG_NAME, '');

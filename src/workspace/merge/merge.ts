@@ -62,7 +62,7 @@ const besideOf = (path: string, { saveId }: Context): string => `${path}.from-sa
 
 async function ignoredAmong(paths: string[], { present, disk }: Sides): Promise<Set<string>> {
   const unlisted = paths.filter(
-    (path) => disk.stat(path)?.isDirectory() === false && (!present.entries.has(path) || present.removed.has(path)),
+    (path) => disk.stat(path)?.isDirectory() === false && (!present.entries.has(path) || present.staysIgnored(path)),
   );
   const tracked = await present.inIndex(unlisted);
   return new Set(unlisted.filter((path) => !tracked.has(path)));
@@ -203,8 +203,7 @@ export async function mergeTrees(
 
   const contested = new Set<string>();
   for (const path of changed) {
-    if (isAsBefore(path, ours) && !(present.removed.has(path) && objectOf(ours.get(path))))
-      merged.wanted.set(path, theirs.get(path) ?? null);
+    if (isAsBefore(path, ours) && !present.staysIgnored(path)) merged.wanted.set(path, theirs.get(path) ?? null);
     // Where both deleted it, each may have renamed it.
     else if (!isSame(ours.get(path), theirs.get(path)) || !objectOf(ours.get(path))) contested.add(path);
   }

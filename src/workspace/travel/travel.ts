@@ -66,7 +66,7 @@ function includedFromDisk(
   rules: PathRules,
 ): FileEntry[] {
   const disk = new Disk(context.root);
-  const have = new Set(saved.map(({ path }) => path));
+  const have = new Set(saved.flatMap(({ path, staysIgnored }) => (staysIgnored ? [] : path)));
   return context.include.flatMap((wanted) => {
     if (rules.layerOf(wanted) === 'local') {
       throw new QuicksaveError(
@@ -175,8 +175,9 @@ export async function prepareForTravel(
     }),
   );
   const fromDisk = includedFromDisk(saved, isIgnoredNow, context, rules);
+  const taken = new Set(fromDisk.map(({ path }) => path));
   const files = [
-    ...saved.map((entry) => redacted.get(entry.path) ?? entry),
+    ...saved.filter(({ path }) => !taken.has(path)).map((entry) => redacted.get(entry.path) ?? entry),
     ...fromDisk,
     ...ignoredPlan(saved, new Set(allIgnored), context),
   ];
