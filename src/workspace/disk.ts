@@ -110,6 +110,8 @@ function listed(folder: string, bytes: Buffer, entry: Listed['entry']): Listed {
 /** A view of a folder that never looks through a link. It remembers parents, so take a new one after writing. */
 export class Disk {
   private readonly parents = new Map<string, Stats | undefined>();
+  /** Paths that the caller has just seen to be real folders. */
+  readonly knownFolders = new Set<string>();
 
   constructor(readonly root: string) {}
 
@@ -125,6 +127,7 @@ export class Disk {
   /** The first of the path's parents that is not a real folder, with what is there instead. */
   firstGap(path: string): { path: string; stats: Stats | undefined } | null {
     for (const parent of parentsOf(path)) {
+      if (this.knownFolders.has(parent)) continue;
       if (!this.parents.has(parent))
         this.parents.set(parent, lstatSync(this.native(parent), { throwIfNoEntry: false }));
       const stats = this.parents.get(parent);

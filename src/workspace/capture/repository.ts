@@ -109,7 +109,9 @@ export async function captureRepository(
 ): Promise<InnerFolder[]> {
   const index = join(collector.cacheFolder, `index-${sha256([path]).slice(0, 16)}`);
   const inspecting = inspectRepository(repository, index);
-  const listing = listOthers(repository, `${index}-others.json`);
+  const listing = listOthers(repository, `${index}-others.json`, (folder) =>
+    collector.disk.knownFolders.add(joinPath(path, folder)),
+  );
   // Neither git may outlive the worktree's lock.
   await Promise.allSettled([inspecting, listing]);
   const [{ status, survey, upkeep }, others] = [await inspecting, await listing];

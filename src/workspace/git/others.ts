@@ -36,9 +36,10 @@ async function readIndex({ git }: Repository, indexStamp: string): Promise<Cache
   return { indexStamp, folders: [...folders], times: [], paths: [], trackedLogs };
 }
 
-function timeOf(folder: string): number {
+function timeOf(top: string, folder: string, onFolder: (folder: string) => void): number {
   try {
-    const stats = lstatSync(nativePath(folder), { throwIfNoEntry: false });
+    const stats = lstatSync(nativePath(`${top}/${folder}`), { throwIfNoEntry: false });
+    if (stats?.isDirectory()) onFolder(folder);
     return stats && !isSettled(stats) ? -1 : (stats?.ctimeMs ?? 0);
   } catch {
     // The capture names a folder that it cannot read.
@@ -59,11 +60,16 @@ function entriesOf({ folder: top }: Repository, folders: string[], tracked: Read
   }
 }
 
-export async function listOthers(repository: Repository, cacheFile: string): Promise<Others> {
+/** `onFolder` hears of each tracked folder that is a real one. */
+export async function listOthers(
+  repository: Repository,
+  cacheFile: string,
+  onFolder: (folder: string) => void,
+): Promise<Others> {
   const indexStamp = stampAt(indexPath(repository));
   const cached = readCache<Cached>(cacheFile);
   const known = cached?.indexStamp === indexStamp ? cached : await readIndex(repository, indexStamp);
-  const times = known.folders.map((folder) => timeOf(`${repository.folder}/${folder}`));
+  const times = known.folders.map((folder) => timeOf(repository.folder, folder, onFolder));
   const changed = known.folders.filter((_, at) => times[at] === -1 || times[at] !== known.times[at]);
   if (changed.length === 0) return known;
 
