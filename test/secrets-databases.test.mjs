@@ -105,7 +105,20 @@ test('a table of sessions hides no key in a later table', () => {
   const found = foundIn(
     bytesOf(`CREATE TABLE s(session_key); INSERT INTO s VALUES ${sessions}; ${row('api_key', KEY)}`),
   );
-  expect([found.length, found.at(-1)]).toEqual([501, KEY]);
+  expect([found.length, found.at(-1)]).toEqual([2001, KEY]);
+});
+
+test('a database with too many secrets to look for is refused, and the way out works', () => {
+  const { here } = twoClones();
+  const sessions = Array.from({ length: 50_001 }, (_, at) => `('${at}${HEX}')`);
+  withDatabase(here.at('app.db'), `CREATE TABLE s(session_key); INSERT INTO s VALUES ${sessions}`);
+  here.quicksave('save');
+  expect(here.failure('export', '-o', '../task.qsave')).toMatchObject({
+    code: 'too-large',
+    message: expect.stringContaining('app.db'),
+  });
+  here.write({ '.quicksave/workspace.yaml': 'paths: {exclude: [app.db]}\n' }).quicksave('save');
+  expect(textOfSaveFile(here.export())).not.toContain(HEX);
 });
 
 test('an export withholds the database, and redacts what a query printed of it', () => {

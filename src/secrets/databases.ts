@@ -32,8 +32,6 @@ export interface Cell {
   /** Its column's name or, in a table of settings, its row's. */
   name: string;
   kind: NameKind | null;
-  /** Its table and column. */
-  place: string;
 }
 
 export const isDatabase = (start: Buffer): boolean => start.toString('latin1', 0, MAGIC.length) === MAGIC;
@@ -62,7 +60,7 @@ function* cellsOfTable(database: Database, table: string): Generator<Cell> {
   const isOfSecrets = /password|token/.test(kindOfName(held) ?? '') || /credential$|otp_?device$/i.test(held);
   const fields = names.map((column) => {
     const name = isOfSecrets && /^(key|value)$/i.test(column) ? held.replace(/device$/i, '$&_key') : column;
-    return { name, kind: LOOKS_UP.test(name) ? null : kindOfName(name), place: `${table}.${column}` };
+    return { name, kind: LOOKS_UP.test(name) ? null : kindOfName(name) };
   });
   const settingAt = names.findIndex((name) => NAMES_A_SETTING.test(name));
   const valueAt = settingAt === -1 ? -1 : names.findIndex((name) => HOLDS_A_SETTING.test(name));
@@ -70,8 +68,7 @@ function* cellsOfTable(database: Database, table: string): Generator<Cell> {
   for (const row of database.each<Record<string, string | null>>(`SELECT ${columns.join()} FROM ${quoted(table)}`)) {
     for (const [at, field] of fields.entries()) {
       const [text, setting] = [row[`c${at}`], at === valueAt && !isOfSecrets && row[`c${settingAt}`]?.slice(0, 100)];
-      if (text && setting)
-        yield { ...field, text: WRAPPED.exec(text)?.[2] ?? text, name: setting, kind: kindOfName(setting) };
+      if (text && setting) yield { text: WRAPPED.exec(text)?.[2] ?? text, name: setting, kind: kindOfName(setting) };
       else if (text) yield { ...field, text };
     }
   }

@@ -1,7 +1,8 @@
 // Decides which of the secrets in a file keep it on this machine. A file is never edited, so a false alarm costs work.
+import { QuicksaveError } from '../model/errors.js';
 import { MAX_SECRET_BYTES } from '../model/limits.js';
 import { type ContentScan, CREDENTIALS_FILE, type Secret } from '../model/secrets.js';
-import { escapeRegExp } from '../model/text.js';
+import { count, escapeRegExp } from '../model/text.js';
 import { BLOCK_BYTES } from '../store/blocks.js';
 import { isArchive, MAX_ARCHIVE_BYTES, membersOf } from './archives.js';
 import { doubtsAbout, MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile } from './credential-files.js';
@@ -21,9 +22,8 @@ import { findSecrets } from './rules.js';
 import { isRandom, isWord, isWordy } from './values.js';
 
 const MAX_ARCHIVE_DEPTH = 2;
-/** One withholds the database. A table of sessions would otherwise swamp the set that is looked for everywhere. */
-const MOST_FROM_COLUMN = 500;
-const MOST_FROM_DATABASE = 5000;
+/** Each is then looked for everywhere, and this many take about 20 s and 600 MB. */
+const MOST_FROM_DATABASE = 50_000;
 
 export interface Knowledge {
   values: KnownValues;
@@ -81,30 +81,27 @@ function secretsInBlock(path: string, text: string, knowledge: Knowledge): Secre
 
 function secretsInRows(path: string, bytes: Buffer, knowledge: Knowledge): Secret[] {
   const found = new Map<string, Secret>();
-  const counts = new Map<string, number>();
-  const hasRoom = (source: string): boolean => (counts.get(source) ?? 0) < MOST_FROM_COLUMN;
-  const note = (secret: Secret | null, source: string): void => {
-    if (!secret || found.has(secret.value) || !hasRoom(source) || !isNews(secret, knowledge) || isPasswordHash(secret))
-      return;
-    found.set(secret.value, secret);
-    counts.set(source, (counts.get(source) ?? 0) + 1);
-  };
-  const search = (text: string): void => {
-    for (const secret of secretsInText(path, text, knowledge, true)) note(secret, secret.label);
+  const note = (secret: Secret | null): void => {
+    if (secret && isNews(secret, knowledge) && !isPasswordHash(secret)) found.set(secret.value, secret);
+    if (found.size > MOST_FROM_DATABASE)
+      throw new QuicksaveError(
+        'too-large',
+        `${path} holds more than ${count(MOST_FROM_DATABASE, 'secret')}, too many to keep out of the conversation.`,
+        "Clear its expired sessions or tokens, or list it in the plan's paths.exclude, and save again.",
+      );
   };
   const isFixture = isTestFile(path);
   let texts = '';
   for (const cell of cellsOf(bytes)) {
-    if (!isFixture && hasRoom(cell.place)) note(secretInCell(cell), cell.place);
+    if (!isFixture) note(secretInCell(cell));
     // The NUL keeps one value from being read as the name of the next.
     texts += `${cell.text}\n\0\n`;
-    if (found.size >= MOST_FROM_DATABASE) break;
     if (texts.length < BLOCK_BYTES) continue;
-    search(texts);
+    secretsInText(path, texts, knowledge, true).forEach(note);
     texts = '';
   }
-  search(texts);
-  return [...found.values()].slice(0, MOST_FROM_DATABASE);
+  secretsInText(path, texts, knowledge, true).forEach(note);
+  return [...found.values()];
 }
 
 /** The secrets that only the whole of a file shows. */
