@@ -54,6 +54,7 @@ test.each([
   ['a setting with its type', KEY, row('key, value', 'API_KEY', `{"__type__": "default", "__value__": "${KEY}"}`)],
   ['the seed of one-time codes', HEX, row('name, key', 'phone', HEX).replaceAll(/\bt\b/g, 'otp_totp_totpdevice')],
   ['a key of a service with "hash" in its name', KEY, row('hashnode_api_key', KEY)],
+  ...['unlock_key', 'escrow_key', 'azure_storage_key'].map((column) => [column, KEY, row(column, KEY)]),
   ['a member of JSON', KEY, row('name, config', 'mail', `{"apiKey":"${KEY}"}`)],
   [
     'a table without rowids',

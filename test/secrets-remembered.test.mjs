@@ -233,6 +233,7 @@ test.each([
   ['Kq7!mZ2x_Lp9#Rt4', 'kq7-mz2x-lp9-rt4'],
   ['Tr0ub4dor&3', 'tr0ub4dor-3'],
   ['Winter-Garden-2031', 'winter-garden-2031'],
+  ['Purple_Giraffe_Umbrella', 'purple-giraffe-umbrella'],
 ])("%s does not leave in a memory's file name", (value, slug) => {
   const here = project();
   here.quicksave('memory', 'add', `Staging opens with ${value}`);

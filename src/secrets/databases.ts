@@ -6,7 +6,7 @@ import type { Secret } from '../model/secrets.js';
 import { Database } from '../store/database.js';
 import { createScratchFolder } from '../store/scratch.js';
 import { certaintyOfPassword } from './assignments.js';
-import { kindOfName, type NameKind } from './setting-names.js';
+import { kindOfName, type NameKind, upperName } from './setting-names.js';
 import { isRandom } from './values.js';
 
 const MAGIC = 'SQLite format 3\0';
@@ -21,7 +21,7 @@ const BARE_HASH = /^(\w+[$:.])?([\da-f]{8}){4,}([$:.]\w+)?$|^(\S+[$:.])?[A-Za-z\
 const UNUSABLE = /^![A-Za-z\d]{40}$/;
 /** A column of keys that find something, and open nothing. */
 const LOOKS_UP =
-  /(storage|file|blob|s3|asset|image|upload|media|cache|dedupe?|deduplication|unique|lookup|row|item|event|message|job|lock|parent|translation|concurrency)_?key$/i;
+  /(^(STORAGE|S3)|(^|_)(FILE|BLOB|ASSET|IMAGE|UPLOAD|MEDIA|DEDUPE?|DEDUPLICATION|UNIQUE|LOOKUP|ROW|ITEM|EVENT|MESSAGE|JOB|LOCK|PARENT|TRANSLATION|CONCURRENCY))_?KEY$/;
 /** A setting that is one string, written as YAML or JSON. */
 const WRAPPED = /^(?:--- |\{"__type__": ?"default", ?"__value__": ?)?(["']?)([^\s"']+)\1\}?\n?(?:\.{3}\n)?$/;
 const NAMES_A_SETTING = /(^|_)(key|name|setting|option|var|k)$/i;
@@ -38,7 +38,7 @@ export const isDatabase = (start: Buffer): boolean => start.toString('latin1', 0
 
 export const isPasswordHash = ({ value, label }: Secret): boolean =>
   TAGGED_HASH.test(value) ||
-  /(hash(ed)?|digest)(?![a-z])|salt$/.test(label.replace(/[A-Z][a-z]/g, '_$&').toLowerCase()) ||
+  /(HASH(ED)?|DIGEST)(?![A-Z])|SALT$/.test(upperName(label)) ||
   (/pass|pw/i.test(label) && (BARE_HASH.test(value) || UNUSABLE.test(value)));
 
 /** A random value under a telling name. Seed data is full of plain passwords, which open nothing. */
@@ -60,7 +60,7 @@ function* cellsOfTable(database: Database, table: string): Generator<Cell> {
   const isOfSecrets = /password|token/.test(kindOfName(held) ?? '') || /credential$|otp_?device$/i.test(held);
   const fields = names.map((column) => {
     const name = isOfSecrets && /^(key|value)$/i.test(column) ? held.replace(/device$/i, '$&_key') : column;
-    return { name, kind: LOOKS_UP.test(name) ? null : kindOfName(name) };
+    return { name, kind: LOOKS_UP.test(upperName(name)) ? null : kindOfName(name) };
   });
   const settingAt = names.findIndex((name) => NAMES_A_SETTING.test(name));
   const valueAt = settingAt === -1 ? -1 : names.findIndex((name) => HOLDS_A_SETTING.test(name));

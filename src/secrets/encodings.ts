@@ -43,8 +43,8 @@ export function spellings(value: string): Set<string> {
 export function foldedForms(value: string): string[] {
   const slug = slugOf(value);
   // The password `shop_dev` is made from a name, such as the branch `shop-dev`, and not the other way.
-  if (slug.length < MIN_ENCODED_LENGTH || isWord(slug) || isStock(slug) || (isWordy(value) && !/\d/.test(value)))
-    return [];
+  const isName = isWordy(value) && !/\d/.test(value) && isStock(slug.split('-').at(-1) ?? '');
+  if (slug.length < MIN_ENCODED_LENGTH || isWord(slug) || isStock(slug) || isName) return [];
   return [slug, value.toLowerCase(), value.toUpperCase()];
 }
 

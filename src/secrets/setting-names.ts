@@ -50,7 +50,7 @@ const MIN_KEY_LENGTH = 6;
 const MIN_LINE_LENGTH = 16;
 
 /** `apiKey`, `api-key` and `api.key` are all `API_KEY`. */
-function upperName(name: string): string {
+export function upperName(name: string): string {
   return name
     .replace(/(?<=[a-z\d])(?=[A-Z])|[^A-Za-z\d]+/g, '_')
     .replace(/^_|_$/g, '')
