@@ -125,6 +125,19 @@ test('what was pushed is mended exactly, secrets and all, or else gives way to t
   expect(here.read('work.txt')).toBe('older\n');
 });
 
+test('a staged version that the pushed copy lacks is written out too', () => {
+  const { here } = twoSaves(fleet(folderRemote()).join('laptop'));
+  here.write({ '.env': 'PASSWORD=swordfish\n' }).git('add', '.env');
+  here
+    .write({ '.env': 'PASSWORD=stickleback\n', '.gitignore': 'notes/\n', 'notes/lost.txt': 'spoilt\n' })
+    .quicksave('save', 'one');
+  here.quicksave('push');
+  spoil(here.write({ notes: null }), 'spoilt\n');
+  const [folder] = repair(here).rescued;
+  const staged = readdirSync(folder).filter((name) => name.startsWith('.env.staged-'));
+  expect(staged.map((name) => readFileSync(join(folder, name), 'utf8'))).toEqual(['PASSWORD=swordfish\n']);
+});
+
 test('a save that gives way to its pushed copy first has the files written out that the copy lacks', () => {
   const { here } = twoSaves(fleet(folderRemote()).join('laptop'));
   const files = { 'notes/todo.txt': 'only here\n', '.env': 'PASSWORD=swordfish\n' };

@@ -40,7 +40,7 @@ function takeCopy(
     requireTrusted(describeSigner(pointer.signature), `What was pushed to ${link.remote.subject}`);
     const envelope = await checkedCopy(site, link, pointer, ref, draft);
     if (envelope.metadata.id !== ref.save) return null;
-    const rescued = stored ? rescueFiles(site, stored.envelope, envelope, draft.objects) : { folder: null, lost: [] };
+    const rescued = stored ? rescueFiles(site, stored.envelope, envelope, draft) : { folder: null, lost: [] };
     draft.commit(site.store(), objectsOfSave(draft.objects, envelope), () => {
       timeline.add({ envelope, imported: true });
       if (ref.kind === 'slot') moveSlot(site, ref.name, ref.save);

@@ -3,18 +3,25 @@ import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { nativePath } from '../../model/byte-names.js';
 import type { Envelope } from '../../model/save.js';
-import type { Objects } from '../../model/storage.js';
-import { soundManifest } from '../../saves/capture.js';
-import type { DraftObjects } from '../../store/draft-objects.js';
-import { objectOf, type WorkspaceManifest } from '../../workspace/manifest.js';
+import { shortId } from '../../model/text.js';
+import type { StoreDraft } from '../../store/store-draft.js';
+import { type FileEntry, objectOf, type WorkspaceManifest } from '../../workspace/manifest.js';
+import { versionsIn } from '../../workspace/travel/versions.js';
+import { workspaceIn } from '../learn-secrets.js';
 import { storeFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 
-function filesOf(site: ProjectSite, envelope: Envelope, objects: Objects): WorkspaceManifest['files'] {
-  const bucket = site.buckets.find(({ name }) => name === 'workspace');
-  const manifest = bucket && (soundManifest(envelope, bucket, objects) as WorkspaceManifest | null);
-  const local = manifest?.local?.files.map((file) => ({ ...file, change: 'ignored' as const }));
-  return [...(manifest?.files ?? []), ...(local ?? [])];
+/** A version that only git's index had goes beside the file. */
+function filesOf(manifest: WorkspaceManifest | null): Pick<FileEntry, 'path' | 'content'>[] {
+  const { files = [], repositories = [], local } = manifest ?? {};
+  const onDisk = new Set(versionsIn({ files, repositories: [] }).map(({ object }) => object));
+  const staged = versionsIn({ files: [], repositories })
+    .filter(({ object }) => !onDisk.has(object))
+    .map(({ path, object }) => ({
+      path: `${path}.staged-${shortId(object)}`,
+      content: { type: 'file' as const, mode: 0, object, size: 0 },
+    }));
+  return [...files, ...(local?.files ?? []), ...staged];
 }
 
 export interface Rescue {
@@ -24,11 +31,12 @@ export interface Rescue {
   lost: string[];
 }
 
-export function rescueFiles(site: ProjectSite, damaged: Envelope, copy: Envelope, objects: DraftObjects): Rescue {
-  const inCopy = new Map(filesOf(site, copy, objects).map(({ path, content }) => [path, objectOf(content)]));
+export function rescueFiles(site: ProjectSite, damaged: Envelope, copy: Envelope, draft: StoreDraft): Rescue {
+  const { objects } = draft;
+  const inCopy = new Map(filesOf(workspaceIn(site, draft, copy)).map(({ path, content }) => [path, objectOf(content)]));
   const folder = join(storeFolder(site.root), 'damaged', 'files', damaged.metadata.id);
   const rescue: Rescue = { folder: null, lost: [] };
-  for (const { path, content } of filesOf(site, damaged, objects)) {
+  for (const { path, content } of filesOf(workspaceIn(site, draft, damaged))) {
     if (!content || content.type === 'folder' || inCopy.get(path) === content.object) continue;
     if (!objects.isSound(content.object, new Set())) {
       rescue.lost.push(path);
