@@ -34,11 +34,12 @@ async function sharedTips(
   const trunk = [rows.find(([branch]) => branch === 'HEAD')?.[2], 'main', 'master'].find(
     (one) => one && tracked.has(one),
   );
+  const countBeyond = async (known: readonly string[]): Promise<number> =>
+    Number(await revList(repository, ['--count'], commits, known));
+  let own: number | undefined;
   const isEnough = async (fewer: readonly string[]): Promise<boolean> => {
-    const [own, beyond] = await Promise.all(
-      [tips, fewer].map((known) => revList(repository, ['--count'], commits, known)),
-    );
-    return Number(beyond) <= Number(own);
+    own ??= await countBeyond(tips);
+    return (await countBeyond(fewer)) <= own;
   };
   return ask({ folder: repository.folder, name, tracked, trunk, isEnough });
 }
