@@ -287,13 +287,11 @@ describe("a base commit that has gone from git's origin", () => {
   }
 
   test.each([
-    ...Object.keys(changes).map((change) => [change, 'a folder', false]),
+    ...Object.keys(changes).flatMap((change) => ['a folder', 'origin'].map((where) => [change, where, false])),
     ['was deleted', 'a folder', true],
-    ['was deleted', 'origin', false],
-    ['gave way to one with new commits', 'origin', false],
-    ['was forced back', 'origin', false],
     ['was forced to new commits', 'origin', true],
-    ['was deleted', 'another repository', true],
+    ['was deleted', 'another repository', false],
+    ['was forced to new commits', 'another repository', false],
   ])('goes when the default branch %s, with saves in %s, fetched: %s', (change, where, isFetched) => {
     const { origin, join, a, commit } = onTrunk(where);
     changes[change](origin);
@@ -308,8 +306,8 @@ describe("a base commit that has gone from git's origin", () => {
 
   test.each([
     ['a folder', [2, 1]],
-    ['origin', [2, 2]],
-    ['another repository', [0, 0]],
+    ['origin', [3, 2]],
+    ['another repository', [2, 1]],
   ])('is not sent for a default branch that has only moved on, with saves in %s', (where, connections) => {
     const { origin, a } = onTrunk(where);
     origin.git('config', 'uploadpack.allowFilter', 'true');

@@ -40,15 +40,15 @@ function markOfFetch({ gitFolder }: Repository, { tracked }: Origin): string {
 }
 
 /**
- * A branch whose commit is not here yet may have moved on or been forced, which its new commits show. `isSparing` trusts
- * the default branch to have only moved on. The other branches, and whether it has merged them, are looked at only where they are relied on.
+ * A branch whose commit is not here yet may have moved on or been forced, which its new commits show. Fetching them
+ * takes a connection, so it is done only where the branch is relied on, and once for each move.
  */
 async function tipsAmong(
   live: ReadonlyMap<string, string>,
   git: GitTransport,
   repository: Repository,
   { tracked, trunk, isEnough }: Origin,
-  { earlier, isSparing }: { earlier: Answer | null; isSparing: boolean },
+  earlier: Answer | null,
 ): Promise<Omit<Answer, 'fetch'>> {
   const input = lineList([...live].flatMap(([ref, oid]) => (/^refs\/(heads|tags)\//.test(ref) ? oid : [])));
   const tips = await repository.git
@@ -58,24 +58,16 @@ async function tipsAmong(
     const branch = /^refs\/heads\/(.*)/.exec(ref)?.[1];
     return branch && !tips.includes(oid) ? { branch, oid, isTrunk: branch === trunk || oid === live.get('HEAD') } : [];
   });
-  const follow = async (
-    branches: typeof unfetched,
-    last?: Moved,
-    trusted: string[] = [],
-  ): Promise<Moved | undefined> => {
+  const follow = async (branches: typeof unfetched, last?: Moved): Promise<Moved | undefined> => {
     const to = [...new Set(branches.map(({ oid }) => oid))];
-    if (to.length === 0) return undefined;
-    const known = String(last?.to) === String(to) ? last?.joins : trusted.length > 0 ? trusted : undefined;
-    const joins = known ?? (await git.joins(repository, to));
+    if (to.length === 0 || (await isEnough(tips))) return last;
+    const joins = last && String(last.to) === String(to) ? last.joins : await git.joins(repository, to);
     tips.push(...joins);
     return { to, joins };
   };
   const trunks = unfetched.filter(({ isTrunk }) => isTrunk);
-  const trusted = earlier?.trunk?.joins ?? trunks.flatMap(({ branch }) => tracked.get(branch) ?? []);
-  const moved = await follow(trunks, earlier?.trunk, isSparing ? trusted : []);
-  const others = unfetched.filter(({ branch, isTrunk }) => (isTrunk ? isSparing : tracked.has(branch)));
-  const isRelied = others.length > 0 && !(await isEnough(tips));
-  return { tips, trunk: moved, others: isRelied ? await follow(others, earlier?.others) : earlier?.others };
+  const others = unfetched.filter(({ branch, isTrunk }) => !isTrunk && tracked.has(branch));
+  return { trunk: await follow(trunks, earlier?.trunk), others: await follow(others, earlier?.others), tips };
 }
 
 /** Lists each origin's branches once. For one that does not answer it warns, and goes by what was last known. */
@@ -83,24 +75,19 @@ export function originAsker({ remote: { backend }, mirror }: Link, warnings: str
   /** Without `live`, origin did not answer. */
   const asked = new Map<string, { tips: string[]; live?: ReadonlyMap<string, string> }>();
   return async (origin) => {
-    const { folder, name, tracked, trunk, isEnough } = origin;
+    const { folder, name, tracked, isEnough } = origin;
     const [repository, before] = [repositoryAt(folder), asked.get(folder)];
     if (!repository || (before && (!before.live || (await isEnough(before.tips))))) return before?.tips ?? [];
     const [note, fetch] = [`origin ${folder}`, markOfFetch(repository, origin)];
     const last = mirror.recall<Answer>(note);
     const earlier = last?.fetch === fetch ? last : null;
-    // A push to a git host has used its two connections already.
-    const isSparing = backend.gitRefs !== undefined;
     let git: GitTransport | undefined;
     try {
       const url = `git+${await gitAddress(name, folder, folder, 'fetch')}`;
       const patienceMs = remotePatienceMs() / 3;
       git = await GitTransport.open({ url, subject: name, root: folder, patienceMs, mayPrompt: false }, 'fetch');
-      const listed = before?.live ?? (await backend.gitRefs?.(git.url));
-      if (!listed && isSparing && earlier && (await isEnough([tracked.get(trunk ?? '') ?? []].flat())))
-        return earlier.tips;
-      const live = listed ?? (await git.refs());
-      const answer = await tipsAmong(live, git, repository, origin, { earlier, isSparing });
+      const live = before?.live ?? (await backend.gitRefs?.(git.url)) ?? (await git.refs());
+      const answer = await tipsAmong(live, git, repository, origin, earlier);
       mirror.note(note, { ...answer, fetch } satisfies Answer);
       asked.set(folder, { tips: answer.tips, live });
     } catch (error) {
