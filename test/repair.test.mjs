@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
@@ -151,6 +151,7 @@ test('a save that gives way to its pushed copy first has the files written out t
   expect([refetched, rescued.length]).toEqual([[id], 1]);
   for (const [path, text] of Object.entries(files)) expect(readFileSync(join(rescued[0], path), 'utf8')).toBe(text);
   expect(readdirSync(rescued[0], { recursive: true }).sort()).toEqual(['.env', 'notes', 'notes/todo.txt']);
+  expect(existsSync(join(storeFolder(here), 'cache/unfinished-repair'))).toBe(false);
 });
 
 test('a save that nothing can mend is named and kept, and a remote that is out of reach is only a warning', () => {

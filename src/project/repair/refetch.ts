@@ -21,7 +21,10 @@ import { type Rescue, rescueFiles } from './rescue.js';
 export interface Refetched {
   refetched: string[];
   rescued: string[];
+  /** What could not be tried. */
   warnings: string[];
+  /** What no second try would bring back. */
+  losses: string[];
 }
 
 /** Puts the pushed copy in the place of a save that is damaged or lost. Null if it does not. */
@@ -80,7 +83,7 @@ export async function refetch(
   { mayBeLost }: { mayBeLost: boolean },
 ): Promise<Refetched> {
   const [refetched, rescued] = [new Set<string>(), [] as string[]];
-  const ofLosses: string[] = [];
+  const losses: string[] = [];
   const ofMending = await forEachRef(site, ({ mirror: { objects } }, _pointer, { object }) =>
     mend({ objects, envelope: { buckets: {}, ...(readManifest(objects, object) as Partial<Envelope>) } }),
   );
@@ -89,7 +92,7 @@ export async function refetch(
     if (taken) refetched.add(ref.save);
     if (taken?.folder) rescued.push(taken.folder);
     for (const path of taken?.lost ?? [])
-      ofLosses.push(`${path} is lost from save ${shortId(ref.save)}: it was damaged, and the pushed copy lacks it.`);
+      losses.push(`${path} is lost from save ${shortId(ref.save)}: it was damaged, and the pushed copy lacks it.`);
   });
-  return { refetched: [...refetched], rescued, warnings: [...ofMending, ...ofTaking, ...ofLosses] };
+  return { refetched: [...refetched], rescued, warnings: [...ofMending, ...ofTaking], losses };
 }

@@ -40,6 +40,7 @@ export interface RepairResult extends VerifyResult {
 }
 
 const PATIENCE_MS = 120_000;
+const NOTHING: Refetched = { refetched: [], rescued: [], warnings: [], losses: [] };
 
 async function salvage(site: ProjectSite, folder: string, noteLosses: (tables: string[]) => void): Promise<string> {
   site.close();
@@ -77,7 +78,7 @@ async function mendSaves(site: ProjectSite, mayBeLost: boolean): Promise<Refetch
     }).catch((error: unknown) => warnings.push(`The files here could not be read: ${messageOf(error)}`));
     return savesByState(site, draft).whole.length === site.timeline().ids().length;
   });
-  if (isAllWhole && !mayBeLost) return { refetched: [], rescued: [], warnings };
+  if (isAllWhole && !mayBeLost) return { ...NOTHING, warnings };
   const got = await refetch(site, (source) => site.run('write', async (draft) => mendIn(draft, source)), { mayBeLost });
   return { ...got, warnings: [...warnings, ...got.warnings] };
 }
@@ -120,13 +121,9 @@ export async function repair(site: ProjectSite): Promise<RepairResult> {
     : await salvage(site, folder, (tables) => writeCache(unfinished, [...new Set([...losses(), ...tables])]));
   const isSound = before.ok && !wasCutShort;
   const mayBeLost = wasCutShort || before.problems.some(({ save }) => save === null);
-  const {
-    refetched,
-    rescued,
-    warnings: ofSaves,
-  }: Refetched = isSound ? { refetched: [], rescued: [], warnings: [] } : await mendSaves(site, mayBeLost);
+  const { refetched, rescued, ...ofSaves } = isSound ? NOTHING : await mendSaves(site, mayBeLost);
   const { whole } = await site.run('read', async (draft) => savesByState(site, draft));
-  const warnings = [...new Set([...ofSaves, ...(await mendBases(site, whole))])];
+  const hindrances = [...ofSaves.warnings, ...(await mendBases(site, whole))];
   if (hasStore(folder)) await rebuildIndexes(site);
   const after = isSound ? before : await verify(site, undefined);
   const isMended = (id: string): boolean =>
@@ -134,6 +131,7 @@ export async function repair(site: ProjectSite): Promise<RepairResult> {
   const mended = [...new Set(before.problems.flatMap(({ save }) => save ?? []))].filter(isMended);
   const incompleteTables = [...losses(), ...(ofUser?.incompleteTables ?? [])];
   // A remote that could not help is asked again the next time.
-  if (warnings.length === 0) rmSync(unfinished, { force: true });
+  if (hindrances.length === 0) rmSync(unfinished, { force: true });
+  const warnings = [...new Set([...hindrances, ...ofSaves.losses])];
   return { ...after, mended, refetched, rescued, copy, userCopy: ofUser?.copy ?? null, incompleteTables, warnings };
 }
