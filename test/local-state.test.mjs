@@ -613,12 +613,28 @@ describe('a committed file that is ignored after git rm --cached', () => {
     expect(textOfSaveFile(here.export())).not.toContain('personal data');
   });
 
-  test('is withheld from a save that had it as tracked, which a file that git still tracks is not', () => {
+  test.each([
+    ['is still there', () => {}],
+    ['has been deleted', (here) => here.write({ 'a.yml': null })],
+    ['has been deleted in a commit', (here) => here.write({ 'a.yml': null }).git('commit', '-m', 'Untrack')],
+    ['is ignored on another branch', (here) => here.git('switch', '--create', 'other')],
+  ])('and %s is withheld from a save that had it as tracked, which a file that git still tracks is not', (_, then) => {
     const { here } = twoClones({ 'a.yml': 'template', 'b.yml': 'template' });
     here.write({ 'a.yml': 'personal data', 'b.yml': 'for everyone' }).quicksave('save', 'old');
     here.write({ '.gitignore': '*.yml\n' }).git('rm', '--cached', 'a.yml');
+    then(here);
     const text = textOfSaveFile(here.quicksave('export', 'old', '-o', '../old.qsave').file);
     expect(text.match(/personal data|for everyone/g)).toEqual(['for everyone']);
+  });
+
+  test('is not one that a branch tracks in spite of a rule, while another branch is checked out', () => {
+    const { here } = twoClones({ '.gitignore': '*.yml\n' });
+    here.git('switch', '--create', 'topic');
+    here.write({ 'a.yml': 'template' }).git('add', '--force', 'a.yml');
+    here.git('commit', '-m', 'Add');
+    here.write({ 'a.yml': 'for everyone' }).quicksave('save', 'old');
+    here.git('switch', '--force', 'main');
+    expect(textOfSaveFile(here.export('old'))).toContain('for everyone');
   });
 
   test('is work while no rule ignores it', () => {

@@ -48,13 +48,22 @@ describe.skipIf(!program('hg'))('Mercurial', () => {
     expect(travelling.sort()).toEqual(expected.filter((path) => path !== 'sub/keep').sort());
   });
 
-  test('a file that only the sender tracks is named on its way back, and not deleted', () => {
-    const [{ project, hg }, { project: other }] = [repository(), repository()];
-    project.write({ '.hgignore': 'glob:*.csv\n', 'seed.csv': 'data' });
-    hg('add', 'seed.csv');
-    other.quicksave('load', project.export());
+  test.each([
+    ['a file', 'seed.csv', 4, 0],
+    ['a large file', 'seed.csv', 6 * 2 ** 20, 0],
+    ['a file in a build folder', 'dist/seed.csv', 4, 0],
+    ['after five moves, a file', 'seed.csv', 4, 5],
+  ])('%s that only the sender tracks is named on its way back, and not deleted', (_, path, size, moves) => {
+    const [{ project, hg }, { project: other }, { project: third }] = [repository(), repository(), repository()];
+    project.write({ '.hgignore': 'glob:*.csv\nglob:dist\n', [path]: 'data'.repeat(size / 4) });
+    hg('add', path);
+    expect(other.quicksave('load', project.export()).warnings).toEqual([expect.stringContaining(`ignores ${path}`)]);
+    for (let move = 0; move < moves; move++) {
+      third.quicksave('load', other.export());
+      other.quicksave('load', third.write({ move: `${move}` }).export());
+    }
     const { missing } = project.quicksave('load', other.write({ more: '' }).export());
-    expect([missing.map(({ path }) => path), project.read('seed.csv')]).toEqual([['seed.csv'], 'data']);
+    expect([missing.map((one) => one.path), project.read(path).length]).toEqual([[path], size]);
   });
 
   test.each(['', 'inner/'])('keeps new files at home too after a rewind, in "%s"', (top) => {

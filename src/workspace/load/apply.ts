@@ -26,12 +26,19 @@ async function checkOutAgain(steps: FileStep[], { root, draft }: ApplyContext): 
 }
 
 async function ignoredArrivals(paths: string[], root: string): Promise<string[]> {
-  const git = paths.length > 0 ? repositoryAt(root)?.git.with({ GIT_LITERAL_PATHSPECS: '0' }) : undefined;
-  const found = await git?.attempt(['check-ignore', '-z', '--stdin'], {
+  if (paths.length === 0) return [];
+  const warning = (who: string, path: string): string =>
+    `${who} ignores ${path} on this machine, so it will not travel on from here.`;
+  const git = repositoryAt(root)?.git.with({ GIT_LITERAL_PATHSPECS: '0' });
+  if (!git) {
+    const isIgnored = (await import('../ignore-rules.js')).ignoredOnDisk(root, new Map());
+    return paths.filter(isIgnored).map((path) => warning('A rule', path));
+  }
+  const found = await git.attempt(['check-ignore', '-z', '--stdin'], {
     input: nulList(paths.map((path) => `./${path}`)),
   });
-  const ignored = found ? decodeNames(found.stdout).split('\0').slice(0, -1) : [];
-  return ignored.map((path) => `Git ignores ${path.slice(2)} on this machine, so it will not travel on from here.`);
+  const ignored = decodeNames(found.stdout).split('\0').slice(0, -1);
+  return ignored.map((path) => warning('Git', path.slice(2)));
 }
 
 export async function applyWorkspaceLoad(

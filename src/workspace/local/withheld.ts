@@ -1,9 +1,11 @@
 import type { BucketContext, TravelContext } from '../../model/bucket.js';
-import { covers, joinPath } from '../../model/paths.js';
+import { below, covers, joinPath } from '../../model/paths.js';
+import { Disk } from '../disk.js';
+import { readHead, resolveCommit } from '../git/commits.js';
+import { repositoryAt } from '../git/repository.js';
+import { indexEntries, treeEntries } from '../git/trees.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
-import { ignoredPaths } from '../ignored-paths.js';
-import { localTree } from '../local-tree.js';
-import { excludesOf, isUncommitted, type WorkspaceManifest } from '../manifest.js';
+import { excludesOf, groupByOwner, isUncommitted, type WorkspaceManifest } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
 import { isInRuns } from '../runs/known.js';
 import { sidecarOwner } from '../sqlite/files.js';
@@ -11,7 +13,27 @@ import { versionControlFolderOf } from '../version-control.js';
 import { shieldFinder, shieldsOf } from './shields.js';
 
 const IGNORED_SINCE = 'it has been ignored since the save';
-const RECENT_COPIES = 5;
+export const ARRIVED = 'it was loaded as work, but counts as ignored here';
+/** A machine's newest copy has all its work, but two clones can share a machine's name. */
+const COPIES_A_MACHINE = 5;
+
+/** The index tells, unless the file is away because another branch is checked out. */
+async function noLongerTracked(paths: string[], manifest: WorkspaceManifest, root: string): Promise<string[]> {
+  const [disk, untracked] = [new Disk(root), [] as string[]];
+  for (const [owner, owned] of groupByOwner(manifest, paths)) {
+    const git = owner && repositoryAt(disk.absolute(owner.path))?.git;
+    if (!git) continue;
+    const names = owned.map((path) => below(owner.path, path));
+    const isAway = owner.branch !== null && owner.branch !== (await readHead(git)).branch;
+    const tip = isAway ? await resolveCommit(git, `refs/heads/${owner.branch}`) : null;
+    const [indexed, onBranch] = await Promise.all([indexEntries(git, names), treeEntries(git, tip, names)]);
+    for (const name of names.filter((one) => !indexed.has(one))) {
+      const path = joinPath(owner.path, name);
+      if (!onBranch.has(name) || disk.stat(path)) untracked.push(path);
+    }
+  }
+  return untracked;
+}
 
 /** Why a file of a save must stay home now, though no rule said so when the save was made. Null if it need not. */
 export async function keptHomeSince(
@@ -28,9 +50,7 @@ export async function keptHomeSince(
   const matched = manifest.files.flatMap((entry) =>
     entry.content && isUncommitted(entry) && !untracked.has(entry.path) && isIgnored(entry.path) ? entry.path : [],
   );
-  const gits = matched.length > 0 && (await localTree({ ...manifest, files: [] }, context)).gits;
-  const ignoredNow = new Set(gits ? await ignoredPaths(context.root, gits) : []);
-  const givenUp = new Set(matched.filter((path) => covers(ignoredNow, path)));
+  const givenUp = new Set(await noLongerTracked(matched, manifest, context.root));
   return (path) => {
     if (isIncluded(path, false)) return null;
     const excluded = shieldOver(path, 'excluded');
@@ -47,15 +67,16 @@ export async function keptHomeSince(
 }
 
 /** Files that arrived as another machine's work, and count as ignored here. Unless they are named, it would take them for deleted. */
-export function ignoredArrivals({ files, local }: WorkspaceManifest, { copiesBefore }: TravelContext): string[] {
-  const listed = new Set(files.map(({ path }) => path));
-  const ignored = (local?.files ?? []).map(({ path }) => path).filter((path) => !listed.has(path));
-  const copies = ignored.length > 0 ? copiesBefore().sort((a, b) => b.at.localeCompare(a.at)) : [];
-  const arrived = new Set(
-    copies
-      .slice(0, RECENT_COPIES)
-      .flatMap(({ manifest }) => (manifest() as WorkspaceManifest | null)?.files ?? [])
-      .flatMap(({ path, change }) => (change === 'added' ? path : [])),
-  );
-  return ignored.filter((path) => arrived.has(path));
+export function ignoredArrivals(ignored: ReadonlySet<string>, { copiesBefore, root }: TravelContext): string[] {
+  const copies = ignored.size > 0 ? copiesBefore().sort((a, b) => b.at.localeCompare(a.at)) : [];
+  const taken = new Map<string, number>();
+  const arrived = copies.flatMap(({ machine, manifest }) => {
+    const newer = taken.get(machine) ?? 0;
+    taken.set(machine, newer + 1);
+    const { files = [], missing = [] } = (newer < COPIES_A_MACHINE && (manifest() as WorkspaceManifest | null)) || {};
+    // A third machine hands on the name alone.
+    return [...files.filter(({ change }) => change === 'added'), ...missing.filter(({ reason }) => reason === ARRIVED)];
+  });
+  const disk = new Disk(root);
+  return [...new Set(arrived.map(({ path }) => path))].filter((path) => covers(ignored, path) && disk.stat(path));
 }

@@ -16,7 +16,7 @@ import { repositoryAt } from '../git/repository.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
 import { shieldFinder, shieldsOf } from '../local/shields.js';
-import { ignoredArrivals, keptHomeSince } from '../local/withheld.js';
+import { ARRIVED, ignoredArrivals, keptHomeSince } from '../local/withheld.js';
 import { localTree } from '../local-tree.js';
 import {
   excludesOf,
@@ -224,9 +224,8 @@ export async function prepareForTravel(
     if (!versions.has(path) && context.secrets.isCredentialFile(path))
       withheld.set(path, `it is ignored, and ${CREDENTIAL_FILE}`);
   }
-  for (const path of isOverlay ? [] : ignoredArrivals(manifest, context)) {
-    if (!versions.has(path) && !withheld.has(path))
-      withheld.set(path, 'it was loaded as work, but counts as ignored here');
+  for (const path of isOverlay ? [] : ignoredArrivals(ignored, context)) {
+    if (!versions.has(path) && !withheld.has(path)) withheld.set(path, ARRIVED);
   }
 
   const asList = (reasons: Map<string, string>): LeftOut[] =>
