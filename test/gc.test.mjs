@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { gunzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { open } from '../dist/index.js';
 import { standings } from '../src/saves/retention.ts';
@@ -294,6 +294,21 @@ test("no cap takes a day's saves, nor for a week one that a destructive command 
     removed.push((await project.gc(NO_ROOM)).removed);
   }
   expect(removed).toEqual([[], [plain], [], [endangered]]);
+});
+
+test('a hook leaves a save that it has no time to search for secrets, and says what removes it', async () => {
+  const plan = 'retention: {maxStoreMb: 8, newestAutosaves: 1}\n';
+  const here = machines().a.repository({ '.quicksave/workspace.yaml': plan });
+  const { project, autosave } = await opened(here);
+  laterBy(-2 * DAY);
+  const archive = gzipSync(randomBytes(11 * 2 ** 20), { level: 0 });
+  const slow = await autosave({ a: archive });
+  await autosave({ a: 'small' });
+  vi.useRealTimers();
+  expect(new HookedSession(here).turn('Tidy', { a: null }).toUser).toMatch(/over its cap.*Run `quicksave gc`/);
+  expect(await idsIn(project)).toContain(slow);
+  expect(here.quicksave('gc').warnings).toEqual([]);
+  expect(await idsIn(project)).not.toContain(slow);
 });
 
 test('a store that cannot get under its cap keeps what would free little, and the hook, status and gc say so', async () => {

@@ -109,17 +109,28 @@ test('a table of sessions hides no key in a later table', () => {
   expect([found.length, found.at(-1)]).toEqual([2001, KEY]);
 });
 
-test('a database with too many secrets to look for is refused, and the way out works', () => {
-  const { here } = twoClones();
-  const sessions = Array.from({ length: 50_001 }, (_, at) => `('${at}${HEX}')`);
-  withDatabase(here.at('app.db'), `CREATE TABLE s(session_key); INSERT INTO s VALUES ${sessions}`);
+const sessions = (count) =>
+  `CREATE TABLE s(session_key); WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})
+   INSERT INTO s SELECT lower(hex(randomblob(16))) FROM n;`;
+
+test('one of many session keys in an ignored database is redacted, and a key beside them in base64 too', () => {
+  const { here } = twoClones({ '.gitignore': '*.db\n' });
+  withDatabase(here.at('app.db'), `${sessions(2000)} INSERT INTO s VALUES ('${HEX}'); ${row('api_key', KEY)}`);
+  new Transcript(here).call('Bash', { command: './query' }, `7|${HEX}`).call('Bash', { command: './other' }, btoa(KEY));
+  const text = textOfSaveFile(here.export());
+  expect([text.includes('7|[REDACTED'), text.includes(HEX), text.includes(btoa(KEY))]).toEqual([true, false, false]);
+});
+
+test('a database with too many secrets to look for is refused, and the way out works though a save still holds it', () => {
+  const { here } = twoClones({ '.gitignore': '*.db\n' });
+  withDatabase(here.at('app.db'), sessions(201_000));
   here.quicksave('save');
   expect(here.failure('export', '-o', '../task.qsave')).toMatchObject({
     code: 'too-large',
     message: expect.stringContaining('app.db'),
   });
-  here.write({ '.quicksave/workspace.yaml': 'paths: {exclude: [app.db]}\n' }).quicksave('save');
-  expect(textOfSaveFile(here.export())).not.toContain(HEX);
+  here.write({ '.quicksave/workspace.yaml': 'paths: {exclude: [app.db]}\n', work: 'new work' }).quicksave('save');
+  expect(textOfSaveFile(here.export())).toContain('new work');
 });
 
 test('an export withholds the database, and redacts what a query printed of it', () => {

@@ -1,12 +1,16 @@
 // What was protected stays protected, whatever becomes of the place where a secret was learnt.
+
+import { randomBytes } from 'node:crypto';
 import { appendFileSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { open } from '../dist/index.js';
 import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { fleet, folderRemote } from './support/remotes.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
+import { withDatabase } from './support/sqlite.mjs';
 import { sql, storeFolder } from './support/store.mjs';
 import { Transcript } from './support/transcript.mjs';
 
@@ -94,6 +98,55 @@ test.each(SOURCES.slice(1))('a secret from %s outlasts the autosave that expires
   const { removed } = await opened.gc({ maxBytes: 1 }).finally(() => vi.useRealTimers());
   expect(removed).toContain(save.id);
   expectProtected(here);
+});
+
+const filler = (bytes) =>
+  'x'
+    .repeat(99)
+    .concat('\n')
+    .repeat(bytes / 64)
+    .slice(-bytes);
+const SETTING = `password: ${PASSWORD}\n`;
+const database = (path, script) => (here) =>
+  withDatabase(here.at(path), `CREATE TABLE filler AS SELECT zeroblob(1500000); ${script}`);
+const IN_COLUMN = `CREATE TABLE users(name, api_key); INSERT INTO users VALUES ('ann', '${PASSWORD}')`;
+
+test.each([
+  ['a large ignored file', 'ignored/app.log', filler(3 * 2 ** 20) + SETTING],
+  ['a large changed file', 'dump.txt', filler(2 * 2 ** 20) + SETTING],
+  ['where two chunks of a file meet', 'dump.txt', filler(2 ** 20 - 8) + SETTING],
+  [
+    'a large archive',
+    'dump.txt.gz',
+    gzipSync(
+      randomBytes(2 ** 21)
+        .toString('hex')
+        .concat('\n', SETTING),
+    ),
+  ],
+  ['a column of an ignored database', 'ignored/dev.db', database('ignored/dev.db', IN_COLUMN)],
+  ['a column of a changed database', 'dev.db', database('dev.db', IN_COLUMN)],
+  [
+    'JSON in an ignored database',
+    'ignored/dev.db',
+    database('ignored/dev.db', `CREATE TABLE apps AS SELECT '{"apiKey":"${PASSWORD}"}' AS config`),
+  ],
+])('a secret is learnt from %s that only an earlier save holds', (_, path, content) => {
+  const here = project().write({ 'ignored/keep': '' });
+  if (typeof content === 'function') content(here);
+  else here.write({ [path]: content });
+  here.quicksave('save');
+  here.write({ [path]: null }).quicksave('save');
+  expectProtected(here);
+});
+
+test('of a large file that has been searched, only the chunks that have changed since are read', () => {
+  const here = project();
+  const log = SETTING + filler(2 * 2 ** 20);
+  here.write({ 'ignored/app.log': log }).export();
+  writeFileSync(learntFile(here), readFileSync(learntFile(here), 'utf8').replaceAll(PASSWORD, 'Qw71nBv3Kd85Yt'));
+  here.write({ 'ignored/app.log': `${log}password: Hv62pLs9Xe47Rb\n` }).export();
+  expect(readFileSync(learntFile(here), 'utf8').match(/\w{14}/g)).toEqual(['Qw71nBv3Kd85Yt', 'Hv62pLs9Xe47Rb']);
 });
 
 test('a secret stays one after a rewind to before it was named', () => {

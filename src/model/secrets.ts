@@ -20,6 +20,8 @@ export interface Secret {
   phrase?: string;
   /** It is no credential, and is only kept out of conversations. */
   isOnlyPrivate?: true;
+  /** It came with hundreds like it, as from a table of sessions. Its other spellings would cost too much to look for. */
+  isOneOfMany?: true;
 }
 
 /** Text that is no credential, but is this machine's own: exact `values`, and whatever `find` gives. */

@@ -6,6 +6,7 @@ import { privateMemoryText } from '../memory/travel/private-text.js';
 import type { BucketContext } from '../model/bucket.js';
 import type { Envelope } from '../model/save.js';
 import { type Secret, secretsInFile } from '../model/secrets.js';
+import type { ObjectId } from '../model/storage.js';
 import { secretValuesOf } from '../plan/secret-values.js';
 import { soundManifest } from '../saves/capture.js';
 import { bucketContext } from '../saves/site.js';
@@ -17,6 +18,7 @@ import { LearntSecrets } from '../secrets/learnt.js';
 import { holdsCredentials } from '../secrets/names.js';
 import { isWord, isWordy } from '../secrets/values.js';
 import type { SessionManifest } from '../sessions/manifest.js';
+import { BLOCK_BYTES } from '../store/blocks.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { splitUrl, withPassword } from '../sync/address.js';
 import { remotesIn } from '../sync/tables.js';
@@ -137,9 +139,13 @@ export async function knownSecrets(
     isReadable(() => learnFromHistory(root, learnt)),
   ]);
   learnt.add(settings.inFiles);
+  const versions = saves.flatMap((one) => versionsIn(workspaceIn(site, draft, one)));
+  // These are searched below in any case, and a large one is not worth reading twice.
+  const inHand = new Set(versions.map(({ object }) => object));
+  const isSpared = (object: ObjectId): boolean => inHand.has(object) && objects.size(object) > BLOCK_BYTES;
   // These come first for their labels, and the present may be in no store.
-  const whole = await learnFromSaves(site, draft, saves, learnt);
-  await learnFromStore(site, draft, learnt);
+  const whole = await learnFromSaves(site, draft, saves, learnt, { isSpared });
+  await learnFromStore(site, draft, learnt, { isSpared });
   const listener = new Listener();
   if (save && reader !== 'authority') await showLasting(site, draft, save, listener);
   learnt.add(listener.heard);
@@ -160,18 +166,20 @@ export async function knownSecrets(
   const soFar = new ProjectSecrets([...settings.inEnvironment, ...learnt.all], { root });
   const { digest } = soFar;
   const findings = new Findings(contextOf(site, draft).cacheFolder);
-  const versions = saves.flatMap((one) => versionsIn(workspaceIn(site, draft, one)));
-  const inFiles = versions.flatMap(({ path, object }) =>
-    findings.of([digest, object, path], () => secretsInFile(path, objects.read(object), soFar)),
-  );
+  const inFiles = versions.flatMap(({ path, object }) => {
+    const found = findings.of([digest, object, path], () => secretsInFile(path, objects.read(object), soFar));
+    learnt.add(found.filter(({ value }) => !fleeting.has(value)));
+    return found;
+  });
   findings.remember();
-  learnt.add(inFiles.filter(({ value }) => !fleeting.has(value)));
   learnt.write();
 
   const all = [...settings.inEnvironment, ...learnt.all];
   // Whether a known value is published matters only where a file has it, or where it may be an everyday word.
   const doubted = [
-    ...all.filter(({ value, certainty = 'known' }) => certainty !== 'known' || isWord(value)),
+    ...all.filter(
+      ({ value, certainty = 'known', isOneOfMany }) => (certainty !== 'known' && !isOneOfMany) || isWord(value),
+    ),
     ...inFiles,
   ];
   const values = doubted.flatMap(({ value, phrase }) =>

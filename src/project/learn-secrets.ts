@@ -1,19 +1,17 @@
 // Learns from what saves hold, each part once, so that a secret is known though its source has since been cleaned or rewound.
 import { QuicksaveError } from '../model/errors.js';
-import { MIB } from '../model/limits.js';
 import type { Envelope } from '../model/save.js';
-import { secretsInFile } from '../model/secrets.js';
 import type { ObjectId, Objects } from '../model/storage.js';
 import { soundManifest } from '../saves/capture.js';
 import { showBucket } from '../saves/travel.js';
-import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile } from '../secrets/credential-files.js';
-import { ProjectSecrets } from '../secrets/filter.js';
 import { Listener } from '../secrets/findings.js';
 import { LearntSecrets } from '../secrets/learnt.js';
-import { holdsCredentials } from '../secrets/names.js';
 import { findSecrets } from '../secrets/rules.js';
+import { type HasTime, StoredFileSearch } from '../secrets/stored-file.js';
 import { learnFromSession } from '../sessions/learn-secrets.js';
 import type { StoreDraft } from '../store/store-draft.js';
+import { Disk } from '../workspace/disk.js';
+import { excludedByAny } from '../workspace/excluded.js';
 import type { WorkspaceManifest } from '../workspace/manifest.js';
 import { learnFromBases } from '../workspace/travel/earlier-credentials.js';
 import { versionsIn } from '../workspace/travel/versions.js';
@@ -21,10 +19,6 @@ import { storeFolder } from './location.js';
 import type { ProjectSite } from './project-site.js';
 import { sessionIn } from './sessions/saved.js';
 
-/** A project ignores `database.yml` or `local_settings.py` for the passwords in it. */
-const MAX_IGNORED_BYTES = 256 * 1024;
-/** A larger file is data, of which a store may hold many versions. It is searched when a save that holds it leaves. */
-const MAX_EARLIER_BYTES = MIB;
 /** So that a search that is stopped need not start again. */
 const WRITE_EVERY_MS = 1000;
 /** Of the sweep that a hook makes, most often once a day as a session ends. */
@@ -50,17 +44,25 @@ export async function isReadable(learn: () => unknown): Promise<boolean> {
   }
 }
 
-function filesWorthSearching(manifest: WorkspaceManifest | null): { path: string; object: ObjectId; most: number }[] {
-  const changed = versionsIn(manifest).map((file) => ({ ...file, most: MAX_EARLIER_BYTES }));
+/** A project ignores `database.yml` or `local_settings.py` for the passwords in it. */
+function filesIn(manifest: WorkspaceManifest | null): { path: string; object: ObjectId }[] {
   const ignored = (manifest?.local?.files ?? []).flatMap(({ path, content }) =>
-    content.type === 'file' ? [{ path, object: content.object, most: MAX_IGNORED_BYTES }] : [],
+    content.type === 'file' ? [{ path, object: content.object }] : [],
   );
-  return [...changed, ...ignored];
+  return [...versionsIn(manifest), ...ignored];
+}
+
+interface Terms {
+  /** What is left for another search. */
+  isSpared?(object: ObjectId): boolean;
+  hasTime?: HasTime;
+  /** Whether a file with more secrets than the limit is passed over, and is no reason to refuse. */
+  mayPassOver?(path: string): boolean;
 }
 
 class SaveSearch {
-  private readonly rules = new ProjectSecrets([]);
   private readonly objects: Objects;
+  private readonly files: StoredFileSearch;
   /** Most saves share most of their files, and this is quicker to ask than `learnt`. */
   private readonly met = new Set<string>();
 
@@ -68,20 +70,22 @@ class SaveSearch {
     private readonly site: ProjectSite,
     private readonly draft: StoreDraft,
     private readonly learnt: LearntSecrets,
-    private readonly isSpared: (object: ObjectId) => boolean,
+    private readonly terms: Terms,
   ) {
     this.objects = draft.objects;
+    this.files = new StoredFileSearch(draft.objects, learnt, terms.hasTime ?? (() => true));
   }
 
   /** Whether every part of the save was read. */
   async of(save: Envelope, manifest: WorkspaceManifest | null): Promise<boolean> {
-    const { site, draft, learnt, objects, isSpared } = this;
+    const { site, draft, learnt, objects } = this;
+    const { isSpared = () => false } = this.terms;
     learnt.add(findSecrets(save.metadata.message ?? ''));
     let isWhole = manifest !== null || !(site.workspace.name in save.buckets);
-    for (const { path, object, most } of filesWorthSearching(manifest)) {
-      if (isSpared(object) || this.met.has(object + path)) continue;
-      if (await isReadable(() => this.ofFile(path, object, most))) this.met.add(object + path);
-      else isWhole = false;
+    for (const { path, object } of filesIn(manifest)) {
+      if (this.met.has(object + path) || isSpared(object)) continue;
+      await isReadable(() => this.ofFile(path, object));
+      isWhole &&= this.met.has(object + path);
     }
     for (const bucket of site.buckets.filter((one) => one !== site.workspace)) {
       const object = save.buckets[bucket.name]?.object;
@@ -103,28 +107,28 @@ class SaveSearch {
     return isWhole;
   }
 
-  private ofFile(path: string, object: ObjectId, most: number): void {
-    const { objects, rules } = this;
-    this.learnt.searchOnce([object, path], () => {
-      const size = objects.size(object);
-      const isSettings = holdsCredentials(path) && size <= MAX_CREDENTIAL_FILE_BYTES;
-      return [
-        ...(isSettings ? secretsInCredentialFile(path, objects.readAll(object)) : []),
-        ...(size <= most ? secretsInFile(path, objects.read(object), rules) : []),
-      ];
-    });
+  private ofFile(path: string, object: ObjectId): void {
+    const { site, terms } = this;
+    try {
+      if (!this.files.of(path, object)) return;
+    } catch (error) {
+      if (!(error instanceof QuicksaveError && error.code === 'too-large')) throw error;
+      if (!terms.mayPassOver?.(path) && !excludedByAny([site.plan.paths], new Disk(site.root))(path)) throw error;
+      this.learnt.noteSearched(object, path);
+    }
+    this.met.add(object + path);
   }
 }
 
-/** Gives the saves that were read whole. Objects that are spared are left for a later search. */
+/** Gives the saves that were read whole. */
 export async function learnFromSaves(
   site: ProjectSite,
   draft: StoreDraft,
   saves: Iterable<Envelope>,
   learnt: LearntSecrets,
-  isSpared: (object: ObjectId) => boolean = () => false,
+  terms: Terms,
 ): Promise<string[]> {
-  const search = new SaveSearch(site, draft, learnt, isSpared);
+  const search = new SaveSearch(site, draft, learnt, terms);
   const bases = new Map<string, Set<string>>();
   const whole: string[] = [];
   let writtenAt = performance.now();
@@ -144,7 +148,12 @@ export async function learnFromSaves(
 }
 
 /** From every save in the store that has not been searched yet. */
-export async function learnFromStore(site: ProjectSite, draft: StoreDraft, learnt: LearntSecrets): Promise<void> {
+export async function learnFromStore(
+  site: ProjectSite,
+  draft: StoreDraft,
+  learnt: LearntSecrets,
+  terms: Terms,
+): Promise<void> {
   const timeline = site.timeline();
   const ids = timeline.ids().filter((id) => !learnt.isSearched('save', id));
   function* saves(): Generator<Envelope> {
@@ -154,12 +163,12 @@ export async function learnFromStore(site: ProjectSite, draft: StoreDraft, learn
       if (stored) yield stored.envelope;
     }
   }
-  for (const id of await learnFromSaves(site, draft, saves(), learnt)) learnt.noteSearched('save', id);
+  for (const id of await learnFromSaves(site, draft, saves(), learnt, terms)) learnt.noteSearched('save', id);
 }
 
 /**
  * Call before these saves go, since they may be the last to show that a value is a secret.
- * Gives the newest of them, where a hook has no time left to search those.
+ * Gives those that a hook had no time to search.
  */
 export async function learnBeforeRemoval(
   site: ProjectSite,
@@ -170,10 +179,22 @@ export async function learnBeforeRemoval(
   const learnt = new LearntSecrets(storeFolder(site.root));
   const waiting = newestFirst.filter(({ metadata }) => !learnt.isSearched('save', metadata.id));
   const stopAt = performance.now() + (site.isHook ? MOST_MS_IN_HOOK : Number.POSITIVE_INFINITY);
+  const searched = new Set<Envelope>();
+  let isCutShort = false;
+  const hasTime: HasTime = (ms) => {
+    const fits = performance.now() + ms < stopAt;
+    isCutShort ||= !fits;
+    return fits;
+  };
   function* inTime(): Generator<Envelope> {
-    while (waiting.length > 0 && performance.now() < stopAt) yield* waiting.splice(-1);
+    for (const save of waiting.toReversed()) {
+      isCutShort = false;
+      if (!hasTime(0)) return;
+      yield save;
+      if (!isCutShort) searched.add(save);
+    }
   }
-  await learnFromSaves(site, draft, inTime(), learnt, isKept);
+  await learnFromSaves(site, draft, inTime(), learnt, { isSpared: isKept, hasTime, mayPassOver: () => true });
   learnt.write();
-  return waiting.map(({ metadata }) => metadata.id);
+  return waiting.filter((save) => !searched.has(save)).map(({ metadata }) => metadata.id);
 }

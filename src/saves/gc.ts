@@ -127,8 +127,12 @@ export async function collect(site: Site, draft: StoreDraft, terms: Terms): Prom
   const before = usedBytes(store);
   const { kept, expired, marks, bytes: estimate, largest } = await choose(site, draft, references, terms);
   let removed = expired.map(({ metadata }) => metadata.id);
-  const result = (bytes: number): GcResult => {
+  const result = (bytes: number, waiting = 0): GcResult => {
     const warnings = estimate > maxBytes ? [overCapWarning(bytes, maxBytes, largest)] : [];
+    if (warnings.length === 0 && waiting > 0 && bytes > maxBytes)
+      warnings.push(
+        'The store is over its cap, with old saves that take longer to remove than an agent should wait. Run `quicksave gc`.',
+      );
     return { removed, kept: kept.length, freedBytes: Math.max(before - bytes, 0), bytes, warnings, dryRun };
   };
   if (dryRun) return result(estimate);
@@ -159,5 +163,5 @@ export async function collect(site: Site, draft: StoreDraft, terms: Terms): Prom
     final.sweep();
   });
   shrink(store, mayRebuild);
-  return result(usedBytes(store));
+  return result(usedBytes(store), waiting.size);
 }

@@ -52,7 +52,7 @@ export function secretInCell({ text: value, name, kind }: Cell): Secret | null {
 
 const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
-function* cellsOfTable(database: Database, table: string): Generator<Cell> {
+function* cellsOfTable(database: Database, table: string, onlyTelling: boolean): Generator<Cell> {
   // A generated column's expression is the file's own, and is not run.
   const names = database.all<{ name: string }>('SELECT name FROM pragma_table_info(?)', table).map(({ name }) => name);
   // In `api_keys`, the table says what its `key` or `value` is.
@@ -64,7 +64,10 @@ function* cellsOfTable(database: Database, table: string): Generator<Cell> {
   });
   const settingAt = names.findIndex((name) => NAMES_A_SETTING.test(name));
   const valueAt = settingAt === -1 ? -1 : names.findIndex((name) => HOLDS_A_SETTING.test(name));
-  const columns = names.map((name, at) => `CAST(${quoted(name)} AS TEXT) AS c${at}`);
+  const isWanted = (at: number): boolean =>
+    !onlyTelling || Boolean(fields[at]?.kind) || (valueAt !== -1 && [settingAt, valueAt].includes(at));
+  const columns = names.flatMap((name, at) => (isWanted(at) ? `CAST(${quoted(name)} AS TEXT) AS c${at}` : []));
+  if (columns.length === 0) return;
   for (const row of database.each<Record<string, string | null>>(`SELECT ${columns.join()} FROM ${quoted(table)}`)) {
     for (const [at, field] of fields.entries()) {
       const [text, setting] = [row[`c${at}`], at === valueAt && !isOfSecrets && row[`c${settingAt}`]?.slice(0, 100)];
@@ -83,8 +86,8 @@ function* unlessMalformed<Item>(read: () => Iterable<Item>): Generator<Item> {
   }
 }
 
-/** Opens a private copy, so that no program's locks are touched. */
-export function* cellsOf(bytes: Buffer): Generator<Cell> {
+/** Opens a private copy, so that no program's locks are touched. `onlyTelling` skips the columns whose names say nothing. */
+export function* cellsOf(bytes: Buffer, { onlyTelling = false } = {}): Generator<Cell> {
   const folder = createScratchFolder();
   try {
     const file = join(folder, 'copy.db');
@@ -94,7 +97,7 @@ export function* cellsOf(bytes: Buffer): Generator<Cell> {
       // A virtual table has no pages, and keeps its content in ordinary ones.
       const query = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0";
       for (const { name } of unlessMalformed(() => database.all<{ name: string }>(query)))
-        yield* unlessMalformed(() => cellsOfTable(database, name));
+        yield* unlessMalformed(() => cellsOfTable(database, name, onlyTelling));
     } finally {
       database.close();
     }

@@ -22,8 +22,8 @@ import { findSecrets } from './rules.js';
 import { isRandom, isWord, isWordy } from './values.js';
 
 const MAX_ARCHIVE_DEPTH = 2;
-/** Each is then looked for everywhere, and this many take about 20 s and 600 MB. */
-const MOST_FROM_DATABASE = 50_000;
+/** Each is remembered, and looked for in all that leaves. */
+const MOST_FROM_DATABASE = 200_000;
 
 export interface Knowledge {
   values: KnownValues;
@@ -71,7 +71,7 @@ function secretsInText(path: string, text: string, { values }: Knowledge, isBina
   });
 }
 
-function secretsInBlock(path: string, text: string, knowledge: Knowledge): Secret[] {
+export function secretsInBlock(path: string, text: string, knowledge: Knowledge): Secret[] {
   const hasFields = text.includes('\0');
   return [
     ...secretsInText(path, text, knowledge, text.includes('\0\0') && text.includes('\ufffd')),
@@ -79,41 +79,55 @@ function secretsInBlock(path: string, text: string, knowledge: Knowledge): Secre
   ];
 }
 
-function secretsInRows(path: string, bytes: Buffer, knowledge: Knowledge): Secret[] {
+function gathered(path: string, secrets: Iterable<Secret | null>): Secret[] {
   const found = new Map<string, Secret>();
-  const note = (secret: Secret | null): void => {
-    if (secret && isNews(secret, knowledge) && !isPasswordHash(secret)) found.set(secret.value, secret);
+  for (const secret of secrets) {
+    if (secret && !isPasswordHash(secret)) found.set(secret.value, secret);
     if (found.size > MOST_FROM_DATABASE)
       throw new QuicksaveError(
         'too-large',
         `${path} holds more than ${count(MOST_FROM_DATABASE, 'secret')}, too many to keep out of the conversation.`,
-        "Clear its expired sessions or tokens, or list it in the plan's paths.exclude, and save again.",
+        "To go on without knowing them, list it in the plan's paths.exclude, and save again.",
       );
-  };
+  }
+  return [...found.values()];
+}
+
+function* inRows(path: string, bytes: Buffer, knowledge: Knowledge): Generator<Secret | null> {
   const isFixture = isTestFile(path);
   let texts = '';
   for (const cell of cellsOf(bytes)) {
-    if (!isFixture) note(secretInCell(cell));
+    if (!isFixture) yield secretInCell(cell);
     // The NUL keeps one value from being read as the name of the next.
     texts += `${cell.text}\n\0\n`;
     if (texts.length < BLOCK_BYTES) continue;
-    secretsInText(path, texts, knowledge, true).forEach(note);
+    yield* secretsInText(path, texts, knowledge, true);
     texts = '';
   }
-  secretsInText(path, texts, knowledge, true).forEach(note);
-  return [...found.values()];
+  yield* secretsInText(path, texts, knowledge, true);
+}
+
+/** What only a column's or a setting's name shows, which a search of a database's bytes cannot find. */
+export function secretsInColumns(path: string, bytes: Buffer, isKnown: (value: string) => boolean): Secret[] {
+  function* inCells(): Generator<Secret | null> {
+    for (const cell of cellsOf(bytes, { onlyTelling: true })) if (!isKnown(cell.text)) yield secretInCell(cell);
+  }
+  return isTestFile(path) ? [] : gathered(path, inCells());
+}
+
+export function secretsInArchive(path: string, bytes: Buffer, knowledge: Knowledge, depth = 0): Secret[] {
+  return Array.from(depth < MAX_ARCHIVE_DEPTH ? membersOf(bytes) : []).flatMap((member) => {
+    const scan = scanFile(member.name ? `${path}/${member.name}` : path.replace(/\.gz$/, ''), knowledge, depth + 1);
+    for (let at = 0; at < member.bytes.length; at += BLOCK_BYTES)
+      scan.write(member.bytes.subarray(at, at + BLOCK_BYTES));
+    return scan.end();
+  });
 }
 
 /** The secrets that only the whole of a file shows. */
 function secretsInWhole(path: string, bytes: Buffer, knowledge: Knowledge, depth: number): Secret[] {
-  if (isDatabase(bytes) && !isCredentialFile(path)) return secretsInRows(path, bytes, knowledge);
-  if (isArchive(bytes) && !isCredentialFile(path))
-    return Array.from(depth < MAX_ARCHIVE_DEPTH ? membersOf(bytes) : []).flatMap((member) => {
-      const scan = scanFile(member.name ? `${path}/${member.name}` : path.replace(/\.gz$/, ''), knowledge, depth + 1);
-      for (let at = 0; at < member.bytes.length; at += BLOCK_BYTES)
-        scan.write(member.bytes.subarray(at, at + BLOCK_BYTES));
-      return scan.end();
-    });
+  if (isDatabase(bytes) && !isCredentialFile(path)) return gathered(path, inRows(path, bytes, knowledge));
+  if (isArchive(bytes) && !isCredentialFile(path)) return secretsInArchive(path, bytes, knowledge, depth);
   const secrets = secretsInCredentialFile(path, bytes);
   return isCredentialFile(path)
     ? [...secrets, ...doubtsAbout(path, bytes)]

@@ -12,7 +12,11 @@ const BASE64_CHARACTER = /[A-Za-z0-9+/_=-]/;
 /** How signed tokens, AWS session tokens and private keys all begin. */
 const COMMON_START = /^(eyJ[\w-]+\.[\w-]+\.|IQoJb3JpZ2luX2Vj.?|LS0tLS1CRUdJTi.{0,50}|MI[A-Z].{0,45}|b3BlbnNzaC1rZXk.*)/;
 
-const rankOf = ({ certainty = 'known' }: Secret): number => CERTAINTIES.indexOf(certainty);
+const rankOf = ({ certainty = 'known', isOneOfMany }: Secret): number =>
+  2 * CERTAINTIES.indexOf(certainty) + (isOneOfMany ? 1 : 0);
+
+const hasOtherForms = ({ value, isOnlyPrivate, isOneOfMany }: Secret): boolean =>
+  value.length <= MAX_SPELT_LENGTH && !isOnlyPrivate && !isOneOfMany;
 
 export const isSurer = (secret: Secret, than: Secret | undefined): boolean => !than || rankOf(secret) < rankOf(than);
 
@@ -48,18 +52,14 @@ export class KnownValues {
     harmless: Iterable<string> = [],
   ) {
     const surestLast = distinct(secrets).sort((a, b) => rankOf(b) - rankOf(a));
-    for (const secret of surestLast.filter(
-      ({ value, certainty, isOnlyPrivate }) =>
-        certainty !== 'weak' && !isOnlyPrivate && value.length <= MAX_SPELT_LENGTH,
-    )) {
+    for (const secret of surestLast.filter((one) => one.certainty !== 'weak' && hasOtherForms(one))) {
       // `Summer-2024` in lower case may well be there for its own sake.
       const folded: Secret = isRandom(secret.value) ? secret : { ...secret, certainty: 'weak' };
       for (const form of foldedForms(secret.value)) this.forms.set(form, { secret: folded, isEncoded: false });
     }
     for (const secret of surestLast) {
       const { value } = secret;
-      const isSpelt = value.length <= MAX_SPELT_LENGTH;
-      const isEncodable = isSpelt && !secret.isOnlyPrivate;
+      const isEncodable = hasOtherForms(secret);
       for (const form of isEncodable ? encodedForms(value) : []) this.forms.set(form, { secret, isEncoded: true });
       for (const form of isEncodable ? spellings(value) : [value, JSON.stringify(value).slice(1, -1)])
         this.forms.set(form, { secret, isEncoded: false });

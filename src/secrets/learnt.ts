@@ -6,7 +6,7 @@ import { CREDENTIALS_FILE, type Secret } from '../model/secrets.js';
 import { sha256 } from '../store/blocks.js';
 import { readCache, tryWriteCache } from '../store/cache-file.js';
 import { hasStore } from '../store/folder.js';
-import { isSurer } from './known-values.js';
+import { distinct, isSurer } from './known-values.js';
 
 declare const QUICKSAVE_BUILD: string;
 
@@ -14,6 +14,8 @@ declare const QUICKSAVE_BUILD: string;
 const LEARNT_FILE = 'known-secrets.jsonl';
 const SEARCHED_FILE = 'cache/searched-for-secrets.json';
 const MOST_MARKS = 100_000;
+/** Of one source's values under one name. */
+const MANY = 500;
 
 type Entry = Secret | { notSecret: string };
 
@@ -76,9 +78,19 @@ export class LearntSecrets {
     return [...this.byValue.values()];
   }
 
-  add(secrets: Iterable<Secret>): void {
-    for (const { value, label, certainty, phrase } of secrets) {
-      const entry = { value, label, ...(certainty && { certainty }), ...(phrase && { phrase }) };
+  has(value: string): boolean {
+    return this.byValue.has(value);
+  }
+
+  /** Call once for each source. */
+  add(secrets: readonly Secret[]): void {
+    const counts = new Map<string, number>();
+    for (const { label } of secrets.length > MANY ? distinct(secrets) : [])
+      counts.set(label, (counts.get(label) ?? 0) + 1);
+    for (const { value, label, certainty, phrase, isOneOfMany } of secrets) {
+      const entry: Secret = { value, label, ...(certainty && { certainty }), ...(phrase && { phrase }) };
+      if (isOneOfMany || ((certainty ?? 'known') !== 'known' && (counts.get(label) ?? 0) > MANY))
+        entry.isOneOfMany = true;
       if (label !== CREDENTIALS_FILE && this.take(entry)) this.pending.push(entry);
     }
   }
