@@ -113,12 +113,15 @@ const sessions = (count) =>
   `CREATE TABLE s(session_key); WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})
    INSERT INTO s SELECT lower(hex(randomblob(16))) FROM n;`;
 
-test('one of many session keys in an ignored database is redacted, and a key beside them in base64 too', () => {
+test('one of many session keys in an ignored database is redacted, in base64 too, and a key beside them in hex', () => {
   const { here } = twoClones({ '.gitignore': '*.db\n' });
   withDatabase(here.at('app.db'), `${sessions(2000)} INSERT INTO s VALUES ('${HEX}'); ${row('api_key', KEY)}`);
-  new Transcript(here).call('Bash', { command: './query' }, `7|${HEX}`).call('Bash', { command: './other' }, btoa(KEY));
+  const transcript = new Transcript(here);
+  const printed = [HEX, btoa(`7:${HEX}`), Buffer.from(KEY).toString('hex')];
+  for (const text of printed) transcript.call('Bash', { command: './query' }, `7|${text}`);
   const text = textOfSaveFile(here.export());
-  expect([text.includes('7|[REDACTED'), text.includes(HEX), text.includes(btoa(KEY))]).toEqual([true, false, false]);
+  expect(text).toContain('7|[REDACTED');
+  expect(printed.filter((one) => text.includes(one))).toEqual([]);
 });
 
 test('a database with too many secrets to look for is refused, and the way out works though a save still holds it', () => {

@@ -8,6 +8,7 @@ import { isRandom, isWord } from './values.js';
 const MAX_SPELT_LENGTH = 500;
 const MIN_START = 5;
 const ELLIPSIS_HINT = /[!-~](?:\xe2\x80\xa6|\\u2026)/;
+const BASE64_HINT = /[A-Za-z0-9+/]{16}/;
 const BASE64_CHARACTER = /[A-Za-z0-9+/_=-]/;
 /** How signed tokens, AWS session tokens and private keys all begin. */
 const COMMON_START = /^(eyJ[\w-]+\.[\w-]+\.|IQoJb3JpZ2luX2Vj.?|LS0tLS1CRUdJTi.{0,50}|MI[A-Z].{0,45}|b3BlbnNzaC1rZXk.*)/;
@@ -15,8 +16,8 @@ const COMMON_START = /^(eyJ[\w-]+\.[\w-]+\.|IQoJb3JpZ2luX2Vj.?|LS0tLS1CRUdJTi.{0
 const rankOf = ({ certainty = 'known', isOneOfMany }: Secret): number =>
   2 * CERTAINTIES.indexOf(certainty) + (isOneOfMany ? 1 : 0);
 
-const hasOtherForms = ({ value, isOnlyPrivate, isOneOfMany }: Secret): boolean =>
-  value.length <= MAX_SPELT_LENGTH && !isOnlyPrivate && !isOneOfMany;
+const isSpelt = ({ value, isOnlyPrivate }: Secret): boolean => value.length <= MAX_SPELT_LENGTH && !isOnlyPrivate;
+const hasOtherForms = (secret: Secret): boolean => isSpelt(secret) && !secret.isOneOfMany;
 
 export const isSurer = (secret: Secret, than: Secret | undefined): boolean => !than || rankOf(secret) < rankOf(than);
 
@@ -44,6 +45,8 @@ export class KnownValues {
   private readonly index: ValueIndex;
   /** Of the forms that JSON would escape. */
   private plainParts: ValueIndex | undefined;
+  /** Whether some values show in base64 only once that is decoded. */
+  private readonly needsDecoding: boolean;
 
   /** `onFound` hears of each secret that a text holds whole. A spelling that is `harmless` is not looked for. */
   constructor(
@@ -61,7 +64,7 @@ export class KnownValues {
       const { value } = secret;
       const isEncodable = hasOtherForms(secret);
       for (const form of isEncodable ? encodedForms(value) : []) this.forms.set(form, { secret, isEncoded: true });
-      for (const form of isEncodable ? spellings(value) : [value, JSON.stringify(value).slice(1, -1)])
+      for (const form of isSpelt(secret) ? spellings(value) : [value, JSON.stringify(value).slice(1, -1)])
         this.forms.set(form, { secret, isEncoded: false });
       const hasTellingStart =
         isEncodable && isRandom(value) && !COMMON_START.test(value) && !/^[A-Za-z]*[_-]/.test(value);
@@ -70,11 +73,13 @@ export class KnownValues {
     }
     for (const form of harmless) this.forms.delete(form);
     this.index = new ValueIndex(this.forms.keys());
+    this.needsDecoding = surestLast.some(({ isOneOfMany }) => isOneOfMany);
   }
 
   /** For raw or JSON-escaped text, read as Latin-1. */
   mayBeIn(raw: string): boolean {
     if (this.forms.size === 0) return false;
+    if (this.needsDecoding && BASE64_HINT.test(raw)) return true;
     this.plainParts ??= new ValueIndex([...this.forms.keys()].map(plainPart).filter((part) => !this.forms.has(part)));
     return (
       [this.index, this.plainParts].some((index) => !index.occurrences(raw).next().done) ||
