@@ -538,6 +538,20 @@ describe('a committed file that is ignored after git rm --cached', () => {
   const state = (project) => [project.read('config.yml'), project.git('status', '--short', 'config.yml')];
   const IGNORED = ['personal data', 'D  config.yml'];
 
+  test('is compared with its committed version where the plan includes it', () => {
+    const { here } = givenUp();
+    here.write({ '.quicksave/workspace.yaml': 'paths: {include: [config.yml]}\n' });
+    expect(here.cli(['diff', 'tracked']).stdout).toMatch(/modified +config\.yml/);
+  });
+
+  test('is not shown by a report of the safety save that holds it', () => {
+    const { here } = givenUp();
+    const { safety } = here.quicksave('load', 'tracked');
+    here.quicksave('report', safety, '-o', 'report.html');
+    expect(here.read('report.html')).toContain('config.yml');
+    expect(here.read('report.html')).not.toContain('personal data');
+  });
+
   test('travels as a deletion, and outlives the way back', () => {
     const { here, there } = givenUp();
     const file = here.export();

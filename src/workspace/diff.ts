@@ -5,8 +5,16 @@ import { shortId } from '../model/text.js';
 import { Disk } from './disk.js';
 import { excludedByAny } from './excluded.js';
 import { localTree } from './local-tree.js';
-import { changeBetween, objectOf, repositoryIn, sameContent, type WorkspaceManifest } from './manifest.js';
+import {
+  type Content,
+  changeBetween,
+  objectOf,
+  repositoryIn,
+  sameContent,
+  type WorkspaceManifest,
+} from './manifest.js';
 import { tracesIn } from './runs/known.js';
+import type { SavedTree } from './saved-tree.js';
 
 export async function diffWorkspaces(
   from: WorkspaceManifest,
@@ -30,10 +38,12 @@ export async function diffWorkspaces(
   }
   const overlay = [older, newer].find((tree) => tree.manifest.scope === 'overlay');
   // Most saves hold no ignored files, so one that only one side has is not known to have come or gone.
-  const ignoredInOne = [...from.files, ...to.files].filter(
-    ({ path, change }) => change === 'ignored' && !(older.entries.has(path) && newer.entries.has(path)),
+  const ignored = new Set(
+    [...from.files, ...to.files].flatMap(({ path, change }) => (change === 'ignored' ? path : [])),
   );
-  const unknown = new Set([...from.leftOut, ...to.leftOut, ...ignoredInOne].map(({ path }) => path));
+  const isKnown = (path: string, content: Content | null, tree: SavedTree): boolean =>
+    content !== null || tree.entries.has(path) || !ignored.has(path);
+  const unknown = new Set([...from.leftOut, ...to.leftOut].map(({ path }) => path));
   const exclusionOf = excludedByAny([from.planned, to.planned], new Disk(context.root));
   // A trace only grows, and each load adds to it, so it is no part of how two saves differ.
   const traces = tracesIn(from, to);
@@ -47,7 +57,7 @@ export async function diffWorkspaces(
     const [old, current] = [before.get(path), after.get(path)];
     if (old === undefined || current === undefined || sameContent(old, current)) continue;
     const change = changeBetween(old, current);
-    if (!change) continue;
+    if (!change || !isKnown(path, old, older) || !isKnown(path, current, newer)) continue;
     const isShown =
       context.mayShow?.(
         path,

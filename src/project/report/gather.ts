@@ -21,7 +21,7 @@ import type { StoreDraft } from '../../store/store-draft.js';
 import type { ReportData } from '../../views/report.js';
 import { Disk } from '../../workspace/disk.js';
 import { excludedByAny } from '../../workspace/excluded.js';
-import { keptHomeSince } from '../../workspace/local/withheld.js';
+import { keptHomeIn } from '../../workspace/local/withheld.js';
 import type { WorkspaceManifest } from '../../workspace/manifest.js';
 import { changesOf } from '../browse/changes.js';
 import type { ProjectSite } from '../project-site.js';
@@ -66,7 +66,7 @@ async function filesFor({ site, draft, secrets }: Source, save: Envelope, since:
   // The save may be older than the exclusion.
   const exclusionOf = excludedByAny([site.plan.paths], new Disk(site.root));
   const manifest = manifestIn(save, site.workspace, draft.objects) as WorkspaceManifest;
-  const keptHome = await keptHomeSince(manifest, bucketContext(site, draft));
+  const keptHome = await keptHomeIn(manifest, bucketContext(site, draft));
   const reasonFor = (path: string, versions: ObjectId[]): string | null => {
     const rule = exclusionOf(path) ? 'the plan excludes it' : keptHome(path);
     if (rule) return rule;

@@ -1,5 +1,6 @@
 import type { BucketContext, TravelContext } from '../../model/bucket.js';
 import { below, covers, joinPath } from '../../model/paths.js';
+import { PLAN_FILE } from '../../model/plan.js';
 import { Disk } from '../disk.js';
 import { readHead, resolveCommit } from '../git/commits.js';
 import { repositoryAt } from '../git/repository.js';
@@ -35,8 +36,8 @@ async function noLongerTracked(paths: string[], manifest: WorkspaceManifest, roo
   return untracked;
 }
 
-/** Why a file of a save must stay home now, though no rule said so when the save was made. Null if it need not. */
-export async function keptHomeSince(
+/** Why a file of a save must stay home, by the rules of its time or those of now. Null if it need not. */
+export async function keptHomeIn(
   manifest: WorkspaceManifest,
   context: BucketContext,
 ): Promise<(path: string) => string | null> {
@@ -51,7 +52,11 @@ export async function keptHomeSince(
     entry.content && isUncommitted(entry) && !untracked.has(entry.path) && isIgnored(entry.path) ? entry.path : [],
   );
   const givenUp = new Set(await noLongerTracked(matched, manifest, context.root));
+  const isPlanned = pathMatcher(manifest.planned?.include);
+  // A safety save holds the ignored files that its load replaced.
+  const held = new Set(manifest.files.flatMap(({ path, change }) => (change === 'ignored' ? path : [])));
   return (path) => {
+    if (held.has(path) && !isPlanned(path, false) && path !== PLAN_FILE) return 'it is ignored';
     if (isIncluded(path, false)) return null;
     const excluded = shieldOver(path, 'excluded');
     if (excluded) return excluded.reason;

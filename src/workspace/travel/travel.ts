@@ -16,7 +16,7 @@ import { repositoryAt } from '../git/repository.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
 import { shieldFinder, shieldsOf } from '../local/shields.js';
-import { ARRIVED, ignoredArrivals, keptHomeSince } from '../local/withheld.js';
+import { ARRIVED, ignoredArrivals, keptHomeIn } from '../local/withheld.js';
 import { localTree } from '../local-tree.js';
 import {
   excludesOf,
@@ -192,7 +192,7 @@ export async function prepareForTravel(
   const isPlanned = pathMatcher(manifest.planned?.include);
   // The save may be older than the exclusion.
   const exclusionOf = excludedByAny([context.plan.paths], new Disk(context.root));
-  const keptHome = await keptHomeSince(manifest, context);
+  const keptHome = await keptHomeIn(manifest, context);
   const withheld = new Map<string, string>();
   const surprises: string[] = [];
   // A staged version is named by its hash, so it cannot be redacted.
@@ -214,9 +214,7 @@ export async function prepareForTravel(
       unchosen ??
       (exclusionOf(path) && 'the plan excludes it') ??
       keptHome(path) ??
-      (tree.entries.get(path)?.change === 'ignored' && !isPlanned(path, false) && path !== PLAN_FILE
-        ? 'it is ignored'
-        : secretReason(path, redacted.has(path) ? [] : objects, context));
+      secretReason(path, redacted.has(path) ? [] : objects, context);
     if (reason) withheld.set(path, reason);
   }
   // The other machine will need these too, so it is told that they exist.
