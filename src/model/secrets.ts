@@ -55,6 +55,8 @@ export interface SecretFilter extends Redactor {
   readonly digest: string;
   /** Whether a file is one that people keep credentials in, going by its name. */
   isCredentialFile(path: string): boolean;
+  /** Whether a scan of this stored file would find nothing. */
+  isKnownClean?(path: string, object: string): boolean;
   scanContent(path: string): ContentScan;
   /** A quicker redactor for a session file. It looks only for the secrets that were learnt from it, if they were. */
   forSessionFile(object: string): Redactor;

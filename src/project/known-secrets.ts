@@ -18,7 +18,6 @@ import { LearntSecrets } from '../secrets/learnt.js';
 import { holdsCredentials } from '../secrets/names.js';
 import { isWord, isWordy } from '../secrets/values.js';
 import type { SessionManifest } from '../sessions/manifest.js';
-import { BLOCK_BYTES } from '../store/blocks.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { splitUrl, withPassword } from '../sync/address.js';
 import { remotesIn } from '../sync/tables.js';
@@ -140,9 +139,9 @@ export async function knownSecrets(
   ]);
   learnt.add(settings.inFiles);
   const versions = saves.flatMap((one) => versionsIn(workspaceIn(site, draft, one)));
-  // These are searched below in any case, and a large one is not worth reading twice.
-  const inHand = new Set(versions.map(({ object }) => object));
-  const isSpared = (object: ObjectId): boolean => inHand.has(object) && objects.size(object) > BLOCK_BYTES;
+  // These are searched below, by the same rules and for known values too.
+  const inHand = new Set(versions.flatMap(({ path, object }) => (holdsCredentials(path) ? [] : object + path)));
+  const isSpared = (object: ObjectId, path = ''): boolean => inHand.has(object + path);
   // These come first for their labels, and the present may be in no store.
   const whole = await learnFromSaves(site, draft, saves, learnt, { isSpared });
   await learnFromStore(site, draft, learnt, { isSpared });
@@ -158,17 +157,17 @@ export async function knownSecrets(
   const harmless = new Set([...learnt.harmless, ...sessions.map(({ id }) => id)]);
   // The environment's values are not ours to write down, unless saved content holds them anyway.
   const fleeting = new Set(settings.inEnvironment.map(({ value }) => value));
-  const onFound = (secret: Secret): void => {
-    if (secret.certainty === 'weak' || !fleeting.delete(secret.value)) return;
-    learnt.add([secret]);
-    learnt.write();
-  };
-  const soFar = new ProjectSecrets([...settings.inEnvironment, ...learnt.all], { root });
+  const keep = (secret: Secret): boolean =>
+    secret.certainty !== 'weak' && fleeting.delete(secret.value) && learnt.add([secret]);
+  const soFar = new ProjectSecrets([...settings.inEnvironment, ...learnt.all], { root, onFound: keep });
   const { digest } = soFar;
   const findings = new Findings(contextOf(site, draft).cacheFolder);
+  const clean = new Set<string>();
+  let hasNews = false;
   const inFiles = versions.flatMap(({ path, object }) => {
     const found = findings.of([digest, object, path], () => secretsInFile(path, objects.read(object), soFar));
-    learnt.add(found.filter(({ value }) => !fleeting.has(value)));
+    if (found.length === 0) clean.add(object + path);
+    else if (learnt.add(found.filter(({ value }) => !fleeting.has(value)))) hasNews = true;
     return found;
   });
   findings.remember();
@@ -188,7 +187,11 @@ export async function knownSecrets(
   const secrets = new ProjectSecrets(all, {
     root,
     harmless,
-    onFound,
+    onFound(secret) {
+      if (keep(secret)) learnt.write();
+    },
+    // What one file has just shown may be in any other.
+    clean: hasNews ? undefined : clean,
     searched: new Set(
       sessions.flatMap(({ files, isSearched }) => (isSearched ? files.map(({ object }) => object) : [])),
     ),

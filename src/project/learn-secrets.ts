@@ -54,7 +54,7 @@ function filesIn(manifest: WorkspaceManifest | null): { path: string; object: Ob
 
 interface Terms {
   /** What is left for another search. */
-  isSpared?(object: ObjectId): boolean;
+  isSpared?(object: ObjectId, path?: string): boolean;
   hasTime?: HasTime;
   /** Whether a file with more secrets than the limit is passed over, and is no reason to refuse. */
   mayPassOver?(path: string): boolean;
@@ -83,7 +83,7 @@ class SaveSearch {
     learnt.add(findSecrets(save.metadata.message ?? ''));
     let isWhole = manifest !== null || !(site.workspace.name in save.buckets);
     for (const { path, object } of filesIn(manifest)) {
-      if (this.met.has(object + path) || isSpared(object)) continue;
+      if (this.met.has(object + path) || isSpared(object, path)) continue;
       await isReadable(() => this.ofFile(path, object));
       isWhole &&= this.met.has(object + path);
     }

@@ -27,6 +27,8 @@ export interface Surroundings {
   published?: ReadonlySet<string>;
   /** The session files that the secrets were learnt from. */
   searched?: ReadonlySet<string>;
+  /** The files in which these very secrets were looked for and none was found, each as its object and its path. */
+  clean?: ReadonlySet<string>;
   /** Values that are no secret, whatever they look like. */
   harmless?: ReadonlySet<string>;
   /** Hears of each of the learnt secrets that a text holds whole. */
@@ -102,6 +104,10 @@ export class ProjectSecrets implements SecretFilter {
       ...this.privateValues.find(text),
       ...recalled.map((value): Secret => ({ value, label, isOnlyPrivate: true })),
     ];
+  }
+
+  isKnownClean(path: string, object: string): boolean {
+    return this.surroundings.clean?.has(object + path) ?? false;
   }
 
   scanContent(path: string): ContentScan {

@@ -82,8 +82,9 @@ export class LearntSecrets {
     return this.byValue.has(value);
   }
 
-  /** Call once for each source. */
-  add(secrets: readonly Secret[]): void {
+  /** Call once for each source. Gives whether any was news. */
+  add(secrets: readonly Secret[]): boolean {
+    const before = this.pending.length;
     const counts = new Map<string, number>();
     for (const { label } of secrets.length > MANY ? distinct(secrets) : [])
       counts.set(label, (counts.get(label) ?? 0) + 1);
@@ -93,6 +94,7 @@ export class LearntSecrets {
         entry.isOneOfMany = true;
       if (label !== CREDENTIALS_FILE && this.take(entry)) this.pending.push(entry);
     }
+    return this.pending.length > before;
   }
 
   /** Without `isLasting`, for this command alone. */

@@ -56,7 +56,7 @@ async function learnFromCommits(git: Git, listed: readonly string[][], learnt: L
   const present = paths.size > 0 ? await git.lines(onlyPresent, { input: lineList([...paths.keys()]) }) : [];
   await readGitObjects(git, present, (oid, _type, size) => {
     const blocks: Buffer[] = [];
-    const end = (): void => learnt.add(secretsInCredentialFile(paths.get(oid) ?? '', Buffer.concat(blocks)));
+    const end = (): void => void learnt.add(secretsInCredentialFile(paths.get(oid) ?? '', Buffer.concat(blocks)));
     return size > MAX_CREDENTIAL_FILE_BYTES ? null : { write: (bytes) => void blocks.push(bytes), end };
   });
   for (const [commit] of listed) if (commit) learnt.noteSearched(commit);

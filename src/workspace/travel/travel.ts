@@ -38,7 +38,8 @@ import { versionsIn } from './versions.js';
 const CREDENTIAL_FILE = 'its name marks it as a credentials file';
 
 function secretReason(path: string, versions: ObjectId[], { secrets, draft }: TravelContext): string | null {
-  const contents = Array.from(new Set(versions), (object) => draft.objects.read(object));
+  const unsearched = [...new Set(versions)].filter((object) => !secrets.isKnownClean?.(path, object));
+  const contents = unsearched.map((object) => draft.objects.read(object));
   return reasonToWithhold(path, contents, secrets);
 }
 
