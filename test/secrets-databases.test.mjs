@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { secretsInFile } from '../src/model/secrets.ts';
+import { secretsInRows } from '../src/secrets/file-scan.ts';
 import { ProjectSecrets } from '../src/secrets/filter.ts';
+import { KnownValues } from '../src/secrets/known-values.ts';
 import { scratch, twoClones } from './support/machine.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
 import { withDatabase } from './support/sqlite.mjs';
@@ -55,6 +57,10 @@ test.each([
   ['the seed of one-time codes', HEX, row('name, key', 'phone', HEX).replaceAll(/\bt\b/g, 'otp_totp_totpdevice')],
   ['a key of a service with "hash" in its name', KEY, row('hashnode_api_key', KEY)],
   ...['unlock_key', 'escrow_key', 'azure_storage_key'].map((column) => [column, KEY, row(column, KEY)]),
+  ['a short password in JSON', 'Kq7mZ2xw9T', row('config, at', '{"password":"Kq7mZ2xw9T"}', '2026-05-01')],
+  ['a password of words in JSON', 'Summer-Walrus-2026!', row('config', '{"password":"Summer-Walrus-2026!"}')],
+  ['a password in an address', 'Kq7mZ2xw9T', row('url', 'postgres://app:Kq7mZ2xw9T@db.corp.io/app')],
+  ["a key with its vendor's prefix", `re_${KEY}`, row('resend_key', `re_${KEY}`)],
   ['a member of JSON', KEY, row('name, config', 'mail', `{"apiKey":"${KEY}"}`)],
   [
     'a table without rowids',
@@ -77,12 +83,32 @@ test.each([
     'keys to look things up by',
     row('storage_key, fileKey, dedupe_key, cache_key, translation_key', KEY, KEY, HEX, KEY, HEX),
   ],
+  ['keys of things', row('thumbnail_key, tenantKey, template_key, project_key', HEX, KEY, HEX, KEY)],
+  ["a shop's ids", row('priceKey, product_key', `price_${KEY}`, `prod_${KEY}`)],
   ["Django's unusable password", row('password', `!${KEY}Yc62uJd17GfeMq4x`)],
   [
     'a table of full-text search',
     "CREATE VIRTUAL TABLE t USING fts5(body); INSERT INTO t VALUES ('the token expired')",
   ],
 ])('%s is no reason to withhold a database', (_, script) => expect(foundIn(bytesOf(script))).toEqual([]));
+
+test.each([
+  ['a row is added', '', `INSERT INTO t VALUES ('bob', 'API_TOKEN=${KEY}')`],
+  ['a row is changed', '', `UPDATE t SET note = 'API_TOKEN=${KEY}'`],
+  ['a column gets a telling name', `UPDATE t SET note = '${KEY}'`, 'ALTER TABLE t RENAME note TO api_key'],
+  ['a table is added', '', `CREATE TABLE u(token PRIMARY KEY) WITHOUT ROWID; INSERT INTO u VALUES ('${KEY}')`],
+])('a database is searched by its difference from another version, where %s', (_, before, change) => {
+  const first = `${row('name, note', 'ann', '')} CREATE TABLE s(token); INSERT INTO s VALUES ('${HEX}'); ${before};`;
+  const rules = { values: new KnownValues([]), published: new Set(), harmless: new Set() };
+  const against = (other) => secretsInRows('app.db', bytesOf(first + change), rules, other).map(({ value }) => value);
+  expect(against(bytesOf(first))).toEqual([KEY]);
+  for (const useless of [
+    bytesOf(first).fill(0xff, 4096),
+    bytesOf(`PRAGMA encoding = 'UTF-16le'; ${first}`),
+    Buffer.from('text'),
+  ])
+    expect(against(useless).sort()).toEqual([KEY, HEX]);
+});
 
 test('a database is read inside an archive, and searched as bytes where it is damaged', () => {
   expect(foundIn(gzipSync(bytesOf(row('password', KEY))), 'app.db.gz')).toEqual([KEY]);

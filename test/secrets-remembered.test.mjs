@@ -50,6 +50,11 @@ const SOURCES = Object.entries({
   },
   'a withheld file': inFile('local.py', `DB_PASSWORD = '${PASSWORD}'\n`, "DB_PASSWORD = os.environ['X']\n"),
   'ignored settings': inFile('ignored/database.yml', `password: ${PASSWORD}\n`),
+  'a row of an ignored database': (here) => {
+    const file = here.write({ 'ignored/keep': '' }).at('ignored/dev.db');
+    withDatabase(file, `CREATE TABLE t(job, note, at); INSERT INTO t VALUES ('dump', 'mysql -p${PASSWORD}', '2026')`);
+    return () => withDatabase(file, 'PRAGMA secure_delete = ON; DELETE FROM t');
+  },
   'an ignored .env': inFile('ignored/.env', ENV, 'PORT=1\n'),
   'a dropped commit': (here) => {
     here.commit({ '.env': ENV });

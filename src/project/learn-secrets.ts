@@ -7,7 +7,7 @@ import { showBucket } from '../saves/travel.js';
 import { Listener } from '../secrets/findings.js';
 import { LearntSecrets } from '../secrets/learnt.js';
 import { findSecrets } from '../secrets/rules.js';
-import { type HasTime, StoredFileSearch } from '../secrets/stored-file.js';
+import { type FileTerms, StoredFileSearch } from '../secrets/stored-file.js';
 import { learnFromSession } from '../sessions/learn-secrets.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { Disk } from '../workspace/disk.js';
@@ -52,10 +52,9 @@ function filesIn(manifest: WorkspaceManifest | null): { path: string; object: Ob
   return [...versionsIn(manifest), ...ignored];
 }
 
-interface Terms {
+interface Terms extends FileTerms {
   /** What is left for another search. */
   isSpared?(object: ObjectId, path?: string): boolean;
-  hasTime?: HasTime;
   /** Whether a file with more secrets than the limit is passed over, and is no reason to refuse. */
   mayPassOver?(path: string): boolean;
 }
@@ -73,7 +72,7 @@ class SaveSearch {
     private readonly terms: Terms,
   ) {
     this.objects = draft.objects;
-    this.files = new StoredFileSearch(draft.objects, learnt, terms.hasTime ?? (() => true));
+    this.files = new StoredFileSearch(draft.objects, learnt, terms);
   }
 
   /** Whether every part of the save was read. */
@@ -181,7 +180,7 @@ export async function learnBeforeRemoval(
   const stopAt = performance.now() + (site.isHook ? MOST_MS_IN_HOOK : Number.POSITIVE_INFINITY);
   const searched = new Set<Envelope>();
   let isCutShort = false;
-  const hasTime: HasTime = (ms) => {
+  const hasTime = (ms: number): boolean => {
     const fits = performance.now() + ms < stopAt;
     isCutShort ||= !fits;
     return fits;
@@ -194,7 +193,16 @@ export async function learnBeforeRemoval(
       if (!isCutShort) searched.add(save);
     }
   }
-  await learnFromSaves(site, draft, inTime(), learnt, { isSpared: isKept, hasTime, mayPassOver: () => true });
+  const timeline = site.timeline();
+  const head = workspaceIn(site, draft, timeline.readIfSound(timeline.head() ?? '')?.envelope);
+  const keptVersionOf = (path: string): ObjectId | undefined =>
+    filesIn(head).find((file) => file.path === path && isKept?.(file.object))?.object;
+  await learnFromSaves(site, draft, inTime(), learnt, {
+    isSpared: isKept,
+    hasTime,
+    keptVersionOf,
+    mayPassOver: () => true,
+  });
   learnt.write();
   return waiting.filter((save) => !searched.has(save)).map(({ metadata }) => metadata.id);
 }

@@ -1,8 +1,9 @@
 // Reads a SQLite database's rows. In its bytes, values have nothing between them and lie far from their columns' names.
-import { rmSync, writeFileSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { QuicksaveError } from '../model/errors.js';
 import type { Secret } from '../model/secrets.js';
+import { writeBlocks } from '../store/blocks.js';
 import { Database } from '../store/database.js';
 import { createScratchFolder } from '../store/scratch.js';
 import { certaintyOfPassword } from './assignments.js';
@@ -20,8 +21,10 @@ const BARE_HASH = /^(\w+[$:.])?([\da-f]{8}){4,}([$:.]\w+)?$|^(\S+[$:.])?[A-Za-z\
 /** What Django stores for a user who has no password. */
 const UNUSABLE = /^![A-Za-z\d]{40}$/;
 /** A column of keys that find something, and open nothing. */
-const LOOKS_UP =
-  /(^(STORAGE|S3)|(^|_)(FILE|BLOB|ASSET|IMAGE|UPLOAD|MEDIA|DEDUPE?|DEDUPLICATION|UNIQUE|LOOKUP|ROW|ITEM|EVENT|MESSAGE|JOB|LOCK|PARENT|TRANSLATION|CONCURRENCY))_?KEY$/;
+const THINGS = `FILE BLOB ASSET IMAGE UPLOAD MEDIA THUMBNAIL AVATAR PHOTO LOGO ICON VIDEO AUDIO ATTACHMENT DOCUMENT DEDUPE? DEDUPLICATION
+  UNIQUE LOOKUP ROW ITEM EVENT MESSAGE JOB LOCK PARENT TRANSLATION CONCURRENCY TEMPLATE TENANT WORKSPACE PROJECT ORG ORGANI[SZ]ATION
+  PRICE PLAN CATEGORY GROUP FLAG FEATURE MODEL ENTITY RECORD`;
+const LOOKS_UP = new RegExp(`(^(STORAGE|S3)|(^|_)(${THINGS.split(/\s+/).join('|')}))_?KEY$`);
 /** A setting that is one string, written as YAML or JSON. */
 const WRAPPED = /^(?:--- |\{"__type__": ?"default", ?"__value__": ?)?(["']?)([^\s"']+)\1\}?\n?(?:\.{3}\n)?$/;
 const NAMES_A_SETTING = /(^|_)(key|name|setting|option|var|k)$/i;
@@ -46,15 +49,31 @@ export function secretInCell({ text: value, name, kind }: Cell): Secret | null {
   // A bare `key` is an id more often than not.
   const isTelling = kind === 'key' ? value.length >= MIN_KEY_LENGTH && !/^keys?$/i.test(name) : kind !== 'mention';
   if (kind === null || !isTelling || !/^[!-~]{8,4000}$/.test(value) || /^\[?\{?"/.test(value)) return null;
+  // So is one that says what it stands for, as `prod_…` does under `product_key`.
+  const prefix = kind === 'key' && /^[a-z]{3,}(?=_)/.exec(value)?.[0];
+  if (prefix && /^(?!key|session)[a-z]+_?key$/i.test(name) && name.toLowerCase().startsWith(prefix)) return null;
   const label = isRandom(name) ? 'credential' : name.slice(-60);
   return isRandom(value) && certaintyOfPassword(value) === 'likely' ? { value, label, certainty: 'possible' } : null;
 }
 
 const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
-function* cellsOfTable(database: Database, table: string, onlyTelling: boolean): Generator<Cell> {
-  // A generated column's expression is the file's own, and is not run.
-  const names = database.all<{ name: string }>('SELECT name FROM pragma_table_info(?)', table).map(({ name }) => name);
+/** A generated column's expression is the file's own, and is not run. */
+function columnsOf(database: Database, schema: string, table: string): string[] {
+  const query = 'SELECT name FROM pragma_table_info(?, ?)';
+  return database.all<{ name: string }>(query, table, schema).map(({ name }) => name);
+}
+
+/** The clause that leaves out the rows which the `other` database has too, where the two tables can be compared. */
+function onlyNewRows(database: Database, table: string, names: string[]): string {
+  const query = "SELECT schema FROM pragma_table_list(?) WHERE type IN ('table', 'shadow') AND NOT wr";
+  if (database.all(query, table).length < 2 || String(columnsOf(database, 'other', table)) !== String(names)) return '';
+  const row = (of: string): string => `(${names.map((name) => `${of}.${quoted(name)} COLLATE BINARY`).join()})`;
+  return `WHERE NOT EXISTS (SELECT 1 FROM other.${quoted(table)} AS old WHERE old._rowid_ = now._rowid_ AND ${row('old')} IS ${row('now')})`;
+}
+
+function* cellsOfTable(database: Database, table: string, onlyNew: boolean): Generator<Cell> {
+  const names = columnsOf(database, 'main', table);
   // In `api_keys`, the table says what its `key` or `value` is.
   const held = table.replace(/s$/i, '');
   const isOfSecrets = /password|token/.test(kindOfName(held) ?? '') || /credential$|otp_?device$/i.test(held);
@@ -64,11 +83,9 @@ function* cellsOfTable(database: Database, table: string, onlyTelling: boolean):
   });
   const settingAt = names.findIndex((name) => NAMES_A_SETTING.test(name));
   const valueAt = settingAt === -1 ? -1 : names.findIndex((name) => HOLDS_A_SETTING.test(name));
-  const isWanted = (at: number): boolean =>
-    !onlyTelling || Boolean(fields[at]?.kind) || (valueAt !== -1 && [settingAt, valueAt].includes(at));
-  const columns = names.flatMap((name, at) => (isWanted(at) ? `CAST(${quoted(name)} AS TEXT) AS c${at}` : []));
-  if (columns.length === 0) return;
-  for (const row of database.each<Record<string, string | null>>(`SELECT ${columns.join()} FROM ${quoted(table)}`)) {
+  const columns = names.map((name, at) => `CAST(${quoted(name)} AS TEXT) AS c${at}`);
+  const query = `SELECT ${columns.join()} FROM main.${quoted(table)} AS now ${onlyNew ? onlyNewRows(database, table, names) : ''}`;
+  for (const row of database.each<Record<string, string | null>>(query)) {
     for (const [at, field] of fields.entries()) {
       const [text, setting] = [row[`c${at}`], at === valueAt && !isOfSecrets && row[`c${settingAt}`]?.slice(0, 100)];
       if (text && setting) yield { text: WRAPPED.exec(text)?.[2] ?? text, name: setting, kind: kindOfName(setting) };
@@ -78,26 +95,39 @@ function* cellsOfTable(database: Database, table: string, onlyTelling: boolean):
 }
 
 /** What SQLite cannot make sense of is left to the search of the bytes. A full disk must not pass for that. */
-function* unlessMalformed<Item>(read: () => Iterable<Item>): Generator<Item> {
+function* unlessMalformed<Item>(read: () => Iterable<Item>, orElse = (): Iterable<Item> => []): Generator<Item> {
   try {
     yield* read();
   } catch (error) {
     if (error instanceof QuicksaveError && error.kind !== 'damaged') throw error;
+    yield* orElse();
   }
 }
 
-/** Opens a private copy, so that no program's locks are touched. `onlyTelling` skips the columns whose names say nothing. */
-export function* cellsOf(bytes: Buffer, { onlyTelling = false } = {}): Generator<Cell> {
+function writeCopy(file: string, bytes: Buffer): string {
+  const [from, to] = JOURNAL_MODE;
+  writeBlocks(file, [bytes.subarray(0, from), Buffer.alloc(to - from, 1), bytes.subarray(to)]);
+  return file;
+}
+
+/** Opens a private copy, so that no program's locks are touched. The rows that another version has too are left out. */
+export function* cellsOf(bytes: Buffer, other?: Buffer): Generator<Cell> {
   const folder = createScratchFolder();
   try {
-    const file = join(folder, 'copy.db');
-    writeFileSync(file, bytes.length < JOURNAL_MODE[1] ? bytes : Buffer.from(bytes).fill(1, ...JOURNAL_MODE));
-    const database = new Database(file, 0, { isReadOnly: true });
+    const database = new Database(writeCopy(join(folder, 'copy.db'), bytes), 0, { isReadOnly: true });
     try {
+      const copy = other && writeCopy(join(folder, 'other.db'), other);
+      // One that is damaged, or in another encoding, cannot be attached.
+      const hasOther =
+        copy !== undefined && [...unlessMalformed(() => [database.run('ATTACH ? AS other', copy)])].length > 0;
       // A virtual table has no pages, and keeps its content in ordinary ones.
-      const query = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0";
+      const query = "SELECT name FROM main.sqlite_master WHERE type = 'table' AND rootpage > 0";
       for (const { name } of unlessMalformed(() => database.all<{ name: string }>(query)))
-        yield* unlessMalformed(() => cellsOfTable(database, name, onlyTelling));
+        yield* unlessMalformed(
+          () => cellsOfTable(database, name, hasOther),
+          // The damage may be the other version's.
+          () => (hasOther ? unlessMalformed(() => cellsOfTable(database, name, false)) : []),
+        );
     } finally {
       database.close();
     }

@@ -6,7 +6,7 @@ import { count, escapeRegExp } from '../model/text.js';
 import { BLOCK_BYTES } from '../store/blocks.js';
 import { isArchive, MAX_ARCHIVE_BYTES, membersOf } from './archives.js';
 import { doubtsAbout, MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile } from './credential-files.js';
-import { cellsOf, isDatabase, isPasswordHash, secretInCell } from './databases.js';
+import { type Cell, cellsOf, isDatabase, isPasswordHash, secretInCell } from './databases.js';
 import { distinct, type KnownValues } from './known-values.js';
 import {
   holdsCredentials,
@@ -93,26 +93,27 @@ function gathered(path: string, secrets: Iterable<Secret | null>): Secret[] {
   return [...found.values()];
 }
 
-function* inRows(path: string, bytes: Buffer, knowledge: Knowledge): Generator<Secret | null> {
+function* inCells(path: string, cells: Iterable<Cell>, knowledge: Knowledge): Generator<Secret | null> {
   const isFixture = isTestFile(path);
-  let texts = '';
-  for (const cell of cellsOf(bytes)) {
-    if (!isFixture) yield secretInCell(cell);
-    // The NUL keeps one value from being read as the name of the next.
-    texts += `${cell.text}\n\0\n`;
-    if (texts.length < BLOCK_BYTES) continue;
-    yield* secretsInText(path, texts, knowledge, true);
-    texts = '';
+  const texts = { plain: '', binary: '' };
+  function* search(kind: keyof typeof texts): Generator<Secret> {
+    yield* secretsInText(path, texts[kind], knowledge, kind === 'binary');
+    texts[kind] = '';
   }
-  yield* secretsInText(path, texts, knowledge, true);
+  for (const cell of cells) {
+    if (!isFixture) yield secretInCell(cell);
+    const kind = cell.text.includes('\ufffd') ? 'binary' : 'plain';
+    // The NUL keeps one value from being read as the name of the next.
+    texts[kind] += `${cell.text}\n\0\n`;
+    if (texts[kind].length >= BLOCK_BYTES) yield* search(kind);
+  }
+  yield* search('plain');
+  yield* search('binary');
 }
 
-/** What only a column's or a setting's name shows, which a search of a database's bytes cannot find. */
-export function secretsInColumns(path: string, bytes: Buffer, isKnown: (value: string) => boolean): Secret[] {
-  function* inCells(): Generator<Secret | null> {
-    for (const cell of cellsOf(bytes, { onlyTelling: true })) if (!isKnown(cell.text)) yield secretInCell(cell);
-  }
-  return isTestFile(path) ? [] : gathered(path, inCells());
+/** Less the rows that the `other` version has too. */
+export function secretsInRows(path: string, bytes: Buffer, knowledge: Knowledge, other?: Buffer): Secret[] {
+  return gathered(path, inCells(path, cellsOf(bytes, other), knowledge));
 }
 
 export function secretsInArchive(path: string, bytes: Buffer, knowledge: Knowledge, depth = 0): Secret[] {
@@ -126,7 +127,7 @@ export function secretsInArchive(path: string, bytes: Buffer, knowledge: Knowled
 
 /** The secrets that only the whole of a file shows. */
 function secretsInWhole(path: string, bytes: Buffer, knowledge: Knowledge, depth: number): Secret[] {
-  if (isDatabase(bytes) && !isCredentialFile(path)) return gathered(path, inRows(path, bytes, knowledge));
+  if (isDatabase(bytes) && !isCredentialFile(path)) return secretsInRows(path, bytes, knowledge);
   if (isArchive(bytes) && !isCredentialFile(path)) return secretsInArchive(path, bytes, knowledge, depth);
   const secrets = secretsInCredentialFile(path, bytes);
   return isCredentialFile(path)

@@ -14,8 +14,8 @@ declare const QUICKSAVE_BUILD: string;
 const LEARNT_FILE = 'known-secrets.jsonl';
 const SEARCHED_FILE = 'cache/searched-for-secrets.json';
 const MOST_MARKS = 100_000;
-/** Of one source's values under one name. */
-const MANY = 500;
+/** Values are many where one source gives more than a few under one name, and the store has hundreds. */
+const [FEW, MANY] = [10, 500];
 
 type Entry = Secret | { notSecret: string };
 
@@ -24,6 +24,7 @@ interface Searched {
   build: string;
   records: number;
   marks: string[];
+  databases: [path: string, object: string][];
 }
 
 function entriesIn(line: string): Entry[] {
@@ -55,8 +56,11 @@ export class LearntSecrets {
   readonly harmless = new Set<string>();
   /** Whether the last `write` failed, as on a full or read-only disk. */
   isUnwritten = false;
+  /** By path, the version of each database that was searched last. */
+  readonly databases: Map<string, string>;
   private readonly folder: string | null;
   private readonly byValue = new Map<string, Secret>();
+  private readonly byLabel = new Map<string, number>();
   /** Least recently used first. */
   private readonly marks: Set<string>;
   private records: number;
@@ -71,27 +75,29 @@ export class LearntSecrets {
     this.records = entries.length;
     const searched = readCache<Searched>(join(storeFolder, SEARCHED_FILE));
     // Where records have been lost, their sources are searched again.
-    this.marks = new Set(searched?.build === QUICKSAVE_BUILD && searched.records <= this.records ? searched.marks : []);
+    const sound = searched?.build === QUICKSAVE_BUILD && searched.records <= this.records ? searched : null;
+    this.marks = new Set(sound?.marks);
+    this.databases = new Map(sound?.databases);
   }
 
   get all(): Secret[] {
     return [...this.byValue.values()];
   }
 
-  has(value: string): boolean {
-    return this.byValue.has(value);
-  }
-
   /** Call once for each source. Gives whether any was news. */
   add(secrets: readonly Secret[]): boolean {
     const before = this.pending.length;
     const counts = new Map<string, number>();
-    for (const { label } of secrets.length > MANY ? distinct(secrets) : [])
+    for (const { label } of secrets.length > FEW ? distinct(secrets) : [])
       counts.set(label, (counts.get(label) ?? 0) + 1);
+    const many = new Set(
+      [...counts].flatMap(([label, count]) =>
+        count > FEW && count + (this.byLabel.get(label) ?? 0) > MANY ? label : [],
+      ),
+    );
     for (const { value, label, certainty, phrase, isOneOfMany } of secrets) {
       const entry: Secret = { value, label, ...(certainty && { certainty }), ...(phrase && { phrase }) };
-      if (isOneOfMany || ((certainty ?? 'known') !== 'known' && (counts.get(label) ?? 0) > MANY))
-        entry.isOneOfMany = true;
+      if (isOneOfMany || ((certainty ?? 'known') !== 'known' && many.has(label))) entry.isOneOfMany = true;
       if (label !== CREDENTIALS_FILE && this.take(entry)) this.pending.push(entry);
     }
     return this.pending.length > before;
@@ -137,7 +143,12 @@ export class LearntSecrets {
     this.records += this.pending.length;
     if (this.hasNewMarks) {
       const marks = [...this.marks].slice(-MOST_MARKS);
-      const searched: Searched = { build: QUICKSAVE_BUILD, records: this.records, marks };
+      const searched: Searched = {
+        build: QUICKSAVE_BUILD,
+        records: this.records,
+        marks,
+        databases: [...this.databases],
+      };
       tryWriteCache(join(this.folder, SEARCHED_FILE), searched);
     }
     [this.pending, this.hasNewMarks, this.isUnwritten] = [[], false, false];
@@ -150,7 +161,9 @@ export class LearntSecrets {
       this.harmless.add(entry.notSecret);
       return isNew;
     }
-    const isNew = isSurer(entry, this.byValue.get(entry.value));
+    const earlier = this.byValue.get(entry.value);
+    const isNew = isSurer(entry, earlier);
+    if (!earlier) this.byLabel.set(entry.label, (this.byLabel.get(entry.label) ?? 0) + 1);
     if (isNew) this.byValue.set(entry.value, entry);
     return isNew;
   }

@@ -1,4 +1,5 @@
 // Learns from a file in the store at the cost of what is new in it, since a store may hold many versions of a large one.
+import { QuicksaveError } from '../model/errors.js';
 import { MAX_SECRET_BYTES, MIB } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
 import type { ObjectId, ObjectRef, Objects } from '../model/storage.js';
@@ -6,53 +7,78 @@ import { BLOCK_BYTES } from '../store/blocks.js';
 import { isArchive, MAX_ARCHIVE_BYTES } from './archives.js';
 import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile } from './credential-files.js';
 import { isDatabase } from './databases.js';
-import { type Knowledge, secretsInArchive, secretsInBlock, secretsInColumns } from './file-scan.js';
+import { type Knowledge, secretsInArchive, secretsInBlock, secretsInRows } from './file-scan.js';
 import { KnownValues } from './known-values.js';
 import type { LearntSecrets } from './learnt.js';
 import { holdsCredentials } from './names.js';
 
 /** Rough times for a mebibyte, which only decide whether a step is begun. */
-const MS_A_MIB = { text: 50, database: 5, archive: 200 };
+const MS_A_MIB = { text: 50, rows: 150, comparedRows: 15, archive: 200 };
 
-/** Whether a step that takes about so long may begin. */
-export type HasTime = (ms: number) => boolean;
+export interface FileTerms {
+  /** Whether a step that takes about so long may begin. */
+  hasTime?(ms: number): boolean;
+  /** A version of the file that stays in the store, so that what it holds can be learnt later. */
+  keptVersionOf?(path: string): ObjectId | undefined;
+}
 
 export class StoredFileSearch {
   private readonly rules: Knowledge = { values: new KnownValues([]), published: new Set(), harmless: new Set() };
+  private lastDatabase?: { object: ObjectId; bytes: Buffer };
 
   constructor(
     private readonly objects: Objects,
     private readonly learnt: LearntSecrets,
-    private readonly hasTime: HasTime,
+    private readonly terms: FileTerms,
   ) {}
 
   /** False if time ran out. What was searched by then is not searched again. */
   of(path: string, object: ObjectId): boolean {
     const { objects, learnt } = this;
     if (learnt.isSearched(object, path)) return true;
-    if (!this.hasTime(MS_A_MIB.text)) return false;
+    if (!this.hasTime('text')) return false;
     const size = objects.size(object);
     const chunks = size > BLOCK_BYTES ? objects.piecesOf(object).map(({ hash }) => hash) : [];
     const start = objects.readAll(chunks[0] ?? object);
-    // These two come first for their labels.
+    // This comes first for its labels.
     if (holdsCredentials(path) && size <= MAX_CREDENTIAL_FILE_BYTES)
       learnt.add(secretsInCredentialFile(path, objects.readAll(object)));
-    if (!this.ofStructure(path, { object, size }, start) || !this.ofChunks(path, chunks)) return false;
+    if (isDatabase(start) && size <= MAX_ARCHIVE_BYTES) return this.ofDatabase(path, { object, size });
+    const isPacked = isArchive(start) && size <= MAX_ARCHIVE_BYTES;
+    if ((isPacked && !this.hasTime('archive', size)) || !this.ofChunks(path, chunks)) return false;
+    if (isPacked) learnt.add(secretsInArchive(path, objects.readAll(object), this.rules));
     if (chunks.length === 0) learnt.add(this.inText(path, start));
     learnt.noteSearched(object, path);
     return true;
   }
 
-  private ofStructure(path: string, { object, size }: ObjectRef, start: Buffer): boolean {
-    const { objects, learnt, rules } = this;
-    const kind = isDatabase(start) ? 'database' : isArchive(start) ? 'archive' : null;
-    if (kind === null || size > MAX_ARCHIVE_BYTES || learnt.isSearched(kind, object, path)) return true;
-    if (!this.hasTime((size / MIB) * MS_A_MIB[kind])) return false;
+  private hasTime(step: keyof typeof MS_A_MIB, bytes = MIB): boolean {
+    return this.terms.hasTime?.((bytes / MIB) * MS_A_MIB[step]) ?? true;
+  }
+
+  /** A few new rows can change every chunk, so it is the rows that are compared. */
+  private ofDatabase(path: string, { object, size }: ObjectRef): boolean {
+    const { objects, learnt, lastDatabase } = this;
+    const searched = learnt.databases.get(path);
+    const other = searched && objects.has(searched) ? searched : this.terms.keptVersionOf?.(path);
+    if (!this.hasTime(other ? 'comparedRows' : 'rows', size)) return false;
     const bytes = objects.readAll(object);
-    const isKnown = (value: string): boolean => learnt.has(value);
-    learnt.add(kind === 'archive' ? secretsInArchive(path, bytes, rules) : secretsInColumns(path, bytes, isKnown));
-    learnt.noteSearched(kind, object, path);
+    const known = other === lastDatabase?.object ? lastDatabase?.bytes : this.ifSound(other);
+    learnt.add(secretsInRows(path, bytes, this.rules, known));
+    if (known && other !== searched) return true;
+    this.lastDatabase = { object, bytes };
+    learnt.databases.set(path, object);
+    learnt.noteSearched(object, path);
     return true;
+  }
+
+  private ifSound(object: ObjectId | undefined): Buffer | undefined {
+    try {
+      return object === undefined ? undefined : this.objects.readAll(object);
+    } catch (error) {
+      if (error instanceof QuicksaveError && error.kind === 'damaged') return undefined;
+      throw error;
+    }
   }
 
   private ofChunks(path: string, chunks: string[]): boolean {
@@ -63,7 +89,7 @@ export class StoredFileSearch {
         objects.readAll(after).subarray(0, MAX_SECRET_BYTES),
       ]);
     for (const [at, chunk] of chunks.entries()) {
-      if (!this.hasTime(MS_A_MIB.text)) return false;
+      if (!this.hasTime('text')) return false;
       learnt.searchOnce(['chunk', chunk, path], () => this.inText(path, objects.readAll(chunk)));
       const before = chunks[at - 1];
       if (before) learnt.searchOnce([before, chunk, path], () => this.inText(path, seam(before, chunk)));
