@@ -164,6 +164,7 @@ describe('git', () => {
 });
 
 describe("a base commit that has gone from git's origin", () => {
+  const SENT_AGAIN = expect.stringMatching(/^task@laptop .* was sent with it.* --drop task@laptop`/);
   const deleted = (origin) => origin.git('branch', '-D', 'topic');
   const forced = (origin) => origin.git('branch', '--force', 'topic', 'main');
   test.each([
@@ -235,7 +236,7 @@ describe("a base commit that has gone from git's origin", () => {
     a.quicksave('gc');
     expect(a.quicksave('push', 'later')).toMatchObject({
       pushed: [{ name: 'later@laptop' }, { name: 'task@laptop' }],
-      warnings: [],
+      warnings: [SENT_AGAIN],
     });
     expect(a.quicksave('push', 'later').pushed).toEqual([]);
     const b = loadedElsewhere(join, 'task@laptop');
@@ -298,7 +299,10 @@ describe("a base commit that has gone from git's origin", () => {
     prune(origin);
     if (isFetched) a.git('fetch', '--quiet');
     const refs = a.git('for-each-ref');
-    expect(a.quicksave('push')).toMatchObject({ pushed: { length: 2 }, warnings: [] });
+    expect(a.quicksave('push')).toMatchObject({
+      pushed: { length: 2 },
+      warnings: [expect.stringMatching(/^laptop\/main .* was sent/), SENT_AGAIN],
+    });
     expect([a.quicksave('push').pushed, a.git('for-each-ref')]).toEqual([[], refs]);
     const b = loadedElsewhere(join, 'task@laptop');
     expect([b.git('rev-parse', 'HEAD'), b.read('work.txt')]).toEqual([commit, 'work']);
@@ -363,6 +367,27 @@ describe("a base commit that has gone from git's origin", () => {
     const { origin, a } = onTrunk('a folder', files);
     changes['was forced to new commits'](origin);
     expect(a.failure('push').code).toBe('secret');
+  });
+
+  test.each([
+    ['kept', 'personal data'],
+    ['deleted', null],
+  ])('is not sent where it was rewritten to purge a file, which is now ignored and %s', (_, content) => {
+    const { join } = fleet(folderRemote(), PLAIN);
+    const a = join('laptop');
+    a.git('switch', '--quiet', '--create', 'topic');
+    a.commit({ 'lib.js': 'lib', 'data/people.csv': 'personal data' });
+    a.git('push', '--quiet', 'origin', 'topic');
+    a.quicksave('save', 'task');
+    a.quicksave('push');
+    a.git('rm', '--cached', 'data/people.csv');
+    a.write({ '.gitignore': 'data/\n', 'data/people.csv': content }).git('commit', '--amend', '--no-edit');
+    a.git('push', '--quiet', '--force', 'origin', 'topic');
+    expect(a.quicksave('push')).toMatchObject({
+      pushed: [{ name: 'laptop/topic' }],
+      warnings: [expect.stringMatching(/^task@laptop .*data\/people\.csv \(it is ignored now/)],
+    });
+    expect(a.failure('export', 'task', '-o', '../task.qsave').code).toBe('secret');
   });
 });
 

@@ -119,6 +119,8 @@ async function send(
       report.warnings.push(`The slot "${one.name}" was not pushed. ${messageAndHint(error)}`);
     }
   }
+  const dropping = (name: string): string =>
+    shellCommand('quicksave', 'remote', 'prune', link.row.name, '--drop', name);
   for (const [index, ref] of refs.entries()) {
     const [paths, name] = [baseless.get(ref), nameOfRef(ref, machineName())];
     if (!paths) continue;
@@ -131,11 +133,17 @@ async function send(
       report.warnings.push(...warnings);
     } catch (error) {
       if (!(error instanceof QuicksaveError) || error.kind !== 'refused') throw error;
-      const drop = shellCommand('quicksave', 'remote', 'prune', link.row.name, '--drop', name);
       report.warnings.push(
-        `${name} builds on a commit that git's origin no longer has, as far as this clone can tell, and cannot be loaded without it. ${messageAndHint(error)} To drop it instead, run \`${drop}\`.`,
+        `${name} builds on a commit that git's origin no longer has, as far as this clone can tell, and cannot be loaded without it. ${messageAndHint(error)} To drop it instead, run \`${dropping(name)}\`.`,
       );
     }
+  }
+  for (const old of baseless.keys()) {
+    const name = nameOfRef(old, machineName());
+    if (refs.some((ref) => isSameRef(ref, old) && ref.save === old.save && ref.object !== old.object))
+      report.warnings.push(
+        `${name} builds on a commit that git's origin no longer has, so that commit was sent with it. If it was meant to be gone, run \`${dropping(name)}\`.`,
+      );
   }
   const main = outgoing[0]?.save ?? '';
   const exposure = new Exposure(link, [...staged.values()]);

@@ -1,10 +1,9 @@
 import { join } from 'node:path';
 import type { ApplyContext, LoadReport } from '../../model/bucket.js';
-import { decodeNames } from '../../model/byte-names.js';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import { below } from '../../model/paths.js';
+import { ignoredByGit } from '../git/check-ignore.js';
 import { readHead } from '../git/commits.js';
-import { nulList } from '../git/git.js';
 import { type Repository, repositoryAt } from '../git/repository.js';
 import { addToList } from '../runs/known.js';
 import { joinTraces } from '../runs/load.js';
@@ -27,18 +26,13 @@ async function checkOutAgain(steps: FileStep[], { root, draft }: ApplyContext): 
 
 async function ignoredArrivals(paths: string[], root: string): Promise<string[]> {
   if (paths.length === 0) return [];
-  const warning = (who: string, path: string): string =>
-    `${who} ignores ${path} on this machine, so it will not travel on from here.`;
-  const git = repositoryAt(root)?.git.with({ GIT_LITERAL_PATHSPECS: '0' });
-  if (!git) {
-    const isIgnored = (await import('../ignore-rules.js')).ignoredOnDisk(root, new Map());
-    return paths.filter(isIgnored).map((path) => warning('A rule', path));
-  }
-  const found = await git.attempt(['check-ignore', '-z', '--stdin'], {
-    input: nulList(paths.map((path) => `./${path}`)),
-  });
-  const ignored = decodeNames(found.stdout).split('\0').slice(0, -1);
-  return ignored.map((path) => warning('Git', path.slice(2)));
+  const git = repositoryAt(root)?.git;
+  const ignored = git
+    ? await ignoredByGit(git, paths)
+    : paths.filter((await import('../ignore-rules.js')).ignoredOnDisk(root, new Map()));
+  return ignored.map(
+    (path) => `${git ? 'Git' : 'A rule'} ignores ${path} on this machine, so it will not travel on from here.`,
+  );
 }
 
 export async function applyWorkspaceLoad(

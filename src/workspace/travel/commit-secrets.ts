@@ -11,6 +11,7 @@ import { evidenceOf } from '../../secrets/file-scan.js';
 import { sha256 } from '../../store/blocks.js';
 import { readCache, tryWriteCache } from '../../store/cache-file.js';
 import { readGitObjects } from '../git/blobs.js';
+import { ignoredByGit } from '../git/check-ignore.js';
 import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
 import { shieldFinder, shieldsOf } from '../local/shields.js';
@@ -27,19 +28,31 @@ interface Place {
   name: string;
   /** Empty for a file of this machine's own settings. */
   secrets: Secret[];
-  isExcluded: boolean;
+  /** The rule that keeps the file at home, whatever it holds. */
+  rule: string | null;
 }
 
-/** Whether the plan excludes a file, or did until a load took that rule away. */
-async function exclusions(context: TravelContext): Promise<(path: string) => boolean> {
+async function objectsIn(git: Git, revisions: string, ...more: string[]): Promise<Map<string, string>> {
+  const listing = await git.lines(['rev-list', '--objects', '--stdin', ...more], { input: revisions });
+  return new Map(listing.map((line) => [line.split(' ', 1)[0] ?? '', line.slice(line.indexOf(' ') + 1)]));
+}
+
+/** A plan's exclusion counts even where a load took it away. To drop a commit and ignore its file is how people purge one. */
+async function homeRules(
+  git: Git,
+  folder: string,
+  revisions: string,
+  context: TravelContext,
+): Promise<(path: string) => string | null> {
   const excludes = pathMatcher(context.plan.paths.exclude);
   const shieldOver = await shieldFinder(shieldsOf(context), context);
-  return (path) => excludes(path, false) !== null || shieldOver(path, 'excluded') !== null;
-}
-
-async function objectsIn(git: Git, revisions: string): Promise<Map<string, string>> {
-  const listing = await git.lines(['rev-list', '--objects', '--stdin'], { input: revisions });
-  return new Map(listing.map((line) => [line.split(' ', 1)[0] ?? '', line.slice(line.indexOf(' ') + 1)]));
+  const dropped = await objectsIn(git, revisions, '--ignore-missing', '--not', '--branches', '--tags', 'HEAD');
+  const names = [...dropped].flatMap(([oid, name]) => (name === '' || name === oid ? [] : name));
+  const purged = new Set((await ignoredByGit(git, [...new Set(names)])).map((name) => joinPath(folder, name)));
+  return (path) => {
+    if (excludes(path, false) !== null || shieldOver(path, 'excluded') !== null) return 'the plan excludes it';
+    return purged.has(path) ? 'it is ignored now, and you dropped its commit' : null;
+  };
 }
 
 async function placesIn(
@@ -50,7 +63,7 @@ async function placesIn(
   rules: PathRules,
 ): Promise<Place[]> {
   const { secrets, onProgress, cacheFolder } = context;
-  const excludes = await exclusions(context);
+  const ruleFor = await homeRules(git, folder, revisions, context);
   const paths = await objectsIn(git, revisions);
   const places: Place[] = [];
   let done = 0;
@@ -61,18 +74,18 @@ async function placesIn(
   const clean = new Set(cache?.digest === digest ? cache.clean : []);
   const keyOf = (oid: string): string => `${oid} ${paths.get(oid)}`;
   const unread = [...paths].flatMap(([oid, path]) =>
-    clean.has(keyOf(oid)) && !(path && excludes(joinPath(folder, path))) ? [] : oid,
+    clean.has(keyOf(oid)) && !(path && ruleFor(joinPath(folder, path))) ? [] : oid,
   );
   await readGitObjects(git, unread, (oid, type, size) => {
     onProgress({ task: 'Checking commits for secrets', done: ++done, total: unread.length });
     if (type === 'tree') return null;
     const name = type === 'blob' ? joinPath(folder, paths.get(oid) ?? '') : `the message of ${shortId(oid)}`;
     const isLocal = type === 'blob' && rules.layerOf(name) === 'local' && !isWithin(MEMORY_FOLDER, name);
-    const isExcluded = type === 'blob' && size > 0 && excludes(name);
+    const rule = type === 'blob' && size > 0 ? ruleFor(name) : null;
     const scan = secrets.scanContent(name);
     const end = (): void => {
       const found = scan.end();
-      if (found.length > 0 || isLocal || isExcluded) places.push({ oid, name, secrets: found, isExcluded });
+      if (found.length > 0 || isLocal || rule) places.push({ oid, name, secrets: found, rule });
     };
     return { write: scan.write, end };
   });
@@ -83,15 +96,15 @@ async function placesIn(
 }
 
 function listOf(places: readonly Place[], { secrets: filter }: TravelContext): string {
-  const nameOf = ({ name, secrets: [first], isExcluded }: Place): string =>
-    isExcluded ? `${name} (the plan excludes it)` : first ? `${name} (${first.label})` : name;
+  const nameOf = ({ name, secrets: [first], rule }: Place): string =>
+    rule ? `${name} (${rule})` : first ? `${name} (${first.label})` : name;
   const names = [...new Set(places.map(nameOf))];
   const more = names.length > MOST_NAMED ? `, and ${names.length - MOST_NAMED} more` : '';
   return withoutSecrets(names.slice(0, MOST_NAMED).join(', ') + more, filter);
 }
 
 function kindsIn(places: readonly Place[]): string {
-  const kinds = new Set(places.map(({ isExcluded }) => (isExcluded ? 'excluded files' : 'secrets')));
+  const kinds = new Set(places.map(({ rule }) => (rule ? 'excluded files' : 'secrets')));
   return [...kinds].join(' and ');
 }
 
@@ -116,13 +129,12 @@ export async function checkCommits(
   );
   const places = found.flatMap((place) => {
     const secrets = place.secrets.filter((secret) => !published.has(evidenceOf(secret)));
-    return secrets.length > 0 || place.secrets.length === 0 || place.isExcluded ? [{ ...place, secrets }] : [];
+    return secrets.length > 0 || place.secrets.length === 0 || place.rule ? [{ ...place, secrets }] : [];
   });
   const unpushed = await objectsIn(git, revisions + (await notOnRemote(git, tips)));
   const included = new Set(context.include);
   const unasked = places.filter(
-    ({ oid, name, secrets, isExcluded }) =>
-      (secrets.length > 0 || isExcluded) && unpushed.has(oid) && !covers(included, name),
+    ({ oid, name, secrets, rule }) => (secrets.length > 0 || rule) && unpushed.has(oid) && !covers(included, name),
   );
   if (unasked.length > 0 && !context.includeCommits) {
     const refusal = new QuicksaveError(
