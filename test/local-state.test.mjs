@@ -641,6 +641,41 @@ describe('a committed file that is ignored after git rm --cached', () => {
     expect(text.match(/personal data|for everyone/g)).toEqual(['for everyone']);
   });
 
+  test.each([
+    ['a file', 'data/a.yml', false],
+    ['a folder', 'data', false],
+    ['a file that was staged', 'data/a.yml', true],
+  ])(
+    'keeps its changes at home after a rewind to when %s was tracked, until they are committed',
+    (_, path, isStaged) => {
+      const { here } = twoClones({ 'data/a.yml': 'template', 'data/b.yml': 'template' });
+      here.write({ 'data/a.yml': 'personal data' });
+      if (isStaged) here.git('add', path);
+      here.quicksave('save', 'old');
+      here.write({ '.gitignore': `/${path}\n` }).git('rm', '-r', '--force', '--cached', path);
+      here.quicksave('load', 'old');
+      const sent = () => textOfSaveFile(here.export()).match(/personal data|for everyone|later work/g);
+      here.write({ 'data/b.yml': 'for everyone' });
+      expect(sent()).toEqual(['for everyone']);
+      here.write({ 'data/a.yml': 'cleaned' }).git('commit', '--all', '-m', 'Clean');
+      here.write({ 'data/a.yml': 'later work' });
+      expect(sent()).toEqual(['later work']);
+    },
+  );
+
+  test.each([false, true])(
+    'leaves git here too in a merge that stays on our commit, committed there: %s',
+    (isCommitted) => {
+      const { here, there } = givenUp();
+      if (isCommitted) here.git('commit', '-m', 'Untrack');
+      there.commit({ work: 'work' });
+      there.quicksave('load', '--merge', here.export());
+      expect(state(there)).toEqual(['template', 'D  config.yml']);
+      there.quicksave('undo');
+      expect(state(there)).toEqual(['template', '']);
+    },
+  );
+
   test('is not one that a branch tracks in spite of a rule, while another branch is checked out', () => {
     const { here } = twoClones({ '.gitignore': '*.yml\n' });
     here.git('switch', '--create', 'topic');

@@ -20,6 +20,8 @@ export interface FilePlan {
   outsideCheckout: Set<string>;
   /** Ignored files that differ from the save's, and stay as they are. */
   keptIgnored: string[];
+  /** Files that the save lacks, and that stay because its rules ignore them. */
+  leftIgnored: string[];
   /** Databases that the save does not have, and that stay because a program has them open. */
   keptOpen: string[];
   /** Paths whose new content is neither the save's own nor a commit's, or is local state. */
@@ -56,6 +58,7 @@ export async function planFileSteps(
     held: [],
     outsideCheckout: new Set(),
     keptIgnored: [...local.kept],
+    leftIgnored: [],
     keptOpen: [],
     derived,
   };
@@ -83,7 +86,7 @@ export async function planFileSteps(
 
     if (isClean && !stats && !inSave && !local.wanted.has(path) && target?.type !== 'folder' && !exclusionOf(path))
       return void plan.outsideCheckout.add(path);
-    if (target === null && inSave?.staysIgnored) return;
+    if (target === null && inSave?.staysIgnored) return void plan.leftIgnored.push(path);
     if (isLeftAlone(path) && (here || isIgnored)) return;
     if (
       !isNamedBySafety &&
@@ -97,8 +100,10 @@ export async function planFileSteps(
       if (!isSame && target?.type === 'file') plan.keptIgnored.push(path);
       return;
     }
-    if (!isNamedBySafety && target === null && (isIgnored || here?.change === 'ignored' || ignoredThen.has(path)))
-      return;
+    if (!isNamedBySafety && target === null) {
+      if (isIgnored || here?.change === 'ignored') return;
+      if (ignoredThen.has(path)) return void plan.leftIgnored.push(path);
+    }
     // A folder goes when its last file does. Only one that is already empty needs a step.
     if (target === null && stats?.isDirectory() && (neededFolders.has(path) || disk.list(path).length > 0)) return;
 

@@ -87,3 +87,11 @@ export async function planIndex({ saved, present, git }: Destination, inputs: In
     ];
   });
 }
+
+/** Where a merge stays on our commit, the index alone can show that a file which stays on disk has left git. */
+export async function planUntracking({ saved, present, git }: Destination, names: string[]): Promise<IndexStep[]> {
+  const paths = names.map((name) => below(saved.path, name));
+  const ours = await indexOf(present, git, paths);
+  const after: IndexState = { entries: [], intentToAdd: false, skipWorktree: false, assumeUnchanged: false };
+  return paths.map((path) => ({ path, before: ours(path), after })).filter(({ before }) => before.entries.length > 0);
+}

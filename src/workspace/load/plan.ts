@@ -36,7 +36,7 @@ import { discardedWorkWarnings, requireNoDisplacedWork } from './displaced-work.
 import { type FilePlan, planFileSteps } from './file-steps.js';
 import { planHead } from './head-step.js';
 import { KnownHistory } from './history.js';
-import { planIndex } from './index-steps.js';
+import { planIndex, planUntracking } from './index-steps.js';
 import { type FileStep, type RepositorySteps, sameHead, type WorkspaceJournal } from './journal.js';
 import { PresentDisk, type Sides } from './present-disk.js';
 
@@ -94,7 +94,10 @@ async function planRepositories(
       mergeBase: mergeBase ? (repositoryIn(mergeBase.manifest, path) ?? null) : undefined,
     };
     // The save's index means something only beside the save's commit.
-    const index = head.onSavedCommit ? await planIndex(destination, inputs) : [];
+    const untracked = files.leftIgnored.filter(
+      (name) => mergeBase && ownerOf(saved.manifest, name) === destination.saved,
+    );
+    const index = await (head.onSavedCommit ? planIndex(destination, inputs) : planUntracking(destination, untracked));
     if (index.length > 0 || head.step.branch || !sameHead(head.step.before, head.step.after))
       steps.push({ path, head: head.step, index });
     const place = path === '' ? '' : `In ${path}: `;

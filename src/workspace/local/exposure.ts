@@ -1,7 +1,7 @@
 // Finds what a load would leave on disk without the rule that kept it at home, and shields it.
 import { posix } from 'node:path';
 import type { LoadContext } from '../../model/bucket.js';
-import { joinPath, parentsOf } from '../../model/paths.js';
+import { covers, joinPath, parentsOf } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import { identify } from '../../store/chunks.js';
 import type { Disk } from '../disk.js';
@@ -10,9 +10,17 @@ import { ignoredPaths } from '../ignored-paths.js';
 import type { FileStep } from '../load/journal.js';
 import type { Sides } from '../load/present-disk.js';
 import { ignoredWith } from '../load/saved-ignores.js';
-import { type Content, excludesOf, repositoryIn, sameContent, type WorkspaceManifest } from '../manifest.js';
+import {
+  type Content,
+  excludesOf,
+  isUncommitted,
+  repositoryIn,
+  sameContent,
+  type WorkspaceManifest,
+} from '../manifest.js';
 import { MercurialRules } from '../mercurial-rules.js';
 import { pathMatcher } from '../path-matcher.js';
+import type { SavedTree } from '../saved-tree.js';
 import type { LocalPlan } from './load.js';
 import { raiseShield, type Shield } from './shields.js';
 
@@ -130,6 +138,15 @@ function changedRules(steps: FileStep[], disk: Disk, context: Context): Map<stri
   return shields;
 }
 
+/** A rewind to before `git rm --cached` brings back the changes that it was meant to keep at home. */
+async function shieldEdits(exposed: ReadonlySet<string>, saved: SavedTree, context: Context): Promise<void> {
+  const changed = saved.manifest.files.filter((one) => one.content && isUncommitted(one) && covers(exposed, one.path));
+  const tracked = await saved.inIndex(changed.map(({ path }) => path));
+  if (tracked.size === 0) return;
+  const blobs = await saved.blobsInBase(tracked);
+  raiseShield(context, { was: 'ignored', edited: Array.from(tracked, (path) => [path, blobs.get(path) ?? null]) });
+}
+
 export async function shieldExposed(
   sides: Sides,
   wanted: Wanted,
@@ -144,7 +161,10 @@ export async function shieldExposed(
     changed.size > 0 ? await exposedBy(steps, isBack && !context.foreign ? new Set() : work(), sides, context) : [];
   const paths = [...local.wanted.keys(), ...local.units, ...exposed];
   if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
-  if (isBack && exposed.length > 0) for (const shield of changed.values()) raiseShield(context, shield);
+  if (isBack && exposed.length > 0) {
+    for (const shield of changed.values()) raiseShield(context, shield);
+    await shieldEdits(new Set(exposed), sides.saved, context);
+  }
 
   const rules = sides.present.manifest.planned?.exclude ?? [];
   if (rules.length === 0 || !steps.some(({ path }) => path === PLAN_FILE)) return;

@@ -9,6 +9,8 @@ import type { PathMatcher } from '../path-matcher.js';
 export type Shield =
   /** Files and folders that were ignored. */
   | { was: 'ignored'; paths: string[] }
+  /** Files that git tracks again, with the changes that they had. Each has its committed blob: a new one ends it. */
+  | { was: 'ignored'; edited: [path: string, blob: string | null][] }
   /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files, while any path is shielded. */
   | { was: 'ignored'; file: string; text: string }
   /** The same for the Mercurial repository at `folder`: what its files of rules held before. */
@@ -82,7 +84,7 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
   ]);
   const covering = (matches: PathMatcher, path: string): string | null =>
     matches(path, false) ?? (matches(path, true) && new Disk(root).stat(path)?.isDirectory() ? path : null);
-  const rulesOf = (shield: Exclude<Shield, { paths: string[] }>): PathMatcher => {
+  const rulesOf = (shield: Exclude<Shield, { paths: unknown } | { edited: unknown }>): PathMatcher => {
     if ('patterns' in shield) return pathMatcher(shield.patterns);
     if ('file' in shield) return matcherOf(new IgnoreRules().with(parentsOf(shield.file).at(-1) ?? '', shield.text));
     const texts = new Map(Object.entries(shield.texts));
@@ -90,6 +92,7 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
     return matcherOf(new IgnoreRules().with(shield.folder, rules));
   };
   const matcherFor = (shield: Shield): ((path: string) => string | null) => {
+    if ('edited' in shield) return () => null;
     if ('paths' in shield) {
       const paths = new Set(shield.paths);
       return (path) => [...parentsOf(path), path].find((one) => paths.has(one)) ?? null;

@@ -6,14 +6,16 @@ import { readHead, resolveCommit } from '../git/commits.js';
 import { repositoryAt } from '../git/repository.js';
 import { indexEntries, treeEntries } from '../git/trees.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
+import { localTree } from '../local-tree.js';
 import { excludesOf, groupByOwner, isUncommitted, type WorkspaceManifest } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
 import { isInRuns } from '../runs/known.js';
 import { sidecarOwner } from '../sqlite/files.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { shieldFinder, shieldsOf } from './shields.js';
+import { type Shield, shieldFinder, shieldsOf } from './shields.js';
 
 const IGNORED_SINCE = 'it has been ignored since the save';
+const RETRACKED = 'it was ignored until a load took that rule away; to make its changes ordinary work, commit them';
 export const ARRIVED = 'it was loaded as work, but counts as ignored here';
 /** A machine's newest copy has all its work, but two clones can share a machine's name. */
 const COPIES_A_MACHINE = 5;
@@ -36,12 +38,29 @@ async function noLongerTracked(paths: string[], manifest: WorkspaceManifest, roo
   return untracked;
 }
 
+/** The files whose changes a rewind brought back from before they were ignored, and that have not been committed since. */
+async function stillShielded(
+  shields: Shield[],
+  manifest: WorkspaceManifest,
+  context: BucketContext,
+): Promise<string[]> {
+  const changed = new Set(manifest.files.flatMap(({ path, content }) => (content ? path : [])));
+  const edited = shields
+    .flatMap((shield) => ('edited' in shield ? shield.edited : []))
+    .filter(([path]) => changed.has(path));
+  if (edited.length === 0) return [];
+  const blobs = await (await localTree(manifest, context)).blobsInBase(edited.map(([path]) => path));
+  return edited.flatMap(([path, blob]) => ((blobs.get(path) ?? null) === blob ? path : []));
+}
+
 /** Why a file of a save must stay home, by the rules of its time or those of now. Null if it need not. */
 export async function keptHomeIn(
   manifest: WorkspaceManifest,
   context: BucketContext,
 ): Promise<(path: string) => string | null> {
-  const shieldOver = await shieldFinder(shieldsOf(context), context);
+  const shields = shieldsOf(context);
+  const shieldOver = await shieldFinder(shields, context);
+  const retracked = new Set(await stillShielded(shields, manifest, context));
   const isIgnored = ignoredOnDisk(context.root, excludesOf(manifest));
   const isIncluded = pathMatcher(context.plan.paths.include);
   const untracked = new Set(manifest.files.filter(({ change }) => change === 'added').map(({ path }) => path));
@@ -61,7 +80,7 @@ export async function keptHomeIn(
     const excluded = shieldOver(path, 'excluded');
     if (excluded) return excluded.reason;
     if (isInRuns(manifest.runs, path)) return null;
-    if (!untracked.has(path)) return givenUp.has(path) ? IGNORED_SINCE : null;
+    if (!untracked.has(path)) return givenUp.has(path) ? IGNORED_SINCE : retracked.has(path) ? RETRACKED : null;
     if (versionControlFolderOf(path) !== null) return "it is a version control system's own";
     const database = sidecarOwner(path);
     if (database !== null && (isIgnored(database) || shieldOver(database, 'ignored')))

@@ -91,7 +91,14 @@ async function keepApart(
 }
 
 /** Puts git's result into `merged`. Where it could not join two versions, both are kept. */
-function takeResult(result: GitMerge, ours: Files, theirs: Files, merged: Merged, context: Context): void {
+function takeResult(
+  result: GitMerge,
+  ours: Files,
+  theirs: Files,
+  saved: SavedTree,
+  merged: Merged,
+  context: Context,
+): void {
   const { files, conflicts } = result;
   const conflict = (path: string, reason: string): void => {
     merged.conflicts.push(path);
@@ -124,6 +131,11 @@ function takeResult(result: GitMerge, ours: Files, theirs: Files, merged: Merged
           : `yours stays, and the save's is ${besideOf(path, context)}`,
       );
     } else if (!hasBase) conflict(path, 'one side renamed it or its folder, so check that it belongs here');
+    else if (hasOurs && saved.staysIgnored(path))
+      conflict(
+        path,
+        'the save takes it out of git and ignores it, so your changes to it stay here and no longer travel',
+      );
     else if (hasOurs) conflict(path, 'the save deletes it and you changed it, so it stays');
     else conflict(path, 'you deleted it and the save changes it, so it is back');
   }
@@ -242,7 +254,7 @@ export async function mergeTrees(
     await mergeDrivers(saved.gits.get('')),
   );
   for (const path of scenery.keys()) result.files.delete(path);
-  takeResult(result, ourSide, theirSide, merged, context);
+  takeResult(result, ourSide, theirSide, saved, merged, context);
   merged.conflicts.sort();
   return merged;
 }
