@@ -60,7 +60,7 @@ test.each([
   ['a short password in JSON', 'Kq7mZ2xw9T', row('config, at', '{"password":"Kq7mZ2xw9T"}', '2026-05-01')],
   ['a password of words in JSON', 'Summer-Walrus-2026!', row('config', '{"password":"Summer-Walrus-2026!"}')],
   ['a password in an address', 'Kq7mZ2xw9T', row('url', 'postgres://app:Kq7mZ2xw9T@db.corp.io/app')],
-  ["a key with its vendor's prefix", `re_${KEY}`, row('resend_key', `re_${KEY}`)],
+  ["a key with its vendor's prefix", `shippo_${KEY}`, row('shippo_key', `shippo_${KEY}`)],
   ['a member of JSON', KEY, row('name, config', 'mail', `{"apiKey":"${KEY}"}`)],
   [
     'a table without rowids',
@@ -84,7 +84,7 @@ test.each([
     row('storage_key, fileKey, dedupe_key, cache_key, translation_key', KEY, KEY, HEX, KEY, HEX),
   ],
   ['keys of things', row('thumbnail_key, tenantKey, template_key, project_key', HEX, KEY, HEX, KEY)],
-  ["a shop's ids", row('priceKey, product_key', `price_${KEY}`, `prod_${KEY}`)],
+  ["a shop's ids", row('priceKey, product_key', `price_${KEY}`, `prod_${KEY.slice(0, 14)}`)],
   ["Django's unusable password", row('password', `!${KEY}Yc62uJd17GfeMq4x`)],
   [
     'a table of full-text search',

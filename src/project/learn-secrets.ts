@@ -2,6 +2,7 @@
 import { QuicksaveError } from '../model/errors.js';
 import type { Envelope } from '../model/save.js';
 import type { ObjectId, Objects } from '../model/storage.js';
+import { shortId } from '../model/text.js';
 import { soundManifest } from '../saves/capture.js';
 import { showBucket } from '../saves/travel.js';
 import { Listener } from '../secrets/findings.js';
@@ -83,7 +84,7 @@ class SaveSearch {
     let isWhole = manifest !== null || !(site.workspace.name in save.buckets);
     for (const { path, object } of filesIn(manifest)) {
       if (this.met.has(object + path) || isSpared(object, path)) continue;
-      await isReadable(() => this.ofFile(path, object));
+      await isReadable(() => this.ofFile(save, path, object));
       isWhole &&= this.met.has(object + path);
     }
     for (const bucket of site.buckets.filter((one) => one !== site.workspace)) {
@@ -106,13 +107,18 @@ class SaveSearch {
     return isWhole;
   }
 
-  private ofFile(path: string, object: ObjectId): void {
+  private ofFile({ metadata }: Envelope, path: string, object: ObjectId): void {
     const { site, terms } = this;
     try {
       if (!this.files.of(path, object)) return;
     } catch (error) {
       if (!(error instanceof QuicksaveError && error.code === 'too-large')) throw error;
-      if (!terms.mayPassOver?.(path) && !excludedByAny([site.plan.paths], new Disk(site.root))(path)) throw error;
+      if (!terms.mayPassOver?.(path) && !excludedByAny([site.plan.paths], new Disk(site.root))(path))
+        throw new QuicksaveError(
+          error.code,
+          `In save ${shortId(metadata.id)}, ${error.message}`,
+          `${error.hint} Or remove each save that holds it.`,
+        );
       this.learnt.noteSearched(object, path);
     }
     this.met.add(object + path);

@@ -25,6 +25,7 @@ const THINGS = `FILE BLOB ASSET IMAGE UPLOAD MEDIA THUMBNAIL AVATAR PHOTO LOGO I
   UNIQUE LOOKUP ROW ITEM EVENT MESSAGE JOB LOCK PARENT TRANSLATION CONCURRENCY TEMPLATE TENANT WORKSPACE PROJECT ORG ORGANI[SZ]ATION
   PRICE PLAN CATEGORY GROUP FLAG FEATURE MODEL ENTITY RECORD`;
 const LOOKS_UP = new RegExp(`(^(STORAGE|S3)|(^|_)(${THINGS.split(/\s+/).join('|')}))_?KEY$`);
+const STRIPE_ID = /^(price_[A-Za-z\d]{24}|prod_[A-Za-z\d]{14})$/;
 /** A setting that is one string, written as YAML or JSON. */
 const WRAPPED = /^(?:--- |\{"__type__": ?"default", ?"__value__": ?)?(["']?)([^\s"']+)\1\}?\n?(?:\.{3}\n)?$/;
 const NAMES_A_SETTING = /(^|_)(key|name|setting|option|var|k)$/i;
@@ -47,11 +48,9 @@ export const isPasswordHash = ({ value, label }: Secret): boolean =>
 /** A random value under a telling name. Seed data is full of plain passwords, which open nothing. */
 export function secretInCell({ text: value, name, kind }: Cell): Secret | null {
   // A bare `key` is an id more often than not.
-  const isTelling = kind === 'key' ? value.length >= MIN_KEY_LENGTH && !/^keys?$/i.test(name) : kind !== 'mention';
+  const isId = value.length < MIN_KEY_LENGTH || /^keys?$/i.test(name) || STRIPE_ID.test(value);
+  const isTelling = kind === 'key' ? !isId : kind !== 'mention';
   if (kind === null || !isTelling || !/^[!-~]{8,4000}$/.test(value) || /^\[?\{?"/.test(value)) return null;
-  // So is one that says what it stands for, as `prod_…` does under `product_key`.
-  const prefix = kind === 'key' && /^[a-z]{3,}(?=_)/.exec(value)?.[0];
-  if (prefix && /^(?!key|session)[a-z]+_?key$/i.test(name) && name.toLowerCase().startsWith(prefix)) return null;
   const label = isRandom(name) ? 'credential' : name.slice(-60);
   return isRandom(value) && certaintyOfPassword(value) === 'likely' ? { value, label, certainty: 'possible' } : null;
 }
