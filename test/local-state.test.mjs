@@ -663,6 +663,82 @@ describe('a committed file that is ignored after git rm --cached', () => {
     },
   );
 
+  const untrack = (here, rules) => here.write(rules).git('rm', '--force', '--cached', 'a.yml');
+  const RULE = { '.gitignore': 'a.yml\n' };
+  const rewind = (here) => here.quicksave('load', 'old');
+  test.each([
+    ['a rewind, with the rule in info/exclude', { '.git/info/exclude': 'a.yml\n' }, rewind],
+    ['a rewind, once it is deleted', { ...RULE, 'a.yml': null }, rewind],
+    [
+      "a rewind and someone else's commit to it",
+      RULE,
+      (here) => {
+        rewind(here);
+        here.write({ 'a.yml': 'theirs' }).git('commit', '--all', '--author', 'Other <other@example.org>', '-m', 'Edit');
+        here.write({ 'a.yml': 'personal data' }).quicksave('save', 'old');
+      },
+    ],
+    [
+      'a switch to a branch that still tracks it',
+      RULE,
+      (here) => {
+        here.git('add', '.gitignore');
+        here.git('commit', '-m', 'Untrack');
+        here.git('switch', '--force', 'main');
+      },
+    ],
+    [
+      'an export from another worktree',
+      RULE,
+      (here) => {
+        here.git('worktree', 'add', '../side', 'main');
+        return ['-C', '../side'];
+      },
+    ],
+  ])('keeps its old changes at home through %s', (_, rules, then) => {
+    const { here } = twoClones({ 'a.yml': 'template' });
+    here.git('config', 'user.email', here.git('log', '-1', '--format=%ae'));
+    here.git('switch', '--create', 'topic');
+    here.write({ 'a.yml': 'personal data', work: 'for everyone' }).quicksave('save', 'old');
+    untrack(here, rules);
+    const flags = then(here);
+    const { file } = here.quicksave('export', 'old', '-o', '../old.qsave', ...(Array.isArray(flags) ? flags : []));
+    expect(textOfSaveFile(file).match(/personal data|for everyone/g)).toEqual(['for everyone']);
+  });
+
+  test('keeps its changes at home after a rewind, where the rule was there all along', () => {
+    const { here } = twoClones({ 'a.yml': 'template' });
+    here.commit(RULE);
+    here.write({ 'a.yml': 'personal data' }).quicksave('save', 'old');
+    untrack(here, {});
+    rewind(here);
+    expect(textOfSaveFile(here.export())).not.toContain('personal data');
+  });
+
+  test.each([false, true])('stops travelling where a merge says so, committed there: %s', (isCommitted) => {
+    const { here, there } = givenUp();
+    if (isCommitted) here.git('commit', '-m', 'Untrack');
+    there.commit({ work: 'work' });
+    const { stdout } = there.write({ 'config.yml': 'their data' }).cli(['load', '--merge', here.export()]);
+    expect([stdout, ...state(there)]).toEqual([
+      expect.stringContaining('no longer travel'),
+      'their data',
+      'D  config.yml',
+    ]);
+    expect(textOfSaveFile(there.export())).not.toContain('their data');
+  });
+
+  test('is not one in an amended commit that its branch still tracks', () => {
+    const { here } = twoClones({ '.gitignore': '*.jar\n' });
+    here.git('switch', '--create', 'topic');
+    here.write({ 'wrapper.jar': 'jar' }).git('add', '--force', 'wrapper.jar');
+    here.git('commit', '-m', 'Add');
+    here.quicksave('save', 'old');
+    here.git('commit', '--amend', '-m', 'Add the wrapper');
+    here.git('switch', 'main');
+    expect(here.quicksave('export', 'old', '-o', '../old.qsave').commits).toBe(1);
+  });
+
   test.each([false, true])(
     'leaves git here too in a merge that stays on our commit, committed there: %s',
     (isCommitted) => {

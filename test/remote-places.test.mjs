@@ -370,9 +370,9 @@ describe("a base commit that has gone from git's origin", () => {
   });
 
   test.each([
-    ['kept', 'personal data'],
-    ['deleted', null],
-  ])('is not sent where it was rewritten to purge a file, which is now ignored and %s', (_, content) => {
+    ['kept', 'personal data', 'topic'],
+    ['deleted, with another branch checked out', null, 'main'],
+  ])('is not sent where it was rewritten to purge a file, which is now ignored and %s', (_, content, branch) => {
     const { join } = fleet(folderRemote(), PLAIN);
     const a = join('laptop');
     a.git('switch', '--quiet', '--create', 'topic');
@@ -381,13 +381,17 @@ describe("a base commit that has gone from git's origin", () => {
     a.quicksave('save', 'task');
     a.quicksave('push');
     a.git('rm', '--cached', 'data/people.csv');
-    a.write({ '.gitignore': 'data/\n', 'data/people.csv': content }).git('commit', '--amend', '--no-edit');
+    a.write({ '.gitignore': 'data/\n', 'data/people.csv': content }).git('add', '.gitignore');
+    a.git('commit', '--amend', '--no-edit');
     a.git('push', '--quiet', '--force', 'origin', 'topic');
+    a.quicksave('push');
+    a.write({ more: '' }).git('switch', '--quiet', branch);
     expect(a.quicksave('push')).toMatchObject({
-      pushed: [{ name: 'laptop/topic' }],
-      warnings: [expect.stringMatching(/^task@laptop .*data\/people\.csv \(it is ignored now/)],
+      pushed: [{ name: `laptop/${branch}` }],
+      warnings: [expect.stringMatching(/^task@laptop .*data\/people\.csv \(you have ignored it/)],
     });
-    expect(a.failure('export', 'task', '-o', '../task.qsave').code).toBe('secret');
+    a.quicksave('load', 'task');
+    expect(a.failure('export', '-o', '../task.qsave').code).toBe('secret');
   });
 });
 

@@ -116,11 +116,7 @@ export class SavedTree {
 
   /** Those of `paths` that the base commits have. */
   async inBase(paths: Iterable<string>): Promise<Set<string>> {
-    return new Set((await this.blobsInBase(paths)).keys());
-  }
-
-  async blobsInBase(paths: Iterable<string>): Promise<Map<string, string>> {
-    const found = new Map<string, string>();
+    const found = new Set<string>();
     for (const [owner, group] of groupByOwner(this.manifest, paths)) {
       const git = owner && this.gits.get(owner.path);
       if (!owner || !git) continue;
@@ -129,7 +125,7 @@ export class SavedTree {
         owner.commit,
         group.map((path) => below(owner.path, path)),
       );
-      for (const [path, { oid }] of entries) found.set(joinPath(owner.path, path), oid);
+      for (const path of entries.keys()) found.add(joinPath(owner.path, path));
     }
     return found;
   }

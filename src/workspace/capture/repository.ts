@@ -1,9 +1,10 @@
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { joinPath } from '../../model/paths.js';
 import type { ObjectRef } from '../../model/storage.js';
 import { sha256 } from '../../store/blocks.js';
 import { foldOf } from '../file-names.js';
 import { readGitObjects } from '../git/blobs.js';
+import { excludesIn } from '../git/excludes.js';
 import { readIfPresent } from '../git/folders.js';
 import { listOthers, type Others } from '../git/others.js';
 import { inspectRepository } from '../git/private-index.js';
@@ -12,7 +13,6 @@ import type { TrackedChange } from '../git/status.js';
 import { GITLINK_MODE } from '../git/trees.js';
 import { FOLDER, type SavedRepository, type StagedPath } from '../manifest.js';
 import { logsOf, sidecarOwner } from '../sqlite/files.js';
-import { withoutRulesUntilEdited } from '../until-edited.js';
 import type { Collector } from './collector.js';
 
 /** Folders that a repository does not look into. */
@@ -174,10 +174,7 @@ export async function captureRepository(
     branch: status.branch,
     upstream: status.upstream,
     operation: operationUnderWay(repository),
-    excludes: [survey.userIgnoreFile, join(repository.commonFolder, 'info', 'exclude')]
-      .map((file) => withoutRulesUntilEdited(readIfPresent(resolve(repository.folder, file)) ?? ''))
-      .join('\n')
-      .replace(/^#.*\n?/gm, ''),
+    excludes: excludesIn(repository, survey.userIgnoreFile),
     staged: await captureStaged(collector, repository, path, tracked),
     skipWorktree: survey.skipWorktree,
     assumeUnchanged: survey.assumeUnchanged,

@@ -45,3 +45,9 @@ export async function readGitObjects(
     }
   }
 }
+
+/** The path of each object that `git rev-list --stdin` finds from these lines. A commit's is its id. */
+export async function objectsIn(git: Git, revisions: string, ...more: string[]): Promise<Map<string, string>> {
+  const listing = await git.lines(['rev-list', '--objects', '--stdin', ...more], { input: revisions });
+  return new Map(listing.map((line) => [line.split(' ', 1)[0] ?? '', line.slice(line.indexOf(' ') + 1)]));
+}

@@ -2,9 +2,10 @@ import { join } from 'node:path';
 import type { ApplyContext, LoadReport } from '../../model/bucket.js';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import { below } from '../../model/paths.js';
-import { ignoredByGit } from '../git/check-ignore.js';
 import { readHead } from '../git/commits.js';
+import { excludesNow } from '../git/excludes.js';
 import { type Repository, repositoryAt } from '../git/repository.js';
+import { indexEntries } from '../git/trees.js';
 import { addToList } from '../runs/known.js';
 import { joinTraces } from '../runs/load.js';
 import { checkOut } from '../saved-tree.js';
@@ -26,13 +27,15 @@ async function checkOutAgain(steps: FileStep[], { root, draft }: ApplyContext): 
 
 async function ignoredArrivals(paths: string[], root: string): Promise<string[]> {
   if (paths.length === 0) return [];
-  const git = repositoryAt(root)?.git;
-  const ignored = git
-    ? await ignoredByGit(git, paths)
-    : paths.filter((await import('../ignore-rules.js')).ignoredOnDisk(root, new Map()));
-  return ignored.map(
-    (path) => `${git ? 'Git' : 'A rule'} ignores ${path} on this machine, so it will not travel on from here.`,
-  );
+  const repository = repositoryAt(root);
+  const excludes = new Map(repository ? [['', await excludesNow(repository)]] : []);
+  const matched = paths.filter((await import('../ignore-rules.js')).ignoredOnDisk(root, excludes));
+  const tracked = repository && matched.length > 0 ? await indexEntries(repository.git, matched) : null;
+  return matched
+    .filter((path) => !tracked?.has(path))
+    .map(
+      (path) => `${repository ? 'Git' : 'A rule'} ignores ${path} on this machine, so it will not travel on from here.`,
+    );
 }
 
 export async function applyWorkspaceLoad(

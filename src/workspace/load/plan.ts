@@ -226,6 +226,7 @@ export async function planWorkspaceLoad(
     context,
   );
   const files = await planFileSteps(wanted, local, sides, context);
+  files.leftIgnored.push(...(merged?.untracked ?? []));
   await shieldExposed(sides, wanted, local, files.steps, context);
   const repositories = await planRepositories(isPartial ? [] : destinations, sides, files, mergeBase, context);
   if (context.foreign && context.onConflict === 'refuse') {

@@ -1,7 +1,7 @@
 // Finds what a load would leave on disk without the rule that kept it at home, and shields it.
 import { posix } from 'node:path';
 import type { LoadContext } from '../../model/bucket.js';
-import { covers, joinPath, parentsOf } from '../../model/paths.js';
+import { joinPath, parentsOf } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import { identify } from '../../store/chunks.js';
 import type { Disk } from '../disk.js';
@@ -20,9 +20,8 @@ import {
 } from '../manifest.js';
 import { MercurialRules } from '../mercurial-rules.js';
 import { pathMatcher } from '../path-matcher.js';
-import type { SavedTree } from '../saved-tree.js';
 import type { LocalPlan } from './load.js';
-import { raiseShield, type Shield } from './shields.js';
+import { raiseShield, type Shield, shieldRewound } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 type Wanted = ReadonlyMap<string, Content | null>;
@@ -138,13 +137,27 @@ function changedRules(steps: FileStep[], disk: Disk, context: Context): Map<stri
   return shields;
 }
 
-/** A rewind to before `git rm --cached` brings back the changes that it was meant to keep at home. */
-async function shieldEdits(exposed: ReadonlySet<string>, saved: SavedTree, context: Context): Promise<void> {
-  const changed = saved.manifest.files.filter((one) => one.content && isUncommitted(one) && covers(exposed, one.path));
-  const tracked = await saved.inIndex(changed.map(({ path }) => path));
-  if (tracked.size === 0) return;
-  const blobs = await saved.blobsInBase(tracked);
-  raiseShield(context, { was: 'ignored', edited: Array.from(tracked, (path) => [path, blobs.get(path) ?? null]) });
+/** A rewind to before `git rm --cached`, or to a dropped commit, brings back what that was meant to keep at home. */
+async function shieldGivenUp({ saved, present }: Sides, context: Context): Promise<void> {
+  const { manifest } = saved;
+  const changed = manifest.files.flatMap((entry) => (entry.content && isUncommitted(entry) ? entry.path : []));
+  const matched = changed.filter(ignoredOnDisk(context.root, excludesOf(present.manifest)));
+  const moved = manifest.repositories.filter(
+    ({ path, commit }) => commit !== repositoryIn(present.manifest, path)?.commit,
+  );
+  if (matched.length + moved.length === 0) return;
+  const { ignoredSince, purgedBlobs } = await import('./given-up.js');
+  const paths = [...(await saved.inIndex(await ignoredSince(manifest, moved.length > 0 ? changed : matched, context)))];
+  const blobs: string[][] = [];
+  for (const repository of moved) {
+    const git = repository.commit && saved.gits.get(repository.path);
+    if (git && present.gits.has(repository.path))
+      blobs.push(await purgedBlobs(git, repository, `${repository.commit}\n`, context));
+  }
+  const commits = [manifest, present.manifest].flatMap(({ repositories }) =>
+    repositories.flatMap(({ commit }) => commit ?? []),
+  );
+  if (paths.length + blobs.flat().length > 0) shieldRewound(context, { paths, commits, blobs: blobs.flat() });
 }
 
 export async function shieldExposed(
@@ -161,10 +174,8 @@ export async function shieldExposed(
     changed.size > 0 ? await exposedBy(steps, isBack && !context.foreign ? new Set() : work(), sides, context) : [];
   const paths = [...local.wanted.keys(), ...local.units, ...exposed];
   if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
-  if (isBack && exposed.length > 0) {
-    for (const shield of changed.values()) raiseShield(context, shield);
-    await shieldEdits(new Set(exposed), sides.saved, context);
-  }
+  if (isBack && exposed.length > 0) for (const shield of changed.values()) raiseShield(context, shield);
+  if (isRewind([...changed.keys()], sides, context)) await shieldGivenUp(sides, context);
 
   const rules = sides.present.manifest.planned?.exclude ?? [];
   if (rules.length === 0 || !steps.some(({ path }) => path === PLAN_FILE)) return;

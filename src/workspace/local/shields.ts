@@ -9,14 +9,23 @@ import type { PathMatcher } from '../path-matcher.js';
 export type Shield =
   /** Files and folders that were ignored. */
   | { was: 'ignored'; paths: string[] }
-  /** Files that git tracks again, with the changes that they had. Each has its committed blob: a new one ends it. */
-  | { was: 'ignored'; edited: [path: string, blob: string | null][] }
   /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files, while any path is shielded. */
   | { was: 'ignored'; file: string; text: string }
   /** The same for the Mercurial repository at `folder`: what its files of rules held before. */
   | { was: 'ignored'; folder: string; texts: Record<string, string> }
   /** Where `patterns` only name what was on disk, `rules` has the plan's own. */
   | { was: 'excluded'; patterns: string[]; rules?: string[] };
+
+/** What a rewind put back into git after it had been taken out. It holds in every worktree, since they share their saves. */
+export interface Rewound {
+  /** Files whose changes stay at home, until the person commits to one after these `commits`. */
+  paths: string[];
+  commits: string[];
+  /** Files that were purged with their commit. */
+  blobs: string[];
+}
+
+const EVERY_WORKTREE = '*';
 
 export const WORKSPACE_SCHEMA: Schema = {
   owner: 'workspace',
@@ -32,6 +41,16 @@ export function shieldsOf({ draft, worktree }: BucketContext): Shield[] {
 
 export function raiseShield({ draft, worktree }: BucketContext, shield: Shield): void {
   draft.queue('INSERT OR IGNORE INTO shields VALUES (?, ?)', worktree, JSON.stringify(shield));
+}
+
+export function rewoundShields({ draft }: BucketContext): Rewound[] {
+  return draft
+    .all<{ shield: string }>('SELECT shield FROM shields WHERE worktree = ?', EVERY_WORKTREE)
+    .map(({ shield }) => JSON.parse(shield) as Rewound);
+}
+
+export function shieldRewound({ draft }: BucketContext, shield: Rewound): void {
+  draft.queue('INSERT OR IGNORE INTO shields VALUES (?, ?)', EVERY_WORKTREE, JSON.stringify(shield));
 }
 
 function dropShield({ draft, worktree }: BucketContext, shield: Shield): void {
@@ -84,7 +103,7 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
   ]);
   const covering = (matches: PathMatcher, path: string): string | null =>
     matches(path, false) ?? (matches(path, true) && new Disk(root).stat(path)?.isDirectory() ? path : null);
-  const rulesOf = (shield: Exclude<Shield, { paths: unknown } | { edited: unknown }>): PathMatcher => {
+  const rulesOf = (shield: Exclude<Shield, { paths: string[] }>): PathMatcher => {
     if ('patterns' in shield) return pathMatcher(shield.patterns);
     if ('file' in shield) return matcherOf(new IgnoreRules().with(parentsOf(shield.file).at(-1) ?? '', shield.text));
     const texts = new Map(Object.entries(shield.texts));
@@ -92,7 +111,6 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
     return matcherOf(new IgnoreRules().with(shield.folder, rules));
   };
   const matcherFor = (shield: Shield): ((path: string) => string | null) => {
-    if ('edited' in shield) return () => null;
     if ('paths' in shield) {
       const paths = new Set(shield.paths);
       return (path) => [...parentsOf(path), path].find((one) => paths.has(one)) ?? null;

@@ -5,6 +5,7 @@ import type { Objects } from '../../model/storage.js';
 import { shortId } from '../../model/text.js';
 import { inTheWay } from '../load/obstacles.js';
 import type { Sides } from '../load/present-disk.js';
+import { ignoredBySave } from '../load/saved-ignores.js';
 import { raiseShield } from '../local/shields.js';
 import { type Content, objectOf, type WorkspaceManifest } from '../manifest.js';
 import type { SavedTree } from '../saved-tree.js';
@@ -17,6 +18,8 @@ type Context = LoadContext<WorkspaceManifest>;
 export interface Merged {
   wanted: Map<string, Content | null>;
   conflicts: string[];
+  /** Those of the conflicts that leave git, and stay as ignored files. */
+  untracked: string[];
   warnings: string[];
 }
 
@@ -95,7 +98,7 @@ function takeResult(
   result: GitMerge,
   ours: Files,
   theirs: Files,
-  saved: SavedTree,
+  givenUp: ReadonlySet<string>,
   merged: Merged,
   context: Context,
 ): void {
@@ -131,12 +134,13 @@ function takeResult(
           : `yours stays, and the save's is ${besideOf(path, context)}`,
       );
     } else if (!hasBase) conflict(path, 'one side renamed it or its folder, so check that it belongs here');
-    else if (hasOurs && saved.staysIgnored(path))
+    else if (hasOurs && givenUp.has(path)) {
+      merged.untracked.push(path);
       conflict(
         path,
         'the save takes it out of git and ignores it, so your changes to it stay here and no longer travel',
       );
-    else if (hasOurs) conflict(path, 'the save deletes it and you changed it, so it stays');
+    } else if (hasOurs) conflict(path, 'the save deletes it and you changed it, so it stays');
     else conflict(path, 'you deleted it and the save changes it, so it is back');
   }
   for (const path of new Set([...ours.keys(), ...files.keys()])) {
@@ -201,7 +205,7 @@ export async function mergeTrees(
 ): Promise<Merged> {
   const { saved, present, notInSave } = sides;
   const { objects } = context.draft;
-  const merged: Merged = { wanted: new Map(), conflicts: [], warnings: [...ancestry.warnings] };
+  const merged: Merged = { wanted: new Map(), conflicts: [], untracked: [], warnings: [...ancestry.warnings] };
   // The save says nothing of a file that was withheld from it.
   const isWithheld = (path: string): boolean =>
     !saved.entries.has(path) && covers(notInSave, path) && ancestry.nearest.some(({ tree }) => tree.entries.has(path));
@@ -254,7 +258,13 @@ export async function mergeTrees(
     await mergeDrivers(saved.gits.get('')),
   );
   for (const path of scenery.keys()) result.files.delete(path);
-  takeResult(result, ourSide, theirSide, saved, merged, context);
+  const gone = [...result.conflicts.keys()].filter((path) => theirSide.get(path) === null);
+  const unlisted = gone.filter((path) => !saved.entries.has(path));
+  const givenUp = new Set([
+    ...gone.filter((path) => saved.staysIgnored(path)),
+    ...(await ignoredBySave(saved, unlisted, context)),
+  ]);
+  takeResult(result, ourSide, theirSide, givenUp, merged, context);
   merged.conflicts.sort();
   return merged;
 }

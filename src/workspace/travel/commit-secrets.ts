@@ -10,11 +10,12 @@ import { shortId } from '../../model/text.js';
 import { evidenceOf } from '../../secrets/file-scan.js';
 import { sha256 } from '../../store/blocks.js';
 import { readCache, tryWriteCache } from '../../store/cache-file.js';
-import { readGitObjects } from '../git/blobs.js';
-import { ignoredByGit } from '../git/check-ignore.js';
+import { objectsIn, readGitObjects } from '../git/blobs.js';
 import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
-import { shieldFinder, shieldsOf } from '../local/shields.js';
+import { purgedBlobs } from '../local/given-up.js';
+import { rewoundShields, shieldFinder, shieldsOf } from '../local/shields.js';
+import type { SavedRepository } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
 import { notOnRemote, publishedValues } from './published.js';
 
@@ -32,38 +33,37 @@ interface Place {
   rule: string | null;
 }
 
-async function objectsIn(git: Git, revisions: string, ...more: string[]): Promise<Map<string, string>> {
-  const listing = await git.lines(['rev-list', '--objects', '--stdin', ...more], { input: revisions });
-  return new Map(listing.map((line) => [line.split(' ', 1)[0] ?? '', line.slice(line.indexOf(' ') + 1)]));
-}
+const EXCLUDED = 'the plan excludes it';
+const PURGED = 'you have ignored it, and dropped its commit';
 
-/** A plan's exclusion counts even where a load took it away. To drop a commit and ignore its file is how people purge one. */
+/** Each counts even where a load has taken away the rule, or brought back the commit. */
 async function homeRules(
   git: Git,
-  folder: string,
+  saved: SavedRepository,
   revisions: string,
   context: TravelContext,
-): Promise<(path: string) => string | null> {
+): Promise<(path: string, oid: string) => string | null> {
   const excludes = pathMatcher(context.plan.paths.exclude);
   const shieldOver = await shieldFinder(shieldsOf(context), context);
-  const dropped = await objectsIn(git, revisions, '--ignore-missing', '--not', '--branches', '--tags', 'HEAD');
-  const names = [...dropped].flatMap(([oid, name]) => (name === '' || name === oid ? [] : name));
-  const purged = new Set((await ignoredByGit(git, [...new Set(names)])).map((name) => joinPath(folder, name)));
-  return (path) => {
-    if (excludes(path, false) !== null || shieldOver(path, 'excluded') !== null) return 'the plan excludes it';
-    return purged.has(path) ? 'it is ignored now, and you dropped its commit' : null;
+  const purged = new Set([
+    ...(await purgedBlobs(git, saved, revisions, context)),
+    ...rewoundShields(context).flatMap(({ blobs }) => blobs),
+  ]);
+  return (path, oid) => {
+    if (excludes(path, false) !== null || shieldOver(path, 'excluded') !== null) return EXCLUDED;
+    return purged.has(oid) ? PURGED : null;
   };
 }
 
 async function placesIn(
   git: Git,
-  folder: string,
+  saved: SavedRepository,
   revisions: string,
   context: TravelContext,
   rules: PathRules,
 ): Promise<Place[]> {
-  const { secrets, onProgress, cacheFolder } = context;
-  const ruleFor = await homeRules(git, folder, revisions, context);
+  const [{ secrets, onProgress, cacheFolder }, { path: folder }] = [context, saved];
+  const ruleFor = await homeRules(git, saved, revisions, context);
   const paths = await objectsIn(git, revisions);
   const places: Place[] = [];
   let done = 0;
@@ -74,14 +74,14 @@ async function placesIn(
   const clean = new Set(cache?.digest === digest ? cache.clean : []);
   const keyOf = (oid: string): string => `${oid} ${paths.get(oid)}`;
   const unread = [...paths].flatMap(([oid, path]) =>
-    clean.has(keyOf(oid)) && !(path && ruleFor(joinPath(folder, path))) ? [] : oid,
+    clean.has(keyOf(oid)) && !(path && ruleFor(joinPath(folder, path), oid)) ? [] : oid,
   );
   await readGitObjects(git, unread, (oid, type, size) => {
     onProgress({ task: 'Checking commits for secrets', done: ++done, total: unread.length });
     if (type === 'tree') return null;
     const name = type === 'blob' ? joinPath(folder, paths.get(oid) ?? '') : `the message of ${shortId(oid)}`;
     const isLocal = type === 'blob' && rules.layerOf(name) === 'local' && !isWithin(MEMORY_FOLDER, name);
-    const rule = type === 'blob' && size > 0 ? ruleFor(name) : null;
+    const rule = type === 'blob' && size > 0 ? ruleFor(name, oid) : null;
     const scan = secrets.scanContent(name);
     const end = (): void => {
       const found = scan.end();
@@ -115,13 +115,13 @@ function kindsIn(places: readonly Place[]): string {
  */
 export async function checkCommits(
   { git }: Repository,
-  folder: string,
+  saved: SavedRepository,
   revisions: string,
   context: TravelContext,
   rules: PathRules,
   tips?: readonly string[],
 ): Promise<string[]> {
-  const found = await placesIn(git, folder, revisions, context, rules);
+  const found = await placesIn(git, saved, revisions, context, rules);
   if (found.length === 0) return [];
   const values = found.flatMap(({ secrets }) => secrets.map(evidenceOf));
   const published = new Set(
@@ -140,7 +140,7 @@ export async function checkCommits(
     const refusal = new QuicksaveError(
       'secret',
       `Commits that you have not pushed hold ${kindsIn(unasked)}, and a commit cannot be redacted: ${listOf(unasked, context)}.`,
-      'Take them out of those commits (`git reset --soft` to before them keeps the work), or add --include-commits to send them as they are.',
+      `${unasked.every(({ rule }) => rule === PURGED) ? 'Save the work again on a commit without them' : 'Take them out of those commits (`git reset --soft` to before them keeps the work)'}, or add --include-commits to send them as they are.`,
     );
     if (context.isPreview) return [`This would be refused. ${refusal.message} ${refusal.hint}`];
     throw refusal;

@@ -61,12 +61,12 @@ export async function unsharedCommits(
 /** Packs the commits that the remote lacks, or all of them where the other side will have no clone to start from. */
 export async function carryCommits(
   repository: Repository,
-  { path, kind }: SavedRepository,
+  saved: SavedRepository,
   commit: string,
   context: TravelContext,
   rules: PathRules,
 ): Promise<{ carried: CarriedCommits; commits: number; warnings: string[] }> {
-  const { git } = repository;
+  const [{ git }, { path, kind }] = [repository, saved];
   const whole = context.full || kind === 'nested';
   // A fresh clone has the commits of one remote, so those that only a fork has must come along.
   const { name, address: remote } = (await mainRemote(git)) ?? { name: null, address: null };
@@ -97,6 +97,6 @@ export async function carryCommits(
   return {
     carried: { object: pack.finish().object, needs, shallow, firstCommit, remote },
     commits: commits.size,
-    warnings: await checkCommits(repository, path, revisions, context, rules, whole ? undefined : shared),
+    warnings: await checkCommits(repository, saved, revisions, context, rules, whole ? undefined : shared),
   };
 }
