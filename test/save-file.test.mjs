@@ -27,8 +27,10 @@ function exported() {
 function refusal(project, file) {
   const everything = () => [
     project.machine.folder('.').files(),
-    project.run('find', [project.machine.path, '-name', 'tmp', '-prune', '-o', '-type', 'f', '-printf', '%p %s\n'])
-      .stdout,
+    project
+      .run('find', [project.machine.path, '-name', 'tmp', '-prune', '-o', '-type', 'f', '-printf', '%p %s\n'])
+      // This cache takes in a folder's time once that has settled, whatever the command.
+      .stdout.replace(/(?<=-others\.json) \d+$/gm, ''),
   ];
   const before = everything();
   const failure = project.failure('load', file);
