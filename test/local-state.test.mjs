@@ -670,12 +670,23 @@ describe('a committed file that is ignored after git rm --cached', () => {
     ['a rewind, with the rule in info/exclude', { '.git/info/exclude': 'a.yml\n' }, rewind],
     ['a rewind, once it is deleted', { ...RULE, 'a.yml': null }, rewind],
     [
-      "a rewind and someone else's commit to it",
+      'a rewind and a pull that changes it',
+      RULE,
+      (here, there) => {
+        rewind(here);
+        there.commit({ 'a.yml': 'theirs' });
+        here.git('fetch', there.path);
+        here.git('reset', '--hard', 'FETCH_HEAD');
+        here.write({ 'a.yml': 'personal data' }).quicksave('save', 'old');
+      },
+    ],
+    [
+      'a load into a new worktree',
       RULE,
       (here) => {
-        rewind(here);
-        here.write({ 'a.yml': 'theirs' }).git('commit', '--all', '--author', 'Other <other@example.org>', '-m', 'Edit');
-        here.write({ 'a.yml': 'personal data' }).quicksave('save', 'old');
+        here.quicksave('load', 'old', '--worktree', '../side');
+        here.quicksave('save', 'old', '-C', '../side');
+        return ['-C', '../side'];
       },
     ],
     [
@@ -696,12 +707,11 @@ describe('a committed file that is ignored after git rm --cached', () => {
       },
     ],
   ])('keeps its old changes at home through %s', (_, rules, then) => {
-    const { here } = twoClones({ 'a.yml': 'template' });
-    here.git('config', 'user.email', here.git('log', '-1', '--format=%ae'));
+    const { here, there } = twoClones({ 'a.yml': 'template' });
     here.git('switch', '--create', 'topic');
     here.write({ 'a.yml': 'personal data', work: 'for everyone' }).quicksave('save', 'old');
     untrack(here, rules);
-    const flags = then(here);
+    const flags = then(here, there);
     const { file } = here.quicksave('export', 'old', '-o', '../old.qsave', ...(Array.isArray(flags) ? flags : []));
     expect(textOfSaveFile(file).match(/personal data|for everyone/g)).toEqual(['for everyone']);
   });
@@ -767,5 +777,55 @@ describe('a committed file that is ignored after git rm --cached', () => {
     here.git('rm', '--cached', 'config.yml');
     there.quicksave('load', here.write({ 'config.yml': 'for everyone' }).export());
     expect(state(there)).toEqual(['for everyone', 'D  config.yml\n?? config.yml']);
+  });
+});
+
+describe('what has been ignored since a save', () => {
+  const SOURCES = {
+    'a file': (here) => here.write({ 'private/pay.csv': 'personal data' }),
+    'a nested repository': (here) => {
+      here.git('init', 'private');
+      here.write({ 'private/pay.csv': 'personal data' }).git('-C', 'private', 'add', '.');
+      here.git('-C', 'private', 'commit', '-m', 'Pay');
+    },
+  };
+  test.each(
+    Object.keys(SOURCES).flatMap((kind) => [
+      [kind, []],
+      [kind, ['--worktree', '../side']],
+    ]),
+  )('stays at home if it is %s, though it was deleted and a load %j brings it back', (kind, flags) => {
+    const { here } = twoClones();
+    SOURCES[kind](here);
+    here.write({ work: 'for everyone' }).quicksave('save', 'old');
+    here.write({ '.gitignore': 'private/\n', private: null });
+    const sent = (...args) => {
+      const { file, commits } = here.quicksave('export', '-o', '../task.qsave', ...args);
+      return [textOfSaveFile(file).match(/personal data|for everyone/g), commits];
+    };
+    expect(sent('old')).toEqual([['for everyone'], 0]);
+    here.quicksave('load', 'old', ...flags);
+    expect(sent('-C', flags[1] ?? '.')).toEqual([['for everyone'], 0]);
+  });
+
+  test.each([
+    ['staged', (here) => here.git('add', '--force', 'lib/u.js')],
+    ['committed', (here) => [here.git('add', '--force', 'lib/u.js'), here.git('commit', '-m', 'Add')]],
+    ['committed with its rule taken out', (here) => here.commit({ '.gitignore': '', 'lib/u.js': 'work' })],
+  ])('is not work that was %s against an old rule, and lost to a reset', (_, add) => {
+    const { here, there } = twoClones({ '.gitignore': 'lib/\n' });
+    add(here.write({ 'lib/u.js': 'work' }));
+    here.quicksave('save', 'old');
+    here.git('reset', '--hard', 'origin/main');
+    here.quicksave('load', 'old');
+    there.quicksave('load', here.export());
+    expect(there.read('lib/u.js')).toBe('work');
+  });
+
+  test("is not what the save stopped ignoring, though its branch's last commit still has the rule", () => {
+    const { here } = twoClones({ '.gitignore': 'lib/\n' });
+    here.write({ '.gitignore': '', 'lib/u.js': 'for everyone' }).quicksave('save', 'old');
+    here.git('switch', '--create', 'topic');
+    expect(textOfSaveFile(here.export('old'))).toContain('for everyone');
   });
 });

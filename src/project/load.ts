@@ -3,9 +3,12 @@ import type { Envelope } from '../model/save.js';
 import type { ObjectId } from '../model/storage.js';
 import { admit, type Incoming } from '../saves/arrival.js';
 import { type LoadRequest, type LoadResult, loadSave } from '../saves/load.js';
+import { bucketContext, manifestIn } from '../saves/site.js';
 import { pastReturn } from '../store/call.js';
 import { objectsOfSave } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
+import { shieldBeside } from '../workspace/local/withheld.js';
+import type { WorkspaceManifest } from '../workspace/manifest.js';
 import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
 import { keepWired, setUpWarnings } from './after-load.js';
 import { absolutePath, fileNamed, ifInProject, isSaveFileName, projectPaths } from './arguments.js';
@@ -109,9 +112,12 @@ async function loadBeside(
   const outcome = await inNewWorktree(site.root, folder, { keep: !request.dryRun }, async () => {
     const other = new ProjectSite(folder, site.options, { isRoot: true });
     try {
-      return await other.run('inspect', (itsDraft) => {
+      return await other.run('inspect', async (itsDraft) => {
         for (const envelope of [incoming.envelope, incoming.carried ?? []].flat())
           for (const id of objectsOfSave(draft.objects, envelope)) itsDraft.objects.adopt(draft.objects, id);
+        const files = incoming.imported ? null : manifestIn(incoming.envelope, site.workspace, draft.objects);
+        if (files)
+          await shieldBeside(files as WorkspaceManifest, bucketContext(site, draft), bucketContext(other, itsDraft));
         const isNew = incoming.isNew || other.timeline().readIfSound(incoming.envelope.metadata.id) === null;
         return loadHere(other, itsDraft, { ...incoming, isNew }, { ...request, overlook: [] });
       });

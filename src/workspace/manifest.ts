@@ -142,6 +142,11 @@ export function isUncommitted(entry: FileEntry): boolean {
   return entry.change === 'added' || entry.change === 'modified' || entry.change === 'deleted';
 }
 
+/** The files that are new or changed. */
+export function changedPaths({ files }: WorkspaceManifest): string[] {
+  return files.flatMap((entry) => (entry.content && isUncommitted(entry) ? entry.path : []));
+}
+
 export function sameContent(a: Content | null, b: Content | null): boolean {
   if (a === null || b === null) return a === b;
   if (a.type === 'folder' || b.type === 'folder') return a.type === b.type;

@@ -12,8 +12,8 @@ import type { Sides } from '../load/present-disk.js';
 import { ignoredWith } from '../load/saved-ignores.js';
 import {
   type Content,
+  changedPaths,
   excludesOf,
-  isUncommitted,
   repositoryIn,
   sameContent,
   type WorkspaceManifest,
@@ -21,7 +21,7 @@ import {
 import { MercurialRules } from '../mercurial-rules.js';
 import { pathMatcher } from '../path-matcher.js';
 import type { LocalPlan } from './load.js';
-import { raiseShield, type Shield, shieldRewound } from './shields.js';
+import { raiseShield, type Shield } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 type Wanted = ReadonlyMap<string, Content | null>;
@@ -137,27 +137,23 @@ function changedRules(steps: FileStep[], disk: Disk, context: Context): Map<stri
   return shields;
 }
 
-/** A rewind to before `git rm --cached`, or to a dropped commit, brings back what that was meant to keep at home. */
-async function shieldGivenUp({ saved, present }: Sides, context: Context): Promise<void> {
+/** A rewind can also bring back what was ignored and is no longer on disk, or what had been taken out of git. */
+async function shieldReturning({ saved, present }: Sides, context: Context): Promise<void> {
   const { manifest } = saved;
-  const changed = manifest.files.flatMap((entry) => (entry.content && isUncommitted(entry) ? entry.path : []));
-  const matched = changed.filter(ignoredOnDisk(context.root, excludesOf(present.manifest)));
-  const moved = manifest.repositories.filter(
-    ({ path, commit }) => commit !== repositoryIn(present.manifest, path)?.commit,
-  );
-  if (matched.length + moved.length === 0) return;
-  const { ignoredSince, purgedBlobs } = await import('./given-up.js');
-  const paths = [...(await saved.inIndex(await ignoredSince(manifest, moved.length > 0 ? changed : matched, context)))];
-  const blobs: string[][] = [];
-  for (const repository of moved) {
-    const git = repository.commit && saved.gits.get(repository.path);
-    if (git && present.gits.has(repository.path))
-      blobs.push(await purgedBlobs(git, repository, `${repository.commit}\n`, context));
-  }
-  const commits = [manifest, present.manifest].flatMap(({ repositories }) =>
-    repositories.flatMap(({ commit }) => commit ?? []),
-  );
-  if (paths.length + blobs.flat().length > 0) shieldRewound(context, { paths, commits, blobs: blobs.flat() });
+  const changed = changedPaths(manifest);
+  const nested = manifest.repositories.flatMap(({ path, kind }) => (kind === 'nested' ? [path, `${path}/-`] : []));
+  const isInPlace = manifest.repositories.every(({ path, commit, branch }) => {
+    const now = repositoryIn(present.manifest, path);
+    return commit === now?.commit && branch === now.branch;
+  });
+  // Most rewinds need no git for this.
+  if (isInPlace && ![...changed, ...nested].some(ignoredOnDisk(context.root, excludesOf(present.manifest)))) return;
+  const { ignoredSince, repositoriesIgnoredSince, shieldGivenUp } = await import('./given-up.js');
+  const paths = [
+    ...(await ignoredSince(manifest, changed, context)),
+    ...(await repositoriesIgnoredSince(manifest, context)),
+  ];
+  await shieldGivenUp(manifest, new Set(paths), context);
 }
 
 export async function shieldExposed(
@@ -175,7 +171,7 @@ export async function shieldExposed(
   const paths = [...local.wanted.keys(), ...local.units, ...exposed];
   if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
   if (isBack && exposed.length > 0) for (const shield of changed.values()) raiseShield(context, shield);
-  if (isRewind([...changed.keys()], sides, context)) await shieldGivenUp(sides, context);
+  if (isRewind([...changed.keys()], sides, context)) await shieldReturning(sides, context);
 
   const rules = sides.present.manifest.planned?.exclude ?? [];
   if (rules.length === 0 || !steps.some(({ path }) => path === PLAN_FILE)) return;

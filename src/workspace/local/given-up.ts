@@ -11,78 +11,139 @@ import { type Repository, repositoryAt } from '../git/repository.js';
 import { indexEntries } from '../git/trees.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredBySave } from '../load/saved-ignores.js';
+import { localTree } from '../local-tree.js';
 import { excludesOf, groupByOwner, type SavedRepository, type WorkspaceManifest } from '../manifest.js';
-import { SavedTree } from '../saved-tree.js';
+import type { SavedTree } from '../saved-tree.js';
+import { raiseShield, shieldRewound } from './shields.js';
 
-/** No rule applies to a file that git tracks, so `tracked` has none of `ignored`. */
+/** How one checkout or commit stands to some paths. */
 interface View {
-  ignored: Set<string>;
+  commit: string | null;
+  /** What its rules match, tracked or not. */
+  matched: Set<string>;
   tracked: Set<string>;
+  isOnDisk(path: string): boolean;
 }
 
-async function viewOfCheckout(
-  { folder, git }: Repository,
-  names: string[],
-  excludes: string,
-  doubted: string[],
-): Promise<View> {
-  const matched = names.filter(ignoredOnDisk(folder, new Map([['', excludes]])));
-  const asked = [...matched, ...doubted];
-  const tracked = new Set(asked.length > 0 ? (await indexEntries(git, asked)).keys() : []);
-  return { ignored: new Set(matched.filter((name) => !tracked.has(name))), tracked };
+const ignoredIn = ({ matched, tracked }: View): string[] => [...matched].filter((path) => !tracked.has(path));
+
+function treeAt(repository: SavedRepository, context: BucketContext): Promise<SavedTree> {
+  return localTree({ scope: 'project', repositories: [repository], files: [], leftOut: [], missing: [] }, context);
 }
 
-/** The save's own branch, if that is not checked out here: as another worktree has it, or else as it was last committed. */
+async function viewOfCommit(repository: SavedRepository, paths: string[], context: BucketContext): Promise<View> {
+  const tree = await treeAt(repository, context);
+  const [matched, tracked] = await Promise.all([ignoredBySave(tree, paths, context), tree.inBase(paths)]);
+  return { commit: repository.commit, matched, tracked, isOnDisk: () => false };
+}
+
+async function viewOfCheckout({ folder, git }: Repository, now: SavedRepository, paths: string[]): Promise<View> {
+  const [disk, isIgnored] = [new Disk(folder), ignoredOnDisk(folder, new Map([['', now.excludes]]))];
+  const names = paths.map((path) => below(now.path, path));
+  const matched = names.filter(isIgnored);
+  const inProject = (some: Iterable<string>): Set<string> =>
+    new Set(Array.from(some, (one) => joinPath(now.path, one)));
+  return {
+    commit: now.commit,
+    matched: inProject(matched),
+    tracked: inProject(names.length > 0 ? (await indexEntries(git, names)).keys() : []),
+    isOnDisk: (path) => disk.stat(below(now.path, path)) !== undefined,
+  };
+}
+
+/** The save's own branch: as another worktree has it, or else as it was last committed. */
 async function viewOfBranch(
   repository: Repository,
-  saved: SavedRepository,
-  names: string[],
-  doubted: string[],
+  now: SavedRepository,
+  paths: string[],
   context: BucketContext,
 ): Promise<View | null> {
-  const { git, folder } = repository;
-  const { branch, excludes } = saved;
-  for (const other of branch === null ? [] : worktreeFolders(folder)) {
-    const checkout = repositoryAt(other);
-    if (!checkout || (await readHead(checkout.git)).branch !== branch) continue;
-    return other === folder ? null : viewOfCheckout(checkout, names, excludes, doubted);
+  const commit = await resolveCommit(repository.git, `refs/heads/${now.branch}`);
+  if (commit === null) return null;
+  for (const folder of worktreeFolders(repository.folder).slice(1)) {
+    const checkout = repositoryAt(folder);
+    if (checkout && (await readHead(checkout.git)).branch === now.branch)
+      return viewOfCheckout(checkout, { ...now, commit }, paths);
   }
-  const commit = branch && (await resolveCommit(git, `refs/heads/${branch}`));
-  if (!commit) return null;
-  const repositories = [{ ...saved, path: '', commit }];
-  const manifest: WorkspaceManifest = { scope: 'project', repositories, files: [], leftOut: [], missing: [] };
-  const tip = new SavedTree(manifest, new Map([['', git]]), context.draft.objects);
-  const matched = [...(await ignoredBySave(tip, names, { ...context, root: folder }))];
-  const tracked = await tip.inBase([...matched, ...doubted]);
-  return { ignored: new Set(matched.filter((name) => !tracked.has(name))), tracked };
+  return viewOfCommit({ ...now, commit }, paths, context);
 }
 
-/** Those of a save's paths that are ignored now and not tracked, either here or on its own branch. */
+/**
+ * A save may have gone against an old rule, as with `git add --force`, and a reset or another branch lacks that work
+ * without rejecting it. So an old rule counts only for a file that was taken out of git, or that `isLeft` on disk.
+ */
+async function meantIn(
+  view: View,
+  saved: SavedRepository,
+  isLeft: (path: string) => boolean,
+  context: BucketContext,
+): Promise<string[]> {
+  const paths = ignoredIn(view);
+  if (paths.length === 0) return [];
+  const git = (await treeAt(saved, context)).gits.get(saved.path);
+  const fork = saved.commit && view.commit && (await git?.lookUp(['merge-base', saved.commit, view.commit]));
+  const [atFork, atSave] = await Promise.all([
+    viewOfCommit({ ...saved, commit: fork || null }, paths, context),
+    viewOfCommit(saved, paths, context),
+  ]);
+  const isOld = (path: string): boolean => atFork.matched.has(path) || atSave.matched.has(path);
+  return paths.filter((path) => !isOld(path) || atFork.tracked.has(path) || isLeft(path));
+}
+
+async function ignoredInRepository(
+  repository: Repository,
+  saved: SavedRepository,
+  paths: string[],
+  context: BucketContext,
+): Promise<string[]> {
+  const [head, excludes] = await Promise.all([readHead(repository.git), excludesNow(repository)]);
+  const isAway = saved.branch !== null && saved.branch !== head.branch;
+  const isIgnored = ignoredOnDisk(repository.folder, new Map([['', excludes]]));
+  const matched = paths.filter((path) => isIgnored(below(saved.path, path)));
+  const here = await viewOfCheckout(repository, { ...saved, ...head, excludes }, matched);
+  const there = isAway ? await viewOfBranch(repository, { ...saved, excludes }, paths, context) : null;
+  const isOnBranch = (path: string): boolean => there?.tracked.has(path) ?? false;
+  const meant = await meantIn(here, saved, (path) => here.isOnDisk(path) && !isOnBranch(path), context);
+  return [
+    // A file that its branch tracks may only be away because another branch is checked out.
+    ...meant.filter((path) => !isOnBranch(path) || here.isOnDisk(path)),
+    ...(there ? await meantIn(there, saved, there.isOnDisk, context) : []),
+  ];
+}
+
+/** Those of a save's paths that have been ignored since and are not tracked, either here or on its own branch. */
 export async function ignoredSince(
   manifest: Pick<WorkspaceManifest, 'repositories'>,
   paths: Iterable<string>,
   context: BucketContext,
 ): Promise<Set<string>> {
-  const disk = new Disk(context.root);
   const found: string[][] = [];
   for (const [owner, group] of groupByOwner(manifest, paths)) {
-    const repository = owner && repositoryAt(disk.absolute(owner.path));
-    if (!repository) {
-      found.push(group.filter(ignoredOnDisk(context.root, excludesOf(manifest))));
-      continue;
-    }
-    const [names, excludes] = [group.map((path) => below(owner.path, path)), await excludesNow(repository)];
-    const here = [...(await viewOfCheckout(repository, names, excludes, [])).ignored];
-    const there = await viewOfBranch(repository, { ...owner, excludes }, names, here, context);
-    const inProject = (name: string): string => joinPath(owner.path, name);
-    // A file that its branch tracks may only be away because another branch is checked out.
-    const staying = here.filter((name) => !there?.tracked.has(name) || disk.stat(inProject(name)));
-    found.push([...staying, ...(there?.ignored ?? [])].map(inProject));
+    const repository = owner && repositoryAt(new Disk(context.root).absolute(owner.path));
+    found.push(
+      repository
+        ? await ignoredInRepository(repository, owner, group, context)
+        : group.filter(ignoredOnDisk(context.root, excludesOf(manifest))),
+    );
   }
   return new Set(found.flat());
 }
 
-/** The ids of the files that only dropped commits have, and that are ignored now. That is how people purge one. */
+/** The nested repositories whose folders have been ignored since. */
+export async function repositoriesIgnoredSince(
+  { repositories }: WorkspaceManifest,
+  context: BucketContext,
+): Promise<Set<string>> {
+  const found = new Set<string>();
+  for (const { path } of repositories.filter(({ kind }) => kind === 'nested')) {
+    const around = { repositories: repositories.filter((other) => other.path !== path) };
+    // A folder that has gone is known for one only by a name inside it.
+    if ((await ignoredSince(around, [path, `${path}/-`], context)).size > 0) found.add(path);
+  }
+  return found;
+}
+
+/** The files that only dropped commits have, and that have been ignored since, each as its id and its path. That is how people purge one. */
 export async function purgedBlobs(
   git: Git,
   saved: SavedRepository,
@@ -91,10 +152,37 @@ export async function purgedBlobs(
 ): Promise<string[]> {
   // A commit that was on no branch has not been dropped from one.
   if (saved.branch === null) return [];
-  const dropped = await objectsIn(git, revisions, '--ignore-missing', '--not', '--branches', '--tags', 'HEAD');
+  const kept = ['--exclude=quicksave/*', '--branches', '--tags', 'HEAD'];
+  const dropped = await objectsIn(git, revisions, '--ignore-missing', '--not', ...kept);
   const files = [...dropped].flatMap(([oid, name]) =>
     name === '' || name === oid ? [] : { oid, path: joinPath(saved.path, name) },
   );
   const ignored = await ignoredSince({ repositories: [saved] }, new Set(files.map(({ path }) => path)), context);
-  return files.flatMap(({ oid, path }) => (ignored.has(path) ? oid : []));
+  return files.flatMap(({ oid, path }) => (ignored.has(path) ? `${oid} ${path}` : []));
+}
+
+/**
+ * Call before a load brings back a save, so that its `paths` and purged files, which stay at home now, still do after it.
+ * `target` is where it is loaded.
+ */
+export async function shieldGivenUp(
+  manifest: WorkspaceManifest,
+  paths: Set<string>,
+  context: BucketContext,
+  target = context,
+): Promise<void> {
+  const tree = await localTree(manifest, context);
+  const tracked = await tree.inIndex(paths);
+  const untracked = [...paths].filter((path) => !tracked.has(path));
+  if (untracked.length > 0) raiseShield(target, { was: 'ignored', paths: untracked });
+  const [commits, blobs]: [string[], string[][]] = [[], []];
+  for (const saved of manifest.repositories) {
+    const git = repositoryAt(new Disk(context.root).absolute(saved.path)) && tree.gits.get(saved.path);
+    if (!git || saved.commit === null) continue;
+    const head = (await resolveCommit(git, 'HEAD')) ?? saved.commit;
+    commits.push(saved.commit, head);
+    if (head !== saved.commit) blobs.push(await purgedBlobs(git, saved, `${saved.commit}\n`, context));
+  }
+  if (tracked.size + blobs.flat().length > 0)
+    shieldRewound(target, { paths: [...tracked], commits, blobs: blobs.flat() });
 }

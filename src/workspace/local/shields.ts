@@ -21,7 +21,7 @@ export interface Rewound {
   /** Files whose changes stay at home, until the person commits to one after these `commits`. */
   paths: string[];
   commits: string[];
-  /** Files that were purged with their commit. */
+  /** Files that were purged with their commit, each as its id and its path. */
   blobs: string[];
 }
 

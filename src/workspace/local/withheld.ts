@@ -1,14 +1,16 @@
 import type { BucketContext, TravelContext } from '../../model/bucket.js';
-import { below, covers, joinPath } from '../../model/paths.js';
+import { below, covers, isWithin, joinPath } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import { Disk } from '../disk.js';
+import { excludedByAny } from '../excluded.js';
+import { type Git, lineList } from '../git/git.js';
 import { localTree } from '../local-tree.js';
-import { isUncommitted, ownerOf, type WorkspaceManifest } from '../manifest.js';
+import { changedPaths, ownerOf, type WorkspaceManifest } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
 import { isInRuns } from '../runs/known.js';
 import { sidecarOwner } from '../sqlite/files.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { ignoredSince } from './given-up.js';
+import { ignoredSince, repositoriesIgnoredSince, shieldGivenUp } from './given-up.js';
 import { rewoundShields, shieldFinder, shieldsOf } from './shields.js';
 
 const IGNORED_SINCE = 'it has been ignored since the save';
@@ -16,6 +18,17 @@ const RETRACKED = 'it was ignored until a load took that rule away; to make its 
 export const ARRIVED = 'it was loaded as work, but counts as ignored here';
 /** A machine's newest copy has all its work, but two clones can share a machine's name. */
 const COPIES_A_MACHINE = 5;
+
+/** Whether the file has been committed here, and `base` has a change to it, beyond the `earlier` commits. A pull is no consent. */
+async function isCommittedSince(git: Git, base: string, earlier: string[], path: string): Promise<boolean> {
+  const made = await git.lines(['rev-list', '--walk-reflogs', '--all', '--grep-reflog=^commit', '--', path]);
+  const beyond = async (tips: string[]): Promise<string[]> =>
+    git.lines(['rev-list', '--ignore-missing', '--stdin', '--', path], {
+      input: lineList([...tips, ...earlier.map((commit) => `^${commit}`)]),
+    });
+  const [own, inBase] = await Promise.all([beyond(made), beyond([base])]);
+  return inBase.length > 0 && own.some((commit) => made.includes(commit));
+}
 
 /** The files whose changes a rewind brought back from before they were ignored, and that the person has not committed to since. */
 async function stillRewound(
@@ -31,20 +44,7 @@ async function stillRewound(
   for (const { path, commits } of shielded) {
     const owner = ownerOf(manifest, path);
     const git = owner?.commit && gits?.get(owner.path);
-    const author = git && (await git.lookUp(['config', '--get', 'user.email']));
-    const options = ['-1', '--ignore-missing', '--fixed-strings', `--author=${author ?? ''}`];
-    const own =
-      git &&
-      (await git.lookUp([
-        'rev-list',
-        ...options,
-        `${owner.commit}`,
-        '--not',
-        ...commits,
-        '--',
-        below(owner.path, path),
-      ]));
-    if (!own) held.add(path);
+    if (!git || !(await isCommittedSince(git, `${owner.commit}`, commits, below(owner.path, path)))) held.add(path);
   }
   return held;
 }
@@ -55,9 +55,10 @@ export async function keptHomeIn(
   context: BucketContext,
 ): Promise<(path: string) => string | null> {
   const shieldOver = await shieldFinder(shieldsOf(context), context);
-  const changed = new Set(manifest.files.flatMap((entry) => (entry.content && isUncommitted(entry) ? entry.path : [])));
+  const changed = new Set(changedPaths(manifest));
   const databases = [...changed].flatMap((path) => sidecarOwner(path) ?? []);
   const ignored = await ignoredSince(manifest, new Set([...changed, ...databases]), context);
+  const repositories = await repositoriesIgnoredSince(manifest, context);
   const rewound = await stillRewound(changed, manifest, context);
   const isIncluded = pathMatcher(context.plan.paths.include);
   const untracked = new Set(manifest.files.filter(({ change }) => change === 'added').map(({ path }) => path));
@@ -72,6 +73,10 @@ export async function keptHomeIn(
     const excluded = shieldOver(path, 'excluded');
     if (excluded) return excluded.reason;
     if (isInRuns(manifest.runs, path)) return null;
+    if (covers(repositories, path)) return IGNORED_SINCE;
+    const nested = manifest.repositories.find((one) => one.kind === 'nested' && isWithin(one.path, path));
+    const around = nested && shieldOver(nested.path, 'ignored');
+    if (around) return around.reason;
     if (!untracked.has(path)) return ignored.has(path) ? IGNORED_SINCE : rewound.has(path) ? RETRACKED : null;
     if (versionControlFolderOf(path) !== null) return "it is a version control system's own";
     const database = sidecarOwner(path);
@@ -80,6 +85,21 @@ export async function keptHomeIn(
     if (ignored.has(path)) return IGNORED_SINCE;
     return shieldOver(path, 'ignored')?.reason ?? null;
   };
+}
+
+/** A new worktree has none of this one's shields, and only the rules of the save that is loaded into it. */
+export async function shieldBeside(
+  manifest: WorkspaceManifest,
+  context: BucketContext,
+  target: BucketContext,
+): Promise<void> {
+  const [keptHome, exclusionOf] = [
+    await keptHomeIn(manifest, context),
+    excludedByAny([context.plan.paths], new Disk(context.root)),
+  ];
+  const nested = manifest.repositories.flatMap(({ path, kind }) => (kind === 'nested' ? path : []));
+  const paths = [...changedPaths(manifest), ...nested].filter((path) => keptHome(path) ?? exclusionOf(path));
+  await shieldGivenUp(manifest, new Set(paths), context, target);
 }
 
 /** Files that arrived as another machine's work, and count as ignored here. Unless they are named, it would take them for deleted. */

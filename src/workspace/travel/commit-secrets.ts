@@ -51,7 +51,7 @@ async function homeRules(
   ]);
   return (path, oid) => {
     if (excludes(path, false) !== null || shieldOver(path, 'excluded') !== null) return EXCLUDED;
-    return purged.has(oid) ? PURGED : null;
+    return purged.has(`${oid} ${path}`) ? PURGED : null;
   };
 }
 

@@ -152,10 +152,13 @@ export async function prepareForTravel(
     return layer !== 'local' && context.layers.has(layer);
   };
   const carrying: Awaited<ReturnType<typeof withCommits>>[] = [];
-  for (const saved of isOverlay ? [] : manifest.repositories)
-    carrying.push(await withCommits(saved, tree, context, rules));
+  const [included, keptHome] = [new Set(context.include), await keptHomeIn(manifest, context)];
+  for (const saved of isOverlay ? [] : manifest.repositories) {
+    const staysHome = saved.kind === 'nested' && !covers(included, saved.path) && keptHome(saved.path) !== null;
+    carrying.push(staysHome ? null : await withCommits(saved, tree, context, rules));
+  }
   const carried = carrying.filter((result) => result !== null);
-  // A nested repository that has since been deleted goes as the plain files that the save holds.
+  // A nested repository that has since been deleted or ignored counts as the plain files that the save holds.
   const gone = new Set(manifest.repositories.filter((_, index) => carrying[index] === null).map(({ path }) => path));
   const saved = isOverlay
     ? await overlayFiles(tree, isChosen)
@@ -167,7 +170,6 @@ export async function prepareForTravel(
   const ignored = new Set(
     allIgnored.filter((path) => !/^\.quicksave(\/state|\/memory|\/workspace\.yaml$|$)/.test(path)),
   );
-  const included = new Set(context.include);
   const traces = tracesIn(manifest);
   const redacted = new Map(
     saved.flatMap((entry) => {
@@ -193,7 +195,6 @@ export async function prepareForTravel(
   const isPlanned = pathMatcher(manifest.planned?.include);
   // The save may be older than the exclusion.
   const exclusionOf = excludedByAny([context.plan.paths], new Disk(context.root));
-  const keptHome = await keptHomeIn(manifest, context);
   const withheld = new Map<string, string>();
   const surprises: string[] = [];
   // A staged version is named by its hash, so it cannot be redacted.
