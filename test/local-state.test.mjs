@@ -822,6 +822,32 @@ describe('what has been ignored since a save', () => {
     expect(there.read('lib/u.js')).toBe('work');
   });
 
+  test('or excluded stays at home in a new worktree, even after git add', () => {
+    const { here } = twoClones();
+    SOURCES['a file'](here).write({ work: 'for everyone' }).quicksave('save', 'old');
+    here.write({ '.quicksave/workspace.yaml': 'paths: {exclude: [private]}\n' });
+    here.quicksave('load', 'old', '--worktree', '../side');
+    here.git('-C', '../side', 'add', '--all');
+    const { file } = here.quicksave('export', '-C', '../side', '-o', '../task.qsave');
+    expect(textOfSaveFile(file).match(/personal data|for everyone/g)).toEqual(['for everyone']);
+  });
+
+  test('is not what its own branch stopped ignoring, while another is checked out', () => {
+    const { here } = twoClones({ '.gitignore': '*.csv\n' });
+    here.git('switch', '--create', 'topic');
+    here.commit({ '.gitignore': '' });
+    here.write({ 'a.csv': 'for everyone' }).quicksave('save', 'old');
+    here.git('switch', 'main');
+    expect(textOfSaveFile(here.export('old'))).toContain('for everyone');
+  });
+
+  test('is not a nested repository that a list of allowed names lets in', () => {
+    const { here } = twoClones();
+    SOURCES['a nested repository'](here);
+    here.write({ '.gitignore': '*\n!*/\n!.gitignore\n' });
+    expect(here.quicksave('export', '-o', '../task.qsave')).toMatchObject({ withheld: [], commits: 1 });
+  });
+
   test("is not what the save stopped ignoring, though its branch's last commit still has the rule", () => {
     const { here } = twoClones({ '.gitignore': 'lib/\n' });
     here.write({ '.gitignore': '', 'lib/u.js': 'for everyone' }).quicksave('save', 'old');

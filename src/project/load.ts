@@ -7,7 +7,7 @@ import { bucketContext, manifestIn } from '../saves/site.js';
 import { pastReturn } from '../store/call.js';
 import { objectsOfSave } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
-import { shieldBeside } from '../workspace/local/withheld.js';
+import { shieldBeside } from '../workspace/local/given-up.js';
 import type { WorkspaceManifest } from '../workspace/manifest.js';
 import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
 import { keepWired, setUpWarnings } from './after-load.js';

@@ -253,7 +253,10 @@ export async function findDestinations(manifest: WorkspaceManifest, context: Con
         'Move it aside and load again.',
         [path],
       );
-    } else found.warnings.push(`Only the files of ${path} were restored: its git history is no longer here.`);
+    } else {
+      const why = isUsable ? 'its git history is no longer here' : 'the repository there now was left as it is';
+      found.warnings.push(`Only the files of ${path} were restored: ${why}.`);
+    }
   }
   for (const { path } of manifest.scope === 'project' ? (context.present?.repositories ?? []) : []) {
     if (repositoryIn(manifest, path)) continue;

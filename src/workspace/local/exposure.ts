@@ -148,12 +148,7 @@ async function shieldReturning({ saved, present }: Sides, context: Context): Pro
   });
   // Most rewinds need no git for this.
   if (isInPlace && ![...changed, ...nested].some(ignoredOnDisk(context.root, excludesOf(present.manifest)))) return;
-  const { ignoredSince, repositoriesIgnoredSince, shieldGivenUp } = await import('./given-up.js');
-  const paths = [
-    ...(await ignoredSince(manifest, changed, context)),
-    ...(await repositoriesIgnoredSince(manifest, context)),
-  ];
-  await shieldGivenUp(manifest, new Set(paths), context);
+  await (await import('./given-up.js')).shieldGivenUp(manifest, context, context, context.paths);
 }
 
 export async function shieldExposed(

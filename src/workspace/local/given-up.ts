@@ -1,6 +1,6 @@
 // What a save holds as work may have been ignored since, taken out of git, or purged with the commit that had it.
 import type { BucketContext } from '../../model/bucket.js';
-import { below, joinPath } from '../../model/paths.js';
+import { below, isWithin, joinPath } from '../../model/paths.js';
 import { Disk } from '../disk.js';
 import { objectsIn } from '../git/blobs.js';
 import { readHead, resolveCommit } from '../git/commits.js';
@@ -12,9 +12,16 @@ import { indexEntries } from '../git/trees.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredBySave } from '../load/saved-ignores.js';
 import { localTree } from '../local-tree.js';
-import { excludesOf, groupByOwner, type SavedRepository, type WorkspaceManifest } from '../manifest.js';
+import {
+  changedPaths,
+  excludesOf,
+  type FileEntry,
+  groupByOwner,
+  type SavedRepository,
+  type WorkspaceManifest,
+} from '../manifest.js';
 import type { SavedTree } from '../saved-tree.js';
-import { raiseShield, shieldRewound } from './shields.js';
+import { raiseShield, shieldRewound, shieldsOf } from './shields.js';
 
 /** How one checkout or commit stands to some paths. */
 interface View {
@@ -27,11 +34,14 @@ interface View {
 
 const ignoredIn = ({ matched, tracked }: View): string[] => [...matched].filter((path) => !tracked.has(path));
 
-function treeAt(repository: SavedRepository, context: BucketContext): Promise<SavedTree> {
-  return localTree({ scope: 'project', repositories: [repository], files: [], leftOut: [], missing: [] }, context);
+/** One repository of a save, with the save's files. */
+type Saved = SavedRepository & { files?: FileEntry[] };
+
+function treeAt({ files = [], ...repository }: Saved, context: BucketContext): Promise<SavedTree> {
+  return localTree({ scope: 'project', repositories: [repository], files, leftOut: [], missing: [] }, context);
 }
 
-async function viewOfCommit(repository: SavedRepository, paths: string[], context: BucketContext): Promise<View> {
+async function viewOfCommit(repository: Saved, paths: string[], context: BucketContext): Promise<View> {
   const tree = await treeAt(repository, context);
   const [matched, tracked] = await Promise.all([ignoredBySave(tree, paths, context), tree.inBase(paths)]);
   return { commit: repository.commit, matched, tracked, isOnDisk: () => false };
@@ -54,7 +64,7 @@ async function viewOfCheckout({ folder, git }: Repository, now: SavedRepository,
 /** The save's own branch: as another worktree has it, or else as it was last committed. */
 async function viewOfBranch(
   repository: Repository,
-  now: SavedRepository,
+  now: Saved,
   paths: string[],
   context: BucketContext,
 ): Promise<View | null> {
@@ -74,7 +84,7 @@ async function viewOfBranch(
  */
 async function meantIn(
   view: View,
-  saved: SavedRepository,
+  saved: Saved,
   isLeft: (path: string) => boolean,
   context: BucketContext,
 ): Promise<string[]> {
@@ -83,7 +93,7 @@ async function meantIn(
   const git = (await treeAt(saved, context)).gits.get(saved.path);
   const fork = saved.commit && view.commit && (await git?.lookUp(['merge-base', saved.commit, view.commit]));
   const [atFork, atSave] = await Promise.all([
-    viewOfCommit({ ...saved, commit: fork || null }, paths, context),
+    viewOfCommit({ ...saved, commit: fork || null, files: [] }, paths, context),
     viewOfCommit(saved, paths, context),
   ]);
   const isOld = (path: string): boolean => atFork.matched.has(path) || atSave.matched.has(path);
@@ -92,7 +102,7 @@ async function meantIn(
 
 async function ignoredInRepository(
   repository: Repository,
-  saved: SavedRepository,
+  saved: Saved,
   paths: string[],
   context: BucketContext,
 ): Promise<string[]> {
@@ -101,9 +111,10 @@ async function ignoredInRepository(
   const isIgnored = ignoredOnDisk(repository.folder, new Map([['', excludes]]));
   const matched = paths.filter((path) => isIgnored(below(saved.path, path)));
   const here = await viewOfCheckout(repository, { ...saved, ...head, excludes }, matched);
-  const there = isAway ? await viewOfBranch(repository, { ...saved, excludes }, paths, context) : null;
+  const there = isAway ? await viewOfBranch(repository, { ...saved, excludes, files: [] }, paths, context) : null;
   const isOnBranch = (path: string): boolean => there?.tracked.has(path) ?? false;
-  const meant = await meantIn(here, saved, (path) => here.isOnDisk(path) && !isOnBranch(path), context);
+  const isWorkThere = (path: string): boolean => there !== null && (isOnBranch(path) || !there.matched.has(path));
+  const meant = await meantIn(here, saved, (path) => here.isOnDisk(path) && !isWorkThere(path), context);
   return [
     // A file that its branch tracks may only be away because another branch is checked out.
     ...meant.filter((path) => !isOnBranch(path) || here.isOnDisk(path)),
@@ -113,7 +124,7 @@ async function ignoredInRepository(
 
 /** Those of a save's paths that have been ignored since and are not tracked, either here or on its own branch. */
 export async function ignoredSince(
-  manifest: Pick<WorkspaceManifest, 'repositories'>,
+  manifest: Pick<WorkspaceManifest, 'repositories' | 'files'>,
   paths: Iterable<string>,
   context: BucketContext,
 ): Promise<Set<string>> {
@@ -122,7 +133,7 @@ export async function ignoredSince(
     const repository = owner && repositoryAt(new Disk(context.root).absolute(owner.path));
     found.push(
       repository
-        ? await ignoredInRepository(repository, owner, group, context)
+        ? await ignoredInRepository(repository, { ...owner, files: manifest.files }, group, context)
         : group.filter(ignoredOnDisk(context.root, excludesOf(manifest))),
     );
   }
@@ -131,14 +142,15 @@ export async function ignoredSince(
 
 /** The nested repositories whose folders have been ignored since. */
 export async function repositoriesIgnoredSince(
-  { repositories }: WorkspaceManifest,
+  { repositories, files }: WorkspaceManifest,
   context: BucketContext,
 ): Promise<Set<string>> {
   const found = new Set<string>();
   for (const { path } of repositories.filter(({ kind }) => kind === 'nested')) {
-    const around = { repositories: repositories.filter((other) => other.path !== path) };
+    const around = { repositories: repositories.filter((other) => other.path !== path), files };
     // A folder that has gone is known for one only by a name inside it.
-    if ((await ignoredSince(around, [path, `${path}/-`], context)).size > 0) found.add(path);
+    const name = new Disk(context.root).stat(path) ? path : `${path}/-`;
+    if ((await ignoredSince(around, [name], context)).size > 0) found.add(path);
   }
   return found;
 }
@@ -157,23 +169,34 @@ export async function purgedBlobs(
   const files = [...dropped].flatMap(([oid, name]) =>
     name === '' || name === oid ? [] : { oid, path: joinPath(saved.path, name) },
   );
-  const ignored = await ignoredSince({ repositories: [saved] }, new Set(files.map(({ path }) => path)), context);
+  const ignored = await ignoredSince(
+    { repositories: [saved], files: [] },
+    new Set(files.map(({ path }) => path)),
+    context,
+  );
   return files.flatMap(({ oid, path }) => (ignored.has(path) ? `${oid} ${path}` : []));
 }
 
 /**
- * Call before a load brings back a save, so that its `paths` and purged files, which stay at home now, still do after it.
- * `target` is where it is loaded.
+ * Call before a load brings back a save, so that what has been given up of it since stays at home.
+ * `target` is where it is loaded, and `only` are the paths of a partial load.
  */
 export async function shieldGivenUp(
   manifest: WorkspaceManifest,
-  paths: Set<string>,
   context: BucketContext,
-  target = context,
+  target: BucketContext,
+  only: readonly string[] = [],
 ): Promise<void> {
+  const ignored = [
+    ...(await ignoredSince(manifest, changedPaths(manifest), context)),
+    ...(await repositoriesIgnoredSince(manifest, context)),
+  ];
+  const paths = ignored.filter(
+    (path) => only.length === 0 || only.some((one) => isWithin(one, path) || isWithin(path, one)),
+  );
   const tree = await localTree(manifest, context);
   const tracked = await tree.inIndex(paths);
-  const untracked = [...paths].filter((path) => !tracked.has(path));
+  const untracked = paths.filter((path) => !tracked.has(path));
   if (untracked.length > 0) raiseShield(target, { was: 'ignored', paths: untracked });
   const [commits, blobs]: [string[], string[][]] = [[], []];
   for (const saved of manifest.repositories) {
@@ -181,8 +204,21 @@ export async function shieldGivenUp(
     if (!git || saved.commit === null) continue;
     const head = (await resolveCommit(git, 'HEAD')) ?? saved.commit;
     commits.push(saved.commit, head);
-    if (head !== saved.commit) blobs.push(await purgedBlobs(git, saved, `${saved.commit}\n`, context));
+    if (head !== saved.commit && only.length === 0)
+      blobs.push(await purgedBlobs(git, saved, `${saved.commit}\n`, context));
   }
   if (tracked.size + blobs.flat().length > 0)
     shieldRewound(target, { paths: [...tracked], commits, blobs: blobs.flat() });
+}
+
+/** A new worktree would have none of this one's shields, and only the rules of the save that is loaded into it. */
+export async function shieldBeside(
+  manifest: WorkspaceManifest,
+  context: BucketContext,
+  target: BucketContext,
+): Promise<void> {
+  const patterns = context.plan.paths.exclude;
+  if (patterns.length > 0) raiseShield(target, { was: 'excluded', patterns });
+  for (const shield of shieldsOf(context)) raiseShield(target, shield);
+  await shieldGivenUp(manifest, context, target);
 }

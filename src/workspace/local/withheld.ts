@@ -2,7 +2,6 @@ import type { BucketContext, TravelContext } from '../../model/bucket.js';
 import { below, covers, isWithin, joinPath } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import { Disk } from '../disk.js';
-import { excludedByAny } from '../excluded.js';
 import { type Git, lineList } from '../git/git.js';
 import { localTree } from '../local-tree.js';
 import { changedPaths, ownerOf, type WorkspaceManifest } from '../manifest.js';
@@ -10,7 +9,7 @@ import { pathMatcher } from '../path-matcher.js';
 import { isInRuns } from '../runs/known.js';
 import { sidecarOwner } from '../sqlite/files.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { ignoredSince, repositoriesIgnoredSince, shieldGivenUp } from './given-up.js';
+import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
 import { rewoundShields, shieldFinder, shieldsOf } from './shields.js';
 
 const IGNORED_SINCE = 'it has been ignored since the save';
@@ -59,6 +58,11 @@ export async function keptHomeIn(
   const databases = [...changed].flatMap((path) => sidecarOwner(path) ?? []);
   const ignored = await ignoredSince(manifest, new Set([...changed, ...databases]), context);
   const repositories = await repositoriesIgnoredSince(manifest, context);
+  const shielded = manifest.repositories.flatMap(({ path, kind }) =>
+    kind === 'nested' && shieldOver(path, 'ignored') ? path : [],
+  );
+  const added = shielded.length > 0 ? await (await localTree(manifest, context)).inIndex(shielded) : null;
+  const shieldedRepositories = shielded.filter((path) => !added?.has(path));
   const rewound = await stillRewound(changed, manifest, context);
   const isIncluded = pathMatcher(context.plan.paths.include);
   const untracked = new Set(manifest.files.filter(({ change }) => change === 'added').map(({ path }) => path));
@@ -74,9 +78,8 @@ export async function keptHomeIn(
     if (excluded) return excluded.reason;
     if (isInRuns(manifest.runs, path)) return null;
     if (covers(repositories, path)) return IGNORED_SINCE;
-    const nested = manifest.repositories.find((one) => one.kind === 'nested' && isWithin(one.path, path));
-    const around = nested && shieldOver(nested.path, 'ignored');
-    if (around) return around.reason;
+    const around = shieldedRepositories.find((one) => isWithin(one, path));
+    if (around !== undefined) return shieldOver(around, 'ignored')?.reason ?? null;
     if (!untracked.has(path)) return ignored.has(path) ? IGNORED_SINCE : rewound.has(path) ? RETRACKED : null;
     if (versionControlFolderOf(path) !== null) return "it is a version control system's own";
     const database = sidecarOwner(path);
@@ -85,21 +88,6 @@ export async function keptHomeIn(
     if (ignored.has(path)) return IGNORED_SINCE;
     return shieldOver(path, 'ignored')?.reason ?? null;
   };
-}
-
-/** A new worktree has none of this one's shields, and only the rules of the save that is loaded into it. */
-export async function shieldBeside(
-  manifest: WorkspaceManifest,
-  context: BucketContext,
-  target: BucketContext,
-): Promise<void> {
-  const [keptHome, exclusionOf] = [
-    await keptHomeIn(manifest, context),
-    excludedByAny([context.plan.paths], new Disk(context.root)),
-  ];
-  const nested = manifest.repositories.flatMap(({ path, kind }) => (kind === 'nested' ? path : []));
-  const paths = [...changedPaths(manifest), ...nested].filter((path) => keptHome(path) ?? exclusionOf(path));
-  await shieldGivenUp(manifest, new Set(paths), context, target);
 }
 
 /** Files that arrived as another machine's work, and count as ignored here. Unless they are named, it would take them for deleted. */
