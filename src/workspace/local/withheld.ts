@@ -3,8 +3,9 @@ import { below, covers, isWithin, joinPath } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import { Disk } from '../disk.js';
 import { type Git, lineList } from '../git/git.js';
+import { ignoredOnDisk } from '../ignore-rules.js';
 import { localTree } from '../local-tree.js';
-import { changedPaths, ownerOf, type WorkspaceManifest } from '../manifest.js';
+import { changedPaths, excludesOf, ownerOf, type WorkspaceManifest } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
 import { isInRuns } from '../runs/known.js';
 import { sidecarOwner } from '../sqlite/files.js';
@@ -64,6 +65,7 @@ export async function keptHomeIn(
   const added = shielded.length > 0 ? await (await localTree(manifest, context)).inIndex(shielded) : null;
   const shieldedRepositories = shielded.filter((path) => !added?.has(path));
   const rewound = await stillRewound(changed, manifest, context);
+  const isIgnored = ignoredOnDisk(context.root, excludesOf(manifest));
   const isIncluded = pathMatcher(context.plan.paths.include);
   const untracked = new Set(manifest.files.filter(({ change }) => change === 'added').map(({ path }) => path));
   for (const repository of manifest.repositories)
@@ -83,7 +85,7 @@ export async function keptHomeIn(
     if (!untracked.has(path)) return ignored.has(path) ? IGNORED_SINCE : rewound.has(path) ? RETRACKED : null;
     if (versionControlFolderOf(path) !== null) return "it is a version control system's own";
     const database = sidecarOwner(path);
-    if (database !== null && (ignored.has(database) || shieldOver(database, 'ignored')))
+    if (database !== null && (isIgnored(database) || ignored.has(database) || shieldOver(database, 'ignored')))
       return `it is a part of ${database}, which is ignored`;
     if (ignored.has(path)) return IGNORED_SINCE;
     return shieldOver(path, 'ignored')?.reason ?? null;
