@@ -139,11 +139,20 @@ const sessions = (count) =>
   `CREATE TABLE s(session_key); WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})
    INSERT INTO s SELECT lower(hex(randomblob(16))) FROM n;`;
 
-test('one of many session keys in an ignored database is redacted, in base64 too, and a key beside them in hex', () => {
+test('one of many session keys in an ignored database is redacted in every form', () => {
   const { here } = twoClones({ '.gitignore': '*.db\n' });
   withDatabase(here.at('app.db'), `${sessions(2000)} INSERT INTO s VALUES ('${HEX}'); ${row('api_key', KEY)}`);
   const transcript = new Transcript(here);
-  const printed = [HEX, btoa(`7:${HEX}`), Buffer.from(KEY).toString('hex')];
+  const inBytes = Buffer.concat([Buffer.of(0xff, 0xfe), Buffer.from(HEX)]);
+  const printed = [
+    HEX,
+    HEX.toUpperCase(),
+    btoa(`7:${HEX}`),
+    `v1/${inBytes.toString('base64url')}`,
+    Buffer.from(HEX).toString('hex'),
+    `a${inBytes.toString('hex').toUpperCase()}`,
+    Buffer.from(KEY).toString('hex').toUpperCase(),
+  ];
   for (const text of printed) transcript.call('Bash', { command: './query' }, `7|${text}`);
   const text = textOfSaveFile(here.export());
   expect(text).toContain('7|[REDACTED');
@@ -159,7 +168,18 @@ test('a database with too many secrets to look for is refused, and the way out w
     message: expect.stringContaining('app.db'),
   });
   here.write({ '.quicksave/workspace.yaml': 'paths: {exclude: [app.db]}\n', work: 'new work' }).quicksave('save');
-  expect(textOfSaveFile(here.export())).toContain('new work');
+  const { file, warnings } = here.quicksave('export', '-o', '../task.qsave');
+  expect(textOfSaveFile(file)).toContain('new work');
+  expect(warnings).toEqual([expect.stringContaining('Not all of app.db could be searched')]);
+});
+
+test('removing the save that has too many secrets says that they are not remembered', () => {
+  const { here } = twoClones({ '.gitignore': '*.db\n' });
+  withDatabase(here.at('app.db'), sessions(201_000));
+  here.quicksave('save', 'old');
+  here.write({ 'app.db': null }).quicksave('save');
+  expect(here.cli(['rm', 'old']).stderr).toContain('more secrets in app.db than can be remembered');
+  expect(here.quicksave('export', '--dry-run').warnings).toEqual([]);
 });
 
 test('an export withholds the database, and redacts what a query printed of it', () => {

@@ -1,7 +1,7 @@
 // What was protected stays protected, whatever becomes of the place where a secret was learnt.
 
 import { randomBytes } from 'node:crypto';
-import { appendFileSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -25,11 +25,11 @@ const learntFile = (here) => join(storeFolder(here), 'known-secrets.jsonl');
 const withheldBy = (here, ...args) => here.quicksave('export', '--dry-run', ...args).withheld.map(({ path }) => path);
 
 /** A later session uses the value, and nothing there says what it is. */
-function expectProtected(here) {
+function expectProtected(here, ...excluded) {
   const later = Date.now() / 1000 + 5;
   utimesSync(new Transcript(here).turn(`Try ${PASSWORD} there`).path, later, later);
   const { file, withheld } = here.write(USE).quicksave('export', '-o', '../task.qsave');
-  expect(withheld.map(({ path }) => path)).toEqual(['try.js']);
+  expect(withheld.map(({ path }) => path)).toEqual(['try.js', ...excluded]);
   const report = readFileSync(here.quicksave('report', '-o', '../report.html').file, 'utf8');
   for (const text of [textOfSaveFile(file), report]) {
     expect(text).toMatch(/Try \[REDACTED/);
@@ -131,6 +131,14 @@ test.each([
   ],
   ['a column of an ignored database', 'ignored/dev.db', database('ignored/dev.db', IN_COLUMN)],
   ['a column of a changed database', 'dev.db', database('dev.db', IN_COLUMN)],
+  ...[100, 4096].map((at) => [
+    `an ignored database that is damaged at byte ${at}`,
+    'ignored/dev.db',
+    (here) => {
+      withDatabase(here.at('ignored/dev.db'), `CREATE TABLE jobs AS SELECT '{"apiKey":"${PASSWORD}"}' AS config`);
+      writeFileSync(here.at('ignored/dev.db'), readFileSync(here.at('ignored/dev.db')).fill(0xee, at, at + 12));
+    },
+  ]),
   [
     'JSON in an ignored database',
     'ignored/dev.db',
@@ -143,6 +151,50 @@ test.each([
   here.quicksave('save');
   here.write({ [path]: null }).quicksave('save');
   expectProtected(here);
+});
+
+describe('a file that no save holds', () => {
+  const excluding = (pattern) => ({ '.quicksave/workspace.yaml': `paths: {exclude: ['${pattern}']}\n` });
+  const large = (here) =>
+    withDatabase(here.at('ignored/dev.db'), `CREATE TABLE filler AS SELECT zeroblob(34000000); ${IN_COLUMN}`);
+
+  test.each([
+    ['an ignored database past the limit', large],
+    ['an ignored log past the limit', (here) => here.write({ 'ignored/app.log': filler(6 * 2 ** 20) + SETTING })],
+    [
+      'a file in an excluded folder',
+      (here) => here.write({ ...excluding('data/'), 'data/a/app.yml': SETTING }),
+      'data',
+    ],
+    ['an excluded file that is ignored too', (here) => here.write({ ...excluding('*.ini'), 'ignored/a.ini': SETTING })],
+    ['an excluded database', (here) => withDatabase(here.write(excluding('*.db')).at('dev.db'), IN_COLUMN), 'dev.db'],
+  ])('teaches its secrets: %s', (_, plant, ...excluded) => {
+    const here = project().write({ 'ignored/keep': '' });
+    plant(here);
+    expectProtected(here, ...excluded);
+  });
+
+  test('teaches them to another worktree', () => {
+    const here = project().write({ 'ignored/keep': '' });
+    large(here);
+    here.quicksave('save');
+    here.git('worktree', 'add', '../side');
+    expectProtected(here.machine.folder('side'));
+  });
+
+  test('is named where it is too large to search, unless it has no text', () => {
+    const here = project().write({ 'ignored/dump.sql': filler(8192), 'ignored/film.mp4': Buffer.of(0xff, 0, 0) });
+    for (const name of ['dump.sql', 'film.mp4']) truncateSync(here.at(`ignored/${name}`), 2 ** 29);
+    expect(here.quicksave('export', '--dry-run').warnings).toEqual([
+      expect.stringContaining('Not all of ignored/dump.sql could be searched for secrets'),
+    ]);
+  });
+
+  test("is not read where it is a dependency's, or the agent's own settings", () => {
+    const files = { 'data/node_modules/a/app.yml': SETTING, '.claude/settings.local.json': SETTING };
+    const here = project().write({ ...excluding('data/'), ...files, ...USE });
+    expect(withheldBy(here)).toEqual(['.claude/settings.local.json', 'data']);
+  });
 });
 
 test('of a large file that has been searched, only the chunks that have changed since are read', () => {
@@ -292,6 +344,8 @@ test.each([
   ['Tr0ub4dor&3', 'tr0ub4dor-3'],
   ['Winter-Garden-2031', 'winter-garden-2031'],
   ['Purple_Giraffe_Umbrella', 'purple-giraffe-umbrella'],
+  ['shop_dev', 'shop-dev'],
+  ['Marmalade', 'marmalade'],
 ])("%s does not leave in a memory's file name", (value, slug) => {
   const here = project();
   here.quicksave('memory', 'add', `Staging opens with ${value}`);

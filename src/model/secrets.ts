@@ -20,7 +20,7 @@ export interface Secret {
   phrase?: string;
   /** It is no credential, and is only kept out of conversations. */
   isOnlyPrivate?: true;
-  /** It came with hundreds like it, as from a table of sessions. Its encoded forms would cost too much to index. */
+  /** It came with hundreds like it, as from a table of sessions. Its encoded forms would cost too much to index, so text is decoded instead. */
   isOneOfMany?: true;
 }
 

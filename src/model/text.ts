@@ -103,3 +103,8 @@ export function slugOf(text: string): string {
     .match(/[\p{L}\p{N}\p{M}]+/gu);
   return words?.join('-') ?? '';
 }
+
+/** The first ten, and how many more there are. */
+export function firstFew(names: readonly string[]): string {
+  return names.slice(0, 10).join(', ') + (names.length > 10 ? `, and ${names.length - 10} more` : '');
+}

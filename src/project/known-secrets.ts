@@ -4,12 +4,15 @@ import { join } from 'node:path';
 import { PASSPHRASE_VARIABLE } from '../keys/passphrase.js';
 import { privateMemoryText } from '../memory/travel/private-text.js';
 import type { BucketContext } from '../model/bucket.js';
+import type { Plan } from '../model/plan.js';
 import type { Envelope } from '../model/save.js';
 import { type Secret, secretsInFile } from '../model/secrets.js';
 import type { ObjectId } from '../model/storage.js';
+import { firstFew } from '../model/text.js';
 import { secretValuesOf } from '../plan/secret-values.js';
 import { soundManifest } from '../saves/capture.js';
 import { bucketContext } from '../saves/site.js';
+import { Timeline } from '../saves/timeline.js';
 import { showLasting } from '../saves/travel.js';
 import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile, secretsOnDisk } from '../secrets/credential-files.js';
 import { ProjectSecrets } from '../secrets/filter.js';
@@ -32,6 +35,8 @@ import { storeFolder } from './location.js';
 import { planOf } from './plan/plan-of.js';
 import { credentialsOfServers, mayListServers } from './plan/travel.js';
 import type { ProjectSite } from './project-site.js';
+import { learnFromUnsaved, type Unsaved } from './unsaved-files.js';
+import { worktreeName } from './worktree-names.js';
 
 export interface KnownSecrets {
   secrets: ProjectSecrets;
@@ -55,10 +60,29 @@ function passwordsOfRemotes(site: ProjectSite): Secret[] {
   );
 }
 
+const nameIn = ({ root }: ProjectSite, folder: string, path: string): string =>
+  folder === root ? path : join(folder, path);
+
 /** A push holds no lock, and needs none for these caches: one that is torn is only made again. */
 export function contextOf(site: ProjectSite, draft: StoreDraft): BucketContext {
   const cacheFolder = join(storeFolder(site.root), 'cache', site.worktree);
   return { ...bucketContext(site, draft), cacheFolder: existsSync(cacheFolder) ? cacheFolder : null };
+}
+
+/** By worktree, what its head and `saves` leave out. The worktrees share their saves, so any may quote another's files. */
+async function unsavedFiles(site: ProjectSite, draft: StoreDraft, saves: Envelope[]): Promise<Unsaved[]> {
+  const others = worktreeFolders(site.root).filter((folder) => folder !== site.root);
+  const unsavedIn = (folder: string, { paths }: Plan, some: Envelope[]): Unsaved => ({
+    folder,
+    skipped: some.flatMap(({ metadata }) => metadata.skipped.map(({ path }) => path)),
+    exclude: [...paths.exclude, ...some.flatMap((one) => workspaceIn(site, draft, one)?.planned?.exclude ?? [])],
+  });
+  const elsewhere = others.map(async (folder) => {
+    const timeline = new Timeline(site.store(), worktreeName(folder));
+    const head = timeline.readIfSound(timeline.head() ?? '')?.envelope;
+    return unsavedIn(folder, (await planOf(folder)).plan, head ? [head] : []);
+  });
+  return [unsavedIn(site.root, site.plan, saves), ...(await Promise.all(elsewhere))];
 }
 
 /** From the files that are meant for credentials: on disk, and in the save and its commit. */
@@ -88,9 +112,7 @@ async function fromSettings(
       ...plans.flatMap((plan) => secretValuesOf(plan, [PASSPHRASE_VARIABLE])),
       ...passwordsOfRemotes(site),
     ],
-    unread: onDisk.flatMap(({ folder, unread }) =>
-      unread.map((path) => (folder === site.root ? path : join(folder, path))),
-    ),
+    unread: onDisk.flatMap(({ folder, unread }) => unread.map((path) => nameIn(site, folder, path))),
   };
 }
 
@@ -145,6 +167,9 @@ export async function knownSecrets(
   // These come first for their labels, and the present may be in no store.
   const whole = await learnFromSaves(site, draft, saves, learnt, { isSpared });
   await learnFromStore(site, draft, learnt, { isSpared });
+  const unsearched = (await unsavedFiles(site, draft, saves)).flatMap((unsaved) =>
+    learnFromUnsaved(site, objects, learnt, unsaved).map((path) => nameIn(site, unsaved.folder, path)),
+  );
   const listener = new Listener();
   if (save && reader !== 'authority') await showLasting(site, draft, save, listener);
   learnt.add(listener.heard);
@@ -200,6 +225,10 @@ export async function knownSecrets(
   });
   const unread = [...settings.unread, ...(isHistoryRead ? [] : ["Part of git's history"])];
   const warnings = unread.map((path) => `${path} could not be read, so its values were not redacted.`);
+  if (unsearched.length > 0)
+    warnings.push(
+      `Not all of ${firstFew(unsearched)} could be searched for secrets, so a value that nothing else marks as one was not redacted.`,
+    );
   if (learnt.isUnwritten)
     warnings.push('The store cannot be written, so the secrets learnt now are known only while their sources last.');
   return { secrets, warnings };

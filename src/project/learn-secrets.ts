@@ -56,8 +56,8 @@ function filesIn(manifest: WorkspaceManifest | null): { path: string; object: Ob
 interface Terms extends FileTerms {
   /** What is left for another search. */
   isSpared?(object: ObjectId, path?: string): boolean;
-  /** Whether a file with more secrets than the limit is passed over, and is no reason to refuse. */
-  mayPassOver?(path: string): boolean;
+  /** Hears of a file with more secrets than the limit, which is otherwise a reason to refuse. */
+  onTooMany?(path: string): void;
 }
 
 class SaveSearch {
@@ -113,13 +113,12 @@ class SaveSearch {
       if (!this.files.of(path, object)) return;
     } catch (error) {
       if (!(error instanceof QuicksaveError && error.code === 'too-large')) throw error;
-      if (!terms.mayPassOver?.(path) && !excludedByAny([site.plan.paths], new Disk(site.root))(path))
-        throw new QuicksaveError(
-          error.code,
-          `In save ${shortId(metadata.id)}, ${error.message}`,
-          `${error.hint} Or remove each save that holds it.`,
-        );
-      this.learnt.noteSearched(object, path);
+      if (!excludedByAny([site.plan.paths], new Disk(site.root))(path)) {
+        const message = `In save ${shortId(metadata.id)}, ${error.message}`;
+        if (!terms.onTooMany)
+          throw new QuicksaveError(error.code, message, `${error.hint} Or remove each save that holds it.`);
+        terms.onTooMany(path);
+      }
     }
     this.met.add(object + path);
   }
@@ -201,14 +200,18 @@ export async function learnBeforeRemoval(
   }
   const timeline = site.timeline();
   const head = workspaceIn(site, draft, timeline.readIfSound(timeline.head() ?? '')?.envelope);
-  const keptVersionOf = (path: string): ObjectId | undefined =>
-    filesIn(head).find((file) => file.path === path && isKept?.(file.object))?.object;
+  const kept = new Map(filesIn(head).flatMap(({ path, object }) => (isKept?.(object) ? [[path, object]] : [])));
+  const passedOver = new Set<string>();
   await learnFromSaves(site, draft, inTime(), learnt, {
     isSpared: isKept,
     hasTime,
-    keptVersionOf,
-    mayPassOver: () => true,
+    keptVersionOf: (path) => kept.get(path),
+    onTooMany: (path) => passedOver.add(path),
   });
+  for (const path of passedOver)
+    site.onNotice(
+      `A save that is being removed has more secrets in ${path} than can be remembered. An export will not know those that are nowhere else.`,
+    );
   learnt.write();
   return waiting.filter((save) => !searched.has(save)).map(({ metadata }) => metadata.id);
 }

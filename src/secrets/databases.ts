@@ -2,8 +2,9 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { QuicksaveError } from '../model/errors.js';
+import { MAX_SECRET_BYTES } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
-import { writeBlocks } from '../store/blocks.js';
+import { BLOCK_BYTES, writeBlocks } from '../store/blocks.js';
 import { Database } from '../store/database.js';
 import { createScratchFolder } from '../store/scratch.js';
 import { certaintyOfPassword } from './assignments.js';
@@ -93,13 +94,21 @@ function* cellsOfTable(database: Database, table: string, onlyNew: boolean): Gen
   }
 }
 
-/** What SQLite cannot make sense of is left to the search of the bytes. A full disk must not pass for that. */
+/** A full disk must not pass for damage. */
 function* unlessMalformed<Item>(read: () => Iterable<Item>, orElse = (): Iterable<Item> => []): Generator<Item> {
   try {
     yield* read();
   } catch (error) {
     if (error instanceof QuicksaveError && error.kind !== 'damaged') throw error;
     yield* orElse();
+  }
+}
+
+/** Where SQLite cannot make sense of a file, its text is still there to be read. */
+function* rawCells(bytes: Buffer): Generator<Cell> {
+  for (let at = 0; at < bytes.length; at += BLOCK_BYTES) {
+    const text = bytes.toString('utf8', at, at + BLOCK_BYTES + MAX_SECRET_BYTES);
+    yield { text: text.replace(/[^\t\n -~\u00a0-\ufffc]+/g, '\n\0\n'), name: '', kind: null };
   }
 }
 
@@ -121,12 +130,18 @@ export function* cellsOf(bytes: Buffer, other?: Buffer): Generator<Cell> {
         copy !== undefined && [...unlessMalformed(() => [database.run('ATTACH ? AS other', copy)])].length > 0;
       // A virtual table has no pages, and keeps its content in ordinary ones.
       const query = "SELECT name FROM main.sqlite_master WHERE type = 'table' AND rootpage > 0";
-      for (const { name } of unlessMalformed(() => database.all<{ name: string }>(query)))
+      let isDamaged = false;
+      const giveUp = (): never[] => {
+        isDamaged = true;
+        return [];
+      };
+      for (const { name } of unlessMalformed(() => database.all<{ name: string }>(query), giveUp))
         yield* unlessMalformed(
           () => cellsOfTable(database, name, hasOther),
           // The damage may be the other version's.
-          () => (hasOther ? unlessMalformed(() => cellsOfTable(database, name, false)) : []),
+          () => (hasOther ? unlessMalformed(() => cellsOfTable(database, name, false), giveUp) : giveUp()),
         );
+      if (isDamaged) yield* rawCells(bytes);
     } finally {
       database.close();
     }

@@ -9,6 +9,7 @@ const MIN_ENCODED_LENGTH = 6;
 /** On one line, or wrapped as `base64` and PEM do. */
 const BASE64 =
   /(?<![A-Za-z0-9+/])(?:(?:[A-Za-z0-9+/]{60,76}\n){1,2000}[A-Za-z0-9+/]{0,76}|[A-Za-z0-9+/]{16,100000})={0,2}/g;
+const HEX = /[\da-f]{16,100000}/gi;
 const WIDE_TEXT = /(?:[\t-~]\0){4,}[\t-~]?/g;
 const PRINTED_BUFFER = /(?<=<Buffer )[\da-f]{2}(?: [\da-f]{2}){3,}/g;
 
@@ -39,13 +40,24 @@ export function spellings(value: string): Set<string> {
   return new Set([...printed, value.normalize('NFC'), value.normalize('NFD')]);
 }
 
-/** What is left of a value in a name that is made from it, such as a memory's file or a branch. */
-export function foldedForms(value: string): string[] {
+/** In lower case, with each character where it was. Only `İ` would grow. */
+export const foldCase = (text: string): string => text.replaceAll('İ', 'i').toLowerCase();
+
+/** Whether text that is like the value, bar its letter case and punctuation, must have been made from it. */
+export function isTellingWhenFolded(value: string): boolean {
   const slug = slugOf(value);
   // The password `shop_dev` is made from a name, such as the branch `shop-dev`, and not the other way.
   const isName = isWordy(value) && !/\d/.test(value) && isStock(slug.split('-').at(-1) ?? '');
-  if (slug.length < MIN_ENCODED_LENGTH || isWord(slug) || isStock(slug) || isName) return [];
-  return [slug, value.toLowerCase(), value.toUpperCase()];
+  return slug.length >= MIN_ENCODED_LENGTH && !isWord(slug) && !isStock(slug) && !isName;
+}
+
+/** What a word would say if it were base64 or hex, from whichever character that starts at. */
+export function decodings(word: string): string[] {
+  const hex = word.match(HEX)?.join('') ?? '';
+  return [
+    ...[0, 1, 2, 3].map((start) => Buffer.from(word.slice(start), 'base64')),
+    ...[0, 1].map((start) => Buffer.from(hex.slice(start), 'hex')),
+  ].map((bytes) => bytes.toString('latin1'));
 }
 
 export function encodedForms(value: string): string[] {

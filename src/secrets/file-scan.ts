@@ -44,8 +44,10 @@ function isLiteralIn(text: string, word: string): boolean {
   return new RegExp(`(["'\`])${escapeRegExp(word)}\\1|:${escapeRegExp(word)}@`).test(text);
 }
 
+export const isBinary = (text: string): boolean => text.includes('\0\0') && text.includes('\ufffd');
+
 /** In a binary file, the text around a value is chance, and says nothing about it. */
-function secretsInText(path: string, text: string, { values }: Knowledge, isBinary: boolean): Secret[] {
+function secretsInText(path: string, text: string, { values }: Knowledge, inBinary: boolean): Secret[] {
   const [isTest, showsExamples] = [isTestFile(path), isTemplate(path) || isProse(path)];
   const known = new Set<Secret>();
   const findKnown = (plain: string): Secret[] =>
@@ -59,7 +61,7 @@ function secretsInText(path: string, text: string, { values }: Knowledge, isBina
         known.add(secret);
         return secret;
       });
-  const keys = isTest || isBinary || isLockFile(path) ? new Set(findByShape(text).map(({ value }) => value)) : null;
+  const keys = isTest || inBinary || isLockFile(path) ? new Set(findByShape(text).map(({ value }) => value)) : null;
   return findSecrets(text, findKnown).filter((secret) => {
     const { value, certainty = 'known' } = secret;
     if (certainty === 'known' || keys?.has(value)) return true;
@@ -67,28 +69,31 @@ function secretsInText(path: string, text: string, { values }: Knowledge, isBina
     // A package's name may end in `Auth` or `Password`, and its checksum follows.
     if (isLockFile(path)) return secret.label.endsWith('in an address');
     if (isTest) return certainty === 'likely' && (known.has(secret) || secret.label === 'private key');
-    return !isBinary || known.has(secret) || (value.length >= 12 && isRandom(value) && /^[\0!-~]+$/.test(value));
+    return !inBinary || known.has(secret) || (value.length >= 12 && isRandom(value) && /^[\0!-~]+$/.test(value));
   });
 }
 
 export function secretsInBlock(path: string, text: string, knowledge: Knowledge): Secret[] {
   const hasFields = text.includes('\0');
   return [
-    ...secretsInText(path, text, knowledge, text.includes('\0\0') && text.includes('\ufffd')),
+    ...secretsInText(path, text, knowledge, isBinary(text)),
     ...(hasFields ? findByShape(keysSetApart(text)) : []),
   ];
+}
+
+export function tooManySecrets(path: string): QuicksaveError {
+  return new QuicksaveError(
+    'too-large',
+    `${path} holds more than ${count(MOST_FROM_DATABASE, 'secret')}, too many to keep out of the conversation.`,
+    "To go on without knowing them, list it in the plan's paths.exclude, and save again.",
+  );
 }
 
 function gathered(path: string, secrets: Iterable<Secret | null>): Secret[] {
   const found = new Map<string, Secret>();
   for (const secret of secrets) {
     if (secret && !isPasswordHash(secret)) found.set(secret.value, secret);
-    if (found.size > MOST_FROM_DATABASE)
-      throw new QuicksaveError(
-        'too-large',
-        `${path} holds more than ${count(MOST_FROM_DATABASE, 'secret')}, too many to keep out of the conversation.`,
-        "To go on without knowing them, list it in the plan's paths.exclude, and save again.",
-      );
+    if (found.size > MOST_FROM_DATABASE) throw tooManySecrets(path);
   }
   return [...found.values()];
 }

@@ -1,5 +1,5 @@
 // Learns from a file in the store at the cost of what is new in it, since a store may hold many versions of a large one.
-import { QuicksaveError } from '../model/errors.js';
+import { QuicksaveError, systemCode } from '../model/errors.js';
 import { MAX_SECRET_BYTES, MIB } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
 import type { ObjectId, ObjectRef, Objects } from '../model/storage.js';
@@ -7,7 +7,7 @@ import { BLOCK_BYTES } from '../store/blocks.js';
 import { isArchive, MAX_ARCHIVE_BYTES } from './archives.js';
 import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile } from './credential-files.js';
 import { isDatabase } from './databases.js';
-import { type Knowledge, secretsInArchive, secretsInBlock, secretsInRows } from './file-scan.js';
+import { type Knowledge, secretsInArchive, secretsInBlock, secretsInRows, tooManySecrets } from './file-scan.js';
 import { KnownValues } from './known-values.js';
 import type { LearntSecrets } from './learnt.js';
 import { holdsCredentials } from './names.js';
@@ -34,8 +34,19 @@ export class StoredFileSearch {
 
   /** False if time ran out. What was searched by then is not searched again. */
   of(path: string, object: ObjectId): boolean {
-    const { objects, learnt } = this;
+    const { learnt } = this;
     if (learnt.isSearched(object, path)) return true;
+    if (learnt.isSearched('too many', object, path)) throw tooManySecrets(path);
+    try {
+      return this.ofNew(path, object);
+    } catch (error) {
+      if (systemCode(error) === 'too-large') learnt.noteSearched('too many', object, path);
+      throw error;
+    }
+  }
+
+  private ofNew(path: string, object: ObjectId): boolean {
+    const { objects, learnt } = this;
     if (!this.hasTime('text')) return false;
     const size = objects.size(object);
     const chunks = size > BLOCK_BYTES ? objects.piecesOf(object).map(({ hash }) => hash) : [];

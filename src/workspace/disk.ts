@@ -164,6 +164,11 @@ export class Disk {
     return isOpenHere(stats) || hasDatabaseHeader(withFile(this.absolute(path), readHeader));
   }
 
+  /** The first bytes of a file that is no database. */
+  startOf(path: string, bytes: number): Buffer {
+    return withFile(this.absolute(path), (fd) => Buffer.concat([...readRange(fd, 0, bytes)]));
+  }
+
   /** False for a database that this process has open. */
   isSafeToOpen(path: string): boolean {
     const stats = this.stat(path);
