@@ -855,3 +855,29 @@ describe('what has been ignored since a save', () => {
     expect(textOfSaveFile(here.export('old'))).toContain('for everyone');
   });
 });
+
+describe('a shield', () => {
+  const sent = (here) => textOfSaveFile(here.export()).match(/personal data|for everyone/g);
+
+  test.each(['*.csv', 'data/'])("spares the save's own work, where only another branch has the rule %s", (rule) => {
+    const { here } = twoClones({ '.gitignore': `${rule}\n` });
+    here.git('switch', '--create', 'topic');
+    here.commit({ '.gitignore': '' });
+    here.write({ 'data/sample.csv': 'for everyone' }).quicksave('save', 'old');
+    here.git('switch', 'main');
+    here.write({ 'data/pay.csv': 'personal data' }).quicksave('load', 'old');
+    expect(sent(here.write({ 'data/new.csv': 'personal data' }))).toEqual(['for everyone']);
+  });
+
+  test('does not reach into a nested repository that has been added to git', () => {
+    const { here } = twoClones();
+    here.git('init', 'lib');
+    here.write({ 'lib/a.py': 'a' }).git('-C', 'lib', 'add', '.');
+    here.git('-C', 'lib', 'commit', '-m', 'Start');
+    here.quicksave('save', 'old');
+    here.write({ '.gitignore': 'lib/\n', 'lib/new.py': 'for everyone' }).quicksave('load', 'old');
+    expect(sent(here.write({ 'lib/new.py': 'for everyone' }))).toBe(null);
+    here.git('add', 'lib');
+    expect(sent(here)).toEqual(['for everyone']);
+  });
+});

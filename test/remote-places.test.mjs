@@ -388,7 +388,7 @@ describe("a base commit that has gone from git's origin", () => {
     a.write({ more: '' }).git('switch', '--quiet', branch);
     expect(a.quicksave('push')).toMatchObject({
       pushed: [{ name: `laptop/${branch}` }],
-      warnings: [expect.stringMatching(/^task@laptop .*data\/people\.csv \(you have ignored it/)],
+      warnings: [expect.stringMatching(/^task@laptop .*data\/people\.csv \(you have purged it/)],
     });
     a.quicksave('load', 'task');
     expect(a.failure('export', '-o', '../task.qsave').code).toBe('secret');

@@ -7,7 +7,6 @@ import { bucketContext, manifestIn } from '../saves/site.js';
 import { pastReturn } from '../store/call.js';
 import { objectsOfSave } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
-import { shieldBeside } from '../workspace/local/given-up.js';
 import type { WorkspaceManifest } from '../workspace/manifest.js';
 import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
 import { keepWired, setUpWarnings } from './after-load.js';
@@ -117,7 +116,11 @@ async function loadBeside(
           for (const id of objectsOfSave(draft.objects, envelope)) itsDraft.objects.adopt(draft.objects, id);
         const files = incoming.imported ? null : manifestIn(incoming.envelope, site.workspace, draft.objects);
         if (files)
-          await shieldBeside(files as WorkspaceManifest, bucketContext(site, draft), bucketContext(other, itsDraft));
+          await (await import('../workspace/local/returning.js')).shieldBeside(
+            files as WorkspaceManifest,
+            bucketContext(site, draft),
+            bucketContext(other, itsDraft),
+          );
         const isNew = incoming.isNew || other.timeline().readIfSound(incoming.envelope.metadata.id) === null;
         return loadHere(other, itsDraft, { ...incoming, isNew }, { ...request, overlook: [] });
       });

@@ -64,7 +64,7 @@ export class Exposure {
         clean.push(copy.object);
       } else
         this.warnings.push(
-          `${nameOfRef(ref, machineName())} held a secret and could not be packed without it, so it was taken off the remote.`,
+          `${nameOfRef(ref, machineName())} held ${holdsOne ? 'a secret' : 'a secret or an excluded file in a commit,'} and could not be packed without it, so it was taken off the remote.`,
         );
     }
     // Copies that later pushes have replaced are still in the remote's packs, and in the mirror.

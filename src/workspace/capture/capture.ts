@@ -62,6 +62,7 @@ async function captureInner(
     );
     return [];
   }
+  collector.entered.push(path);
   try {
     return await captureRepository(collector, repository, path, isSubmodule ? 'submodule' : 'nested');
   } catch (error) {

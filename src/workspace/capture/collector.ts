@@ -64,6 +64,8 @@ export class Collector {
   /** Settings files that hold only what `init` wrote. */
   ourSettings: readonly string[] = [];
   shieldOver: ShieldOver = () => null;
+  /** The inner repositories that have been admitted, outermost first. */
+  readonly entered: string[] = [];
   /** What they have kept out of this save's work. */
   readonly shieldsUsed: Shielded[] = [];
   private readonly exclusionsNamed = new Set<string>();
@@ -206,7 +208,11 @@ export class Collector {
 
   /** Gives the outermost path that a shield covers, and names it. */
   private shielded(path: string, was: Shield['was']): string | null {
-    const found = this.shieldOver(path, was);
+    const found = this.shieldOver(
+      path,
+      was,
+      was === 'ignored' ? this.entered.findLast((one) => path.startsWith(`${one}/`)) : '',
+    );
     if (!found) return null;
     this.shieldsUsed.push(found);
     this.nameExclusion(found.path, found.reason);

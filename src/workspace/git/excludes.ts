@@ -2,8 +2,7 @@
 import { join, resolve } from 'node:path';
 import { withoutRulesUntilEdited } from '../until-edited.js';
 import { readIfPresent } from './folders.js';
-import type { Repository } from './repository.js';
-import { userRulesFile } from './repository.js';
+import { type Repository, userRulesFile } from './repository.js';
 
 /** The user's own, then `.git/info/exclude`. */
 export function excludesIn({ folder, commonFolder }: Repository, userFile: string): string {

@@ -1,7 +1,7 @@
 // Finds what a load would leave on disk without the rule that kept it at home, and shields it.
 import { posix } from 'node:path';
 import type { LoadContext } from '../../model/bucket.js';
-import { joinPath, parentsOf } from '../../model/paths.js';
+import { covers, joinPath, parentsOf } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import { identify } from '../../store/chunks.js';
 import type { Disk } from '../disk.js';
@@ -138,7 +138,7 @@ function changedRules(steps: FileStep[], disk: Disk, context: Context): Map<stri
 }
 
 /** A rewind can also bring back what was ignored and is no longer on disk, or what had been taken out of git. */
-async function shieldReturning({ saved, present }: Sides, context: Context): Promise<void> {
+async function shieldReturning({ saved, present }: Sides, context: Context): Promise<string[]> {
   const { manifest } = saved;
   const changed = changedPaths(manifest);
   const nested = manifest.repositories.flatMap(({ path, kind }) => (kind === 'nested' ? [path, `${path}/-`] : []));
@@ -147,8 +147,8 @@ async function shieldReturning({ saved, present }: Sides, context: Context): Pro
     return commit === now?.commit && branch === now.branch;
   });
   // Most rewinds need no git for this.
-  if (isInPlace && ![...changed, ...nested].some(ignoredOnDisk(context.root, excludesOf(present.manifest)))) return;
-  await (await import('./given-up.js')).shieldGivenUp(manifest, context, context, context.paths);
+  if (isInPlace && ![...changed, ...nested].some(ignoredOnDisk(context.root, excludesOf(present.manifest)))) return [];
+  return (await import('./returning.js')).shieldGivenUp(manifest, context, context, context.paths);
 }
 
 export async function shieldExposed(
@@ -159,14 +159,18 @@ export async function shieldExposed(
   context: Context,
 ): Promise<void> {
   const changed = changedRules(steps, sides.disk, context);
-  const isBack = changed.size > 0 && isRewind([...changed.keys()], sides, context);
+  const isBack = isRewind([...changed.keys()], sides, context);
+  const givenUp = new Set(isBack ? await shieldReturning(sides, context) : []);
   const work = (): Set<string> => workIn(wanted, local, sides);
-  const exposed =
-    changed.size > 0 ? await exposedBy(steps, isBack && !context.foreign ? new Set() : work(), sides, context) : [];
+  // What the save holds as work stays work, unless it has been given up since.
+  const spared = new Set(changed.size > 0 ? [...work()].filter((path) => !covers(givenUp, path)) : []);
+  const exposed = changed.size > 0 ? await exposedBy(steps, spared, sides, context) : [];
   const paths = [...local.wanted.keys(), ...local.units, ...exposed];
   if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
-  if (isBack && exposed.length > 0) for (const shield of changed.values()) raiseShield(context, shield);
-  if (isRewind([...changed.keys()], sides, context)) await shieldReturning(sides, context);
+  if (isBack && exposed.length > 0) {
+    const spares = [...spared].filter(ignoredOnDisk(context.root, excludesOf(sides.present.manifest)));
+    for (const shield of changed.values()) raiseShield(context, { ...shield, ...(spares.length > 0 && { spares }) });
+  }
 
   const rules = sides.present.manifest.planned?.exclude ?? [];
   if (rules.length === 0 || !steps.some(({ path }) => path === PLAN_FILE)) return;

@@ -1,27 +1,17 @@
-// What a save holds as work may have been ignored since, taken out of git, or purged with the commit that had it.
+// What a save holds as work may have been ignored since, or taken out of git.
 import type { BucketContext } from '../../model/bucket.js';
-import { below, isWithin, joinPath } from '../../model/paths.js';
+import { below, joinPath } from '../../model/paths.js';
 import { Disk } from '../disk.js';
-import { objectsIn } from '../git/blobs.js';
 import { readHead, resolveCommit } from '../git/commits.js';
 import { excludesNow } from '../git/excludes.js';
 import { worktreeFolders } from '../git/folders.js';
-import type { Git } from '../git/git.js';
 import { type Repository, repositoryAt } from '../git/repository.js';
 import { indexEntries } from '../git/trees.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredBySave } from '../load/saved-ignores.js';
 import { localTree } from '../local-tree.js';
-import {
-  changedPaths,
-  excludesOf,
-  type FileEntry,
-  groupByOwner,
-  type SavedRepository,
-  type WorkspaceManifest,
-} from '../manifest.js';
+import { excludesOf, type FileEntry, groupByOwner, type SavedRepository, type WorkspaceManifest } from '../manifest.js';
 import type { SavedTree } from '../saved-tree.js';
-import { raiseShield, shieldRewound, shieldsOf } from './shields.js';
 
 /** How one checkout or commit stands to some paths. */
 interface View {
@@ -47,10 +37,17 @@ async function viewOfCommit(repository: Saved, paths: string[], context: BucketC
   return { commit: repository.commit, matched, tracked, isOnDisk: () => false };
 }
 
-async function viewOfCheckout({ folder, git }: Repository, now: SavedRepository, paths: string[]): Promise<View> {
+/** Unless `isTrackedWanted`, git is asked only about the paths that a rule matches, which are most often none. */
+async function viewOfCheckout(
+  { folder, git }: Repository,
+  now: SavedRepository,
+  paths: string[],
+  isTrackedWanted = false,
+): Promise<View> {
   const [disk, isIgnored] = [new Disk(folder), ignoredOnDisk(folder, new Map([['', now.excludes]]))];
-  const names = paths.map((path) => below(now.path, path));
-  const matched = names.filter(isIgnored);
+  const all = paths.map((path) => below(now.path, path));
+  const matched = all.filter(isIgnored);
+  const names = isTrackedWanted ? all : matched;
   const inProject = (some: Iterable<string>): Set<string> =>
     new Set(Array.from(some, (one) => joinPath(now.path, one)));
   return {
@@ -73,7 +70,7 @@ async function viewOfBranch(
   for (const folder of worktreeFolders(repository.folder).slice(1)) {
     const checkout = repositoryAt(folder);
     if (checkout && (await readHead(checkout.git)).branch === now.branch)
-      return viewOfCheckout(checkout, { ...now, commit }, paths);
+      return viewOfCheckout(checkout, { ...now, commit }, paths, true);
   }
   return viewOfCommit({ ...now, commit }, paths, context);
 }
@@ -108,9 +105,7 @@ async function ignoredInRepository(
 ): Promise<string[]> {
   const [head, excludes] = await Promise.all([readHead(repository.git), excludesNow(repository)]);
   const isAway = saved.branch !== null && saved.branch !== head.branch;
-  const isIgnored = ignoredOnDisk(repository.folder, new Map([['', excludes]]));
-  const matched = paths.filter((path) => isIgnored(below(saved.path, path)));
-  const here = await viewOfCheckout(repository, { ...saved, ...head, excludes }, matched);
+  const here = await viewOfCheckout(repository, { ...saved, ...head, excludes }, paths);
   const there = isAway ? await viewOfBranch(repository, { ...saved, excludes, files: [] }, paths, context) : null;
   const isOnBranch = (path: string): boolean => there?.tracked.has(path) ?? false;
   const isWorkThere = (path: string): boolean => there !== null && (isOnBranch(path) || !there.matched.has(path));
@@ -153,72 +148,4 @@ export async function repositoriesIgnoredSince(
     if ((await ignoredSince(around, [name], context)).size > 0) found.add(path);
   }
   return found;
-}
-
-/** The files that only dropped commits have, and that have been ignored since, each as its id and its path. That is how people purge one. */
-export async function purgedBlobs(
-  git: Git,
-  saved: SavedRepository,
-  revisions: string,
-  context: BucketContext,
-): Promise<string[]> {
-  // A commit that was on no branch has not been dropped from one.
-  if (saved.branch === null) return [];
-  const kept = ['--exclude=quicksave/*', '--branches', '--tags', 'HEAD'];
-  const dropped = await objectsIn(git, revisions, '--ignore-missing', '--not', ...kept);
-  const files = [...dropped].flatMap(([oid, name]) =>
-    name === '' || name === oid ? [] : { oid, path: joinPath(saved.path, name) },
-  );
-  const ignored = await ignoredSince(
-    { repositories: [saved], files: [] },
-    new Set(files.map(({ path }) => path)),
-    context,
-  );
-  return files.flatMap(({ oid, path }) => (ignored.has(path) ? `${oid} ${path}` : []));
-}
-
-/**
- * Call before a load brings back a save, so that what has been given up of it since stays at home.
- * `target` is where it is loaded, and `only` are the paths of a partial load.
- */
-export async function shieldGivenUp(
-  manifest: WorkspaceManifest,
-  context: BucketContext,
-  target: BucketContext,
-  only: readonly string[] = [],
-): Promise<void> {
-  const ignored = [
-    ...(await ignoredSince(manifest, changedPaths(manifest), context)),
-    ...(await repositoriesIgnoredSince(manifest, context)),
-  ];
-  const paths = ignored.filter(
-    (path) => only.length === 0 || only.some((one) => isWithin(one, path) || isWithin(path, one)),
-  );
-  const tree = await localTree(manifest, context);
-  const tracked = await tree.inIndex(paths);
-  const untracked = paths.filter((path) => !tracked.has(path));
-  if (untracked.length > 0) raiseShield(target, { was: 'ignored', paths: untracked });
-  const [commits, blobs]: [string[], string[][]] = [[], []];
-  for (const saved of manifest.repositories) {
-    const git = repositoryAt(new Disk(context.root).absolute(saved.path)) && tree.gits.get(saved.path);
-    if (!git || saved.commit === null) continue;
-    const head = (await resolveCommit(git, 'HEAD')) ?? saved.commit;
-    commits.push(saved.commit, head);
-    if (head !== saved.commit && only.length === 0)
-      blobs.push(await purgedBlobs(git, saved, `${saved.commit}\n`, context));
-  }
-  if (tracked.size + blobs.flat().length > 0)
-    shieldRewound(target, { paths: [...tracked], commits, blobs: blobs.flat() });
-}
-
-/** A new worktree would have none of this one's shields, and only the rules of the save that is loaded into it. */
-export async function shieldBeside(
-  manifest: WorkspaceManifest,
-  context: BucketContext,
-  target: BucketContext,
-): Promise<void> {
-  const patterns = context.plan.paths.exclude;
-  if (patterns.length > 0) raiseShield(target, { was: 'excluded', patterns });
-  for (const shield of shieldsOf(context)) raiseShield(target, shield);
-  await shieldGivenUp(manifest, context, target);
 }

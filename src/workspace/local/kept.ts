@@ -1,18 +1,16 @@
 // Tells which ignored files a load has left as they are, where someone could expect them back.
 import type { LoadContext } from '../../model/bucket.js';
 import { isWithin } from '../../model/paths.js';
+import { firstFew } from '../../model/text.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import type { Sides } from '../load/present-disk.js';
 import { excludesOf, type WorkspaceManifest } from '../manifest.js';
 import type { LocalPlan } from './load.js';
 
-const NAMED_IN_WARNING = 10;
-
 function differing(paths: string[]): string {
   if (paths.length === 1)
     return `${paths[0]} differs from the save's, and was left as it is because it is ignored. To restore it, name it with --path.`;
-  const more = paths.length > NAMED_IN_WARNING ? `, and ${paths.length - NAMED_IN_WARNING} more` : '';
-  return `These ignored files differ from the save's, and were left as they are: ${paths.slice(0, NAMED_IN_WARNING).join(', ')}${more}. To restore one, name it with --path.`;
+  return `These ignored files differ from the save's, and were left as they are: ${firstFew(paths)}. To restore one, name it with --path.`;
 }
 
 export async function keptIgnoredWarnings(

@@ -1,12 +1,12 @@
 // A load can take away a rule that ignored or excluded files, and leave them on disk. A shield stands in for the rule
 // until it is back. A file's absence does not end it, since `git stash` or `mv` may have the file.
 import type { BucketContext } from '../../model/bucket.js';
-import { parentsOf } from '../../model/paths.js';
+import { isWithin, parentsOf } from '../../model/paths.js';
 import type { Schema } from '../../model/storage.js';
 import { Disk } from '../disk.js';
 import type { PathMatcher } from '../path-matcher.js';
 
-export type Shield =
+type Cover =
   /** Files and folders that were ignored. */
   | { was: 'ignored'; paths: string[] }
   /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files, while any path is shielded. */
@@ -15,6 +15,9 @@ export type Shield =
   | { was: 'ignored'; folder: string; texts: Record<string, string> }
   /** Where `patterns` only name what was on disk, `rules` has the plan's own. */
   | { was: 'excluded'; patterns: string[]; rules?: string[] };
+
+/** `spares` are the save's own work, which the rule would cover too. */
+export type Shield = Cover & { spares?: string[] };
 
 /** What a rewind put back into git after it had been taken out. It holds in every worktree, since they share their saves. */
 export interface Rewound {
@@ -33,25 +36,20 @@ export const WORKSPACE_SCHEMA: Schema = {
   spared: ['shields'],
 };
 
-export function shieldsOf({ draft, worktree }: BucketContext): Shield[] {
+function stored<Kind>({ draft }: BucketContext, worktree: string): Kind[] {
   return draft
     .all<{ shield: string }>('SELECT shield FROM shields WHERE worktree = ?', worktree)
-    .map(({ shield }) => JSON.parse(shield) as Shield);
+    .map(({ shield }) => JSON.parse(shield) as Kind);
 }
 
-export function raiseShield({ draft, worktree }: BucketContext, shield: Shield): void {
+function store({ draft }: BucketContext, worktree: string, shield: Shield | Rewound): void {
   draft.queue('INSERT OR IGNORE INTO shields VALUES (?, ?)', worktree, JSON.stringify(shield));
 }
 
-export function rewoundShields({ draft }: BucketContext): Rewound[] {
-  return draft
-    .all<{ shield: string }>('SELECT shield FROM shields WHERE worktree = ?', EVERY_WORKTREE)
-    .map(({ shield }) => JSON.parse(shield) as Rewound);
-}
-
-export function shieldRewound({ draft }: BucketContext, shield: Rewound): void {
-  draft.queue('INSERT OR IGNORE INTO shields VALUES (?, ?)', EVERY_WORKTREE, JSON.stringify(shield));
-}
+export const shieldsOf = (context: BucketContext): Shield[] => stored(context, context.worktree);
+export const raiseShield = (context: BucketContext, shield: Shield): void => store(context, context.worktree, shield);
+export const rewoundShields = (context: BucketContext): Rewound[] => stored(context, EVERY_WORKTREE);
+export const shieldRewound = (context: BucketContext, shield: Rewound): void => store(context, EVERY_WORKTREE, shield);
 
 function dropShield({ draft, worktree }: BucketContext, shield: Shield): void {
   draft.queue('DELETE FROM shields WHERE worktree = ? AND shield = ?', worktree, JSON.stringify(shield));
@@ -91,7 +89,8 @@ export async function shieldUpkeep(
   };
 }
 
-export type ShieldOver = (path: string, was: Shield['was']) => Shielded | null;
+/** `repository` is the inner one that has the path, if any. What ignored things around it does not reach in. */
+export type ShieldOver = (path: string, was: Shield['was'], repository?: string) => Shielded | null;
 
 /** Finds the shield of one kind that covers a path, unless the plan includes the path. */
 export async function shieldFinder(shields: Shield[], { plan, root }: BucketContext): Promise<ShieldOver> {
@@ -110,19 +109,28 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
     const rules = new MercurialRules(root, shield.folder, (path) => texts.get(path) ?? readerIn(root)(path));
     return matcherOf(new IgnoreRules().with(shield.folder, rules));
   };
-  const matcherFor = (shield: Shield): ((path: string) => string | null) => {
+  const matcherFor = (shield: Shield): ((path: string, repository: string) => string | null) => {
     if ('paths' in shield) {
       const paths = new Set(shield.paths);
-      return (path) => [...parentsOf(path), path].find((one) => paths.has(one)) ?? null;
+      return (path, repository) =>
+        [...parentsOf(path), path].find((one) => one.length > repository.length && paths.has(one)) ?? null;
     }
-    const matches = rulesOf(shield);
-    return (path) => covering(matches, path);
+    const [matches, spares] = [rulesOf(shield), new Set(shield.spares)];
+    const spareFolders = new Set([...spares].flatMap(parentsOf));
+    return (path, repository) => {
+      if (spares.has(path) || spareFolders.has(path) || ('file' in shield && !isWithin(repository, shield.file)))
+        return null;
+      const outermost = covering(matches, path);
+      const isInside = (one: string): boolean =>
+        outermost !== null && isWithin(outermost, one) && !spareFolders.has(one);
+      return [...parentsOf(path), path].find(isInside) ?? null;
+    };
   };
   const matchers = shields.map((shield) => ({ shield, matches: matcherFor(shield) }));
   const isIncluded = pathMatcher(plan.paths.include);
-  return (wanted, was) => {
+  return (wanted, was, repository = '') => {
     for (const { shield, matches } of matchers) {
-      const path = shield.was === was ? matches(wanted) : null;
+      const path = shield.was === was ? matches(wanted, repository) : null;
       if (path === null || isIncluded(wanted, false)) continue;
       const orAdd = was === 'ignored' ? ' or, in a git repository, `git add` it' : '';
       const effect = was === 'ignored' ? 'it still counts as ignored' : 'no save holds it';

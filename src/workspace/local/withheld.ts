@@ -84,11 +84,14 @@ export async function keptHomeIn(
     if (around !== undefined) return shieldOver(around, 'ignored')?.reason ?? null;
     if (!untracked.has(path)) return ignored.has(path) ? IGNORED_SINCE : rewound.has(path) ? RETRACKED : null;
     if (versionControlFolderOf(path) !== null) return "it is a version control system's own";
-    const database = sidecarOwner(path);
-    if (database !== null && (isIgnored(database) || ignored.has(database) || shieldOver(database, 'ignored')))
+    const [database, repository] = [sidecarOwner(path), ownerOf(manifest, path)?.path];
+    if (
+      database !== null &&
+      (isIgnored(database) || ignored.has(database) || shieldOver(database, 'ignored', repository))
+    )
       return `it is a part of ${database}, which is ignored`;
     if (ignored.has(path)) return IGNORED_SINCE;
-    return shieldOver(path, 'ignored')?.reason ?? null;
+    return shieldOver(path, 'ignored', repository)?.reason ?? null;
   };
 }
 

@@ -6,22 +6,20 @@ import type { PathRules } from '../../model/layers.js';
 import { MEMORY_FOLDER } from '../../model/memory.js';
 import { covers, isWithin, joinPath } from '../../model/paths.js';
 import { type Secret, withoutSecrets } from '../../model/secrets.js';
-import { shortId } from '../../model/text.js';
+import { firstFew, shortId } from '../../model/text.js';
 import { evidenceOf } from '../../secrets/file-scan.js';
 import { sha256 } from '../../store/blocks.js';
 import { readCache, tryWriteCache } from '../../store/cache-file.js';
 import { objectsIn, readGitObjects } from '../git/blobs.js';
 import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
-import { purgedBlobs } from '../local/given-up.js';
+import { purgedBlobs } from '../local/purged.js';
 import { rewoundShields, shieldFinder, shieldsOf } from '../local/shields.js';
 import type { SavedRepository } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
 import { notOnRemote, publishedValues } from './published.js';
 
 declare const QUICKSAVE_BUILD: string;
-
-const MOST_NAMED = 10;
 
 interface Place {
   oid: string;
@@ -34,7 +32,7 @@ interface Place {
 }
 
 const EXCLUDED = 'the plan excludes it';
-const PURGED = 'you have ignored it, and dropped its commit';
+const PURGED = 'you have purged it from your branches';
 
 /** Each counts even where a load has taken away the rule, or brought back the commit. */
 async function homeRules(
@@ -98,9 +96,7 @@ async function placesIn(
 function listOf(places: readonly Place[], { secrets: filter }: TravelContext): string {
   const nameOf = ({ name, secrets: [first], rule }: Place): string =>
     rule ? `${name} (${rule})` : first ? `${name} (${first.label})` : name;
-  const names = [...new Set(places.map(nameOf))];
-  const more = names.length > MOST_NAMED ? `, and ${names.length - MOST_NAMED} more` : '';
-  return withoutSecrets(names.slice(0, MOST_NAMED).join(', ') + more, filter);
+  return withoutSecrets(firstFew([...new Set(places.map(nameOf))]), filter);
 }
 
 function kindsIn(places: readonly Place[]): string {

@@ -1,0 +1,58 @@
+// Shields what a load brings back after the person has given it up.
+import type { BucketContext } from '../../model/bucket.js';
+import { isWithin } from '../../model/paths.js';
+import { Disk } from '../disk.js';
+import { resolveCommit } from '../git/commits.js';
+import { repositoryAt } from '../git/repository.js';
+import { localTree } from '../local-tree.js';
+import { changedPaths, type WorkspaceManifest } from '../manifest.js';
+import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
+import { purgedBlobs } from './purged.js';
+import { raiseShield, shieldRewound, shieldsOf } from './shields.js';
+
+/**
+ * Call before a load brings back a save, so that what has been given up of it since stays at home.
+ * `target` is where it is loaded, and `only` are the paths of a partial load. Gives the files and folders that it shields.
+ */
+export async function shieldGivenUp(
+  manifest: WorkspaceManifest,
+  context: BucketContext,
+  target: BucketContext,
+  only: readonly string[] = [],
+): Promise<string[]> {
+  const ignored = [
+    ...(await ignoredSince(manifest, changedPaths(manifest), context)),
+    ...(await repositoriesIgnoredSince(manifest, context)),
+  ];
+  const paths = ignored.filter(
+    (path) => only.length === 0 || only.some((one) => isWithin(one, path) || isWithin(path, one)),
+  );
+  const tree = await localTree(manifest, context);
+  const tracked = await tree.inIndex(paths);
+  const untracked = paths.filter((path) => !tracked.has(path));
+  if (untracked.length > 0) raiseShield(target, { was: 'ignored', paths: untracked });
+  const [commits, blobs]: [string[], string[][]] = [[], []];
+  for (const saved of manifest.repositories) {
+    const git = repositoryAt(new Disk(context.root).absolute(saved.path)) && tree.gits.get(saved.path);
+    if (!git || saved.commit === null) continue;
+    const head = (await resolveCommit(git, 'HEAD')) ?? saved.commit;
+    commits.push(saved.commit, head);
+    if (head !== saved.commit && only.length === 0)
+      blobs.push(await purgedBlobs(git, saved, `${saved.commit}\n`, context));
+  }
+  if (tracked.size + blobs.flat().length > 0)
+    shieldRewound(target, { paths: [...tracked], commits, blobs: blobs.flat() });
+  return paths;
+}
+
+/** A new worktree would have none of this one's shields, and only the rules of the save that is loaded into it. */
+export async function shieldBeside(
+  manifest: WorkspaceManifest,
+  context: BucketContext,
+  target: BucketContext,
+): Promise<void> {
+  const patterns = context.plan.paths.exclude;
+  if (patterns.length > 0) raiseShield(target, { was: 'excluded', patterns });
+  for (const shield of shieldsOf(context)) raiseShield(target, shield);
+  await shieldGivenUp(manifest, context, target);
+}
