@@ -35,6 +35,15 @@ describe.each([
   ['with braces', 'x7Kq{9mZ}2Lp4', ['password: §', '  db_password: § # prod\nuser: app']],
   ['with one bracket', 'k9Zq(7mX2Lp4v', ['password: §\n', 'db.password=§']],
   ['of letters alone', 'hjtogxblxvokibroywwrevid', ['api_key = "§"', 'password: §']],
+  [
+    'that is a word, among the settings of a login',
+    'marmalade',
+    [
+      'production:\n  username: shop\n  password: §\n',
+      '  password: §\r\n  host: db.acme.io\r\n',
+      '     3→  - user: root\n     4→    password: §',
+    ],
+  ],
   ['of hex with few letters', HEX, ['access_token=§', 'https://§@o1.ingest.acme.io/2']],
   [
     "in a language's own syntax",
@@ -73,6 +82,10 @@ test.each([
   'Enter password:\nERROR 1045 (28000): Access denied',
   'token =\n  parseJwtV2Token(x)',
   'password: {minLength:8}',
+  '  username: name,\n  password: candidate\n}',
+  '    username: str\n    password: SecretStr',
+  '  username: Benutzername\n  password: Kennwort',
+  '  username: storefront\n  password: storefront',
   'password = b64decode(s3cfg[k]).x',
   `Fix the token refresh in ${HEX}`,
   'pass it to Base64UrlEncoder',
@@ -85,6 +98,7 @@ const EXTERNAL_SECRET = manifest('ExternalSecret', 'spec:\n  data:\n    - secret
 test.each([
   ['secrets/db', `${KEY}\n`],
   ['api_key.txt', HEX],
+  ['config/database.yml', 'production:\n  username: shop\n  password: marmalade\n'],
   ['.token', KEY],
   ['secrets/db_password.txt', 'swordfish\n'],
   ['.secrets', `export STRIPE=${KEY}\n`],

@@ -55,7 +55,27 @@ function told(label: string, words: string[], judge: Place['judge']): Place {
   };
 }
 
+/** It may have the number that a tool gives a line. */
+const INDENT = String.raw`[ \t]{0,40}(?:\d{1,6}[→\t][ \t]{0,40})?(?:- )?`;
+const loginSetting = (group: string): string =>
+  String.raw`${INDENT}(?:user(?:name)?|login|host(?:name)?|database): (?<${group}>[\w.@-]{1,100})[ \t]{0,9}`;
+const TYPE_OR_CAPTION = /^(str|string|text|varchar|any|required|[A-Z]\w+)$/;
+
 const PLACES: Place[] = [
+  {
+    // Alone, `password: word` reads as code does. Beside a user or a host, with no comma after either, it is YAML.
+    label: 'password',
+    hint: String.raw`password: [A-Za-z]{6,30}[ \t]{0,9}(?![^\r\n])`,
+    pattern: new RegExp(
+      String.raw`password: (?<=(?:^${loginSetting('before')}\r?\n|^)${INDENT}password: )(?<value>[A-Za-z]{6,30})[ \t]{0,9}$(?=\r?\n${loginSetting('after')}$|)`,
+      'gm',
+    ),
+    judge(value, _, { before, after }) {
+      const beside = [before, after].filter((one) => one !== undefined);
+      if (beside.length === 0 || beside.some((one) => one === value || TYPE_OR_CAPTION.test(one))) return null;
+      return DESCRIPTION.test(value) ? 'weak' : 'possible';
+    },
+  },
   {
     label: 'password in an address',
     hint: String.raw`://[^\s/:@"]{0,100}:\S{1,200}@`,
