@@ -1,7 +1,16 @@
 // What was protected stays protected, whatever becomes of the place where a secret was learnt.
 
 import { randomBytes } from 'node:crypto';
-import { appendFileSync, readFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -167,6 +176,13 @@ describe('a file that no save holds', () => {
       'data',
     ],
     ['an excluded file that is ignored too', (here) => here.write({ ...excluding('*.ini'), 'ignored/a.ini': SETTING })],
+    [
+      'a database that an ignored link leads to',
+      (here) => {
+        withDatabase(here.at('../shared.db'), IN_COLUMN);
+        symlinkSync(here.at('../shared.db'), here.at('ignored/dev.db'));
+      },
+    ],
     ['an excluded database', (here) => withDatabase(here.write(excluding('*.db')).at('dev.db'), IN_COLUMN), 'dev.db'],
   ])('teaches its secrets: %s', (_, plant, ...excluded) => {
     const here = project().write({ 'ignored/keep': '' });
@@ -174,10 +190,9 @@ describe('a file that no save holds', () => {
     expectProtected(here, ...excluded);
   });
 
-  test('teaches them to another worktree', () => {
+  test('teaches them to another worktree, though its own was never saved', () => {
     const here = project().write({ 'ignored/keep': '' });
-    large(here);
-    here.quicksave('save');
+    withDatabase(here.at('ignored/dev.db'), IN_COLUMN);
     here.git('worktree', 'add', '../side');
     expectProtected(here.machine.folder('side'));
   });
@@ -357,6 +372,8 @@ test.each([
 
 test.each([
   ['DB_PASSWORD=shop_dev', 'shop_dev', 'the branch shop-dev', []],
+  ['DB_PASSWORD=order_tracker', 'order_tracker', 'cd order-tracker; echo $ORDER_TRACKER_URL', []],
+  ['DB_PASSWORD=inventory', 'inventory', 'docs/INVENTORY.md', []],
   ['SESSION_SECRET=keyboard cat', 'keyboard cat', 'a keyboard shortcut', []],
   [
     'DB_PASSWORD=Winter_Garden_2031',

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { PASSPHRASE_VARIABLE } from '../keys/passphrase.js';
 import { privateMemoryText } from '../memory/travel/private-text.js';
 import type { BucketContext } from '../model/bucket.js';
-import type { Plan } from '../model/plan.js';
 import type { Envelope } from '../model/save.js';
 import { type Secret, secretsInFile } from '../model/secrets.js';
 import type { ObjectId } from '../model/storage.js';
@@ -12,7 +11,6 @@ import { firstFew } from '../model/text.js';
 import { secretValuesOf } from '../plan/secret-values.js';
 import { soundManifest } from '../saves/capture.js';
 import { bucketContext } from '../saves/site.js';
-import { Timeline } from '../saves/timeline.js';
 import { showLasting } from '../saves/travel.js';
 import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile, secretsOnDisk } from '../secrets/credential-files.js';
 import { ProjectSecrets } from '../secrets/filter.js';
@@ -35,8 +33,7 @@ import { storeFolder } from './location.js';
 import { planOf } from './plan/plan-of.js';
 import { credentialsOfServers, mayListServers } from './plan/travel.js';
 import type { ProjectSite } from './project-site.js';
-import { learnFromUnsaved, type Unsaved } from './unsaved-files.js';
-import { worktreeName } from './worktree-names.js';
+import { learnFromUnsaved, unsavedFiles } from './unsaved-files.js';
 
 export interface KnownSecrets {
   secrets: ProjectSecrets;
@@ -67,22 +64,6 @@ const nameIn = ({ root }: ProjectSite, folder: string, path: string): string =>
 export function contextOf(site: ProjectSite, draft: StoreDraft): BucketContext {
   const cacheFolder = join(storeFolder(site.root), 'cache', site.worktree);
   return { ...bucketContext(site, draft), cacheFolder: existsSync(cacheFolder) ? cacheFolder : null };
-}
-
-/** By worktree, what its head and `saves` leave out. The worktrees share their saves, so any may quote another's files. */
-async function unsavedFiles(site: ProjectSite, draft: StoreDraft, saves: Envelope[]): Promise<Unsaved[]> {
-  const others = worktreeFolders(site.root).filter((folder) => folder !== site.root);
-  const unsavedIn = (folder: string, { paths }: Plan, some: Envelope[]): Unsaved => ({
-    folder,
-    skipped: some.flatMap(({ metadata }) => metadata.skipped.map(({ path }) => path)),
-    exclude: [...paths.exclude, ...some.flatMap((one) => workspaceIn(site, draft, one)?.planned?.exclude ?? [])],
-  });
-  const elsewhere = others.map(async (folder) => {
-    const timeline = new Timeline(site.store(), worktreeName(folder));
-    const head = timeline.readIfSound(timeline.head() ?? '')?.envelope;
-    return unsavedIn(folder, (await planOf(folder)).plan, head ? [head] : []);
-  });
-  return [unsavedIn(site.root, site.plan, saves), ...(await Promise.all(elsewhere))];
 }
 
 /** From the files that are meant for credentials: on disk, and in the save and its commit. */
@@ -155,7 +136,8 @@ export async function knownSecrets(
   const learnt = new LearntSecrets(storeFolder(root));
   learnt.callHarmless(notSecret, !isPreview);
 
-  const [settings, isHistoryRead] = await Promise.all([
+  const [allUnsaved, settings, isHistoryRead] = await Promise.all([
+    unsavedFiles(site, draft, saves),
     fromSettings(site, draft, manifest),
     isReadable(() => learnFromHistory(root, learnt)),
   ]);
@@ -167,7 +149,7 @@ export async function knownSecrets(
   // These come first for their labels, and the present may be in no store.
   const whole = await learnFromSaves(site, draft, saves, learnt, { isSpared });
   await learnFromStore(site, draft, learnt, { isSpared });
-  const unsearched = (await unsavedFiles(site, draft, saves)).flatMap((unsaved) =>
+  const unsearched = allUnsaved.flatMap((unsaved) =>
     learnFromUnsaved(site, objects, learnt, unsaved).map((path) => nameIn(site, unsaved.folder, path)),
   );
   const listener = new Listener();

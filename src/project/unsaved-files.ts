@@ -1,122 +1,165 @@
 // The agent can print from a file that no save holds, such as a large dev database, so secrets are learnt from those on disk.
-import type { Stats } from 'node:fs';
+import { realpathSync, type Stats } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { QuicksaveError, systemCode } from '../model/errors.js';
-import type { PathRules } from '../model/layers.js';
 import { MIB } from '../model/limits.js';
-import { covers, isWithin } from '../model/paths.js';
+import { covers, parentsOf } from '../model/paths.js';
+import type { Envelope } from '../model/save.js';
 import type { Objects } from '../model/storage.js';
 import { isArchive } from '../secrets/archives.js';
+import { isDatabase } from '../secrets/databases.js';
 import { isBinary } from '../secrets/file-scan.js';
 import type { LearntSecrets } from '../secrets/learnt.js';
 import { StoredFileSearch } from '../secrets/stored-file.js';
 import { isSettled, stampOf } from '../store/cache-file.js';
+import type { StoreDraft } from '../store/store-draft.js';
 import { Disk } from '../workspace/disk.js';
-import { gitFoldersAt, isLinkedWorktree } from '../workspace/git/folders.js';
+import { gitFoldersAt, isLinkedWorktree, worktreeFolders } from '../workspace/git/folders.js';
+import { repositoryAt } from '../workspace/git/repository.js';
+import { ignoredPaths } from '../workspace/ignored-paths.js';
 import { isDerivedFile, isDerivedFolder } from '../workspace/local/derived.js';
-import { pathMatcher } from '../workspace/path-matcher.js';
+import { type PathMatcher, pathMatcher } from '../workspace/path-matcher.js';
 import { hasDatabaseSize, logsOf, stampOfLogs } from '../workspace/sqlite/files.js';
 import { versionControlFolderOf } from '../workspace/version-control.js';
+import { isReadable, workspaceIn } from './learn-secrets.js';
+import { planOf } from './plan/plan-of.js';
 import type { ProjectSite } from './project-site.js';
 
 /** A data set can be of any size, and these keep a first export to seconds. */
 const [MOST_BYTES, MOST_FILES] = [256 * MIB, 20_000];
+/** A log can have a token on each line, and each one that is learnt slows every later export. */
+const MOST_LEARNT = 50_000;
 const START_BYTES = 4096;
 
-/** What one worktree's saves leave out. */
-export interface Unsaved {
+/** What saves leave out of one worktree. */
+interface Unsaved {
   folder: string;
-  skipped: string[];
+  /** Files and folders that are ignored, or that a save has named as skipped. */
+  paths: Set<string>;
+  /** The files among those that a save holds after all. */
+  held: Set<string>;
   exclude: string[];
 }
 
+/** `disk` and `name` lead to the file itself, where `path` is a link to it. */
 interface Candidate {
   path: string;
+  disk: Disk;
+  name: string;
   stats: Stats;
   isDatabase: boolean;
 }
 
+/** The worktrees share their saves, so a conversation in any may quote the files of another. */
+export function unsavedFiles(site: ProjectSite, draft: StoreDraft, saves: Envelope[]): Promise<Unsaved[]> {
+  const unsavedIn = async (folder: string): Promise<Unsaved> => {
+    const [git, own] = [repositoryAt(folder)?.git, folder === site.root ? saves : []];
+    const paths = new Set(own.flatMap(({ metadata }) => metadata.skipped.map(({ path }) => path)));
+    await isReadable(async () => {
+      for (const path of await ignoredPaths(folder, new Map(git && [['', git]]))) paths.add(path);
+    });
+    const manifests = own.flatMap((save) => workspaceIn(site, draft, save) ?? []);
+    const [first = [], ...rest] = manifests.map(
+      ({ local }) => new Set(local?.files.flatMap(({ path, content }) => (content.type === 'file' ? path : []))),
+    );
+    const plan = folder === site.root ? site.plan : (await planOf(folder)).plan;
+    return {
+      folder,
+      paths,
+      held: new Set([...first].filter((path) => rest.every((held) => held.has(path)))),
+      exclude: [...plan.paths.exclude, ...manifests.flatMap(({ planned }) => planned?.exclude ?? [])],
+    };
+  };
+  return Promise.all(Array.from(new Set([site.root, ...worktreeFolders(site.root)]), unsavedIn));
+}
+
 /** Pictures, films and a model's weights have no text to learn from. */
-function isWorthReading(disk: Disk, path: string): boolean {
-  if (disk.isDatabase(path)) return true;
-  const start = disk.startOf(path, START_BYTES);
-  return isArchive(start) || !isBinary(start.toString());
+function isWorthReading({ disk, name, stats }: Omit<Candidate, 'isDatabase'>): boolean {
+  if (disk.isDatabase(name, stats)) return true;
+  const start = disk.startOf(name, START_BYTES);
+  return isArchive(start) || isDatabase(start) || !isBinary(start.toString());
 }
 
 class UnsavedSearch {
   /** What may name a secret, and was not searched. */
   readonly passedOver: string[] = [];
+  readonly exclusionOf: PathMatcher;
   private readonly disk: Disk;
   private readonly files: Candidate[] = [];
-  private readonly skipped: Set<string>;
-  private readonly isExcluded: (path: string, isFolder: boolean) => boolean;
 
   constructor(
+    private readonly site: ProjectSite,
     private readonly unsaved: Unsaved,
-    private readonly rules: PathRules,
   ) {
-    const matches = pathMatcher(unsaved.exclude);
     this.disk = new Disk(unsaved.folder);
-    this.skipped = new Set(unsaved.skipped);
-    this.isExcluded = (path, isFolder) => matches(path, isFolder) !== null;
+    this.exclusionOf = pathMatcher(unsaved.exclude);
   }
 
   /** Databases come first, and then the smallest. */
-  run(objects: Objects, learnt: LearntSecrets, onProgress: ProjectSite['onProgress']): void {
+  run(objects: Objects, learnt: LearntSecrets): void {
     this.list();
-    const search = new StoredFileSearch(objects, learnt, {});
     const files = this.files.sort((a, b) => Number(b.isDatabase) - Number(a.isDatabase) || a.stats.size - b.stats.size);
     let room = MOST_BYTES;
-    for (const [at, { path, stats }] of files.entries()) {
+    for (const [at, candidate] of files.entries()) {
+      const { path, disk, name, stats } = candidate;
       if (stats.size > room) {
         this.passedOver.push(path);
         continue;
       }
       room -= stats.size;
-      const file = this.disk.absolute(path);
-      const mayHaveLogs = hasDatabaseSize(stats.size);
+      const [file, mayHaveLogs] = [disk.absolute(name), hasDatabaseSize(stats.size)];
       const stamp = stampOf(stats) + (mayHaveLogs ? stampOfLogs(file) : '');
       if (learnt.isSearched(stamp, file)) continue;
-      onProgress({ task: 'Learning secrets from files that no save holds', done: at + 1, total: files.length });
+      const task = 'Learning secrets from files that no save holds';
+      this.site.onProgress({ task, done: at + 1, total: files.length });
       const isAtRest = [stats, ...(mayHaveLogs ? logsOf(file) : []).map((log) => log.stats)].every(isSettled);
+      const hasTime = (): boolean => candidate.isDatabase || learnt.size < MOST_LEARNT;
+      const search = new StoredFileSearch(objects, learnt, { hasTime });
       this.guarded(path, () => {
-        const isWanted = stats.size > MIB || isWorthReading(this.disk, path);
-        const content = isWanted ? this.disk.read(path, (bytes) => objects.put(bytes, { transient: true })) : null;
-        if (content?.type === 'file') search.of(path, content.object);
-        if (isAtRest) learnt.noteSearched(stamp, file);
+        const content =
+          isWorthReading(candidate) && disk.read(name, (bytes) => objects.put(bytes, { transient: true }));
+        if (content && content.type === 'file' && !search.of(path, content.object)) this.passedOver.push(path);
+        else if (isAtRest) learnt.noteSearched(stamp, file);
       });
     }
   }
 
   private guarded(path: string, read: () => void): void {
+    const { folder } = this.unsaved;
     try {
       read();
     } catch (error) {
+      const code = systemCode(error);
       // Excluding a database is how people go on without its secrets.
-      const isAccepted = systemCode(error) === 'too-large' && this.isExcluded(path, false);
-      if (error instanceof QuicksaveError ? !isAccepted : !systemCode(error)) throw error;
-      if (systemCode(error) !== 'ENOENT') this.passedOver.push(path);
+      const isAccepted = code === 'too-large' && this.exclusionOf(path, false) !== null;
+      if (error instanceof QuicksaveError && !isAccepted && folder !== this.site.root)
+        throw new QuicksaveError(error.code, `In ${folder}, ${error.message}`, `${error.hint} Do that in ${folder}.`);
+      if (error instanceof QuicksaveError ? !isAccepted : !code) throw error;
+      if (code !== 'ENOENT' && code !== 'ELOOP') this.passedOver.push(path);
     }
   }
 
   private list(): void {
-    const { disk, skipped } = this;
-    const isWalkingAll = this.unsaved.exclude.length > 0;
+    const { disk } = this;
+    const { paths, held, exclude } = this.unsaved;
     const isUnsaved = (path: string, isFolder: boolean): boolean =>
-      covers(skipped, path) || this.isExcluded(path, isFolder);
-    const folders = new Set(isWalkingAll ? [''] : []);
+      covers(paths, path) || this.exclusionOf(path, isFolder) !== null;
+    // Only a walk shows what patterns exclude.
+    const folders = new Set(exclude.length > 0 ? [''] : []);
     const visit = (path: string, isFolder: boolean): void => {
-      if (this.rules.layerOf(path) === 'local' || versionControlFolderOf(path) !== null) return;
+      if (this.site.rules.layerOf(path) === 'local' || versionControlFolderOf(path) !== null) return;
       if (isFolder) folders.add(path);
-      else if (!isDerivedFile(path) && isUnsaved(path, false)) this.guarded(path, () => this.add(path));
+      else if (!held.has(path) && isUnsaved(path, false)) this.guarded(path, () => this.add(path));
     };
-    for (const path of isWalkingAll ? [] : skipped)
-      this.guarded(path, () => visit(path, disk.stat(path)?.isDirectory() ?? false));
+    for (const path of exclude.length > 0 ? [] : paths)
+      if (!isDerivedFile(path)) this.guarded(path, () => visit(path, disk.stat(path)?.isDirectory() ?? false));
     for (const folder of folders) {
       const isLeftOut = folder !== '' && isUnsaved(folder, true);
       try {
-        if (folder !== '' && this.isOthers(folder)) continue;
+        if (isLeftOut && this.isOthers(folder)) continue;
         const entries = isLeftOut ? disk.listIfSmall(folder, MOST_FILES - this.files.length) : disk.list(folder);
-        for (const { path, name, entry } of entries ?? []) if (name !== '.git') visit(path, entry.isDirectory());
+        for (const { path, entry } of entries ?? [])
+          if (entry.isDirectory() || !isDerivedFile(path)) visit(path, entry.isDirectory());
         if (!entries) this.passedOver.push(folder);
       } catch (error) {
         if (!systemCode(error)) throw error;
@@ -128,33 +171,32 @@ class UnsavedSearch {
   /** Dependencies and build output are made from what is searched anyway, and another worktree has its own turn. */
   private isOthers(folder: string): boolean {
     const git = gitFoldersAt(this.disk.absolute(folder));
-    return git ? isLinkedWorktree(git) : isDerivedFolder(this.disk, folder, false);
+    return git ? isLinkedWorktree(git) : isDerivedFolder(this.disk, folder, this.unsaved.paths.has(folder));
   }
 
   private add(path: string): void {
-    const { disk } = this;
-    const stats = disk.stat(path);
+    const target = this.disk.stat(path)?.isSymbolicLink() ? realpathSync(this.disk.native(path)) : null;
+    const [disk, name] = target === null ? [this.disk, path] : [new Disk(dirname(target)), basename(target)];
+    const stats = disk.stat(name);
     // A database's copy has what its logs hold.
-    if (!stats?.isFile() || disk.databaseOf(path) !== null) return;
+    if (!stats?.isFile() || disk.databaseOf(name) !== null) return;
     // Small files are not opened until they have changed, since there may be thousands.
-    const isSmall = stats.size <= MIB;
-    if (isSmall || isWorthReading(disk, path))
-      this.files.push({ path, stats, isDatabase: !isSmall && disk.isDatabase(path, stats) });
+    const [file, isSmall] = [{ path, disk, name, stats }, stats.size <= MIB];
+    if (isSmall || isWorthReading(file))
+      this.files.push({ ...file, isDatabase: !isSmall && disk.isDatabase(name, stats) });
   }
 }
 
-/** Gives what could not be searched, each under the path by which saves name it. */
+/** Gives what could not all be searched, each under the path by which it is left out. */
 export function learnFromUnsaved(
   site: ProjectSite,
   objects: Objects,
   learnt: LearntSecrets,
   unsaved: Unsaved,
 ): string[] {
-  if (unsaved.skipped.length + unsaved.exclude.length === 0) return [];
-  const search = new UnsavedSearch(unsaved, site.rules);
-  search.run(objects, learnt, site.onProgress);
-  const matches = pathMatcher(unsaved.exclude);
+  const search = new UnsavedSearch(site, unsaved);
+  search.run(objects, learnt);
   const named = (path: string): string =>
-    matches(path, true) ?? unsaved.skipped.find((one) => isWithin(one, path)) ?? path;
+    search.exclusionOf(path, true) ?? [...parentsOf(path), path].findLast((one) => unsaved.paths.has(one)) ?? path;
   return [...new Set(search.passedOver.map(named))];
 }

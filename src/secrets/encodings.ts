@@ -32,7 +32,8 @@ function base64Forms(bytes: Buffer): string[] {
 }
 
 /** The ways that a value may be printed. */
-export function spellings(value: string): Set<string> {
+export function spellings(value: string): Iterable<string> {
+  if (/^[\w.-]+$/.test(value)) return [value];
   const whole = Buffer.from(value).toString();
   const inHtml = value.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
   const inShell = value.replace(/[^\w@%+=:,./-]/g, '\\$&');
@@ -47,7 +48,8 @@ export const foldCase = (text: string): string => text.replaceAll('İ', 'i').toL
 export function isTellingWhenFolded(value: string): boolean {
   const slug = slugOf(value);
   // The password `shop_dev` is made from a name, such as the branch `shop-dev`, and not the other way.
-  const isName = isWordy(value) && !/\d/.test(value) && isStock(slug.split('-').at(-1) ?? '');
+  const words = slug.split('-');
+  const isName = isWordy(value) && !/\d/.test(value) && (words.length === 2 || isStock(words.at(-1) ?? ''));
   return slug.length >= MIN_ENCODED_LENGTH && !isWord(slug) && !isStock(slug) && !isName;
 }
 

@@ -121,7 +121,7 @@ export class KnownValues {
       const isEncoded = kind === 'encoding';
       if (!isEncoded && isWord(form.text) && /[a-z]/.test(text[end] ?? '')) continue;
       const isFolded = kind === 'slug' || (!isEncoded && written !== part);
-      if (isWhole && isFolded && !isFoldedFrom(secret, text.slice(end, end + MAX_NAME_LENGTH))) continue;
+      if (isWhole && isFolded && !isFoldedFrom(secret, written, text.slice(end, end + MAX_NAME_LENGTH))) continue;
       if (isWhole) this.onFound?.(secret);
       // The characters at its edges are partly the secret's.
       for (
@@ -174,9 +174,10 @@ export class KnownValues {
 }
 
 /** Whether text that is like a secret, bar its letter case and punctuation, stands for it. A memory's file is named after its text. */
-function isFoldedFrom(secret: Secret, after: string): boolean {
+function isFoldedFrom(secret: Secret, written: string, after: string): boolean {
   if (!isSpelt(secret)) return secret.value.length >= MIN_PRIVATE_PART;
-  return isFoldable(secret) && (isTellingWhenFolded(secret.value) || /^(-[\p{L}\p{N}\p{M}]+)*\.md/u.test(after));
+  const isFileName = written === slugOf(secret.value) && /^(-[\p{L}\p{N}\p{M}]+)*\.md/u.test(after);
+  return isFoldable(secret) && (isFileName || isTellingWhenFolded(secret.value));
 }
 
 /** Whether part of a value gives something of it away, where another part may be a vendor's prefix or a word. */

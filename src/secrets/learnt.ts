@@ -84,6 +84,10 @@ export class LearntSecrets {
     return [...this.byValue.values()];
   }
 
+  get size(): number {
+    return this.byValue.size;
+  }
+
   /** Call once for each source. Gives whether any was news. */
   add(secrets: readonly Secret[]): boolean {
     const before = this.pending.length;

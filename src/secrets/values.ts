@@ -162,7 +162,7 @@ export function isCodeOrSetting(value: string): boolean {
       value,
     ) ||
     /^[\w.+-]+@[\w-]+(\.[a-z]{2,})+$|^[a-z][a-z.-]*:\d{2,5}$|^[A-Z][A-Z\d]*(_[A-Z\d]+)+$/.test(value) ||
-    /^(base|sha|aes|rsa|utf|hmac|oauth|uuid|argon|pbkdf|scram|md|bcrypt|u?int|float|[hre]s)-?\d+[a-z_-]*\d*$|^1password$/i.test(
+    /^(base|sha|aes|rsa|utf|hmac|oauth|uuid|argon|pbkdf|pkcs|scram|md|bcrypt|u?int|float|[hre]s)-?\d+[a-z_-]*\d*$|^1password$/i.test(
       value,
     )
   );
