@@ -655,7 +655,7 @@ describe('a committed file that is ignored after git rm --cached', () => {
       here.write({ '.gitignore': `/${path}\n` }).git('rm', '-r', '--force', '--cached', path);
       here.quicksave('load', 'old');
       const sent = () => textOfSaveFile(here.export()).match(/personal data|for everyone|later work/g);
-      here.write({ 'data/b.yml': 'for everyone' });
+      here.write({ 'data/b.yml': path === 'data' ? 'personal data' : 'template', work: 'for everyone' });
       expect(sent()).toEqual(['for everyone']);
       here.write({ 'data/a.yml': 'cleaned' }).git('commit', '--all', '-m', 'Clean');
       here.write({ 'data/a.yml': 'later work' });
@@ -867,6 +867,20 @@ describe('a shield', () => {
     here.git('switch', 'main');
     here.write({ 'data/pay.csv': 'personal data' }).quicksave('load', 'old');
     expect(sent(here.write({ 'data/new.csv': 'personal data' }))).toEqual(['for everyone']);
+  });
+
+  test.each([
+    ['committed', (here) => here.commit({})],
+    ['not committed', () => {}],
+  ])('covers a folder that a rewind makes git track again, where its removal was %s', (_, then) => {
+    const { here } = twoClones({ 'data/a.yml': 'template' });
+    here.write({ work: 'for everyone' }).quicksave('save', 'old');
+    here.write({ '.gitignore': 'data/\n' }).git('rm', '-r', '--cached', 'data');
+    then(here);
+    here.quicksave('load', 'old');
+    expect(sent(here.write({ 'data/a.yml': 'personal data', 'data/b.yml': 'personal data' }))).toEqual([
+      'for everyone',
+    ]);
   });
 
   test('does not reach into a nested repository that has been added to git', () => {

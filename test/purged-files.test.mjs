@@ -4,7 +4,6 @@ import { twoClones } from './support/machine.mjs';
 
 const PEOPLE = Array.from({ length: 20 }, (_, at) => `person ${at}\n`).join('');
 
-/** Commits that one person makes within a second would all look like rewrites of each other. */
 function commit(here, files, day) {
   here.write(files).git('add', '--all', '--force');
   here.git('commit', '-m', 'Work', '--date', `2020-01-0${day}T12:00:00Z`);
@@ -23,7 +22,7 @@ function amendFirst(here, files) {
   const last = here.git('rev-parse', 'HEAD');
   here.git('reset', '--hard', 'HEAD~');
   here.write(files).git('add', '--all');
-  here.git('commit', '--amend', '--no-edit');
+  here.git('commit', '--amend', '-m', 'Better');
   here.git('cherry-pick', last);
 }
 
@@ -43,21 +42,54 @@ test.each([
     },
   ],
   [
-    'a soft reset',
+    'an amend on a branch that was then squashed and deleted',
     {},
     (here) => {
-      here.git('reset', '--soft', 'main');
-      commit(here, { 'people.csv': null }, 3);
+      amended(here);
+      here.git('switch', 'main');
+      here.git('merge', '--squash', 'topic');
+      commit(here, {}, 3);
+      here.git('branch', '-D', 'topic');
     },
   ],
-])('a file that was purged by %s does not leave with an old save, even once that is loaded', (_, rules, purge) => {
+  [
+    'a filter',
+    {},
+    (here) => {
+      here.git(
+        '-c',
+        'alias.filter=!FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch',
+        'filter',
+        '--tree-filter',
+        'rm -f people.csv',
+        'main..',
+      );
+    },
+  ],
+  [
+    'an amend, before a stand-in took its name',
+    {},
+    (here) => {
+      amended(here);
+      commit(here, { 'people.csv': 'nobody' }, 3);
+    },
+  ],
+])('a file that was purged by %s does not leave with an old save unless it is named', (_, rules, purge) => {
   const here = savedOnTopic(rules);
   purge(here);
   const refusal = { code: 'secret', message: expect.stringMatching(/: people\.csv \(you have purged it[^,]*$/) };
   expect(here.failure('export', 'old', '-o', '../old.qsave')).toMatchObject(refusal);
+  expect(here.quicksave('export', 'old', '-o', '../old.qsave', '--include', 'people.csv').commits).toBe(2);
+});
+
+test('a load brings back a purged file without letting it leave, and an undo lets work leave again', () => {
+  const here = savedOnTopic();
+  amended(here);
   here.quicksave('load', 'old');
-  expect(here.failure('export', '-o', '../old.qsave')).toMatchObject(refusal);
-  expect(here.quicksave('export', '-o', '../old.qsave', '--include', 'people.csv').commits).toBe(2);
+  expect(here.failure('export', '-o', '../task.qsave').code).toBe('secret');
+  here.quicksave('undo');
+  commit(here, { 'people.csv': PEOPLE }, 3);
+  expect(here.quicksave('export', '-o', '../task.qsave').warnings).toEqual([]);
 });
 
 test.each([
@@ -67,6 +99,27 @@ test.each([
     (here) => {
       here.git('reset', '--hard', 'HEAD~');
       commit(here, { 'other.js': 'other' }, 3);
+    },
+  ],
+  [
+    'a hard reset and a second attempt that shares a file',
+    (here) => {
+      here.git('reset', '--hard', 'main');
+      commit(here, { 'lib.js': 'lib', 'other.js': 'other' }, 3);
+    },
+  ],
+  [
+    'a hard reset and other work in the same second',
+    (here) => {
+      here.git('reset', '--hard', 'main');
+      commit(here, { 'other.js': 'other' }, 1);
+    },
+  ],
+  [
+    'an amend that leaves it to a commit of its own',
+    (here) => {
+      amended(here);
+      commit(here, { 'people.csv': PEOPLE }, 3);
     },
   ],
   ['an amend that edits it', (here) => amendFirst(here, { 'people.csv': 'nobody' })],
@@ -91,8 +144,10 @@ test.each([
       here.git('branch', '-D', 'topic');
     },
   ],
-])('a file is still work after %s', (_, drop) => {
+])('a file is still work after %s, and the export says that dropped commits travel', (_, drop) => {
   const here = savedOnTopic();
   drop(here);
-  expect(here.quicksave('export', 'old', '-o', '../old.qsave').warnings).toEqual([]);
+  expect(here.quicksave('export', 'old', '-o', '../old.qsave').warnings).toEqual([
+    expect.stringMatching(/builds on commits that your branches no longer have.* versions of more\.js/),
+  ]);
 });

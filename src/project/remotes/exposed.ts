@@ -64,7 +64,7 @@ export class Exposure {
         clean.push(copy.object);
       } else
         this.warnings.push(
-          `${nameOfRef(ref, machineName())} held ${holdsOne ? 'a secret' : 'a secret or an excluded file in a commit,'} and could not be packed without it, so it was taken off the remote.`,
+          `${nameOfRef(ref, machineName())} held ${holdsOne ? 'a secret' : 'a secret, or a file that must stay here,'} and could not be packed without it, so it was taken off the remote.`,
         );
     }
     // Copies that later pushes have replaced are still in the remote's packs, and in the mirror.
@@ -79,7 +79,7 @@ export class Exposure {
   async deleteOldCopies(isWatched: boolean): Promise<string[]> {
     const { link, labels, warnings } = this;
     if (labels.size + warnings.length > 0) {
-      const said = `An earlier push held what is now known to be a secret${labels.size > 0 ? ` (${[...labels].join(', ')})` : ''}.`;
+      const said = `An earlier push held what is now known to be ${labels.size > 0 ? `a secret (${[...labels].join(', ')})` : 'private'}.`;
       try {
         await prune(link);
       } catch (error) {
@@ -88,7 +88,7 @@ export class Exposure {
         return [...warnings, `${said} The old copies are still on the remote. ${messageAndHint(error)}`];
       }
       warnings.push(
-        `${said} This machine's old copies were deleted from the remote. Change the secret if others may have pulled them.`,
+        `${said} This machine's old copies were deleted from the remote. Change ${labels.size > 0 ? 'the' : 'any'} secret if others may have pulled them.`,
       );
     }
     if (this.values) link.mirror.note(KNOWN, this.known);

@@ -140,7 +140,10 @@ function changedRules(steps: FileStep[], disk: Disk, context: Context): Map<stri
 /** A rewind can also bring back what was ignored and is no longer on disk, or what had been taken out of git. */
 async function shieldReturning({ saved, present }: Sides, context: Context): Promise<string[]> {
   const { manifest } = saved;
-  const changed = changedPaths(manifest);
+  const changed = [
+    ...changedPaths(manifest),
+    ...present.manifest.files.flatMap(({ path, staysIgnored }) => (staysIgnored ? path : [])),
+  ];
   const nested = manifest.repositories.flatMap(({ path, kind }) => (kind === 'nested' ? [path, `${path}/-`] : []));
   const isInPlace = manifest.repositories.every(({ path, commit, branch }) => {
     const now = repositoryIn(present.manifest, path);

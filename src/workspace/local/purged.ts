@@ -2,18 +2,20 @@
 import type { BucketContext } from '../../model/bucket.js';
 import { joinPath } from '../../model/paths.js';
 import { objectsIn } from '../git/blobs.js';
-import { resolveCommit } from '../git/commits.js';
 import { type Git, lineList } from '../git/git.js';
 import type { SavedRepository } from '../manifest.js';
 import { ignoredSince } from './given-up.js';
 
-const KEPT = ['--exclude=quicksave/*', '--branches', '--tags', 'HEAD'];
-const EMPTY_BLOB = /^(e69de29bb2d1|473a0f4c3be8|0{12})/;
+/** A load puts a dropped commit on a branch of ours, which does not make it one of the person's again. */
+const OWN_REFS = ['--exclude=quicksave/*', '--branches', '--tags'];
 
 interface Commit {
   oid: string;
-  author: string;
-  time: number;
+  /** Its author and the time of writing, which an amend, a rebase and a filter all keep. */
+  origin: string;
+  madeAt: number;
+  parents: string;
+  subject: string;
 }
 
 interface Change {
@@ -24,10 +26,10 @@ interface Change {
 }
 
 async function commitsIn(git: Git, revisions: string, ...more: string[]): Promise<Commit[]> {
-  const listing = ['rev-list', '--ignore-missing', '--format=%H %at %ae', '--stdin', ...more];
+  const listing = ['rev-list', '--ignore-missing', '--format=%H%x00%ct%x00%at %ae%x00%P%x00%s', '--stdin', ...more];
   return (await git.lines(listing, { input: revisions })).flatMap((line) => {
-    const [oid = '', time, author = ''] = line.split(' ');
-    return oid === 'commit' ? [] : { oid, author, time: Number(time) };
+    const [oid = '', madeAt, origin, parents = '', subject = ''] = line.split('\0');
+    return origin === undefined ? [] : { oid, origin, madeAt: Number(madeAt), parents, subject };
   });
 }
 
@@ -38,63 +40,79 @@ async function changesIn(git: Git, commits: Commit[]): Promise<Change[]> {
   for (let [at, commit] = [0, '']; at < fields.length; at++) {
     const [first = '', , , blob = '', status] = fields[at]?.split(' ') ?? [];
     if (status === undefined) commit = first;
-    else changes.push({ commit, path: fields[++at] ?? '', blob, isNew: status === 'A' });
+    else if (status !== 'D') changes.push({ commit, path: fields[at + 1] ?? '', blob, isNew: status === 'A' });
+    if (status !== undefined) at++;
   }
   return changes;
 }
 
-/**
- * The new files of dropped commits that were made again without them. An amend, a rebase and a filter keep a commit's
- * author and time, and a soft reset keeps its other files. A commit that was dropped whole may be work to recover.
- */
-async function takenOut(git: Git, { commit, branch }: SavedRepository, revisions: string): Promise<Set<string>> {
-  const dropped = await commitsIn(git, revisions, '--not', ...KEPT);
-  const stampOf = ({ author, time }: Commit): string => `${time} ${author}`;
-  const [stamps, authors] = [new Set(dropped.map(stampOf)), new Set(dropped.map(({ author }) => author))];
-  const since = `--max-age=${dropped.reduce((least, { time }) => Math.min(least, time), Date.now())}`;
-  const tip = await resolveCommit(git, `refs/heads/${branch}`);
-  const [anywhere, onBranch] = await Promise.all([
-    commitsIn(git, `^${commit}\n`, since, ...KEPT),
-    tip ? commitsIn(git, `${tip}\n^${commit}\n`, since) : [],
+/** The new files of dropped commits that were made again without them. The reflogs know of a branch that has since gone. */
+async function takenOut(git: Git, tip: string, dropped: Commit[], changes: Change[]): Promise<Set<string>> {
+  const since = `--max-age=${dropped.reduce((least, { madeAt }) => Math.min(least, madeAt), Date.now())}`;
+  const origins = new Set(dropped.map(({ origin }) => origin));
+  const later = await commitsIn(git, `^${tip}\n`, since, ...OWN_REFS, '--reflog');
+  const alike = later.filter(({ origin }) => origins.has(origin));
+  const removed = new Set<string>();
+  if (alike.length === 0) return removed;
+  const [theirs, amends] = await Promise.all([
+    changesIn(git, alike),
+    git.lines(['rev-list', '--walk-reflogs', '--all', '--grep-reflog=^commit (amend)']),
   ]);
-  const twins = anywhere.filter((one) => stamps.has(stampOf(one)));
-  const remade = [...onBranch.filter(({ author }) => authors.has(author)), ...twins];
-  const [newest] = remade;
-  if (!newest) return new Set();
-  const [before, after, renames] = await Promise.all([
-    changesIn(git, dropped),
-    changesIn(git, remade),
-    git.fields(['diff-tree', '-r', '-z', '-M', '--name-status', '--diff-filter=R', `${commit}`, newest.oid]),
-  ]);
-  const blobs = new Set(after.map(({ blob }) => blob).filter((blob) => !EMPTY_BLOB.test(blob)));
-  const paths = new Set([...after.map(({ path }) => path), ...renames.filter((_, at) => at % 3 === 1)]);
-  const twinned = new Set(twins.map(stampOf));
-  const rewritten = new Set([
-    ...dropped.flatMap((one) => (twinned.has(stampOf(one)) ? one.oid : [])),
-    ...before.flatMap((change) => (blobs.has(change.blob) ? change.commit : [])),
-  ]);
-  const isLeftOut = ({ commit: by, path, blob, isNew }: Change): boolean =>
-    isNew && rewritten.has(by) && !paths.has(path) && !blobs.has(blob);
-  return new Set(before.filter(isLeftOut).map(({ path }) => path));
+  for (const { oid, origin, madeAt, parents, subject } of dropped) {
+    const own = changes.filter(({ commit }) => commit === oid);
+    const paths = new Set(own.map(({ path }) => path));
+    const added = new Set(own.flatMap(({ path, isNew }) => (isNew ? path : [])));
+    // A script makes several commits in one second, so the time alone does not tell.
+    const isRemake = (other: Commit): boolean =>
+      (other.parents === parents && amends.includes(other.oid)) ||
+      (other.subject === subject && theirs.every(({ commit, path }) => commit !== other.oid || paths.has(path)));
+    const remade = alike.find((other) => other.origin === origin && other.madeAt >= madeAt && isRemake(other));
+    if (!remade || added.size === 0) continue;
+    const listing = ['diff-tree', '-r', '-z', '-M', '--name-only', '--diff-filter=D', oid, remade.oid];
+    for (const path of await git.fields(listing)) if (added.has(path)) removed.add(path);
+  }
+  if (removed.size === 0) return removed;
+  // A commit that is split leaves its other files to the next.
+  const kept = await changesIn(git, await commitsIn(git, `^${tip}\n`, since, ...OWN_REFS));
+  const blobs = new Set(kept.map(({ blob }) => blob));
+  for (const { path, blob } of changes) if (blobs.has(blob)) removed.delete(path);
+  return removed;
 }
 
-/** The files that only dropped commits have, and that have been ignored since or taken out of them, each as its id and its path. */
-export async function purgedBlobs(
+export interface DroppedFiles {
+  /** Those that the dropped commits change. */
+  paths: string[];
+  /** Those that were taken out as a commit was made again. One that was dropped whole may be work to recover. */
+  takenOut: Set<string>;
+}
+
+/** About the commits among `revisions` that the person's branches no longer have. */
+export async function droppedFiles(git: Git, saved: SavedRepository, revisions: string): Promise<DroppedFiles> {
+  // A commit that was on no branch has not been dropped from one.
+  const dropped = saved.branch === null ? [] : await commitsIn(git, revisions, '--not', ...OWN_REFS);
+  if (dropped.length === 0) return { paths: [], takenOut: new Set() };
+  const changes = await changesIn(git, dropped);
+  const inProject = (paths: Iterable<string>): Set<string> =>
+    new Set(Array.from(paths, (path) => joinPath(saved.path, path)));
+  return {
+    paths: [...inProject(changes.map(({ path }) => path))],
+    takenOut: inProject(await takenOut(git, `${saved.commit}`, dropped, changes)),
+  };
+}
+
+/** The files that only dropped commits have, and that have been ignored since, each as its id and its path. */
+export async function ignoredBlobs(
   git: Git,
   saved: SavedRepository,
   revisions: string,
   context: BucketContext,
 ): Promise<string[]> {
-  // A commit that was on no branch has not been dropped from one.
   if (saved.branch === null) return [];
-  const dropped = await objectsIn(git, revisions, '--ignore-missing', '--not', ...KEPT);
+  const dropped = await objectsIn(git, revisions, '--ignore-missing', '--not', ...OWN_REFS, 'HEAD');
   const files = [...dropped].flatMap(([oid, name]) =>
-    name === '' || name === oid ? [] : { oid, name, path: joinPath(saved.path, name) },
+    name === '' || name === oid ? [] : { oid, path: joinPath(saved.path, name) },
   );
-  if (files.length === 0) return [];
-  const [ignored, removed] = await Promise.all([
-    ignoredSince({ repositories: [saved], files: [] }, new Set(files.map(({ path }) => path)), context),
-    takenOut(git, saved, revisions),
-  ]);
-  return files.flatMap(({ oid, name, path }) => (ignored.has(path) || removed.has(name) ? `${oid} ${path}` : []));
+  const paths = new Set(files.map(({ path }) => path));
+  const ignored = await ignoredSince({ repositories: [saved], files: [] }, paths, context);
+  return files.flatMap(({ oid, path }) => (ignored.has(path) ? `${oid} ${path}` : []));
 }

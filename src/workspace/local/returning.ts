@@ -1,13 +1,13 @@
 // Shields what a load brings back after the person has given it up.
 import type { BucketContext } from '../../model/bucket.js';
-import { isWithin } from '../../model/paths.js';
+import { isWithin, joinPath } from '../../model/paths.js';
 import { Disk } from '../disk.js';
 import { resolveCommit } from '../git/commits.js';
 import { repositoryAt } from '../git/repository.js';
 import { localTree } from '../local-tree.js';
 import { changedPaths, type WorkspaceManifest } from '../manifest.js';
 import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
-import { purgedBlobs } from './purged.js';
+import { ignoredBlobs } from './purged.js';
 import { raiseShield, shieldRewound, shieldsOf } from './shields.js';
 
 /**
@@ -20,25 +20,31 @@ export async function shieldGivenUp(
   target: BucketContext,
   only: readonly string[] = [],
 ): Promise<string[]> {
+  const tree = await localTree(manifest, context);
+  const repositories = manifest.repositories.flatMap((saved) => {
+    const git = repositoryAt(new Disk(context.root).absolute(saved.path)) && tree.gits.get(saved.path);
+    return git && saved.commit !== null ? { git, saved, commit: saved.commit } : [];
+  });
+  const untrackedSince = repositories.map(async ({ git, saved, commit }) => {
+    const names = await git.fields(['diff-index', '--cached', '-z', '--name-only', '--diff-filter=D', commit]);
+    return names.map((name) => joinPath(saved.path, name));
+  });
+  const returning = new Set([...changedPaths(manifest), ...(await Promise.all(untrackedSince)).flat()]);
   const ignored = [
-    ...(await ignoredSince(manifest, changedPaths(manifest), context)),
+    ...(await ignoredSince(manifest, returning, context)),
     ...(await repositoriesIgnoredSince(manifest, context)),
   ];
   const paths = ignored.filter(
     (path) => only.length === 0 || only.some((one) => isWithin(one, path) || isWithin(path, one)),
   );
-  const tree = await localTree(manifest, context);
   const tracked = await tree.inIndex(paths);
   const untracked = paths.filter((path) => !tracked.has(path));
   if (untracked.length > 0) raiseShield(target, { was: 'ignored', paths: untracked });
   const [commits, blobs]: [string[], string[][]] = [[], []];
-  for (const saved of manifest.repositories) {
-    const git = repositoryAt(new Disk(context.root).absolute(saved.path)) && tree.gits.get(saved.path);
-    if (!git || saved.commit === null) continue;
-    const head = (await resolveCommit(git, 'HEAD')) ?? saved.commit;
-    commits.push(saved.commit, head);
-    if (head !== saved.commit && only.length === 0)
-      blobs.push(await purgedBlobs(git, saved, `${saved.commit}\n`, context));
+  for (const { git, saved, commit } of repositories) {
+    const head = (await resolveCommit(git, 'HEAD')) ?? commit;
+    commits.push(commit, head);
+    if (head !== commit && only.length === 0) blobs.push(await ignoredBlobs(git, saved, `${commit}\n`, context));
   }
   if (tracked.size + blobs.flat().length > 0)
     shieldRewound(target, { paths: [...tracked], commits, blobs: blobs.flat() });

@@ -13,7 +13,7 @@ import { readCache, tryWriteCache } from '../../store/cache-file.js';
 import { objectsIn, readGitObjects } from '../git/blobs.js';
 import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
-import { purgedBlobs } from '../local/purged.js';
+import { type DroppedFiles, droppedFiles, ignoredBlobs } from '../local/purged.js';
 import { rewoundShields, shieldFinder, shieldsOf } from '../local/shields.js';
 import type { SavedRepository } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
@@ -39,17 +39,18 @@ async function homeRules(
   git: Git,
   saved: SavedRepository,
   revisions: string,
+  dropped: DroppedFiles,
   context: TravelContext,
 ): Promise<(path: string, oid: string) => string | null> {
   const excludes = pathMatcher(context.plan.paths.exclude);
   const shieldOver = await shieldFinder(shieldsOf(context), context);
   const purged = new Set([
-    ...(await purgedBlobs(git, saved, revisions, context)),
+    ...(dropped.paths.length > 0 ? await ignoredBlobs(git, saved, revisions, context) : []),
     ...rewoundShields(context).flatMap(({ blobs }) => blobs),
   ]);
   return (path, oid) => {
     if (excludes(path, false) !== null || shieldOver(path, 'excluded') !== null) return EXCLUDED;
-    return purged.has(`${oid} ${path}`) ? PURGED : null;
+    return purged.has(`${oid} ${path}`) || dropped.takenOut.has(path) ? PURGED : null;
   };
 }
 
@@ -57,11 +58,12 @@ async function placesIn(
   git: Git,
   saved: SavedRepository,
   revisions: string,
+  dropped: DroppedFiles,
   context: TravelContext,
   rules: PathRules,
 ): Promise<Place[]> {
   const [{ secrets, onProgress, cacheFolder }, { path: folder }] = [context, saved];
-  const ruleFor = await homeRules(git, saved, revisions, context);
+  const ruleFor = await homeRules(git, saved, revisions, dropped, context);
   const paths = await objectsIn(git, revisions);
   const places: Place[] = [];
   let done = 0;
@@ -100,8 +102,23 @@ function listOf(places: readonly Place[], { secrets: filter }: TravelContext): s
 }
 
 function kindsIn(places: readonly Place[]): string {
-  const kinds = new Set(places.map(({ rule }) => (rule ? 'excluded files' : 'secrets')));
+  const kinds = new Set(
+    places.map(({ rule }) => (rule ? `${rule === PURGED ? 'purged' : 'excluded'} files` : 'secrets')),
+  );
   return [...kinds].join(' and ');
+}
+
+/** Git's state does not show why a commit was dropped, so the person is told what goes with it. Those that are checked out are in plain sight. */
+async function droppedNotes(
+  git: Git,
+  { commit }: SavedRepository,
+  { paths }: DroppedFiles,
+  { secrets, saveId }: TravelContext,
+): Promise<string[]> {
+  if (paths.length === 0 || (await git.lookUp(['merge-base', `${commit}`, 'HEAD'])) === commit) return [];
+  return [
+    `Save ${shortId(saveId)} builds on commits that your branches no longer have. They travel as they were, with their versions of ${withoutSecrets(firstFew(paths), secrets)}.`,
+  ];
 }
 
 /**
@@ -117,8 +134,10 @@ export async function checkCommits(
   rules: PathRules,
   tips?: readonly string[],
 ): Promise<string[]> {
-  const found = await placesIn(git, saved, revisions, context, rules);
-  if (found.length === 0) return [];
+  const dropped = await droppedFiles(git, saved, revisions);
+  const found = await placesIn(git, saved, revisions, dropped, context, rules);
+  const notes = await droppedNotes(git, saved, dropped, context);
+  if (found.length === 0) return notes;
   const values = found.flatMap(({ secrets }) => secrets.map(evidenceOf));
   const published = new Set(
     await publishedValues(git, revisions.split('\n', 1).join(), values, context.cacheFolder, tips),
@@ -141,8 +160,9 @@ export async function checkCommits(
     if (context.isPreview) return [`This would be refused. ${refusal.message} ${refusal.hint}`];
     throw refusal;
   }
-  if (places.length === 0) return [];
+  if (places.length === 0) return notes;
   return [
+    ...notes,
     `The commits that travel with it hold ${kindsIn(places)}, and commits cannot be redacted: ${listOf(places, context)}. Keep the file or remote private.`,
   ];
 }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { TravelContext, Travelling } from '../../model/bucket.js';
 import { QuicksaveError } from '../../model/errors.js';
 import type { PathRules } from '../../model/layers.js';
-import { byPath, covers, isWithin, joinPath, parentsOf, unsafePathReason } from '../../model/paths.js';
+import { below, byPath, covers, isWithin, joinPath, parentsOf, unsafePathReason } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import type { LeftOut } from '../../model/save.js';
 import { reasonToWithhold, requireNoSecretInName } from '../../model/secrets.js';
@@ -22,6 +22,7 @@ import {
   excludesOf,
   type FileEntry,
   objectOf,
+  ownerOf,
   type SavedRepository,
   type WorkspaceManifest,
   type WorkspaceSettings,
@@ -59,10 +60,26 @@ async function overlayFiles(tree: SavedTree, isChosen: (path: string) => boolean
   );
 }
 
+/** Those of `paths` that the save's commits have or once had. */
+async function inHistory(
+  manifest: WorkspaceManifest,
+  { gits }: SavedTree,
+  paths: readonly string[],
+): Promise<Set<string>> {
+  const found = new Set<string>();
+  for (const path of paths) {
+    const { path: folder = '', commit } = ownerOf(manifest, path) ?? {};
+    const latest = ['rev-list', '--max-count=1', `${commit}`, '--', below(folder, path) || '.'];
+    if (commit && (await gits.get(folder)?.lookUp(latest))) found.add(path);
+  }
+  return found;
+}
+
 /** Files that the user asks for and the save lacks, because they are ignored. They are taken as they are now. */
 function includedFromDisk(
   saved: FileEntry[],
   isIgnored: (path: string) => boolean,
+  inCommits: ReadonlySet<string>,
   context: TravelContext,
   rules: PathRules,
 ): FileEntry[] {
@@ -77,7 +94,7 @@ function includedFromDisk(
       );
     }
     const stats = disk.stat(wanted);
-    if (!stats && !saved.some(({ path }) => isWithin(wanted, path))) {
+    if (!stats && !inCommits.has(wanted) && !saved.some(({ path }) => isWithin(wanted, path))) {
       throw new QuicksaveError(
         'bad-argument',
         `--include names ${wanted}, which is neither in the save nor on disk.`,
@@ -177,7 +194,17 @@ export async function prepareForTravel(
       return safe ? [[entry.path, safe]] : [];
     }),
   );
-  const fromDisk = includedFromDisk(saved, isIgnoredNow, context, rules);
+  const fromDisk = includedFromDisk(
+    saved,
+    isIgnoredNow,
+    await inHistory(
+      manifest,
+      tree,
+      context.include.filter((path) => !new Disk(context.root).stat(path)),
+    ),
+    context,
+    rules,
+  );
   const taken = new Set(fromDisk.map(({ path }) => path));
   const files = [
     ...saved.filter(({ path }) => !taken.has(path)).map((entry) => redacted.get(entry.path) ?? entry),
