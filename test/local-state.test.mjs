@@ -657,7 +657,7 @@ describe('a committed file that is ignored after git rm --cached', () => {
       const sent = () => textOfSaveFile(here.export()).match(/personal data|for everyone|later work/g);
       here.write({ 'data/b.yml': path === 'data' ? 'personal data' : 'template', work: 'for everyone' });
       expect(sent()).toEqual(['for everyone']);
-      here.write({ 'data/a.yml': 'cleaned' }).git('commit', '--all', '-m', 'Clean');
+      here.write({ 'data/a.yml': 'cleaned', work: null }).git('commit', '--all', '-m', 'Clean');
       here.write({ 'data/a.yml': 'later work' });
       expect(sent()).toEqual(['later work']);
     },
