@@ -1,6 +1,7 @@
 // A save keeps its commit alive after git has dropped it. That is work to recover, unless it was rewritten to lose a file.
 import { expect, test } from 'vitest';
 import { twoClones } from './support/machine.mjs';
+import { fleet, folderRemote } from './support/remotes.mjs';
 
 const PEOPLE = Array.from({ length: 20 }, (_, at) => `person ${at}\n`).join('');
 
@@ -42,7 +43,7 @@ test.each([
     },
   ],
   [
-    'an amend on a branch that was then squashed and deleted',
+    'an amend on a branch that was then squashed, deleted and loaded again',
     {},
     (here) => {
       amended(here);
@@ -50,6 +51,7 @@ test.each([
       here.git('merge', '--squash', 'topic');
       commit(here, {}, 3);
       here.git('branch', '-D', 'topic');
+      here.quicksave('load', 'old');
     },
   ],
   [
@@ -122,6 +124,10 @@ test.each([
       commit(here, { 'people.csv': PEOPLE }, 3);
     },
   ],
+  [
+    'an amend that rewrites it in another format',
+    (here) => amendFirst(here, { 'people.csv': null, 'people.json': '[]' }),
+  ],
   ['an amend that edits it', (here) => amendFirst(here, { 'people.csv': 'nobody' })],
   [
     'an amend that renames and edits it',
@@ -144,10 +150,27 @@ test.each([
       here.git('branch', '-D', 'topic');
     },
   ],
-])('a file is still work after %s, and the export says that dropped commits travel', (_, drop) => {
+])('a file is still work after %s', (_, drop) => {
   const here = savedOnTopic();
   drop(here);
-  expect(here.quicksave('export', 'old', '-o', '../old.qsave').warnings).toEqual([
-    expect.stringMatching(/builds on commits that your branches no longer have.* versions of more\.js/),
-  ]);
+  expect(here.quicksave('export', 'old', '-o', '../old.qsave').commits).toBe(2);
+});
+
+test.each([
+  ['a reset', (here) => here.git('reset', '--hard', 'HEAD~'), [expect.stringMatching(/versions of more\.js\.$/)]],
+  ['a new message', (here) => here.git('commit', '--amend', '-m', 'Better'), []],
+  ['a switch to another branch', (here) => here.git('switch', 'main'), []],
+])('after %s, an export names the files that only dropped commits have', (_, drop, warnings) => {
+  const here = savedOnTopic();
+  drop(here);
+  expect(here.quicksave('export', 'old', '-o', '../old.qsave').warnings).toEqual(warnings);
+});
+
+test('a slot that was pushed before the purge is not taken for one with a secret', () => {
+  const a = fleet(folderRemote(), ['--no-encrypt']).join('laptop');
+  commit(a, { 'lib.js': 'lib', 'debug.js': 'debug' }, 1);
+  a.quicksave('save', 'old');
+  a.quicksave('push');
+  a.write({ 'debug.js': null }).git('commit', '--all', '--amend', '--no-edit');
+  expect(a.write({ '.env': 'DB_PASSWORD=Zk83hQp1Lm92Xw\n' }).quicksave('push').warnings).toEqual([]);
 });

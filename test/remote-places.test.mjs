@@ -236,7 +236,7 @@ describe("a base commit that has gone from git's origin", () => {
     a.quicksave('gc');
     expect(a.quicksave('push', 'later')).toMatchObject({
       pushed: [{ name: 'later@laptop' }, { name: 'task@laptop' }],
-      warnings: [expect.stringMatching(/your branches no longer have.* lib\.js/), SENT_AGAIN],
+      warnings: [expect.stringMatching(/on none of your branches.* lib\.js/), SENT_AGAIN],
     });
     expect(a.quicksave('push', 'later').pushed).toEqual([]);
     const b = loadedElsewhere(join, 'task@laptop');

@@ -1,4 +1,5 @@
 // A value may be pushed before it is known to be a secret. The push that first knows it takes it off the remote.
+
 import { messageAndHint, QuicksaveError } from '../../model/errors.js';
 import { MAX_SECRET_BYTES } from '../../model/limits.js';
 import type { Secret } from '../../model/secrets.js';
@@ -9,6 +10,7 @@ import { machineName } from '../../store/machine-folder.js';
 import type { Link } from '../../sync/link.js';
 import { prune } from '../../sync/prune.js';
 import { partsOf, type Ref } from '../../sync/state.js';
+import { PurgedFiles } from '../../workspace/travel/commit-secrets.js';
 import { nameOfRef } from './names.js';
 
 const [KNOWN, UNTOLD] = ['secrets', 'untold exposures'];
@@ -55,7 +57,8 @@ export class Exposure {
       let isRefused = false;
       const copy = await repack(ref).catch((error: unknown) => {
         if (!(error instanceof QuicksaveError) || error.kind === 'failed') throw error;
-        isRefused = error.code === 'secret';
+        // A file that was purged after its push is nothing to do with a secret that has just been learnt.
+        isRefused = error.code === 'secret' && !(error instanceof PurgedFiles);
         return null;
       });
       if (!holdsOne && !isRefused) staying.push(ref);

@@ -116,7 +116,8 @@ async function send(
       });
     } catch (error) {
       if (isMain || !(error instanceof QuicksaveError) || error.kind !== 'refused') throw error;
-      report.warnings.push(`The slot "${one.name}" was not pushed. ${messageAndHint(error)}`);
+      const outcome = earlier?.save === ref.save && !resend ? 'stays as it was last pushed' : 'was not pushed';
+      report.warnings.push(`The slot "${one.name}" ${outcome}. ${messageAndHint(error)}`);
     }
   }
   const dropping = (name: string): string =>

@@ -8,6 +8,7 @@ import { ignoredSince } from './given-up.js';
 
 /** A load puts a dropped commit on a branch of ours, which does not make it one of the person's again. */
 const OWN_REFS = ['--exclude=quicksave/*', '--branches', '--tags'];
+const EVERY_HEAD = ['--exclude=refs/*', '--all'];
 
 interface Commit {
   oid: string;
@@ -46,11 +47,11 @@ async function changesIn(git: Git, commits: Commit[]): Promise<Change[]> {
   return changes;
 }
 
-/** The new files of dropped commits that were made again without them. The reflogs know of a branch that has since gone. */
-async function takenOut(git: Git, tip: string, dropped: Commit[], changes: Change[]): Promise<Set<string>> {
-  const since = `--max-age=${dropped.reduce((least, { madeAt }) => Math.min(least, madeAt), Date.now())}`;
+const withoutExtension = (path: string): string => path.replace(/(?<=[^/])\.\w+$/, '');
+
+/** The new files of dropped commits that were made again without them. `later` are the commits that may be the remakes. */
+async function takenOut(git: Git, dropped: Commit[], changes: Change[], later: Commit[]): Promise<Set<string>> {
   const origins = new Set(dropped.map(({ origin }) => origin));
-  const later = await commitsIn(git, `^${tip}\n`, since, ...OWN_REFS, '--reflog');
   const alike = later.filter(({ origin }) => origins.has(origin));
   const removed = new Set<string>();
   if (alike.length === 0) return removed;
@@ -58,45 +59,58 @@ async function takenOut(git: Git, tip: string, dropped: Commit[], changes: Chang
     changesIn(git, alike),
     git.lines(['rev-list', '--walk-reflogs', '--all', '--grep-reflog=^commit (amend)']),
   ]);
-  for (const { oid, origin, madeAt, parents, subject } of dropped) {
-    const own = changes.filter(({ commit }) => commit === oid);
-    const paths = new Set(own.map(({ path }) => path));
-    const added = new Set(own.flatMap(({ path, isNew }) => (isNew ? path : [])));
-    // A script makes several commits in one second, so the time alone does not tell.
+  const pathsOf = (all: Change[], { oid }: Commit, isOnlyNew = false): string[] =>
+    all.flatMap(({ commit, path, isNew }) => (commit === oid && (isNew || !isOnlyNew) ? path : []));
+  for (const own of dropped) {
+    const [paths, added] = [new Set(pathsOf(changes, own)), new Set(pathsOf(changes, own, true))];
+    // A filter keeps the time of making too, and a script makes several commits in one second.
     const isRemake = (other: Commit): boolean =>
-      (other.parents === parents && amends.includes(other.oid)) ||
-      (other.subject === subject && theirs.every(({ commit, path }) => commit !== other.oid || paths.has(path)));
-    const remade = alike.find((other) => other.origin === origin && other.madeAt >= madeAt && isRemake(other));
+      other.madeAt > own.madeAt ||
+      (other.parents === own.parents && amends.includes(other.oid)) ||
+      (other.subject === own.subject && pathsOf(theirs, other).every((path) => paths.has(path)));
+    const remade = alike.find((other) => other.origin === own.origin && other.madeAt >= own.madeAt && isRemake(other));
     if (!remade || added.size === 0) continue;
-    const listing = ['diff-tree', '-r', '-z', '-M', '--name-only', '--diff-filter=D', oid, remade.oid];
-    for (const path of await git.fields(listing)) if (added.has(path)) removed.add(path);
+    // Git does not see that a small `a.js` became `a.ts`.
+    const renamed = new Set(pathsOf(theirs, remade).flatMap((path) => (paths.has(path) ? [] : withoutExtension(path))));
+    const listing = ['diff-tree', '-r', '-z', '-M', '--name-only', '--diff-filter=D', own.oid, remade.oid];
+    for (const path of await git.fields(listing))
+      if (added.has(path) && !renamed.has(withoutExtension(path))) removed.add(path);
   }
-  if (removed.size === 0) return removed;
-  // A commit that is split leaves its other files to the next.
-  const kept = await changesIn(git, await commitsIn(git, `^${tip}\n`, since, ...OWN_REFS));
-  const blobs = new Set(kept.map(({ blob }) => blob));
-  for (const { path, blob } of changes) if (blobs.has(blob)) removed.delete(path);
   return removed;
 }
 
 export interface DroppedFiles {
-  /** Those that the dropped commits change. */
-  paths: string[];
-  /** Those that were taken out as a commit was made again. One that was dropped whole may be work to recover. */
-  takenOut: Set<string>;
+  /** The new files of commits that no branch or worktree has, where the person's branches lack that version. */
+  abandoned: string[];
+  /** What was taken out as a commit was made again, each as its id and its path. One that was dropped whole may be work to recover. */
+  takenOut: string[];
 }
 
-/** About the commits among `revisions` that the person's branches no longer have. */
-export async function droppedFiles(git: Git, saved: SavedRepository, revisions: string): Promise<DroppedFiles> {
-  // A commit that was on no branch has not been dropped from one.
-  const dropped = saved.branch === null ? [] : await commitsIn(git, revisions, '--not', ...OWN_REFS);
-  if (dropped.length === 0) return { paths: [], takenOut: new Set() };
-  const changes = await changesIn(git, dropped);
-  const inProject = (paths: Iterable<string>): Set<string> =>
-    new Set(Array.from(paths, (path) => joinPath(saved.path, path)));
+/** About the commits among `revisions` that the person's branches do not have. Null if there are none. */
+export async function droppedFiles(git: Git, saved: SavedRepository, revisions: string): Promise<DroppedFiles | null> {
+  const dropped = await commitsIn(git, revisions, '--not', ...OWN_REFS);
+  if (dropped.length === 0) return null;
+  const since = `--max-age=${dropped.reduce((least, { madeAt }) => Math.min(least, madeAt), Date.now())}`;
+  const beyond = `^${saved.commit}\n`;
+  const [changes, nowhere, kept, everMade] = await Promise.all([
+    changesIn(git, dropped),
+    commitsIn(git, revisions, '--not', '--branches', '--tags', ...EVERY_HEAD),
+    commitsIn(git, beyond, since, ...OWN_REFS, ...EVERY_HEAD),
+    // The reflogs know of a branch that has since been squashed and deleted.
+    commitsIn(git, beyond, since, ...OWN_REFS, '--reflog'),
+  ]);
+  const removed = await takenOut(git, dropped, changes, everMade);
+  const unreachable = new Set(nowhere.map(({ oid }) => oid));
+  const suspects = changes.filter(({ commit, path, isNew }) => removed.has(path) || (isNew && unreachable.has(commit)));
+  // A commit that is split leaves its other files to the next.
+  const blobs = new Set((suspects.length > 0 ? await changesIn(git, kept) : []).map(({ blob }) => blob));
+  for (const { path, blob } of suspects) if (blobs.has(blob)) removed.delete(path);
+  const lost = suspects.filter(({ blob }) => !blobs.has(blob));
   return {
-    paths: [...inProject(changes.map(({ path }) => path))],
-    takenOut: inProject(await takenOut(git, `${saved.commit}`, dropped, changes)),
+    abandoned: [
+      ...new Set(lost.flatMap(({ commit, path }) => (unreachable.has(commit) ? joinPath(saved.path, path) : []))),
+    ],
+    takenOut: lost.flatMap(({ blob, path }) => (removed.has(path) ? `${blob} ${joinPath(saved.path, path)}` : [])),
   };
 }
 
@@ -107,6 +121,7 @@ export async function ignoredBlobs(
   revisions: string,
   context: BucketContext,
 ): Promise<string[]> {
+  // A commit that was on no branch has not been dropped from one.
   if (saved.branch === null) return [];
   const dropped = await objectsIn(git, revisions, '--ignore-missing', '--not', ...OWN_REFS, 'HEAD');
   const files = [...dropped].flatMap(([oid, name]) =>

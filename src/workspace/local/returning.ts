@@ -7,7 +7,7 @@ import { repositoryAt } from '../git/repository.js';
 import { localTree } from '../local-tree.js';
 import { changedPaths, type WorkspaceManifest } from '../manifest.js';
 import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
-import { ignoredBlobs } from './purged.js';
+import { droppedFiles, ignoredBlobs } from './purged.js';
 import { raiseShield, shieldRewound, shieldsOf } from './shields.js';
 
 /**
@@ -44,7 +44,11 @@ export async function shieldGivenUp(
   for (const { git, saved, commit } of repositories) {
     const head = (await resolveCommit(git, 'HEAD')) ?? commit;
     commits.push(commit, head);
-    if (head !== commit && only.length === 0) blobs.push(await ignoredBlobs(git, saved, `${commit}\n`, context));
+    if (head === commit || only.length > 0) continue;
+    blobs.push(await ignoredBlobs(git, saved, `${commit}\n`, context));
+    // The load makes a branch that has gone again, which would hide that its commit was dropped.
+    if (saved.branch !== null && (await resolveCommit(git, `refs/heads/${saved.branch}`)) === null)
+      blobs.push((await droppedFiles(git, saved, `${commit}\n`))?.takenOut ?? []);
   }
   if (tracked.size + blobs.flat().length > 0)
     shieldRewound(target, { paths: [...tracked], commits, blobs: blobs.flat() });

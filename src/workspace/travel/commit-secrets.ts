@@ -31,6 +31,9 @@ interface Place {
   rule: string | null;
 }
 
+/** A refusal of commits that hold no secret. */
+export class PurgedFiles extends QuicksaveError {}
+
 const EXCLUDED = 'the plan excludes it';
 const PURGED = 'you have purged it from your branches';
 
@@ -39,18 +42,18 @@ async function homeRules(
   git: Git,
   saved: SavedRepository,
   revisions: string,
-  dropped: DroppedFiles,
+  dropped: DroppedFiles | null,
   context: TravelContext,
 ): Promise<(path: string, oid: string) => string | null> {
   const excludes = pathMatcher(context.plan.paths.exclude);
   const shieldOver = await shieldFinder(shieldsOf(context), context);
   const purged = new Set([
-    ...(dropped.paths.length > 0 ? await ignoredBlobs(git, saved, revisions, context) : []),
+    ...(dropped ? [...dropped.takenOut, ...(await ignoredBlobs(git, saved, revisions, context))] : []),
     ...rewoundShields(context).flatMap(({ blobs }) => blobs),
   ]);
   return (path, oid) => {
     if (excludes(path, false) !== null || shieldOver(path, 'excluded') !== null) return EXCLUDED;
-    return purged.has(`${oid} ${path}`) || dropped.takenOut.has(path) ? PURGED : null;
+    return purged.has(`${oid} ${path}`) ? PURGED : null;
   };
 }
 
@@ -58,7 +61,7 @@ async function placesIn(
   git: Git,
   saved: SavedRepository,
   revisions: string,
-  dropped: DroppedFiles,
+  dropped: DroppedFiles | null,
   context: TravelContext,
   rules: PathRules,
 ): Promise<Place[]> {
@@ -108,16 +111,11 @@ function kindsIn(places: readonly Place[]): string {
   return [...kinds].join(' and ');
 }
 
-/** Git's state does not show why a commit was dropped, so the person is told what goes with it. Those that are checked out are in plain sight. */
-async function droppedNotes(
-  git: Git,
-  { commit }: SavedRepository,
-  { paths }: DroppedFiles,
-  { secrets, saveId }: TravelContext,
-): Promise<string[]> {
-  if (paths.length === 0 || (await git.lookUp(['merge-base', `${commit}`, 'HEAD'])) === commit) return [];
+/** Git's state does not show why a commit was dropped, so the person is told what goes with it. */
+function droppedNotes(paths: string[], { secrets, saveId }: TravelContext): string[] {
+  if (paths.length === 0) return [];
   return [
-    `Save ${shortId(saveId)} builds on commits that your branches no longer have. They travel as they were, with their versions of ${withoutSecrets(firstFew(paths), secrets)}.`,
+    `Save ${shortId(saveId)} builds on commits that are on none of your branches. They travel as they were, with their versions of ${withoutSecrets(firstFew(paths), secrets)}.`,
   ];
 }
 
@@ -136,7 +134,7 @@ export async function checkCommits(
 ): Promise<string[]> {
   const dropped = await droppedFiles(git, saved, revisions);
   const found = await placesIn(git, saved, revisions, dropped, context, rules);
-  const notes = await droppedNotes(git, saved, dropped, context);
+  const notes = droppedNotes(dropped?.abandoned ?? [], context);
   if (found.length === 0) return notes;
   const values = found.flatMap(({ secrets }) => secrets.map(evidenceOf));
   const published = new Set(
@@ -152,7 +150,8 @@ export async function checkCommits(
     ({ oid, name, secrets, rule }) => (secrets.length > 0 || rule) && unpushed.has(oid) && !covers(included, name),
   );
   if (unasked.length > 0 && !context.includeCommits) {
-    const refusal = new QuicksaveError(
+    const isOnlyPurged = unasked.every(({ rule, secrets }) => rule === PURGED && secrets.length === 0);
+    const refusal = new (isOnlyPurged ? PurgedFiles : QuicksaveError)(
       'secret',
       `Commits that you have not pushed hold ${kindsIn(unasked)}, and a commit cannot be redacted: ${listOf(unasked, context)}.`,
       `${unasked.every(({ rule }) => rule === PURGED) ? 'Save the work again on a commit without them' : 'Take them out of those commits (`git reset --soft` to before them keeps the work)'}, or add --include-commits to send them as they are.`,
