@@ -167,7 +167,7 @@ test.each([
 });
 
 test('a slot that was pushed before the purge is not taken for one with a secret', () => {
-  const a = fleet(folderRemote(), ['--no-encrypt']).join('laptop');
+  const a = fleet(folderRemote(), { flags: ['--no-encrypt'] }).join('laptop');
   commit(a, { 'lib.js': 'lib', 'debug.js': 'debug' }, 1);
   a.quicksave('save', 'old');
   a.quicksave('push');

@@ -190,11 +190,24 @@ describe('a file that no save holds', () => {
     expectProtected(here, ...excluded);
   });
 
-  test('teaches them to another worktree, though its own was never saved', () => {
-    const here = project().write({ 'ignored/keep': '' });
-    withDatabase(here.at('ignored/dev.db'), IN_COLUMN);
-    here.git('worktree', 'add', '../side');
-    expectProtected(here.machine.folder('side'));
+  test.each(['ignored', 'inner'])(
+    'teaches them to another worktree from %s/, though its own was never saved',
+    (folder) => {
+      const here = project().write({ 'ignored/keep': '', 'inner/.gitignore': '*.db' });
+      here.git('init', 'inner');
+      withDatabase(here.at(`${folder}/dev.db`), IN_COLUMN);
+      here.git('worktree', 'add', '../side');
+      expectProtected(here.machine.folder('side'));
+    },
+  );
+
+  test('is not crowded out by pictures', () => {
+    const here = project().write({ 'ignored/app.log': filler(6 * 2 ** 20) + SETTING });
+    for (let at = 0; at < 260; at++) {
+      here.write({ [`ignored/${at}.jpg`]: Buffer.of(0xff, 0, 0) });
+      truncateSync(here.at(`ignored/${at}.jpg`), 2 ** 20);
+    }
+    expectProtected(here);
   });
 
   test('is named where it is too large to search, unless it has no text', () => {
@@ -206,9 +219,13 @@ describe('a file that no save holds', () => {
   });
 
   test("is not read where it is a dependency's, or the agent's own settings", () => {
-    const files = { 'data/node_modules/a/app.yml': SETTING, '.claude/settings.local.json': SETTING };
+    const files = {
+      'data/node_modules/a/app.yml': SETTING,
+      '.claude/settings.local.json': SETTING,
+      '.claude/.credentials.json': `{"token":"${PASSWORD}"}`,
+    };
     const here = project().write({ ...excluding('data/'), ...files, ...USE });
-    expect(withheldBy(here)).toEqual(['.claude/settings.local.json', 'data']);
+    expect(withheldBy(here)).toEqual(['.claude/.credentials.json', '.claude/settings.local.json', 'data']);
   });
 });
 

@@ -41,6 +41,9 @@ describe.each([
     [
       'production:\n  username: shop\n  password: §\n',
       '  password: §\r\n  host: db.acme.io\r\n',
+      '  username: <%= ENV["U"] %>\n  password: § # staging',
+      '+  username: "root"\n+  password: §',
+      '12-  username: Administrator\n13:  password: §',
       '     3→  - user: root\n     4→    password: §',
     ],
   ],
@@ -83,6 +86,8 @@ test.each([
   'token =\n  parseJwtV2Token(x)',
   'password: {minLength:8}',
   '  username: name,\n  password: candidate\n}',
+  '    database: int\n    password: SecretStr',
+  '    user: bytes\n    password: bytearray',
   '    username: str\n    password: SecretStr',
   '  username: Benutzername\n  password: Kennwort',
   '  username: storefront\n  password: storefront',

@@ -12,7 +12,12 @@ import { secretValuesOf } from '../plan/secret-values.js';
 import { soundManifest } from '../saves/capture.js';
 import { bucketContext } from '../saves/site.js';
 import { showLasting } from '../saves/travel.js';
-import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile, secretsOnDisk } from '../secrets/credential-files.js';
+import {
+  MAX_CREDENTIAL_FILE_BYTES,
+  type OnDisk,
+  secretsInCredentialFile,
+  secretsOnDisk,
+} from '../secrets/credential-files.js';
 import { ProjectSecrets } from '../secrets/filter.js';
 import { Findings, Listener } from '../secrets/findings.js';
 import { LearntSecrets } from '../secrets/learnt.js';
@@ -71,6 +76,7 @@ async function fromSettings(
   site: ProjectSite,
   draft: StoreDraft,
   manifest: WorkspaceManifest | null,
+  onDisk: OnDisk[],
 ): Promise<{ inFiles: Secret[]; inEnvironment: Secret[]; unread: string[] }> {
   // Asked for together, since each asking lists the whole commit.
   const isWanted = (path: string): boolean => mayListServers(path) || holdsCredentials(path);
@@ -78,9 +84,7 @@ async function fromSettings(
   const saved = versions
     .filter(({ object }) => draft.objects.size(object) <= MAX_CREDENTIAL_FILE_BYTES)
     .map(({ path, object }) => ({ path, bytes: draft.objects.readAll(object) }));
-  // Saves and the ledger are shared, and a new worktree has none of the ignored files that they may quote.
-  const others = worktreeFolders(site.root).filter((folder) => folder !== site.root);
-  const onDisk = [site.root, ...others].map((folder) => ({ folder, ...secretsOnDisk(folder) }));
+  const others = onDisk.map(({ folder }) => folder).filter((folder) => folder !== site.root);
   const plans = [site.plan, ...(await Promise.all(others.map(planOf))).map(({ plan }) => plan)];
   const serverLists = saved.filter(({ path }) => mayListServers(path)).map(({ bytes }) => bytes);
   return {
@@ -136,9 +140,11 @@ export async function knownSecrets(
   const learnt = new LearntSecrets(storeFolder(root));
   learnt.callHarmless(notSecret, !isPreview);
 
+  // Saves and the ledger are shared, and a new worktree has none of the ignored files that they may quote.
+  const onDisk = Array.from(new Set([root, ...worktreeFolders(root)]), (folder) => secretsOnDisk(folder, site.rules));
   const [allUnsaved, settings, isHistoryRead] = await Promise.all([
-    unsavedFiles(site, draft, saves),
-    fromSettings(site, draft, manifest),
+    unsavedFiles(site, draft, saves, onDisk),
+    fromSettings(site, draft, manifest, onDisk),
     isReadable(() => learnFromHistory(root, learnt)),
   ]);
   learnt.add(settings.inFiles);

@@ -1,12 +1,13 @@
 // The agent can print from a file that no save holds, such as a large dev database, so secrets are learnt from those on disk.
 import { realpathSync, type Stats } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { QuicksaveError, systemCode } from '../model/errors.js';
 import { MIB } from '../model/limits.js';
-import { covers, parentsOf } from '../model/paths.js';
+import { covers, joinPath, parentsOf } from '../model/paths.js';
 import type { Envelope } from '../model/save.js';
 import type { Objects } from '../model/storage.js';
 import { isArchive } from '../secrets/archives.js';
+import type { OnDisk } from '../secrets/credential-files.js';
 import { isDatabase } from '../secrets/databases.js';
 import { isBinary } from '../secrets/file-scan.js';
 import type { LearntSecrets } from '../secrets/learnt.js';
@@ -14,8 +15,8 @@ import { StoredFileSearch } from '../secrets/stored-file.js';
 import { isSettled, stampOf } from '../store/cache-file.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { Disk } from '../workspace/disk.js';
-import { gitFoldersAt, isLinkedWorktree, worktreeFolders } from '../workspace/git/folders.js';
-import { repositoryAt } from '../workspace/git/repository.js';
+import { gitFoldersAt, isLinkedWorktree } from '../workspace/git/folders.js';
+import { isUnsafeForGit, repositoryAt } from '../workspace/git/repository.js';
 import { ignoredPaths } from '../workspace/ignored-paths.js';
 import { isDerivedFile, isDerivedFolder } from '../workspace/local/derived.js';
 import { type PathMatcher, pathMatcher } from '../workspace/path-matcher.js';
@@ -30,6 +31,8 @@ const [MOST_BYTES, MOST_FILES] = [256 * MIB, 20_000];
 /** A log can have a token on each line, and each one that is learnt slows every later export. */
 const MOST_LEARNT = 50_000;
 const START_BYTES = 4096;
+/** Zip files that hold weights or compiled code. */
+const MADE_BY_TOOL = /\.(pth?|ckpt|npz|keras|[jwe]ar|whl|apk|aab|ipa)$/;
 
 /** What saves leave out of one worktree. */
 interface Unsaved {
@@ -50,14 +53,31 @@ interface Candidate {
   isDatabase: boolean;
 }
 
-/** The worktrees share their saves, so a conversation in any may quote the files of another. */
-export function unsavedFiles(site: ProjectSite, draft: StoreDraft, saves: Envelope[]): Promise<Unsaved[]> {
-  const unsavedIn = async (folder: string): Promise<Unsaved> => {
-    const [git, own] = [repositoryAt(folder)?.git, folder === site.root ? saves : []];
+/** Adds what each repository ignores, or the rules of a plain folder do. */
+async function addIgnored(paths: Set<string>, { folder, repositories }: OnDisk): Promise<void> {
+  const top = repositoryAt(folder)?.git;
+  for (const path of await ignoredPaths(folder, new Map(top && [['', top]]))) paths.add(path);
+  for (const inner of repositories) {
+    const repository = inner !== '' && !covers(paths, inner) && repositoryAt(join(folder, inner));
+    // A hook may be asking, and an inner repository's settings may name a program.
+    if (!repository || isLinkedWorktree(repository) || isUnsafeForGit(repository, folder)) continue;
+    for (const path of await ignoredPaths(repository.folder, new Map([['', repository.git]])))
+      paths.add(joinPath(inner, path));
+  }
+}
+
+/** For each worktree. `saves` are this one's. */
+export function unsavedFiles(
+  site: ProjectSite,
+  draft: StoreDraft,
+  saves: Envelope[],
+  worktrees: OnDisk[],
+): Promise<Unsaved[]> {
+  const unsavedIn = async (worktree: OnDisk): Promise<Unsaved> => {
+    const { folder } = worktree;
+    const own = folder === site.root ? saves : [];
     const paths = new Set(own.flatMap(({ metadata }) => metadata.skipped.map(({ path }) => path)));
-    await isReadable(async () => {
-      for (const path of await ignoredPaths(folder, new Map(git && [['', git]]))) paths.add(path);
-    });
+    await isReadable(() => addIgnored(paths, worktree));
     const manifests = own.flatMap((save) => workspaceIn(site, draft, save) ?? []);
     const [first = [], ...rest] = manifests.map(
       ({ local }) => new Set(local?.files.flatMap(({ path, content }) => (content.type === 'file' ? path : []))),
@@ -70,14 +90,13 @@ export function unsavedFiles(site: ProjectSite, draft: StoreDraft, saves: Envelo
       exclude: [...plan.paths.exclude, ...manifests.flatMap(({ planned }) => planned?.exclude ?? [])],
     };
   };
-  return Promise.all(Array.from(new Set([site.root, ...worktreeFolders(site.root)]), unsavedIn));
+  return Promise.all(worktrees.map(unsavedIn));
 }
 
 /** Pictures, films and a model's weights have no text to learn from. */
-function isWorthReading({ disk, name, stats }: Omit<Candidate, 'isDatabase'>): boolean {
-  if (disk.isDatabase(name, stats)) return true;
-  const start = disk.startOf(name, START_BYTES);
-  return isArchive(start) || isDatabase(start) || !isBinary(start.toString());
+function hasText(disk: Disk, path: string): boolean {
+  const start = disk.startOf(path, START_BYTES);
+  return (isArchive(start) && !MADE_BY_TOOL.test(path)) || isDatabase(start) || !isBinary(start.toString());
 }
 
 class UnsavedSearch {
@@ -86,6 +105,7 @@ class UnsavedSearch {
   readonly exclusionOf: PathMatcher;
   private readonly disk: Disk;
   private readonly files: Candidate[] = [];
+  private looked = 0;
 
   constructor(
     private readonly site: ProjectSite,
@@ -98,6 +118,9 @@ class UnsavedSearch {
   /** Databases come first, and then the smallest. */
   run(objects: Objects, learnt: LearntSecrets): void {
     this.list();
+    if (this.files.length === 0) return;
+    const ofDatabases = new StoredFileSearch(objects, learnt, {});
+    const ofTexts = new StoredFileSearch(objects, learnt, { hasTime: () => learnt.size < MOST_LEARNT });
     const files = this.files.sort((a, b) => Number(b.isDatabase) - Number(a.isDatabase) || a.stats.size - b.stats.size);
     let room = MOST_BYTES;
     for (const [at, candidate] of files.entries()) {
@@ -113,12 +136,10 @@ class UnsavedSearch {
       const task = 'Learning secrets from files that no save holds';
       this.site.onProgress({ task, done: at + 1, total: files.length });
       const isAtRest = [stats, ...(mayHaveLogs ? logsOf(file) : []).map((log) => log.stats)].every(isSettled);
-      const hasTime = (): boolean => candidate.isDatabase || learnt.size < MOST_LEARNT;
-      const search = new StoredFileSearch(objects, learnt, { hasTime });
       this.guarded(path, () => {
-        const content =
-          isWorthReading(candidate) && disk.read(name, (bytes) => objects.put(bytes, { transient: true }));
-        if (content && content.type === 'file' && !search.of(path, content.object)) this.passedOver.push(path);
+        const search = candidate.isDatabase ? ofDatabases : ofTexts;
+        const content = disk.read(name, (bytes) => objects.put(bytes, { transient: true }));
+        if (content?.type === 'file' && !search.of(path, content.object)) this.passedOver.push(path);
         else if (isAtRest) learnt.noteSearched(stamp, file);
       });
     }
@@ -157,7 +178,7 @@ class UnsavedSearch {
       const isLeftOut = folder !== '' && isUnsaved(folder, true);
       try {
         if (isLeftOut && this.isOthers(folder)) continue;
-        const entries = isLeftOut ? disk.listIfSmall(folder, MOST_FILES - this.files.length) : disk.list(folder);
+        const entries = isLeftOut ? disk.listIfSmall(folder, MOST_FILES - this.looked) : disk.list(folder);
         for (const { path, entry } of entries ?? [])
           if (entry.isDirectory() || !isDerivedFile(path)) visit(path, entry.isDirectory());
         if (!entries) this.passedOver.push(folder);
@@ -174,16 +195,17 @@ class UnsavedSearch {
     return git ? isLinkedWorktree(git) : isDerivedFolder(this.disk, folder, this.unsaved.paths.has(folder));
   }
 
+  /** A link may lead anywhere, so it is followed only to a database, which checkouts often share that way. */
   private add(path: string): void {
     const target = this.disk.stat(path)?.isSymbolicLink() ? realpathSync(this.disk.native(path)) : null;
     const [disk, name] = target === null ? [this.disk, path] : [new Disk(dirname(target)), basename(target)];
     const stats = disk.stat(name);
+    this.looked++;
     // A database's copy has what its logs hold.
     if (!stats?.isFile() || disk.databaseOf(name) !== null) return;
-    // Small files are not opened until they have changed, since there may be thousands.
-    const [file, isSmall] = [{ path, disk, name, stats }, stats.size <= MIB];
-    if (isSmall || isWorthReading(file))
-      this.files.push({ ...file, isDatabase: !isSmall && disk.isDatabase(name, stats) });
+    const isDatabase = disk.isDatabase(name, stats);
+    if (isDatabase || (target === null && hasText(disk, name)))
+      this.files.push({ path, disk, name, stats, isDatabase });
   }
 }
 

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'dotenv';
+import type { PathRules } from '../model/layers.js';
 import { MIB } from '../model/limits.js';
 import { joinPath } from '../model/paths.js';
 import { CREDENTIALS_FILE, type Secret } from '../model/secrets.js';
@@ -25,7 +26,7 @@ import {
 export const MAX_CREDENTIAL_FILE_BYTES = 16 * MIB;
 /** Between a name and its value. */
 const MAX_GAP = 8;
-const OTHER_PEOPLES_CODE = new Set(['.git', 'node_modules', '.venv', 'venv', 'site-packages', '__pycache__']);
+const OTHER_PEOPLES_CODE = new Set(['node_modules', '.venv', 'venv', 'site-packages', '__pycache__']);
 
 type Setting = readonly [name: string, value: string];
 
@@ -143,8 +144,18 @@ export function doubtsAbout(path: string, bytes: Buffer): Secret[] {
   return doubts.map((value) => ({ value, label: CREDENTIALS_FILE, certainty: 'weak' }));
 }
 
-/** The secrets in every such file of the project, ignored ones too, and the files that could not be read. */
-export function secretsOnDisk(root: string): { secrets: Secret[]; unread: string[] } {
+export interface OnDisk {
+  folder: string;
+  secrets: Secret[];
+  /** The credentials files that could not be read. */
+  unread: string[];
+  /** The git repositories that the search came across, outermost first. */
+  repositories: string[];
+}
+
+/** The secrets in every such file of the project, ignored ones too, bar the agents' own. */
+export function secretsOnDisk(root: string, rules: PathRules): OnDisk {
+  const repositories: string[] = [];
   const found: Secret[][] = [];
   const unread: string[] = [];
   const folders = [''];
@@ -164,10 +175,11 @@ export function secretsOnDisk(root: string): { secrets: Secret[]; unread: string
     attempt(folder, () => {
       for (const entry of readdirSync(join(root, folder), { withFileTypes: true })) {
         const path = joinPath(folder, entry.name);
-        if (entry.isDirectory()) folders.push(...(OTHER_PEOPLES_CODE.has(entry.name) ? [] : [path]));
-        else if (holdsCredentials(path)) attempt(path, () => read(path));
+        if (entry.name === '.git') repositories.push(folder);
+        else if (entry.isDirectory()) folders.push(...(OTHER_PEOPLES_CODE.has(entry.name) ? [] : [path]));
+        else if (holdsCredentials(path) && rules.layerOf(path) !== 'local') attempt(path, () => read(path));
       }
     });
   }
-  return { secrets: found.flat(), unread };
+  return { folder: root, secrets: found.flat(), unread, repositories };
 }

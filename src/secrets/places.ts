@@ -55,24 +55,28 @@ function told(label: string, words: string[], judge: Place['judge']): Place {
   };
 }
 
-/** It may have the number that a tool gives a line. */
-const INDENT = String.raw`[ \t]{0,40}(?:\d{1,6}[→\t][ \t]{0,40})?(?:- )?`;
+/** A tool may have put a number, a file's name or a diff's mark before the line. */
+const INDENT = String.raw`(?:[+-]|[ \t]{0,9}\d{1,6}[→\t]|(?:[\w./-]{1,200}[:-])?\d{1,6}[:-])?[ \t]{0,40}(?:- )?`;
+const LINE_END = String.raw`(?:[ \t]{1,40}#.{0,200})?[ \t]{0,9}$`;
 const loginSetting = (group: string): string =>
-  String.raw`${INDENT}(?:user(?:name)?|login|host(?:name)?|database): (?<${group}>[\w.@-]{1,100})[ \t]{0,9}`;
-const TYPE_OR_CAPTION = /^(str|string|text|varchar|any|required|[A-Z]\w+)$/;
+  String.raw`${INDENT}(?:user(?:name)?|login|host(?:name)?|database): (?<${group}>\S(?:[^\n,;#]{0,100}[^\s,;#{(])?)${LINE_END}`;
+const TYPE =
+  /^(str|string|text|varchar|any|required|int|bool|bytes|bytearray|object|unknown|Optional.*|.*\| None)$|^([A-Z][a-z]+){2,}$/;
 
 const PLACES: Place[] = [
   {
     // Alone, `password: word` reads as code does. Beside a user or a host, with no comma after either, it is YAML.
     label: 'password',
-    hint: String.raw`password: [A-Za-z]{6,30}[ \t]{0,9}(?![^\r\n])`,
+    hint: String.raw`password: [A-Za-z]{4,30}(?![^\s#])`,
     pattern: new RegExp(
-      String.raw`password: (?<=(?:^${loginSetting('before')}\r?\n|^)${INDENT}password: )(?<value>[A-Za-z]{6,30})[ \t]{0,9}$(?=\r?\n${loginSetting('after')}$|)`,
+      String.raw`password: (?<=(?:^${loginSetting('before')}\r?\n|^)${INDENT}password: )(?<value>[A-Za-z]{4,30})${LINE_END}(?=\r?\n${loginSetting('after')}|)`,
       'gm',
     ),
     judge(value, _, { before, after }) {
       const beside = [before, after].filter((one) => one !== undefined);
-      if (beside.length === 0 || beside.some((one) => one === value || TYPE_OR_CAPTION.test(one))) return null;
+      const isLabel = (word: string): boolean => /^\p{Lu}\p{Ll}/u.test(word);
+      const isLike = (one: string): boolean => one === value || TYPE.test(one) || (isLabel(one) && isLabel(value));
+      if (beside.length === 0 || TYPE.test(value) || beside.some(isLike)) return null;
       return DESCRIPTION.test(value) ? 'weak' : 'possible';
     },
   },

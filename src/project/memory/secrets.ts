@@ -7,12 +7,15 @@ import { isTooBroad, mainCheckout, storeFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 
 /** A quick look, for what stays here: shapes, the plan's variables, and credentials files here and in the main checkout. */
-export function secretsHere({ root, plan }: ProjectSite): ProjectSecrets {
+export function secretsHere({ root, plan, rules }: ProjectSite): ProjectSecrets {
   const folders = [...new Set([root, mainCheckout(root)])].filter((folder) => !isTooBroad(folder));
-  return new ProjectSecrets([...folders.flatMap((folder) => secretsOnDisk(folder).secrets), ...secretValuesOf(plan)], {
-    root,
-    harmless: harmlessValues(storeFolder(root)),
-  });
+  return new ProjectSecrets(
+    [...folders.flatMap((folder) => secretsOnDisk(folder, rules).secrets), ...secretValuesOf(plan)],
+    {
+      root,
+      harmless: harmlessValues(storeFolder(root)),
+    },
+  );
 }
 
 /** Gives the kind of secret that a text holds. */
