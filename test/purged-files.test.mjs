@@ -31,6 +31,17 @@ const amended = (here) => amendFirst(here, { 'people.csv': null, 'lib.js': 'othe
 
 test.each([
   ['an amend', {}, amended],
+  ['an amend that adds its generator', {}, (here) => amendFirst(here, { 'people.csv': null, 'people.py': 'make' })],
+  [
+    'a reset and a rule, on no branch',
+    {},
+    (here) => {
+      here.git('switch', '--detach');
+      here.git('branch', '-D', 'topic');
+      here.quicksave('save', 'old');
+      here.write({ '.gitignore': '*.csv\n' }).git('reset', 'main');
+    },
+  ],
   ['an amend, after it was added against a rule', { '.gitignore': '*.csv\n' }, amended],
   [
     'an amend on a branch that was then merged and deleted',
@@ -124,10 +135,7 @@ test.each([
       commit(here, { 'people.csv': PEOPLE }, 3);
     },
   ],
-  [
-    'an amend that rewrites it in another format',
-    (here) => amendFirst(here, { 'people.csv': null, 'people.json': '[]' }),
-  ],
+  ['an amend that ports a script', (here) => amendFirst(here, { 'lib.js': null, 'lib.ts': 'typed' })],
   ['an amend that edits it', (here) => amendFirst(here, { 'people.csv': 'nobody' })],
   [
     'an amend that renames and edits it',
@@ -157,8 +165,9 @@ test.each([
 });
 
 test.each([
-  ['a reset', (here) => here.git('reset', '--hard', 'HEAD~'), [expect.stringMatching(/versions of more\.js\.$/)]],
+  ['a reset', (here) => here.git('reset', '--hard', 'HEAD~'), [expect.stringMatching(/in git: more\.js\.$/)]],
   ['a new message', (here) => here.git('commit', '--amend', '-m', 'Better'), []],
+  ['an amend that edits a file', (here) => amendFirst(here, { 'lib.js': 'other' }), []],
   ['a switch to another branch', (here) => here.git('switch', 'main'), []],
 ])('after %s, an export names the files that only dropped commits have', (_, drop, warnings) => {
   const here = savedOnTopic();

@@ -39,6 +39,8 @@ interface Unsaved {
   folder: string;
   /** Files and folders that are ignored, or that a save has named as skipped. */
   paths: Set<string>;
+  /** False where git could not say what is ignored. */
+  isListed: boolean;
   /** The files among those that a save holds after all. */
   held: Set<string>;
   exclude: string[];
@@ -77,7 +79,7 @@ export function unsavedFiles(
     const { folder } = worktree;
     const own = folder === site.root ? saves : [];
     const paths = new Set(own.flatMap(({ metadata }) => metadata.skipped.map(({ path }) => path)));
-    await isReadable(() => addIgnored(paths, worktree));
+    const isListed = await isReadable(() => addIgnored(paths, worktree));
     const manifests = own.flatMap((save) => workspaceIn(site, draft, save) ?? []);
     const [first = [], ...rest] = manifests.map(
       ({ local }) => new Set(local?.files.flatMap(({ path, content }) => (content.type === 'file' ? path : []))),
@@ -86,6 +88,7 @@ export function unsavedFiles(
     return {
       folder,
       paths,
+      isListed,
       held: new Set([...first].filter((path) => rest.every((held) => held.has(path)))),
       exclude: [...plan.paths.exclude, ...manifests.flatMap(({ planned }) => planned?.exclude ?? [])],
     };
@@ -220,5 +223,5 @@ export function learnFromUnsaved(
   search.run(objects, learnt);
   const named = (path: string): string =>
     search.exclusionOf(path, true) ?? [...parentsOf(path), path].findLast((one) => unsaved.paths.has(one)) ?? path;
-  return [...new Set(search.passedOver.map(named))];
+  return [...new Set(search.passedOver.map(named)), ...(unsaved.isListed ? [] : ['the ignored files'])];
 }

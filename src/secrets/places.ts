@@ -56,26 +56,31 @@ function told(label: string, words: string[], judge: Place['judge']): Place {
 }
 
 /** A tool may have put a number, a file's name or a diff's mark before the line. */
-const INDENT = String.raw`(?:[+-]|[ \t]{0,9}\d{1,6}[→\t]|(?:[\w./-]{1,200}[:-])?\d{1,6}[:-])?[ \t]{0,40}(?:- )?`;
+const INDENT = String.raw`(?:[+-]|[ \t]{0,9}\d{1,6}[→\t]|(?:[\w./-]{1,200}\.ya?ml[:-])?(?:\d{1,6}[:-])?)[ \t]{0,40}(?:- )?`;
 const LINE_END = String.raw`(?:[ \t]{1,40}#.{0,200})?[ \t]{0,9}$`;
+/** Its value is a name, a string or a template's, as no type with a default or an alternative is. */
 const loginSetting = (group: string): string =>
-  String.raw`${INDENT}(?:user(?:name)?|login|host(?:name)?|database): (?<${group}>\S(?:[^\n,;#]{0,100}[^\s,;#{(])?)${LINE_END}`;
+  String.raw`${INDENT}(?:user(?:name)?|login|host(?:name)?|database): (?<${group}>[\w.@-]{1,100}|["'].{0,100}["']|[<$\{].{0,100}[>\}])${LINE_END}`;
 const TYPE =
-  /^(str|string|text|varchar|any|required|int|bool|bytes|bytearray|object|unknown|Optional.*|.*\| None)$|^([A-Z][a-z]+){2,}$/;
+  /^(str|string|text|varchar|any|required|int|number|float|bool|boolean|bytes|bytearray|list|dict|tuple|object|unknown|never|void)$/;
 
 const PLACES: Place[] = [
   {
     // Alone, `password: word` reads as code does. Beside a user or a host, with no comma after either, it is YAML.
     label: 'password',
-    hint: String.raw`password: [A-Za-z]{4,30}(?![^\s#])`,
+    hint: String.raw`password: ["']?[A-Za-z]{4,30}["']?(?![^\s#])`,
     pattern: new RegExp(
-      String.raw`password: (?<=(?:^${loginSetting('before')}\r?\n|^)${INDENT}password: )(?<value>[A-Za-z]{4,30})${LINE_END}(?=\r?\n${loginSetting('after')}|)`,
+      [
+        String.raw`password: (?<=(?:^${loginSetting('before')}\r?\n(?:- +password: .{1,200}\r?\n)?|^)${INDENT}password: )`,
+        String.raw`(?<quote>["']?)(?<value>[A-Za-z]{4,30})\k<quote>${LINE_END}(?=\r?\n${loginSetting('after')}|)`,
+      ].join(''),
       'gm',
     ),
     judge(value, _, { before, after }) {
-      const beside = [before, after].filter((one) => one !== undefined);
-      const isLabel = (word: string): boolean => /^\p{Lu}\p{Ll}/u.test(word);
-      const isLike = (one: string): boolean => one === value || TYPE.test(one) || (isLabel(one) && isLabel(value));
+      const beside = [before, after].flatMap((one) => one?.replace(/^["']|["']$/g, '') ?? []);
+      // Types and a form's labels both have capitals.
+      const isLike = (one: string): boolean =>
+        one === value || TYPE.test(one) || (/^\p{Lu}/u.test(one) && /^\p{Lu}/u.test(value));
       if (beside.length === 0 || TYPE.test(value) || beside.some(isLike)) return null;
       return DESCRIPTION.test(value) ? 'weak' : 'possible';
     },

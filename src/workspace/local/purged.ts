@@ -2,7 +2,9 @@
 import type { BucketContext } from '../../model/bucket.js';
 import { joinPath } from '../../model/paths.js';
 import { objectsIn } from '../git/blobs.js';
+import { resolveCommit } from '../git/commits.js';
 import { type Git, lineList } from '../git/git.js';
+import { treeEntries } from '../git/trees.js';
 import type { SavedRepository } from '../manifest.js';
 import { ignoredSince } from './given-up.js';
 
@@ -47,7 +49,14 @@ async function changesIn(git: Git, commits: Commit[]): Promise<Change[]> {
   return changes;
 }
 
-const withoutExtension = (path: string): string => path.replace(/(?<=[^/])\.\w+$/, '');
+/** Git does not see that a small `a.js` became `a.ts`. */
+const asScript = (path: string): string => path.replace(/\.[cm]?[jt]sx?$/, '.js');
+
+function byCommit(changes: Change[]): Map<string, Change[]> {
+  const groups = new Map<string, Change[]>();
+  for (const change of changes) if (!groups.get(change.commit)?.push(change)) groups.set(change.commit, [change]);
+  return groups;
+}
 
 /** The new files of dropped commits that were made again without them. `later` are the commits that may be the remakes. */
 async function takenOut(git: Git, dropped: Commit[], changes: Change[], later: Commit[]): Promise<Set<string>> {
@@ -59,28 +68,29 @@ async function takenOut(git: Git, dropped: Commit[], changes: Change[], later: C
     changesIn(git, alike),
     git.lines(['rev-list', '--walk-reflogs', '--all', '--grep-reflog=^commit (amend)']),
   ]);
-  const pathsOf = (all: Change[], { oid }: Commit, isOnlyNew = false): string[] =>
-    all.flatMap(({ commit, path, isNew }) => (commit === oid && (isNew || !isOnlyNew) ? path : []));
+  const groups = byCommit([...changes, ...theirs]);
+  const pathsOf = ({ oid }: Commit): string[] => groups.get(oid)?.map(({ path }) => path) ?? [];
   for (const own of dropped) {
-    const [paths, added] = [new Set(pathsOf(changes, own)), new Set(pathsOf(changes, own, true))];
+    const paths = new Set(pathsOf(own));
     // A filter keeps the time of making too, and a script makes several commits in one second.
     const isRemake = (other: Commit): boolean =>
       other.madeAt > own.madeAt ||
       (other.parents === own.parents && amends.includes(other.oid)) ||
-      (other.subject === own.subject && pathsOf(theirs, other).every((path) => paths.has(path)));
+      (other.subject === own.subject && pathsOf(other).every((path) => paths.has(path)));
     const remade = alike.find((other) => other.origin === own.origin && other.madeAt >= own.madeAt && isRemake(other));
-    if (!remade || added.size === 0) continue;
-    // Git does not see that a small `a.js` became `a.ts`.
-    const renamed = new Set(pathsOf(theirs, remade).flatMap((path) => (paths.has(path) ? [] : withoutExtension(path))));
+    if (!remade) continue;
+    const staying = new Set(pathsOf(remade).map(asScript));
+    const lacking = new Set(
+      groups.get(own.oid)?.flatMap(({ path, isNew }) => (isNew && !staying.has(asScript(path)) ? path : [])),
+    );
     const listing = ['diff-tree', '-r', '-z', '-M', '--name-only', '--diff-filter=D', own.oid, remade.oid];
-    for (const path of await git.fields(listing))
-      if (added.has(path) && !renamed.has(withoutExtension(path))) removed.add(path);
+    for (const path of lacking.size > 0 ? await git.fields(listing) : []) if (lacking.has(path)) removed.add(path);
   }
   return removed;
 }
 
 export interface DroppedFiles {
-  /** The new files of commits that no branch or worktree has, where the person's branches lack that version. */
+  /** The new files of commits that no branch or worktree has, unless HEAD or a newer commit has one of that name. */
   abandoned: string[];
   /** What was taken out as a commit was made again, each as its id and its path. One that was dropped whole may be work to recover. */
   takenOut: string[];
@@ -102,14 +112,21 @@ export async function droppedFiles(git: Git, saved: SavedRepository, revisions: 
   const removed = await takenOut(git, dropped, changes, everMade);
   const unreachable = new Set(nowhere.map(({ oid }) => oid));
   const suspects = changes.filter(({ commit, path, isNew }) => removed.has(path) || (isNew && unreachable.has(commit)));
+  if (suspects.length === 0) return { abandoned: [], takenOut: [] };
+  const head = await resolveCommit(git, 'HEAD');
+  const [newer, inHead] = await Promise.all([
+    changesIn(git, kept),
+    head === null ? null : treeEntries(git, head, [...new Set(suspects.map(({ path }) => path))]),
+  ]);
   // A commit that is split leaves its other files to the next.
-  const blobs = new Set((suspects.length > 0 ? await changesIn(git, kept) : []).map(({ blob }) => blob));
+  const [blobs, paths] = [new Set(newer.map(({ blob }) => blob)), new Set(newer.map(({ path }) => path))];
   for (const { path, blob } of suspects) if (blobs.has(blob)) removed.delete(path);
   const lost = suspects.filter(({ blob }) => !blobs.has(blob));
+  const abandoned = lost.filter(
+    ({ commit, path }) => unreachable.has(commit) && !paths.has(path) && !inHead?.has(path),
+  );
   return {
-    abandoned: [
-      ...new Set(lost.flatMap(({ commit, path }) => (unreachable.has(commit) ? joinPath(saved.path, path) : []))),
-    ],
+    abandoned: [...new Set(abandoned.map(({ path }) => joinPath(saved.path, path)))],
     takenOut: lost.flatMap(({ blob, path }) => (removed.has(path) ? `${blob} ${joinPath(saved.path, path)}` : [])),
   };
 }
@@ -121,8 +138,6 @@ export async function ignoredBlobs(
   revisions: string,
   context: BucketContext,
 ): Promise<string[]> {
-  // A commit that was on no branch has not been dropped from one.
-  if (saved.branch === null) return [];
   const dropped = await objectsIn(git, revisions, '--ignore-missing', '--not', ...OWN_REFS, 'HEAD');
   const files = [...dropped].flatMap(([oid, name]) =>
     name === '' || name === oid ? [] : { oid, path: joinPath(saved.path, name) },

@@ -115,7 +115,7 @@ function kindsIn(places: readonly Place[]): string {
 function droppedNotes(paths: string[], { secrets, saveId }: TravelContext): string[] {
   if (paths.length === 0) return [];
   return [
-    `Save ${shortId(saveId)} builds on commits that are on none of your branches. They travel as they were, with their versions of ${withoutSecrets(firstFew(paths), secrets)}.`,
+    `Save ${shortId(saveId)} builds on commits that are on none of your branches. They travel as they were, with files that you no longer have in git: ${withoutSecrets(firstFew(paths), secrets)}.`,
   ];
 }
 
