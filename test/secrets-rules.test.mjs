@@ -47,6 +47,9 @@ describe.each([
       'username: JohnSmith\npassword: "§"',
       '   username: shop\n-  password: old\n+  password: §',
       'db.yml:  host: db\ndb.yml:  password: §',
+      'host: https://db.acme.io:5432\npassword: §',
+      'username: !secret mqtt_user\npassword: §',
+      'port:      5432\npassword:  §',
       '     3→  - user: root\n     4→    password: §',
     ],
   ],
@@ -94,6 +97,9 @@ test.each([
   '  user: string | null\n  password: Plaintext',
   '  user: User\n  password: never',
   '  host: URL\n  password: Buffer',
+  '    user: models.User\n    password: Plaintext',
+  '    user: uid\n    password: SecretStr',
+  '  user: ann\n  password: filtered',
   '    username: str\n    password: SecretStr',
   '  username: Benutzername\n  password: Kennwort',
   '  username: storefront\n  password: storefront',
@@ -109,7 +115,7 @@ const EXTERNAL_SECRET = manifest('ExternalSecret', 'spec:\n  data:\n    - secret
 test.each([
   ['secrets/db', `${KEY}\n`],
   ['api_key.txt', HEX],
-  ['config/database.yml', 'production:\n  username: shop\n  password: marmalade\n'],
+  ['config/database.yml', 'production:\n  username: shop\n  password: elderberry\n'],
   ['.token', KEY],
   ['secrets/db_password.txt', 'swordfish\n'],
   ['.secrets', `export STRIPE=${KEY}\n`],
@@ -131,6 +137,7 @@ test.each([
 ])('%s is withheld', (path, text) => expect(isWithheld(path, text)).toBe(true));
 
 test.each([
+  ['src/form.ts', 'interface Form {\n  user: account\n  password: cipher\n}'],
   ['locales/nl.json', '{"password":"Wachtwoord!","newPassword":"Contraseña*","token":"Zugriffsschlüssel"}'],
   ['locales/en/secrets.json', '{"saved":"Saved!","apiKey":"API key"}'],
   ['ios/Podfile.lock', `SPEC CHECKSUMS:\n  FirebaseAuth: ${HEX}\n`],

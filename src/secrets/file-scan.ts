@@ -18,6 +18,7 @@ import {
   isTestFile,
 } from './names.js';
 import { findByShape, keysSetApart } from './patterns.js';
+import { IN_YAML } from './places.js';
 import { findSecrets } from './rules.js';
 import { isRandom, isWord, isWordy } from './values.js';
 
@@ -66,6 +67,8 @@ function secretsInText(path: string, text: string, { values }: Knowledge, inBina
     const { value, certainty = 'known' } = secret;
     if (certainty === 'known' || keys?.has(value)) return true;
     if (certainty === 'weak' || (showsExamples && !isRandom(value))) return false;
+    // In code, what is laid out like YAML is a list of types.
+    if (secret.label === IN_YAML && !known.has(secret) && isCodeFile(path)) return false;
     // A package's name may end in `Auth` or `Password`, and its checksum follows.
     if (isLockFile(path)) return secret.label.endsWith('in an address');
     if (isTest) return certainty === 'likely' && (known.has(secret) || secret.label === 'private key');

@@ -55,24 +55,27 @@ function told(label: string, words: string[], judge: Place['judge']): Place {
   };
 }
 
+export const IN_YAML = 'password in settings';
 /** A tool may have put a number, a file's name or a diff's mark before the line. */
 const INDENT = String.raw`(?:[+-]|[ \t]{0,9}\d{1,6}[→\t]|(?:[\w./-]{1,200}\.ya?ml[:-])?(?:\d{1,6}[:-])?)[ \t]{0,40}(?:- )?`;
 const LINE_END = String.raw`(?:[ \t]{1,40}#.{0,200})?[ \t]{0,9}$`;
-/** Its value is a name, a string or a template's, as no type with a default or an alternative is. */
+/** Its value is one word, a string or a template's, as no type with a default or an alternative is. */
 const loginSetting = (group: string): string =>
-  String.raw`${INDENT}(?:user(?:name)?|login|host(?:name)?|database): (?<${group}>[\w.@-]{1,100}|["'].{0,100}["']|[<$\{].{0,100}[>\}])${LINE_END}`;
+  String.raw`${INDENT}(?:user(?:name)?|login|host(?:name)?|port|database|dbname): {1,20}(?<${group}>(?:!\w{1,20} )?[^\s[]{0,200}[^\s,;\{([]|["'].{0,100}["']|[<$\{].{0,100}[>\}])${LINE_END}`;
 const TYPE =
-  /^(str|string|text|varchar|any|required|int|number|float|bool|boolean|bytes|bytearray|list|dict|tuple|object|unknown|never|void)$/;
+  /^(str|string|text|varchar|any|required|int|number|float|bool|boolean|bytes|bytearray|list|dict|tuple|object|unknown|never|void|symbol)$|^([A-Z][a-z]+)+(Str|String|Type|Field|Hash|Bytes)$/;
+/** What a log or a manual shows in a password's place. */
+const STAND_IN = /^(hashed|encrypted|filtered|hidden|masked|omitted|removed|missing|unset|empty|prompt|keyring)$/i;
 
 const PLACES: Place[] = [
   {
     // Alone, `password: word` reads as code does. Beside a user or a host, with no comma after either, it is YAML.
-    label: 'password',
-    hint: String.raw`password: ["']?[A-Za-z]{4,30}["']?(?![^\s#])`,
+    label: IN_YAML,
+    hint: String.raw`password: {1,20}["']?[A-Za-z]{4,30}["']?(?![^\s#])`,
     pattern: new RegExp(
       [
         String.raw`password: (?<=(?:^${loginSetting('before')}\r?\n(?:- +password: .{1,200}\r?\n)?|^)${INDENT}password: )`,
-        String.raw`(?<quote>["']?)(?<value>[A-Za-z]{4,30})\k<quote>${LINE_END}(?=\r?\n${loginSetting('after')}|)`,
+        String.raw` {0,20}(?<quote>["']?)(?<value>[A-Za-z]{4,30})\k<quote>${LINE_END}(?=\r?\n${loginSetting('after')}|)`,
       ].join(''),
       'gm',
     ),
@@ -80,9 +83,9 @@ const PLACES: Place[] = [
       const beside = [before, after].flatMap((one) => one?.replace(/^["']|["']$/g, '') ?? []);
       // Types and a form's labels both have capitals.
       const isLike = (one: string): boolean =>
-        one === value || TYPE.test(one) || (/^\p{Lu}/u.test(one) && /^\p{Lu}/u.test(value));
-      if (beside.length === 0 || TYPE.test(value) || beside.some(isLike)) return null;
-      return DESCRIPTION.test(value) ? 'weak' : 'possible';
+        one === value || TYPE.test(one) || (/^(\w+\.)*[A-Z]\w*$/.test(one) && /^[A-Z]/.test(value));
+      if (beside.length === 0 || TYPE.test(value) || STAND_IN.test(value) || beside.some(isLike)) return null;
+      return 'possible';
     },
   },
   {
