@@ -78,6 +78,22 @@ describe.each([
       'echo § | docker secret create db -',
     ],
   ],
+  [
+    'in a column of a table',
+    KEY,
+    [
+      'id,email,api_key\r\n1,a@acme.io,\r\n2,b@acme.io,§\r\n',
+      '\ufeff"Name","Password"\n"Doe, J","§"',
+      'User name;Secret access key\nci;§',
+      '     1→id,token\n     2→7,§',
+      'id\ttoken\n7\t§',
+      ' id | api_key\n----+---------\n  1 | §\n(1 row)',
+      '+----+----------+\n| id | password |\n+----+----------+\n|  1 | § |',
+      'id  api_key\n--  -------\n1   §',
+      "INSERT INTO `users` (`name`, `at`, `api_key`) VALUES ('it''s, (me)', now(), NULL),\n('b', 1, '§');",
+      'COPY public.users (id, api_key) FROM stdin;\n1\t\\N\n2\t§\n\\.',
+    ],
+  ],
   ['in a sentence', KEY, ['use § as the password', 'the token I got is §', 'creds are admin:§', 'Passwort: §']],
 ])('a secret %s is redacted', (_, secret, texts) => {
   test.each(texts)('%j', (text) => expect(redacted(text.replace('§', secret))).toBe(text));
@@ -91,6 +107,10 @@ test.each([
   'Enter password:\nERROR 1045 (28000): Access denied',
   'token =\n  parseJwtV2Token(x)',
   'password: {minLength:8}',
+  '  getTokenEnvKey,\n  resolveAwsSdkSigV4AConfig,\n',
+  `id,password\n1,$2b$10$${KEY}${KEY}`,
+  `key,thumbnail_key,token\n${KEY},${KEY},USDC`,
+  `id,token\n\nbuild,${KEY}`,
   '  username: name,\n  password: candidate\n}',
   '    database: int\n    password: SecretStr',
   '    user: bytes\n    password: bytearray',

@@ -41,6 +41,9 @@ export interface Cell {
 
 export const isDatabase = (start: Buffer): boolean => start.toString('latin1', 0, MAGIC.length) === MAGIC;
 
+export const kindOfColumn = (name: string): NameKind | null =>
+  LOOKS_UP.test(upperName(name)) ? null : kindOfName(name);
+
 export const isPasswordHash = ({ value, label }: Secret): boolean =>
   TAGGED_HASH.test(value) ||
   /(HASH(ED)?|DIGEST)(?![A-Z])|SALT$/.test(upperName(label)) ||
@@ -79,7 +82,7 @@ function* cellsOfTable(database: Database, table: string, onlyNew: boolean): Gen
   const isOfSecrets = /password|token/.test(kindOfName(held) ?? '') || /credential$|otp_?device$/i.test(held);
   const fields = names.map((column) => {
     const name = isOfSecrets && /^(key|value)$/i.test(column) ? held.replace(/device$/i, '$&_key') : column;
-    return { name, kind: LOOKS_UP.test(upperName(name)) ? null : kindOfName(name) };
+    return { name, kind: kindOfColumn(name) };
   });
   const settingAt = names.findIndex((name) => NAMES_A_SETTING.test(name));
   const valueAt = settingAt === -1 ? -1 : names.findIndex((name) => HOLDS_A_SETTING.test(name));

@@ -7,6 +7,7 @@ import { findInManifests } from './kubernetes.js';
 import { longWordsIn } from './long-words.js';
 import { findByShape } from './patterns.js';
 import { findByPlace } from './places.js';
+import { findInTables } from './tables.js';
 
 /** Docker, npm and HTTP keep `user:password` in base64, and the password may be used on its own. */
 function passwordWithin({ value, ...rest }: Secret): Secret[] {
@@ -28,6 +29,7 @@ export function findSecrets(text: string, findKnown: (text: string) => Secret[] 
       ...findByPlace(uncoloured),
       ...findAssigned(uncoloured),
       ...findInManifests(uncoloured),
+      ...findInTables(uncoloured),
     ];
   };
   const words = longWordsIn(text);
