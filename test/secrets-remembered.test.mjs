@@ -128,6 +128,12 @@ const IN_COLUMN = `CREATE TABLE users(name, api_key); INSERT INTO users VALUES (
 test.each([
   ['a large ignored file', 'ignored/app.log', filler(3 * 2 ** 20) + SETTING],
   ['a large changed file', 'dump.txt', filler(2 * 2 ** 20) + SETTING],
+  ['a late row of a large CSV file', 'users.csv', `id,api_key\n${'1,\n'.repeat(400_000)}2,${PASSWORD}\n`],
+  [
+    'a late row of a large dump',
+    'ignored/dump.sql',
+    `-- dump\nCOPY users (id, password) FROM stdin;\n${'1\t\\N\n'.repeat(250_000)}2\t${PASSWORD}\n`,
+  ],
   ['where two chunks of a file meet', 'dump.txt', filler(2 ** 20 - 8) + SETTING],
   [
     'a large archive',

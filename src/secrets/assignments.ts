@@ -54,7 +54,7 @@ const MAX_PASSWORD_LENGTH = 200;
 const MIN_KEY_LENGTH = 16;
 /** A call, an index, a block, or the next member of minified code. */
 const SYNTAX =
-  /^[!&*]*[\w$.#?:]*[([]|[{}]|,[\w$.]+[:=]|^![!\d]|^(this|self)\.|[a-z]{2}=[\w$]+\.|^(null|true|false)\W|^[\w$]{1,2}\.[\w$]+[.+]/;
+  /^[!&*]*[\w$.#?:]*[([]|^\*+\)\w+\(|[{}]|,[\w$.]+[:=]|^![!\d]|^(this|self)\.|[a-z]{2}=[\w$]+\.|^(null|true|false)\W|^[\w$]{1,2}\.[\w$]+[.+]/;
 /** `user.password`, `Token`, `form_field_2`. */
 const NAME =
   /^[!&*@$]*[A-Za-z_$]+(\d{1,2}[A-Za-z_]*)?[?:)\]]*$|^[!&*@$]*[\w$]*[a-z_](\??\.|::|->)[A-Za-z_]|^[a-z\d]+(_[a-z\d]+)+$/;

@@ -20,6 +20,7 @@ import {
 import { findByShape, keysSetApart } from './patterns.js';
 import { IN_YAML } from './places.js';
 import { findSecrets } from './rules.js';
+import { headerCarrier } from './tables.js';
 import { isRandom, isWord, isWordy } from './values.js';
 
 const MAX_ARCHIVE_DEPTH = 2;
@@ -145,6 +146,7 @@ function secretsInWhole(path: string, bytes: Buffer, knowledge: Knowledge, depth
 
 export function scanFile(path: string, knowledge: Knowledge, depth = 0): ContentScan {
   const found: Secret[][] = [];
+  const underHeader = headerCarrier(path);
   let held: Buffer[] = [];
   let room: number | undefined;
   let tail: Buffer = Buffer.alloc(0);
@@ -161,6 +163,8 @@ export function scanFile(path: string, knowledge: Knowledge, depth = 0): Content
       else held = [];
       const window = tail.length > 0 ? Buffer.concat([tail, bytes]) : bytes;
       found.push(distinct(secretsInBlock(path, window.toString(), knowledge)));
+      const rows = underHeader?.(bytes.toString());
+      if (rows) found.push(distinct(secretsInBlock(path, rows, knowledge)));
       tail = window.subarray(-MAX_SECRET_BYTES);
     },
     end() {

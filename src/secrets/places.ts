@@ -83,7 +83,7 @@ const PLACES: Place[] = [
       const beside = [before, after].flatMap((one) => one?.replace(/^["']|["']$/g, '') ?? []);
       // Types and a form's labels both have capitals.
       const isLike = (one: string): boolean =>
-        one === value || TYPE.test(one) || (/^(\w+\.)*[A-Z]\w*$/.test(one) && /^[A-Z]/.test(value));
+        one === value || TYPE.test(one) || (/^(\w+\.)*\p{Lu}/u.test(one) && /^[A-Z]/.test(value));
       if (beside.length === 0 || TYPE.test(value) || STAND_IN.test(value) || beside.some(isLike)) return null;
       return 'possible';
     },

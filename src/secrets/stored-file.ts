@@ -11,6 +11,7 @@ import { type Knowledge, secretsInArchive, secretsInBlock, secretsInRows, tooMan
 import { KnownValues } from './known-values.js';
 import type { LearntSecrets } from './learnt.js';
 import { holdsCredentials } from './names.js';
+import { headerCarrier } from './tables.js';
 
 /** Rough times for a mebibyte, which only decide whether a step is begun. */
 const MS_A_MIB = { text: 50, rows: 150, comparedRows: 15, archive: 200 };
@@ -99,8 +100,11 @@ export class StoredFileSearch {
         objects.readAll(before).subarray(-MAX_SECRET_BYTES),
         objects.readAll(after).subarray(0, MAX_SECRET_BYTES),
       ]);
+    const underHeader = headerCarrier(path);
     for (const [at, chunk] of chunks.entries()) {
       if (!this.hasTime('text')) return false;
+      const rows = underHeader?.(objects.readAll(chunk).toString());
+      if (rows) learnt.searchOnce([rows, path], () => secretsInBlock(path, rows, this.rules));
       learnt.searchOnce(['chunk', chunk, path], () => this.inText(path, objects.readAll(chunk)));
       const before = chunks[at - 1];
       if (before) learnt.searchOnce([before, chunk, path], () => this.inText(path, seam(before, chunk)));

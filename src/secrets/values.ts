@@ -118,7 +118,12 @@ export function isDisguisedStock(value: string): boolean {
 export function isMadeUp(value: string): boolean {
   // `SuperSecret123!` may well be someone's answer to a password policy.
   const isStockAlone = isStock(value) && !/[A-Z][a-z]+[A-Z][a-z]+\d+[!@#$]$/.test(value);
-  if (isPlaceholder(value) || isStockAlone || /EXAMPLE|[xX*]{8}|[_-]xxx$|^.{0,20}(\.\.\.|…)$/.test(value)) return true;
+  if (
+    isPlaceholder(value) ||
+    isStockAlone ||
+    /EXAMPLE|^(550e8400-e29b|123e4567-e89b|f47ac10b-58cc)|[xX*]{8}|[_-]xxx$|^.{0,20}(\.\.\.|…)$/.test(value)
+  )
+    return true;
   const rest = value.replace(SEQUENCE, '');
   if (rest.length < value.length / 2 && !isRandom(rest)) return true;
   const spaced = value.replace(/(?<=[a-z])(?=[A-Z][a-z]{3})/g, ' ');
