@@ -134,6 +134,11 @@ test.each([
     'ignored/dump.sql',
     `-- dump\nCOPY users (id, password) FROM stdin;\n${'1\t\\N\n'.repeat(250_000)}2\t${PASSWORD}\n`,
   ],
+  [
+    'a late row of a dump that names its columns once',
+    'dump.sql',
+    `CREATE TABLE t(id, token);\n${'INSERT INTO t VALUES(1,NULL);\n'.repeat(40_000)}INSERT INTO t VALUES(2,'${PASSWORD}');\n`,
+  ],
   ['where two chunks of a file meet', 'dump.txt', filler(2 ** 20 - 8) + SETTING],
   [
     'a large archive',

@@ -31,7 +31,7 @@ const ASSIGNS = [
   String.raw`(?<=<[\w.:-]{1,60}| name="[\w.-]{1,60}")>(?:<!\[CDATA\[)?|</key>\s{0,40}<string>`,
 ].join('|');
 /** Arguments, columns and words of a command. */
-const FOLLOWS = String.raw`(?:(?<=["'\x60]), ?|(?<=\b(?:[Ss]et|[Ww]ith)[A-Z]\w{1,30})\()(?=${QUOTE})|[ \t]{1,40}(?:\|[ \t]{1,40})?`;
+const FOLLOWS = String.raw`(?:(?<=["'\x60]), ?|(?<=\b(?:[Ss]et|[Ww]ith)[A-Z]\w{1,30})\()(?=${QUOTE})|[ \t]{1,40}(?:\|[ \t]{1,40})?|\|(?=[^\s|]{12,200}(?![^\r\n]))`;
 const SCHEME = '(?:(?:[Bb]earer|Basic|[Tt]oken) |base64:|pass:)?';
 /** What a language puts before a string: `b'`, `@"`, `[]byte("`, `SecretStr("`. */
 const LITERAL = String.raw`(?:(?:[bu@]|r(?=.\w{8})|(?:\[\]byte|Secret\w{0,8}|String::from|Buffer\.from)\()(?=${QUOTE}))?`;

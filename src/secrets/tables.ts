@@ -10,7 +10,7 @@ const TABLE_FILE = /\.([ctp]sv|sql|dump)$/i;
 /** The search for a header starts at a keyword, since most lines have none. */
 const HEADER_END = new RegExp(`(?:${anyCase('password', 'passwd', 'secret', 'token', 'key')}).*`, 'g');
 const MAX_HEADER_LENGTH = 4000;
-const CODE = /[={}<>']|[,;:(]\s*$|\([^)]*,/;
+const CODE = /[={}<>]|[,;:(]\s*$|\([^)]*,/;
 /** The first that the header has is the table's. Spaces count only above a rule. */
 const SEPARATORS = ['|', '│', '\t', ',', ';'];
 const RULE = /^[-+|:= \u2500-\u257f]+$/;
@@ -19,8 +19,22 @@ const RECORD = /\r?\n((?:[^"\r\n]{0,9999}(?<![^,;\t\n])"[^"]{0,9999}(?:""[^"]{0,
 const LINE_NUMBER = /^ *\d+[→\t]/;
 /** A cell may hold the separator, or be empty where spaces separate. */
 const MOST_ODD_ROWS = 20;
-const STATEMENT =
-  /(?:(?<copy>COPY)|INSERT(?: [A-Z]{2,8}){0,2} INTO|insert(?: [a-z]{2,8}){0,2} into) [\w."`[\]]{1,200}[\s\d→]{0,40}\((?<names>[\w\s"`[\],→]{1,4000})\)[\s\d→]{1,40}(?:FROM stdin;|VALUES|values)/g;
+const TABLE_NAME = String.raw`(?<table>[\w."\x60[\]]{1,200})`;
+/** White space, in which a tool may have numbered a line. */
+const GAP = String.raw`[\s\d→]{0,40}`;
+const STATEMENT = new RegExp(
+  [
+    '(?:(?<copy>COPY)|INSERT(?: [A-Z]{2,8}){0,2} INTO|insert(?: [a-z]{2,8}){0,2} into) ',
+    String.raw`${TABLE_NAME}(?=[\s(])${GAP}(?:\((?<names>[\w\s"\x60[\],→]{1,4000})\)${GAP})?(?:FROM stdin;|VALUES|values)`,
+  ].join(''),
+  'g',
+);
+/** Most dumps name a table's columns only here. */
+const DEFINITION = new RegExp(
+  String.raw`(?:CREATE TABLE|create table) (?:IF NOT EXISTS |if not exists )?${TABLE_NAME}\s?\((?<columns>(?:(?!CREATE TABLE|create table)[^;]){1,20000});`,
+  'g',
+);
+const MOST_DEFINITIONS = 50;
 const SQL_TOKEN = /'[^'\\]*(?:\\[\s\S][^'\\]*){0,9999}'|--.*|[()[\],;]|[^'()[\],;-]+|-/y;
 /** In a warehouse, a `customer_key` is an id. */
 const OPENS_SOMETHING = /api|secret|access|private|licen[cs]e|auth|sign|crypt|session|master/i;
@@ -40,8 +54,8 @@ function fieldsOf(line: string, separator: string | null): string[] {
   return fields;
 }
 
-/** Null if no column has a telling name. A row with too many or too few fields is read from both ends. */
-function readerOf(header: string[]): Reader | null {
+/** Null if no column has a telling name. Unless it `isExact`, a row with too many or too few fields is read from both ends. */
+function readerOf(header: string[], isExact = false): Reader | null {
   const columns = header.flatMap((written, at) => {
     const name = unquoted(written).replaceAll(' ', '_');
     const kind = /^[\w.-]{1,60}$/.test(name) ? kindOfColumn(name) : null;
@@ -53,7 +67,7 @@ function readerOf(header: string[]): Reader | null {
   return (row) =>
     columns
       .flatMap(({ at, ...column }) =>
-        [...new Set([at, at + row.length - header.length])].flatMap(
+        [...new Set([at, isExact ? at : at + row.length - header.length])].flatMap(
           (field) => secretInCell({ ...column, text: unquoted(row[field] ?? '') }) ?? [],
         ),
       )
@@ -114,13 +128,25 @@ function* valuesFrom(text: string, start: number, read: Reader): Generator<Secre
   }
 }
 
-const readerOfStatement = (names = ''): Reader | null =>
-  readerOf(names.split(',').map((name) => /[A-Za-z_][\w ]*/.exec(name)?.[0] ?? ''));
+/** From a list of columns, which may have their types after them. */
+function readerOfColumns(columns = ''): Reader | null {
+  const parts = columns.replace(/\([^()]*\)/g, '').split(',');
+  return readerOf(
+    parts.map((part) => /[A-Za-z_]\w*/.exec(part)?.[0] ?? ''),
+    true,
+  );
+}
+
+const bareName = (table = ''): string => table.replace(/["`[\]]/g, '');
 
 function* inStatements(text: string): Generator<Secret> {
+  const defined = new Map(
+    Array.from(text.matchAll(DEFINITION), ({ groups }) => [bareName(groups?.table), readerOfColumns(groups?.columns)]),
+  );
   let readTo = 0;
-  for (const { 0: statement, index, groups: { copy, names } = {} } of text.matchAll(STATEMENT)) {
-    const [read, start] = [index >= readTo && readerOfStatement(names), index + statement.length];
+  for (const { 0: statement, index, groups: { copy, table, names } = {} } of text.matchAll(STATEMENT)) {
+    const read = index >= readTo && (names ? readerOfColumns(names) : defined.get(bareName(table)));
+    const start = index + statement.length;
     if (!read) continue;
     if (!copy) {
       readTo = yield* valuesFrom(text, start, read);
@@ -144,15 +170,19 @@ export const findInTables = (text: string): Secret[] => [...inPrintedTables(text
 export function headerCarrier(path: string): ((block: string) => string) | null {
   if (!TABLE_FILE.test(path)) return null;
   let [header, rest]: [string | undefined, string] = [undefined, ''];
+  let definitions: string[] = [];
   return (block) => {
     const text = rest + block;
-    const rows = header ? `${header}\n${text}` : '';
+    const above = [...definitions, header].filter(Boolean).join('\n');
+    const rows = above && `${above}\n${text}`;
     if (header === undefined) {
       const [names = ''] = text.slice(0, MAX_HEADER_LENGTH).split(/\r?\n/, 1);
       header = readerOf(names.split(/[,;|\t]/)) ? names : '';
     }
-    for (const { 0: statement, groups } of text.matchAll(STATEMENT))
-      header = readerOfStatement(groups?.names) ? statement : '';
+    const telling = [...text.matchAll(DEFINITION)].filter(({ groups }) => readerOfColumns(groups?.columns));
+    definitions = [...definitions, ...telling.map(([definition]) => definition)].slice(-MOST_DEFINITIONS);
+    const last = [...text.matchAll(STATEMENT)].at(-1);
+    if (last) header = readerOfColumns(last.groups?.names) || definitions.length > 0 ? last[0] : '';
     rest = text.slice(text.lastIndexOf('\n') + 1).slice(-BLOCK_BYTES);
     return rows;
   };
