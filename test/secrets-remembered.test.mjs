@@ -128,7 +128,11 @@ const IN_COLUMN = `CREATE TABLE users(name, api_key); INSERT INTO users VALUES (
 test.each([
   ['a large ignored file', 'ignored/app.log', filler(3 * 2 ** 20) + SETTING],
   ['a large changed file', 'dump.txt', filler(2 * 2 ** 20) + SETTING],
-  ['a late row of a large CSV file', 'users.csv', `id,api_key\n${'1,\n'.repeat(400_000)}2,${PASSWORD}\n`],
+  [
+    'a late row of a large CSV file',
+    'users.csv',
+    `address,api_key\n${`"1 High St\n${'x'.repeat(200)}",\n`.repeat(6000)}2,${PASSWORD}\n`,
+  ],
   [
     'a late row of a large dump',
     'ignored/dump.sql',
