@@ -383,6 +383,46 @@ describe('after a load to before its rule', () => {
     },
   );
 
+  test.each([
+    ['here', 'committed', []],
+    ['here', 'not committed', []],
+    ['into a new worktree', 'committed', ['--worktree', '../beside']],
+    ['into a new worktree', 'not committed', ['--worktree', '../beside']],
+  ])('a load %s keeps new files under a rule that was %s and covered nothing', (_, state, flags) => {
+    const project = machines().a.repository();
+    project.write({ 'app/main.js': '1' }).quicksave('save', 'early');
+    const rules = { '.gitignore': '# Data\r\n*.csv\r\n!sample.csv\r\n', 'app/.gitignore': 'uploads/\n' };
+    if (state === 'committed') project.commit(rules);
+    project.write(rules).quicksave('load', 'early', ...flags);
+    const loaded = project.inside(flags[1] ?? '.');
+    loaded.write({ 'a.csv': 'personal data', 'app/uploads/b': 'personal data', 'sample.csv': 'for everyone' });
+    expect(textOfSaveFile(loaded.export()).match(/personal data|for everyone/g)).toEqual(['for everyone']);
+  });
+
+  test.each([
+    ['an undo', (project) => project.quicksave('undo')],
+    ['hand', (project) => project.write({ '.gitignore': '*.json\n' })],
+  ])('an exception counts as soon as its rule is put back by %s', (_, putBack) => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.write({ '.gitignore': '*.json\n*.csv\n', 'people.json': 'personal data' }).quicksave('load', 'early');
+    putBack(project);
+    project.write({ '.gitignore': `${project.read('.gitignore')}!schema.json\n` });
+    project.write({ 'schema.json': 'for everyone', 'new.csv': 'personal data' });
+    expect(textOfSaveFile(project.export()).match(/personal data|for everyone/g)).toEqual(['for everyone']);
+  });
+
+  test('a merge, or a newer save in a new worktree, keeps no rule that the save took out', () => {
+    const project = machines().a.repository({ '.gitignore': 'gen/\n' });
+    project.quicksave('save', 'with-rule');
+    project.write({ '.gitignore': '' }).quicksave('save', 'without');
+    project.quicksave('load', 'with-rule');
+    project.quicksave('load', 'without', '--worktree', '../beside');
+    project.write({ other: '1' }).quicksave('load', 'without', '--merge');
+    for (const loaded of [project, project.inside('../beside')])
+      expect(textOfSaveFile(loaded.write({ 'gen/a': 'new work' }).export())).toContain('new work');
+  });
+
   test('an excluded file that is then committed stops the export', () => {
     const { here } = twoClones();
     here.quicksave('save', 'early');
@@ -409,7 +449,7 @@ describe('after a load to before its rule', () => {
     expect(textOfSaveFile(project.export())).not.toContain('personal data');
   });
 
-  test('new work travels where the rule was taken out on purpose, or covered nothing', () => {
+  test('new work travels where the rule was taken out on purpose, or covered only work of the save', () => {
     const { here, there } = twoClones({ '.gitignore': 'lib/\n' });
     here.write({ 'lib/old.js': 'personal data' });
     here.quicksave('load', there.write({ '.gitignore': '', 'lib/one.ts': 'for everyone' }).export());

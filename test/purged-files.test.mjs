@@ -1,21 +1,28 @@
 // A save keeps its commit alive after git has dropped it. That is work to recover, unless it was rewritten to lose a file.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { twoClones } from './support/machine.mjs';
 import { fleet, folderRemote } from './support/remotes.mjs';
 
 const PEOPLE = Array.from({ length: 20 }, (_, at) => `person ${at}\n`).join('');
 
-function commit(here, files, day) {
+/** A rewrite is told by its times, so git's clock moves only here. */
+function wait({ machine: { env } }, seconds) {
+  env.GIT_COMMITTER_DATE = `${Number.parseInt(env.GIT_COMMITTER_DATE ?? 1_600_000_000, 10) + seconds} +0000`;
+}
+
+function commit(here, files, day, tick = 0) {
   here.write(files).git('add', '--all', '--force');
+  wait(here, tick);
   here.git('commit', '-m', 'Work', '--date', `2020-01-0${day}T12:00:00Z`);
 }
 
-function savedOnTopic(rules = {}) {
+function savedOnTopic(rules, tick) {
   const { here } = twoClones({ 'README.md': '', ...rules });
   here.git('switch', '--create', 'topic');
-  commit(here, { 'lib.js': 'lib', 'people.csv': PEOPLE }, 1);
-  commit(here, { 'more.js': 'more' }, 2);
+  commit(here, { 'lib.js': 'lib', 'people.csv': PEOPLE }, 1, tick);
+  commit(here, { 'more.js': 'more' }, 2, tick);
   here.quicksave('save', 'old');
+  wait(here, tick);
   return here;
 }
 
@@ -29,150 +36,176 @@ function amendFirst(here, files) {
 
 const amended = (here) => amendFirst(here, { 'people.csv': null, 'lib.js': 'other' });
 
-test.each([
-  ['an amend', {}, amended],
-  ['an amend that adds its generator', {}, (here) => amendFirst(here, { 'people.csv': null, 'people.py': 'make' })],
-  [
-    'a reset and a rule, on no branch',
-    {},
-    (here) => {
-      here.git('switch', '--detach');
-      here.git('branch', '-D', 'topic');
-      here.quicksave('save', 'old');
-      here.write({ '.gitignore': '*.csv\n' }).git('reset', 'main');
-    },
-  ],
-  ['an amend, after it was added against a rule', { '.gitignore': '*.csv\n' }, amended],
-  [
-    'an amend on a branch that was then merged and deleted',
-    {},
-    (here) => {
-      amended(here);
-      here.git('switch', 'main');
-      here.git('merge', 'topic');
-      here.git('branch', '--delete', 'topic');
-    },
-  ],
-  [
-    'an amend on a branch that was then squashed, deleted and loaded again',
-    {},
-    (here) => {
-      amended(here);
-      here.git('switch', 'main');
-      here.git('merge', '--squash', 'topic');
-      commit(here, {}, 3);
-      here.git('branch', '-D', 'topic');
-      here.quicksave('load', 'old');
-    },
-  ],
-  [
-    'a filter',
-    {},
-    (here) => {
-      here.git(
-        '-c',
-        'alias.filter=!FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch',
-        'filter',
-        '--tree-filter',
-        'rm -f people.csv',
-        'main..',
-      );
-    },
-  ],
-  [
-    'an amend, before a stand-in took its name',
-    {},
-    (here) => {
-      amended(here);
-      commit(here, { 'people.csv': 'nobody' }, 3);
-    },
-  ],
-])('a file that was purged by %s does not leave with an old save unless it is named', (_, rules, purge) => {
-  const here = savedOnTopic(rules);
-  purge(here);
-  const refusal = { code: 'secret', message: expect.stringMatching(/: people\.csv \(you have purged it[^,]*$/) };
-  expect(here.failure('export', 'old', '-o', '../old.qsave')).toMatchObject(refusal);
-  expect(here.quicksave('export', 'old', '-o', '../old.qsave', '--include', 'people.csv').commits).toBe(2);
-});
+describe.each([
+  ['in one second', 0],
+  ['over minutes', 60],
+])('%s,', (_, tick) => {
+  test.each([
+    ['an amend', {}, amended],
+    ['an amend that adds its generator', {}, (here) => amendFirst(here, { 'people.csv': null, 'people.py': 'make' })],
+    [
+      'a reset and a rule, on no branch',
+      {},
+      (here) => {
+        here.git('switch', '--detach');
+        here.git('branch', '-D', 'topic');
+        here.quicksave('save', 'old');
+        here.write({ '.gitignore': '*.csv\n' }).git('reset', 'main');
+      },
+    ],
+    ['an amend, after it was added against a rule', { '.gitignore': '*.csv\n' }, amended],
+    [
+      'an amend on a branch that was then merged and deleted',
+      {},
+      (here) => {
+        amended(here);
+        here.git('switch', 'main');
+        here.git('merge', 'topic');
+        here.git('branch', '--delete', 'topic');
+      },
+    ],
+    [
+      'an amend on a branch that was then squashed, deleted and loaded again',
+      {},
+      (here) => {
+        amended(here);
+        here.git('switch', 'main');
+        here.git('merge', '--squash', 'topic');
+        commit(here, {}, 3);
+        here.git('branch', '-D', 'topic');
+        here.quicksave('load', 'old');
+      },
+    ],
+    [
+      'a filter',
+      {},
+      (here) => {
+        here.git(
+          '-c',
+          'alias.filter=!FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch',
+          'filter',
+          '--tree-filter',
+          'rm -f people.csv',
+          'main..',
+        );
+      },
+    ],
+    [
+      'an amend, before a stand-in took its name',
+      {},
+      (here) => {
+        amended(here);
+        commit(here, { 'people.csv': 'nobody' }, 3);
+      },
+    ],
+  ])('a file that was purged by %s does not leave with an old save unless it is named', (_, rules, purge) => {
+    const here = savedOnTopic(rules, tick);
+    purge(here);
+    const refusal = { code: 'secret', message: expect.stringMatching(/: people\.csv \(you have purged it[^,]*$/) };
+    expect(here.failure('export', 'old', '-o', '../old.qsave')).toMatchObject(refusal);
+    expect(here.quicksave('export', 'old', '-o', '../old.qsave', '--include', 'people.csv').commits).toBe(2);
+  });
 
-test('a load brings back a purged file without letting it leave, and an undo lets work leave again', () => {
-  const here = savedOnTopic();
-  amended(here);
-  here.quicksave('load', 'old');
-  expect(here.failure('export', '-o', '../task.qsave').code).toBe('secret');
-  here.quicksave('undo');
-  commit(here, { 'people.csv': PEOPLE }, 3);
-  expect(here.quicksave('export', '-o', '../task.qsave').warnings).toEqual([]);
-});
+  test('a load brings back a purged file without letting it leave, and an undo lets work leave again', () => {
+    const here = savedOnTopic({}, tick);
+    amended(here);
+    here.quicksave('load', 'old');
+    expect(here.failure('export', '-o', '../task.qsave').code).toBe('secret');
+    here.quicksave('undo');
+    commit(here, { 'people.csv': PEOPLE }, 3);
+    expect(here.quicksave('export', '-o', '../task.qsave').warnings).toEqual([]);
+  });
 
-test.each([
-  ['a hard reset', (here) => here.git('reset', '--hard', 'main')],
-  [
-    'a hard reset and other work',
-    (here) => {
-      here.git('reset', '--hard', 'HEAD~');
-      commit(here, { 'other.js': 'other' }, 3);
-    },
-  ],
-  [
-    'a hard reset and a second attempt that shares a file',
-    (here) => {
-      here.git('reset', '--hard', 'main');
-      commit(here, { 'lib.js': 'lib', 'other.js': 'other' }, 3);
-    },
-  ],
-  [
-    'a hard reset and other work in the same second',
-    (here) => {
-      here.git('reset', '--hard', 'main');
-      commit(here, { 'other.js': 'other' }, 1);
-    },
-  ],
-  [
-    'an amend that leaves it to a commit of its own',
-    (here) => {
-      amended(here);
-      commit(here, { 'people.csv': PEOPLE }, 3);
-    },
-  ],
-  ['an amend that ports a script', (here) => amendFirst(here, { 'lib.js': null, 'lib.ts': 'typed' })],
-  ['an amend that edits it', (here) => amendFirst(here, { 'people.csv': 'nobody' })],
-  [
-    'an amend that renames and edits it',
-    (here) => amendFirst(here, { 'people.csv': null, 'staff.csv': `${PEOPLE}one more\n` }),
-  ],
-  [
-    'a rebase, and a later commit that deletes it',
-    (here) => {
-      here.git('switch', 'main');
-      commit(here, { 'main.js': 'main' }, 3);
-      here.git('rebase', 'main', 'topic');
-      commit(here, { 'people.csv': null }, 4);
-    },
-  ],
-  [
-    'the deletion of its branch, one of whose commits was picked',
-    (here) => {
-      here.git('switch', 'main');
-      here.git('cherry-pick', 'topic');
-      here.git('branch', '-D', 'topic');
-    },
-  ],
-])('a file is still work after %s', (_, drop) => {
-  const here = savedOnTopic();
-  drop(here);
-  expect(here.quicksave('export', 'old', '-o', '../old.qsave').commits).toBe(2);
-});
+  test.each([
+    ['a hard reset', (here) => here.git('reset', '--hard', 'main')],
+    [
+      'a hard reset and other work',
+      (here) => {
+        here.git('reset', '--hard', 'HEAD~');
+        commit(here, { 'other.js': 'other' }, 3);
+      },
+    ],
+    [
+      'a hard reset and a second attempt that shares a file',
+      (here) => {
+        here.git('reset', '--hard', 'main');
+        commit(here, { 'lib.js': 'lib', 'other.js': 'other' }, 3);
+      },
+    ],
+    [
+      'a hard reset and other work of the same date',
+      (here) => {
+        here.git('reset', '--hard', 'main');
+        commit(here, { 'other.js': 'other' }, 1);
+      },
+    ],
+    [
+      'an amend that leaves it to a commit of its own',
+      (here) => {
+        amended(here);
+        commit(here, { 'people.csv': PEOPLE }, 3);
+      },
+    ],
+    ['an amend that ports a script', (here) => amendFirst(here, { 'lib.js': null, 'lib.ts': 'typed' })],
+    ['an amend that edits it', (here) => amendFirst(here, { 'people.csv': 'nobody' })],
+    [
+      'an amend that renames and edits it',
+      (here) => amendFirst(here, { 'people.csv': null, 'staff.csv': `${PEOPLE}one more\n` }),
+    ],
+    [
+      'a rebase, and a later commit that deletes it',
+      (here) => {
+        here.git('switch', 'main');
+        commit(here, { 'main.js': 'main' }, 3);
+        here.git('rebase', 'main', 'topic');
+        commit(here, { 'people.csv': null }, 4);
+      },
+    ],
+    [
+      'the deletion of its branch, one of whose commits was picked',
+      (here) => {
+        here.git('switch', 'main');
+        here.git('cherry-pick', 'topic');
+        here.git('branch', '-D', 'topic');
+      },
+    ],
+  ])('a file is still work after %s', (_, drop) => {
+    const here = savedOnTopic({}, tick);
+    drop(here);
+    expect(here.quicksave('export', 'old', '-o', '../old.qsave').commits).toBe(2);
+  });
 
-test.each([
-  ['a reset', (here) => here.git('reset', '--hard', 'HEAD~'), [expect.stringMatching(/in git: more\.js\.$/)]],
-  ['a new message', (here) => here.git('commit', '--amend', '-m', 'Better'), []],
-  ['an amend that edits a file', (here) => amendFirst(here, { 'lib.js': 'other' }), []],
-  ['a switch to another branch', (here) => here.git('switch', 'main'), []],
-])('after %s, an export names the files that only dropped commits have', (_, drop, warnings) => {
-  const here = savedOnTopic();
-  drop(here);
-  expect(here.quicksave('export', 'old', '-o', '../old.qsave').warnings).toEqual(warnings);
+  test.each([
+    ['a reset', (here) => here.git('reset', '--hard', 'HEAD~'), [expect.stringMatching(/in git: more\.js\.$/)]],
+    ['a new message', (here) => here.git('commit', '--amend', '-m', 'Better'), []],
+    ['an amend that edits a file', (here) => amendFirst(here, { 'lib.js': 'other' }), []],
+    ['a switch to another branch', (here) => here.git('switch', 'main'), []],
+  ])('after %s, an export names the files that only dropped commits have', (_, drop, warnings) => {
+    const here = savedOnTopic({}, tick);
+    drop(here);
+    expect(here.quicksave('export', 'old', '-o', '../old.qsave').warnings).toEqual(warnings);
+  });
+
+  test.each([
+    ['a merge', (here) => here.quicksave('load', 'old', '--merge')],
+    ['a load and a reset', (here) => here.quicksave('load', 'old') && here.git('reset', 'main')],
+  ])('a purged file that %s leaves as a new file stays at home until it is added', (_, bringBack) => {
+    const { here } = twoClones();
+    here.quicksave('save', 'start');
+    here.git('switch', '--create', 'topic');
+    commit(here, { 'lib.js': 'lib', 'people.csv': PEOPLE }, 1, tick);
+    here.quicksave('save', 'old');
+    here.quicksave('load', 'start');
+    here.git('switch', 'topic');
+    wait(here, tick);
+    here.write({ 'people.csv': null }).git('commit', '--all', '--amend', '--no-edit');
+    bringBack(here);
+    const withheld = () => here.quicksave('export', '--dry-run').withheld;
+    expect(here.read('people.csv')).toBe(PEOPLE);
+    expect(withheld()).toEqual([{ path: 'people.csv', reason: expect.stringContaining('took it out of a commit') }]);
+    here.git('add', 'people.csv');
+    expect(withheld()).toEqual([]);
+  });
 });
 
 test('a slot that was pushed before the purge is not taken for one with a secret', () => {

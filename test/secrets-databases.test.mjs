@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { secretsInFile } from '../src/model/secrets.ts';
 import { secretsInRows } from '../src/secrets/file-scan.ts';
@@ -115,6 +116,34 @@ test('a database is read inside an archive, and searched as bytes where it is da
   const bytes = bytesOf(row('a, b', 'github', GITHUB));
   expect(foundIn(bytes.fill(0xff, 100, 4096))).toEqual([GITHUB]);
   expect(foundIn(bytes.subarray(0, 17))).toEqual([]);
+});
+
+test.each([
+  ['cut short', (bytes) => bytes.subarray(0, -5000)],
+  ["without its table's first page", (bytes) => bytes.fill(0, 4096, 8192)],
+  ['with a wrong header', (bytes) => bytes.fill(0xff, 16, 24)],
+])("a database that is %s keeps its columns' names", (_, damage) => {
+  const bytes = bytesOf(`
+    CREATE TABLE users(id INTEGER PRIMARY KEY, bio TEXT, price DECIMAL(9, 2), "api_key" TEXT, UNIQUE (bio, id));
+    CREATE TABLE settings(name PRIMARY KEY, value) WITHOUT ROWID;
+    CREATE TABLE orders(id, note, reference);
+    INSERT INTO users VALUES (1, printf('%.9000c', '-'), 2.5, '${KEY}');
+    INSERT INTO settings VALUES ('smtp_password', 'Hv62pLs9Xe47Rb');
+    WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
+    INSERT INTO users SELECT i, 'person ' || i, 1, NULL FROM n;
+    INSERT INTO orders SELECT id, bio, '${HEX}' FROM users;`);
+  expect(foundIn(damage(bytes)).sort()).toEqual([KEY, 'Hv62pLs9Xe47Rb'].sort());
+});
+
+test('no damage to its pages stops the search of a database', () => {
+  const bytes = bytesOf(`${row('password, b', KEY, GITHUB)}; CREATE TABLE long AS SELECT zeroblob(9000)`);
+  const damage = fc.array(fc.tuple(fc.nat(bytes.length / 4096 - 1), fc.integer({ min: 0, max: 120 }), fc.nat(255)));
+  const isFound = (changes) => {
+    const damaged = Buffer.from(bytes.subarray(0, -1));
+    for (const [page, at, byte] of changes) damaged[page * 4096 + (page === 0 ? 16 : 0) + at] = byte;
+    return foundIn(damaged).includes(GITHUB);
+  };
+  fc.assert(fc.property(damage, isFound), { seed: 1, numRuns: 200 });
 });
 
 test("a test's database may spell out a password, but no vendor's key", () => {

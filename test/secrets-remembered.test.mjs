@@ -11,7 +11,7 @@ import {
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { open } from '../dist/index.js';
@@ -143,6 +143,16 @@ test.each([
     'dump.sql',
     `CREATE TABLE t(id, token);\n${'INSERT INTO t VALUES(1,NULL);\n'.repeat(40_000)}INSERT INTO t VALUES(2,'${PASSWORD}');\n`,
   ],
+  ...Object.entries({
+    'CSV under another name': `id,api_key\n${'1,\n'.repeat(800_000)}2,${PASSWORD}\n`,
+    'a table that a log printed': `$ psql\n id | password\n----+---------\n${'  1 | \n'.repeat(200_000)}  2 | ${PASSWORD}\n`,
+    'a table whose header two chunks share': `${filler(2 ** 20 - 5)}id,api_key\n${'1,\n'.repeat(9000)}2,${PASSWORD}\n`,
+    'one long INSERT': `INSERT INTO \`t\` (\`a\`, \`token\`) VALUES ${"('x,\\')',NULL),".repeat(200_000)}('y','${PASSWORD}');`,
+    'a COPY with CRLF': `COPY t (id, token) FROM stdin;\r\n${'1\t\\N\r\n'.repeat(200_000)}2\t${PASSWORD}\r\n\\.\r\n`,
+  }).flatMap(([what, text]) => [
+    [`a late row of ${what}`, 'ignored/users.txt', text],
+    [`a late row of ${what}, in an archive`, 'users.gz', gzipSync(text)],
+  ]),
   ['where two chunks of a file meet', 'dump.txt', filler(2 ** 20 - 8) + SETTING],
   [
     'a large archive',
@@ -198,6 +208,21 @@ describe('a file that no save holds', () => {
         symlinkSync(here.at('../shared.db'), here.at('ignored/dev.db'));
       },
     ],
+    [
+      'a text file that an ignored link leads to',
+      (here) => here.write({ '../app.yml': SETTING, 'ignored/app.yml': { symlink: '../../app.yml' } }),
+    ],
+    [
+      'a folder that an excluded link leads to, past a ring of links',
+      (here) =>
+        here.write({
+          ...excluding('data'),
+          '../shared/a/app.yml': SETTING,
+          '../shared/a/up': { symlink: '..' },
+          data: { symlink: '../shared' },
+        }),
+      'data',
+    ],
     ['an excluded database', (here) => withDatabase(here.write(excluding('*.db')).at('dev.db'), IN_COLUMN), 'dev.db'],
   ])('teaches its secrets: %s', (_, plant, ...excluded) => {
     const here = project().write({ 'ignored/keep': '' });
@@ -231,6 +256,50 @@ describe('a file that no save holds', () => {
     expect(here.quicksave('export', '--dry-run').warnings).toEqual([
       expect.stringContaining('Not all of ignored/dump.sql could be searched for secrets'),
     ]);
+  });
+
+  test("is not read through a link to an agent's folder or to dependencies, and a link to the home folder is named", () => {
+    const here = project().write(USE);
+    const home = here.machine.env.HOME;
+    here.inside(relative(here.path, home)).write({ '.claude/notes.yml': SETTING, '.claude.json': SETTING });
+    here.write({
+      '../shared/node_modules/a/app.yml': SETTING,
+      '../shared/agent': { symlink: join(home, '.claude') },
+      'ignored/shared': { symlink: '../../shared' },
+      'ignored/packages': { symlink: '../../shared/node_modules/a' },
+      'ignored/settings': { symlink: join(home, '.claude.json') },
+      'ignored/home': { symlink: home },
+    });
+    expect(here.quicksave('export', '--dry-run')).toMatchObject({
+      withheld: [],
+      warnings: [expect.stringContaining('Not all of ignored could be searched')],
+    });
+  });
+
+  test('teaches its few secrets after a log has filled the store with its many, and the log is named', () => {
+    const tokens = (count) =>
+      randomBytes(16 * count)
+        .toString('hex')
+        .replace(/.{32}/g, 'signed in with access_token=$&\n');
+    const here = project().write({ ...excluding('*.log'), 'a.log': tokens(54_000) });
+    here.export();
+    expect(readFileSync(learntFile(here), 'utf8').split('\n').length).toBeGreaterThan(50_000);
+    here.write({ ...USE, 'a.log': null, 'b.log': tokens(1000) + SETTING });
+    for (const _time of ['first', 'again']) {
+      const { withheld, warnings } = here.quicksave('export', '--dry-run');
+      expect(withheld.map(({ path }) => path)).toContain('try.js');
+      expect(warnings).toEqual([expect.stringContaining('Not all of b.log could be searched')]);
+    }
+    expect(readFileSync(learntFile(here), 'utf8')).toMatch(new RegExp(`${PASSWORD}.*"source":"b.log"`));
+  });
+
+  test("withholds no source for a bundle's expressions or a manual's example", () => {
+    const here = project().write({
+      'ignored/out.js': 'x=a?[secret]:value3.length>=9;var MAY_PASS=/^(53300|57P0|08)/,y={password:b3.pass};',
+      'ignored/tls.html': 'openssl s_client -psk 1a2b3c4d\npsk=1a2b3c4d\n',
+      'a.js': 'const [n, id, RULE] = [value3.length + b3.pass, "1a2b3c4d", /^(53300|57P0|08)/];',
+    });
+    expect(withheldBy(here)).toEqual([]);
   });
 
   test("is not read where it is a dependency's, or the agent's own settings", () => {
@@ -400,6 +469,17 @@ test.each([
   expect(listing).toContain(slug);
   new Transcript(here).call('Bash', { command: 'ls .quicksave/memory' }, listing);
   expect(textOfSaveFile(here.write({ '.env': `DB_PASSWORD='${value}'\n` }).export())).not.toContain(slug);
+});
+
+test.each([
+  ['Purple_Giraffe', 'PURPLE_GIRAFFE'],
+  ['Purple_Giraffe', 'purple-giraffe'],
+  ['purple_giraffe', 'Purple_Giraffe'],
+  ['purple-giraffe', 'PURPLE-GIRAFFE'],
+])('the password %s is found as %s', (value, written) => {
+  const here = project().write({ '.env': `DB_PASSWORD=${value}\n` });
+  new Transcript(here).call('Bash', { command: 'cat notes' }, `first\n${written}\nlast`);
+  expect(textOfSaveFile(here.export())).not.toContain(written);
 });
 
 test.each([

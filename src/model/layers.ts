@@ -7,6 +7,8 @@ export type Layer = (typeof LAYERS)[number];
 export interface PathRules {
   /** `local` paths are never read, saved or written. */
   layerOf(path: string): 'policy' | 'plan' | 'workspace' | 'local';
+  /** For the real path of something outside the project: whether an agent keeps its credentials there. */
+  isAgentsOwn(absolute: string): boolean;
   /** Whether the file instructs an agent, or makes a tool run commands. */
   steersAgent(path: string): boolean;
   /** The settings files that both `init` and people write in. */

@@ -12,12 +12,7 @@ import { secretValuesOf } from '../plan/secret-values.js';
 import { soundManifest } from '../saves/capture.js';
 import { bucketContext } from '../saves/site.js';
 import { showLasting } from '../saves/travel.js';
-import {
-  MAX_CREDENTIAL_FILE_BYTES,
-  type OnDisk,
-  secretsInCredentialFile,
-  secretsOnDisk,
-} from '../secrets/credential-files.js';
+import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile, secretsOnDisk } from '../secrets/credential-files.js';
 import { ProjectSecrets } from '../secrets/filter.js';
 import { Findings, Listener } from '../secrets/findings.js';
 import { LearntSecrets } from '../secrets/learnt.js';
@@ -38,7 +33,7 @@ import { storeFolder } from './location.js';
 import { planOf } from './plan/plan-of.js';
 import { credentialsOfServers, mayListServers } from './plan/travel.js';
 import type { ProjectSite } from './project-site.js';
-import { learnFromUnsaved, unsavedFiles } from './unsaved-files.js';
+import { learnFromUnsaved, unsavedFiles, type Worktree } from './unsaved-files.js';
 
 export interface KnownSecrets {
   secrets: ProjectSecrets;
@@ -76,7 +71,7 @@ async function fromSettings(
   site: ProjectSite,
   draft: StoreDraft,
   manifest: WorkspaceManifest | null,
-  onDisk: OnDisk[],
+  onDisk: Worktree[],
 ): Promise<{ inFiles: Secret[]; inEnvironment: Secret[]; unread: string[] }> {
   // Asked for together, since each asking lists the whole commit.
   const isWanted = (path: string): boolean => mayListServers(path) || holdsCredentials(path);
@@ -84,17 +79,18 @@ async function fromSettings(
   const saved = versions
     .filter(({ object }) => draft.objects.size(object) <= MAX_CREDENTIAL_FILE_BYTES)
     .map(({ path, object }) => ({ path, bytes: draft.objects.readAll(object) }));
-  const others = onDisk.map(({ folder }) => folder).filter((folder) => folder !== site.root);
-  const plans = [site.plan, ...(await Promise.all(others.map(planOf))).map(({ plan }) => plan)];
   const serverLists = saved.filter(({ path }) => mayListServers(path)).map(({ bytes }) => bytes);
   return {
     inFiles: [
       ...onDisk.flatMap(({ secrets }) => secrets),
-      ...(await credentialsOfServers([site.root, ...others], serverLists)),
+      ...(await credentialsOfServers(
+        onDisk.map(({ folder }) => folder),
+        serverLists,
+      )),
       ...saved.flatMap(({ path, bytes }) => (holdsCredentials(path) ? secretsInCredentialFile(path, bytes) : [])),
     ],
     inEnvironment: [
-      ...plans.flatMap((plan) => secretValuesOf(plan, [PASSPHRASE_VARIABLE])),
+      ...onDisk.flatMap(({ plan }) => secretValuesOf(plan, [PASSPHRASE_VARIABLE])),
       ...passwordsOfRemotes(site),
     ],
     unread: onDisk.flatMap(({ folder, unread }) => unread.map((path) => nameIn(site, folder, path))),
@@ -141,7 +137,12 @@ export async function knownSecrets(
   learnt.callHarmless(notSecret, !isPreview);
 
   // Saves and the ledger are shared, and a new worktree has none of the ignored files that they may quote.
-  const onDisk = Array.from(new Set([root, ...worktreeFolders(root)]), (folder) => secretsOnDisk(folder, site.rules));
+  const onDisk = await Promise.all(
+    Array.from(new Set([root, ...worktreeFolders(root)]), async (folder) => ({
+      ...secretsOnDisk(folder, site.rules),
+      plan: folder === root ? site.plan : (await planOf(folder)).plan,
+    })),
+  );
   const [allUnsaved, settings, isHistoryRead] = await Promise.all([
     unsavedFiles(site, draft, saves, onDisk),
     fromSettings(site, draft, manifest, onDisk),
@@ -180,7 +181,13 @@ export async function knownSecrets(
   const inFiles = versions.flatMap(({ path, object }) => {
     const found = findings.of([digest, object, path], () => secretsInFile(path, objects.read(object), soFar));
     if (found.length === 0) clean.add(object + path);
-    else if (learnt.add(found.filter(({ value }) => !fleeting.has(value)))) hasNews = true;
+    else if (
+      learnt.add(
+        found.filter(({ value }) => !fleeting.has(value)),
+        path,
+      )
+    )
+      hasNews = true;
     return found;
   });
   findings.remember();

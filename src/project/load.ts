@@ -115,11 +115,14 @@ async function loadBeside(
         for (const envelope of [incoming.envelope, incoming.carried ?? []].flat())
           for (const id of objectsOfSave(draft.objects, envelope)) itsDraft.objects.adopt(draft.objects, id);
         const files = incoming.imported ? null : manifestIn(incoming.envelope, site.workspace, draft.objects);
+        const [timeline, { id }] = [site.timeline(), incoming.envelope.metadata];
+        const head = timeline.head() ?? id;
         if (files)
           await (await import('../workspace/local/returning.js')).shieldBeside(
             files as WorkspaceManifest,
             bucketContext(site, draft),
             bucketContext(other, itsDraft),
+            head === id || !timeline.lineage([id]).has(head),
           );
         const isNew = incoming.isNew || other.timeline().readIfSound(incoming.envelope.metadata.id) === null;
         return loadHere(other, itsDraft, { ...incoming, isNew }, { ...request, overlook: [] });

@@ -18,9 +18,11 @@ const OUR_SKILL = /(^|\/)\.\w+\/skills\/quicksave-run\/SKILL\.md$/i;
 const MEMORY = /^\.quicksave\/memory(\/|$)/i;
 
 export function pathRules(root: string, agents: readonly AgentAdapter[]): PathRules {
+  const real = (folder?: string): string[] => (folder && existsSync(folder) ? [realpathSync.native(folder)] : []);
+  const homes = agents.flatMap((agent) => real(agent.folder()));
   // An agent's own folder, or a git folder with another name, may have been put inside the project.
-  const folders = [...agents.map((agent) => agent.folder()), repositoryAt(root)?.commonFolder].flatMap((folder) => {
-    const inside = folder !== undefined && existsSync(folder) ? relativeTo(root, realpathSync.native(folder)) : null;
+  const folders = [...homes, ...real(repositoryAt(root)?.commonFolder)].flatMap((folder) => {
+    const inside = relativeTo(root, folder);
     return inside && inside !== '.git' ? [inside.toLowerCase()] : [];
   });
   const localFolders = new Set(folders);
@@ -40,6 +42,9 @@ export function pathRules(root: string, agents: readonly AgentAdapter[]): PathRu
   };
   return {
     layerOf,
+    isAgentsOwn: (absolute) =>
+      homes.some((home) => relativeTo(home, absolute) !== null) ||
+      agents.some(({ localPaths }) => localPaths.test(absolute)),
     steersAgent: (path) => layerOf(path) !== 'workspace' || RUN_BY_TOOLS.test(path),
     sharedSettings: agents.flatMap((agent) => agent.sharedSettings ?? []),
   };

@@ -1,10 +1,13 @@
 // In a table, a value is named by its column alone. These are the parts that printed tables and SQL dumps share.
+import { MIB } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
 import { isPasswordHash, kindOfColumn, secretInCell } from './databases.js';
 import { upperName } from './setting-names.js';
 
 export type Reader = (row: string[]) => Secret[];
 
+/** How much of a row is carried from one block of a file to the next. */
+export const MAX_ROW_LENGTH = 4 * MIB;
 export const LINE_NUMBER = /^ *\d+[→\t]/;
 /** In a warehouse, a `customer_key` is an id. */
 const OPENS_SOMETHING = /(^|_)(API|SECRET|ACCESS|PRIVATE|LICEN[CS]E|AUTH|SIGNING|ENCRYPTION|SESSION|MASTER)(_|KEY)/;

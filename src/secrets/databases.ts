@@ -1,7 +1,6 @@
 // Reads a SQLite database's rows. In its bytes, values have nothing between them and lie far from their columns' names.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { QuicksaveError } from '../model/errors.js';
 import { MAX_SECRET_BYTES } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
 import { BLOCK_BYTES, writeBlocks } from '../store/blocks.js';
@@ -9,12 +8,16 @@ import { Database } from '../store/database.js';
 import { createScratchFolder } from '../store/scratch.js';
 import { certaintyOfPassword } from './assignments.js';
 import { kindOfName, type NameKind, upperName } from './setting-names.js';
+import { columnNames } from './sql-columns.js';
+import { Pages, type Row } from './sqlite-pages.js';
 import { isRandom } from './values.js';
 
 const MAGIC = 'SQLite format 3\0';
 /** The header's two bytes that say whether there is a write-ahead log. */
 const JOURNAL_MODE = [18, 20] as const;
 const MIN_KEY_LENGTH = 16;
+/** Of a damaged database, whose stray rows are each tried against them all. */
+const MOST_TABLES = 1000;
 /** As crypt, Django, Werkzeug, Spring, LDAP and ASP.NET write one. */
 const TAGGED_HASH = /^(\$[\w-]{1,20}\$|(pbkdf2|scrypt|argon2|bcrypt|sha\d|md5)[\w-]*[$:]|\{[\w-]{3,20}\}|AQAAAA)/i;
 /** A digest in hex or base64, perhaps with its salt. */
@@ -75,8 +78,8 @@ function onlyNewRows(database: Database, table: string, names: string[]): string
   return `WHERE NOT EXISTS (SELECT 1 FROM other.${quoted(table)} AS old WHERE old._rowid_ = now._rowid_ AND ${row('old')} IS ${row('now')})`;
 }
 
-function* cellsOfTable(database: Database, table: string, onlyNew: boolean): Generator<Cell> {
-  const names = columnsOf(database, 'main', table);
+/** Gives the way to name each text in one of a table's rows. */
+function cellReader(table: string, names: string[]): (row: Row) => Generator<Cell> {
   // In `api_keys`, the table says what its `key` or `value` is.
   const held = table.replace(/s$/i, '');
   const isOfSecrets = /password|token/.test(kindOfName(held) ?? '') || /credential$|otp_?device$/i.test(held);
@@ -86,23 +89,28 @@ function* cellsOfTable(database: Database, table: string, onlyNew: boolean): Gen
   });
   const settingAt = names.findIndex((name) => NAMES_A_SETTING.test(name));
   const valueAt = settingAt === -1 ? -1 : names.findIndex((name) => HOLDS_A_SETTING.test(name));
-  const columns = names.map((name, at) => `CAST(${quoted(name)} AS TEXT) AS c${at}`);
-  const query = `SELECT ${columns.join()} FROM main.${quoted(table)} AS now ${onlyNew ? onlyNewRows(database, table, names) : ''}`;
-  for (const row of database.each<Record<string, string | null>>(query)) {
+  return function* (row) {
     for (const [at, field] of fields.entries()) {
-      const [text, setting] = [row[`c${at}`], at === valueAt && !isOfSecrets && row[`c${settingAt}`]?.slice(0, 100)];
+      const [text, setting] = [row[at], at === valueAt && !isOfSecrets && row[settingAt]?.slice(0, 100)];
       if (text && setting) yield { text: WRAPPED.exec(text)?.[2] ?? text, name: setting, kind: kindOfName(setting) };
       else if (text) yield { ...field, text };
     }
-  }
+  };
 }
 
-/** A full disk must not pass for damage. */
+function* cellsOfTable(database: Database, table: string, onlyNew: boolean): Generator<Cell> {
+  const names = columnsOf(database, 'main', table);
+  const cellsIn = cellReader(table, names);
+  const columns = names.map((name, at) => `CAST(${quoted(name)} AS TEXT) AS c${at}`);
+  const query = `SELECT ${columns.join()} FROM main.${quoted(table)} AS now ${onlyNew ? onlyNewRows(database, table, names) : ''}`;
+  for (const row of database.each<Record<string, string | null>>(query)) yield* cellsIn(Object.values(row));
+}
+
+/** SQLite reports some damage as a fault of the disk. Either way, the rows can be read without it. */
 function* unlessMalformed<Item>(read: () => Iterable<Item>, orElse = (): Iterable<Item> => []): Generator<Item> {
   try {
     yield* read();
-  } catch (error) {
-    if (error instanceof QuicksaveError && error.kind !== 'damaged') throw error;
+  } catch {
     yield* orElse();
   }
 }
@@ -113,6 +121,23 @@ function* rawCells(bytes: Buffer): Generator<Cell> {
     const text = bytes.toString('utf8', at, at + BLOCK_BYTES + MAX_SECRET_BYTES);
     yield { text: text.replace(/[^\t\n -~\u00a0-\ufffc]+/g, '\n\0\n'), name: '', kind: null };
   }
+}
+
+/** What is left of the rows, each value under its column's name. A stray row may be of any table of its width. */
+function* salvagedCells(bytes: Buffer): Generator<Cell> {
+  const isTable = ([type, , , , sql]: Row): boolean => type === 'table' && /^CREATE TABLE/.test(sql ?? '');
+  const tables: { root: number; width: number; cellsIn: ReturnType<typeof cellReader> }[] = [];
+  for (const row of new Pages(bytes).strayRows()) {
+    if (!isTable(row) || tables.length >= MOST_TABLES) continue;
+    const names = columnNames(/\((.*)\)/s.exec(row[4]?.slice(0, MAX_SECRET_BYTES) ?? '')?.[1] ?? '');
+    tables.push({ root: Number(row[3]), width: names.length, cellsIn: cellReader(row[1] ?? '', names) });
+  }
+  const pages = new Pages(bytes);
+  // The other text is searched as bytes.
+  const named = (cells: Iterable<Cell>): Cell[] => [...cells].filter(({ kind }) => kind !== null);
+  for (const { root, cellsIn } of tables) for (const row of pages.rowsUnder(root)) yield* named(cellsIn(row));
+  for (const row of pages.strayRows())
+    for (const { width, cellsIn } of tables) if (width === row.length && !isTable(row)) yield* named(cellsIn(row));
 }
 
 function writeCopy(file: string, bytes: Buffer): string {
@@ -144,7 +169,7 @@ export function* cellsOf(bytes: Buffer, other?: Buffer): Generator<Cell> {
           // The damage may be the other version's.
           () => (hasOther ? unlessMalformed(() => cellsOfTable(database, name, false), giveUp) : giveUp()),
         );
-      if (isDamaged) yield* rawCells(bytes);
+      if (isDamaged) for (const read of [salvagedCells, rawCells]) yield* read(bytes);
     } finally {
       database.close();
     }

@@ -49,7 +49,8 @@ export function isTellingWhenFolded(value: string): boolean {
   const slug = slugOf(value);
   // The password `shop_dev` is made from a name, such as the branch `shop-dev`, and not the other way.
   const words = slug.split('-');
-  const isName = isWordy(value) && !/\d/.test(value) && (words.length === 2 || isStock(words.at(-1) ?? ''));
+  const isPlain = words.length === 2 && value === foldCase(value);
+  const isName = isWordy(value) && !/\d/.test(value) && (isPlain || isStock(words.at(-1) ?? ''));
   return slug.length >= MIN_ENCODED_LENGTH && !isWord(slug) && !isStock(slug) && !isName;
 }
 

@@ -20,7 +20,7 @@ import {
 import { findByShape, keysSetApart } from './patterns.js';
 import { IN_YAML } from './places.js';
 import { findSecrets } from './rules.js';
-import { headerCarrier } from './tables.js';
+import { TableSearch } from './tables.js';
 import { isRandom, isWord, isWordy } from './values.js';
 
 const MAX_ARCHIVE_DEPTH = 2;
@@ -46,6 +46,15 @@ function isLiteralIn(text: string, word: string): boolean {
   return new RegExp(`(["'\`])${escapeRegExp(word)}\\1|:${escapeRegExp(word)}@`).test(text);
 }
 
+/** A comparison, a choice, a call, a regular expression or a common member. */
+const PROGRAM_TEXT =
+  /[=!]==|==null|^[\w$]+(\?[\w$]+:|&&[\w$]+\()|^\/[\^([]|^\/.+\/[gimsuy]*$|^[\w$]+\.(length|value|pass(word)?|secret|token|key)$/;
+
+/** In code, what is laid out like YAML is a list of types, and what is not in quotes may be an expression. */
+function isProgramText({ label, value }: Secret, text: string): boolean {
+  return label === IN_YAML || (PROGRAM_TEXT.test(value) && !isLiteralIn(text, value));
+}
+
 export const isBinary = (text: string): boolean => text.includes('\0\0') && text.includes('\ufffd');
 
 /** In a binary file, the text around a value is chance, and says nothing about it. */
@@ -68,8 +77,7 @@ function secretsInText(path: string, text: string, { values }: Knowledge, inBina
     const { value, certainty = 'known' } = secret;
     if (certainty === 'known' || keys?.has(value)) return true;
     if (certainty === 'weak' || (showsExamples && !isRandom(value))) return false;
-    // In code, what is laid out like YAML is a list of types.
-    if (secret.label === IN_YAML && !known.has(secret) && isCodeFile(path)) return false;
+    if (isCodeFile(path) && !known.has(secret) && isProgramText(secret, text)) return false;
     // A package's name may end in `Auth` or `Password`, and its checksum follows.
     if (isLockFile(path)) return secret.label.endsWith('in an address');
     if (isTest) return certainty === 'likely' && (known.has(secret) || secret.label === 'private key');
@@ -83,6 +91,11 @@ export function secretsInBlock(path: string, text: string, knowledge: Knowledge)
     ...secretsInText(path, text, knowledge, isBinary(text)),
     ...(hasFields ? findByShape(keysSetApart(text)) : []),
   ];
+}
+
+/** A fixture's rows hold none, as in a database. */
+export function secretsInTables(path: string, tables: TableSearch, block: string): Secret[] {
+  return isTestFile(path) || isLockFile(path) || isBinary(block) ? [] : tables.next(block);
 }
 
 export function tooManySecrets(path: string): QuicksaveError {
@@ -146,7 +159,9 @@ function secretsInWhole(path: string, bytes: Buffer, knowledge: Knowledge, depth
 
 export function scanFile(path: string, knowledge: Knowledge, depth = 0): ContentScan {
   const found: Secret[][] = [];
-  const underHeader = headerCarrier(path);
+  const tables = new TableSearch();
+  /** Most files are one block, whose tables the rules have read. */
+  let unread: string[] | undefined;
   let held: Buffer[] = [];
   let room: number | undefined;
   let tail: Buffer = Buffer.alloc(0);
@@ -162,9 +177,12 @@ export function scanFile(path: string, knowledge: Knowledge, depth = 0): Content
       if (room >= 0) held.push(bytes);
       else held = [];
       const window = tail.length > 0 ? Buffer.concat([tail, bytes]) : bytes;
-      found.push(distinct(secretsInBlock(path, window.toString(), knowledge)));
-      const rows = underHeader?.(bytes.toString());
-      if (rows) found.push(distinct(secretsInBlock(path, rows, knowledge)));
+      const text = window.toString();
+      found.push(distinct(secretsInBlock(path, text, knowledge)));
+      if (unread)
+        for (const block of [...unread.splice(0), bytes.toString()])
+          found.push(distinct(secretsInTables(path, tables, block)));
+      unread ??= [text];
       tail = window.subarray(-MAX_SECRET_BYTES);
     },
     end() {

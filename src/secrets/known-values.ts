@@ -121,7 +121,7 @@ export class KnownValues {
       const isEncoded = kind === 'encoding';
       if (!isEncoded && isWord(form.text) && /[a-z]/.test(text[end] ?? '')) continue;
       const isFolded = kind === 'slug' || (!isEncoded && written !== part);
-      if (isWhole && isFolded && !isFoldedFrom(secret, written, text.slice(end, end + MAX_NAME_LENGTH))) continue;
+      if (isWhole && isFolded && !isFoldedFrom(secret, text, start, end)) continue;
       if (isWhole) this.onFound?.(secret);
       // The characters at its edges are partly the secret's.
       for (
@@ -174,10 +174,14 @@ export class KnownValues {
 }
 
 /** Whether text that is like a secret, bar its letter case and punctuation, stands for it. A memory's file is named after its text. */
-function isFoldedFrom(secret: Secret, written: string, after: string): boolean {
+function isFoldedFrom(secret: Secret, text: string, start: number, end: number): boolean {
   if (!isSpelt(secret)) return secret.value.length >= MIN_PRIVATE_PART;
+  const [written, after] = [text.slice(start, end), text.slice(end, end + MAX_NAME_LENGTH)];
+  // `SHOP_DEV` is the password `shop_dev`, and `SHOP_DEV_URL` is a name.
+  const isAlone = !/(?<!\\)\w$/.test(text.slice(Math.max(start - 2, 0), start)) && !/^\w/.test(after);
+  const isRecased = isAlone && foldCase(written) === foldCase(secret.value) && !isWord(foldCase(written));
   const isFileName = written === slugOf(secret.value) && /^(-[\p{L}\p{N}\p{M}]+)*\.md/u.test(after);
-  return isFoldable(secret) && (isFileName || isTellingWhenFolded(secret.value));
+  return isFoldable(secret) && (isRecased || isFileName || isTellingWhenFolded(secret.value));
 }
 
 /** Whether part of a value gives something of it away, where another part may be a vendor's prefix or a word. */

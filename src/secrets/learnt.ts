@@ -15,9 +15,11 @@ const LEARNT_FILE = 'known-secrets.jsonl';
 const SEARCHED_FILE = 'cache/searched-for-secrets.json';
 const MOST_MARKS = 100_000;
 /** Values are many where one source gives more than a few under one name, and the store has hundreds. */
-const [FEW, MANY] = [10, 500];
+const FEW = 10;
+export const MANY = 500;
 
-type Entry = Secret | { notSecret: string };
+/** `source` is only for the person, who may wonder why a value counts. */
+type Entry = (Secret & { source?: string }) | { notSecret: string };
 
 /** What has been searched, by one build's rules, when the file had so many records. */
 interface Searched {
@@ -47,6 +49,12 @@ function entriesOf(storeFolder: string): Entry[] {
 
 export function harmlessValues(storeFolder: string): Set<string> {
   return new Set(entriesOf(storeFolder).flatMap((entry) => ('notSecret' in entry ? entry.notSecret : [])));
+}
+
+export function countByLabel(secrets: readonly Secret[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const { label } of distinct(secrets)) counts.set(label, (counts.get(label) ?? 0) + 1);
+  return counts;
 }
 
 const markOf = (parts: readonly string[]): string => sha256([parts.join('\0')]).slice(0, 20);
@@ -89,11 +97,9 @@ export class LearntSecrets {
   }
 
   /** Call once for each source. Gives whether any was news. */
-  add(secrets: readonly Secret[]): boolean {
+  add(secrets: readonly Secret[], source?: string): boolean {
     const before = this.pending.length;
-    const counts = new Map<string, number>();
-    for (const { label } of secrets.length > FEW ? distinct(secrets) : [])
-      counts.set(label, (counts.get(label) ?? 0) + 1);
+    const counts = countByLabel(secrets.length > FEW ? secrets : []);
     const many = new Set(
       [...counts].flatMap(([label, count]) =>
         count > FEW && count + (this.byLabel.get(label) ?? 0) > MANY ? label : [],
@@ -102,7 +108,7 @@ export class LearntSecrets {
     for (const { value, label, certainty, phrase, isOneOfMany } of secrets) {
       const entry: Secret = { value, label, ...(certainty && { certainty }), ...(phrase && { phrase }) };
       if (isOneOfMany || ((certainty ?? 'known') !== 'known' && many.has(label))) entry.isOneOfMany = true;
-      if (label !== CREDENTIALS_FILE && this.take(entry)) this.pending.push(entry);
+      if (label !== CREDENTIALS_FILE && this.take(entry)) this.pending.push({ ...entry, source });
     }
     return this.pending.length > before;
   }

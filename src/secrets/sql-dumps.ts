@@ -1,7 +1,7 @@
 // Rows in SQL: `INSERT` and `COPY`, as dumps and seed files have them.
 import type { Secret } from '../model/secrets.js';
-import { BLOCK_BYTES } from '../store/blocks.js';
-import { type Reader, readerOf, recordsFrom } from './columns.js';
+import { MAX_ROW_LENGTH, type Reader, readerOf, recordsFrom } from './columns.js';
+import { columnNames } from './sql-columns.js';
 
 const LINE = /\r?\n(.*)/y;
 const TABLE_NAME = String.raw`(?<table>[\w."\x60[\]]{1,200})`;
@@ -19,75 +19,69 @@ const DEFINITION = new RegExp(
   String.raw`(?:CREATE TABLE|create table) (?:IF NOT EXISTS |if not exists )?${TABLE_NAME}\s?\((?<columns>(?:(?!CREATE TABLE|create table)[^;]){1,20000});`,
   'g',
 );
-const MOST_DEFINITIONS = 50;
+const MOST_DEFINITIONS = 500;
 const sqlToken = (string: string): RegExp => new RegExp(String.raw`${string}|--.*|[()[\],;]|[^'()[\],;-]+|-`, 'y');
 const SQL_TOKEN = sqlToken("'[^']*'");
 /** Only MySQL, which puts names in backticks, escapes with a backslash. */
 const MYSQL_TOKEN = sqlToken(String.raw`'[^'\\]*(?:\\[\s\S][^'\\]*){0,500000}'`);
-const COMMENT_OR_STRING = /--.*|\/\*[^*]{0,500}\*\/|'[^']*'/g;
 
-/** Of each field it keeps the first string, so that `N'a'` and `'a'::text` are `'a'`. Gives where the rows end. */
-function* valuesFrom(text: string, start: number, tokens: RegExp, read: Reader): Generator<Secret, number> {
-  let [row, depth, at] = [[''], 0, start];
+/** Where rows end, and where the last one starts if they go on past the end of the text. */
+interface Extent {
+  end: number;
+  openAt?: number;
+}
+
+/** Of each field it keeps the first string, so that `N'a'` and `'a'::text` are `'a'`. */
+function* valuesFrom(text: string, start: number, tokens: RegExp, read: Reader): Generator<Secret, Extent> {
+  let [row, depth, end, rowAt] = [[''], 0, start, start];
   for (;;) {
-    tokens.lastIndex = at;
+    tokens.lastIndex = end;
     const token = tokens.exec(text)?.[0];
-    if (token === undefined || token === ';' || (depth === 0 && !/^([\s\d→]+$|[(,]|--)/.test(token))) return at;
-    at += token.length;
-    if (token === '(' || token === '[') row = depth++ === 0 ? [''] : row;
+    if (token === undefined) return { end, openAt: rowAt };
+    if (token === ';' || (depth === 0 && !/^([\s\d→]+$|[(,]|--)/.test(token))) return { end };
+    if (token === '(' && depth === 0) [row, rowAt] = [[''], end];
+    end += token.length;
+    if (token === '(' || token === '[') depth++;
     else if ((token === ')' || token === ']') && --depth === 0) yield* read(row);
     else if (token === ',' && depth === 1) row.push('');
     else if (token.startsWith("'") && depth === 1) row[row.length - 1] ||= token;
   }
 }
 
-/** From a list of columns, which may have their types after them. */
-function readerOfColumns(columns = ''): Reader | null {
-  const parts = columns
-    .replace(COMMENT_OR_STRING, '')
-    .replace(/\([^()]*\)/g, '')
-    .split(',');
-  return readerOf(
-    parts.map((part) => /[A-Za-z_]\w*/.exec(part)?.[0] ?? ''),
-    true,
-  );
+function* copiedFrom(text: string, start: number, isNumbered: boolean, read: Reader): Generator<Secret, Extent> {
+  let [end, rowAt] = [start, start];
+  for (const record of recordsFrom(text, start, isNumbered, LINE)) {
+    if (record.line === '\\.') return { end };
+    [rowAt, end] = [end, record.end];
+    yield* read(record.line.split('\t'));
+  }
+  return { end, openAt: rowAt };
 }
 
+const readerOfColumns = (list = ''): Reader | null => readerOf(columnNames(list), true);
 const bareName = (table = ''): string => table.replace(/["`[\]]/g, '');
 
-export function* findInStatements(text: string): Generator<Secret> {
-  const defined = new Map(
-    Array.from(text.matchAll(DEFINITION), ({ groups }) => [bareName(groups?.table), readerOfColumns(groups?.columns)]),
-  );
-  let readTo = 0;
-  for (const { 0: statement, index, groups: { copy, table, names } = {} } of text.matchAll(STATEMENT)) {
-    const read = index >= readTo && (names ? readerOfColumns(names) : defined.get(bareName(table)));
-    const start = index + statement.length;
-    if (!read) continue;
-    if (!copy) {
-      readTo = yield* valuesFrom(text, start, statement.includes('`') ? MYSQL_TOKEN : SQL_TOKEN, read);
-      continue;
-    }
-    const isNumbered = /\d[→\t]$/.test(text.slice(Math.max(index - 2, 0), index));
-    for (const { line, end } of recordsFrom(text, start, isNumbered, LINE)) {
-      if (line === '\\.') break;
-      readTo = end;
-      yield* read(line.split('\t'));
-    }
+/** Ends with what more text would need above it: the statement that is still open with its last row, and the telling definitions. */
+export function* findInStatements(text: string): Generator<Secret, { table: string; definitions: string[] }> {
+  const defined = new Map<string, { read: Reader; definition: string }>();
+  for (const { 0: definition, groups } of text.matchAll(DEFINITION)) {
+    const read = readerOfColumns(groups?.columns);
+    if (read) defined.set(bareName(groups?.table), { read, definition });
+    else defined.delete(bareName(groups?.table));
   }
-}
-
-/** Takes each block of a file in turn, and gives it under the definitions and the open statement of those before it. */
-export function statementCarrier(): (block: string) => string {
-  let [definitions, statement, rest] = [[] as string[], '', ''];
-  return (block) => {
-    const text = rest + block;
-    const above = [...definitions, statement].filter(Boolean).join('\n');
-    const telling = [...text.matchAll(DEFINITION)].filter(({ groups }) => readerOfColumns(groups?.columns));
-    definitions = [...definitions, ...telling.map(([definition]) => definition)].slice(-MOST_DEFINITIONS);
-    const last = [...text.matchAll(STATEMENT)].at(-1);
-    if (last) statement = readerOfColumns(last.groups?.names) || definitions.length > 0 ? last[0] : '';
-    rest = text.slice(text.lastIndexOf('\n') + 1).slice(-BLOCK_BYTES);
-    return above && `${above}\n${text}`;
-  };
+  let [readTo, table] = [0, ''];
+  for (const { 0: statement, index, groups = {} } of text.matchAll(STATEMENT)) {
+    const read =
+      index >= readTo && (groups.names ? readerOfColumns(groups.names) : defined.get(bareName(groups.table))?.read);
+    if (!read) continue;
+    const start = index + statement.length;
+    const number = /\d[→\t]$/.exec(text.slice(Math.max(index - 2, 0), index))?.[0] ?? '';
+    const { end, openAt } = yield* groups.copy
+      ? copiedFrom(text, start, number !== '', read)
+      : valuesFrom(text, start, statement.includes('`') ? MYSQL_TOKEN : SQL_TOKEN, read);
+    readTo = end;
+    table =
+      openAt === undefined || text.length - openAt > MAX_ROW_LENGTH ? '' : number + statement + text.slice(openAt);
+  }
+  return { table, definitions: Array.from(defined.values(), ({ definition }) => definition).slice(-MOST_DEFINITIONS) };
 }

@@ -7,11 +7,18 @@ import { BLOCK_BYTES } from '../store/blocks.js';
 import { isArchive, MAX_ARCHIVE_BYTES } from './archives.js';
 import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile } from './credential-files.js';
 import { isDatabase } from './databases.js';
-import { type Knowledge, secretsInArchive, secretsInBlock, secretsInRows, tooManySecrets } from './file-scan.js';
+import {
+  type Knowledge,
+  secretsInArchive,
+  secretsInBlock,
+  secretsInRows,
+  secretsInTables,
+  tooManySecrets,
+} from './file-scan.js';
 import { KnownValues } from './known-values.js';
 import type { LearntSecrets } from './learnt.js';
 import { holdsCredentials } from './names.js';
-import { headerCarrier } from './tables.js';
+import { TableSearch } from './tables.js';
 
 /** Rough times for a mebibyte, which only decide whether a step is begun. */
 const MS_A_MIB = { text: 50, rows: 150, comparedRows: 15, archive: 200 };
@@ -21,6 +28,8 @@ export interface FileTerms {
   hasTime?(ms: number): boolean;
   /** A version of the file that stays in the store, so that what it holds can be learnt later. */
   keptVersionOf?(path: string): ObjectId | undefined;
+  /** Chooses what to keep of the secrets in a part of a file that is no database. */
+  sift?(path: string, secrets: Secret[]): Secret[];
 }
 
 export class StoredFileSearch {
@@ -54,12 +63,12 @@ export class StoredFileSearch {
     const start = objects.readAll(chunks[0] ?? object);
     // This comes first for its labels.
     if (holdsCredentials(path) && size <= MAX_CREDENTIAL_FILE_BYTES)
-      learnt.add(secretsInCredentialFile(path, objects.readAll(object)));
+      learnt.add(secretsInCredentialFile(path, objects.readAll(object)), path);
     if (isDatabase(start) && size <= MAX_ARCHIVE_BYTES) return this.ofDatabase(path, { object, size });
     const isPacked = isArchive(start) && size <= MAX_ARCHIVE_BYTES;
     if ((isPacked && !this.hasTime('archive', size)) || !this.ofChunks(path, chunks)) return false;
-    if (isPacked) learnt.add(secretsInArchive(path, objects.readAll(object), this.rules));
-    if (chunks.length === 0) learnt.add(this.inText(path, start));
+    if (isPacked) this.add(path, secretsInArchive(path, objects.readAll(object), this.rules));
+    if (chunks.length === 0) this.add(path, this.inText(path, start));
     learnt.noteSearched(object, path);
     return true;
   }
@@ -76,7 +85,7 @@ export class StoredFileSearch {
     if (!this.hasTime(other ? 'comparedRows' : 'rows', size)) return false;
     const bytes = objects.readAll(object);
     const known = other === lastDatabase?.object ? lastDatabase?.bytes : this.ifSound(other);
-    learnt.add(secretsInRows(path, bytes, this.rules, known));
+    learnt.add(secretsInRows(path, bytes, this.rules, known), path);
     if (known && other !== searched) return true;
     this.lastDatabase = { object, bytes };
     learnt.databases.set(path, object);
@@ -95,21 +104,28 @@ export class StoredFileSearch {
 
   private ofChunks(path: string, chunks: string[]): boolean {
     const { objects, learnt } = this;
-    const seam = (before: string, after: string): Buffer =>
-      Buffer.concat([
-        objects.readAll(before).subarray(-MAX_SECRET_BYTES),
-        objects.readAll(after).subarray(0, MAX_SECRET_BYTES),
-      ]);
-    const underHeader = headerCarrier(path);
+    let tables: TableSearch | undefined;
     for (const [at, chunk] of chunks.entries()) {
+      const before = chunks[at - 1] ?? '';
+      if (!tables && learnt.isSearched(before, chunk, path)) continue;
       if (!this.hasTime('text')) return false;
-      const rows = underHeader?.(objects.readAll(chunk).toString());
-      if (rows) learnt.searchOnce([rows, path], () => secretsInBlock(path, rows, this.rules));
-      learnt.searchOnce(['chunk', chunk, path], () => this.inText(path, objects.readAll(chunk)));
-      const before = chunks[at - 1];
-      if (before) learnt.searchOnce([before, chunk, path], () => this.inText(path, seam(before, chunk)));
+      const bytes = objects.readAll(chunk);
+      const tail = before ? objects.readAll(before).subarray(-MAX_SECRET_BYTES) : undefined;
+      if (!learnt.isSearched('chunk', before, chunk, path))
+        this.add(path, this.inText(path, tail ? Buffer.concat([tail, bytes]) : bytes));
+      learnt.noteSearched('chunk', before, chunk, path);
+      tables ??= new TableSearch(tail?.toString());
+      const wasOpen = tables.isOpen;
+      this.add(path, secretsInTables(path, tables, bytes.toString()));
+      // A chunk in a table is read again, since the next one needs its header.
+      if (!wasOpen && !tables.isOpen) learnt.noteSearched(before, chunk, path);
+      if (!tables.isOpen) tables = undefined;
     }
     return true;
+  }
+
+  private add(path: string, secrets: Secret[]): void {
+    this.learnt.add(this.terms.sift?.(path, secrets) ?? secrets, path);
   }
 
   private inText(path: string, bytes: Buffer): Secret[] {

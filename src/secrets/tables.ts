@@ -1,9 +1,9 @@
 // Tables as text: CSV, what a database's client prints, and SQL dumps.
+import { MAX_SECRET_BYTES } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
-import { BLOCK_BYTES } from '../store/blocks.js';
 import { anyCase } from './assignments.js';
-import { LINE_NUMBER, readerOf, recordsFrom } from './columns.js';
-import { findInStatements, statementCarrier } from './sql-dumps.js';
+import { LINE_NUMBER, MAX_ROW_LENGTH, readerOf, recordsFrom } from './columns.js';
+import { findInStatements } from './sql-dumps.js';
 
 /** The search for a header starts at a keyword, since most lines have none. */
 const HEADER_END = new RegExp(`(?:${anyCase('password', 'passwd', 'secret', 'token', 'key')}).*`, 'g');
@@ -29,8 +29,12 @@ function fieldsOf(line: string, separator: string | null): string[] {
   return fields;
 }
 
-function* inPrintedTables(text: string): Generator<Secret> {
-  let readTo = 0;
+/** Its line breaks cannot be told from a record's end until its closing quote has been read. */
+const hasOpenField = (line: string): boolean => /(^|[,;\t])"/.test(line) && line.split('"').length % 2 === 0;
+
+/** Ends with the header and the last row of the table that is still open, if one is. */
+function* inPrintedTables(text: string): Generator<Secret, string> {
+  let [readTo, open] = [0, ''];
   for (const { 0: rest, index } of text.matchAll(HEADER_END)) {
     if (index < readTo || rest.length > MAX_HEADER_LENGTH || CODE.test(rest)) continue;
     readTo = index + rest.length;
@@ -45,10 +49,14 @@ function* inPrintedTables(text: string): Generator<Secret> {
     const header = fieldsOf(names, separator);
     const read = (separator !== null || isTable) && readerOf(header);
     if (!read) continue;
-    let odd = 0;
+    let [odd, rowAt] = [0, readTo];
     for (const { line, end } of recordsFrom(text, readTo, isNumbered, RECORD)) {
       const row = fieldsOf(line, separator);
       const fits = RULE.test(line) || row.length === header.length;
+      const isLast = end >= text.length - 1 || hasOpenField(line);
+      if (isLast && (isTable || fits) && text.length - rowAt <= MAX_ROW_LENGTH)
+        open ||= `${written}\n-${text.slice(rowAt)}`;
+      rowAt = end;
       odd = fits ? 0 : odd + 1;
       if (line === '' || (!fits && (!isTable || odd > MOST_ODD_ROWS))) break;
       isTable = true;
@@ -56,39 +64,35 @@ function* inPrintedTables(text: string): Generator<Secret> {
       if (fits || row.length > 1) yield* read(row);
     }
   }
+  return open;
 }
 
 export const findInTables = (text: string): Secret[] => [...inPrintedTables(text), ...findInStatements(text)];
 
-function lastRecordAt(text: string): number {
-  let start = 0;
-  for (const { line, end } of recordsFrom(`\n${text}`, 0, false, RECORD)) {
-    start = end - line.length - 1;
-    // A field that is still open goes on in the next block.
-    if (/(^|[,;\t])"/.test(line) && line.split('"').length % 2 === 0 && text.length - start < BLOCK_BYTES) break;
+/** A large file is searched in blocks, and only the first of a table's has its header. This carries that to the rest. */
+export class TableSearch {
+  private table = '';
+  private definitions: string[] = [];
+
+  /** `tail` is the end of the block before the first that this is given, in which a header may start. */
+  constructor(private tail?: string) {}
+
+  /** Whether the next block may have rows that only an earlier one names. */
+  get isOpen(): boolean {
+    return this.table !== '' || this.definitions.length > 0;
   }
-  return start;
-}
 
-function csvCarrier(): (block: string) => string {
-  let [header, rest]: [string | undefined, string] = [undefined, ''];
-  return (block) => {
-    const text = rest + block;
-    const rows = header ? `${header}\n${text}` : '';
-    if (header === undefined) {
-      const [names = ''] = text.slice(0, MAX_HEADER_LENGTH).split(/\r?\n/, 1);
-      header = readerOf(names.split(/[,;|\t]/)) ? names : '';
-    }
-    if (header) rest = text.slice(lastRecordAt(text)).slice(-BLOCK_BYTES);
-    return rows;
-  };
-}
-
-/**
- * A large file is searched in blocks, and only the first of a table's has its header. For a file of tables, this takes
- * each block in turn, and gives its rows under the header that an earlier one had, if that has a telling name.
- */
-export function headerCarrier(path: string): ((block: string) => string) | null {
-  if (/\.[ctp]sv$/i.test(path)) return csvCarrier();
-  return /\.(sql|dump)$/i.test(path) ? statementCarrier() : null;
+  next(block: string): Secret[] {
+    const above = this.table || (this.tail === undefined ? '' : `\n${this.tail}`);
+    const text = [...this.definitions, above + block].join('\n');
+    const found: Secret[] = [];
+    const finish = <Rest>(search: Generator<Secret, Rest>): Rest => {
+      for (let step = search.next(); ; step = search.next())
+        if (step.done) return step.value;
+        else found.push(step.value);
+    };
+    const [printed, { table, definitions }] = [finish(inPrintedTables(text)), finish(findInStatements(text))];
+    [this.table, this.definitions, this.tail] = [table || printed, definitions, text.slice(-MAX_SECRET_BYTES)];
+    return found;
+  }
 }

@@ -111,7 +111,10 @@ export function isStock(value: string): boolean {
 
 /** A stock value in thin disguise, such as `P@ssw0rd`. Manuals have them, and some people use them. */
 export function isDisguisedStock(value: string): boolean {
-  return /^hunter2$/.test(value) || isStock(value.replace(/[01345@$](?=[01345@$]?[a-z])/gi, (one) => LEET[one] ?? one));
+  return (
+    /^(hunter2|1a2b3c(4d(5e)?)?|a1b2c3(d4(e5)?)?)$/.test(value) ||
+    isStock(value.replace(/[01345@$](?=[01345@$]?[a-z])/gi, (one) => LEET[one] ?? one))
+  );
 }
 
 /** A value from a test or a manual. */

@@ -1,5 +1,5 @@
 import { hasRawBytes } from '../../model/byte-names.js';
-import type { Git } from './git.js';
+import { type Git, lineList } from './git.js';
 
 export const GITLINK_MODE = '160000';
 
@@ -67,4 +67,31 @@ export async function pathsThatDiffer(git: Git, a: string | null, b: string | nu
   if (a === b) return [];
   if (a === null || b === null) return [...(await treeEntries(git, a ?? b)).keys()];
   return git.fields(['diff-tree', '-r', '-z', '--name-only', '--no-renames', '--ignore-submodules=none', a, b]);
+}
+
+export interface CommitChange {
+  commit: string;
+  path: string;
+  before: TreeEntry | null;
+  after: TreeEntry | null;
+}
+
+/** Each of `commits` is an id, which may be followed by that of the parent to compare it with. */
+export async function changesOfCommits(git: Git, commits: string[]): Promise<CommitChange[]> {
+  const listing = ['diff-tree', '--stdin', '--root', '-r', '-z', '--no-renames'];
+  const fields = await git.fields(listing, { input: lineList(commits) });
+  const entry = (mode = '', oid = ''): TreeEntry | null => (Number(mode) === 0 ? null : { mode, oid });
+  const changes: CommitChange[] = [];
+  for (let [at, commit] = [0, '']; at < fields.length; at++) {
+    const [first = '', mode, before, after] = fields[at]?.split(' ') ?? [];
+    if (!first.startsWith(':')) commit = first;
+    else
+      changes.push({
+        commit,
+        path: fields[++at] ?? '',
+        before: entry(first.slice(1), before),
+        after: entry(mode, after),
+      });
+  }
+  return changes;
 }

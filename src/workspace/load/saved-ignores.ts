@@ -8,18 +8,19 @@ import type { SavedTree } from '../saved-tree.js';
 
 const RULE_FILES = ['.gitignore', '.hgignore'];
 
+export const textOf = (file: Content | null | undefined, { draft }: BucketContext): string | null =>
+  file?.type === 'file' ? draft.objects.readAll(file.object).toString() : null;
+
 /** Whether a path would be ignored, if these files were written. */
 export function ignoredWith(
   files: ReadonlyMap<string, Content | null>,
   manifest: WorkspaceManifest,
-  { root, draft }: BucketContext,
+  context: BucketContext,
 ): (path: string) => boolean {
-  const fromDisk = readerIn(root);
-  return ignoredOnDisk(root, excludesOf(manifest), (path) => {
-    const file = files.get(path);
-    if (file === undefined) return fromDisk(path);
-    return file?.type === 'file' ? draft.objects.readAll(file.object).toString() : null;
-  });
+  const fromDisk = readerIn(context.root);
+  return ignoredOnDisk(context.root, excludesOf(manifest), (path) =>
+    files.has(path) ? textOf(files.get(path), context) : fromDisk(path),
+  );
 }
 
 /** Those of `paths` that the save's own rules ignore. The save says nothing about whether they existed. */

@@ -9,7 +9,7 @@ import { ignoredOnDisk, readerIn } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
 import type { FileStep } from '../load/journal.js';
 import type { Sides } from '../load/present-disk.js';
-import { ignoredWith } from '../load/saved-ignores.js';
+import { ignoredWith, textOf } from '../load/saved-ignores.js';
 import {
   type Content,
   changedPaths,
@@ -21,7 +21,8 @@ import {
 import { MercurialRules } from '../mercurial-rules.js';
 import { pathMatcher } from '../path-matcher.js';
 import type { LocalPlan } from './load.js';
-import { raiseShield, type Shield } from './shields.js';
+import { shieldRules } from './lost-rules.js';
+import { raiseShield, rulesLost, type Shield } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 type Wanted = ReadonlyMap<string, Content | null>;
@@ -108,21 +109,11 @@ function isRewind(ruleFiles: string[], { present }: Sides, context: Context): bo
   return ours().has(saveId) || !(foreign || [...ours()].every((id) => lineage.has(id)));
 }
 
-/** The exceptions stay, or the lines would cover more than they did. */
-function linesTakenOut({ before, after }: FileStep, { draft }: Context): string {
-  const linesOf = (file: Content | null): string[] =>
-    file?.type === 'file' ? draft.objects.readAll(file.object).toString().split(/\r?\n/) : [];
-  const staying = new Set(linesOf(after));
-  return linesOf(before)
-    .filter((line) => line.startsWith('!') || !staying.has(line))
-    .join('\n');
-}
-
 /** Each ignore file that the steps change, and a shield for what it says now. Mercurial's can have any name. */
 function changedRules(steps: FileStep[], disk: Disk, context: Context): Map<string, Shield> {
   const shields = new Map<string, Shield>();
-  for (const step of steps.filter(({ path }) => posix.basename(path) === '.gitignore'))
-    shields.set(step.path, { was: 'ignored', file: step.path, text: linesTakenOut(step, context) });
+  for (const { path, before, after } of steps.filter(({ path }) => posix.basename(path) === '.gitignore'))
+    shields.set(path, { was: 'ignored', file: path, text: rulesLost(textOf(before, context), textOf(after, context)) });
   const [changing, read] = [new Set(steps.map(({ path }) => path)), readerIn(context.root)];
   for (const folder of new Set(['', ...[...changing].flatMap(parentsOf)])) {
     if (!disk.stat(joinPath(folder, '.hg'))) continue;
@@ -164,15 +155,20 @@ export async function shieldExposed(
   const changed = changedRules(steps, sides.disk, context);
   const isBack = isRewind([...changed.keys()], sides, context);
   const givenUp = new Set(isBack ? await shieldReturning(sides, context) : []);
+  const isMoving = sides.saved.manifest.repositories.some(
+    ({ path, commit }) => commit !== repositoryIn(sides.present.manifest, path)?.commit,
+  );
+  if (isMoving && context.paths.length === 0) await (await import('./returning.js')).shieldPurged(sides.saved, context);
   const work = (): Set<string> => workIn(wanted, local, sides);
   // What the save holds as work stays work, unless it has been given up since.
   const spared = new Set(changed.size > 0 ? [...work()].filter((path) => !covers(givenUp, path)) : []);
   const exposed = changed.size > 0 ? await exposedBy(steps, spared, sides, context) : [];
   const paths = [...local.wanted.keys(), ...local.units, ...exposed];
   if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
-  if (isBack && exposed.length > 0) {
+  // A merge takes out only the rules that the other side did.
+  if (isBack && changed.size > 0 && context.onConflict !== 'merge') {
     const spares = [...spared].filter(ignoredOnDisk(context.root, excludesOf(sides.present.manifest)));
-    for (const shield of changed.values()) raiseShield(context, { ...shield, ...(spares.length > 0 && { spares }) });
+    for (const shield of changed.values()) shieldRules(context, shield, spares, exposed);
   }
 
   const rules = sides.present.manifest.planned?.exclude ?? [];

@@ -3,8 +3,8 @@ import type { BucketContext } from '../../model/bucket.js';
 import { joinPath } from '../../model/paths.js';
 import { objectsIn } from '../git/blobs.js';
 import { resolveCommit } from '../git/commits.js';
-import { type Git, lineList } from '../git/git.js';
-import { treeEntries } from '../git/trees.js';
+import type { Git } from '../git/git.js';
+import { changesOfCommits, treeEntries } from '../git/trees.js';
 import type { SavedRepository } from '../manifest.js';
 import { ignoredSince } from './given-up.js';
 
@@ -37,16 +37,13 @@ async function commitsIn(git: Git, revisions: string, ...more: string[]): Promis
 }
 
 async function changesIn(git: Git, commits: Commit[]): Promise<Change[]> {
-  const input = lineList(commits.map(({ oid }) => oid));
-  const fields = await git.fields(['diff-tree', '--stdin', '--root', '-r', '-z', '--no-renames'], { input });
-  const changes: Change[] = [];
-  for (let [at, commit] = [0, '']; at < fields.length; at++) {
-    const [first = '', , , blob = '', status] = fields[at]?.split(' ') ?? [];
-    if (status === undefined) commit = first;
-    else if (status !== 'D') changes.push({ commit, path: fields[at + 1] ?? '', blob, isNew: status === 'A' });
-    if (status !== undefined) at++;
-  }
-  return changes;
+  const changes = await changesOfCommits(
+    git,
+    commits.map(({ oid }) => oid),
+  );
+  return changes.flatMap(({ commit, path, before, after }) =>
+    after ? { commit, path, blob: after.oid, isNew: !before } : [],
+  );
 }
 
 /** Git does not see that a small `a.js` became `a.ts`. */
@@ -72,11 +69,14 @@ async function takenOut(git: Git, dropped: Commit[], changes: Change[], later: C
   const pathsOf = ({ oid }: Commit): string[] => groups.get(oid)?.map(({ path }) => path) ?? [];
   for (const own of dropped) {
     const paths = new Set(pathsOf(own));
-    // A filter keeps the time of making too, and a script makes several commits in one second.
-    const isRemake = (other: Commit): boolean =>
-      other.madeAt > own.madeAt ||
-      (other.parents === own.parents && amends.includes(other.oid)) ||
-      (other.subject === own.subject && pathsOf(other).every((path) => paths.has(path)));
+    // A filter keeps the time of making too, and a script gives several commits one date.
+    const isRemake = (other: Commit): boolean => {
+      const [isLater, shared] = [other.madeAt > own.madeAt, pathsOf(other).filter((path) => paths.has(path))];
+      if (amends.includes(other.oid) && (isLater || other.parents === own.parents)) return true;
+      return (
+        (isLater && shared.length > 0) || (other.subject === own.subject && shared.length === pathsOf(other).length)
+      );
+    };
     const remade = alike.find((other) => other.origin === own.origin && other.madeAt >= own.madeAt && isRemake(other));
     if (!remade) continue;
     const staying = new Set(pathsOf(remade).map(asScript));

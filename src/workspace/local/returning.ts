@@ -1,14 +1,19 @@
 // Shields what a load brings back after the person has given it up.
+import { posix } from 'node:path';
 import type { BucketContext } from '../../model/bucket.js';
-import { isWithin, joinPath } from '../../model/paths.js';
+import { covers, isWithin, joinPath } from '../../model/paths.js';
 import { Disk } from '../disk.js';
 import { resolveCommit } from '../git/commits.js';
 import { repositoryAt } from '../git/repository.js';
+import { ignoredOnDisk, readerIn } from '../ignore-rules.js';
+import { textOf } from '../load/saved-ignores.js';
 import { localTree } from '../local-tree.js';
-import { changedPaths, type WorkspaceManifest } from '../manifest.js';
+import { changedPaths, excludesOf, type WorkspaceManifest } from '../manifest.js';
+import type { SavedTree } from '../saved-tree.js';
 import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
+import { shieldRules } from './lost-rules.js';
 import { droppedFiles, ignoredBlobs } from './purged.js';
-import { raiseShield, shieldRewound, shieldsOf } from './shields.js';
+import { raiseShield, rulesLost, shieldRewound, shieldsOf } from './shields.js';
 
 /**
  * Call before a load brings back a save, so that what has been given up of it since stays at home.
@@ -55,14 +60,34 @@ export async function shieldGivenUp(
   return paths;
 }
 
+/** A merge, or a reset after the load, leaves a purged file as a new one. Any save may have it, however new. */
+export async function shieldPurged({ manifest, gits }: SavedTree, context: BucketContext): Promise<void> {
+  for (const saved of manifest.repositories) {
+    const git = repositoryAt(new Disk(context.root).absolute(saved.path)) && gits.get(saved.path);
+    const dropped = git && saved.commit ? await droppedFiles(git, saved, `${saved.commit}\n`) : null;
+    const paths = dropped?.takenOut.map((blob) => blob.slice(blob.indexOf(' ') + 1)) ?? [];
+    if (paths.length > 0) raiseShield(context, { was: 'ignored', paths, isPurged: true });
+  }
+}
+
 /** A new worktree would have none of this one's shields, and only the rules of the save that is loaded into it. */
 export async function shieldBeside(
   manifest: WorkspaceManifest,
   context: BucketContext,
   target: BucketContext,
+  isRewind: boolean,
 ): Promise<void> {
   const patterns = context.plan.paths.exclude;
   if (patterns.length > 0) raiseShield(target, { was: 'excluded', patterns });
   for (const shield of shieldsOf(context)) raiseShield(target, shield);
-  await shieldGivenUp(manifest, context, target);
+  const givenUp = new Set(await shieldGivenUp(manifest, context, target));
+  if (!isRewind) return;
+  const [tree, read] = [await localTree(manifest, context), readerIn(context.root)];
+  const listing = ['ls-files', '-z', '--cached', '--others', '--exclude-standard'];
+  const names = (await repositoryAt(context.root)?.git.fields(listing)) ?? [];
+  const spares = changedPaths(manifest)
+    .filter((path) => !covers(givenUp, path))
+    .filter(ignoredOnDisk(context.root, excludesOf(manifest)));
+  for (const [file, saved] of await tree.resolve(names.filter((name) => posix.basename(name) === '.gitignore')))
+    shieldRules(target, { was: 'ignored', file, text: rulesLost(read(file), textOf(saved, context)) }, spares, []);
 }

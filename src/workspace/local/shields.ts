@@ -4,12 +4,13 @@ import type { BucketContext } from '../../model/bucket.js';
 import { isWithin, parentsOf } from '../../model/paths.js';
 import type { Schema } from '../../model/storage.js';
 import { Disk } from '../disk.js';
+import type { ReadText } from '../mercurial-rules.js';
 import type { PathMatcher } from '../path-matcher.js';
 
 type Cover =
-  /** Files and folders that were ignored. */
-  | { was: 'ignored'; paths: string[] }
-  /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files, while any path is shielded. */
+  /** Files and folders that were ignored, or that the person had taken out of a commit. */
+  | { was: 'ignored'; paths: string[]; isPurged?: true }
+  /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files. */
   | { was: 'ignored'; file: string; text: string }
   /** The same for the Mercurial repository at `folder`: what its files of rules held before. */
   | { was: 'ignored'; folder: string; texts: Record<string, string> }
@@ -62,6 +63,25 @@ export interface Shielded {
   reason: string;
 }
 
+const linesOf = (text: string | null): string[] => text?.split(/\r?\n/).map((line) => line.trimEnd()) ?? [];
+const isRule = (line: string): boolean => /^[^#!]/.test(line);
+
+/** The rules that one text has and the other lacks. The exceptions stay, or those would cover more than they did. */
+export function rulesLost(before: string | null, after: string | null): string {
+  const staying = new Set(linesOf(after));
+  const lines = linesOf(before).filter((line) => line.startsWith('!') || (isRule(line) && !staying.has(line)));
+  return lines.some(isRule) ? lines.join('\n') : '';
+}
+
+/** A shield, less the rules that are back. Null once they all are. */
+function remainsOf(shield: Shield, read: ReadText): Shield | null {
+  if ('texts' in shield)
+    return Object.entries(shield.texts).some(([path, text]) => rulesLost(text, read(path))) ? shield : null;
+  if (!('file' in shield)) return shield;
+  const text = rulesLost(shield.text, read(shield.file));
+  return text === '' ? null : text === shield.text ? shield : { ...shield, text };
+}
+
 /** Gives the way to drop the shields whose rules are back. `used` is what they kept out of the save just made. */
 export async function shieldUpkeep(
   shields: Shield[],
@@ -70,23 +90,39 @@ export async function shieldUpkeep(
   context: BucketContext,
 ): Promise<() => void> {
   if (shields.length === 0) return () => {};
-  const isIgnored = (await import('../ignore-rules.js')).ignoredOnDisk(context.root, excludes);
+  const { ignoredOnDisk, readerIn } = await import('../ignore-rules.js');
+  const isIgnored = ignoredOnDisk(context.root, excludes);
   const usedPaths = new Set(used.map(({ path }) => path));
-  const isBare = (path: string): boolean => usedPaths.has(path) || !isIgnored(path);
   const isLost = (pattern: string): boolean => !context.plan.paths.exclude.includes(pattern);
+  const stillNeeded = (shield: Shield): Shield | null => {
+    if ('patterns' in shield)
+      return (shield.rules ?? shield.patterns).some(isLost) || used.some((one) => one.shield === shield)
+        ? shield
+        : null;
+    if (!('paths' in shield)) return remainsOf(shield, readerIn(context.root));
+    const paths = shield.paths.filter((path) => usedPaths.has(path) || !isIgnored(path));
+    return paths.length === 0 ? null : paths.length === shield.paths.length ? shield : { ...shield, paths };
+  };
   return () => {
-    const isAnyBare = shields.some((shield) => 'paths' in shield && shield.paths.some(isBare));
     for (const shield of shields) {
-      if ('paths' in shield) {
-        const paths = shield.paths.filter(isBare);
-        if (paths.length === shield.paths.length) continue;
-        dropShield(context, shield);
-        if (paths.length > 0) raiseShield(context, { ...shield, paths });
-      } else if (!('patterns' in shield ? (shield.rules ?? shield.patterns).some(isLost) : isAnyBare)) {
-        if (!used.some((one) => one.shield === shield)) dropShield(context, shield);
-      }
+      const needed = stillNeeded(shield);
+      if (needed === shield) continue;
+      dropShield(context, shield);
+      if (needed) raiseShield(context, needed);
     }
   };
+}
+
+const UNTIL_ADDED = "list it in the plan's paths.include or, in a git repository, `git add` it";
+
+function reasonFor(shield: Shield): string {
+  if (shield.was === 'excluded')
+    return "it was excluded until a load took that rule away, so no save holds it; to make it ordinary work, list it in the plan's paths.include";
+  const cause =
+    'isPurged' in shield
+      ? 'you took it out of a commit and a load brought it back, so it counts'
+      : 'it was ignored until a load took that rule away, so it still counts';
+  return `${cause} as ignored; to make it ordinary work, ${UNTIL_ADDED}`;
 }
 
 /** `repository` is the inner one that has the path, if any. What ignored things around it does not reach in. */
@@ -126,16 +162,14 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
       return [...parentsOf(path), path].find(isInside) ?? null;
     };
   };
-  const matchers = shields.map((shield) => ({ shield, matches: matcherFor(shield) }));
+  const matchers = shields
+    .flatMap((shield) => remainsOf(shield, readerIn(root)) ?? [])
+    .map((shield) => ({ shield, matches: matcherFor(shield) }));
   const isIncluded = pathMatcher(plan.paths.include);
   return (wanted, was, repository = '') => {
     for (const { shield, matches } of matchers) {
       const path = shield.was === was ? matches(wanted, repository) : null;
-      if (path === null || isIncluded(wanted, false)) continue;
-      const orAdd = was === 'ignored' ? ' or, in a git repository, `git add` it' : '';
-      const effect = was === 'ignored' ? 'it still counts as ignored' : 'no save holds it';
-      const reason = `it was ${was} until a load took that rule away, so ${effect}; to make it ordinary work, list it in the plan's paths.include${orAdd}`;
-      return { shield, path, reason };
+      if (path !== null && !isIncluded(wanted, false)) return { shield, path, reason: reasonFor(shield) };
     }
     return null;
   };

@@ -6,6 +6,7 @@ import { withBases } from '../bases/base-store.js';
 import { readGitObjects } from '../git/blobs.js';
 import { type Git, lineList } from '../git/git.js';
 import { repositoryAt } from '../git/repository.js';
+import { changesOfCommits } from '../git/trees.js';
 
 /** What older commits held has long been published, and is older than any conversation. */
 const MOST_COMMITS = 1000;
@@ -20,16 +21,11 @@ async function latestCommits(git: Git, options: string[], tips: readonly string[
 /** By blob, the credentials files that these commits add, and those that they replace or delete. */
 async function versionsChangedBy(git: Git, commits: readonly string[][]): Promise<Map<string, string>> {
   // A merge or a stash shows nothing unless it is given one parent.
-  const input = lineList(commits.map((ids) => ids.slice(0, 2).join(' ')));
-  const listing = ['diff-tree', '--stdin', '--root', '-r', '-z', '--no-commit-id', '--no-renames'];
-  const fields = await git.fields(listing, { input });
+  const pairs = commits.map((ids) => ids.slice(0, 2).join(' '));
   const paths = new Map<string, string>();
-  for (let at = 0; at + 1 < fields.length; at += 2) {
-    const [[oldMode, newMode, before = '', after = ''], path] = [fields[at]?.split(' ') ?? [], fields[at + 1] ?? ''];
-    if (!holdsCredentials(path)) continue;
-    if (oldMode?.startsWith(':100')) paths.set(before, path);
-    if (newMode?.startsWith('100')) paths.set(after, path);
-  }
+  for (const { path, before, after } of await changesOfCommits(git, pairs))
+    for (const version of holdsCredentials(path) ? [before, after] : [])
+      if (version?.mode.startsWith('100')) paths.set(version.oid, path);
   return paths;
 }
 

@@ -180,7 +180,10 @@ export async function prepareForTravel(
   const saved = isOverlay
     ? await overlayFiles(tree, isChosen)
     : manifest.files.filter(({ path, change }) => change !== 'unchanged' || covers(gone, path));
-  const allIgnored = await ignoredPaths(context.root, tree.gits, refuseUnreadableRule);
+  const allIgnored = await ignoredPaths(context.root, tree.gits, {
+    draft: context.draft,
+    unreadableRule: refuseUnreadableRule,
+  });
   const shieldOver = await shieldFinder(shieldsOf(context), context);
   const isIgnoredNow = (path: string): boolean =>
     covers(ignored, path) || (shieldOver(path, 'ignored') ?? shieldOver(path, 'excluded')) !== null;
