@@ -449,14 +449,47 @@ describe('after a load to before its rule', () => {
     expect(textOfSaveFile(project.export())).not.toContain('personal data');
   });
 
-  test('new work travels where the rule was taken out on purpose, or covered only work of the save', () => {
+  test('new work travels where the rule was taken out on purpose', () => {
     const { here, there } = twoClones({ '.gitignore': 'lib/\n' });
     here.write({ 'lib/old.js': 'personal data' });
     here.quicksave('load', there.write({ '.gitignore': '', 'lib/one.ts': 'for everyone' }).export());
-    here.quicksave('save', 'early');
-    here.write({ '.gitignore': '*.ts\n', 'lib/one.ts': null }).quicksave('load', 'early');
     const text = textOfSaveFile(here.write({ 'lib/two.ts': 'new work' }).export());
     expect(text.match(/personal data|for everyone|new work/g).sort()).toEqual(['for everyone', 'new work']);
+  });
+
+  test('new files under a rule that covered nothing are saved and loaded as work, and travel once excepted', () => {
+    const project = machines().a.repository({ 'lib/old.py': '1' });
+    project.write({ 'lib/old.py': '2' }).quicksave('save', 'good');
+    project.write({ '.gitignore': 'lib/\n' }).quicksave('load', 'good');
+    project.write({ 'lib/new.py': 'new work' }).quicksave('save', 'next');
+    project.write({ 'lib/new.py': 'broken', 'lib/junk.py': '' }).quicksave('load', 'next');
+    expect([project.read('lib/new.py'), project.read('lib/junk.py')]).toEqual(['new work', null]);
+    expect(project.quicksave('export', '--dry-run').withheld).toEqual([
+      { path: 'lib/new.py', reason: expect.stringContaining('a rule that a load took away') },
+    ]);
+    expect(textOfSaveFile(project.write({ '.gitignore': '!lib/\n' }).export())).toContain('new work');
+  });
+
+  test('an undo of an undo keeps the rule again', () => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.write({ '.gitignore': '*.csv\n' }).quicksave('load', 'early');
+    for (const command of ['undo', 'save', 'undo']) project.quicksave(command);
+    expect(project.read('.gitignore')).toBe(null);
+    expect(textOfSaveFile(project.write({ 'new.csv': 'personal data' }).export())).not.toContain('personal data');
+  });
+
+  test.each([
+    ['a plain folder', '', []],
+    ['a nested repository', 'lib/', ['init', 'lib']],
+  ])('a new worktree keeps the rule of %s', (_, folder, start) => {
+    const { a } = machines();
+    const project = folder ? a.repository() : a.folder('plain');
+    if (folder) project.git(...start);
+    project.write({ [`${folder}a.py`]: 'for everyone' }).quicksave('save', 'early');
+    project.write({ [`${folder}.gitignore`]: '*.csv\n' }).quicksave('load', 'early', '--worktree', '../beside');
+    const beside = project.inside('../beside').write({ [`${folder}new.csv`]: 'personal data' });
+    expect(textOfSaveFile(beside.export()).match(/personal data|for everyone/g)).toEqual(['for everyone']);
   });
 
   test.each([{ '.gitignore': 'build/\n' }, { [PLAN]: 'paths: {exclude: [build/]}\n' }])(

@@ -186,6 +186,15 @@ describe.each([
     expect(here.quicksave('export', 'old', '-o', '../old.qsave').warnings).toEqual(warnings);
   });
 
+  test('a file that was taken out of its commit and kept on disk is still work after a load and an undo', () => {
+    const here = savedOnTopic({}, tick);
+    here.git('rm', '--cached', 'more.js');
+    here.git('commit', '--amend', '--allow-empty', '--no-edit');
+    here.quicksave('load', 'old');
+    here.quicksave('undo');
+    expect([here.read('more.js'), here.quicksave('export', '--dry-run').withheld]).toEqual(['more', []]);
+  });
+
   test.each([
     ['a merge', (here) => here.quicksave('load', 'old', '--merge')],
     ['a load and a reset', (here) => here.quicksave('load', 'old') && here.git('reset', 'main')],

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { joinPath } from '../model/paths.js';
-import { walkFolder } from './capture/walk.js';
+import { skipUnreadable, walkFolder } from './capture/walk.js';
 import { Disk } from './disk.js';
 import type { Git } from './git/git.js';
 
@@ -26,13 +26,7 @@ async function ignoredIn(folder: string, git: Git | undefined): Promise<Listing>
   walkFolder(new Disk(folder), '', {
     admits: (path) => path !== '.quicksave/state',
     found: (path, what) => void (what === 'ignored' && listing.paths.push(path)),
-    guarded(_path, read) {
-      try {
-        read();
-      } catch {
-        // The save has already named each folder that cannot be read.
-      }
-    },
+    guarded: skipUnreadable,
     unreadableRule: (place) => void listing.unreadableRules.push(place),
   });
   return listing;

@@ -88,7 +88,10 @@ async function applyRules(collector: Collector, shields: Shield[]): Promise<Path
   const { disk, context } = collector;
   const { paths } = context.plan;
   if (shields.length + paths.exclude.length === 0) return paths;
-  const shieldOver = await shieldFinder(shields, context);
+  const shieldOver = await shieldFinder(
+    shields.filter(({ isOnlyForTravel }) => !isOnlyForTravel),
+    context,
+  );
   const byPlan = (await import('../excluded.js')).excludedByAny([paths], disk);
   collector.shieldOver = shieldOver;
   collector.isExcludedByPlan = (path) => byPlan(path) !== null;

@@ -17,6 +17,14 @@ export interface Visitor {
   unreadableRule?(place: string): void;
 }
 
+export function skipUnreadable(_path: string, read: () => void): void {
+  try {
+    read();
+  } catch {
+    // A save names each folder that cannot be read.
+  }
+}
+
 /** Walks a folder that git does not track, following its `.gitignore` and `.hgignore` files. */
 export function walkFolder(disk: Disk, folder: string, visitor: Visitor, inherited = new IgnoreRules()): void {
   let entries: Listed[] = [];

@@ -1,15 +1,14 @@
 // Finds what a load would leave on disk without the rule that kept it at home, and shields it.
-import { posix } from 'node:path';
 import type { LoadContext } from '../../model/bucket.js';
-import { covers, joinPath, parentsOf } from '../../model/paths.js';
+import { covers, parentsOf } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import { identify } from '../../store/chunks.js';
 import type { Disk } from '../disk.js';
-import { ignoredOnDisk, readerIn } from '../ignore-rules.js';
+import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
 import type { FileStep } from '../load/journal.js';
 import type { Sides } from '../load/present-disk.js';
-import { ignoredWith, textOf } from '../load/saved-ignores.js';
+import { ignoredWith } from '../load/saved-ignores.js';
 import {
   type Content,
   changedPaths,
@@ -18,11 +17,10 @@ import {
   sameContent,
   type WorkspaceManifest,
 } from '../manifest.js';
-import { MercurialRules } from '../mercurial-rules.js';
 import { pathMatcher } from '../path-matcher.js';
 import type { LocalPlan } from './load.js';
-import { shieldRules } from './lost-rules.js';
-import { raiseShield, rulesLost, type Shield } from './shields.js';
+import { changedRules } from './lost-rules.js';
+import { raiseShield } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 type Wanted = ReadonlyMap<string, Content | null>;
@@ -92,8 +90,12 @@ function excludedOnDisk(rules: string[], work: ReadonlySet<string>, disk: Disk):
  */
 function isRewind(ruleFiles: string[], { present }: Sides, context: Context): boolean {
   const { saveId, foreign, ours, lineageOf, undoes } = context;
-  const loaded = undoes === null ? null : context.saveNamed(undoes)?.manifest;
-  if (loaded) {
+  const undone = undoes === null ? null : context.saveNamed(undoes);
+  if (undone) {
+    const { id, isCopy, manifest: loaded } = undone;
+    // To undo an undo is to rewind again.
+    const start = context.isSafety ? (context.parentsOf(saveId)[0] ?? saveId) : saveId;
+    if (!isCopy && start !== id && lineageOf(id).has(start)) return true;
     const isAsLoaded = (path: string): boolean => {
       const [then, now] = [
         loaded.files.find((one) => one.path === path && one.change !== 'unchanged'),
@@ -107,25 +109,6 @@ function isRewind(ruleFiles: string[], { present }: Sides, context: Context): bo
   }
   const lineage = lineageOf(saveId);
   return ours().has(saveId) || !(foreign || [...ours()].every((id) => lineage.has(id)));
-}
-
-/** Each ignore file that the steps change, and a shield for what it says now. Mercurial's can have any name. */
-function changedRules(steps: FileStep[], disk: Disk, context: Context): Map<string, Shield> {
-  const shields = new Map<string, Shield>();
-  for (const { path, before, after } of steps.filter(({ path }) => posix.basename(path) === '.gitignore'))
-    shields.set(path, { was: 'ignored', file: path, text: rulesLost(textOf(before, context), textOf(after, context)) });
-  const [changing, read] = [new Set(steps.map(({ path }) => path)), readerIn(context.root)];
-  for (const folder of new Set(['', ...[...changing].flatMap(parentsOf)])) {
-    if (!disk.stat(joinPath(folder, '.hg'))) continue;
-    const texts: Record<string, string> = {};
-    new MercurialRules(context.root, folder, (path) => {
-      const text = read(path);
-      if (changing.has(path)) texts[path] = text ?? '';
-      return text;
-    });
-    for (const path of Object.keys(texts)) shields.set(path, { was: 'ignored', folder, texts });
-  }
-  return shields;
 }
 
 /** A rewind can also bring back what was ignored and is no longer on disk, or what had been taken out of git. */
@@ -152,13 +135,14 @@ export async function shieldExposed(
   steps: FileStep[],
   context: Context,
 ): Promise<void> {
-  const changed = changedRules(steps, sides.disk, context);
+  const changed = changedRules(new Map(steps.map(({ path, after }) => [path, after])), context);
   const isBack = isRewind([...changed.keys()], sides, context);
   const givenUp = new Set(isBack ? await shieldReturning(sides, context) : []);
   const isMoving = sides.saved.manifest.repositories.some(
     ({ path, commit }) => commit !== repositoryIn(sides.present.manifest, path)?.commit,
   );
-  if (isMoving && context.paths.length === 0) await (await import('./returning.js')).shieldPurged(sides.saved, context);
+  if (isMoving && context.paths.length === 0)
+    await (await import('./returning.js')).shieldPurged(sides.saved, sides.present, context);
   const work = (): Set<string> => workIn(wanted, local, sides);
   // What the save holds as work stays work, unless it has been given up since.
   const spared = new Set(changed.size > 0 ? [...work()].filter((path) => !covers(givenUp, path)) : []);
@@ -168,7 +152,8 @@ export async function shieldExposed(
   // A merge takes out only the rules that the other side did.
   if (isBack && changed.size > 0 && context.onConflict !== 'merge') {
     const spares = [...spared].filter(ignoredOnDisk(context.root, excludesOf(sides.present.manifest)));
-    for (const shield of changed.values()) shieldRules(context, shield, spares, exposed);
+    for (const shield of changed.values())
+      raiseShield(context, { ...shield, spares, ...(exposed.length === 0 && { isOnlyForTravel: true }) });
   }
 
   const rules = sides.present.manifest.planned?.exclude ?? [];

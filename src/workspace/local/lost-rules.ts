@@ -1,22 +1,49 @@
+// The ignore rules that a rewind takes out, as shields.
+import { posix } from 'node:path';
 import type { BucketContext } from '../../model/bucket.js';
-import { parentsOf } from '../../model/paths.js';
-import { IgnoreRules } from '../ignore-rules.js';
-import { raiseShield, rulesLost, type Shield } from './shields.js';
+import { joinPath, parentsOf } from '../../model/paths.js';
+import { skipUnreadable, walkFolder } from '../capture/walk.js';
+import { Disk } from '../disk.js';
+import { readerIn } from '../ignore-rules.js';
+import { textOf } from '../load/saved-ignores.js';
+import type { Content } from '../manifest.js';
+import { MercurialRules } from '../mercurial-rules.js';
+import { versionControlFolderOf } from '../version-control.js';
+import { rulesLost, type Shield } from './shields.js';
 
-/**
- * Stands in for the ignore rules that a rewind takes out. `spares` are the save's own work that those would cover, and
- * `exposed` is what they cover on disk. A rule that covers only such work was not written for this save.
- */
-export function shieldRules(context: BucketContext, shield: Shield, spares: string[], exposed: string[]): void {
-  const kept = { ...shield, ...(spares.length > 0 && { spares }) };
-  if (!('file' in kept)) {
-    raiseShield(context, kept);
-    return;
+/** Each ignore file among those about to be `written`, and a shield for what it says now. Mercurial's can have any name. */
+export function changedRules(
+  written: ReadonlyMap<string, Content | null>,
+  context: BucketContext,
+): Map<string, Shield> {
+  const [shields, disk, read] = [new Map<string, Shield>(), new Disk(context.root), readerIn(context.root)];
+  for (const [file, after] of written)
+    if (posix.basename(file) === '.gitignore')
+      shields.set(file, { was: 'ignored', file, text: rulesLost(read(file), textOf(after, context)) });
+  for (const folder of new Set(['', ...[...written.keys()].flatMap(parentsOf)])) {
+    if (!disk.stat(joinPath(folder, '.hg'))) continue;
+    const texts: Record<string, string> = {};
+    new MercurialRules(context.root, folder, (path) => {
+      const text = read(path);
+      if (written.has(path)) texts[path] = text ?? '';
+      return text;
+    });
+    for (const path of Object.keys(texts)) shields.set(path, { was: 'ignored', folder, texts });
   }
-  const coversOnlyWork = (line: string): boolean => {
-    const rule = new IgnoreRules().with(parentsOf(kept.file).at(-1) ?? '', line);
-    return spares.some((path) => rule.ignores(path, false)) && !exposed.some((path) => rule.ignores(path, true));
-  };
-  const text = rulesLost(kept.text, kept.text.split('\n').filter(coversOnlyWork).join('\n'));
-  if (text !== '') raiseShield(context, { ...kept, text });
+  return shields;
+}
+
+/** The files of rules on disk, in inner repositories too. */
+export function ruleFilesIn(root: string): string[] {
+  const [disk, folders, files] = [new Disk(root), [''], [] as string[]];
+  for (const folder of folders)
+    walkFolder(disk, folder, {
+      admits: (path) => versionControlFolderOf(path) === null && posix.basename(path) !== '.git',
+      found(path, what) {
+        if (what === 'repository') folders.push(path);
+        else if (/(^|\/)\.(git|hg)ignore$/.test(path)) files.push(path);
+      },
+      guarded: skipUnreadable,
+    });
+  return files;
 }

@@ -1,19 +1,17 @@
 // Shields what a load brings back after the person has given it up.
-import { posix } from 'node:path';
 import type { BucketContext } from '../../model/bucket.js';
 import { covers, isWithin, joinPath } from '../../model/paths.js';
 import { Disk } from '../disk.js';
 import { resolveCommit } from '../git/commits.js';
 import { repositoryAt } from '../git/repository.js';
-import { ignoredOnDisk, readerIn } from '../ignore-rules.js';
-import { textOf } from '../load/saved-ignores.js';
+import { ignoredOnDisk } from '../ignore-rules.js';
 import { localTree } from '../local-tree.js';
 import { changedPaths, excludesOf, type WorkspaceManifest } from '../manifest.js';
 import type { SavedTree } from '../saved-tree.js';
 import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
-import { shieldRules } from './lost-rules.js';
+import { changedRules, ruleFilesIn } from './lost-rules.js';
 import { droppedFiles, ignoredBlobs } from './purged.js';
-import { raiseShield, rulesLost, shieldRewound, shieldsOf } from './shields.js';
+import { raiseShield, shieldRewound, shieldsOf } from './shields.js';
 
 /**
  * Call before a load brings back a save, so that what has been given up of it since stays at home.
@@ -61,11 +59,18 @@ export async function shieldGivenUp(
 }
 
 /** A merge, or a reset after the load, leaves a purged file as a new one. Any save may have it, however new. */
-export async function shieldPurged({ manifest, gits }: SavedTree, context: BucketContext): Promise<void> {
+export async function shieldPurged(
+  { manifest, gits }: SavedTree,
+  present: SavedTree,
+  context: BucketContext,
+): Promise<void> {
   for (const saved of manifest.repositories) {
     const git = repositoryAt(new Disk(context.root).absolute(saved.path)) && gits.get(saved.path);
     const dropped = git && saved.commit ? await droppedFiles(git, saved, `${saved.commit}\n`) : null;
-    const paths = dropped?.takenOut.map((blob) => blob.slice(blob.indexOf(' ') + 1)) ?? [];
+    // One that was only taken out of the commit, and is still here, is work.
+    const paths = (dropped?.takenOut ?? [])
+      .map((blob) => blob.slice(blob.indexOf(' ') + 1))
+      .filter((path) => !present.entries.get(path)?.content);
     if (paths.length > 0) raiseShield(context, { was: 'ignored', paths, isPurged: true });
   }
 }
@@ -82,12 +87,10 @@ export async function shieldBeside(
   for (const shield of shieldsOf(context)) raiseShield(target, shield);
   const givenUp = new Set(await shieldGivenUp(manifest, context, target));
   if (!isRewind) return;
-  const [tree, read] = [await localTree(manifest, context), readerIn(context.root)];
-  const listing = ['ls-files', '-z', '--cached', '--others', '--exclude-standard'];
-  const names = (await repositoryAt(context.root)?.git.fields(listing)) ?? [];
+  const written = await (await localTree(manifest, context)).resolve(ruleFilesIn(context.root));
   const spares = changedPaths(manifest)
     .filter((path) => !covers(givenUp, path))
     .filter(ignoredOnDisk(context.root, excludesOf(manifest)));
-  for (const [file, saved] of await tree.resolve(names.filter((name) => posix.basename(name) === '.gitignore')))
-    shieldRules(target, { was: 'ignored', file, text: rulesLost(read(file), textOf(saved, context)) }, spares, []);
+  for (const shield of changedRules(written, context).values())
+    raiseShield(target, { ...shield, spares, isOnlyForTravel: true });
 }

@@ -17,8 +17,12 @@ type Cover =
   /** Where `patterns` only name what was on disk, `rules` has the plan's own. */
   | { was: 'excluded'; patterns: string[]; rules?: string[] };
 
-/** `spares` are the save's own work, which the rule would cover too. */
-export type Shield = Cover & { spares?: string[] };
+export type Shield = Cover & {
+  /** The save's own work, which the rule would cover too. */
+  spares?: string[];
+  /** The rule covered nothing here, and may have been a mistake. So its files are saved and loaded as work, and only stay home. */
+  isOnlyForTravel?: true;
+};
 
 /** What a rewind put back into git after it had been taken out. It holds in every worktree, since they share their saves. */
 export interface Rewound {
@@ -48,7 +52,9 @@ function store({ draft }: BucketContext, worktree: string, shield: Shield | Rewo
 }
 
 export const shieldsOf = (context: BucketContext): Shield[] => stored(context, context.worktree);
-export const raiseShield = (context: BucketContext, shield: Shield): void => store(context, context.worktree, shield);
+export function raiseShield(context: BucketContext, shield: Shield): void {
+  if (!('text' in shield && shield.text === '')) store(context, context.worktree, shield);
+}
 export const rewoundShields = (context: BucketContext): Rewound[] => stored(context, EVERY_WORKTREE);
 export const shieldRewound = (context: BucketContext, shield: Rewound): void => store(context, EVERY_WORKTREE, shield);
 
@@ -118,6 +124,8 @@ const UNTIL_ADDED = "list it in the plan's paths.include or, in a git repository
 function reasonFor(shield: Shield): string {
   if (shield.was === 'excluded')
     return "it was excluded until a load took that rule away, so no save holds it; to make it ordinary work, list it in the plan's paths.include";
+  if (shield.isOnlyForTravel)
+    return `a rule that a load took away would have ignored it; to let it travel, ${UNTIL_ADDED}`;
   const cause =
     'isPurged' in shield
       ? 'you took it out of a commit and a load brought it back, so it counts'
@@ -131,18 +139,27 @@ export type ShieldOver = (path: string, was: Shield['was'], repository?: string)
 /** Finds the shield of one kind that covers a path, unless the plan includes the path. */
 export async function shieldFinder(shields: Shield[], { plan, root }: BucketContext): Promise<ShieldOver> {
   if (shields.length === 0) return () => null;
-  const [{ IgnoreRules, readerIn }, { MercurialRules }, { matcherOf, pathMatcher }] = await Promise.all([
+  const [{ IgnoreRules, ignoredOnDisk, readerIn }, { MercurialRules }, { matcherOf, pathMatcher }] = await Promise.all([
     import('../ignore-rules.js'),
     import('../mercurial-rules.js'),
     import('../path-matcher.js'),
   ]);
+  const read = readerIn(root);
   const covering = (matches: PathMatcher, path: string): string | null =>
     matches(path, false) ?? (matches(path, true) && new Disk(root).stat(path)?.isDirectory() ? path : null);
   const rulesOf = (shield: Exclude<Shield, { paths: string[] }>): PathMatcher => {
     if ('patterns' in shield) return pathMatcher(shield.patterns);
-    if ('file' in shield) return matcherOf(new IgnoreRules().with(parentsOf(shield.file).at(-1) ?? '', shield.text));
+    if ('file' in shield) {
+      const { file, text } = shield;
+      const matches = matcherOf(new IgnoreRules().with(parentsOf(file).at(-1) ?? '', text));
+      // The exceptions that are on disk now have the last word.
+      const wouldBe = ignoredOnDisk(root, new Map(), (path) =>
+        path === file ? `${text}\n${read(path) ?? ''}` : read(path),
+      );
+      return (path, isFolder) => (matches(path, isFolder) && wouldBe(path) ? matches(path, isFolder) : null);
+    }
     const texts = new Map(Object.entries(shield.texts));
-    const rules = new MercurialRules(root, shield.folder, (path) => texts.get(path) ?? readerIn(root)(path));
+    const rules = new MercurialRules(root, shield.folder, (path) => texts.get(path) ?? read(path));
     return matcherOf(new IgnoreRules().with(shield.folder, rules));
   };
   const matcherFor = (shield: Shield): ((path: string, repository: string) => string | null) => {
@@ -163,7 +180,7 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
     };
   };
   const matchers = shields
-    .flatMap((shield) => remainsOf(shield, readerIn(root)) ?? [])
+    .flatMap((shield) => remainsOf(shield, read) ?? [])
     .map((shield) => ({ shield, matches: matcherFor(shield) }));
   const isIncluded = pathMatcher(plan.paths.include);
   return (wanted, was, repository = '') => {
