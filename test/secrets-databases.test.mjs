@@ -121,17 +121,18 @@ test('a database is read inside an archive, and searched as bytes where it is da
 test.each([
   ['cut short', (bytes) => bytes.subarray(0, -5000)],
   ["without its table's first page", (bytes) => bytes.fill(0, 4096, 8192)],
+  ["without another table's first page", (bytes) => bytes.fill(0, 4 * 4096, 5 * 4096)],
   ['with a wrong header', (bytes) => bytes.fill(0xff, 16, 24)],
 ])("a database that is %s keeps its columns' names", (_, damage) => {
   const bytes = bytesOf(`
     CREATE TABLE users(id INTEGER PRIMARY KEY, bio TEXT, price DECIMAL(9, 2), "api_key" TEXT, UNIQUE (bio, id));
     CREATE TABLE settings(name PRIMARY KEY, value) WITHOUT ROWID;
-    CREATE TABLE orders(id, note, reference);
+    CREATE TABLE orders(id, note, price, reference);
     INSERT INTO users VALUES (1, printf('%.9000c', '-'), 2.5, '${KEY}');
     INSERT INTO settings VALUES ('smtp_password', 'Hv62pLs9Xe47Rb');
     WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
     INSERT INTO users SELECT i, 'person ' || i, 1, NULL FROM n;
-    INSERT INTO orders SELECT id, bio, '${HEX}' FROM users;`);
+    INSERT INTO orders SELECT id, bio, price, '${HEX}' FROM users;`);
   expect(foundIn(damage(bytes)).sort()).toEqual([KEY, 'Hv62pLs9Xe47Rb'].sort());
 });
 

@@ -145,6 +145,7 @@ test.each([
   ],
   ...Object.entries({
     'CSV under another name': `id,api_key\n${'1,\n'.repeat(800_000)}2,${PASSWORD}\n`,
+    'CSV with empty and short rows': `id,api_key,note\n1,,\n\n${'1,\n'.repeat(400_000)}2,${PASSWORD},\n`,
     'a table that a log printed': `$ psql\n id | password\n----+---------\n${'  1 | \n'.repeat(200_000)}  2 | ${PASSWORD}\n`,
     'a table whose header two chunks share': `${filler(2 ** 20 - 5)}id,api_key\n${'1,\n'.repeat(9000)}2,${PASSWORD}\n`,
     'one long INSERT': `INSERT INTO \`t\` (\`a\`, \`token\`) VALUES ${"('x,\\')',NULL),".repeat(200_000)}('y','${PASSWORD}');`,
@@ -223,6 +224,13 @@ describe('a file that no save holds', () => {
         }),
       'data',
     ],
+    [
+      'a database in a cache folder that an ignored link leads to',
+      (here) => {
+        here.write({ 'ignored/.cache/keep': '', 'ignored/dev.db': { symlink: '.cache/dev.db' } });
+        withDatabase(here.at('ignored/.cache/dev.db'), IN_COLUMN);
+      },
+    ],
     ['an excluded database', (here) => withDatabase(here.write(excluding('*.db')).at('dev.db'), IN_COLUMN), 'dev.db'],
   ])('teaches its secrets: %s', (_, plant, ...excluded) => {
     const here = project().write({ 'ignored/keep': '' });
@@ -240,6 +248,15 @@ describe('a file that no save holds', () => {
       expectProtected(here.machine.folder('side'));
     },
   );
+
+  test('is said to be unsearched where git cannot list it', () => {
+    const here = project();
+    here.git('worktree', 'add', '../side');
+    here.write({ '.git/worktrees/side/index': 'torn' });
+    expect(here.quicksave('export', '--dry-run').warnings).toEqual([
+      expect.stringMatching(/^Not all of the ignored files of \S+side could be searched/),
+    ]);
+  });
 
   test('is not crowded out by pictures', () => {
     const here = project().write({ 'ignored/app.log': filler(6 * 2 ** 20) + SETTING });
@@ -291,6 +308,7 @@ describe('a file that no save holds', () => {
       expect(warnings).toEqual([expect.stringContaining('Not all of b.log could be searched')]);
     }
     expect(readFileSync(learntFile(here), 'utf8')).toMatch(new RegExp(`${PASSWORD}.*"source":"b.log"`));
+    expect(here.write({ 'b.log': 'clean' }).quicksave('export', '--dry-run').warnings).toEqual([]);
   });
 
   test("withholds no source for a bundle's expressions or a manual's example", () => {
@@ -312,6 +330,14 @@ describe('a file that no save holds', () => {
     expect(withheldBy(here)).toEqual(['.claude/.credentials.json', '.claude/settings.local.json', 'data']);
   });
 });
+
+test.each(['id\tpassword', 'COPY users (id, password) FROM stdin;'])(
+  'a hash that the end of a chunk cuts is no secret under %j',
+  (header) => {
+    const rows = `${header}\n1\t${'\\N'.padEnd(2 ** 20 - header.length - 26)}\n2\t${'6e8dd4ecf6bf09a1'.repeat(4)}\n`;
+    expect(withheldBy(project().write({ 'users.bak': rows, 'ignored/users.bak': rows }))).toEqual([]);
+  },
+);
 
 test('of a large file that has been searched, only the chunks that have changed since are read', () => {
   const here = project();
@@ -485,6 +511,7 @@ test.each([
 test.each([
   ['DB_PASSWORD=shop_dev', 'shop_dev', 'the branch shop-dev', []],
   ['DB_PASSWORD=order_tracker', 'order_tracker', 'cd order-tracker; echo $ORDER_TRACKER_URL', []],
+  ['NEXTAUTH_SECRET=nextauth_secret', 'nextauth_secret', 'process.env.NEXTAUTH_SECRET', []],
   ['DB_PASSWORD=inventory', 'inventory', 'docs/INVENTORY.md', []],
   ['SESSION_SECRET=keyboard cat', 'keyboard cat', 'a keyboard shortcut', []],
   [

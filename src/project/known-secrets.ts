@@ -156,9 +156,10 @@ export async function knownSecrets(
   // These come first for their labels, and the present may be in no store.
   const whole = await learnFromSaves(site, draft, saves, learnt, { isSpared });
   await learnFromStore(site, draft, learnt, { isSpared });
-  const unsearched = allUnsaved.flatMap((unsaved) =>
-    learnFromUnsaved(site, objects, learnt, unsaved).map((path) => nameIn(site, unsaved.folder, path)),
-  );
+  const unsearched = allUnsaved.flatMap((unsaved) => [
+    ...learnFromUnsaved(site, objects, learnt, unsaved).map((path) => nameIn(site, unsaved.folder, path)),
+    ...(unsaved.isListed ? [] : [`the ignored files of ${unsaved.folder}`]),
+  ]);
   const listener = new Listener();
   if (save && reader !== 'authority') await showLasting(site, draft, save, listener);
   learnt.add(listener.heard);

@@ -68,11 +68,11 @@ export function unsavedFiles(
 }
 
 /** Once the store is full of values, a file still teaches all but those that it has in bulk. */
-function sifted(learnt: LearntSecrets, path: string, secrets: Secret[]): Secret[] {
+function sifted(learnt: LearntSecrets, { path, start }: Candidate, secrets: Secret[]): Secret[] {
   if (learnt.size < MOST_LEARNT || secrets.length <= MANY) return secrets;
   const counts = countByLabel(secrets);
   const few = secrets.filter(({ label }) => (counts.get(label) ?? 0) <= MANY);
-  if (few.length < secrets.length) learnt.noteSearched('in part', path);
+  if (few.length < secrets.length) learnt.noteSearched('in part', path, start);
   return few;
 }
 
@@ -84,14 +84,15 @@ export function learnFromUnsaved(
   unsaved: Unsaved,
 ): string[] {
   const { files, passedOver, exclusionOf } = new UnsavedWalk(unsaved, site.rules);
-  const search = new StoredFileSearch(objects, learnt, { sift: (path, secrets) => sifted(learnt, path, secrets) });
-  const learnFrom = ({ path, disk, name, stats }: Candidate, at: number): void => {
+  const learnFrom = (candidate: Candidate, at: number): void => {
+    const { path, disk, name, stats } = candidate;
     const [file, mayHaveLogs] = [disk.absolute(name), hasDatabaseSize(stats.size)];
     const stamp = stampOf(stats) + (mayHaveLogs ? stampOfLogs(file) : '');
     if (learnt.isSearched(stamp, file)) return;
     site.onProgress({ task: 'Learning secrets from files that no save holds', done: at + 1, total: files.length });
     const isAtRest = [stats, ...(mayHaveLogs ? logsOf(file) : []).map((log) => log.stats)].every(isSettled);
     const content = disk.read(name, (bytes) => objects.put(bytes, { transient: true }));
+    const search = new StoredFileSearch(objects, learnt, { sift: (secrets) => sifted(learnt, candidate, secrets) });
     if (content?.type === 'file') search.of(path, content.object);
     if (isAtRest) learnt.noteSearched(stamp, file);
   };
@@ -114,9 +115,9 @@ export function learnFromUnsaved(
     } catch (error) {
       failed(file.path, error);
     }
-    if (!fits || learnt.isSearched('in part', file.path)) passedOver.push(file.path);
+    if (!fits || learnt.isSearched('in part', file.path, file.start)) passedOver.push(file.path);
   }
   const named = (path: string): string =>
     exclusionOf(path, true) ?? [...parentsOf(path), path].findLast((one) => unsaved.paths.has(one)) ?? path;
-  return [...new Set(passedOver.map(named)), ...(unsaved.isListed ? [] : ['the ignored files'])];
+  return [...new Set(passedOver.map(named))];
 }

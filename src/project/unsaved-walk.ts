@@ -8,6 +8,7 @@ import { covers, joinPath, parentsOf, relativeTo } from '../model/paths.js';
 import { isArchive } from '../secrets/archives.js';
 import { isDatabase } from '../secrets/databases.js';
 import { isBinary } from '../secrets/file-scan.js';
+import { sha256 } from '../store/blocks.js';
 import { Disk } from '../workspace/disk.js';
 import { gitFoldersAt, isLinkedWorktree } from '../workspace/git/folders.js';
 import { isDerivedFile, isDerivedFolder } from '../workspace/local/derived.js';
@@ -42,11 +43,12 @@ interface Place {
 export interface Candidate extends Place {
   stats: Stats;
   isDatabase: boolean;
+  /** A hash of its first bytes, which tells a log that has grown from one that was started again. */
+  start: string;
 }
 
 /** Pictures, films and a model's weights have no text to learn from. */
-function hasText({ disk, name }: Place): boolean {
-  const start = disk.startOf(name, START_BYTES);
+function hasText(name: string, start: Buffer): boolean {
   return (isArchive(start) && !MADE_BY_TOOL.test(name)) || isDatabase(start) || !isBinary(start.toString());
 }
 
@@ -128,7 +130,8 @@ export class UnsavedWalk {
     // A database's copy has what its logs hold.
     else if (stats?.isFile() && disk.databaseOf(name) === null) {
       const isDatabase = disk.isDatabase(name, stats);
-      if (isDatabase || hasText(place)) this.files.push({ ...place, stats, isDatabase });
+      const start = isDatabase ? Buffer.alloc(0) : disk.startOf(name, START_BYTES);
+      if (isDatabase || hasText(name, start)) this.files.push({ ...place, stats, isDatabase, start: sha256([start]) });
     }
   }
 
@@ -137,8 +140,9 @@ export class UnsavedWalk {
     const target = realpathSync(link.disk.native(link.name));
     const place = { path: link.path, disk: new Disk(dirname(target)), name: basename(target) };
     const isFolder = place.disk.stat(place.name)?.isDirectory() ?? false;
-    // What lies in this worktree is searched under its own name.
-    if (relativeTo(this.disk.root, target) !== null) return;
+    const inside = relativeTo(this.disk.root, target);
+    // A folder of this worktree is searched under its own name.
+    if (inside !== null && (isFolder || this.rules.layerOf(inside) === 'local')) return;
     if (isFolder && (isDerivedFolder(link.disk, link.name, false) || isInDerivedFolder(target))) return;
     // The home folder, or one of all the person's projects, is no data of this one's.
     if (relativeTo(target, this.disk.root) !== null || relativeTo(target, homedir()) !== null)

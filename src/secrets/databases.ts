@@ -123,7 +123,7 @@ function* rawCells(bytes: Buffer): Generator<Cell> {
   }
 }
 
-/** What is left of the rows, each value under its column's name. A stray row may be of any table of its width. */
+/** What is left of the rows, each value under its column's name. A stray row may be of any broken table of its width. */
 function* salvagedCells(bytes: Buffer): Generator<Cell> {
   const isTable = ([type, , , , sql]: Row): boolean => type === 'table' && /^CREATE TABLE/.test(sql ?? '');
   const tables: { root: number; width: number; cellsIn: ReturnType<typeof cellReader> }[] = [];
@@ -135,9 +135,14 @@ function* salvagedCells(bytes: Buffer): Generator<Cell> {
   const pages = new Pages(bytes);
   // The other text is searched as bytes.
   const named = (cells: Iterable<Cell>): Cell[] => [...cells].filter(({ kind }) => kind !== null);
-  for (const { root, cellsIn } of tables) for (const row of pages.rowsUnder(root)) yield* named(cellsIn(row));
+  const broken: typeof tables = [];
+  for (const table of tables) {
+    const { gaps } = pages;
+    for (const row of pages.rowsUnder(table.root)) yield* named(table.cellsIn(row));
+    if (pages.gaps > gaps) broken.push(table);
+  }
   for (const row of pages.strayRows())
-    for (const { width, cellsIn } of tables) if (width === row.length && !isTable(row)) yield* named(cellsIn(row));
+    for (const { width, cellsIn } of broken) if (width === row.length && !isTable(row)) yield* named(cellsIn(row));
 }
 
 function writeCopy(file: string, bytes: Buffer): string {

@@ -20,7 +20,7 @@ import {
 import { findByShape, keysSetApart } from './patterns.js';
 import { IN_YAML } from './places.js';
 import { findSecrets } from './rules.js';
-import { TableSearch } from './tables.js';
+import { TableSearch, wholeLines } from './tables.js';
 import { isRandom, isWord, isWordy } from './values.js';
 
 const MAX_ARCHIVE_DEPTH = 2;
@@ -48,7 +48,7 @@ function isLiteralIn(text: string, word: string): boolean {
 
 /** A comparison, a choice, a call, a regular expression or a common member. */
 const PROGRAM_TEXT =
-  /[=!]==|==null|^[\w$]+(\?[\w$]+:|&&[\w$]+\()|^\/[\^([]|^\/.+\/[gimsuy]*$|^[\w$]+\.(length|value|pass(word)?|secret|token|key)$/;
+  /==(null|void)|^[\w$]+(\?[\w$]+:|&&[\w$]+\()|^\/[\^([]|^\/.+\/[gimsuy]*$|^[\w$]+\.(length|value|pass(word)?|secret|token|key)$/;
 
 /** In code, what is laid out like YAML is a list of types, and what is not in quotes may be an expression. */
 function isProgramText({ label, value }: Secret, text: string): boolean {
@@ -94,8 +94,8 @@ export function secretsInBlock(path: string, text: string, knowledge: Knowledge)
 }
 
 /** A fixture's rows hold none, as in a database. */
-export function secretsInTables(path: string, tables: TableSearch, block: string): Secret[] {
-  return isTestFile(path) || isLockFile(path) || isBinary(block) ? [] : tables.next(block);
+export function secretsInTables(path: string, tables: TableSearch, block: string, isLast: boolean): Secret[] {
+  return isTestFile(path) || isLockFile(path) || isBinary(block) ? [] : tables.next(block, isLast);
 }
 
 export function tooManySecrets(path: string): QuicksaveError {
@@ -160,11 +160,18 @@ function secretsInWhole(path: string, bytes: Buffer, knowledge: Knowledge, depth
 export function scanFile(path: string, knowledge: Knowledge, depth = 0): ContentScan {
   const found: Secret[][] = [];
   const tables = new TableSearch();
-  /** Most files are one block, whose tables the rules have read. */
-  let unread: string[] | undefined;
   let held: Buffer[] = [];
   let room: number | undefined;
   let tail: Buffer = Buffer.alloc(0);
+  /** A block waits until it is known whether another follows. */
+  let waiting: Buffer | undefined;
+  const search = (bytes: Buffer, isLast: boolean): void => {
+    const isWhole = isLast && found.length === 0;
+    const window = isWhole ? bytes : Buffer.concat([tail, bytes]);
+    found.push(distinct(secretsInBlock(path, wholeLines(window.toString(), isLast), knowledge)));
+    if (!isWhole) found.push(distinct(secretsInTables(path, tables, bytes.toString(), isLast)));
+    tail = window.subarray(-MAX_SECRET_BYTES);
+  };
   return {
     write(bytes) {
       room ??=
@@ -176,16 +183,11 @@ export function scanFile(path: string, knowledge: Knowledge, depth = 0): Content
       room -= bytes.length;
       if (room >= 0) held.push(bytes);
       else held = [];
-      const window = tail.length > 0 ? Buffer.concat([tail, bytes]) : bytes;
-      const text = window.toString();
-      found.push(distinct(secretsInBlock(path, text, knowledge)));
-      if (unread)
-        for (const block of [...unread.splice(0), bytes.toString()])
-          found.push(distinct(secretsInTables(path, tables, block)));
-      unread ??= [text];
-      tail = window.subarray(-MAX_SECRET_BYTES);
+      if (waiting) search(waiting, false);
+      waiting = bytes;
     },
     end() {
+      if (waiting) search(waiting, true);
       if (held.length > 0) found.unshift(secretsInWhole(path, Buffer.concat(held), knowledge, depth));
       else if (room !== undefined && isCredentialFile(path))
         found.push([{ value: '', label: CREDENTIALS_FILE, certainty: 'weak' }]);

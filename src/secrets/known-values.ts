@@ -2,6 +2,7 @@
 import { CERTAINTIES, type Secret } from '../model/secrets.js';
 import { slugOf } from '../model/text.js';
 import { decodings, encodedForms, foldCase, isTellingWhenFolded, spellings } from './encodings.js';
+import { kindOfName } from './setting-names.js';
 import { MIN_PART, standsAlone, ValueIndex } from './value-index.js';
 import { isRandom, isWord } from './values.js';
 
@@ -177,9 +178,10 @@ export class KnownValues {
 function isFoldedFrom(secret: Secret, text: string, start: number, end: number): boolean {
   if (!isSpelt(secret)) return secret.value.length >= MIN_PRIVATE_PART;
   const [written, after] = [text.slice(start, end), text.slice(end, end + MAX_NAME_LENGTH)];
-  // `SHOP_DEV` is the password `shop_dev`, and `SHOP_DEV_URL` is a name.
+  // `SHOP_DEV` is the password `shop_dev`, and `SHOP_DEV_URL` and `SMTP_PASSWORD` are names.
   const isAlone = !/(?<!\\)\w$/.test(text.slice(Math.max(start - 2, 0), start)) && !/^\w/.test(after);
-  const isRecased = isAlone && foldCase(written) === foldCase(secret.value) && !isWord(foldCase(written));
+  const isRecased =
+    isAlone && foldCase(written) === foldCase(secret.value) && !isWord(foldCase(written)) && !kindOfName(written);
   const isFileName = written === slugOf(secret.value) && /^(-[\p{L}\p{N}\p{M}]+)*\.md/u.test(after);
   return isFoldable(secret) && (isRecased || isFileName || isTellingWhenFolded(secret.value));
 }

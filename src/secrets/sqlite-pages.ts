@@ -46,6 +46,8 @@ function unlessTorn<Result>(read: () => Result): Result | null {
 }
 
 export class Pages {
+  /** How often a tree has led to a page that is none of a tree's. */
+  gaps = 0;
   private readonly size: number;
   private readonly usable: number;
   /** Each page is read once, so that damage which links many places to one costs no more than the file. */
@@ -65,7 +67,10 @@ export class Pages {
       const [page, header] = [this.at(number), number === 1 ? FILE_HEADER_BYTES : 0];
       const kind = page[header];
       const isInterior = kind === TABLE_INTERIOR || kind === INDEX_INTERIOR;
-      if (!(isInterior || kind === TABLE_LEAF || kind === INDEX_LEAF) || this.met.has(number)) continue;
+      if (!(isInterior || kind === TABLE_LEAF || kind === INDEX_LEAF) || this.met.has(number)) {
+        this.gaps++;
+        continue;
+      }
       this.met.add(number);
       const cells = this.cellsOf(page, header + 3, header + (isInterior ? 12 : 8));
       for (const at of isInterior ? [...cells, header + 8] : [])

@@ -18,7 +18,7 @@ import {
 import { KnownValues } from './known-values.js';
 import type { LearntSecrets } from './learnt.js';
 import { holdsCredentials } from './names.js';
-import { TableSearch } from './tables.js';
+import { TableSearch, wholeLines } from './tables.js';
 
 /** Rough times for a mebibyte, which only decide whether a step is begun. */
 const MS_A_MIB = { text: 50, rows: 150, comparedRows: 15, archive: 200 };
@@ -29,11 +29,12 @@ export interface FileTerms {
   /** A version of the file that stays in the store, so that what it holds can be learnt later. */
   keptVersionOf?(path: string): ObjectId | undefined;
   /** Chooses what to keep of the secrets in a part of a file that is no database. */
-  sift?(path: string, secrets: Secret[]): Secret[];
+  sift?(secrets: Secret[]): Secret[];
 }
 
+const RULES_ALONE: Knowledge = { values: new KnownValues([]), published: new Set(), harmless: new Set() };
+
 export class StoredFileSearch {
-  private readonly rules: Knowledge = { values: new KnownValues([]), published: new Set(), harmless: new Set() };
   private lastDatabase?: { object: ObjectId; bytes: Buffer };
 
   constructor(
@@ -67,8 +68,8 @@ export class StoredFileSearch {
     if (isDatabase(start) && size <= MAX_ARCHIVE_BYTES) return this.ofDatabase(path, { object, size });
     const isPacked = isArchive(start) && size <= MAX_ARCHIVE_BYTES;
     if ((isPacked && !this.hasTime('archive', size)) || !this.ofChunks(path, chunks)) return false;
-    if (isPacked) this.add(path, secretsInArchive(path, objects.readAll(object), this.rules));
-    if (chunks.length === 0) this.add(path, this.inText(path, start));
+    if (isPacked) this.add(path, secretsInArchive(path, objects.readAll(object), RULES_ALONE));
+    if (chunks.length === 0) this.add(path, this.inText(path, start, true));
     learnt.noteSearched(object, path);
     return true;
   }
@@ -85,7 +86,7 @@ export class StoredFileSearch {
     if (!this.hasTime(other ? 'comparedRows' : 'rows', size)) return false;
     const bytes = objects.readAll(object);
     const known = other === lastDatabase?.object ? lastDatabase?.bytes : this.ifSound(other);
-    learnt.add(secretsInRows(path, bytes, this.rules, known), path);
+    learnt.add(secretsInRows(path, bytes, RULES_ALONE, known), path);
     if (known && other !== searched) return true;
     this.lastDatabase = { object, bytes };
     learnt.databases.set(path, object);
@@ -106,17 +107,17 @@ export class StoredFileSearch {
     const { objects, learnt } = this;
     let tables: TableSearch | undefined;
     for (const [at, chunk] of chunks.entries()) {
-      const before = chunks[at - 1] ?? '';
+      const [before, isLast] = [chunks[at - 1] ?? '', at === chunks.length - 1];
       if (!tables && learnt.isSearched(before, chunk, path)) continue;
       if (!this.hasTime('text')) return false;
       const bytes = objects.readAll(chunk);
       const tail = before ? objects.readAll(before).subarray(-MAX_SECRET_BYTES) : undefined;
       if (!learnt.isSearched('chunk', before, chunk, path))
-        this.add(path, this.inText(path, tail ? Buffer.concat([tail, bytes]) : bytes));
+        this.add(path, this.inText(path, tail ? Buffer.concat([tail, bytes]) : bytes, isLast));
       learnt.noteSearched('chunk', before, chunk, path);
       tables ??= new TableSearch(tail?.toString());
       const wasOpen = tables.isOpen;
-      this.add(path, secretsInTables(path, tables, bytes.toString()));
+      this.add(path, secretsInTables(path, tables, bytes.toString(), isLast));
       // A chunk in a table is read again, since the next one needs its header.
       if (!wasOpen && !tables.isOpen) learnt.noteSearched(before, chunk, path);
       if (!tables.isOpen) tables = undefined;
@@ -125,10 +126,10 @@ export class StoredFileSearch {
   }
 
   private add(path: string, secrets: Secret[]): void {
-    this.learnt.add(this.terms.sift?.(path, secrets) ?? secrets, path);
+    this.learnt.add(this.terms.sift?.(secrets) ?? secrets, path);
   }
 
-  private inText(path: string, bytes: Buffer): Secret[] {
-    return secretsInBlock(path, bytes.toString(), this.rules);
+  private inText(path: string, bytes: Buffer, isLast: boolean): Secret[] {
+    return secretsInBlock(path, wholeLines(bytes.toString(), isLast), RULES_ALONE);
   }
 }

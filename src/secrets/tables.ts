@@ -49,7 +49,9 @@ function* inPrintedTables(text: string): Generator<Secret, string> {
     const header = fieldsOf(names, separator);
     const read = (separator !== null || isTable) && readerOf(header);
     if (!read) continue;
-    let [odd, rowAt] = [0, readTo];
+    // A spreadsheet goes on past empty and short rows, though another table may start after them.
+    const isSheet = isFirstLine && /[,;\t]/.test(separator ?? '');
+    let [odd, rowAt, isBroken] = [0, readTo, false];
     for (const { line, end } of recordsFrom(text, readTo, isNumbered, RECORD)) {
       const row = fieldsOf(line, separator);
       const fits = RULE.test(line) || row.length === header.length;
@@ -58,9 +60,10 @@ function* inPrintedTables(text: string): Generator<Secret, string> {
         open ||= `${written}\n-${text.slice(rowAt)}`;
       rowAt = end;
       odd = fits ? 0 : odd + 1;
-      if (line === '' || (!fits && (!isTable || odd > MOST_ODD_ROWS))) break;
+      isBroken ||= line === '' || (!fits && (!isTable || odd > MOST_ODD_ROWS));
+      if (isBroken && !(isSheet && isTable)) break;
       isTable = true;
-      if (fits) readTo = end;
+      if (fits && !isBroken) readTo = end;
       if (fits || row.length > 1) yield* read(row);
     }
   }
@@ -69,10 +72,17 @@ function* inPrintedTables(text: string): Generator<Secret, string> {
 
 export const findInTables = (text: string): Secret[] => [...inPrintedTables(text), ...findInStatements(text)];
 
+/** Half a hash would pass for a password, so a short line that a block's end cuts is left to the next block. */
+export function wholeLines(block: string, isLast: boolean): string {
+  const end = block.lastIndexOf('\n') + 1;
+  return isLast || Buffer.byteLength(block.slice(end)) > MAX_SECRET_BYTES / 2 ? block : block.slice(0, end);
+}
+
 /** A large file is searched in blocks, and only the first of a table's has its header. This carries that to the rest. */
 export class TableSearch {
   private table = '';
   private definitions: string[] = [];
+  private cut = '';
 
   /** `tail` is the end of the block before the first that this is given, in which a header may start. */
   constructor(private tail?: string) {}
@@ -82,7 +92,9 @@ export class TableSearch {
     return this.table !== '' || this.definitions.length > 0;
   }
 
-  next(block: string): Secret[] {
+  next(read: string, isLast: boolean): Secret[] {
+    const block = wholeLines(this.cut + read, isLast);
+    this.cut = (this.cut + read).slice(block.length);
     const above = this.table || (this.tail === undefined ? '' : `\n${this.tail}`);
     const text = [...this.definitions, above + block].join('\n');
     const found: Secret[] = [];
