@@ -470,6 +470,33 @@ describe('after a load to before its rule', () => {
     expect(textOfSaveFile(project.write({ '.gitignore': '!lib/\n' }).export())).toContain('new work');
   });
 
+  test.each([
+    ['an undo, a save and an undo', [], [['undo'], ['save'], ['undo']]],
+    ['a load from its worktree into the main one', ['--worktree', '../beside'], [['load', 'try']]],
+  ])('a new file under a lost rule still stays at home after %s', (_, flags, commands) => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.commit({ '.gitignore': 'data/\n' });
+    project.quicksave('load', 'early', ...flags);
+    project
+      .inside(flags[1] ?? '.')
+      .write({ 'data/pay.csv': 'personal data' })
+      .quicksave('save', 'try');
+    for (const command of commands) project.quicksave(...command);
+    expect(project.read('data/pay.csv')).toBe('personal data');
+    expect(textOfSaveFile(project.export()) + textOfSaveFile(project.export('try'))).not.toMatch(
+      /personal data|"shields"/,
+    );
+  });
+
+  test('a rule that a load has brought back can be taken out for good at once', () => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.write({ '.gitignore': 'gen/\n' }).quicksave('load', 'early');
+    project.quicksave('undo');
+    expect(textOfSaveFile(project.write({ '.gitignore': null, 'gen/a': 'new work' }).export())).toContain('new work');
+  });
+
   test('an undo of an undo keeps the rule again', () => {
     const project = machines().a.repository();
     project.quicksave('save', 'early');

@@ -195,6 +195,14 @@ describe.each([
     expect([here.read('more.js'), here.quicksave('export', '--dry-run').withheld]).toEqual(['more', []]);
   });
 
+  test("a new file of a purged one's name is work, once the load that brought that back is undone", () => {
+    const here = savedOnTopic({}, tick);
+    amended(here);
+    here.quicksave('load', 'old');
+    here.quicksave('undo');
+    expect(here.write({ 'people.csv': 'nobody' }).quicksave('export', '--dry-run').withheld).toEqual([]);
+  });
+
   test.each([
     ['a merge', (here) => here.quicksave('load', 'old', '--merge')],
     ['a load and a reset', (here) => here.quicksave('load', 'old') && here.git('reset', 'main')],

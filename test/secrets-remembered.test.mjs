@@ -146,6 +146,7 @@ test.each([
   ...Object.entries({
     'CSV under another name': `id,api_key\n${'1,\n'.repeat(800_000)}2,${PASSWORD}\n`,
     'CSV with empty and short rows': `id,api_key,note\n1,,\n\n${'1,\n'.repeat(400_000)}2,${PASSWORD},\n`,
+    'CSV in UTF-16': Buffer.from(`\ufeffid,api_key\r\n${'1,\r\n'.repeat(200_000)}2,${PASSWORD}\r\n`, 'utf16le'),
     'a table that a log printed': `$ psql\n id | password\n----+---------\n${'  1 | \n'.repeat(200_000)}  2 | ${PASSWORD}\n`,
     'a table whose header two chunks share': `${filler(2 ** 20 - 5)}id,api_key\n${'1,\n'.repeat(9000)}2,${PASSWORD}\n`,
     'one long INSERT': `INSERT INTO \`t\` (\`a\`, \`token\`) VALUES ${"('x,\\')',NULL),".repeat(200_000)}('y','${PASSWORD}');`,
@@ -338,6 +339,14 @@ test.each(['id\tpassword', 'COPY users (id, password) FROM stdin;'])(
     expect(withheldBy(project().write({ 'users.bak': rows, 'ignored/users.bak': rows }))).toEqual([]);
   },
 );
+
+test.each([
+  'cs = "Server=db;User Id=sa;Password=Xk9?mQ2:vL!==7z;"',
+  'os.system("mysql -uroot -pHb4?tR8:wNc3 shop")',
+  '# API_SECRET=/q8Zr3LmTn5Ws8KdOi2Yx75x/',
+])('a password that is a little like an expression withholds the code %s', (line) => {
+  expect(withheldBy(project().write({ 'a.py': line }))).toEqual(['a.py']);
+});
 
 test('of a large file that has been searched, only the chunks that have changed since are read', () => {
   const here = project();

@@ -5,18 +5,18 @@ import { MAX_SECRET_BYTES } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
 import { BLOCK_BYTES, writeBlocks } from '../store/blocks.js';
 import { Database } from '../store/database.js';
+import { Pages, type RawRow } from '../store/salvage/pages.js';
 import { createScratchFolder } from '../store/scratch.js';
 import { certaintyOfPassword } from './assignments.js';
 import { kindOfName, type NameKind, upperName } from './setting-names.js';
 import { columnNames } from './sql-columns.js';
-import { Pages, type Row } from './sqlite-pages.js';
 import { isRandom } from './values.js';
 
 const MAGIC = 'SQLite format 3\0';
 /** The header's two bytes that say whether there is a write-ahead log. */
 const JOURNAL_MODE = [18, 20] as const;
 const MIN_KEY_LENGTH = 16;
-/** Of a damaged database, whose stray rows are each tried against them all. */
+/** Of a damaged database, whose loose rows are each tried against them all. */
 const MOST_TABLES = 1000;
 /** As crypt, Django, Werkzeug, Spring, LDAP and ASP.NET write one. */
 const TAGGED_HASH = /^(\$[\w-]{1,20}\$|(pbkdf2|scrypt|argon2|bcrypt|sha\d|md5)[\w-]*[$:]|\{[\w-]{3,20}\}|AQAAAA)/i;
@@ -34,6 +34,8 @@ const STRIPE_ID = /^(price_[A-Za-z\d]{24}|prod_[A-Za-z\d]{14})$/;
 const WRAPPED = /^(?:--- |\{"__type__": ?"default", ?"__value__": ?)?(["']?)([^\s"']+)\1\}?\n?(?:\.{3}\n)?$/;
 const NAMES_A_SETTING = /(^|_)(key|name|setting|option|var|k)$/i;
 const HOLDS_A_SETTING = /(^|_)(value|val|v)$/i;
+
+type Row = (string | null)[];
 
 export interface Cell {
   text: string;
@@ -123,26 +125,35 @@ function* rawCells(bytes: Buffer): Generator<Cell> {
   }
 }
 
-/** What is left of the rows, each value under its column's name. A stray row may be of any broken table of its width. */
+const textsOf = ({ values }: RawRow): Row => values.map((value) => (value === null ? null : String(value)));
+
+/** What is left of the rows, each value under its column's name. A loose row may be of any broken table of its width. */
 function* salvagedCells(bytes: Buffer): Generator<Cell> {
-  const isTable = ([type, , , , sql]: Row): boolean => type === 'table' && /^CREATE TABLE/.test(sql ?? '');
-  const tables: { root: number; width: number; cellsIn: ReturnType<typeof cellReader> }[] = [];
-  for (const row of new Pages(bytes).strayRows()) {
-    if (!isTable(row) || tables.length >= MOST_TABLES) continue;
-    const names = columnNames(/\((.*)\)/s.exec(row[4]?.slice(0, MAX_SECRET_BYTES) ?? '')?.[1] ?? '');
-    tables.push({ root: Number(row[3]), width: names.length, cellsIn: cellReader(row[1] ?? '', names) });
+  const pages = Pages.ofBytes(bytes);
+  const listed = [...pages.rowsUnder(1)];
+  const tables = new Map<string, { root: number; width: number; cellsIn: ReturnType<typeof cellReader> }>();
+  for (const row of listed.includes(null) ? pages.looseRows() : listed) {
+    const [type, name, , root, sql] = row?.values[0] === 'table' ? textsOf(row) : [];
+    const list = type && /^CREATE TABLE[^(]*\((.*)\)/s.exec(sql?.slice(0, MAX_SECRET_BYTES) ?? '')?.[1];
+    if (!name || !list || tables.size >= MOST_TABLES) continue;
+    const names = columnNames(list);
+    tables.set(name, { root: Number(root), width: names.length, cellsIn: cellReader(name, names) });
   }
-  const pages = new Pages(bytes);
   // The other text is searched as bytes.
   const named = (cells: Iterable<Cell>): Cell[] => [...cells].filter(({ kind }) => kind !== null);
-  const broken: typeof tables = [];
-  for (const table of tables) {
-    const { gaps } = pages;
-    for (const row of pages.rowsUnder(table.root)) yield* named(table.cellsIn(row));
-    if (pages.gaps > gaps) broken.push(table);
+  const read = new Set([1]);
+  for (const [name, { root, cellsIn }] of tables) {
+    const reached = new Set<number>();
+    let isWhole = true;
+    for (const row of read.has(root) ? [] : pages.rowsUnder(root, reached))
+      if (row) yield* named(cellsIn(textsOf(row)));
+      else isWhole = false;
+    for (const number of reached) read.add(number);
+    if (isWhole) tables.delete(name);
   }
-  for (const row of pages.strayRows())
-    for (const { width, cellsIn } of broken) if (width === row.length && !isTable(row)) yield* named(cellsIn(row));
+  for (const row of tables.size > 0 ? pages.looseRows(read) : [])
+    for (const { width, cellsIn } of tables.values())
+      if (row.rowid !== null && width === row.values.length) yield* named(cellsIn(textsOf(row)));
 }
 
 function writeCopy(file: string, bytes: Buffer): string {

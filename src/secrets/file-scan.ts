@@ -46,9 +46,9 @@ function isLiteralIn(text: string, word: string): boolean {
   return new RegExp(`(["'\`])${escapeRegExp(word)}\\1|:${escapeRegExp(word)}@`).test(text);
 }
 
-/** A comparison, a choice, a call, a regular expression or a common member. */
+/** A test for nothing, a call, a regular expression or a common member. No generated password has these forms. */
 const PROGRAM_TEXT =
-  /==(null|void)|^[\w$]+(\?[\w$]+:|&&[\w$]+\()|^\/[\^([]|^\/.+\/[gimsuy]*$|^[\w$]+\.(length|value|pass(word)?|secret|token|key)$/;
+  /(==|\?)(null|void)\b|^[\w$]+&&[A-Za-z]+\($|^\/\^\(.*\w\|\w|^\/[a-z]+(\|[a-z]+)+\/[gi]*$|^[\w$]+\.(length|value|pass(word)?|secret|token|key)$/;
 
 /** In code, what is laid out like YAML is a list of types, and what is not in quotes may be an expression. */
 function isProgramText({ label, value }: Secret, text: string): boolean {
@@ -93,9 +93,9 @@ export function secretsInBlock(path: string, text: string, knowledge: Knowledge)
   ];
 }
 
-/** A fixture's rows hold none, as in a database. */
+/** A fixture's rows hold none, as in a database. Without its NULs, UTF-16 reads as other text does. */
 export function secretsInTables(path: string, tables: TableSearch, block: string, isLast: boolean): Secret[] {
-  return isTestFile(path) || isLockFile(path) || isBinary(block) ? [] : tables.next(block, isLast);
+  return isTestFile(path) || isLockFile(path) || isBinary(block) ? [] : tables.next(block.replaceAll('\0', ''), isLast);
 }
 
 export function tooManySecrets(path: string): QuicksaveError {

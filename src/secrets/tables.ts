@@ -4,6 +4,7 @@ import type { Secret } from '../model/secrets.js';
 import { anyCase } from './assignments.js';
 import { LINE_NUMBER, MAX_ROW_LENGTH, readerOf, recordsFrom } from './columns.js';
 import { findInStatements } from './sql-dumps.js';
+import { isRandom } from './values.js';
 
 /** The search for a header starts at a keyword, since most lines have none. */
 const HEADER_END = new RegExp(`(?:${anyCase('password', 'passwd', 'secret', 'token', 'key')}).*`, 'g');
@@ -32,6 +33,8 @@ function fieldsOf(line: string, separator: string | null): string[] {
 /** Its line breaks cannot be told from a record's end until its closing quote has been read. */
 const hasOpenField = (line: string): boolean => /(^|[,;\t])"/.test(line) && line.split('"').length % 2 === 0;
 
+const isColumnName = (field: string): boolean => /^"?[A-Za-z_][\w ]*"?$/.test(field) && !isRandom(field);
+
 /** Ends with the header and the last row of the table that is still open, if one is. */
 function* inPrintedTables(text: string): Generator<Secret, string> {
   let [readTo, open] = [0, ''];
@@ -50,11 +53,13 @@ function* inPrintedTables(text: string): Generator<Secret, string> {
     const read = (separator !== null || isTable) && readerOf(header);
     if (!read) continue;
     // A spreadsheet goes on past empty and short rows, though another table may start after them.
-    const isSheet = isFirstLine && /[,;\t]/.test(separator ?? '');
-    let [odd, rowAt, isBroken] = [0, readTo, false];
+    const isSheet = isFirstLine && separator !== null && !/^[|│]|[|│] /.test(names);
+    let [odd, rowAt, isBroken, isAfterGap] = [0, readTo, false, false];
     for (const { line, end } of recordsFrom(text, readTo, isNumbered, RECORD)) {
       const row = fieldsOf(line, separator);
       const fits = RULE.test(line) || row.length === header.length;
+      if (isAfterGap && line !== names.replace(/^\ufeff/, '') && row.length > 1 && row.every(isColumnName)) break;
+      isAfterGap = line === '';
       const isLast = end >= text.length - 1 || hasOpenField(line);
       if (isLast && (isTable || fits) && text.length - rowAt <= MAX_ROW_LENGTH)
         open ||= `${written}\n-${text.slice(rowAt)}`;

@@ -85,6 +85,7 @@ const manifestShape: z.ZodType<WorkspaceManifest> = z.object({
   runs: z.array(z.string()).max(10_000).optional(),
   base: z.object({ commits: z.array(oid), blobs: z.array(z.object({ path: z.string(), oid })) }).optional(),
   local: z.undefined().optional(),
+  shields: z.undefined().optional(),
   earlier: z
     .array(
       z.object({

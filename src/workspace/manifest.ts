@@ -6,6 +6,7 @@ import type { FileChange, LeftOut } from '../model/save.js';
 import type { ObjectId, ObjectRef } from '../model/storage.js';
 import type { Head } from './git/commits.js';
 import type { IndexEntry } from './git/trees.js';
+import type { Shield } from './local/shields.js';
 
 export interface WorkspaceSettings {
   rules: PathRules;
@@ -128,6 +129,8 @@ export interface WorkspaceManifest {
   base?: OverlayBase;
   /** Only in a save that was made here, and only if there is any. */
   local?: LocalState;
+  /** Likewise. They keep some of `files` at home, from whichever worktree the save leaves or is loaded into. */
+  shields?: Shield[];
   /** Only in a copy that has travelled, and only if its history has saves from other machines. */
   earlier?: Outline[];
 }

@@ -3,8 +3,7 @@
 import { fstatSync, readSync } from 'node:fs';
 import type { SqlValue } from '../../model/storage.js';
 
-/** Every store has SQLite's default, so the header need not be trusted for it. */
-const PAGE_BYTES = 4096;
+const DEFAULT_PAGE_BYTES = 4096;
 const HEADER_BYTES = 100;
 const [INDEX_BRANCH, TABLE_BRANCH, INDEX_LEAF, TABLE_LEAF] = [2, 5, 10, 13];
 const KINDS = [INDEX_BRANCH, TABLE_BRANCH, INDEX_LEAF, TABLE_LEAF];
@@ -62,9 +61,9 @@ function attempt<Result>(read: () => Result): Result | null {
 function layoutOf(page: Buffer, cell: number, kind: number) {
   const [size, afterSize] = varint(page, cell);
   const [rowid, start] = kind === TABLE_LEAF ? varint(page, afterSize) : [null, afterSize];
-  const share = (part: number): number => Math.floor(((PAGE_BYTES - 12) * part) / 255) - 23;
-  const [least, most] = [share(32), kind === TABLE_LEAF ? PAGE_BYTES - 35 : share(64)];
-  const rest = least + ((size - least) % (PAGE_BYTES - 4));
+  const share = (part: number): number => Math.floor(((page.length - 12) * part) / 255) - 23;
+  const [least, most] = [share(32), kind === TABLE_LEAF ? page.length - 35 : share(64)];
+  const rest = least + ((size - least) % (page.length - 4));
   return { size, rowid, start, local: size <= most ? size : rest <= most ? rest : least };
 }
 
@@ -76,7 +75,7 @@ function cellBytes(page: Buffer, cell: number, kind: number): number {
 
 /** How many cells fill exactly the bytes that the page has in use. Unlike its own count, this cannot shrink unseen. */
 function cellsThatFill(page: Buffer, top: number, kind: number): number {
-  let left = PAGE_BYTES - page.readUInt16BE(top + 5) - page.readUInt8(top + 7);
+  let left = page.length - page.readUInt16BE(top + 5) - page.readUInt8(top + 7);
   for (let last = 0, gap = page.readUInt16BE(top + 1); gap > last; [last, gap] = [gap, page.readUInt16BE(gap)])
     left -= page.readUInt16BE(gap + 2);
   let cells = 0;
@@ -86,11 +85,28 @@ function cellsThatFill(page: Buffer, top: number, kind: number): number {
 }
 
 export class Pages {
-  private readonly count: number;
   private readonly ofNoKind = new Set<number>();
 
-  constructor(private readonly fd: number) {
-    this.count = Math.floor(fstatSync(fd).size / PAGE_BYTES);
+  private constructor(
+    private readonly count: number,
+    private readonly read: (index: number) => Buffer,
+  ) {}
+
+  /** Every store has SQLite's default size of page, so the header need not be trusted for it. */
+  static ofStore(fd: number): Pages {
+    return new Pages(Math.floor(fstatSync(fd).size / DEFAULT_PAGE_BYTES), (index) => {
+      const page = Buffer.alloc(DEFAULT_PAGE_BYTES);
+      readSync(fd, page, 0, page.length, index * page.length);
+      return page;
+    });
+  }
+
+  static ofBytes(bytes: Buffer): Pages {
+    const stated = attempt(() => bytes.readUInt16BE(16)) ?? 0;
+    const isSound = stated === 1 || (stated >= 512 && Number.isInteger(Math.log2(stated)));
+    const size = !isSound ? DEFAULT_PAGE_BYTES : stated === 1 ? 65536 : stated;
+    const usable = size - ((isSound && bytes[20]) || 0);
+    return new Pages(Math.floor(bytes.length / size), (index) => bytes.subarray(index * size, index * size + usable));
   }
 
   /** The rows of the tree at this page, with null for each row or page that cannot be read. */
@@ -101,7 +117,7 @@ export class Pages {
     if (page && !KINDS.includes(kind)) this.ofNoKind.add(number);
     if (!page || !KINDS.includes(kind)) return yield null;
     const filling = attempt(() => cellsThatFill(page, top, kind));
-    const cells = Math.max(Math.min(page.readUInt16BE(top + 3), PAGE_BYTES / 4), filling ?? 0);
+    const cells = Math.max(Math.min(page.readUInt16BE(top + 3), Math.floor(page.length / 4)), filling ?? 0);
     // Only the top page of a tree is ever empty.
     if (cells !== filling || (cells === 0 && reached.size > 0)) yield null;
     reached.add(number);
@@ -114,15 +130,16 @@ export class Pages {
     if (isBranch) yield* this.rowsUnder(page.readUInt32BE(top + 8), reached);
   }
 
-  /** All that looks like a row, on any page. Deleted rows and nonsense are among them, so each has to prove itself. */
-  *looseRows(): Generator<RawRow> {
+  /** All that looks like a row, on any page but those `read`. Deleted rows and nonsense are among them, so each has to prove itself. */
+  *looseRows(read: ReadonlySet<number> = new Set()): Generator<RawRow> {
     for (let number = 1; number <= this.count; number++) {
+      if (read.has(number)) continue;
       const [page, top] = [this.page(number), number === 1 ? HEADER_BYTES : 0];
       const kinds = KINDS.filter((kind) => kind !== TABLE_BRANCH && (kind === page[top] || this.ofNoKind.has(number)));
       for (const kind of kinds) {
         const skipped = kind === INDEX_BRANCH ? 4 : 0;
         const counted = top + 8 + skipped + 2 * page.readUInt16BE(top + 3);
-        for (let at = top + 8 + skipped; at < PAGE_BYTES / 2; at += 2) {
+        for (let at = top + 8 + skipped; at < page.length / 2; at += 2) {
           const row = attempt(() => this.row(page, page.readUInt16BE(at) + skipped, kind));
           if (row) yield row;
           else if (at >= counted) break;
@@ -133,17 +150,15 @@ export class Pages {
 
   private page(number: number): Buffer {
     if (number < 1 || number > this.count) throw new RangeError('There is no such page.');
-    const page = Buffer.alloc(PAGE_BYTES);
-    readSync(this.fd, page, 0, PAGE_BYTES, (number - 1) * PAGE_BYTES);
-    return page;
+    return this.read(number - 1);
   }
 
   private row(page: Buffer, cell: number, kind: number): RawRow {
     const { size, rowid, start, local } = layoutOf(page, cell, kind);
-    if (size > this.count * PAGE_BYTES) throw new RangeError('A row is larger than the file.');
+    if (size > this.count * page.length) throw new RangeError('A row is larger than the file.');
     const parts = [page.subarray(start, start + local)];
     let next = local < size ? page.readUInt32BE(start + local) : 0;
-    for (let left = size - local; left > 0; left -= PAGE_BYTES - 4) {
+    for (let left = size - local; left > 0; left -= page.length - 4) {
       const overflow = this.page(next);
       parts.push(overflow.subarray(4, 4 + left));
       next = overflow.readUInt32BE(0);

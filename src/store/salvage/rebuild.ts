@@ -80,7 +80,7 @@ export async function rebuildStore(
     try {
       fsyncSync(fd);
       for (const place of [kept, dirname(kept), folder]) syncFolder(place);
-      into.transaction(() => fill(new Pages(fd), into));
+      into.transaction(() => fill(Pages.ofStore(fd), into));
     } finally {
       closeSync(fd);
     }

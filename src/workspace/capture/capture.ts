@@ -8,7 +8,7 @@ import { keepBase } from '../bases/base-store.js';
 import { isLinkedWorktree } from '../git/folders.js';
 import { isUnsafeForGit, repositoryAt } from '../git/repository.js';
 import { captureLocalState } from '../local/capture.js';
-import { type Shield, shieldFinder, shieldsOf, shieldUpkeep } from '../local/shields.js';
+import { type Shield, shieldFinder, shieldsOf, shieldsOverWork, shieldUpkeep } from '../local/shields.js';
 import { startWatch } from '../local/watch.js';
 import {
   excludesOf,
@@ -158,6 +158,8 @@ export async function captureWorkspace(
     ...(runs.length > 0 && { runs }),
     ...(local.files.length > 0 && { local }),
   };
+  const overWork = await shieldsOverWork(shields, manifest, context);
+  if (overWork.length > 0) manifest.shields = overWork;
   const dropNeedless = await shieldUpkeep(shields, collector.shieldsUsed, excludesOf(manifest), context);
   return {
     manifest,

@@ -19,7 +19,7 @@ import {
 } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
 import type { LocalPlan } from './load.js';
-import { changedRules } from './lost-rules.js';
+import { changedRules, endShields } from './lost-rules.js';
 import { raiseShield } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
@@ -135,14 +135,20 @@ export async function shieldExposed(
   steps: FileStep[],
   context: Context,
 ): Promise<void> {
-  const changed = changedRules(new Map(steps.map(({ path, after }) => [path, after])), context);
+  const written = new Map(steps.map(({ path, after }) => [path, after]));
+  endShields(written, context);
+  for (const shield of sides.saved.manifest.shields ?? []) raiseShield(context, shield);
+  const changed = changedRules(written, context);
   const isBack = isRewind([...changed.keys()], sides, context);
   const givenUp = new Set(isBack ? await shieldReturning(sides, context) : []);
   const isMoving = sides.saved.manifest.repositories.some(
     ({ path, commit }) => commit !== repositoryIn(sides.present.manifest, path)?.commit,
   );
+  // One that was only taken out of its commit, and is still here, is work.
+  const isBroughtBack = (path: string): boolean =>
+    Boolean(written.get(path)) && !sides.present.entries.get(path)?.content;
   if (isMoving && context.paths.length === 0)
-    await (await import('./returning.js')).shieldPurged(sides.saved, sides.present, context);
+    await (await import('./returning.js')).shieldPurged(sides.saved, isBroughtBack, context);
   const work = (): Set<string> => workIn(wanted, local, sides);
   // What the save holds as work stays work, unless it has been given up since.
   const spared = new Set(changed.size > 0 ? [...work()].filter((path) => !covers(givenUp, path)) : []);

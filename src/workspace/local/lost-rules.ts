@@ -9,7 +9,7 @@ import { textOf } from '../load/saved-ignores.js';
 import type { Content } from '../manifest.js';
 import { MercurialRules } from '../mercurial-rules.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { rulesLost, type Shield } from './shields.js';
+import { narrowed, remainsOf, reviseShields, rulesLost, type Shield, shieldsOf } from './shields.js';
 
 /** Each ignore file among those about to be `written`, and a shield for what it says now. Mercurial's can have any name. */
 export function changedRules(
@@ -31,6 +31,18 @@ export function changedRules(
     for (const path of Object.keys(texts)) shields.set(path, { was: 'ignored', folder, texts });
   }
   return shields;
+}
+
+/** Ends those whose rule a load brings back, or whose purged file it deletes. A save that has such files has their shields too. */
+export function endShields(written: ReadonlyMap<string, Content | null>, context: BucketContext): void {
+  const fromDisk = readerIn(context.root);
+  const read = (path: string): string | null =>
+    written.has(path) ? textOf(written.get(path), context) : fromDisk(path);
+  const revised = (shield: Shield): Shield | null =>
+    'paths' in shield && shield.isOnlyForTravel
+      ? narrowed(shield, (path) => written.get(path) !== null)
+      : remainsOf(shield, read);
+  reviseShields(shieldsOf(context), revised, context);
 }
 
 /** The files of rules on disk, in inner repositories too. */

@@ -61,17 +61,14 @@ export async function shieldGivenUp(
 /** A merge, or a reset after the load, leaves a purged file as a new one. Any save may have it, however new. */
 export async function shieldPurged(
   { manifest, gits }: SavedTree,
-  present: SavedTree,
+  isBroughtBack: (path: string) => boolean,
   context: BucketContext,
 ): Promise<void> {
   for (const saved of manifest.repositories) {
     const git = repositoryAt(new Disk(context.root).absolute(saved.path)) && gits.get(saved.path);
     const dropped = git && saved.commit ? await droppedFiles(git, saved, `${saved.commit}\n`) : null;
-    // One that was only taken out of the commit, and is still here, is work.
-    const paths = (dropped?.takenOut ?? [])
-      .map((blob) => blob.slice(blob.indexOf(' ') + 1))
-      .filter((path) => !present.entries.get(path)?.content);
-    if (paths.length > 0) raiseShield(context, { was: 'ignored', paths, isPurged: true });
+    const paths = (dropped?.takenOut ?? []).map((blob) => blob.slice(blob.indexOf(' ') + 1)).filter(isBroughtBack);
+    if (paths.length > 0) raiseShield(context, { was: 'ignored', paths, isOnlyForTravel: true });
   }
 }
 

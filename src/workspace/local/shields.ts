@@ -4,12 +4,13 @@ import type { BucketContext } from '../../model/bucket.js';
 import { isWithin, parentsOf } from '../../model/paths.js';
 import type { Schema } from '../../model/storage.js';
 import { Disk } from '../disk.js';
+import type { WorkspaceManifest } from '../manifest.js';
 import type { ReadText } from '../mercurial-rules.js';
 import type { PathMatcher } from '../path-matcher.js';
 
 type Cover =
-  /** Files and folders that were ignored, or that the person had taken out of a commit. */
-  | { was: 'ignored'; paths: string[]; isPurged?: true }
+  /** Files and folders that were ignored or, if only for travel, that the person had taken out of a commit. */
+  | { was: 'ignored'; paths: string[] }
   /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files. */
   | { was: 'ignored'; file: string; text: string }
   /** The same for the Mercurial repository at `folder`: what its files of rules held before. */
@@ -20,7 +21,7 @@ type Cover =
 export type Shield = Cover & {
   /** The save's own work, which the rule would cover too. */
   spares?: string[];
-  /** The rule covered nothing here, and may have been a mistake. So its files are saved and loaded as work, and only stay home. */
+  /** Its files were never ignored here, and may well be work. So they are saved and loaded as work, and only stay home. */
   isOnlyForTravel?: true;
 };
 
@@ -80,12 +81,20 @@ export function rulesLost(before: string | null, after: string | null): string {
 }
 
 /** A shield, less the rules that are back. Null once they all are. */
-function remainsOf(shield: Shield, read: ReadText): Shield | null {
+export function remainsOf(shield: Shield, read: ReadText): Shield | null {
   if ('texts' in shield)
     return Object.entries(shield.texts).some(([path, text]) => rulesLost(text, read(path))) ? shield : null;
   if (!('file' in shield)) return shield;
   const text = rulesLost(shield.text, read(shield.file));
   return text === '' ? null : text === shield.text ? shield : { ...shield, text };
+}
+
+export function narrowed(
+  shield: Extract<Shield, { paths: string[] }>,
+  isKept: (path: string) => boolean,
+): Shield | null {
+  const paths = shield.paths.filter(isKept);
+  return paths.length === 0 ? null : paths.length === shield.paths.length ? shield : { ...shield, paths };
 }
 
 /** Gives the way to drop the shields whose rules are back. `used` is what they kept out of the save just made. */
@@ -106,17 +115,36 @@ export async function shieldUpkeep(
         ? shield
         : null;
     if (!('paths' in shield)) return remainsOf(shield, readerIn(context.root));
-    const paths = shield.paths.filter((path) => usedPaths.has(path) || !isIgnored(path));
-    return paths.length === 0 ? null : paths.length === shield.paths.length ? shield : { ...shield, paths };
+    return narrowed(shield, (path) => usedPaths.has(path) || !isIgnored(path));
   };
-  return () => {
-    for (const shield of shields) {
-      const needed = stillNeeded(shield);
-      if (needed === shield) continue;
-      dropShield(context, shield);
-      if (needed) raiseShield(context, needed);
-    }
-  };
+  return () => reviseShields(shields, stillNeeded, context);
+}
+
+export function reviseShields(
+  shields: Shield[],
+  revised: (shield: Shield) => Shield | null,
+  context: BucketContext,
+): void {
+  for (const shield of shields) {
+    const needed = revised(shield);
+    if (needed === shield) continue;
+    dropShield(context, shield);
+    if (needed) raiseShield(context, needed);
+  }
+}
+
+/** Those that keep at home a file which the save holds as work. */
+export async function shieldsOverWork(
+  shields: Shield[],
+  { files }: WorkspaceManifest,
+  context: BucketContext,
+): Promise<Shield[]> {
+  const used: Shield[] = [];
+  for (const shield of shields.filter(({ isOnlyForTravel }) => isOnlyForTravel)) {
+    const shieldOver = await shieldFinder([shield], context);
+    if (files.some(({ path, change }) => change === 'added' && shieldOver(path, 'ignored'))) used.push(shield);
+  }
+  return used;
 }
 
 const UNTIL_ADDED = "list it in the plan's paths.include or, in a git repository, `git add` it";
@@ -124,13 +152,13 @@ const UNTIL_ADDED = "list it in the plan's paths.include or, in a git repository
 function reasonFor(shield: Shield): string {
   if (shield.was === 'excluded')
     return "it was excluded until a load took that rule away, so no save holds it; to make it ordinary work, list it in the plan's paths.include";
-  if (shield.isOnlyForTravel)
-    return `a rule that a load took away would have ignored it; to let it travel, ${UNTIL_ADDED}`;
+  if (!shield.isOnlyForTravel)
+    return `it was ignored until a load took that rule away, so it still counts as ignored; to make it ordinary work, ${UNTIL_ADDED}`;
   const cause =
-    'isPurged' in shield
-      ? 'you took it out of a commit and a load brought it back, so it counts'
-      : 'it was ignored until a load took that rule away, so it still counts';
-  return `${cause} as ignored; to make it ordinary work, ${UNTIL_ADDED}`;
+    'paths' in shield
+      ? 'you took it out of a commit, and a load brought it back'
+      : 'a rule that a load took away would have ignored it';
+  return `${cause}; to let it travel, ${UNTIL_ADDED}`;
 }
 
 /** `repository` is the inner one that has the path, if any. What ignored things around it does not reach in. */

@@ -54,7 +54,7 @@ export async function keptHomeIn(
   manifest: WorkspaceManifest,
   context: BucketContext,
 ): Promise<(path: string) => string | null> {
-  const shieldOver = await shieldFinder(shieldsOf(context), context);
+  const shieldOver = await shieldFinder([...shieldsOf(context), ...(manifest.shields ?? [])], context);
   const changed = new Set(changedPaths(manifest));
   const databases = [...changed].flatMap((path) => sidecarOwner(path) ?? []);
   const ignored = await ignoredSince(manifest, new Set([...changed, ...databases]), context);

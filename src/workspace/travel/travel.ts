@@ -291,6 +291,7 @@ export async function prepareForTravel(
   if (base) travelling.base = base;
   if (isOverlay) delete travelling.runs;
   delete travelling.local;
+  delete travelling.shields;
   const isIgnored = ignoredOnDisk(context.root, excludesOf(manifest));
   const mayTell = (path: string, objects: ObjectId[]): boolean =>
     isChosen(path) &&
