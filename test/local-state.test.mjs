@@ -489,6 +489,42 @@ describe('after a load to before its rule', () => {
     );
   });
 
+  test.each([
+    ['a load and an undo', [['load', 'try'], ['undo']]],
+    ['a load of one file', [['load', 'try', '--path', 'lib/theirs']]],
+    ['a merge', [['load', 'try', '--merge']]],
+  ])("another worktree's lost rule covers only its own files after %s", (_, commands) => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.write({ '.gitignore': 'lib/\n' }).quicksave('load', 'early', '--worktree', '../beside');
+    project.inside('../beside').write({ 'lib/theirs': 'personal data' }).quicksave('save', 'try');
+    project.write({ '.gitignore': null, 'lib/mine': 'for everyone' });
+    for (const command of commands) project.quicksave(...command);
+    expect(textOfSaveFile(project.export()).match(/personal data|for everyone/g)).toEqual(['for everyone']);
+  });
+
+  test('a file stays at home when a load of the rule alone is undone', () => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.write({ '.gitignore': 'data/\n' }).quicksave('save', 'late');
+    project.quicksave('load', 'early');
+    project.write({ 'data/pay.csv': 'personal data' }).quicksave('load', 'late', '--path', '.gitignore');
+    project.quicksave('undo');
+    expect(textOfSaveFile(project.export())).not.toContain('personal data');
+  });
+
+  test('a nested repository under a lost rule stays at home from a worktree that never lost it', () => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.write({ '.gitignore': 'data/\n' }).quicksave('load', 'early', '--worktree', '../beside');
+    const inner = project.inside('../beside/data/inner');
+    inner.git('init');
+    inner.commit({ a: '1' });
+    inner.write({ b: 'personal data' });
+    project.inside('../beside').quicksave('save', 'try');
+    expect(textOfSaveFile(project.write({ '.gitignore': null }).export('try'))).not.toContain('personal data');
+  });
+
   test('a rule that a load has brought back can be taken out for good at once', () => {
     const project = machines().a.repository();
     project.quicksave('save', 'early');

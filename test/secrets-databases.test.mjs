@@ -136,6 +136,12 @@ test.each([
   expect(foundIn(damage(bytes)).sort()).toEqual([KEY, 'Hv62pLs9Xe47Rb'].sort());
 });
 
+test.each(['UTF-8', 'UTF-16le'])('a row in %s is read though its end has been cut off', (encoding) => {
+  const bytes = bytesOf(`PRAGMA encoding = '${encoding}'; CREATE TABLE users(api_key, avatar);
+    CREATE TABLE filler AS SELECT zeroblob(30000); INSERT INTO users VALUES ('${KEY}', zeroblob(20000))`);
+  expect(foundIn(bytes.subarray(0, -10_000))).toEqual([KEY]);
+});
+
 test('no damage to its pages stops the search of a database', () => {
   const bytes = bytesOf(`${row('password, b', KEY, GITHUB)}; CREATE TABLE long AS SELECT zeroblob(9000)`);
   const damage = fc.array(fc.tuple(fc.nat(bytes.length / 4096 - 1), fc.integer({ min: 0, max: 120 }), fc.nat(255)));

@@ -88,6 +88,7 @@ describe.each([
       '     1→id,token\n     2→7,§',
       'id\ttoken\n7\t§',
       'id,token\n\n7,§',
+      'service,env,api_key\nmaps,dev,none\n\nmaps,staging,TBD\nmaps,prod,§',
       'id|token\n6|\n\n7|§',
       'id,token\n6,\n\nid,token\n7,§',
       'api_key\n§\n',

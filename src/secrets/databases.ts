@@ -125,7 +125,8 @@ function* rawCells(bytes: Buffer): Generator<Cell> {
   }
 }
 
-const textsOf = ({ values }: RawRow): Row => values.map((value) => (value === null ? null : String(value)));
+/** Without its NULs, UTF-16 reads as other text does. */
+const textsOf = ({ values }: RawRow): Row => values.map((value) => value?.toString().replaceAll('\0', '') ?? null);
 
 /** What is left of the rows, each value under its column's name. A loose row may be of any broken table of its width. */
 function* salvagedCells(bytes: Buffer): Generator<Cell> {
@@ -133,8 +134,8 @@ function* salvagedCells(bytes: Buffer): Generator<Cell> {
   const listed = [...pages.rowsUnder(1)];
   const tables = new Map<string, { root: number; width: number; cellsIn: ReturnType<typeof cellReader> }>();
   for (const row of listed.includes(null) ? pages.looseRows() : listed) {
-    const [type, name, , root, sql] = row?.values[0] === 'table' ? textsOf(row) : [];
-    const list = type && /^CREATE TABLE[^(]*\((.*)\)/s.exec(sql?.slice(0, MAX_SECRET_BYTES) ?? '')?.[1];
+    const [type, name, , root, sql] = row?.values.length === 5 ? textsOf(row) : [];
+    const list = type === 'table' && /^CREATE TABLE[^(]*\((.*)\)/s.exec(sql?.slice(0, MAX_SECRET_BYTES) ?? '')?.[1];
     if (!name || !list || tables.size >= MOST_TABLES) continue;
     const names = columnNames(list);
     tables.set(name, { root: Number(root), width: names.length, cellsIn: cellReader(name, names) });

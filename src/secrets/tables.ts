@@ -33,7 +33,11 @@ function fieldsOf(line: string, separator: string | null): string[] {
 /** Its line breaks cannot be told from a record's end until its closing quote has been read. */
 const hasOpenField = (line: string): boolean => /(^|[,;\t])"/.test(line) && line.split('"').length % 2 === 0;
 
-const isColumnName = (field: string): boolean => /^"?[A-Za-z_][\w ]*"?$/.test(field) && !isRandom(field);
+/** A row of plain words may well be data, so it takes an id or one of the same names too. */
+function isNextHeader(row: string[], header: string[]): boolean {
+  const isName = (field: string): boolean => /^"?[A-Za-z_][\w -]*"?$/.test(field) && !isRandom(field);
+  return row.every(isName) && row.some((field) => header.includes(field) || /(^|[_ "-])id"?$/i.test(field));
+}
 
 /** Ends with the header and the last row of the table that is still open, if one is. */
 function* inPrintedTables(text: string): Generator<Secret, string> {
@@ -58,7 +62,7 @@ function* inPrintedTables(text: string): Generator<Secret, string> {
     for (const { line, end } of recordsFrom(text, readTo, isNumbered, RECORD)) {
       const row = fieldsOf(line, separator);
       const fits = RULE.test(line) || row.length === header.length;
-      if (isAfterGap && line !== names.replace(/^\ufeff/, '') && row.length > 1 && row.every(isColumnName)) break;
+      if (isAfterGap && line !== names.replace(/^\ufeff/, '') && row.length > 1 && isNextHeader(row, header)) break;
       isAfterGap = line === '';
       const isLast = end >= text.length - 1 || hasOpenField(line);
       if (isLast && (isTable || fits) && text.length - rowAt <= MAX_ROW_LENGTH)

@@ -6,7 +6,6 @@ import type { FileChange, LeftOut } from '../model/save.js';
 import type { ObjectId, ObjectRef } from '../model/storage.js';
 import type { Head } from './git/commits.js';
 import type { IndexEntry } from './git/trees.js';
-import type { Shield } from './local/shields.js';
 
 export interface WorkspaceSettings {
   rules: PathRules;
@@ -107,6 +106,26 @@ export interface Outline {
   /** The paths that only the carrier has an entry for. */
   lacks: string[];
 }
+
+type Cover =
+  /** Files and folders that were ignored or, if only for travel, that the person had taken out of a commit. */
+  | { was: 'ignored'; paths: string[] }
+  /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files. */
+  | { was: 'ignored'; file: string; text: string }
+  /** The same for the Mercurial repository at `folder`: what its files of rules held before. */
+  | { was: 'ignored'; folder: string; texts: Record<string, string> }
+  /** Where `patterns` only name what was on disk, `rules` has the plan's own. */
+  | { was: 'excluded'; patterns: string[]; rules?: string[] };
+
+/** Keeps at home what a load has left without its rule. */
+export type Shield = Cover & {
+  /** The save's own work, which the rule would cover too. */
+  spares?: string[];
+  /** Its files were never ignored here, and may well be work. So they are saved and loaded as work, and only stay home. */
+  isOnlyForTravel?: true;
+  /** As a save has it, it covers just these files of that save, and nothing of the worktree that loads them. */
+  only?: string[];
+};
 
 /** The working tree is each repository's base commit, with `files` laid over it. */
 export interface WorkspaceManifest {

@@ -90,6 +90,8 @@ export class Pages {
   private constructor(
     private readonly count: number,
     private readonly read: (index: number) => Buffer,
+    /** Whether a row whose later pages have gone is given with zeros for them. */
+    private readonly keepsTornRows = false,
   ) {}
 
   /** Every store has SQLite's default size of page, so the header need not be trusted for it. */
@@ -106,7 +108,11 @@ export class Pages {
     const isSound = stated === 1 || (stated >= 512 && Number.isInteger(Math.log2(stated)));
     const size = !isSound ? DEFAULT_PAGE_BYTES : stated === 1 ? 65536 : stated;
     const usable = size - ((isSound && bytes[20]) || 0);
-    return new Pages(Math.floor(bytes.length / size), (index) => bytes.subarray(index * size, index * size + usable));
+    return new Pages(
+      Math.floor(bytes.length / size),
+      (index) => bytes.subarray(index * size, index * size + usable),
+      true,
+    );
   }
 
   /** The rows of the tree at this page, with null for each row or page that cannot be read. */
@@ -159,7 +165,8 @@ export class Pages {
     const parts = [page.subarray(start, start + local)];
     let next = local < size ? page.readUInt32BE(start + local) : 0;
     for (let left = size - local; left > 0; left -= page.length - 4) {
-      const overflow = this.page(next);
+      const isLost = this.keepsTornRows && (next < 1 || next > this.count);
+      const overflow = isLost ? Buffer.alloc(page.length) : this.page(next);
       parts.push(overflow.subarray(4, 4 + left));
       next = overflow.readUInt32BE(0);
     }

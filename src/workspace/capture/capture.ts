@@ -8,13 +8,14 @@ import { keepBase } from '../bases/base-store.js';
 import { isLinkedWorktree } from '../git/folders.js';
 import { isUnsafeForGit, repositoryAt } from '../git/repository.js';
 import { captureLocalState } from '../local/capture.js';
-import { type Shield, shieldFinder, shieldsOf, shieldsOverWork, shieldUpkeep } from '../local/shields.js';
+import { shieldFinder, shieldsOf, shieldsOverWork, shieldUpkeep } from '../local/shields.js';
 import { startWatch } from '../local/watch.js';
 import {
   excludesOf,
   FOLDER,
   isUncommitted,
   repositoryIn,
+  type Shield,
   type WorkspaceManifest,
   type WorkspaceSettings,
 } from '../manifest.js';

@@ -11,8 +11,15 @@ import { isSettled, readCache, stampOf, writeCache } from '../../store/cache-fil
 import { Disk, KEPT_CHANGING } from '../disk.js';
 import type { Git } from '../git/git.js';
 import { repositoryAt } from '../git/repository.js';
-import type { Shield, Shielded, ShieldOver } from '../local/shields.js';
-import { type Content, type FileEntry, objectOf, type SavedRepository, type WorkspaceSettings } from '../manifest.js';
+import type { Shielded, ShieldOver } from '../local/shields.js';
+import {
+  type Content,
+  type FileEntry,
+  objectOf,
+  type SavedRepository,
+  type Shield,
+  type WorkspaceSettings,
+} from '../manifest.js';
 import { hasDatabaseSize, logsOf, stampOfLogs } from '../sqlite/files.js';
 import { versionControlFolderOf } from '../version-control.js';
 

@@ -137,9 +137,11 @@ export async function shieldExposed(
 ): Promise<void> {
   const written = new Map(steps.map(({ path, after }) => [path, after]));
   endShields(written, context);
-  for (const shield of sides.saved.manifest.shields ?? []) raiseShield(context, shield);
+  const { shields = [] } = sides.saved.manifest;
+  for (const shield of shields) raiseShield(context, shield);
   const changed = changedRules(written, context);
-  const isBack = isRewind([...changed.keys()], sides, context);
+  // A save with shields was made after a rewind, however new it is.
+  const isBack = shields.length > 0 || isRewind([...changed.keys()], sides, context);
   const givenUp = new Set(isBack ? await shieldReturning(sides, context) : []);
   const isMoving = sides.saved.manifest.repositories.some(
     ({ path, commit }) => commit !== repositoryIn(sides.present.manifest, path)?.commit,

@@ -6,10 +6,10 @@ import { skipUnreadable, walkFolder } from '../capture/walk.js';
 import { Disk } from '../disk.js';
 import { readerIn } from '../ignore-rules.js';
 import { textOf } from '../load/saved-ignores.js';
-import type { Content } from '../manifest.js';
+import type { Content, Shield } from '../manifest.js';
 import { MercurialRules } from '../mercurial-rules.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { narrowed, remainsOf, reviseShields, rulesLost, type Shield, shieldsOf } from './shields.js';
+import { narrowed, remainsOf, reviseShields, rulesLost, shieldsOf } from './shields.js';
 
 /** Each ignore file among those about to be `written`, and a shield for what it says now. Mercurial's can have any name. */
 export function changedRules(
@@ -33,15 +33,16 @@ export function changedRules(
   return shields;
 }
 
-/** Ends those whose rule a load brings back, or whose purged file it deletes. A save that has such files has their shields too. */
+/** Ends those whose rule a load brings back, or whose files it deletes. A save that has such files has their shields too. */
 export function endShields(written: ReadonlyMap<string, Content | null>, context: BucketContext): void {
   const fromDisk = readerIn(context.root);
   const read = (path: string): string | null =>
     written.has(path) ? textOf(written.get(path), context) : fromDisk(path);
-  const revised = (shield: Shield): Shield | null =>
-    'paths' in shield && shield.isOnlyForTravel
-      ? narrowed(shield, (path) => written.get(path) !== null)
-      : remainsOf(shield, read);
+  const stays = (path: string): boolean => written.get(path) !== null;
+  const revised = (shield: Shield): Shield | null => {
+    if (shield.only) return shield.only.some(stays) ? remainsOf(shield, read) : null;
+    return 'paths' in shield && shield.isOnlyForTravel ? narrowed(shield, stays) : remainsOf(shield, read);
+  };
   reviseShields(shieldsOf(context), revised, context);
 }
 

@@ -4,26 +4,9 @@ import type { BucketContext } from '../../model/bucket.js';
 import { isWithin, parentsOf } from '../../model/paths.js';
 import type { Schema } from '../../model/storage.js';
 import { Disk } from '../disk.js';
-import type { WorkspaceManifest } from '../manifest.js';
+import type { Shield, WorkspaceManifest } from '../manifest.js';
 import type { ReadText } from '../mercurial-rules.js';
 import type { PathMatcher } from '../path-matcher.js';
-
-type Cover =
-  /** Files and folders that were ignored or, if only for travel, that the person had taken out of a commit. */
-  | { was: 'ignored'; paths: string[] }
-  /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files. */
-  | { was: 'ignored'; file: string; text: string }
-  /** The same for the Mercurial repository at `folder`: what its files of rules held before. */
-  | { was: 'ignored'; folder: string; texts: Record<string, string> }
-  /** Where `patterns` only name what was on disk, `rules` has the plan's own. */
-  | { was: 'excluded'; patterns: string[]; rules?: string[] };
-
-export type Shield = Cover & {
-  /** The save's own work, which the rule would cover too. */
-  spares?: string[];
-  /** Its files were never ignored here, and may well be work. So they are saved and loaded as work, and only stay home. */
-  isOnlyForTravel?: true;
-};
 
 /** What a rewind put back into git after it had been taken out. It holds in every worktree, since they share their saves. */
 export interface Rewound {
@@ -136,13 +119,21 @@ export function reviseShields(
 /** Those that keep at home a file which the save holds as work. */
 export async function shieldsOverWork(
   shields: Shield[],
-  { files }: WorkspaceManifest,
+  { files, repositories }: WorkspaceManifest,
   context: BucketContext,
 ): Promise<Shield[]> {
+  const forTravel = shields.filter(({ isOnlyForTravel }) => isOnlyForTravel);
+  if (forTravel.length === 0) return [];
   const used: Shield[] = [];
-  for (const shield of shields.filter(({ isOnlyForTravel }) => isOnlyForTravel)) {
+  const untracked = [
+    ...files.filter(({ change }) => change === 'added'),
+    ...repositories.filter(({ kind }) => kind === 'nested'),
+  ];
+  const uncovered = new Set(untracked.map(({ path }) => path));
+  for (const shield of forTravel) {
     const shieldOver = await shieldFinder([shield], context);
-    if (files.some(({ path, change }) => change === 'added' && shieldOver(path, 'ignored'))) used.push(shield);
+    const only = [...uncovered].filter((path) => shieldOver(path, 'ignored') && uncovered.delete(path));
+    if (only.length > 0) used.push({ ...shield, only });
   }
   return used;
 }
@@ -209,11 +200,11 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
   };
   const matchers = shields
     .flatMap((shield) => remainsOf(shield, read) ?? [])
-    .map((shield) => ({ shield, matches: matcherFor(shield) }));
+    .map((shield) => ({ shield, matches: matcherFor(shield), only: shield.only && new Set(shield.only) }));
   const isIncluded = pathMatcher(plan.paths.include);
   return (wanted, was, repository = '') => {
-    for (const { shield, matches } of matchers) {
-      const path = shield.was === was ? matches(wanted, repository) : null;
+    for (const { shield, matches, only } of matchers) {
+      const path = shield.was === was && (!only || only.has(wanted)) ? matches(wanted, repository) : null;
       if (path !== null && !isIncluded(wanted, false)) return { shield, path, reason: reasonFor(shield) };
     }
     return null;
