@@ -1,6 +1,6 @@
 // What was protected stays protected, whatever becomes of the place where a secret was learnt.
 
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import {
   appendFileSync,
   readFileSync,
@@ -296,8 +296,9 @@ describe('a file that no save holds', () => {
 
   test('teaches its few secrets after a log has filled the store with its many, and the log is named', () => {
     const tokens = (count) =>
-      randomBytes(16 * count)
-        .toString('hex')
+      createHash('shake128', { outputLength: 16 * count })
+        .update(`${count}`)
+        .digest('hex')
         .replace(/.{32}/g, 'signed in with access_token=$&\n');
     const here = project().write({ ...excluding('*.log'), 'a.log': tokens(54_000) });
     here.export();
