@@ -123,6 +123,7 @@ const filler = (bytes) =>
 const SETTING = `password: ${PASSWORD}\n`;
 const database = (path, script) => (here) =>
   withDatabase(here.at(path), `CREATE TABLE filler AS SELECT zeroblob(1500000); ${script}`);
+const LONG_ID = '1'.repeat(100);
 const IN_COLUMN = `CREATE TABLE users(name, api_key); INSERT INTO users VALUES ('ann', '${PASSWORD}')`;
 
 test.each([
@@ -144,10 +145,10 @@ test.each([
     `CREATE TABLE t(id, token);\n${'INSERT INTO t VALUES(1,NULL);\n'.repeat(40_000)}INSERT INTO t VALUES(2,'${PASSWORD}');\n`,
   ],
   ...Object.entries({
-    'CSV under another name': `id,api_key\n${'1,\n'.repeat(800_000)}2,${PASSWORD}\n`,
-    'CSV with empty and short rows': `id,api_key,note\n1,,\n\n${'1,\n'.repeat(400_000)}2,${PASSWORD},\n`,
-    'CSV in UTF-16': Buffer.from(`\ufeffid,api_key\r\n${'1,\r\n'.repeat(200_000)}2,${PASSWORD}\r\n`, 'utf16le'),
-    'a table that a log printed': `$ psql\n id | password\n----+---------\n${'  1 | \n'.repeat(200_000)}  2 | ${PASSWORD}\n`,
+    'CSV under another name': `id,api_key\n${`${LONG_ID},\n`.repeat(25_000)}2,${PASSWORD}\n`,
+    'CSV with empty and short rows': `id,api_key,note\n1,,\n\n${`${LONG_ID},\n`.repeat(12_000)}2,${PASSWORD},\n`,
+    'CSV in UTF-16': Buffer.from(`\ufeffid,api_key\r\n${`${LONG_ID},\r\n`.repeat(6000)}2,${PASSWORD}\r\n`, 'utf16le'),
+    'a table that a log printed': `$ psql\n id | password\n----+---------\n${`  ${LONG_ID} | \n`.repeat(12_000)}  2 | ${PASSWORD}\n`,
     'a table whose header two chunks share': `${filler(2 ** 20 - 5)}id,api_key\n${'1,\n'.repeat(9000)}2,${PASSWORD}\n`,
     'one long INSERT': `INSERT INTO \`t\` (\`a\`, \`token\`) VALUES ${"('x,\\')',NULL),".repeat(200_000)}('y','${PASSWORD}');`,
     'a COPY with CRLF': `COPY t (id, token) FROM stdin;\r\n${'1\t\\N\r\n'.repeat(200_000)}2\t${PASSWORD}\r\n\\.\r\n`,
