@@ -503,6 +503,36 @@ describe('after a load to before its rule', () => {
     expect(textOfSaveFile(project.export()).match(/personal data|for everyone/g)).toEqual(['for everyone']);
   });
 
+  describe("with another worktree's save that has a file under a lost rule", () => {
+    function withAttempt() {
+      const project = machines().a.repository();
+      project.quicksave('save', 'early');
+      project.write({ '.gitignore': 'lib/\n' }).quicksave('load', 'early', '--worktree', '../beside');
+      project.inside('../beside').write({ 'lib/a': 'personal data', other: '' }).quicksave('save', 'try');
+      return project.write({ '.gitignore': null });
+    }
+
+    test.each([
+      [[], {}],
+      [['--merge'], {}],
+      [[], { 'lib/a': 'personal data' }],
+    ])('the file stays at home when it is loaded with %j over %j and renamed', (flags, files) => {
+      const project = withAttempt().write(files);
+      project.quicksave('load', 'try', ...flags);
+      project.write({ 'lib/b': project.read('lib/a'), 'lib/a': null });
+      expect(project.quicksave('export', '--dry-run').withheld.map(({ path }) => path)).toEqual(['lib/b']);
+    });
+
+    test.each([[[['load', 'try', '--path', 'other']]], [[['load', 'try'], ['undo']]]])(
+      "this worktree's own file of that name travels after %j",
+      (commands) => {
+        const project = withAttempt().write({ 'lib/a': 'for everyone' });
+        for (const command of commands) project.quicksave(...command);
+        expect(textOfSaveFile(project.export())).toContain('for everyone');
+      },
+    );
+  });
+
   test('a file stays at home when a load of the rule alone is undone', () => {
     const project = machines().a.repository();
     project.quicksave('save', 'early');

@@ -89,6 +89,7 @@ describe.each([
       'id\ttoken\n7\t§',
       'id,token\n\n7,§',
       'service,env,api_key\nmaps,dev,none\n\nmaps,staging,TBD\nmaps,prod,§',
+      'username,password\n\nadmin,password\n\nApple ID,TBD\nbob,§',
       'id|token\n6|\n\n7|§',
       'id,token\n6,\n\nid,token\n7,§',
       'api_key\n§\n',

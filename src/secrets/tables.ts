@@ -33,10 +33,10 @@ function fieldsOf(line: string, separator: string | null): string[] {
 /** Its line breaks cannot be told from a record's end until its closing quote has been read. */
 const hasOpenField = (line: string): boolean => /(^|[,;\t])"/.test(line) && line.split('"').length % 2 === 0;
 
-/** A row of plain words may well be data, so it takes an id or one of the same names too. */
-function isNextHeader(row: string[], header: string[]): boolean {
+/** A row of plain words may well be data, so it must also start as a header does. */
+function isNextHeader(row: string[], [firstName]: string[]): boolean {
   const isName = (field: string): boolean => /^"?[A-Za-z_][\w -]*"?$/.test(field) && !isRandom(field);
-  return row.every(isName) && row.some((field) => header.includes(field) || /(^|[_ "-])id"?$/i.test(field));
+  return row.every(isName) && (row[0] === firstName || /^"?id"?$/i.test(row[0] ?? ''));
 }
 
 /** Ends with the header and the last row of the table that is still open, if one is. */

@@ -123,8 +123,8 @@ export type Shield = Cover & {
   spares?: string[];
   /** Its files were never ignored here, and may well be work. So they are saved and loaded as work, and only stay home. */
   isOnlyForTravel?: true;
-  /** As a save has it, it covers just these files of that save, and nothing of the worktree that loads them. */
-  only?: string[];
+  /** The files of a save that it keeps at home. In a worktree that loads them, it lasts until another load replaces them. */
+  files?: string[];
 };
 
 /** The working tree is each repository's base commit, with `files` laid over it. */

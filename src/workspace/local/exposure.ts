@@ -20,7 +20,7 @@ import {
 import { pathMatcher } from '../path-matcher.js';
 import type { LocalPlan } from './load.js';
 import { changedRules, endShields } from './lost-rules.js';
-import { raiseShield } from './shields.js';
+import { raiseShield, shieldFinder } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 type Wanted = ReadonlyMap<string, Content | null>;
@@ -128,6 +128,28 @@ async function shieldReturning({ saved, present }: Sides, context: Context): Pro
   return (await import('./returning.js')).shieldGivenUp(manifest, context, context, context.paths);
 }
 
+/** A save's shields come with its files, and spare the work that is here already. */
+async function takeOverShields(written: Wanted, { saved, present, disk }: Sides, context: Context): Promise<void> {
+  for (const shield of saved.manifest.shields ?? []) {
+    const brought = new Set([...written].flatMap(([path, after]) => (after ? [path, ...parentsOf(path)] : [])));
+    const theirs = new Set(shield.files);
+    const isOwn = (path: string): boolean => {
+      const here = present.entries.get(path)?.content;
+      return (
+        !!here &&
+        !written.has(path) &&
+        !(theirs.has(path) && sameContent(here, saved.entries.get(path)?.content ?? null))
+      );
+    };
+    const isSaves = (path: string): boolean => brought.has(path) || (!!disk.stat(path) && !isOwn(path));
+    const files = [...theirs].filter(isSaves);
+    if (files.length === 0) continue;
+    const shieldOver = await shieldFinder([shield], context);
+    const own = [...present.entries.keys()].filter((path) => shieldOver(path, 'ignored') && isOwn(path));
+    raiseShield(context, { ...shield, files, spares: [...(shield.spares ?? []), ...own] });
+  }
+}
+
 export async function shieldExposed(
   sides: Sides,
   wanted: Wanted,
@@ -137,11 +159,9 @@ export async function shieldExposed(
 ): Promise<void> {
   const written = new Map(steps.map(({ path, after }) => [path, after]));
   endShields(written, context);
-  const { shields = [] } = sides.saved.manifest;
-  for (const shield of shields) raiseShield(context, shield);
+  await takeOverShields(written, sides, context);
   const changed = changedRules(written, context);
-  // A save with shields was made after a rewind, however new it is.
-  const isBack = shields.length > 0 || isRewind([...changed.keys()], sides, context);
+  const isBack = isRewind([...changed.keys()], sides, context);
   const givenUp = new Set(isBack ? await shieldReturning(sides, context) : []);
   const isMoving = sides.saved.manifest.repositories.some(
     ({ path, commit }) => commit !== repositoryIn(sides.present.manifest, path)?.commit,

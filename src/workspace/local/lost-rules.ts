@@ -33,14 +33,14 @@ export function changedRules(
   return shields;
 }
 
-/** Ends those whose rule a load brings back, or whose files it deletes. A save that has such files has their shields too. */
+/** Ends those whose rule a load brings back, or whose files it replaces. A save that has such files has their shields too. */
 export function endShields(written: ReadonlyMap<string, Content | null>, context: BucketContext): void {
   const fromDisk = readerIn(context.root);
   const read = (path: string): string | null =>
     written.has(path) ? textOf(written.get(path), context) : fromDisk(path);
   const stays = (path: string): boolean => written.get(path) !== null;
   const revised = (shield: Shield): Shield | null => {
-    if (shield.only) return shield.only.some(stays) ? remainsOf(shield, read) : null;
+    if (shield.files) return shield.files.every((path) => written.has(path)) ? null : remainsOf(shield, read);
     return 'paths' in shield && shield.isOnlyForTravel ? narrowed(shield, stays) : remainsOf(shield, read);
   };
   reviseShields(shieldsOf(context), revised, context);

@@ -132,8 +132,8 @@ export async function shieldsOverWork(
   const uncovered = new Set(untracked.map(({ path }) => path));
   for (const shield of forTravel) {
     const shieldOver = await shieldFinder([shield], context);
-    const only = [...uncovered].filter((path) => shieldOver(path, 'ignored') && uncovered.delete(path));
-    if (only.length > 0) used.push({ ...shield, only });
+    const covered = [...uncovered].filter((path) => shieldOver(path, 'ignored') && uncovered.delete(path));
+    if (covered.length > 0) used.push({ ...shield, files: covered });
   }
   return used;
 }
@@ -200,11 +200,11 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
   };
   const matchers = shields
     .flatMap((shield) => remainsOf(shield, read) ?? [])
-    .map((shield) => ({ shield, matches: matcherFor(shield), only: shield.only && new Set(shield.only) }));
+    .map((shield) => ({ shield, matches: matcherFor(shield) }));
   const isIncluded = pathMatcher(plan.paths.include);
   return (wanted, was, repository = '') => {
-    for (const { shield, matches, only } of matchers) {
-      const path = shield.was === was && (!only || only.has(wanted)) ? matches(wanted, repository) : null;
+    for (const { shield, matches } of matchers) {
+      const path = shield.was === was ? matches(wanted, repository) : null;
       if (path !== null && !isIncluded(wanted, false)) return { shield, path, reason: reasonFor(shield) };
     }
     return null;
