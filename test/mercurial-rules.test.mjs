@@ -79,6 +79,16 @@ describe.skipIf(!program('hg'))('Mercurial', () => {
     expect(text.match(/stays home|new work/g)).toEqual(['new work']);
   });
 
+  test('gets its lost rules back one at a time', () => {
+    const { project } = repository();
+    project.write({ '.hgignore': 'syntax: glob\n*.log\n' }).quicksave('save', 'early');
+    project.write({ '.hgignore': 'syntax: glob\n*.log\n*.csv\n*.dat\n' }).quicksave('load', 'early');
+    project.write({ '.hgignore': 'syntax: glob\n*.csv\n' }).quicksave('save');
+    project.write({ '.hgignore': '', 'a.csv': 'new work', 'b.log': 'new work', 'c.dat': 'stays home' });
+    expect(textOfSaveFile(project.export()).match(/stays home|new work/g)).toEqual(['new work']);
+    expect(project.quicksave('export', '--dry-run').withheld.map(({ path }) => path)).toEqual(['c.dat']);
+  });
+
   test('has a pattern that cannot be read: the save is made, and the export refused', () => {
     const { project } = repository();
     project.write({ '.hgignore': '# mine\n(?x) a \\. csv\n', 'a.csv': 'stays home' }).quicksave('save');

@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { twoClones } from './support/machine.mjs';
 import { fleet, folderRemote } from './support/remotes.mjs';
+import { textOfSaveFile } from './support/save-file.mjs';
 
 const PEOPLE = Array.from({ length: 20 }, (_, at) => `person ${at}\n`).join('');
 
@@ -206,7 +207,9 @@ describe.each([
   test.each([
     ['a merge', (here) => here.quicksave('load', 'old', '--merge')],
     ['a load and a reset', (here) => here.quicksave('load', 'old') && here.git('reset', 'main')],
-  ])('a purged file that %s leaves as a new file stays at home until it is added', (_, bringBack) => {
+    ['a load and a soft reset', (here) => here.quicksave('load', 'old') && here.git('reset', '--soft', 'main')],
+    ['a load of its path', (here) => here.quicksave('load', 'old', '--path', 'people.csv')],
+  ])('a purged file that %s leaves as a new file stays at home until it is committed', (_, bringBack) => {
     const { here } = twoClones();
     here.quicksave('save', 'start');
     here.git('switch', '--create', 'topic');
@@ -221,6 +224,9 @@ describe.each([
     expect(here.read('people.csv')).toBe(PEOPLE);
     expect(withheld()).toEqual([{ path: 'people.csv', reason: expect.stringContaining('took it out of a commit') }]);
     here.git('add', 'people.csv');
+    expect(textOfSaveFile(here.export())).not.toContain('person 7');
+    here.git('commit', '-m', 'People');
+    here.write({ 'people.csv': 'nobody' });
     expect(withheld()).toEqual([]);
   });
 });

@@ -233,6 +233,24 @@ describe('a file that no save holds', () => {
         withDatabase(here.at('ignored/.cache/dev.db'), IN_COLUMN);
       },
     ],
+    ...['../.cache/shop', '../tagged/shop', '../shared/cache', '.cache/shop'].map((folder) => [
+      `a folder that an ignored link leads to, at ${folder}`,
+      (here) =>
+        here.write({
+          '.git/info/exclude': '.cache\n',
+          '../tagged/CACHEDIR.TAG': '',
+          [`${folder}/app.yml`]: SETTING,
+          'ignored/data': { symlink: `../${folder}` },
+        }),
+    ]),
+    [
+      'a credentials file in a folder that is linked under another name',
+      (here) =>
+        here.write({
+          '../keys/secrets/db': PASSWORD,
+          'ignored/vault': { symlink: '../../keys/secrets' },
+        }),
+    ],
     ['an excluded database', (here) => withDatabase(here.write(excluding('*.db')).at('dev.db'), IN_COLUMN), 'dev.db'],
   ])('teaches its secrets: %s', (_, plant, ...excluded) => {
     const here = project().write({ 'ignored/keep': '' });
@@ -286,6 +304,8 @@ describe('a file that no save holds', () => {
       '../shared/agent': { symlink: join(home, '.claude') },
       'ignored/shared': { symlink: '../../shared' },
       'ignored/packages': { symlink: '../../shared/node_modules/a' },
+      '../.cache/_bazel_me/out/app.yml': SETTING,
+      'ignored/bazel-out': { symlink: '../../.cache/_bazel_me/out' },
       'ignored/settings': { symlink: join(home, '.claude.json') },
       'ignored/home': { symlink: home },
     });
@@ -517,6 +537,16 @@ test.each([
   const here = project().write({ '.env': `DB_PASSWORD=${value}\n` });
   new Transcript(here).call('Bash', { command: 'cat notes' }, `first\n${written}\nlast`);
   expect(textOfSaveFile(here.export())).not.toContain(written);
+});
+
+test.each([
+  ['branch', {}, 'fix/acme-shop'],
+  ['package', { 'package.json': '{"name":"acme-shop"}' }, 'topic'],
+])("a password that is made from the name of the project's %s does not redact that name", (_, files, branch) => {
+  const here = twoClones({ 'README.md': '', ...files }).here.write({ '.env': 'DB_PASSWORD=Acme_Shop\n' });
+  here.git('switch', '--create', branch);
+  new Transcript(here).turn('Open acme-shop with Acme_Shop or ACME_SHOP');
+  expect(textOfSaveFile(here.export())).toMatch(/Open acme-shop with \[REDACTED[^\]]+\] or \[REDACTED/);
 });
 
 test.each([

@@ -1,18 +1,19 @@
 // The one set of secrets that must be kept out of whatever leaves this machine, and all that it is learnt from.
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import { PASSPHRASE_VARIABLE } from '../keys/passphrase.js';
 import { privateMemoryText } from '../memory/travel/private-text.js';
 import type { BucketContext } from '../model/bucket.js';
 import type { Envelope } from '../model/save.js';
 import { type Secret, secretsInFile } from '../model/secrets.js';
 import type { ObjectId } from '../model/storage.js';
-import { firstFew } from '../model/text.js';
+import { firstFew, slugOf } from '../model/text.js';
 import { secretValuesOf } from '../plan/secret-values.js';
 import { soundManifest } from '../saves/capture.js';
 import { bucketContext } from '../saves/site.js';
 import { showLasting } from '../saves/travel.js';
 import { MAX_CREDENTIAL_FILE_BYTES, secretsInCredentialFile, secretsOnDisk } from '../secrets/credential-files.js';
+import { isTellingWhenFolded } from '../secrets/encodings.js';
 import { ProjectSecrets } from '../secrets/filter.js';
 import { Findings, Listener } from '../secrets/findings.js';
 import { LearntSecrets } from '../secrets/learnt.js';
@@ -114,6 +115,14 @@ async function publishedAmong(
   return new Set(published.flat());
 }
 
+/** A password such as `Acme_Shop` may be made from a name that the project has anyway, such as `acme-shop`. */
+function slugsOf(secrets: readonly Secret[]): string[] {
+  const values = new Set(secrets.flatMap(({ value, isOneOfMany }) => (!isOneOfMany && isWordy(value) ? value : [])));
+  return [...values]
+    .flatMap((value) => (isTellingWhenFolded(value) ? slugOf(value) : []))
+    .filter((slug) => !values.has(slug));
+}
+
 interface Purpose {
   reader: Reader;
   userMemory?: boolean;
@@ -205,9 +214,15 @@ export async function knownSecrets(
   const values = doubted.flatMap(({ value, phrase }) =>
     reader === 'clone' || isWord(value) ? [value, phrase ?? value] : [],
   );
+  const slugs = slugsOf(all);
+  const published = await publishedAmong(site, draft, manifest, [...values, ...slugs]);
+  const names = new Set([
+    ...root.split(sep),
+    ...(manifest?.repositories ?? []).flatMap(({ branch }) => branch?.split('/') ?? []),
+  ]);
   const secrets = new ProjectSecrets(all, {
     root,
-    harmless,
+    harmless: new Set([...harmless, ...slugs.filter((slug) => names.has(slug) || published.has(slug))]),
     onFound(secret) {
       if (keep(secret)) learnt.write();
     },
@@ -216,7 +231,7 @@ export async function knownSecrets(
     searched: new Set(
       sessions.flatMap(({ files, isSearched }) => (isSearched ? files.map(({ object }) => object) : [])),
     ),
-    published: await publishedAmong(site, draft, manifest, values),
+    published,
     privateText: await privateMemoryText(await site.shelves(), userMemory),
   });
   const unread = [...settings.unread, ...(isHistoryRead ? [] : ["Part of git's history"])];

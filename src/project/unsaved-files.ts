@@ -9,6 +9,7 @@ import type { Secret } from '../model/secrets.js';
 import type { Objects } from '../model/storage.js';
 import type { OnDisk } from '../secrets/credential-files.js';
 import { countByLabel, type LearntSecrets, MANY } from '../secrets/learnt.js';
+import { holdsCredentials } from '../secrets/names.js';
 import { StoredFileSearch } from '../secrets/stored-file.js';
 import { isSettled, stampOf } from '../store/cache-file.js';
 import type { StoreDraft } from '../store/store-draft.js';
@@ -93,7 +94,9 @@ export function learnFromUnsaved(
     const isAtRest = [stats, ...(mayHaveLogs ? logsOf(file) : []).map((log) => log.stats)].every(isSettled);
     const content = disk.read(name, (bytes) => objects.put(bytes, { transient: true }));
     const search = new StoredFileSearch(objects, learnt, { sift: (secrets) => sifted(learnt, candidate, secrets) });
-    if (content?.type === 'file') search.of(path, content.object);
+    // Past a link, it may be only a file's real name that marks it as one for credentials.
+    const isRenamed = disk.root !== unsaved.folder && !holdsCredentials(path) && holdsCredentials(file);
+    if (content?.type === 'file') search.of(isRenamed ? file : path, content.object);
     if (isAtRest) learnt.noteSearched(stamp, file);
   };
   const failed = (path: string, error: unknown): void => {

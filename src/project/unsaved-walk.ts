@@ -1,7 +1,7 @@
 // Finds the files on disk that no save holds, and that may have text in them.
 import { realpathSync, type Stats } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, parse } from 'node:path';
+import { basename, dirname, sep } from 'node:path';
 import { systemCode } from '../model/errors.js';
 import type { PathRules } from '../model/layers.js';
 import { covers, joinPath, parentsOf, relativeTo } from '../model/paths.js';
@@ -9,6 +9,7 @@ import { isArchive } from '../secrets/archives.js';
 import { isDatabase } from '../secrets/databases.js';
 import { isBinary } from '../secrets/file-scan.js';
 import { sha256 } from '../store/blocks.js';
+import { DEPENDENCY_FOLDERS } from '../workspace/capture/walk.js';
 import { Disk } from '../workspace/disk.js';
 import { gitFoldersAt, isLinkedWorktree } from '../workspace/git/folders.js';
 import { isDerivedFile, isDerivedFolder } from '../workspace/local/derived.js';
@@ -52,12 +53,9 @@ function hasText(name: string, start: Buffer): boolean {
   return (isArchive(start) && !MADE_BY_TOOL.test(name)) || isDatabase(start) || !isBinary(start.toString());
 }
 
-/** Whether a folder is, or lies in, one that a tool makes, as Bazel's links into its cache do. */
-function isInDerivedFolder(folder: string): boolean {
-  const { root } = parse(folder);
-  const path = relativeTo(root, folder) ?? '';
-  return [...parentsOf(path), path].some((one) => isDerivedFolder(new Disk(root), one, false));
-}
+/** Bazel's links lead into its own cache, under `_bazel_USER`. */
+const isToolsOwn = (folder: string): boolean =>
+  folder.split(sep).some((name) => DEPENDENCY_FOLDERS.has(name) || name.startsWith('_bazel_'));
 
 export class UnsavedWalk {
   readonly files: Candidate[] = [];
@@ -119,7 +117,9 @@ export class UnsavedWalk {
   /** Dependencies and build output are made from what is searched anyway, and another worktree has its own turn. */
   private isOthers({ path, disk, name }: Place): boolean {
     const git = gitFoldersAt(disk.absolute(name));
-    return git ? isLinkedWorktree(git) : isDerivedFolder(disk, name, this.unsaved.paths.has(path));
+    // What a link leads to has been judged by the link's name.
+    const isLinked = disk !== this.disk && !name.includes('/');
+    return git ? isLinkedWorktree(git) : !isLinked && isDerivedFolder(disk, name, this.unsaved.paths.has(path));
   }
 
   private add(place: Place): void {
@@ -141,9 +141,11 @@ export class UnsavedWalk {
     const place = { path: link.path, disk: new Disk(dirname(target)), name: basename(target) };
     const isFolder = place.disk.stat(place.name)?.isDirectory() ?? false;
     const inside = relativeTo(this.disk.root, target);
-    // A folder of this worktree is searched under its own name.
-    if (inside !== null && (isFolder || this.rules.layerOf(inside) === 'local')) return;
-    if (isFolder && (isDerivedFolder(link.disk, link.name, false) || isInDerivedFolder(target))) return;
+    if (inside !== null && this.rules.layerOf(inside) === 'local') return;
+    if (isFolder && (isDerivedFolder(link.disk, link.name, false) || isToolsOwn(inside ?? target))) return;
+    // A folder of this worktree is searched under its own name, unless that is passed over.
+    const isPassedOver = (folder: string): boolean => isDerivedFolder(this.disk, folder, true);
+    if (isFolder && inside !== null && ![...parentsOf(inside), inside].some(isPassedOver)) return;
     // The home folder, or one of all the person's projects, is no data of this one's.
     if (relativeTo(target, this.disk.root) !== null || relativeTo(target, homedir()) !== null)
       this.passedOver.push(link.path);

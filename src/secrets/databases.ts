@@ -1,6 +1,7 @@
 // Reads a SQLite database's rows. In its bytes, values have nothing between them and lie far from their columns' names.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { QuicksaveError, systemCode } from '../model/errors.js';
 import { MAX_SECRET_BYTES } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
 import { BLOCK_BYTES, writeBlocks } from '../store/blocks.js';
@@ -112,7 +113,8 @@ function* cellsOfTable(database: Database, table: string, onlyNew: boolean): Gen
 function* unlessMalformed<Item>(read: () => Iterable<Item>, orElse = (): Iterable<Item> => []): Generator<Item> {
   try {
     yield* read();
-  } catch {
+  } catch (error) {
+    if (!(error instanceof QuicksaveError) && systemCode(error) !== 'ERR_SQLITE_ERROR') throw error;
     yield* orElse();
   }
 }

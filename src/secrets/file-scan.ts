@@ -28,7 +28,7 @@ const MAX_ARCHIVE_DEPTH = 2;
 const MOST_FROM_DATABASE = 200_000;
 
 export interface Knowledge {
-  values: KnownValues;
+  values: Pick<KnownValues, 'find'>;
   /** What the receiver has already. */
   published: ReadonlySet<string>;
   /** What the person has called no secret. */

@@ -132,9 +132,9 @@ export class LearntSecrets {
     this.hasNewMarks = true;
   }
 
-  searchOnce(parts: string[], search: () => Secret[]): void {
+  searchOnce(parts: string[], search: () => Secret[], source?: string): void {
     if (this.isSearched(...parts)) return;
-    this.add(search());
+    this.add(search(), source);
     this.noteSearched(...parts);
   }
 

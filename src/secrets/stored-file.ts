@@ -15,7 +15,6 @@ import {
   secretsInTables,
   tooManySecrets,
 } from './file-scan.js';
-import { KnownValues } from './known-values.js';
 import type { LearntSecrets } from './learnt.js';
 import { holdsCredentials } from './names.js';
 import { TableSearch, wholeLines } from './tables.js';
@@ -32,7 +31,7 @@ export interface FileTerms {
   sift?(secrets: Secret[]): Secret[];
 }
 
-const RULES_ALONE: Knowledge = { values: new KnownValues([]), published: new Set(), harmless: new Set() };
+const RULES_ALONE: Knowledge = { values: { find: () => [] }, published: new Set(), harmless: new Set() };
 
 export class StoredFileSearch {
   private lastDatabase?: { object: ObjectId; bytes: Buffer };
@@ -112,9 +111,8 @@ export class StoredFileSearch {
       if (!this.hasTime('text')) return false;
       const bytes = objects.readAll(chunk);
       const tail = before ? objects.readAll(before).subarray(-MAX_SECRET_BYTES) : undefined;
-      if (!learnt.isSearched('chunk', before, chunk, path))
-        this.add(path, this.inText(path, tail ? Buffer.concat([tail, bytes]) : bytes, isLast));
-      learnt.noteSearched('chunk', before, chunk, path);
+      const inChunk = (): Secret[] => this.inText(path, tail ? Buffer.concat([tail, bytes]) : bytes, isLast);
+      learnt.searchOnce(['chunk', before, chunk, path], () => this.sifted(inChunk()), path);
       tables ??= new TableSearch(tail?.toString());
       const wasOpen = tables.isOpen;
       this.add(path, secretsInTables(path, tables, bytes.toString(), isLast));
@@ -126,7 +124,11 @@ export class StoredFileSearch {
   }
 
   private add(path: string, secrets: Secret[]): void {
-    this.learnt.add(this.terms.sift?.(secrets) ?? secrets, path);
+    this.learnt.add(this.sifted(secrets), path);
+  }
+
+  private sifted(secrets: Secret[]): Secret[] {
+    return this.terms.sift?.(secrets) ?? secrets;
   }
 
   private inText(path: string, bytes: Buffer, isLast: boolean): Secret[] {

@@ -4,7 +4,7 @@ import type { Secret } from '../model/secrets.js';
 import { anyCase } from './assignments.js';
 import { LINE_NUMBER, MAX_ROW_LENGTH, readerOf, recordsFrom } from './columns.js';
 import { findInStatements } from './sql-dumps.js';
-import { isRandom } from './values.js';
+import { TableLayout } from './table-layout.js';
 
 /** The search for a header starts at a keyword, since most lines have none. */
 const HEADER_END = new RegExp(`(?:${anyCase('password', 'passwd', 'secret', 'token', 'key')}).*`, 'g');
@@ -15,29 +15,11 @@ const SEPARATORS = ['|', '│', '\t', ',', ';'];
 const RULE = /^[-+|:= \u2500-\u257f]+$/;
 /** A quoted field may have line breaks. */
 const RECORD = /\r{0,2}\n((?:[^"\r\n]{0,9999}(?<![^,;\t\n])"[^"]{0,999999}(?:""[^"]{0,999999}){0,999}"){0,999}.*)/y;
-/** A cell may hold the separator, or be empty where spaces separate. */
+/** A cell may hold the separator. */
 const MOST_ODD_ROWS = 20;
-
-/** A separator between double quotes is text. */
-function fieldsOf(line: string, separator: string | null): string[] {
-  if (separator === null) return line.trim().split(/ {2,}/);
-  const fields: string[] = [];
-  let isOpen = false;
-  for (const part of line.split(separator)) {
-    fields.push(isOpen ? `${fields.pop()}${separator}${part}` : part);
-    if ((isOpen || part.startsWith('"')) && part.split('"').length % 2 === 0) isOpen = !isOpen;
-  }
-  return fields;
-}
 
 /** Its line breaks cannot be told from a record's end until its closing quote has been read. */
 const hasOpenField = (line: string): boolean => /(^|[,;\t])"/.test(line) && line.split('"').length % 2 === 0;
-
-/** A row of plain words may well be data, so it must also start as a header does. */
-function isNextHeader(row: string[], [firstName]: string[]): boolean {
-  const isName = (field: string): boolean => /^"?[A-Za-z_][\w -]*"?$/.test(field) && !isRandom(field);
-  return row.every(isName) && (row[0] === firstName || /^"?id"?$/i.test(row[0] ?? ''));
-}
 
 /** Ends with the header and the last row of the table that is still open, if one is. */
 function* inPrintedTables(text: string): Generator<Secret, string> {
@@ -53,27 +35,33 @@ function* inPrintedTables(text: string): Generator<Secret, string> {
     const [first] = recordsFrom(text, readTo, isNumbered, RECORD);
     const separator = SEPARATORS.find((one) => names.trim().includes(one)) ?? null;
     let isTable = RULE.test(first?.line ?? '') || (isFirstLine && !/[ (]/.test(names));
-    const header = fieldsOf(names, separator);
-    const read = (separator !== null || isTable) && readerOf(header);
+    const layout = new TableLayout(names, separator);
+    const read = (separator !== null || isTable) && readerOf(layout.names);
     if (!read) continue;
     // A spreadsheet goes on past empty and short rows, though another table may start after them.
     const isSheet = isFirstLine && separator !== null && !/^[|│]|[|│] /.test(names);
     let [odd, rowAt, isBroken, isAfterGap] = [0, readTo, false, false];
     for (const { line, end } of recordsFrom(text, readTo, isNumbered, RECORD)) {
-      const row = fieldsOf(line, separator);
-      const fits = RULE.test(line) || row.length === header.length;
-      if (isAfterGap && line !== names.replace(/^\ufeff/, '') && row.length > 1 && isNextHeader(row, header)) break;
+      const row = layout.fieldsOf(line);
+      const fits = RULE.test(line) || row.length === layout.names.length;
+      if (layout.isNextHeader(row, isAfterGap)) break;
       isAfterGap = line === '';
       const isLast = end >= text.length - 1 || hasOpenField(line);
       if (isLast && (isTable || fits) && text.length - rowAt <= MAX_ROW_LENGTH)
         open ||= `${written}\n-${text.slice(rowAt)}`;
       rowAt = end;
-      odd = fits ? 0 : odd + 1;
-      isBroken ||= line === '' || (!fits && (!isTable || odd > MOST_ODD_ROWS));
+      const unquoted = layout.rowsWithoutQuoting(line, fits);
+      const isRow = fits || unquoted.length > 0 || (separator === null && row.length > 1);
+      odd = isRow ? 0 : odd + 1;
+      isBroken ||= line === '' || (!isRow && (!isTable || odd > MOST_ODD_ROWS));
       if (isBroken && !(isSheet && isTable)) break;
       isTable = true;
-      if (fits && !isBroken) readTo = end;
-      if (fits || row.length > 1) yield* read(row);
+      // Where spaces separate, any short line fits, even the header of another table.
+      const isSurelyRow = separator === null ? RULE.test(line) || (fits && row.slice(1).some(Boolean)) : isRow;
+      if (isSurelyRow && !isBroken) readTo = end;
+      if (RULE.test(line) || layout.isOtherText(line, fits)) continue;
+      if (fits) layout.note(line, row);
+      for (const one of fits || row.length > 1 ? [row, ...unquoted] : unquoted) yield* read(one);
     }
   }
   return open;

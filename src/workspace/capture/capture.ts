@@ -8,7 +8,8 @@ import { keepBase } from '../bases/base-store.js';
 import { isLinkedWorktree } from '../git/folders.js';
 import { isUnsafeForGit, repositoryAt } from '../git/repository.js';
 import { captureLocalState } from '../local/capture.js';
-import { shieldFinder, shieldsOf, shieldsOverWork, shieldUpkeep } from '../local/shields.js';
+import { shieldsInForce, shieldUpkeep } from '../local/shield-upkeep.js';
+import { shieldFinder, shieldsOverWork } from '../local/shields.js';
 import { startWatch } from '../local/watch.js';
 import {
   excludesOf,
@@ -131,7 +132,7 @@ export async function captureWorkspace(
 
   const collector = new Collector(context, settings, cacheFolder, context.overlook);
   collector.ourSettings = stopIgnoringEdited(context.root, settings.rules.sharedSettings);
-  const shields = shieldsOf(context);
+  const shields = await shieldsInForce(context);
   const { include, exclude } = await applyRules(collector, shields);
   const root = repositoryAt(context.root);
   const pending = await (root ? captureRepository(collector, root, '', 'root') : captureFolder(collector, ''));
@@ -161,7 +162,8 @@ export async function captureWorkspace(
   };
   const overWork = await shieldsOverWork(shields, manifest, context);
   if (overWork.length > 0) manifest.shields = overWork;
-  const dropNeedless = await shieldUpkeep(shields, collector.shieldsUsed, excludesOf(manifest), context);
+  const before = context.parents[0]?.manifest.repositories ?? [];
+  const dropNeedless = await shieldUpkeep(shields, collector.shieldsUsed, manifest, before, context);
   return {
     manifest,
     summary: summarize(manifest),

@@ -8,19 +8,23 @@ import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
 import type { FileStep } from '../load/journal.js';
 import type { Sides } from '../load/present-disk.js';
-import { ignoredWith } from '../load/saved-ignores.js';
+import { ignoredWith, readerWith } from '../load/saved-ignores.js';
+import { localTree } from '../local-tree.js';
 import {
   type Content,
   changedPaths,
   excludesOf,
+  ownerOf,
   repositoryIn,
+  type Shield,
   sameContent,
   type WorkspaceManifest,
 } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
 import type { LocalPlan } from './load.js';
-import { changedRules, endShields } from './lost-rules.js';
-import { raiseShield, shieldFinder } from './shields.js';
+import { changedRules, coveredUntilNow, endShields } from './lost-rules.js';
+import { placesLeft, shieldsInForce } from './shield-upkeep.js';
+import { isByRule, raiseShield, shieldFinder } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 type Wanted = ReadonlyMap<string, Content | null>;
@@ -46,15 +50,20 @@ function workIn(
 
 /** What is ignored now, and will not be. No shield may cover `work`. */
 async function exposedBy(
-  steps: FileStep[],
+  written: Wanted,
+  shields: Shield[],
   work: ReadonlySet<string>,
   { present, disk }: Sides,
   context: Context,
 ): Promise<string[]> {
   const isIgnored = ignoredOnDisk(context.root, excludesOf(present.manifest));
-  const willBe = ignoredWith(new Map(steps.map(({ path, after }) => [path, after])), present.manifest, context);
+  const willBe = ignoredWith(written, present.manifest, context);
   const receiving = new Set([...work].flatMap(parentsOf));
-  const [pending, exposed] = [new Set(await ignoredPaths(context.root, present.gits)), [] as string[]];
+  const pending = new Set([
+    ...(await ignoredPaths(context.root, present.gits)),
+    ...(await coveredUntilNow(shields, written, context)),
+  ]);
+  const exposed: string[] = [];
   for (const path of pending) {
     if (willBe(path) || work.has(path)) continue;
     // Git also lists a folder that only happens to hold nothing but ignored files.
@@ -63,6 +72,12 @@ async function exposedBy(
     else if (isIgnored(path) || !present.entries.has(path)) exposed.push(path);
   }
   return exposed;
+}
+
+/** Those of the ignored files that a load puts back which no rule will cover. The load may bring their repository too. */
+function unignored(paths: string[], written: Wanted, { saved, present }: Sides, context: Context): string[] {
+  const views = [saved, present].map(({ manifest }) => ignoredWith(written, manifest, context));
+  return paths.filter((path) => !views.every((isIgnored) => isIgnored(path)));
 }
 
 /** A pattern for each path that `rules` exclude on disk, and for nothing else. */
@@ -125,13 +140,15 @@ async function shieldReturning({ saved, present }: Sides, context: Context): Pro
   });
   // Most rewinds need no git for this.
   if (isInPlace && ![...changed, ...nested].some(ignoredOnDisk(context.root, excludesOf(present.manifest)))) return [];
-  return (await import('./returning.js')).shieldGivenUp(manifest, context, context, context.paths);
+  const { shieldGivenUp } = await import('./returning.js');
+  return shieldGivenUp(await localTree(manifest, context), context, context, context.paths);
 }
 
 /** A save's shields come with its files, and spare the work that is here already. */
 async function takeOverShields(written: Wanted, { saved, present, disk }: Sides, context: Context): Promise<void> {
-  for (const shield of saved.manifest.shields ?? []) {
-    const brought = new Set([...written].flatMap(([path, after]) => (after ? [path, ...parentsOf(path)] : [])));
+  if (!saved.manifest.shields) return;
+  const brought = new Set([...written].flatMap(([path, after]) => (after ? [path, ...parentsOf(path)] : [])));
+  for (const shield of saved.manifest.shields) {
     const theirs = new Set(shield.files);
     const isOwn = (path: string): boolean => {
       const here = present.entries.get(path)?.content;
@@ -158,33 +175,41 @@ export async function shieldExposed(
   context: Context,
 ): Promise<void> {
   const written = new Map(steps.map(({ path, after }) => [path, after]));
-  endShields(written, context);
+  const [saved, present] = [sides.saved.manifest, sides.present.manifest];
+  const shields = await shieldsInForce(context);
+  const isMoving = context.paths.length === 0 && context.onConflict !== 'merge' && !context.keepHead;
+  endShields(shields, written, isMoving ? placesLeft(present.repositories, saved.repositories) : [], context);
   await takeOverShields(written, sides, context);
   const changed = changedRules(written, context);
   const isBack = isRewind([...changed.keys()], sides, context);
   const givenUp = new Set(isBack ? await shieldReturning(sides, context) : []);
-  const isMoving = sides.saved.manifest.repositories.some(
-    ({ path, commit }) => commit !== repositoryIn(sides.present.manifest, path)?.commit,
-  );
+  const isOfOtherCommit = saved.repositories.some(({ path, commit }) => commit !== repositoryIn(present, path)?.commit);
   // One that was only taken out of its commit, and is still here, is work.
   const isBroughtBack = (path: string): boolean =>
     Boolean(written.get(path)) && !sides.present.entries.get(path)?.content;
-  if (isMoving && context.paths.length === 0)
-    await (await import('./returning.js')).shieldPurged(sides.saved, isBroughtBack, context);
+  if (isOfOtherCommit) await (await import('./returning.js')).shieldPurged(sides.saved, isBroughtBack, context);
   const work = (): Set<string> => workIn(wanted, local, sides);
   // What the save holds as work stays work, unless it has been given up since.
   const spared = new Set(changed.size > 0 ? [...work()].filter((path) => !covers(givenUp, path)) : []);
-  const exposed = changed.size > 0 ? await exposedBy(steps, spared, sides, context) : [];
-  const paths = [...local.wanted.keys(), ...local.units, ...exposed];
-  if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
+  const exposed = changed.size > 0 ? await exposedBy(written, shields, spared, sides, context) : [];
+  const lost: Shield[] = [];
   // A merge takes out only the rules that the other side did.
   if (isBack && changed.size > 0 && context.onConflict !== 'merge') {
-    const spares = [...spared].filter(ignoredOnDisk(context.root, excludesOf(sides.present.manifest)));
+    const spares = [...spared].filter(ignoredOnDisk(context.root, excludesOf(present)));
     for (const shield of changed.values())
-      raiseShield(context, { ...shield, spares, ...(exposed.length === 0 && { isOnlyForTravel: true }) });
+      lost.push({ ...shield, spares, ...(exposed.length === 0 && { isOnlyForTravel: true }) });
   }
+  // What its own rule covers needs no shield by name, which could not tell when the rule is back with an exception.
+  const shieldOver = await shieldFinder([...lost, ...shields.filter(isByRule)], context, readerWith(written, context));
+  const isCovered = (path: string): boolean => shieldOver(path, 'ignored', ownerOf(present, path)?.path) !== null;
+  const paths = [
+    ...unignored([...local.wanted.keys(), ...local.units], written, sides, context),
+    ...exposed.filter((path) => !isCovered(path)),
+  ];
+  for (const shield of paths.length > 0 ? [{ was: 'ignored', paths } as const, ...lost] : lost)
+    raiseShield(context, shield);
 
-  const rules = sides.present.manifest.planned?.exclude ?? [];
+  const rules = present.planned?.exclude ?? [];
   if (rules.length === 0 || !steps.some(({ path }) => path === PLAN_FILE)) return;
   if (isRewind([PLAN_FILE], sides, context)) return raiseShield(context, { was: 'excluded', patterns: rules });
   const patterns = excludedOnDisk(rules, work(), sides.disk);

@@ -5,17 +5,26 @@ import { joinPath, parentsOf } from '../../model/paths.js';
 import { skipUnreadable, walkFolder } from '../capture/walk.js';
 import { Disk } from '../disk.js';
 import { readerIn } from '../ignore-rules.js';
-import { textOf } from '../load/saved-ignores.js';
+import { readerWith, textOf } from '../load/saved-ignores.js';
 import type { Content, Shield } from '../manifest.js';
 import { MercurialRules } from '../mercurial-rules.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { narrowed, remainsOf, reviseShields, rulesLost, shieldsOf } from './shields.js';
+import { reviseShields } from './shield-upkeep.js';
+import {
+  isByRule,
+  isOverPurged,
+  mercurialRulesLost,
+  narrowed,
+  type Place,
+  remainsOf,
+  rulesLost,
+  shieldFinder,
+} from './shields.js';
+
+type Written = ReadonlyMap<string, Content | null>;
 
 /** Each ignore file among those about to be `written`, and a shield for what it says now. Mercurial's can have any name. */
-export function changedRules(
-  written: ReadonlyMap<string, Content | null>,
-  context: BucketContext,
-): Map<string, Shield> {
+export function changedRules(written: Written, context: BucketContext): Map<string, Shield> {
   const [shields, disk, read] = [new Map<string, Shield>(), new Disk(context.root), readerIn(context.root)];
   for (const [file, after] of written)
     if (posix.basename(file) === '.gitignore')
@@ -25,7 +34,7 @@ export function changedRules(
     const texts: Record<string, string> = {};
     new MercurialRules(context.root, folder, (path) => {
       const text = read(path);
-      if (written.has(path)) texts[path] = text ?? '';
+      if (written.has(path)) texts[path] = mercurialRulesLost(text, textOf(written.get(path), context));
       return text;
     });
     for (const path of Object.keys(texts)) shields.set(path, { was: 'ignored', folder, texts });
@@ -34,29 +43,40 @@ export function changedRules(
 }
 
 /** Ends those whose rule a load brings back, or whose files it replaces. A save that has such files has their shields too. */
-export function endShields(written: ReadonlyMap<string, Content | null>, context: BucketContext): void {
-  const fromDisk = readerIn(context.root);
-  const read = (path: string): string | null =>
-    written.has(path) ? textOf(written.get(path), context) : fromDisk(path);
+export function endShields(shields: Shield[], written: Written, left: Place[], context: BucketContext): void {
+  const read = readerWith(written, context);
   const stays = (path: string): boolean => written.get(path) !== null;
   const revised = (shield: Shield): Shield | null => {
     if (shield.files) return shield.files.every((path) => written.has(path)) ? null : remainsOf(shield, read);
-    return 'paths' in shield && shield.isOnlyForTravel ? narrowed(shield, stays) : remainsOf(shield, read);
+    return isOverPurged(shield) ? narrowed(shield, stays) : remainsOf(shield, read);
   };
-  reviseShields(shieldsOf(context), revised, context);
+  reviseShields(shields, revised, left, context);
 }
 
-/** The files of rules on disk, in inner repositories too. */
-export function ruleFilesIn(root: string): string[] {
+/** The files that no rule ignores, in inner repositories too. */
+function filesIn(root: string): string[] {
   const [disk, folders, files] = [new Disk(root), [''], [] as string[]];
   for (const folder of folders)
     walkFolder(disk, folder, {
       admits: (path) => versionControlFolderOf(path) === null && posix.basename(path) !== '.git',
       found(path, what) {
         if (what === 'repository') folders.push(path);
-        else if (/(^|\/)\.(git|hg)ignore$/.test(path)) files.push(path);
+        else files.push(path);
       },
       guarded: skipUnreadable,
     });
   return files;
+}
+
+export const ruleFilesIn = (root: string): string[] =>
+  filesIn(root).filter((path) => /(^|\/)\.(git|hg)ignore$/.test(path));
+
+/** What shields cover on disk, if the load brings exceptions. Those are not the person's word on these files. */
+export async function coveredUntilNow(shields: Shield[], written: Written, context: BucketContext): Promise<string[]> {
+  const yielding = shields.filter(isByRule);
+  const bringsException = ([path, after]: [string, Content | null]): boolean =>
+    posix.basename(path) === '.gitignore' && /^!/m.test(textOf(after, context) ?? '');
+  if (yielding.length === 0 || ![...written].some(bringsException)) return [];
+  const shieldOver = await shieldFinder(yielding, context);
+  return [...new Set(filesIn(context.root).flatMap((path) => shieldOver(path, 'ignored')?.path ?? []))];
 }

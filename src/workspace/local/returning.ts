@@ -11,19 +11,20 @@ import type { SavedTree } from '../saved-tree.js';
 import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
 import { changedRules, ruleFilesIn } from './lost-rules.js';
 import { droppedFiles, ignoredBlobs } from './purged.js';
-import { raiseShield, shieldRewound, shieldsOf } from './shields.js';
+import { shieldsInForce } from './shield-upkeep.js';
+import { raiseShield, shieldRewound } from './shields.js';
 
 /**
  * Call before a load brings back a save, so that what has been given up of it since stays at home.
  * `target` is where it is loaded, and `only` are the paths of a partial load. Gives the files and folders that it shields.
  */
 export async function shieldGivenUp(
-  manifest: WorkspaceManifest,
+  tree: SavedTree,
   context: BucketContext,
   target: BucketContext,
   only: readonly string[] = [],
 ): Promise<string[]> {
-  const tree = await localTree(manifest, context);
+  const { manifest } = tree;
   const repositories = manifest.repositories.flatMap((saved) => {
     const git = repositoryAt(new Disk(context.root).absolute(saved.path)) && tree.gits.get(saved.path);
     return git && saved.commit !== null ? { git, saved, commit: saved.commit } : [];
@@ -47,18 +48,14 @@ export async function shieldGivenUp(
   for (const { git, saved, commit } of repositories) {
     const head = (await resolveCommit(git, 'HEAD')) ?? commit;
     commits.push(commit, head);
-    if (head === commit || only.length > 0) continue;
-    blobs.push(await ignoredBlobs(git, saved, `${commit}\n`, context));
-    // The load makes a branch that has gone again, which would hide that its commit was dropped.
-    if (saved.branch !== null && (await resolveCommit(git, `refs/heads/${saved.branch}`)) === null)
-      blobs.push((await droppedFiles(git, saved, `${commit}\n`))?.takenOut ?? []);
+    if (head !== commit && only.length === 0) blobs.push(await ignoredBlobs(git, saved, `${commit}\n`, context));
   }
   if (tracked.size + blobs.flat().length > 0)
     shieldRewound(target, { paths: [...tracked], commits, blobs: blobs.flat() });
   return paths;
 }
 
-/** A merge, or a reset after the load, leaves a purged file as a new one. Any save may have it, however new. */
+/** A merge, a load of some paths, or a reset after the load leaves a purged file as a new one. Any save may have it, however new. */
 export async function shieldPurged(
   { manifest, gits }: SavedTree,
   isBroughtBack: (path: string) => boolean,
@@ -66,9 +63,14 @@ export async function shieldPurged(
 ): Promise<void> {
   for (const saved of manifest.repositories) {
     const git = repositoryAt(new Disk(context.root).absolute(saved.path)) && gits.get(saved.path);
-    const dropped = git && saved.commit ? await droppedFiles(git, saved, `${saved.commit}\n`) : null;
-    const paths = (dropped?.takenOut ?? []).map((blob) => blob.slice(blob.indexOf(' ') + 1)).filter(isBroughtBack);
+    if (!git || saved.commit === null) continue;
+    const blobs = (await droppedFiles(git, saved, `${saved.commit}\n`))?.takenOut ?? [];
+    if (blobs.length === 0) continue;
+    const paths = blobs.map((blob) => blob.slice(blob.indexOf(' ') + 1)).filter(isBroughtBack);
     if (paths.length > 0) raiseShield(context, { was: 'ignored', paths, isOnlyForTravel: true });
+    // The load makes a branch that has gone again, which would hide that its commit was dropped.
+    if (saved.branch !== null && (await resolveCommit(git, `refs/heads/${saved.branch}`)) === null)
+      shieldRewound(context, { paths: [], commits: [], blobs });
   }
 }
 
@@ -81,10 +83,11 @@ export async function shieldBeside(
 ): Promise<void> {
   const patterns = context.plan.paths.exclude;
   if (patterns.length > 0) raiseShield(target, { was: 'excluded', patterns });
-  for (const shield of shieldsOf(context)) raiseShield(target, shield);
-  const givenUp = new Set(await shieldGivenUp(manifest, context, target));
+  for (const shield of await shieldsInForce(context)) raiseShield(target, shield);
+  const tree = await localTree(manifest, context);
+  const givenUp = new Set(await shieldGivenUp(tree, context, target));
   if (!isRewind) return;
-  const written = await (await localTree(manifest, context)).resolve(ruleFilesIn(context.root));
+  const written = await tree.resolve(ruleFilesIn(context.root));
   const spares = changedPaths(manifest)
     .filter((path) => !covers(givenUp, path))
     .filter(ignoredOnDisk(context.root, excludesOf(manifest)));

@@ -17,6 +17,15 @@ export interface Rewound {
   blobs: string[];
 }
 
+/** A branch or a commit of the repository at `path`. */
+export type Place = { path: string; branch: string } | { path: string; commit: string };
+
+/** A shield that holds again if the worktree returns to a place where its rule was missing. */
+interface Reserve {
+  shield: Shield;
+  place: Place;
+}
+
 const EVERY_WORKTREE = '*';
 
 export const WORKSPACE_SCHEMA: Schema = {
@@ -31,18 +40,23 @@ function stored<Kind>({ draft }: BucketContext, worktree: string): Kind[] {
     .map(({ shield }) => JSON.parse(shield) as Kind);
 }
 
-function store({ draft }: BucketContext, worktree: string, shield: Shield | Rewound): void {
+function store({ draft }: BucketContext, worktree: string, shield: Shield | Reserve | Rewound): void {
   draft.queue('INSERT OR IGNORE INTO shields VALUES (?, ?)', worktree, JSON.stringify(shield));
 }
 
-export const shieldsOf = (context: BucketContext): Shield[] => stored(context, context.worktree);
+export const shieldsOf = (context: BucketContext): Shield[] =>
+  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('place' in one ? [] : one));
 export function raiseShield(context: BucketContext, shield: Shield): void {
-  if (!('text' in shield && shield.text === '')) store(context, context.worktree, shield);
+  if (remainsOf(shield, () => null)) store(context, context.worktree, shield);
 }
+export const reservesOf = (context: BucketContext): Reserve[] =>
+  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('place' in one ? one : []));
+export const storeReserve = (context: BucketContext, reserve: Reserve): void =>
+  store(context, context.worktree, reserve);
 export const rewoundShields = (context: BucketContext): Rewound[] => stored(context, EVERY_WORKTREE);
 export const shieldRewound = (context: BucketContext, shield: Rewound): void => store(context, EVERY_WORKTREE, shield);
 
-function dropShield({ draft, worktree }: BucketContext, shield: Shield): void {
+export function dropShield({ draft, worktree }: BucketContext, shield: Shield | Reserve): void {
   draft.queue('DELETE FROM shields WHERE worktree = ? AND shield = ?', worktree, JSON.stringify(shield));
 }
 
@@ -63,14 +77,35 @@ export function rulesLost(before: string | null, after: string | null): string {
   return lines.some(isRule) ? lines.join('\n') : '';
 }
 
+/** The same for one of Mercurial's files, where it is the lines that set the syntax which stay. */
+export function mercurialRulesLost(before: string | null, after: string | null): string {
+  const staying = new Set(linesOf(after));
+  const isLost = (line: string): boolean => isRule(line) && !line.startsWith('syntax:') && !staying.has(line);
+  // Another file may have lost rules, and is reached only through the line that includes it.
+  return linesOf(before)
+    .filter((line) => isLost(line) || /^(syntax|(sub)?include):/.test(line))
+    .join('\n');
+}
+
 /** A shield, less the rules that are back. Null once they all are. */
 export function remainsOf(shield: Shield, read: ReadText): Shield | null {
-  if ('texts' in shield)
-    return Object.entries(shield.texts).some(([path, text]) => rulesLost(text, read(path))) ? shield : null;
+  if ('texts' in shield) {
+    const before = Object.entries(shield.texts);
+    const texts = before.map(([path, text]) => [path, mercurialRulesLost(text, read(path))] as const);
+    if (!texts.some(([path, text]) => rulesLost(text.replace(/^syntax:.*/gm, ''), read(path)))) return null;
+    return String(texts) === String(before) ? shield : { ...shield, texts: Object.fromEntries(texts) };
+  }
   if (!('file' in shield)) return shield;
   const text = rulesLost(shield.text, read(shield.file));
   return text === '' ? null : text === shield.text ? shield : { ...shield, text };
 }
+
+/** Whether it makes files count as ignored by the lines of a `.gitignore`, which give way to an exception. */
+export const isByRule = (shield: Shield): boolean => 'file' in shield && !shield.isOnlyForTravel;
+
+/** Whether its files are ones that the person had taken out of a commit. */
+export const isOverPurged = (shield: Shield): shield is Extract<Shield, { paths: string[] }> =>
+  'paths' in shield && shield.isOnlyForTravel === true;
 
 export function narrowed(
   shield: Extract<Shield, { paths: string[] }>,
@@ -78,42 +113,6 @@ export function narrowed(
 ): Shield | null {
   const paths = shield.paths.filter(isKept);
   return paths.length === 0 ? null : paths.length === shield.paths.length ? shield : { ...shield, paths };
-}
-
-/** Gives the way to drop the shields whose rules are back. `used` is what they kept out of the save just made. */
-export async function shieldUpkeep(
-  shields: Shield[],
-  used: Shielded[],
-  excludes: ReadonlyMap<string, string>,
-  context: BucketContext,
-): Promise<() => void> {
-  if (shields.length === 0) return () => {};
-  const { ignoredOnDisk, readerIn } = await import('../ignore-rules.js');
-  const isIgnored = ignoredOnDisk(context.root, excludes);
-  const usedPaths = new Set(used.map(({ path }) => path));
-  const isLost = (pattern: string): boolean => !context.plan.paths.exclude.includes(pattern);
-  const stillNeeded = (shield: Shield): Shield | null => {
-    if ('patterns' in shield)
-      return (shield.rules ?? shield.patterns).some(isLost) || used.some((one) => one.shield === shield)
-        ? shield
-        : null;
-    if (!('paths' in shield)) return remainsOf(shield, readerIn(context.root));
-    return narrowed(shield, (path) => usedPaths.has(path) || !isIgnored(path));
-  };
-  return () => reviseShields(shields, stillNeeded, context);
-}
-
-export function reviseShields(
-  shields: Shield[],
-  revised: (shield: Shield) => Shield | null,
-  context: BucketContext,
-): void {
-  for (const shield of shields) {
-    const needed = revised(shield);
-    if (needed === shield) continue;
-    dropShield(context, shield);
-    if (needed) raiseShield(context, needed);
-  }
 }
 
 /** Those that keep at home a file which the save holds as work. */
@@ -145,25 +144,27 @@ function reasonFor(shield: Shield): string {
     return "it was excluded until a load took that rule away, so no save holds it; to make it ordinary work, list it in the plan's paths.include";
   if (!shield.isOnlyForTravel)
     return `it was ignored until a load took that rule away, so it still counts as ignored; to make it ordinary work, ${UNTIL_ADDED}`;
-  const cause =
-    'paths' in shield
-      ? 'you took it out of a commit, and a load brought it back'
-      : 'a rule that a load took away would have ignored it';
-  return `${cause}; to let it travel, ${UNTIL_ADDED}`;
+  return 'paths' in shield
+    ? "you took it out of a commit, and a load brought it back; to let it travel, commit it or list it in the plan's paths.include"
+    : `a rule that a load took away would have ignored it; to let it travel, ${UNTIL_ADDED}`;
 }
 
 /** `repository` is the inner one that has the path, if any. What ignored things around it does not reach in. */
 export type ShieldOver = (path: string, was: Shield['was'], repository?: string) => Shielded | null;
 
-/** Finds the shield of one kind that covers a path, unless the plan includes the path. */
-export async function shieldFinder(shields: Shield[], { plan, root }: BucketContext): Promise<ShieldOver> {
+/** Finds the shield of one kind that covers a path, unless the plan includes the path. `rules` can give other text than the disk's. */
+export async function shieldFinder(
+  shields: Shield[],
+  { plan, root }: BucketContext,
+  rules?: ReadText,
+): Promise<ShieldOver> {
   if (shields.length === 0) return () => null;
   const [{ IgnoreRules, ignoredOnDisk, readerIn }, { MercurialRules }, { matcherOf, pathMatcher }] = await Promise.all([
     import('../ignore-rules.js'),
     import('../mercurial-rules.js'),
     import('../path-matcher.js'),
   ]);
-  const read = readerIn(root);
+  const read = rules ?? readerIn(root);
   const covering = (matches: PathMatcher, path: string): string | null =>
     matches(path, false) ?? (matches(path, true) && new Disk(root).stat(path)?.isDirectory() ? path : null);
   const rulesOf = (shield: Exclude<Shield, { paths: string[] }>): PathMatcher => {
@@ -175,11 +176,14 @@ export async function shieldFinder(shields: Shield[], { plan, root }: BucketCont
       const wouldBe = ignoredOnDisk(root, new Map(), (path) =>
         path === file ? `${text}\n${read(path) ?? ''}` : read(path),
       );
-      return (path, isFolder) => (matches(path, isFolder) && wouldBe(path) ? matches(path, isFolder) : null);
+      return (path, isFolder) => {
+        const outermost = matches(path, isFolder);
+        return outermost !== null && wouldBe(path) ? outermost : null;
+      };
     }
     const texts = new Map(Object.entries(shield.texts));
-    const rules = new MercurialRules(root, shield.folder, (path) => texts.get(path) ?? read(path));
-    return matcherOf(new IgnoreRules().with(shield.folder, rules));
+    const lost = new MercurialRules(root, shield.folder, (path) => texts.get(path) ?? read(path));
+    return matcherOf(new IgnoreRules().with(shield.folder, lost));
   };
   const matcherFor = (shield: Shield): ((path: string, repository: string) => string | null) => {
     if ('paths' in shield) {

@@ -14,7 +14,8 @@ import { objectsIn, readGitObjects } from '../git/blobs.js';
 import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
 import { type DroppedFiles, droppedFiles, ignoredBlobs } from '../local/purged.js';
-import { rewoundShields, shieldFinder, shieldsOf } from '../local/shields.js';
+import { shieldsInForce } from '../local/shield-upkeep.js';
+import { rewoundShields, shieldFinder } from '../local/shields.js';
 import type { SavedRepository } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
 import { notOnRemote, publishedValues } from './published.js';
@@ -46,7 +47,7 @@ async function homeRules(
   context: TravelContext,
 ): Promise<(path: string, oid: string) => string | null> {
   const excludes = pathMatcher(context.plan.paths.exclude);
-  const shieldOver = await shieldFinder(shieldsOf(context), context);
+  const shieldOver = await shieldFinder(await shieldsInForce(context), context);
   const purged = new Set([
     ...(dropped ? [...dropped.takenOut, ...(await ignoredBlobs(git, saved, revisions, context))] : []),
     ...rewoundShields(context).flatMap(({ blobs }) => blobs),

@@ -15,7 +15,8 @@ import { excludedByAny } from '../excluded.js';
 import { repositoryAt } from '../git/repository.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
-import { shieldFinder, shieldsOf } from '../local/shields.js';
+import { shieldsInForce } from '../local/shield-upkeep.js';
+import { shieldFinder } from '../local/shields.js';
 import { ARRIVED, ignoredArrivals, keptHomeIn } from '../local/withheld.js';
 import { localTree } from '../local-tree.js';
 import {
@@ -184,7 +185,7 @@ export async function prepareForTravel(
     draft: context.draft,
     unreadableRule: refuseUnreadableRule,
   });
-  const shieldOver = await shieldFinder(shieldsOf(context), context);
+  const shieldOver = await shieldFinder(await shieldsInForce(context), context);
   const isIgnoredNow = (path: string): boolean =>
     covers(ignored, path) || (shieldOver(path, 'ignored') ?? shieldOver(path, 'excluded')) !== null;
   const ignored = new Set(

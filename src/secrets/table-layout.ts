@@ -1,0 +1,80 @@
+// How one printed table is cut into cells, and which lines are no rows of it. In doubt a line is a row, or a key could leave.
+import { isRandom } from './values.js';
+
+const NO_VALUE = /^"?(null|nil|none|nan?|unknown|tbd|total)"?$/i;
+/** As a call or a list in code has before its first comma. */
+const OPEN_BRACKET = /^[^,"]{0,200}[({[][^,)}\]]{0,200},/;
+const INDENT_OR_PHRASE = /^(\s|([^,\s"]+ ){3})/;
+
+const isName = (field: string): boolean => /^"?[A-Za-z_][\w -]*"?$/.test(field) && !isRandom(field);
+const isSpaced = (line: string): boolean => !/,\S/.test(line);
+
+/** An empty cell leaves only spaces, so a row whose cells start where the header's do is cut at those places. */
+function alignedFieldsOf(line: string, starts: number[]): string[] {
+  const isAligned = starts.slice(1).every((start) => line.slice(start - 2, start).trim() === '');
+  return line && isAligned
+    ? starts.map((start, at) => line.slice(at && start, starts[at + 1]).trim())
+    : line.trim().split(/ {2,}/);
+}
+
+/** A separator between double quotes is text. */
+function fieldsOf(line: string, separator: string): string[] {
+  const fields: string[] = [];
+  let isOpen = false;
+  for (const part of line.split(separator)) {
+    fields.push(isOpen ? `${fields.pop()}${separator}${part}` : part);
+    if ((isOpen || part.startsWith('"')) && part.split('"').length % 2 === 0) isOpen = !isOpen;
+  }
+  return fields;
+}
+
+/** A table's header, and what its rows so far show. */
+export class TableLayout {
+  readonly names: string[];
+  private readonly starts: number[];
+  /** Whether each row so far starts with a number. Unset before the first. */
+  private isNumbered?: boolean;
+  private hasSpacedRows: boolean;
+
+  constructor(
+    header: string,
+    private readonly separator: string | null,
+  ) {
+    this.starts = Array.from(header.matchAll(/\S+( \S+)*/g), ({ index }) => index);
+    this.names = this.fieldsOf(header);
+    this.hasSpacedRows = isSpaced(header);
+  }
+
+  fieldsOf(line: string): string[] {
+    return this.separator === null ? alignedFieldsOf(line, this.starts) : fieldsOf(line, this.separator);
+  }
+
+  /** Many programs write a quote as it is. It then seems to open a field, which takes in the next cells and rows. */
+  rowsWithoutQuoting(record: string, fits: boolean): string[][] {
+    const { separator, names } = this;
+    if (separator === null || !record.includes('"') || (fits && !record.includes('\n'))) return [];
+    return record.split(/\r*\n/).flatMap((line) => {
+      const row = line.split(separator);
+      return row.length === names.length ? [row] : [];
+    });
+  }
+
+  note(line: string, row: string[]): void {
+    this.isNumbered = this.isNumbered !== false && /^"?\d+"?$/.test(row[0] ?? '');
+    this.hasSpacedRows ||= isSpaced(line) && row.every(Boolean);
+  }
+
+  /** A row of plain words may well be data, so it takes two signs that another table starts with it. */
+  isNextHeader(row: string[], isAfterGap: boolean): boolean {
+    if (row.length < 2 || !row.every(isName) || String(row) === String(this.names).replace(/^\ufeff/, '')) return false;
+    const startsAsHeader = row[0] === this.names[0] || /^"?id"?$/i.test(row[0] ?? '');
+    const lacksNumber = this.isNumbered && !row.some((field) => NO_VALUE.test(field));
+    return [isAfterGap, startsAsHeader, lacksNumber].filter(Boolean).length >= 2;
+  }
+
+  /** Code and prose have a space after each comma. */
+  isOtherText(line: string, fits: boolean): boolean {
+    if (this.separator !== ',' || this.hasSpacedRows || !isSpaced(line)) return false;
+    return OPEN_BRACKET.test(line) || (!fits && INDENT_OR_PHRASE.test(line));
+  }
+}

@@ -1,0 +1,110 @@
+// A rule that a load took away can come back, and git can then take it away again.
+import { describe, expect, test } from 'vitest';
+import { machines, twoClones } from './support/machine.mjs';
+import { textOfSaveFile } from './support/save-file.mjs';
+
+const IGNORING = { '.gitignore': '*.csv\n' };
+const EXCLUDING = { '.quicksave/workspace.yaml': 'paths: {exclude: ["*.csv"]}\n' };
+const PRIVATE = { 'people.csv': 'personal data' };
+
+const travelling = (project) => textOfSaveFile(project.export()).match(/personal data|new work/g) ?? [];
+
+/** Rewinds to before `rules` were committed on main. */
+function rewound(rules, files, ...flags) {
+  const project = machines().a.repository();
+  project.quicksave('save', 'early');
+  project.commit(rules);
+  project.write(files).quicksave('load', 'early', ...flags);
+  return { project, branch: project.git('branch', '--show-current') };
+}
+
+function visit(project, branch) {
+  project.git('switch', branch);
+  project.quicksave('save');
+}
+
+describe('a file stays at home', () => {
+  test.each([
+    ['an ignore rule', IGNORING, PRIVATE],
+    ['an ignore rule that covered nothing', IGNORING, {}],
+    ['an exclusion', EXCLUDING, PRIVATE],
+  ])('after a visit to a branch that has %s', (_, rules, files) => {
+    const { project, branch } = rewound(rules, files);
+    visit(project.write(PRIVATE), 'main');
+    project.git('switch', branch);
+    project.commit({ 'other.txt': '' });
+    expect(travelling(project)).toEqual([]);
+  });
+
+  test('on each branch that lacked the rule, and on a new one', () => {
+    const { project, branch } = rewound(IGNORING, PRIVATE);
+    for (const name of ['one', 'two']) {
+      project.git('switch', '--create', name);
+      project.git('commit', '--allow-empty', '-m', name);
+      project.quicksave('save');
+    }
+    for (const back of [['one'], ['--create', 'three', branch]]) {
+      visit(project, 'main');
+      project.git('switch', ...back);
+      expect(travelling(project)).toEqual([]);
+    }
+  });
+
+  test("after an undo, and a switch to the load's branch", () => {
+    const { project, branch } = rewound(IGNORING, PRIVATE);
+    project.quicksave('undo');
+    project.git('switch', branch);
+    expect(travelling(project)).toEqual([]);
+  });
+
+  test('after the loss of its rule has been in the stash', () => {
+    const { project } = rewound(IGNORING, PRIVATE, '--keep-head');
+    project.git('stash');
+    for (const text of ['1', '2']) project.write({ 'other.txt': text }).quicksave('save');
+    project.git('stash', 'pop');
+    expect([project.read('.gitignore'), travelling(project)]).toEqual([null, []]);
+  });
+
+  test('where another machine took out the rule, after a visit to an older branch', () => {
+    const { here, there } = twoClones(IGNORING);
+    here.git('branch', 'older');
+    there.commit({ '.gitignore': '' });
+    here.write(PRIVATE).quicksave('load', there.export());
+    visit(here, 'older');
+    here.git('switch', 'main');
+    expect(travelling(here)).toEqual([]);
+  });
+
+  test('when a second rewind brings its rule back with an old exception', () => {
+    const project = machines().a.repository();
+    project.write({ '.gitignore': '*.csv\n!people.csv\n' }).quicksave('save', 'first');
+    project.write({ '.gitignore': null }).quicksave('save', 'second');
+    project.write({ ...IGNORING, ...PRIVATE });
+    for (const slot of ['second', 'first']) project.quicksave('load', slot);
+    expect(travelling(project)).toEqual([]);
+  });
+});
+
+describe('a file travels', () => {
+  test.each([
+    ['the branch that had it', () => {}],
+    [
+      'a branch that lacked it and has merged it',
+      (project, branch) => {
+        project.git('switch', branch);
+        project.git('merge', 'main');
+        project.quicksave('save');
+      },
+    ],
+  ])('once its rule is taken out on %s', (_, then) => {
+    const { project, branch } = rewound(IGNORING, {});
+    visit(project, 'main');
+    then(project, branch);
+    expect(travelling(project.write({ '.gitignore': '', 'sample.csv': 'new work' }))).toEqual(['new work']);
+  });
+
+  test.each(['*.csv\n!sample.csv\n', '!sample.csv\n'])('that a rewind exposed, as soon as %j is typed', (rules) => {
+    const { project } = rewound(IGNORING, { ...PRIVATE, 'sample.csv': 'new work' });
+    expect(travelling(project.write({ '.gitignore': rules }))).toEqual(['new work']);
+  });
+});
