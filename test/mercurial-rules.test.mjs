@@ -89,6 +89,18 @@ describe.skipIf(!program('hg'))('Mercurial', () => {
     expect(project.quicksave('export', '--dry-run').withheld.map(({ path }) => path)).toEqual(['c.dat']);
   });
 
+  test('keeps a file at home while the loss of its rule is shelved', () => {
+    const { project, hg } = repository();
+    project.write({ '.hgignore': '' }).quicksave('save', 'early');
+    project.write({ '.hgignore': 'glob:*.csv\n', 'a.csv': 'stays home' });
+    hg('commit', '--addremove', '--user', 'Test', '--message', 'rule');
+    project.quicksave('load', 'early');
+    hg('shelve');
+    project.quicksave('save');
+    hg('unshelve');
+    expect([project.read('.hgignore'), textOfSaveFile(project.export()).includes('stays home')]).toEqual(['', false]);
+  });
+
   test('has a pattern that cannot be read: the save is made, and the export refused', () => {
     const { project } = repository();
     project.write({ '.hgignore': '# mine\n(?x) a \\. csv\n', 'a.csv': 'stays home' }).quicksave('save');

@@ -226,8 +226,10 @@ describe.each([
     here.git('add', 'people.csv');
     expect(textOfSaveFile(here.export())).not.toContain('person 7');
     here.git('commit', '-m', 'People');
-    here.write({ 'people.csv': 'nobody' });
-    expect(withheld()).toEqual([]);
+    for (const change of ['nobody', null]) {
+      here.write({ 'people.csv': change });
+      expect(withheld()).toEqual([]);
+    }
   });
 });
 

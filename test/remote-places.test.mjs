@@ -395,6 +395,19 @@ describe("a base commit that has gone from git's origin", () => {
   });
 });
 
+test('a path to include need only be in one of the saves that are pushed', () => {
+  const { join } = fleet(folderRemote(), { flags: ['--no-encrypt'] });
+  const a = join('laptop');
+  a.write({ '.env': 'DB_PASSWORD=Zk83hQp1Lm92Xw\n' }).quicksave('save', 'old');
+  a.write({ '.env': null });
+  expect(a.failure('push', '--include', '.evn').message).toContain('neither in the save nor on disk');
+  expect(a.quicksave('push', '--include', '.env').withheld).toEqual([]);
+  const b = join('desktop');
+  b.quicksave('pull');
+  b.quicksave('load', 'old@laptop');
+  expect(b.read('.env')).toContain('Zk83hQp1Lm92Xw');
+});
+
 describe('what a push builds on', () => {
   const removeAll = async (remote, prefix) => {
     for (const key of (await remote.objects()).keys()) if (key.startsWith(prefix)) await remote.remove(key);

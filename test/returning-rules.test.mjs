@@ -50,6 +50,40 @@ describe('a file stays at home', () => {
     }
   });
 
+  test('on a branch that no save has seen', () => {
+    const { project } = rewound(IGNORING, PRIVATE);
+    project.git('switch', '--create', 'try');
+    project.commit({ 'other.txt': '' });
+    visit(project, 'main');
+    project.git('switch', 'try');
+    expect(travelling(project)).toEqual([]);
+  });
+
+  test('after a merge that brought its rule is taken back', () => {
+    const { project } = rewound(IGNORING, PRIVATE);
+    project.git('merge', 'main');
+    project.quicksave('save');
+    project.git('reset', '--hard', 'HEAD~');
+    expect(travelling(project)).toEqual([]);
+  });
+
+  test('where the rewind makes a repository of its folder', () => {
+    const project = machines().a.repository();
+    project.git('init', 'lib');
+    project.inside('lib').commit({ 'lib.js': '' });
+    project.quicksave('save', 'early');
+    project.write({ 'lib/.git': null, ...IGNORING, 'lib/people.csv': 'personal data' }).quicksave('load', 'early');
+    expect([project.inside('lib').git('ls-files'), travelling(project)]).toEqual(['lib.js', []]);
+  });
+
+  test('that a load put back, when its rule is stashed', () => {
+    const project = machines().a.repository({ '.gitignore': '' });
+    project.write({ ...IGNORING, ...PRIVATE }).quicksave('save', 'late');
+    project.write({ '.gitignore': '', 'people.csv': null }).quicksave('load', 'late');
+    project.git('stash');
+    expect([project.read('people.csv'), travelling(project)]).toEqual(['personal data', []]);
+  });
+
   test("after an undo, and a switch to the load's branch", () => {
     const { project, branch } = rewound(IGNORING, PRIVATE);
     project.quicksave('undo');
@@ -60,7 +94,10 @@ describe('a file stays at home', () => {
   test('after the loss of its rule has been in the stash', () => {
     const { project } = rewound(IGNORING, PRIVATE, '--keep-head');
     project.git('stash');
-    for (const text of ['1', '2']) project.write({ 'other.txt': text }).quicksave('save');
+    for (const text of ['1', '2']) {
+      project.commit({ 'other.txt': text });
+      project.quicksave('save');
+    }
     project.git('stash', 'pop');
     expect([project.read('.gitignore'), travelling(project)]).toEqual([null, []]);
   });
@@ -88,6 +125,13 @@ describe('a file stays at home', () => {
 describe('a file travels', () => {
   test.each([
     ['the branch that had it', () => {}],
+    [
+      'a later branch, with no save between',
+      (project) => {
+        project.git('switch', '--create', 'later');
+        project.commit({ '.gitignore': '' });
+      },
+    ],
     [
       'a branch that lacked it and has merged it',
       (project, branch) => {

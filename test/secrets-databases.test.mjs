@@ -142,6 +142,13 @@ test.each(['UTF-8', 'UTF-16le'])('a row in %s is read though its end has been cu
   expect(foundIn(bytes.subarray(0, -10_000))).toEqual([KEY]);
 });
 
+test('a table whose name is not stored as text is still read', () => {
+  const bytes = bytesOf(row('password', KEY));
+  // The record's header gives the types of `type` and `name`: one bit makes the second a blob.
+  bytes[bytes.lastIndexOf(Buffer.of(23, 15, 15), 4096) + 1] = 14;
+  expect(foundIn(bytes)).toEqual([KEY]);
+});
+
 test('no damage to its pages stops the search of a database', () => {
   const bytes = bytesOf(`${row('password, b', KEY, GITHUB)}; CREATE TABLE long AS SELECT zeroblob(9000)`);
   const damage = fc.array(fc.tuple(fc.nat(bytes.length / 4096 - 1), fc.integer({ min: 0, max: 120 }), fc.nat(255)));

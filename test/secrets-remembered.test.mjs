@@ -306,6 +306,11 @@ describe('a file that no save holds', () => {
       'ignored/packages': { symlink: '../../shared/node_modules/a' },
       '../.cache/_bazel_me/out/app.yml': SETTING,
       'ignored/bazel-out': { symlink: '../../.cache/_bazel_me/out' },
+      '../environments/shop/pyvenv.cfg': '',
+      '../environments/shop/app.yml': SETTING,
+      'ignored/env': { symlink: '../../environments/shop' },
+      '../python/site-packages/sdk/app.yml': SETTING,
+      'ignored/sdk': { symlink: '../../python/site-packages/sdk' },
       'ignored/settings': { symlink: join(home, '.claude.json') },
       'ignored/home': { symlink: home },
     });

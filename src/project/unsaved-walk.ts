@@ -12,7 +12,7 @@ import { sha256 } from '../store/blocks.js';
 import { DEPENDENCY_FOLDERS } from '../workspace/capture/walk.js';
 import { Disk } from '../workspace/disk.js';
 import { gitFoldersAt, isLinkedWorktree } from '../workspace/git/folders.js';
-import { isDerivedFile, isDerivedFolder } from '../workspace/local/derived.js';
+import { hasToolsMark, isDerivedFile, isDerivedFolder } from '../workspace/local/derived.js';
 import { type PathMatcher, pathMatcher } from '../workspace/path-matcher.js';
 import { versionControlFolderOf } from '../workspace/version-control.js';
 
@@ -55,7 +55,7 @@ function hasText(name: string, start: Buffer): boolean {
 
 /** Bazel's links lead into its own cache, under `_bazel_USER`. */
 const isToolsOwn = (folder: string): boolean =>
-  folder.split(sep).some((name) => DEPENDENCY_FOLDERS.has(name) || name.startsWith('_bazel_'));
+  folder.split(sep).some((name) => DEPENDENCY_FOLDERS.has(name) || /^(site|dist)-packages$|^_bazel_/.test(name));
 
 export class UnsavedWalk {
   readonly files: Candidate[] = [];
@@ -117,9 +117,10 @@ export class UnsavedWalk {
   /** Dependencies and build output are made from what is searched anyway, and another worktree has its own turn. */
   private isOthers({ path, disk, name }: Place): boolean {
     const git = gitFoldersAt(disk.absolute(name));
-    // What a link leads to has been judged by the link's name.
+    if (git) return isLinkedWorktree(git);
+    // It is the link's name that counts, and not that of what it leads to.
     const isLinked = disk !== this.disk && !name.includes('/');
-    return git ? isLinkedWorktree(git) : !isLinked && isDerivedFolder(disk, name, this.unsaved.paths.has(path));
+    return isLinked ? hasToolsMark(disk, name) : isDerivedFolder(disk, name, this.unsaved.paths.has(path));
   }
 
   private add(place: Place): void {

@@ -176,7 +176,8 @@ export function* cellsOf(bytes: Buffer, other?: Buffer): Generator<Cell> {
       const hasOther =
         copy !== undefined && [...unlessMalformed(() => [database.run('ATTACH ? AS other', copy)])].length > 0;
       // A virtual table has no pages, and keeps its content in ordinary ones.
-      const query = "SELECT name FROM main.sqlite_master WHERE type = 'table' AND rootpage > 0";
+      const query =
+        "SELECT CAST(name AS TEXT) AS name FROM main.sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT NULL";
       let isDamaged = false;
       const giveUp = (): never[] => {
         isDamaged = true;

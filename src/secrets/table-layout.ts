@@ -1,19 +1,22 @@
 // How one printed table is cut into cells, and which lines are no rows of it. In doubt a line is a row, or a key could leave.
 import { isRandom } from './values.js';
 
-const NO_VALUE = /^"?(null|nil|none|nan?|unknown|tbd|total)"?$/i;
+const NUMBER = /^"?\d+"?$/;
 /** As a call or a list in code has before its first comma. */
 const OPEN_BRACKET = /^[^,"]{0,200}[({[][^,)}\]]{0,200},/;
 const INDENT_OR_PHRASE = /^(\s|([^,\s"]+ ){3})/;
 
 const isName = (field: string): boolean => /^"?[A-Za-z_][\w -]*"?$/.test(field) && !isRandom(field);
+/** Whether each cell has a name, however the line is cut. */
+export const mayBeHeader = (line: string): boolean =>
+  !/(^|[\s,;|│"])[^\s,;|│"A-Za-z_]/.test(line) && !line.split(/[\s,;|│"]+/).some(isRandom);
 const isSpaced = (line: string): boolean => !/,\S/.test(line);
 
 /** An empty cell leaves only spaces, so a row whose cells start where the header's do is cut at those places. */
 function alignedFieldsOf(line: string, starts: number[]): string[] {
-  const isAligned = starts.slice(1).every((start) => line.slice(start - 2, start).trim() === '');
-  return line && isAligned
-    ? starts.map((start, at) => line.slice(at && start, starts[at + 1]).trim())
+  const isBlankBefore = (start: number): boolean => line.slice(Math.max(start - 2, 0), start).trim() === '';
+  return line.length >= (starts[1] ?? 1) && starts.every(isBlankBefore)
+    ? starts.map((start, at) => line.slice(start, starts[at + 1]).trim())
     : line.trim().split(/ {2,}/);
 }
 
@@ -60,21 +63,29 @@ export class TableLayout {
   }
 
   note(line: string, row: string[]): void {
-    this.isNumbered = this.isNumbered !== false && /^"?\d+"?$/.test(row[0] ?? '');
+    this.isNumbered = this.isNumbered !== false && NUMBER.test(row[0] ?? '');
     this.hasSpacedRows ||= isSpaced(line) && row.every(Boolean);
   }
 
-  /** A row of plain words may well be data, so it takes two signs that another table starts with it. */
+  /** Whether a line after a gap is like the rows before it. */
+  goesOnWith(line: string): boolean {
+    const row = this.fieldsOf(line);
+    if (this.separator === null || row.length !== this.names.length || this.isSpacedUnlikeRows(line)) return false;
+    return !this.isNumbered || NUMBER.test(row[0] ?? '') || row.every(isName);
+  }
+
+  /** A row of plain words may well be data, so it must also start as a header does, after a gap or in place of a number. */
   isNextHeader(row: string[], isAfterGap: boolean): boolean {
     if (row.length < 2 || !row.every(isName) || String(row) === String(this.names).replace(/^\ufeff/, '')) return false;
-    const startsAsHeader = row[0] === this.names[0] || /^"?id"?$/i.test(row[0] ?? '');
-    const lacksNumber = this.isNumbered && !row.some((field) => NO_VALUE.test(field));
-    return [isAfterGap, startsAsHeader, lacksNumber].filter(Boolean).length >= 2;
+    return (isAfterGap || this.isNumbered === true) && (row[0] === this.names[0] || /^"?id"?$/i.test(row[0] ?? ''));
+  }
+
+  isOtherText(line: string, fits: boolean): boolean {
+    return this.isSpacedUnlikeRows(line) && (OPEN_BRACKET.test(line) || (!fits && INDENT_OR_PHRASE.test(line)));
   }
 
   /** Code and prose have a space after each comma. */
-  isOtherText(line: string, fits: boolean): boolean {
-    if (this.separator !== ',' || this.hasSpacedRows || !isSpaced(line)) return false;
-    return OPEN_BRACKET.test(line) || (!fits && INDENT_OR_PHRASE.test(line));
+  private isSpacedUnlikeRows(line: string): boolean {
+    return this.separator === ',' && !this.hasSpacedRows && isSpaced(line);
   }
 }

@@ -2,9 +2,9 @@
 import { MAX_SECRET_BYTES } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
 import { anyCase } from './assignments.js';
-import { LINE_NUMBER, MAX_ROW_LENGTH, readerOf, recordsFrom } from './columns.js';
+import { LINE_NUMBER, MAX_ROW_LENGTH, type Reader, readerOf, recordsFrom } from './columns.js';
 import { findInStatements } from './sql-dumps.js';
-import { TableLayout } from './table-layout.js';
+import { mayBeHeader, TableLayout } from './table-layout.js';
 
 /** The search for a header starts at a keyword, since most lines have none. */
 const HEADER_END = new RegExp(`(?:${anyCase('password', 'passwd', 'secret', 'token', 'key')}).*`, 'g');
@@ -13,6 +13,8 @@ const CODE = /[={}<>]|[;:(]\s*$|\([^)]*,/;
 /** The first that the header has is the table's. Spaces count only above a rule. */
 const SEPARATORS = ['|', '│', '\t', ',', ';'];
 const RULE = /^[-+|:= \u2500-\u257f]+$/;
+/** Stands below a header that is carried to the next block, so that it is sure to be taken for one. */
+const CARRIED_RULE = '-';
 /** A quoted field may have line breaks. */
 const RECORD = /\r{0,2}\n((?:[^"\r\n]{0,9999}(?<![^,;\t\n])"[^"]{0,999999}(?:""[^"]{0,999999}){0,999}"){0,999}.*)/y;
 /** A cell may hold the separator. */
@@ -21,48 +23,89 @@ const MOST_ODD_ROWS = 20;
 /** Its line breaks cannot be told from a record's end until its closing quote has been read. */
 const hasOpenField = (line: string): boolean => /(^|[,;\t])"/.test(line) && line.split('"').length % 2 === 0;
 
+interface Header {
+  /** As the text has it, with any line number. */
+  written: string;
+  end: number;
+  separator: string | null;
+  layout: TableLayout;
+  read: Reader;
+  /** The length of the rule below it, if it has one. */
+  width: number | null;
+  /** Whether it is one whatever follows. */
+  isSure: boolean;
+  /** A spreadsheet goes on past empty and short rows, though another table may start after them. */
+  isSheet: boolean;
+}
+
+const lineAfter = (text: string, end: number, isNumbered: boolean): string =>
+  recordsFrom(text, end, isNumbered, RECORD).next().value?.line ?? '';
+
+/** Null unless the line that ends at `end` names a telling column. */
+function headerAt(text: string, end: number): Header | null {
+  const written = text.slice(text.lastIndexOf('\n', end - 1) + 1, end);
+  const names = written.replace(LINE_NUMBER, '');
+  // A spreadsheet's first line may end in a comma too.
+  const isFirstLine = written.length === end && /^\S/.test(names);
+  if (names.length > MAX_HEADER_LENGTH || CODE.test(names) || (!isFirstLine && /,\s*$/.test(names))) return null;
+  const below = lineAfter(text, end, names !== written);
+  const separator = SEPARATORS.find((one) => names.trim().includes(one)) ?? null;
+  const isSure = RULE.test(below) || (isFirstLine && !/[ (]/.test(names));
+  if (separator === null && !isSure) return null;
+  const layout = new TableLayout(names, separator);
+  const read = readerOf(layout.names);
+  const isSheet = isFirstLine && separator !== null && !/^[|│]|[|│] /.test(names);
+  const width = RULE.test(below) && below !== CARRIED_RULE ? below.length : null;
+  return read && { written, end, separator, layout, read, width, isSure, isSheet };
+}
+
+/** Ends with where the search for headers goes on, and with the header and the last row if the table is still open. */
+function* inTable(text: string, header: Header): Generator<Secret, { readTo: number; open: string }> {
+  const { written, separator, layout, read, width, isSheet } = header;
+  const isNumbered = LINE_NUMBER.test(written);
+  let [readTo, rowAt, odd, open] = [header.end, header.end, 0, ''];
+  let [isTable, isBroken, isAfterGap] = [header.isSure, false, false];
+  /** A row that may be the header of another table. The rows below it are read both ways. */
+  let other: Header | null = null;
+  for (const { line, end } of recordsFrom(text, header.end, isNumbered, RECORD)) {
+    const [row, isRule] = [layout.fieldsOf(line), RULE.test(line)];
+    const fits = isRule || row.length === layout.names.length;
+    const isOfNames = line.length <= MAX_HEADER_LENGTH && /\w/.test(line) && mayBeHeader(line);
+    const below = isOfNames || line === '' ? lineAfter(text, end, isNumbered) : '';
+    const isAboveOtherRule = isOfNames && width !== null && RULE.test(below) && below.length !== width;
+    if (isAboveOtherRule || layout.isNextHeader(row, isAfterGap)) break;
+    isAfterGap = line === '';
+    const isLast = end >= text.length - 1 || hasOpenField(line);
+    if (isLast && (isTable || fits) && text.length - rowAt <= MAX_ROW_LENGTH)
+      open ||= `${written}\n${CARRIED_RULE}${text.slice(rowAt)}`;
+    rowAt = end;
+    const unquoted = layout.rowsWithoutQuoting(line, fits);
+    const isRow = fits || unquoted.length > 0;
+    // Where spaces separate, a row with empty cells is a short one.
+    odd = isRow || (separator === null && row.length < layout.names.length) ? 0 : odd + 1;
+    isBroken ||= isAfterGap ? width !== null || !layout.goesOnWith(below) : !isRow && (!isTable || odd > MOST_ODD_ROWS);
+    if (isBroken && !(isSheet && isTable)) break;
+    isTable = true;
+    if (isRow && !isBroken) readTo = end;
+    if (isRule || layout.isOtherText(line, fits)) continue;
+    if (fits) layout.note(line, row);
+    for (const one of fits || row.length > 1 ? [row, ...unquoted] : unquoted) yield* read(one);
+    const otherRow = other?.layout.fieldsOf(line);
+    if (other && otherRow?.length === other.layout.names.length) yield* other.read(otherRow);
+    if (isOfNames && line.search(HEADER_END) !== -1) other = headerAt(text, end) ?? other;
+  }
+  return { readTo, open };
+}
+
 /** Ends with the header and the last row of the table that is still open, if one is. */
 function* inPrintedTables(text: string): Generator<Secret, string> {
   let [readTo, open] = [0, ''];
   for (const { 0: rest, index } of text.matchAll(HEADER_END)) {
     if (index < readTo || rest.length > MAX_HEADER_LENGTH || CODE.test(rest)) continue;
-    readTo = index + rest.length;
-    const written = text.slice(text.lastIndexOf('\n', index) + 1, readTo);
-    const [names, isNumbered] = [written.replace(LINE_NUMBER, ''), LINE_NUMBER.test(written)];
-    // A spreadsheet's first line may end in a comma too.
-    const isFirstLine = written.length === readTo && /^\S/.test(names);
-    if (names.length > MAX_HEADER_LENGTH || CODE.test(names) || (!isFirstLine && /,\s*$/.test(names))) continue;
-    const [first] = recordsFrom(text, readTo, isNumbered, RECORD);
-    const separator = SEPARATORS.find((one) => names.trim().includes(one)) ?? null;
-    let isTable = RULE.test(first?.line ?? '') || (isFirstLine && !/[ (]/.test(names));
-    const layout = new TableLayout(names, separator);
-    const read = (separator !== null || isTable) && readerOf(layout.names);
-    if (!read) continue;
-    // A spreadsheet goes on past empty and short rows, though another table may start after them.
-    const isSheet = isFirstLine && separator !== null && !/^[|│]|[|│] /.test(names);
-    let [odd, rowAt, isBroken, isAfterGap] = [0, readTo, false, false];
-    for (const { line, end } of recordsFrom(text, readTo, isNumbered, RECORD)) {
-      const row = layout.fieldsOf(line);
-      const fits = RULE.test(line) || row.length === layout.names.length;
-      if (layout.isNextHeader(row, isAfterGap)) break;
-      isAfterGap = line === '';
-      const isLast = end >= text.length - 1 || hasOpenField(line);
-      if (isLast && (isTable || fits) && text.length - rowAt <= MAX_ROW_LENGTH)
-        open ||= `${written}\n-${text.slice(rowAt)}`;
-      rowAt = end;
-      const unquoted = layout.rowsWithoutQuoting(line, fits);
-      const isRow = fits || unquoted.length > 0 || (separator === null && row.length > 1);
-      odd = isRow ? 0 : odd + 1;
-      isBroken ||= line === '' || (!isRow && (!isTable || odd > MOST_ODD_ROWS));
-      if (isBroken && !(isSheet && isTable)) break;
-      isTable = true;
-      // Where spaces separate, any short line fits, even the header of another table.
-      const isSurelyRow = separator === null ? RULE.test(line) || (fits && row.slice(1).some(Boolean)) : isRow;
-      if (isSurelyRow && !isBroken) readTo = end;
-      if (RULE.test(line) || layout.isOtherText(line, fits)) continue;
-      if (fits) layout.note(line, row);
-      for (const one of fits || row.length > 1 ? [row, ...unquoted] : unquoted) yield* read(one);
-    }
+    const header = headerAt(text, index + rest.length);
+    const table = header && (yield* inTable(text, header));
+    readTo = table?.readTo ?? readTo;
+    open ||= table?.open ?? '';
   }
   return open;
 }

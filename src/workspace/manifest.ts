@@ -110,8 +110,8 @@ export interface Outline {
 type Cover =
   /** Files and folders that were ignored or, if only for travel, that the person had taken out of a commit. */
   | { was: 'ignored'; paths: string[] }
-  /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files. */
-  | { was: 'ignored'; file: string; text: string }
+  /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files, and the `exposed` even in an inner repository. */
+  | { was: 'ignored'; file: string; text: string; exposed?: string[] }
   /** The same for the Mercurial repository at `folder`: what its files of rules held before. */
   | { was: 'ignored'; folder: string; texts: Record<string, string> }
   /** Where `patterns` only name what was on disk, `rules` has the plan's own. */

@@ -76,6 +76,27 @@ function stage(site: ProjectSite, { mirror }: Link, save: string, packing: Packi
   });
 }
 
+type Staged = Awaited<ReturnType<typeof stage>>;
+
+/** A path to include need only be in one of the saves. It is a mistake once all of the `outgoing` are found to lack it. */
+function stagerFor(
+  site: ProjectSite,
+  link: Link,
+  outgoing: Outgoing[],
+): (save: string, packing: Packing) => Promise<Staged> {
+  const lacking = new Set<string>();
+  return async function attempt(save, packing): Promise<Staged> {
+    try {
+      return await stage(site, link, save, packing);
+    } catch (error) {
+      const [path = ''] = error instanceof QuicksaveError && error.code === 'bad-argument' ? error.paths : [];
+      lacking.add(save + path);
+      if (!packing.include.includes(path) || outgoing.every((one) => lacking.has(one.save + path))) throw error;
+      return attempt(save, { ...packing, include: packing.include.filter((other) => other !== path) });
+    }
+  };
+}
+
 async function send(
   site: ProjectSite,
   link: Link,
@@ -96,7 +117,8 @@ async function send(
     report.warnings.push(`The remote had lost part of an earlier push (${loss}), so that was sent again.`);
   const askOrigin = originAsker(link, report.warnings);
   const baseless = await refsWithLostBase(site, link, writer.refs, askOrigin);
-  const staged = new Map<string, Awaited<ReturnType<typeof stage>>>();
+  const staged = new Map<string, Staged>();
+  const stageOne = stagerFor(site, link, outgoing);
   const refs = [...writer.refs];
   for (const { isMain, ...one } of outgoing) {
     // Some layers alone are another save, which must not take the whole one's place.
@@ -105,7 +127,7 @@ async function send(
     const earlier = refs.find((other) => isSameRef(other, ref));
     if (!isMain && !resend && earlier?.save === ref.save && earlier.packing === choices) continue;
     try {
-      const copy = staged.get(ref.save) ?? (await stage(site, link, ref.save, { ...packing, askOrigin }));
+      const copy = staged.get(ref.save) ?? (await stageOne(ref.save, { ...packing, askOrigin }));
       staged.set(ref.save, copy);
       if (earlier?.object === copy.object && !resend) continue;
       refs.splice(earlier ? refs.indexOf(earlier) : refs.length, 1, { ...ref, packing: choices, object: copy.object });
@@ -152,7 +174,7 @@ async function send(
     if (!site.timeline().has(ref.save) || LAYERS.some((layer) => ref.name.endsWith(`+${layer}`))) return null;
     // What this push was told to include was not asked for that one.
     const isAlike = ref.packing === choices;
-    const { object } = await stage(site, link, ref.save, {
+    const { object } = await stageOne(ref.save, {
       ...(isAlike ? packing : await packingFor(site, {})),
       askOrigin,
     });

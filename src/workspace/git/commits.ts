@@ -11,9 +11,6 @@ export function resolveCommit(git: Git, name: string): Promise<string | null> {
   return git.lookUp(['rev-parse', '--quiet', '--verify', `${name}^{commit}`]);
 }
 
-/** The name of a branch that a load has made: the save's own branch, and the commit. */
-export const SIDE_BRANCH = /^quicksave[/-](.*)-([0-9a-f]{8})(?:-\d+)?$/;
-
 export async function readHead(git: Git): Promise<Head> {
   const [commit, ref] = await Promise.all([
     resolveCommit(git, 'HEAD'),

@@ -1,5 +1,5 @@
 import { shortId } from '../../model/text.js';
-import { type Head, isAncestor, resolveCommit, SIDE_BRANCH } from '../git/commits.js';
+import { type Head, isAncestor, resolveCommit } from '../git/commits.js';
 import type { Destination } from './destinations.js';
 import type { HeadStep } from './journal.js';
 
@@ -46,7 +46,9 @@ async function canUse(name: string, commit: string | null, branches: Branches, {
 async function sideBranch(destination: Destination, branches: Branches, saveId: string): Promise<string> {
   const { commit, branch } = destination.saved;
   const prefix = branches.tips.has('quicksave') ? 'quicksave-' : 'quicksave/';
-  const label = (branch ?? 'detached').replace(SIDE_BRANCH, '$1').replace(/[^\p{L}\p{N}_]+/gu, '-');
+  const label = (branch ?? 'detached')
+    .replace(/^quicksave[/-](.*)-[0-9a-f]{8}(-\d+)?$/, '$1')
+    .replace(/[^\p{L}\p{N}_]+/gu, '-');
   // Named after the commit, so that loading many saves of one commit makes one branch.
   const stem = `${prefix}${label.slice(0, 80)}-${shortId(commit ?? saveId)}`;
   for (let attempt = 1; ; attempt++) {

@@ -34,11 +34,15 @@ export function hasCommonName(name: string): boolean {
   return OUTPUT_NAME.test(name) || TOOL_FOLDERS.has(name);
 }
 
+export function hasToolsMark(disk: Disk, folder: string): boolean {
+  return MARKS.some((mark) => disk.stat(joinPath(folder, mark)));
+}
+
 /** `isInWork` says that the folder around it is not itself ignored. */
 export function isDerivedFolder(disk: Disk, folder: string, isInWork: boolean): boolean {
   const name = posix.basename(folder);
   if (DERIVED_FOLDER.test(name) || (isInWork && OUTPUT_NAME.test(name))) return true;
-  if (MARKS.some((mark) => disk.stat(joinPath(folder, mark)))) return true;
+  if (hasToolsMark(disk, folder)) return true;
   const buildFile = TOOL_FOLDERS.get(name) ?? (OUTPUT_NAME.test(name) ? ANY_BUILD_FILE : null);
   return buildFile !== null && disk.list(parentsOf(folder).at(-1) ?? '').some((one) => buildFile.test(one.name));
 }

@@ -23,7 +23,7 @@ import {
 import { pathMatcher } from '../path-matcher.js';
 import type { LocalPlan } from './load.js';
 import { changedRules, coveredUntilNow, endShields } from './lost-rules.js';
-import { placesLeft, shieldsInForce } from './shield-upkeep.js';
+import { shieldsInForce } from './shield-upkeep.js';
 import { isByRule, raiseShield, shieldFinder } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
@@ -72,12 +72,6 @@ async function exposedBy(
     else if (isIgnored(path) || !present.entries.has(path)) exposed.push(path);
   }
   return exposed;
-}
-
-/** Those of the ignored files that a load puts back which no rule will cover. The load may bring their repository too. */
-function unignored(paths: string[], written: Wanted, { saved, present }: Sides, context: Context): string[] {
-  const views = [saved, present].map(({ manifest }) => ignoredWith(written, manifest, context));
-  return paths.filter((path) => !views.every((isIgnored) => isIgnored(path)));
 }
 
 /** A pattern for each path that `rules` exclude on disk, and for nothing else. */
@@ -178,7 +172,7 @@ export async function shieldExposed(
   const [saved, present] = [sides.saved.manifest, sides.present.manifest];
   const shields = await shieldsInForce(context);
   const isMoving = context.paths.length === 0 && context.onConflict !== 'merge' && !context.keepHead;
-  endShields(shields, written, isMoving ? placesLeft(present.repositories, saved.repositories) : [], context);
+  await endShields(shields, written, [present.repositories, (isMoving ? saved : present).repositories], context);
   await takeOverShields(written, sides, context);
   const changed = changedRules(written, context);
   const isBack = isRewind([...changed.keys()], sides, context);
@@ -199,15 +193,16 @@ export async function shieldExposed(
     for (const shield of changed.values())
       lost.push({ ...shield, spares, ...(exposed.length === 0 && { isOnlyForTravel: true }) });
   }
-  // What its own rule covers needs no shield by name, which could not tell when the rule is back with an exception.
+  // A shield by name could not tell when a rule is back with an exception, so a file goes with its rule where it can.
   const shieldOver = await shieldFinder([...lost, ...shields.filter(isByRule)], context, readerWith(written, context));
-  const isCovered = (path: string): boolean => shieldOver(path, 'ignored', ownerOf(present, path)?.path) !== null;
-  const paths = [
-    ...unignored([...local.wanted.keys(), ...local.units], written, sides, context),
-    ...exposed.filter((path) => !isCovered(path)),
-  ];
-  for (const shield of paths.length > 0 ? [{ was: 'ignored', paths } as const, ...lost] : lost)
-    raiseShield(context, shield);
+  const covering = new Map(
+    exposed.map((path) => [path, shieldOver(path, 'ignored', ownerOf(present, path)?.path)?.shield]),
+  );
+  const coveredBy = (shield?: Shield): string[] => exposed.filter((path) => covering.get(path) === shield);
+  const paths = [...local.wanted.keys(), ...local.units, ...coveredBy(undefined)];
+  if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
+  for (const shield of lost)
+    raiseShield(context, 'file' in shield ? { ...shield, exposed: coveredBy(shield) } : shield);
 
   const rules = present.planned?.exclude ?? [];
   if (rules.length === 0 || !steps.some(({ path }) => path === PLAN_FILE)) return;

@@ -9,17 +9,8 @@ import { readerWith, textOf } from '../load/saved-ignores.js';
 import type { Content, Shield } from '../manifest.js';
 import { MercurialRules } from '../mercurial-rules.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { reviseShields } from './shield-upkeep.js';
-import {
-  isByRule,
-  isOverPurged,
-  mercurialRulesLost,
-  narrowed,
-  type Place,
-  remainsOf,
-  rulesLost,
-  shieldFinder,
-} from './shields.js';
+import { type Move, shieldRevision } from './shield-upkeep.js';
+import { isByRule, isOverPurged, mercurialRulesLost, narrowed, remainsOf, rulesLost, shieldFinder } from './shields.js';
 
 type Written = ReadonlyMap<string, Content | null>;
 
@@ -43,14 +34,19 @@ export function changedRules(written: Written, context: BucketContext): Map<stri
 }
 
 /** Ends those whose rule a load brings back, or whose files it replaces. A save that has such files has their shields too. */
-export function endShields(shields: Shield[], written: Written, left: Place[], context: BucketContext): void {
+export async function endShields(
+  shields: Shield[],
+  written: Written,
+  move: Move,
+  context: BucketContext,
+): Promise<void> {
   const read = readerWith(written, context);
   const stays = (path: string): boolean => written.get(path) !== null;
   const revised = (shield: Shield): Shield | null => {
     if (shield.files) return shield.files.every((path) => written.has(path)) ? null : remainsOf(shield, read);
     return isOverPurged(shield) ? narrowed(shield, stays) : remainsOf(shield, read);
   };
-  reviseShields(shields, revised, left, context);
+  (await shieldRevision(shields, revised, move, context))();
 }
 
 /** The files that no rule ignores, in inner repositories too. */

@@ -17,13 +17,13 @@ export interface Rewound {
   blobs: string[];
 }
 
-/** A branch or a commit of the repository at `path`. */
-export type Place = { path: string; branch: string } | { path: string; commit: string };
-
-/** A shield that holds again if the worktree returns to a place where its rule was missing. */
-interface Reserve {
+/** A shield that holds again on what descends from a commit that lacked its rule, until one that had it back. */
+export interface Reserve {
   shield: Shield;
-  place: Place;
+  /** The repository that has the commits. */
+  path: string;
+  lackedAt: string;
+  backAt: string[];
 }
 
 const EVERY_WORKTREE = '*';
@@ -45,12 +45,12 @@ function store({ draft }: BucketContext, worktree: string, shield: Shield | Rese
 }
 
 export const shieldsOf = (context: BucketContext): Shield[] =>
-  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('place' in one ? [] : one));
+  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('lackedAt' in one ? [] : one));
 export function raiseShield(context: BucketContext, shield: Shield): void {
   if (remainsOf(shield, () => null)) store(context, context.worktree, shield);
 }
 export const reservesOf = (context: BucketContext): Reserve[] =>
-  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('place' in one ? one : []));
+  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('lackedAt' in one ? one : []));
 export const storeReserve = (context: BucketContext, reserve: Reserve): void =>
   store(context, context.worktree, reserve);
 export const rewoundShields = (context: BucketContext): Rewound[] => stored(context, EVERY_WORKTREE);
@@ -137,6 +137,8 @@ export async function shieldsOverWork(
   return used;
 }
 
+export const PURGED =
+  "you took it out of a commit, and a load brought it back; to let it travel, commit it or list it in the plan's paths.include";
 const UNTIL_ADDED = "list it in the plan's paths.include or, in a git repository, `git add` it";
 
 function reasonFor(shield: Shield): string {
@@ -144,13 +146,17 @@ function reasonFor(shield: Shield): string {
     return "it was excluded until a load took that rule away, so no save holds it; to make it ordinary work, list it in the plan's paths.include";
   if (!shield.isOnlyForTravel)
     return `it was ignored until a load took that rule away, so it still counts as ignored; to make it ordinary work, ${UNTIL_ADDED}`;
-  return 'paths' in shield
-    ? "you took it out of a commit, and a load brought it back; to let it travel, commit it or list it in the plan's paths.include"
+  return isOverPurged(shield)
+    ? PURGED
     : `a rule that a load took away would have ignored it; to let it travel, ${UNTIL_ADDED}`;
 }
 
 /** `repository` is the inner one that has the path, if any. What ignored things around it does not reach in. */
 export type ShieldOver = (path: string, was: Shield['was'], repository?: string) => Shielded | null;
+
+function outermostOf(paths: ReadonlySet<string>, path: string, repository: string): string | null {
+  return [...parentsOf(path), path].find((one) => one.length > repository.length && paths.has(one)) ?? null;
+}
 
 /** Finds the shield of one kind that covers a path, unless the plan includes the path. `rules` can give other text than the disk's. */
 export async function shieldFinder(
@@ -188,14 +194,14 @@ export async function shieldFinder(
   const matcherFor = (shield: Shield): ((path: string, repository: string) => string | null) => {
     if ('paths' in shield) {
       const paths = new Set(shield.paths);
-      return (path, repository) =>
-        [...parentsOf(path), path].find((one) => one.length > repository.length && paths.has(one)) ?? null;
+      return (path, repository) => outermostOf(paths, path, repository);
     }
     const [matches, spares] = [rulesOf(shield), new Set(shield.spares)];
+    const exposed = new Set('file' in shield ? shield.exposed : []);
     const spareFolders = new Set([...spares].flatMap(parentsOf));
     return (path, repository) => {
-      if (spares.has(path) || spareFolders.has(path) || ('file' in shield && !isWithin(repository, shield.file)))
-        return null;
+      if (spares.has(path) || spareFolders.has(path)) return null;
+      if ('file' in shield && !isWithin(repository, shield.file)) return outermostOf(exposed, path, repository);
       const outermost = covering(matches, path);
       const isInside = (one: string): boolean =>
         outermost !== null && isWithin(outermost, one) && !spareFolders.has(one);

@@ -12,7 +12,7 @@ import { sidecarOwner } from '../sqlite/files.js';
 import { versionControlFolderOf } from '../version-control.js';
 import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
 import { shieldsInForce } from './shield-upkeep.js';
-import { isOverPurged, rewoundShields, shieldFinder } from './shields.js';
+import { isOverPurged, PURGED, rewoundShields, shieldFinder } from './shields.js';
 
 const IGNORED_SINCE = 'it has been ignored since the save';
 const RETRACKED = 'it was ignored until a load took that rule away; to make its changes ordinary work, commit them';
@@ -57,7 +57,6 @@ export async function keptHomeIn(
 ): Promise<(path: string) => string | null> {
   const shields = [...(await shieldsInForce(context)), ...(manifest.shields ?? [])];
   const shieldOver = await shieldFinder(shields, context);
-  const purgedOver = await shieldFinder(shields.filter(isOverPurged), context);
   const changed = new Set(changedPaths(manifest));
   const databases = [...changed].flatMap((path) => sidecarOwner(path) ?? []);
   const ignored = await ignoredSince(manifest, new Set([...changed, ...databases]), context);
@@ -73,7 +72,9 @@ export async function keptHomeIn(
   const untracked = new Set(manifest.files.filter(({ change }) => change === 'added').map(({ path }) => path));
   for (const repository of manifest.repositories)
     for (const { path } of repository.staged) untracked.delete(joinPath(repository.path, path));
-  const committed = new Set(manifest.files.flatMap(({ path, change }) => (change === 'modified' ? path : [])));
+  // `git reset --soft` stages a file too, so only a commit shows that one which was purged may leave.
+  const purged = new Set(shields.filter(isOverPurged).flatMap(({ paths }) => paths));
+  const committed = purged.size > 0 ? await (await localTree(manifest, context)).inBase(purged) : purged;
   const isPlanned = pathMatcher(manifest.planned?.include);
   // A safety save holds the ignored files that its load replaced.
   const held = new Set(manifest.files.flatMap(({ path, change }) => (change === 'ignored' ? path : [])));
@@ -86,9 +87,7 @@ export async function keptHomeIn(
     if (covers(repositories, path)) return IGNORED_SINCE;
     const around = shieldedRepositories.find((one) => isWithin(one, path));
     if (around !== undefined) return shieldOver(around, 'ignored')?.reason ?? null;
-    // `git reset --soft` stages a file too, so that is no sign that it may leave.
-    const purged = committed.has(path) ? null : purgedOver(path, 'ignored');
-    if (purged) return purged.reason;
+    if (purged.has(path) && !committed.has(path)) return PURGED;
     if (!untracked.has(path)) return ignored.has(path) ? IGNORED_SINCE : rewound.has(path) ? RETRACKED : null;
     if (versionControlFolderOf(path) !== null) return "it is a version control system's own";
     const [database, repository] = [sidecarOwner(path), ownerOf(manifest, path)?.path];

@@ -100,6 +100,7 @@ function includedFromDisk(
         'bad-argument',
         `--include names ${wanted}, which is neither in the save nor on disk.`,
         'Check the path against `quicksave export --dry-run`.',
+        [wanted],
       );
     }
     const inside = new Set([wanted]);
