@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { machines, twoClones } from './support/machine.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
+import { sql } from './support/store.mjs';
 
 const IGNORING = { '.gitignore': '*.csv\n' };
 const EXCLUDING = { '.quicksave/workspace.yaml': 'paths: {exclude: ["*.csv"]}\n' };
@@ -59,11 +60,15 @@ describe('a file stays at home', () => {
     expect(travelling(project)).toEqual([]);
   });
 
-  test('after a merge that brought its rule is taken back', () => {
-    const { project } = rewound(IGNORING, PRIVATE);
-    project.git('merge', 'main');
+  test('on its branch, though the rule has been reworded on another and a stash has come and gone', () => {
+    const { project, branch } = rewound(IGNORING, PRIVATE);
+    project.write({ 'docs/.gitignore': 'a\n' }).git('add', 'docs');
+    project.git('stash');
+    visit(project, 'main');
+    project.git('stash', 'drop');
+    project.commit({ '.gitignore': '**/*.csv\n' });
     project.quicksave('save');
-    project.git('reset', '--hard', 'HEAD~');
+    project.git('switch', branch);
     expect(travelling(project)).toEqual([]);
   });
 
@@ -147,8 +152,39 @@ describe('a file travels', () => {
     expect(travelling(project.write({ '.gitignore': '', 'sample.csv': 'new work' }))).toEqual(['new work']);
   });
 
+  test('on a branch that never had the rule, once the load that went there is undone', () => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.git('switch', '--create', 'trial');
+    project.commit({ '.gitignore': 'lib/\n' });
+    project.write({ 'lib/made.js': '' }).quicksave('load', 'early');
+    project.quicksave('undo');
+    project.write({ lib: null }).git('switch', 'main');
+    expect(travelling(project.write({ 'lib/own.js': 'new work' }))).toEqual(['new work']);
+  });
+
+  test('once its rule is back and taken out, though a stash has lost another', () => {
+    const project = machines().a.repository({ '.gitignore': '*.log\n' });
+    project.write({ '.gitignore': '' }).git('stash');
+    project.quicksave('save', 'early');
+    project.write({ '.gitignore': '*.log\n*.csv\n' }).quicksave('load', 'early');
+    project.quicksave('undo');
+    expect(travelling(project.write({ '.gitignore': '', 'sample.csv': 'new work' }))).toEqual(['new work']);
+  });
+
   test.each(['*.csv\n!sample.csv\n', '!sample.csv\n'])('that a rewind exposed, as soon as %j is typed', (rules) => {
     const { project } = rewound(IGNORING, { ...PRIVATE, 'sample.csv': 'new work' });
     expect(travelling(project.write({ '.gitignore': rules }))).toEqual(['new work']);
   });
+});
+
+test('nothing is kept for a branch that has been deleted', () => {
+  const { project, branch } = rewound(IGNORING, PRIVATE);
+  const kept = () => sql(project, 'SELECT shield FROM shields').length;
+  visit(project, 'main');
+  expect(kept()).toBe(1);
+  project.git('branch', '-D', branch);
+  project.commit({ 'other.txt': '' });
+  project.quicksave('save');
+  expect(kept()).toBe(0);
 });

@@ -311,6 +311,7 @@ describe('a file that no save holds', () => {
       'ignored/env': { symlink: '../../environments/shop' },
       '../python/site-packages/sdk/app.yml': SETTING,
       'ignored/sdk': { symlink: '../../python/site-packages/sdk' },
+      'ignored/python': { symlink: '../../python' },
       'ignored/settings': { symlink: join(home, '.claude.json') },
       'ignored/home': { symlink: home },
     });

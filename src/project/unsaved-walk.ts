@@ -118,6 +118,7 @@ export class UnsavedWalk {
   private isOthers({ path, disk, name }: Place): boolean {
     const git = gitFoldersAt(disk.absolute(name));
     if (git) return isLinkedWorktree(git);
+    if (disk !== this.disk && isToolsOwn(basename(name))) return true;
     // It is the link's name that counts, and not that of what it leads to.
     const isLinked = disk !== this.disk && !name.includes('/');
     return isLinked ? hasToolsMark(disk, name) : isDerivedFolder(disk, name, this.unsaved.paths.has(path));

@@ -12,14 +12,6 @@ export const mayBeHeader = (line: string): boolean =>
   !/(^|[\s,;|│"])[^\s,;|│"A-Za-z_]/.test(line) && !line.split(/[\s,;|│"]+/).some(isRandom);
 const isSpaced = (line: string): boolean => !/,\S/.test(line);
 
-/** An empty cell leaves only spaces, so a row whose cells start where the header's do is cut at those places. */
-function alignedFieldsOf(line: string, starts: number[]): string[] {
-  const isBlankBefore = (start: number): boolean => line.slice(Math.max(start - 2, 0), start).trim() === '';
-  return line.length >= (starts[1] ?? 1) && starts.every(isBlankBefore)
-    ? starts.map((start, at) => line.slice(start, starts[at + 1]).trim())
-    : line.trim().split(/ {2,}/);
-}
-
 /** A separator between double quotes is text. */
 function fieldsOf(line: string, separator: string): string[] {
   const fields: string[] = [];
@@ -40,7 +32,7 @@ export class TableLayout {
   private hasSpacedRows: boolean;
 
   constructor(
-    header: string,
+    private readonly header: string,
     private readonly separator: string | null,
   ) {
     this.starts = Array.from(header.matchAll(/\S+( \S+)*/g), ({ index }) => index);
@@ -49,7 +41,23 @@ export class TableLayout {
   }
 
   fieldsOf(line: string): string[] {
-    return this.separator === null ? alignedFieldsOf(line, this.starts) : fieldsOf(line, this.separator);
+    if (this.separator !== null) return fieldsOf(line, this.separator);
+    return this.alignedFieldsOf(line) ?? line.trim().split(/ {2,}/);
+  }
+
+  /** An empty cell leaves only spaces, so a row whose cells start where the header's do is cut at those places. */
+  private alignedFieldsOf(line: string): string[] | null {
+    const { starts, header } = this;
+    const isBlankBefore = (start: number): boolean => line.slice(Math.max(start - 2, 0), start).trim() === '';
+    if (!line || !starts.every(isBlankBefore)) return null;
+    const fields = starts.map((start, at) => line.slice(start, starts[at + 1]).trim());
+    // One cell alone may be any short or indented line, unless it is padded as the header is.
+    return line.length === header.length || fields.filter(Boolean).length > 1 ? fields : null;
+  }
+
+  /** Where spaces separate, a row with empty cells may be too short to be cut. */
+  isShortRow(row: string[]): boolean {
+    return this.separator === null && row.length < this.names.length && (row.length > 1 || NUMBER.test(row[0] ?? ''));
   }
 
   /** Many programs write a quote as it is. It then seems to open a field, which takes in the next cells and rows. */
@@ -69,8 +77,10 @@ export class TableLayout {
 
   /** Whether a line after a gap is like the rows before it. */
   goesOnWith(line: string): boolean {
+    // `sqlite3` sets its rows apart once a cell is wrapped.
+    if (this.separator === null) return this.names.length > 1 && this.alignedFieldsOf(line) !== null;
     const row = this.fieldsOf(line);
-    if (this.separator === null || row.length !== this.names.length || this.isSpacedUnlikeRows(line)) return false;
+    if (row.length !== this.names.length || this.isSpacedUnlikeRows(line)) return false;
     return !this.isNumbered || NUMBER.test(row[0] ?? '') || row.every(isName);
   }
 

@@ -5,6 +5,7 @@ import { anyCase } from './assignments.js';
 import { LINE_NUMBER, MAX_ROW_LENGTH, type Reader, readerOf, recordsFrom } from './columns.js';
 import { findInStatements } from './sql-dumps.js';
 import { mayBeHeader, TableLayout } from './table-layout.js';
+import { isLongAndRandom } from './values.js';
 
 /** The search for a header starts at a keyword, since most lines have none. */
 const HEADER_END = new RegExp(`(?:${anyCase('password', 'passwd', 'secret', 'token', 'key')}).*`, 'g');
@@ -13,6 +14,8 @@ const CODE = /[={}<>]|[;:(]\s*$|\([^)]*,/;
 /** The first that the header has is the table's. Spaces count only above a rule. */
 const SEPARATORS = ['|', '│', '\t', ',', ';'];
 const RULE = /^[-+|:= \u2500-\u257f]+$/;
+/** As `sqlite3` draws them, so that all of one table's have one length. */
+const FULL_RULE = /^(-+( +-+)+ *|\+[-+]+\+|├[─┼]+┤)$/;
 /** Stands below a header that is carried to the next block, so that it is sure to be taken for one. */
 const CARRIED_RULE = '-';
 /** A quoted field may have line breaks. */
@@ -72,7 +75,7 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
     const fits = isRule || row.length === layout.names.length;
     const isOfNames = line.length <= MAX_HEADER_LENGTH && /\w/.test(line) && mayBeHeader(line);
     const below = isOfNames || line === '' ? lineAfter(text, end, isNumbered) : '';
-    const isAboveOtherRule = isOfNames && width !== null && RULE.test(below) && below.length !== width;
+    const isAboveOtherRule = width !== null && FULL_RULE.test(below) && below.length !== width;
     if (isAboveOtherRule || layout.isNextHeader(row, isAfterGap)) break;
     isAfterGap = line === '';
     const isLast = end >= text.length - 1 || hasOpenField(line);
@@ -81,17 +84,23 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
     rowAt = end;
     const unquoted = layout.rowsWithoutQuoting(line, fits);
     const isRow = fits || unquoted.length > 0;
-    // Where spaces separate, a row with empty cells is a short one.
-    odd = isRow || (separator === null && row.length < layout.names.length) ? 0 : odd + 1;
-    isBroken ||= isAfterGap ? width !== null || !layout.goesOnWith(below) : !isRow && (!isTable || odd > MOST_ODD_ROWS);
+    const otherRow = other?.layout.fieldsOf(line) ?? [];
+    const isOthers = otherRow.length === other?.layout.names.length;
+    odd = isRow || isOthers || layout.isShortRow(row) ? 0 : odd + 1;
+    if (isAfterGap) isBroken ||= (separator !== null && width !== null) || !layout.goesOnWith(below);
+    else isBroken ||= !isRow && (!isTable || odd > MOST_ODD_ROWS);
     if (isBroken && !(isSheet && isTable)) break;
     isTable = true;
     if (isRow && !isBroken) readTo = end;
-    if (isRule || layout.isOtherText(line, fits)) continue;
-    if (fits) layout.note(line, row);
-    for (const one of fits || row.length > 1 ? [row, ...unquoted] : unquoted) yield* read(one);
-    const otherRow = other?.layout.fieldsOf(line);
-    if (other && otherRow?.length === other.layout.names.length) yield* other.read(otherRow);
+    if (isRule) continue;
+    const isOtherText = layout.isOtherText(line, fits);
+    if (fits && !isOtherText) layout.note(line, row);
+    const rows = fits || (row.length > 1 && !isOthers) ? [row, ...unquoted] : unquoted;
+    const found = [...rows.flatMap(read), ...(isOthers ? (other?.read(otherRow) ?? []) : [])];
+    // A name in code can look random, but not for long.
+    yield* isOtherText
+      ? found.filter(({ value }) => isLongAndRandom(value) || !/^[A-Za-z_][\w.]*$/.test(value))
+      : found;
     if (isOfNames && line.search(HEADER_END) !== -1) other = headerAt(text, end) ?? other;
   }
   return { readTo, open };

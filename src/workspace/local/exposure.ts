@@ -171,8 +171,7 @@ export async function shieldExposed(
   const written = new Map(steps.map(({ path, after }) => [path, after]));
   const [saved, present] = [sides.saved.manifest, sides.present.manifest];
   const shields = await shieldsInForce(context);
-  const isMoving = context.paths.length === 0 && context.onConflict !== 'merge' && !context.keepHead;
-  await endShields(shields, written, [present.repositories, (isMoving ? saved : present).repositories], context);
+  await endShields(shields, written, present, saved, context);
   await takeOverShields(written, sides, context);
   const changed = changedRules(written, context);
   const isBack = isRewind([...changed.keys()], sides, context);

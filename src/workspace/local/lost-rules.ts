@@ -1,15 +1,15 @@
 // The ignore rules that a rewind takes out, as shields.
 import { posix } from 'node:path';
-import type { BucketContext } from '../../model/bucket.js';
+import type { BucketContext, LoadContext } from '../../model/bucket.js';
 import { joinPath, parentsOf } from '../../model/paths.js';
 import { skipUnreadable, walkFolder } from '../capture/walk.js';
 import { Disk } from '../disk.js';
 import { readerIn } from '../ignore-rules.js';
 import { readerWith, textOf } from '../load/saved-ignores.js';
-import type { Content, Shield } from '../manifest.js';
+import { type Content, repositoryIn, type Shield, type WorkspaceManifest } from '../manifest.js';
 import { MercurialRules } from '../mercurial-rules.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { type Move, shieldRevision } from './shield-upkeep.js';
+import { isSideBranch, shieldRevision } from './shield-upkeep.js';
 import { isByRule, isOverPurged, mercurialRulesLost, narrowed, remainsOf, rulesLost, shieldFinder } from './shields.js';
 
 type Written = ReadonlyMap<string, Content | null>;
@@ -37,8 +37,9 @@ export function changedRules(written: Written, context: BucketContext): Map<stri
 export async function endShields(
   shields: Shield[],
   written: Written,
-  move: Move,
-  context: BucketContext,
+  present: WorkspaceManifest,
+  saved: WorkspaceManifest,
+  context: LoadContext<WorkspaceManifest>,
 ): Promise<void> {
   const read = readerWith(written, context);
   const stays = (path: string): boolean => written.get(path) !== null;
@@ -46,7 +47,18 @@ export async function endShields(
     if (shield.files) return shield.files.every((path) => written.has(path)) ? null : remainsOf(shield, read);
     return isOverPurged(shield) ? narrowed(shield, stays) : remainsOf(shield, read);
   };
-  (await shieldRevision(shields, revised, move, context))();
+  const isMoving = context.paths.length === 0 && context.onConflict !== 'merge' && !context.keepHead;
+  const heads = (isMoving ? saved : present).repositories;
+  // After an undo, the person's own branch is as if nothing had been loaded into it.
+  const left = present.repositories.flatMap(({ path, branch }) =>
+    isMoving &&
+    branch !== null &&
+    branch !== repositoryIn(saved, path)?.branch &&
+    (context.undoes === null || isSideBranch(branch))
+      ? { path, branch }
+      : [],
+  );
+  (await shieldRevision(shields, revised, heads, left, context))();
 }
 
 /** The files that no rule ignores, in inner repositories too. */

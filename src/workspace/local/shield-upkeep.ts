@@ -1,14 +1,8 @@
-// When a shield holds. It ends once its rule is back, but git can take the rule away again without the person meaning to.
-// So it is kept in reserve for the history that lacked the rule.
-import { readFileSync } from 'node:fs';
-import { isDeepStrictEqual } from 'node:util';
+// When a shield holds. It ends once its rule is back, but the rule may be back only on another branch.
+// So it is kept in reserve for the branches on which it was needed.
 import type { BucketContext } from '../../model/bucket.js';
-import { below, joinPath } from '../../model/paths.js';
-import { PLAN_FILE } from '../../model/plan.js';
-import { escapeRegExp } from '../../model/text.js';
 import { Disk } from '../disk.js';
-import { resolveCommit } from '../git/commits.js';
-import { type Git, lineList } from '../git/git.js';
+import type { Git } from '../git/git.js';
 import { repositoryAt } from '../git/repository.js';
 import { excludesOf, type SavedRepository, type Shield, type WorkspaceManifest } from '../manifest.js';
 import {
@@ -24,27 +18,23 @@ import {
 } from './shields.js';
 
 type Head = Pick<SavedRepository, 'path' | 'branch' | 'commit'>;
-export type Move = [before: Head[], now: Head[]];
 /** What is left of a shield. Null if nothing is. */
 type Revision = (shield: Shield) => Shield | null;
+/** A branch of the repository at `path`. */
+type Branch = Pick<Reserve, 'path' | 'branch'>;
 
-/** A line of `--numstat` for a file of rules that has lost lines. */
-const LOSES_RULES = new RegExp(`^\\d+\t[1-9]\\d*\t((.*/)?\\.gitignore|${escapeRegExp(PLAN_FILE)})$`);
+/** One that a load has made. */
+export const isSideBranch = (branch: string): boolean => /^quicksave[/-]/.test(branch);
+const keyOf = (shield: Shield): string => JSON.stringify(shield);
 
 function gitAt({ root }: BucketContext, path: string): Git | undefined {
   return repositoryAt(new Disk(root).absolute(path))?.git;
 }
 
-/** It `holds` on what descends from the commit that lacked the rule, and is `over` past one that had it back. */
-async function standingAt(
-  head: string | null | undefined,
-  { path, lackedAt, backAt }: Reserve,
-  context: BucketContext,
-): Promise<'holds' | 'over' | 'unrelated'> {
-  const listing = ['rev-list', '--ignore-missing', '--ancestry-path', `${head}`, `^${lackedAt}`, '--'];
-  const since = head && head !== lackedAt ? await gitAt(context, path)?.lookUp(listing) : null;
-  if (head !== lackedAt && !since) return 'unrelated';
-  return backAt.some((commit) => commit === lackedAt || since?.includes(commit)) ? 'over' : 'holds';
+async function branchesIn(git: Git | undefined, ...filters: string[]): Promise<string[]> {
+  return (
+    (await git?.lookUp(['for-each-ref', '--format=%(refname:lstrip=2)', ...filters, 'refs/heads']))?.split('\n') ?? []
+  );
 }
 
 /** `used` is what the shields kept out of the save just made. */
@@ -68,91 +58,74 @@ async function revisionByDisk(
 export async function shieldsInForce(context: BucketContext): Promise<Shield[]> {
   const [shields, reserves] = [shieldsOf(context), reservesOf(context)];
   if (reserves.length === 0) return shields;
-  const inForce = new Map(shields.map((shield) => [JSON.stringify(shield), shield]));
+  const inForce = new Map(shields.map((shield) => [keyOf(shield), shield]));
   const revised = await revisionByDisk(context);
-  for (const reserve of reserves) {
-    const key = JSON.stringify(reserve.shield);
-    // Git is asked only where a rule is missing.
-    const git = !inForce.has(key) && revised(reserve.shield) && gitAt(context, reserve.path);
-    if (git && (await standingAt(await resolveCommit(git, 'HEAD'), reserve, context)) === 'holds')
-      inForce.set(key, reserve.shield);
+  // Git is asked only where a rule is missing.
+  const lacking = reserves.filter(({ shield }) => !inForce.has(keyOf(shield)) && revised(shield));
+  for (const folder of new Set(lacking.map(({ path }) => path))) {
+    // A branch that has only just been made from one of them counts too.
+    const here = await branchesIn(gitAt(context, folder), '--points-at=HEAD');
+    for (const { shield, path, branch } of lacking)
+      if (path === folder && here.includes(branch)) inForce.set(keyOf(shield), shield);
   }
   return [...inForce.values()];
 }
 
-/** Whether a rule may be back only because its loss has been put in git's stash, or on Mercurial's shelf. */
-async function isLossPutAside(shields: Shield[], heads: Head[], context: BucketContext): Promise<boolean> {
-  const disk = new Disk(context.root);
-  const isShelved = (folder: string, files: string[]): boolean => {
-    const shelf = joinPath(folder, '.hg/shelved');
-    const patches = disk.stat(shelf)?.isDirectory()
-      ? disk.list(shelf).filter(({ name }) => name.endsWith('.patch'))
-      : [];
-    return patches.some(({ path }) => {
-      const patch = readFileSync(disk.native(path));
-      return files.some((file) => patch.includes(`--- a/${below(folder, file)}`));
-    });
-  };
-  if (
-    isShelved('', [PLAN_FILE]) ||
-    shields.some((one) => 'texts' in one && isShelved(one.folder, Object.keys(one.texts)))
-  )
-    return true;
-  for (const { path } of heads) {
-    const git = gitAt(context, path);
-    const stashes = await git?.lookUp(['rev-list', '--walk-reflogs', '--parents', 'refs/stash', '--']);
-    if (!git || !stashes) continue;
-    const input = lineList(stashes.split('\n').map((line) => line.split(' ', 2).join(' ')));
-    const changes = await git.fields(['diff-tree', '--stdin', '-r', '-z', '--numstat', '--no-renames'], { input });
-    if (changes.some((change) => LOSES_RULES.test(change))) return true;
-  }
-  return false;
-}
-
-/** Gives the way to end what `revised` does of the shields in force, as the repositories go from `before` to `now`. */
+/** Gives the way to end what `revised` does of the shields in force, as the worktree comes to `heads` and leaves `left`. */
 export async function shieldRevision(
   shields: Shield[],
   revised: Revision,
-  [before, now]: Move,
+  heads: Head[],
+  left: Branch[],
   context: BucketContext,
 ): Promise<() => void> {
-  const isEnding = shields.some((shield) => revised(shield) !== shield);
-  if (isEnding && (await isLossPutAside(shields, now, context))) return () => {};
-  const headOf = (path: string): Head | undefined => now.find((head) => head.path === path);
-  const raised = new Set(shieldsOf(context).map((shield) => JSON.stringify(shield)));
-  const inForce = new Set(shields.map((shield) => JSON.stringify(shield)));
-  const reserves = reservesOf(context);
-  const steps: (() => void)[] = [];
-  for (const shield of shields) {
-    const needed = revised(shield);
-    if (needed !== shield) steps.push(() => dropShield(context, shield));
-    if (needed && !(needed === shield && raised.has(JSON.stringify(shield))))
-      steps.push(() => raiseShield(context, needed));
-    for (const { path, branch, commit } of before) {
-      const head = headOf(path);
-      const isLeft = head && (needed === shield ? head.branch !== branch : head.commit !== commit);
-      const isKnown = (one: Reserve): boolean => one.lackedAt === commit && isDeepStrictEqual(one.shield, shield);
-      if (!isLeft || commit === null || reserves.some(isKnown)) continue;
-      const reserve = { shield, path, lackedAt: commit, backAt: [] };
-      reserves.push(reserve);
-      steps.push(() => storeReserve(context, reserve));
-    }
-  }
-  for (const reserve of reserves) {
-    const commit = headOf(reserve.path)?.commit;
-    const hasMoved = commit !== before.find(({ path }) => path === reserve.path)?.commit;
-    const isInForce = inForce.has(JSON.stringify(reserve.shield));
-    const isBack = revised(reserve.shield) !== reserve.shield;
-    if (!commit || (isBack ? !hasMoved && !isInForce : isInForce)) continue;
-    const standing = await standingAt(commit, reserve, context);
-    if (standing !== (isBack ? 'holds' : 'over')) continue;
-    // Where the rule is missing again after it was back, the person has taken it out.
-    steps.push(() => dropShield(context, reserve));
-    if (isBack) steps.push(() => storeReserve(context, { ...reserve, backAt: [...reserve.backAt, commit] }));
-  }
+  const ending = shields.filter((shield) => revised(shield) !== shield);
+  const folders = heads.map(({ path }) => path);
+  const putAside =
+    ending.length > 0 ? await (await import('./stashed-rules.js')).shieldsPutAside(ending, folders, context) : [];
+  const raised = new Set(shieldsOf(context).map(keyOf));
+  const spent = reservesOf(context).filter(
+    ({ shield, path, branch }) =>
+      heads.some((head) => head.path === path && head.branch === branch) && revised(shield) !== shield,
+  );
   return () => {
-    for (const step of steps) step();
+    for (const reserve of spent) dropShield(context, reserve);
+    for (const shield of shields) {
+      const needed = putAside.includes(shield) ? shield : revised(shield);
+      if (needed !== shield) dropShield(context, shield);
+      if (needed && !raised.has(keyOf(needed))) raiseShield(context, needed);
+      for (const branch of left) storeReserve(context, { shield, ...branch });
+    }
   };
+}
+
+/** The branches that the worktree has been on since its last save or load, and has left. */
+async function branchesLeft(before: Head[], now: Head[], isEnding: boolean, context: BucketContext): Promise<Branch[]> {
+  const left: Branch[] = [];
+  for (const { path, branch, commit } of before) {
+    const [head, git] = [now.find((one) => one.path === path), gitAt(context, path)];
+    if (!head || !commit || !head.commit) continue;
+    // A load names the save's branch, though it may have made another in its place.
+    const isStandIn = isSideBranch(head.branch ?? '') && !isSideBranch(branch ?? '');
+    if (branch !== null && branch !== head.branch && !isStandIn) left.push({ path, branch });
+    if (head.commit === commit || !(isEnding || branch !== head.branch)) continue;
+    const [behind, previous] = await Promise.all([
+      branchesIn(git, `--contains=${commit}`, `--no-contains=${head.commit}`),
+      git?.lookUp(['rev-parse', '--abbrev-ref', '@{-1}']),
+    ]);
+    for (const one of behind) if (one === previous || isSideBranch(one)) left.push({ path, branch: one });
+  }
+  return left;
+}
+
+async function reservesOfDeletedBranches(context: BucketContext): Promise<Reserve[]> {
+  const reserves = reservesOf(context);
+  const deleted: Reserve[] = [];
+  for (const folder of new Set(reserves.map(({ path }) => path))) {
+    const branches = await branchesIn(gitAt(context, folder));
+    deleted.push(...reserves.filter(({ path, branch }) => path === folder && !branches.includes(branch)));
+  }
+  return deleted;
 }
 
 /** Gives the way to end the shields whose rules are back in the save just made. `before` are the heads of its parent. */
@@ -164,6 +137,15 @@ export async function shieldUpkeep(
   context: BucketContext,
 ): Promise<() => void> {
   if (shields.length + reservesOf(context).length === 0) return () => {};
+  const now = manifest.repositories;
   const revised = await revisionByDisk(context, excludesOf(manifest), used);
-  return shieldRevision(shields, revised, [before, manifest.repositories], context);
+  const isEnding = shields.some((shield) => revised(shield) !== shield);
+  const left = shields.length > 0 ? await branchesLeft(before, now, isEnding, context) : [];
+  const revise = await shieldRevision(shields, revised, now, left, context);
+  // Branches are listed only after a commit or a switch, so that most saves need no git for this.
+  const deleted = before[0]?.commit === now[0]?.commit ? [] : await reservesOfDeletedBranches(context);
+  return () => {
+    revise();
+    for (const reserve of deleted) dropShield(context, reserve);
+  };
 }

@@ -17,13 +17,11 @@ export interface Rewound {
   blobs: string[];
 }
 
-/** A shield that holds again on what descends from a commit that lacked its rule, until one that had it back. */
+/** A shield that holds again if the worktree returns to a branch of the repository at `path`. */
 export interface Reserve {
   shield: Shield;
-  /** The repository that has the commits. */
   path: string;
-  lackedAt: string;
-  backAt: string[];
+  branch: string;
 }
 
 const EVERY_WORKTREE = '*';
@@ -45,12 +43,12 @@ function store({ draft }: BucketContext, worktree: string, shield: Shield | Rese
 }
 
 export const shieldsOf = (context: BucketContext): Shield[] =>
-  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('lackedAt' in one ? [] : one));
+  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('branch' in one ? [] : one));
 export function raiseShield(context: BucketContext, shield: Shield): void {
   if (remainsOf(shield, () => null)) store(context, context.worktree, shield);
 }
 export const reservesOf = (context: BucketContext): Reserve[] =>
-  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('lackedAt' in one ? one : []));
+  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('branch' in one ? one : []));
 export const storeReserve = (context: BucketContext, reserve: Reserve): void =>
   store(context, context.worktree, reserve);
 export const rewoundShields = (context: BucketContext): Rewound[] => stored(context, EVERY_WORKTREE);
