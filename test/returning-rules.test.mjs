@@ -89,6 +89,35 @@ describe('a file stays at home', () => {
     expect([project.read('people.csv'), travelling(project)]).toEqual(['personal data', []]);
   });
 
+  test.each([
+    ['is renamed', (project, branch) => project.git('branch', '-m', branch, 'retry')],
+    [
+      'is branched from',
+      (project, branch) => {
+        project.git('switch', branch);
+        project.git('switch', '--create', 'retry');
+      },
+    ],
+  ])("when the load's branch %s with no save between", (_, change) => {
+    const { project, branch } = rewound(IGNORING, PRIVATE);
+    visit(project, 'main');
+    change(project, branch);
+    project.git('switch', 'retry');
+    project.commit({ 'other.txt': '' });
+    expect(travelling(project)).toEqual([]);
+  });
+
+  test('on a branch that has moved on since the load, when an undo leaves it', () => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.write({ ...IGNORING, ...PRIVATE }).quicksave('load', 'early');
+    project.commit({ 'other.txt': '' });
+    project.quicksave('undo');
+    project.commit(IGNORING);
+    project.git('switch', 'main');
+    expect(travelling(project)).toEqual([]);
+  });
+
   test("after an undo, and a switch to the load's branch", () => {
     const { project, branch } = rewound(IGNORING, PRIVATE);
     project.quicksave('undo');
@@ -163,6 +192,14 @@ describe('a file travels', () => {
     expect(travelling(project.write({ 'lib/own.js': 'new work' }))).toEqual(['new work']);
   });
 
+  test("once its rule has been taken out, even after a visit to the load's branch", () => {
+    const { project, branch } = rewound(IGNORING, {});
+    visit(project, 'main');
+    project.commit({ '.gitignore': '' });
+    for (const name of ['main', branch, 'main']) visit(project, name);
+    expect(travelling(project.write({ 'sample.csv': 'new work' }))).toEqual(['new work']);
+  });
+
   test('once its rule is back and taken out, though a stash has lost another', () => {
     const project = machines().a.repository({ '.gitignore': '*.log\n' });
     project.write({ '.gitignore': '' }).git('stash');
@@ -182,7 +219,7 @@ test('nothing is kept for a branch that has been deleted', () => {
   const { project, branch } = rewound(IGNORING, PRIVATE);
   const kept = () => sql(project, 'SELECT shield FROM shields').length;
   visit(project, 'main');
-  expect(kept()).toBe(1);
+  expect(kept()).toBeGreaterThan(0);
   project.git('branch', '-D', branch);
   project.commit({ 'other.txt': '' });
   project.quicksave('save');

@@ -115,6 +115,13 @@ describe.each([
       `id  ${'token'.padEnd(KEY.length)}  note\n--  ${'-'.repeat(KEY.length)}  ----\n1\n${' '.repeat(30)}more\n\n2   §  x`,
       `| id | token |\n|----|-------|\n| secret | a | b |\n|--------|---|---|\n${'| x | 1 | 2 |\n'.repeat(30)}| § | 1 | 2 |`,
       'name,password\nann,x\nBob (ops, eu), §',
+      '$ sqlite3 -header\napi_key\n§\ndone',
+      '$ sqlite3 -header\napi_key\n\n§',
+      '$ sqlite3 -header\nid|note|token\n1|a | b|\n2|c|§',
+      `id ${'api_key'.padEnd(KEY.length)} name\n-- ${'-'.repeat(KEY.length)} ----\n 1 § ann`,
+      '$ cat *.csv\nname,token,note\nci,none,x\n\nuser,2fa,api_key\nal,1,x\nbo,a,b,§',
+      '$ cat *.csv\nname,token,note\nci,none,x\nuser,Cost (USD),api_key\nal,1,§',
+      '$ sqlite3 -header\nid|note|token\n1|a | b|§',
       'name,password\nMy other mail account, §',
       'name,password\nMail, x\nMail (work, old), §',
       'name,api_key,\r\r\nann\r\r\nbo,§,',
@@ -167,6 +174,7 @@ test.each([
   `id  token  reference\n--  -----  ---------\n1          ${KEY}`,
   `id  token\n--  -----\n1   none \nPRICES = [\n    "${KEY}"`,
   `+--+-----+\n|id|token|\n+--+-----+\n+--+---------+\n|no|reference|\n+--+---------+\n|1|${KEY}|`,
+  `$ ls\nsecret\nsrc\n${KEY}`,
   `$ cat ids.csv\nid,token\n1,\n\nbuild,${KEY}`,
   '  username: name,\n  password: candidate\n}',
   '    database: int\n    password: SecretStr',
@@ -185,6 +193,13 @@ test.each([
   'pass it to Base64UrlEncoder',
   `checksum/secret: ${HEX}`,
 ])('%j is left alone', (text) => expect(redacted(text)).toBe(text));
+
+test.each([
+  `$ cat *.csv\nname,token\nci,${KEY}\n\nplan,price\npro,${HEX}`,
+  `$ sqlite3 -header\ntoken\n${KEY}\ncall_id\n${HEX}`,
+])('what follows the table in %j is left alone', (text) => {
+  expect([KEY, HEX].filter((value) => redacted(text).includes(value))).toEqual([HEX]);
+});
 
 const manifest = (kind, rest) => `apiVersion: v1\nkind: ${kind}\nmetadata:\n  name: db\n${rest}\n`;
 const EXTERNAL_SECRET = manifest('ExternalSecret', 'spec:\n  data:\n    - secretKey: db-password\n      key: prod/db');

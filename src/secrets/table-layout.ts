@@ -27,6 +27,7 @@ function fieldsOf(line: string, separator: string): string[] {
 export class TableLayout {
   readonly names: string[];
   private readonly starts: number[];
+  private readonly gap: number;
   /** Whether each row so far starts with a number. Unset before the first. */
   private isNumbered?: boolean;
   private hasSpacedRows: boolean;
@@ -34,8 +35,12 @@ export class TableLayout {
   constructor(
     private readonly header: string,
     private readonly separator: string | null,
+    below: string,
   ) {
-    this.starts = Array.from(header.matchAll(/\S+( \S+)*/g), ({ index }) => index);
+    // With no border, `psql` leaves a single space between columns, and only its rule shows where.
+    const isTight = /^-+( -+)+$/.test(below);
+    this.starts = Array.from(isTight ? below.matchAll(/-+/g) : header.matchAll(/\S+( \S+)*/g), ({ index }) => index);
+    this.gap = isTight ? 1 : 2;
     this.names = this.fieldsOf(header);
     this.hasSpacedRows = isSpaced(header);
   }
@@ -47,8 +52,8 @@ export class TableLayout {
 
   /** An empty cell leaves only spaces, so a row whose cells start where the header's do is cut at those places. */
   private alignedFieldsOf(line: string): string[] | null {
-    const { starts, header } = this;
-    const isBlankBefore = (start: number): boolean => line.slice(Math.max(start - 2, 0), start).trim() === '';
+    const { starts, header, gap } = this;
+    const isBlankBefore = (start: number): boolean => line.slice(Math.max(start - gap, 0), start).trim() === '';
     if (!line || !starts.every(isBlankBefore)) return null;
     const fields = starts.map((start, at) => line.slice(start, starts[at + 1]).trim());
     // One cell alone may be any short or indented line, unless it is padded as the header is.

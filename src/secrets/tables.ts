@@ -5,7 +5,7 @@ import { anyCase } from './assignments.js';
 import { LINE_NUMBER, MAX_ROW_LENGTH, type Reader, readerOf, recordsFrom } from './columns.js';
 import { findInStatements } from './sql-dumps.js';
 import { mayBeHeader, TableLayout } from './table-layout.js';
-import { isLongAndRandom } from './values.js';
+import { isLongAndRandom, isRandom } from './values.js';
 
 /** The search for a header starts at a keyword, since most lines have none. */
 const HEADER_END = new RegExp(`(?:${anyCase('password', 'passwd', 'secret', 'token', 'key')}).*`, 'g');
@@ -22,6 +22,8 @@ const CARRIED_RULE = '-';
 const RECORD = /\r{0,2}\n((?:[^"\r\n]{0,9999}(?<![^,;\t\n])"[^"]{0,999999}(?:""[^"]{0,999999}){0,999}"){0,999}.*)/y;
 /** A cell may hold the separator. */
 const MOST_ODD_ROWS = 20;
+/** How many lines below a header may show that it is one. */
+const MOST_AHEAD = 3;
 
 /** Its line breaks cannot be told from a record's end until its closing quote has been read. */
 const hasOpenField = (line: string): boolean => /(^|[,;\t])"/.test(line) && line.split('"').length % 2 === 0;
@@ -39,10 +41,18 @@ interface Header {
   isSure: boolean;
   /** A spreadsheet goes on past empty and short rows, though another table may start after them. */
   isSheet: boolean;
+  /** One column with no rule, which only its values show to be a table. */
+  isList: boolean;
 }
 
-const lineAfter = (text: string, end: number, isNumbered: boolean): string =>
-  recordsFrom(text, end, isNumbered, RECORD).next().value?.line ?? '';
+/** A name in code can look random, but not for long. */
+const mayBeInCode = (value: string): boolean => /^[A-Za-z_][\w.]*$/.test(value) && !isLongAndRandom(value);
+
+function linesAfter(text: string, end: number, isNumbered: boolean, most: number): string[] {
+  const lines: string[] = [];
+  for (const { line } of recordsFrom(text, end, isNumbered, RECORD)) if (lines.push(line) === most) break;
+  return lines;
+}
 
 /** Null unless the line that ends at `end` names a telling column. */
 function headerAt(text: string, end: number): Header | null {
@@ -51,32 +61,58 @@ function headerAt(text: string, end: number): Header | null {
   // A spreadsheet's first line may end in a comma too.
   const isFirstLine = written.length === end && /^\S/.test(names);
   if (names.length > MAX_HEADER_LENGTH || CODE.test(names) || (!isFirstLine && /,\s*$/.test(names))) return null;
-  const below = lineAfter(text, end, names !== written);
+  const ahead = linesAfter(text, end, names !== written, MOST_AHEAD);
+  const [below = ''] = ahead;
   const separator = SEPARATORS.find((one) => names.trim().includes(one)) ?? null;
-  const isSure = RULE.test(below) || (isFirstLine && !/[ (]/.test(names));
-  if (separator === null && !isSure) return null;
-  const layout = new TableLayout(names, separator);
+  const isCompact = !/[ (]/.test(names);
+  const isMarked = RULE.test(below) || (isFirstLine && isCompact);
+  const firstValue = ahead.find(Boolean) ?? '';
+  const isList = separator === null && !isMarked;
+  if (isList && !(isCompact && /^\S+$/.test(firstValue) && isRandom(firstValue))) return null;
+  const layout = new TableLayout(names, separator, below);
   const read = readerOf(layout.names);
+  if (!read || (isList && read([firstValue]).length === 0)) return null;
+  const mayBeRow = (line: string): boolean => layout.fieldsOf(line).length >= layout.names.length;
+  const isSure = isMarked || (isCompact && ahead.some(mayBeRow));
   const isSheet = isFirstLine && separator !== null && !/^[|│]|[|│] /.test(names);
   const width = RULE.test(below) && below !== CARRIED_RULE ? below.length : null;
-  return read && { written, end, separator, layout, read, width, isSure, isSheet };
+  return { written, end, separator, layout, read, width, isSure, isSheet, isList };
 }
 
 /** Ends with where the search for headers goes on, and with the header and the last row if the table is still open. */
-function* inTable(text: string, header: Header): Generator<Secret, { readTo: number; open: string }> {
+type Reading = Generator<Secret, { readTo: number; open: string }>;
+
+function* inList(text: string, { written, end: start, read }: Header): Reading {
+  let readTo = start;
+  for (const { line, end } of recordsFrom(text, start, LINE_NUMBER.test(written), RECORD)) {
+    const found = read([line]);
+    // A null is an empty line.
+    if (found.length === 0 && !/^("")?$/.test(line)) break;
+    yield* found;
+    readTo = end;
+  }
+  return { readTo, open: '' };
+}
+
+function* inTable(text: string, header: Header): Reading {
   const { written, separator, layout, read, width, isSheet } = header;
   const isNumbered = LINE_NUMBER.test(written);
   let [readTo, rowAt, odd, open] = [header.end, header.end, 0, ''];
   let [isTable, isBroken, isAfterGap] = [header.isSure, false, false];
+  /** Past what may be another table's header, only a value as long as one of those before it counts. */
+  let isInDoubt = false;
+  const lengths = new Set<number>();
   /** A row that may be the header of another table. The rows below it are read both ways. */
   let other: Header | null = null;
   for (const { line, end } of recordsFrom(text, header.end, isNumbered, RECORD)) {
     const [row, isRule] = [layout.fieldsOf(line), RULE.test(line)];
     const fits = isRule || row.length === layout.names.length;
     const isOfNames = line.length <= MAX_HEADER_LENGTH && /\w/.test(line) && mayBeHeader(line);
-    const below = isOfNames || line === '' ? lineAfter(text, end, isNumbered) : '';
+    const [below = ''] = isOfNames || line === '' ? linesAfter(text, end, isNumbered, 1) : [];
     const isAboveOtherRule = width !== null && FULL_RULE.test(below) && below.length !== width;
-    if (isAboveOtherRule || layout.isNextHeader(row, isAfterGap)) break;
+    const asHeader = line.length <= MAX_HEADER_LENGTH && line.search(HEADER_END) !== -1 ? headerAt(text, end) : null;
+    if (isAboveOtherRule || layout.isNextHeader(row, isAfterGap) || (isAfterGap && asHeader && !isSheet)) break;
+    if (isAfterGap && isOfNames && !isSheet) isInDoubt = true;
     isAfterGap = line === '';
     const isLast = end >= text.length - 1 || hasOpenField(line);
     if (isLast && (isTable || fits) && text.length - rowAt <= MAX_ROW_LENGTH)
@@ -96,12 +132,13 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
     const isOtherText = layout.isOtherText(line, fits);
     if (fits && !isOtherText) layout.note(line, row);
     const rows = fits || (row.length > 1 && !isOthers) ? [row, ...unquoted] : unquoted;
-    const found = [...rows.flatMap(read), ...(isOthers ? (other?.read(otherRow) ?? []) : [])];
-    // A name in code can look random, but not for long.
-    yield* isOtherText
-      ? found.filter(({ value }) => isLongAndRandom(value) || !/^[A-Za-z_][\w.]*$/.test(value))
-      : found;
-    if (isOfNames && line.search(HEADER_END) !== -1) other = headerAt(text, end) ?? other;
+    const found = rows
+      .flatMap(read)
+      .filter(({ value }) => !isInDoubt || lengths.size === 0 || lengths.has(value.length));
+    for (const { value } of found) lengths.add(value.length);
+    if (other && isOthers) found.push(...other.read(otherRow));
+    yield* isOtherText ? found.filter(({ value }) => !mayBeInCode(value)) : found;
+    other = asHeader ?? other;
   }
   return { readTo, open };
 }
@@ -112,7 +149,7 @@ function* inPrintedTables(text: string): Generator<Secret, string> {
   for (const { 0: rest, index } of text.matchAll(HEADER_END)) {
     if (index < readTo || rest.length > MAX_HEADER_LENGTH || CODE.test(rest)) continue;
     const header = headerAt(text, index + rest.length);
-    const table = header && (yield* inTable(text, header));
+    const table = header && (yield* (header.isList ? inList : inTable)(text, header));
     readTo = table?.readTo ?? readTo;
     open ||= table?.open ?? '';
   }

@@ -9,7 +9,7 @@ import { readerWith, textOf } from '../load/saved-ignores.js';
 import { type Content, repositoryIn, type Shield, type WorkspaceManifest } from '../manifest.js';
 import { MercurialRules } from '../mercurial-rules.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { isSideBranch, shieldRevision } from './shield-upkeep.js';
+import { shieldRevision } from './shield-upkeep.js';
 import { isByRule, isOverPurged, mercurialRulesLost, narrowed, remainsOf, rulesLost, shieldFinder } from './shields.js';
 
 type Written = ReadonlyMap<string, Content | null>;
@@ -49,15 +49,15 @@ export async function endShields(
   };
   const isMoving = context.paths.length === 0 && context.onConflict !== 'merge' && !context.keepHead;
   const heads = (isMoving ? saved : present).repositories;
-  // After an undo, the person's own branch is as if nothing had been loaded into it.
-  const left = present.repositories.flatMap(({ path, branch }) =>
-    isMoving &&
-    branch !== null &&
-    branch !== repositoryIn(saved, path)?.branch &&
-    (context.undoes === null || isSideBranch(branch))
-      ? { path, branch }
-      : [],
-  );
+  const undone = context.undoes === null ? undefined : context.saveNamed(context.undoes)?.manifest;
+  const left = (isMoving ? present.repositories : []).flatMap(({ path, branch, commit }) => {
+    const isAsIn = (manifest?: WorkspaceManifest): boolean => {
+      const head = manifest && repositoryIn(manifest, path);
+      return head?.branch === branch && head.commit === commit;
+    };
+    // Where a load only checked out one of the person's branches, its undo leaves that as it always was.
+    return branch === null || isAsIn(saved) || isAsIn(undone) ? [] : { path, branch };
+  });
   (await shieldRevision(shields, revised, heads, left, context))();
 }
 

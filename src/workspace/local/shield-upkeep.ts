@@ -24,8 +24,10 @@ type Revision = (shield: Shield) => Shield | null;
 type Branch = Pick<Reserve, 'path' | 'branch'>;
 
 /** One that a load has made. */
-export const isSideBranch = (branch: string): boolean => /^quicksave[/-]/.test(branch);
+const isSideBranch = (branch: string): boolean => /^quicksave[/-]/.test(branch);
 const keyOf = (shield: Shield): string => JSON.stringify(shield);
+const isOn = (heads: Head[], { path, branch }: Branch): boolean =>
+  heads.some((head) => head.path === path && head.branch === branch);
 
 function gitAt({ root }: BucketContext, path: string): Git | undefined {
   return repositoryAt(new Disk(root).absolute(path))?.git;
@@ -35,6 +37,21 @@ async function branchesIn(git: Git | undefined, ...filters: string[]): Promise<s
   return (
     (await git?.lookUp(['for-each-ref', '--format=%(refname:lstrip=2)', ...filters, 'refs/heads']))?.split('\n') ?? []
   );
+}
+
+/** The branch that is checked out, with the names that it had before and the branch that it was made from. */
+async function lineOfBranch(git: Git | undefined): Promise<string[]> {
+  const branch = (await git?.lookUp(['symbolic-ref', '--quiet', 'HEAD']))?.replace(/^refs\/heads\//, '');
+  if (!git || !branch) return [];
+  const logOf = async (ref: string): Promise<string> =>
+    (await git.lookUp(['log', '--walk-reflogs', '--no-show-signature', '--format=%gs', ref, '--'])) ?? '';
+  const sources = (await logOf(`refs/heads/${branch}`)).matchAll(
+    /^branch: (?:Created from |renamed refs\/heads\/)(\S+)/gim,
+  );
+  const names = [branch, ...Array.from(sources, ([, name = '']) => name)];
+  if (!names.includes('HEAD')) return names;
+  const switches = [...(await logOf('HEAD')).matchAll(/^checkout: moving from (\S+) to (\S+)$/gm)];
+  return [...names, switches.findLast(([, , to = '']) => names.includes(to))?.[1] ?? ''];
 }
 
 /** `used` is what the shields kept out of the save just made. */
@@ -63,10 +80,14 @@ export async function shieldsInForce(context: BucketContext): Promise<Shield[]> 
   // Git is asked only where a rule is missing.
   const lacking = reserves.filter(({ shield }) => !inForce.has(keyOf(shield)) && revised(shield));
   for (const folder of new Set(lacking.map(({ path }) => path))) {
-    // A branch that has only just been made from one of them counts too.
-    const here = await branchesIn(gitAt(context, folder), '--points-at=HEAD');
-    for (const { shield, path, branch } of lacking)
-      if (path === folder && here.includes(branch)) inForce.set(keyOf(shield), shield);
+    const here = await lineOfBranch(gitAt(context, folder));
+    const notes = lacking.filter(({ path, branch }) => path === folder && here.includes(branch));
+    for (const { shield, branch, hadRule } of notes) {
+      // What this branch has seen counts for more than where it came from.
+      const isOverruled = (other: Reserve): boolean =>
+        !!other.hadRule && other.branch === here[0] && other.branch !== branch && keyOf(other.shield) === keyOf(shield);
+      if (!hadRule && !notes.some(isOverruled)) inForce.set(keyOf(shield), shield);
+    }
   }
   return [...inForce.values()];
 }
@@ -84,10 +105,8 @@ export async function shieldRevision(
   const putAside =
     ending.length > 0 ? await (await import('./stashed-rules.js')).shieldsPutAside(ending, folders, context) : [];
   const raised = new Set(shieldsOf(context).map(keyOf));
-  const spent = reservesOf(context).filter(
-    ({ shield, path, branch }) =>
-      heads.some((head) => head.path === path && head.branch === branch) && revised(shield) !== shield,
-  );
+  const reserves = reservesOf(context);
+  const spent = reserves.filter((one) => !one.hadRule && isOn(heads, one) && revised(one.shield) !== one.shield);
   return () => {
     for (const reserve of spent) dropShield(context, reserve);
     for (const shield of shields) {
@@ -95,6 +114,9 @@ export async function shieldRevision(
       if (needed !== shield) dropShield(context, shield);
       if (needed && !raised.has(keyOf(needed))) raiseShield(context, needed);
       for (const branch of left) storeReserve(context, { shield, ...branch });
+      const isInReserve = left.length > 0 || reserves.some((one) => keyOf(one.shield) === keyOf(shield));
+      for (const { path, branch } of needed !== shield && isInReserve ? heads : [])
+        if (branch !== null) storeReserve(context, { shield, path, branch, hadRule: true });
     }
   };
 }
@@ -118,14 +140,15 @@ async function branchesLeft(before: Head[], now: Head[], isEnding: boolean, cont
   return left;
 }
 
-async function reservesOfDeletedBranches(context: BucketContext): Promise<Reserve[]> {
-  const reserves = reservesOf(context);
-  const deleted: Reserve[] = [];
+/** Those for branches that have been deleted, and the notes that only went with them. */
+async function leftOver(reserves: Reserve[], context: BucketContext): Promise<Reserve[]> {
+  const live: Reserve[] = [];
   for (const folder of new Set(reserves.map(({ path }) => path))) {
     const branches = await branchesIn(gitAt(context, folder));
-    deleted.push(...reserves.filter(({ path, branch }) => path === folder && !branches.includes(branch)));
+    live.push(...reserves.filter(({ path, branch }) => path === folder && branches.includes(branch)));
   }
-  return deleted;
+  const wanted = new Set(live.flatMap(({ shield, hadRule }) => (hadRule ? [] : keyOf(shield))));
+  return reserves.filter((one) => !live.includes(one) || !wanted.has(keyOf(one.shield)));
 }
 
 /** Gives the way to end the shields whose rules are back in the save just made. `before` are the heads of its parent. */
@@ -136,16 +159,28 @@ export async function shieldUpkeep(
   before: Head[],
   context: BucketContext,
 ): Promise<() => void> {
-  if (shields.length + reservesOf(context).length === 0) return () => {};
-  const now = manifest.repositories;
+  const [reserves, now] = [reservesOf(context), manifest.repositories];
+  if (shields.length + reserves.length === 0) return () => {};
   const revised = await revisionByDisk(context, excludesOf(manifest), used);
   const isEnding = shields.some((shield) => revised(shield) !== shield);
   const left = shields.length > 0 ? await branchesLeft(before, now, isEnding, context) : [];
   const revise = await shieldRevision(shields, revised, now, left, context);
-  // Branches are listed only after a commit or a switch, so that most saves need no git for this.
-  const deleted = before[0]?.commit === now[0]?.commit ? [] : await reservesOfDeletedBranches(context);
+  // A rule that is missing from a branch which had it back has been taken out on purpose, unless it was only reworded.
+  const isTakenOut = (shield: Shield): boolean => {
+    const isIgnored = (path: string): boolean => revised({ was: 'ignored', paths: [path] }) === null;
+    return revised(shield) === shield && !('file' in shield && shield.exposed?.some(isIgnored));
+  };
+  const takenOut = new Set(
+    reserves.flatMap((one) => (one.hadRule && isOn(now, one) && isTakenOut(one.shield) ? keyOf(one.shield) : [])),
+  );
+  for (const shield of shields) takenOut.delete(keyOf(shield));
+  const needless = [
+    ...reserves.filter(({ shield }) => takenOut.has(keyOf(shield))),
+    // Branches are listed only after a commit or a switch, so that most saves need no git for this.
+    ...(before[0]?.commit === now[0]?.commit ? [] : await leftOver(reserves, context)),
+  ];
   return () => {
     revise();
-    for (const reserve of deleted) dropShield(context, reserve);
+    for (const reserve of needless) dropShield(context, reserve);
   };
 }

@@ -22,6 +22,8 @@ export interface Reserve {
   shield: Shield;
   path: string;
   branch: string;
+  /** Set where this only notes that the rule was found back on that branch. */
+  hadRule?: true;
 }
 
 const EVERY_WORKTREE = '*';
