@@ -90,15 +90,22 @@ describe('a file stays at home', () => {
   });
 
   test.each([
-    ['is renamed', (project, branch) => project.git('branch', '-m', branch, 'retry')],
+    [
+      'is renamed',
+      (project, branch) => {
+        project.git('branch', '-m', branch, 'retry');
+        project.commit({ 'main.txt': '' });
+        project.quicksave('save');
+      },
+    ],
     [
       'is branched from',
       (project, branch) => {
         project.git('switch', branch);
-        project.git('switch', '--create', 'retry');
+        for (const name of ['first', 'retry']) project.git('switch', '--create', name);
       },
     ],
-  ])("when the load's branch %s with no save between", (_, change) => {
+  ])("when the load's branch %s with no save on it", (_, change) => {
     const { project, branch } = rewound(IGNORING, PRIVATE);
     visit(project, 'main');
     change(project, branch);
@@ -114,6 +121,28 @@ describe('a file stays at home', () => {
     project.commit({ 'other.txt': '' });
     project.quicksave('undo');
     project.commit(IGNORING);
+    project.git('switch', 'main');
+    expect(travelling(project)).toEqual([]);
+  });
+
+  test('on a branch between the load and the one that an undo leaves', () => {
+    const { project } = rewound(IGNORING, PRIVATE);
+    for (const name of ['one', 'two']) {
+      project.git('switch', '--create', name);
+      project.commit({ [name]: '' });
+    }
+    project.quicksave('undo');
+    project.git('switch', 'one');
+    expect(travelling(project)).toEqual([]);
+  });
+
+  test("on the person's own branch, where they worked between a load and its undo", () => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.git('switch', '--create', 'topic');
+    project.commit(IGNORING);
+    project.write(PRIVATE).quicksave('load', 'early');
+    project.write({ 'other.txt': '' }).quicksave('undo');
     project.git('switch', 'main');
     expect(travelling(project)).toEqual([]);
   });

@@ -122,6 +122,7 @@ describe.each([
       '$ cat *.csv\nname,token,note\nci,none,x\n\nuser,2fa,api_key\nal,1,x\nbo,a,b,§',
       '$ cat *.csv\nname,token,note\nci,none,x\nuser,Cost (USD),api_key\nal,1,§',
       '$ sqlite3 -header\nid|note|token\n1|a | b|§',
+      '$ mysql\napi_key\nNULL\n""\n\n\n§',
       'name,password\nMy other mail account, §',
       'name,password\nMail, x\nMail (work, old), §',
       'name,api_key,\r\r\nann\r\r\nbo,§,',
@@ -175,6 +176,10 @@ test.each([
   `id  token\n--  -----\n1   none \nPRICES = [\n    "${KEY}"`,
   `+--+-----+\n|id|token|\n+--+-----+\n+--+---------+\n|no|reference|\n+--+---------+\n|1|${KEY}|`,
   `$ ls\nsecret\nsrc\n${KEY}`,
+  'mnemonic\nprivateKey\nsecp256k1',
+  `$ git branch --show-current; git rev-parse HEAD\nrefresh-token\n${HEX}`,
+  `$ rg --heading commit\nreset_password\n3:commit=${HEX}`,
+  `'name','reference','token','note'\n'ci','${KEY}',NULL,'old, unused'`,
   `$ cat ids.csv\nid,token\n1,\n\nbuild,${KEY}`,
   '  username: name,\n  password: candidate\n}',
   '    database: int\n    password: SecretStr',
@@ -200,6 +205,14 @@ test.each([
 ])('what follows the table in %j is left alone', (text) => {
   expect([KEY, HEX].filter((value) => redacted(text).includes(value))).toEqual([HEX]);
 });
+
+test.each(['revoked\n§\n§', '§\nrevoked\n§', '§\nid,token\n7,§'])(
+  'the keys of one column are found among words: %j',
+  (rows) => {
+    const text = `$ sqlite3 -header\napi_key\n${rows}`;
+    expect(redacted(text.replace('§', KEY).replace('§', [...KEY].reverse().join('')))).toBe(text);
+  },
+);
 
 const manifest = (kind, rest) => `apiVersion: v1\nkind: ${kind}\nmetadata:\n  name: db\n${rest}\n`;
 const EXTERNAL_SECRET = manifest('ExternalSecret', 'spec:\n  data:\n    - secretKey: db-password\n      key: prod/db');

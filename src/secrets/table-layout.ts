@@ -12,13 +12,13 @@ export const mayBeHeader = (line: string): boolean =>
   !/(^|[\s,;|│"])[^\s,;|│"A-Za-z_]/.test(line) && !line.split(/[\s,;|│"]+/).some(isRandom);
 const isSpaced = (line: string): boolean => !/,\S/.test(line);
 
-/** A separator between double quotes is text. */
-function fieldsOf(line: string, separator: string): string[] {
+/** A separator between quotes is text. */
+function fieldsOf(line: string, separator: string, quote: string): string[] {
   const fields: string[] = [];
   let isOpen = false;
   for (const part of line.split(separator)) {
     fields.push(isOpen ? `${fields.pop()}${separator}${part}` : part);
-    if ((isOpen || part.startsWith('"')) && part.split('"').length % 2 === 0) isOpen = !isOpen;
+    if ((isOpen || part.startsWith(quote)) && part.split(quote).length % 2 === 0) isOpen = !isOpen;
   }
   return fields;
 }
@@ -46,7 +46,7 @@ export class TableLayout {
   }
 
   fieldsOf(line: string): string[] {
-    if (this.separator !== null) return fieldsOf(line, this.separator);
+    if (this.separator !== null) return fieldsOf(line, this.separator, this.header.startsWith("'") ? "'" : '"');
     return this.alignedFieldsOf(line) ?? line.trim().split(/ {2,}/);
   }
 

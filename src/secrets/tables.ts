@@ -3,9 +3,10 @@ import { MAX_SECRET_BYTES } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
 import { anyCase } from './assignments.js';
 import { LINE_NUMBER, MAX_ROW_LENGTH, type Reader, readerOf, recordsFrom } from './columns.js';
+import { inOneColumn } from './one-column.js';
 import { findInStatements } from './sql-dumps.js';
 import { mayBeHeader, TableLayout } from './table-layout.js';
-import { isLongAndRandom, isRandom } from './values.js';
+import { isLongAndRandom } from './values.js';
 
 /** The search for a header starts at a keyword, since most lines have none. */
 const HEADER_END = new RegExp(`(?:${anyCase('password', 'passwd', 'secret', 'token', 'key')}).*`, 'g');
@@ -41,12 +42,12 @@ interface Header {
   isSure: boolean;
   /** A spreadsheet goes on past empty and short rows, though another table may start after them. */
   isSheet: boolean;
-  /** One column with no rule, which only its values show to be a table. */
-  isList: boolean;
 }
 
 /** A name in code can look random, but not for long. */
 const mayBeInCode = (value: string): boolean => /^[A-Za-z_][\w.]*$/.test(value) && !isLongAndRandom(value);
+
+const lineEndingAt = (text: string, end: number): string => text.slice(text.lastIndexOf('\n', end - 1) + 1, end);
 
 function linesAfter(text: string, end: number, isNumbered: boolean, most: number): string[] {
   const lines: string[] = [];
@@ -56,7 +57,7 @@ function linesAfter(text: string, end: number, isNumbered: boolean, most: number
 
 /** Null unless the line that ends at `end` names a telling column. */
 function headerAt(text: string, end: number): Header | null {
-  const written = text.slice(text.lastIndexOf('\n', end - 1) + 1, end);
+  const written = lineEndingAt(text, end);
   const names = written.replace(LINE_NUMBER, '');
   // A spreadsheet's first line may end in a comma too.
   const isFirstLine = written.length === end && /^\S/.test(names);
@@ -66,35 +67,19 @@ function headerAt(text: string, end: number): Header | null {
   const separator = SEPARATORS.find((one) => names.trim().includes(one)) ?? null;
   const isCompact = !/[ (]/.test(names);
   const isMarked = RULE.test(below) || (isFirstLine && isCompact);
-  const firstValue = ahead.find(Boolean) ?? '';
-  const isList = separator === null && !isMarked;
-  if (isList && !(isCompact && /^\S+$/.test(firstValue) && isRandom(firstValue))) return null;
+  if (separator === null && !isMarked) return null;
   const layout = new TableLayout(names, separator, below);
   const read = readerOf(layout.names);
-  if (!read || (isList && read([firstValue]).length === 0)) return null;
+  if (!read) return null;
   const mayBeRow = (line: string): boolean => layout.fieldsOf(line).length >= layout.names.length;
   const isSure = isMarked || (isCompact && ahead.some(mayBeRow));
   const isSheet = isFirstLine && separator !== null && !/^[|│]|[|│] /.test(names);
   const width = RULE.test(below) && below !== CARRIED_RULE ? below.length : null;
-  return { written, end, separator, layout, read, width, isSure, isSheet, isList };
+  return { written, end, separator, layout, read, width, isSure, isSheet };
 }
 
 /** Ends with where the search for headers goes on, and with the header and the last row if the table is still open. */
-type Reading = Generator<Secret, { readTo: number; open: string }>;
-
-function* inList(text: string, { written, end: start, read }: Header): Reading {
-  let readTo = start;
-  for (const { line, end } of recordsFrom(text, start, LINE_NUMBER.test(written), RECORD)) {
-    const found = read([line]);
-    // A null is an empty line.
-    if (found.length === 0 && !/^("")?$/.test(line)) break;
-    yield* found;
-    readTo = end;
-  }
-  return { readTo, open: '' };
-}
-
-function* inTable(text: string, header: Header): Reading {
+function* inTable(text: string, header: Header): Generator<Secret, { readTo: number; open: string }> {
   const { written, separator, layout, read, width, isSheet } = header;
   const isNumbered = LINE_NUMBER.test(written);
   let [readTo, rowAt, odd, open] = [header.end, header.end, 0, ''];
@@ -148,9 +133,10 @@ function* inPrintedTables(text: string): Generator<Secret, string> {
   let [readTo, open] = [0, ''];
   for (const { 0: rest, index } of text.matchAll(HEADER_END)) {
     if (index < readTo || rest.length > MAX_HEADER_LENGTH || CODE.test(rest)) continue;
-    const header = headerAt(text, index + rest.length);
-    const table = header && (yield* (header.isList ? inList : inTable)(text, header));
-    readTo = table?.readTo ?? readTo;
+    const end = index + rest.length;
+    const header = headerAt(text, end);
+    const table = header && (yield* inTable(text, header));
+    readTo = table?.readTo ?? (yield* inOneColumn(text, lineEndingAt(text, end), end));
     open ||= table?.open ?? '';
   }
   return open;

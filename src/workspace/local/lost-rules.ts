@@ -1,15 +1,16 @@
 // The ignore rules that a rewind takes out, as shields.
 import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { BucketContext, LoadContext } from '../../model/bucket.js';
 import { joinPath, parentsOf } from '../../model/paths.js';
 import { skipUnreadable, walkFolder } from '../capture/walk.js';
 import { Disk } from '../disk.js';
 import { readerIn } from '../ignore-rules.js';
 import { readerWith, textOf } from '../load/saved-ignores.js';
-import { type Content, repositoryIn, type Shield, type WorkspaceManifest } from '../manifest.js';
+import { type Content, isUncommitted, repositoryIn, type Shield, type WorkspaceManifest } from '../manifest.js';
 import { MercurialRules } from '../mercurial-rules.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { shieldRevision } from './shield-upkeep.js';
+import { type Branch, shieldRevision, withSideBranches } from './shield-upkeep.js';
 import { isByRule, isOverPurged, mercurialRulesLost, narrowed, remainsOf, rulesLost, shieldFinder } from './shields.js';
 
 type Written = ReadonlyMap<string, Content | null>;
@@ -50,14 +51,17 @@ export async function endShields(
   const isMoving = context.paths.length === 0 && context.onConflict !== 'merge' && !context.keepHead;
   const heads = (isMoving ? saved : present).repositories;
   const undone = context.undoes === null ? undefined : context.saveNamed(context.undoes)?.manifest;
-  const left = (isMoving ? present.repositories : []).flatMap(({ path, branch, commit }) => {
-    const isAsIn = (manifest?: WorkspaceManifest): boolean => {
-      const head = manifest && repositoryIn(manifest, path);
+  const isUntouched = isDeepStrictEqual(undone?.files.filter(isUncommitted), present.files.filter(isUncommitted));
+  const left: Branch[] = [];
+  for (const { path, branch, commit } of isMoving && shields.length > 0 ? present.repositories : []) {
+    const isAsIn = (manifest: WorkspaceManifest): boolean => {
+      const head = repositoryIn(manifest, path);
       return head?.branch === branch && head.commit === commit;
     };
     // Where a load only checked out one of the person's branches, its undo leaves that as it always was.
-    return branch === null || isAsIn(saved) || isAsIn(undone) ? [] : { path, branch };
-  });
+    if (branch === null || isAsIn(saved) || (undone && isUntouched && isAsIn(undone))) continue;
+    left.push(...(await withSideBranches({ path, branch }, context)));
+  }
   (await shieldRevision(shields, revised, heads, left, context))();
 }
 

@@ -2,6 +2,7 @@
 // So it is kept in reserve for the branches on which it was needed.
 import type { BucketContext } from '../../model/bucket.js';
 import { Disk } from '../disk.js';
+import { branchLines } from '../git/branch-lines.js';
 import type { Git } from '../git/git.js';
 import { repositoryAt } from '../git/repository.js';
 import { excludesOf, type SavedRepository, type Shield, type WorkspaceManifest } from '../manifest.js';
@@ -21,7 +22,7 @@ type Head = Pick<SavedRepository, 'path' | 'branch' | 'commit'>;
 /** What is left of a shield. Null if nothing is. */
 type Revision = (shield: Shield) => Shield | null;
 /** A branch of the repository at `path`. */
-type Branch = Pick<Reserve, 'path' | 'branch'>;
+export type Branch = Pick<Reserve, 'path' | 'branch'>;
 
 /** One that a load has made. */
 const isSideBranch = (branch: string): boolean => /^quicksave[/-]/.test(branch);
@@ -39,19 +40,17 @@ async function branchesIn(git: Git | undefined, ...filters: string[]): Promise<s
   );
 }
 
-/** The branch that is checked out, with the names that it had before and the branch that it was made from. */
-async function lineOfBranch(git: Git | undefined): Promise<string[]> {
-  const branch = (await git?.lookUp(['symbolic-ref', '--quiet', 'HEAD']))?.replace(/^refs\/heads\//, '');
-  if (!git || !branch) return [];
-  const logOf = async (ref: string): Promise<string> =>
-    (await git.lookUp(['log', '--walk-reflogs', '--no-show-signature', '--format=%gs', ref, '--'])) ?? '';
-  const sources = (await logOf(`refs/heads/${branch}`)).matchAll(
-    /^branch: (?:Created from |renamed refs\/heads\/)(\S+)/gim,
-  );
-  const names = [branch, ...Array.from(sources, ([, name = '']) => name)];
-  if (!names.includes('HEAD')) return names;
-  const switches = [...(await logOf('HEAD')).matchAll(/^checkout: moving from (\S+) to (\S+)$/gm)];
-  return [...names, switches.findLast(([, , to = '']) => names.includes(to))?.[1] ?? ''];
+/** The branch that is checked out, and those that it comes from, nearest first. */
+async function lineOfHead(git: Git | undefined): Promise<string[]> {
+  if (!git) return [];
+  const [ref, lineOf] = await Promise.all([git.lookUp(['symbolic-ref', '--quiet', 'HEAD']), branchLines(git)]);
+  return ref === null ? [] : lineOf(ref.replace(/^refs\/heads\//, ''));
+}
+
+/** The branch at `path`, and any of a load's that it comes from. No save need have seen those. */
+export async function withSideBranches({ path, branch }: Branch, context: BucketContext): Promise<Branch[]> {
+  const line = await lineOfHead(gitAt(context, path));
+  return [branch, ...line.filter(isSideBranch)].map((name) => ({ path, branch: name }));
 }
 
 /** `used` is what the shields kept out of the save just made. */
@@ -80,13 +79,13 @@ export async function shieldsInForce(context: BucketContext): Promise<Shield[]> 
   // Git is asked only where a rule is missing.
   const lacking = reserves.filter(({ shield }) => !inForce.has(keyOf(shield)) && revised(shield));
   for (const folder of new Set(lacking.map(({ path }) => path))) {
-    const here = await lineOfBranch(gitAt(context, folder));
-    const notes = lacking.filter(({ path, branch }) => path === folder && here.includes(branch));
-    for (const { shield, branch, hadRule } of notes) {
-      // What this branch has seen counts for more than where it came from.
-      const isOverruled = (other: Reserve): boolean =>
-        !!other.hadRule && other.branch === here[0] && other.branch !== branch && keyOf(other.shield) === keyOf(shield);
-      if (!hadRule && !notes.some(isOverruled)) inForce.set(keyOf(shield), shield);
+    const decided = new Set<string>();
+    // The nearest branch that has seen anything of a shield decides.
+    for (const name of await lineOfHead(gitAt(context, folder))) {
+      const notes = lacking.filter(({ path, branch }) => path === folder && branch === name);
+      for (const { shield, hadRule } of notes)
+        if (!hadRule && !decided.has(keyOf(shield))) inForce.set(keyOf(shield), shield);
+      for (const { shield } of notes) decided.add(keyOf(shield));
     }
   }
   return [...inForce.values()];
@@ -144,8 +143,12 @@ async function branchesLeft(before: Head[], now: Head[], isEnding: boolean, cont
 async function leftOver(reserves: Reserve[], context: BucketContext): Promise<Reserve[]> {
   const live: Reserve[] = [];
   for (const folder of new Set(reserves.map(({ path }) => path))) {
-    const branches = await branchesIn(gitAt(context, folder));
-    live.push(...reserves.filter(({ path, branch }) => path === folder && branches.includes(branch)));
+    const [git, own] = [gitAt(context, folder), reserves.filter(({ path }) => path === folder)];
+    const branches = await branchesIn(git);
+    // One that has gone may live on under another name, or in a branch that was made from it.
+    const isAnyGone = own.some(({ branch }) => !branches.includes(branch));
+    const names = new Set(git && isAnyGone ? branches.flatMap(await branchLines(git)) : branches);
+    live.push(...own.filter(({ branch }) => names.has(branch)));
   }
   const wanted = new Set(live.flatMap(({ shield, hadRule }) => (hadRule ? [] : keyOf(shield))));
   return reserves.filter((one) => !live.includes(one) || !wanted.has(keyOf(one.shield)));
