@@ -147,6 +147,15 @@ describe('a file stays at home', () => {
     expect(travelling(project)).toEqual([]);
   });
 
+  test('on a branch to which the loss of its rule was committed, with no save on it', () => {
+    const { project } = rewound(IGNORING, PRIVATE, '--keep-head');
+    project.git('switch', '--create', 'topic');
+    project.git('commit', '--all', '-m', 'Rewound');
+    visit(project, 'main');
+    project.git('switch', 'topic');
+    expect(travelling(project)).toEqual([]);
+  });
+
   test("after an undo, and a switch to the load's branch", () => {
     const { project, branch } = rewound(IGNORING, PRIVATE);
     project.quicksave('undo');
@@ -229,6 +238,17 @@ describe('a file travels', () => {
     expect(travelling(project.write({ 'sample.csv': 'new work' }))).toEqual(['new work']);
   });
 
+  test('on a new branch that has the name of one which lacked the rule', () => {
+    const { project } = rewound(IGNORING, {});
+    project.git('switch', '--create', 'fix');
+    project.quicksave('save');
+    visit(project, 'main');
+    project.git('branch', '-D', 'fix');
+    project.quicksave('save');
+    project.git('switch', '--create', 'fix');
+    expect(travelling(project.write({ '.gitignore': '', 'sample.csv': 'new work' }))).toEqual(['new work']);
+  });
+
   test('once its rule is back and taken out, though a stash has lost another', () => {
     const project = machines().a.repository({ '.gitignore': '*.log\n' });
     project.write({ '.gitignore': '' }).git('stash');
@@ -250,7 +270,6 @@ test('nothing is kept for a branch that has been deleted', () => {
   visit(project, 'main');
   expect(kept()).toBeGreaterThan(0);
   project.git('branch', '-D', branch);
-  project.commit({ 'other.txt': '' });
   project.quicksave('save');
   expect(kept()).toBe(0);
 });

@@ -123,6 +123,8 @@ describe.each([
       '$ cat *.csv\nname,token,note\nci,none,x\nuser,Cost (USD),api_key\nal,1,§',
       '$ sqlite3 -header\nid|note|token\n1|a | b|§',
       '$ mysql\napi_key\nNULL\n""\n\n\n§',
+      '$ sqlite3 -header\nu.api_key\nnull\nrevoked\n§',
+      "$ sqlite3 -header -quote\n'password'\n'admin'\n'§'",
       'name,password\nMy other mail account, §',
       'name,password\nMail, x\nMail (work, old), §',
       'name,api_key,\r\r\nann\r\r\nbo,§,',
@@ -180,6 +182,7 @@ test.each([
   `$ git branch --show-current; git rev-parse HEAD\nrefresh-token\n${HEX}`,
   `$ rg --heading commit\nreset_password\n3:commit=${HEX}`,
   `'name','reference','token','note'\n'ci','${KEY}',NULL,'old, unused'`,
+  `pattern\napi_key\ncall_id\n${KEY}`,
   `$ cat ids.csv\nid,token\n1,\n\nbuild,${KEY}`,
   '  username: name,\n  password: candidate\n}',
   '    database: int\n    password: SecretStr',
@@ -206,7 +209,7 @@ test.each([
   expect([KEY, HEX].filter((value) => redacted(text).includes(value))).toEqual([HEX]);
 });
 
-test.each(['revoked\n§\n§', '§\nrevoked\n§', '§\nid,token\n7,§'])(
+test.each(['revoked\n§\n§', '§\nnot set\n§', '§\ntest-api-key\n§', '§\nrevoked\n§', '§\nid,token\n7,§'])(
   'the keys of one column are found among words: %j',
   (rows) => {
     const text = `$ sqlite3 -header\napi_key\n${rows}`;

@@ -129,12 +129,16 @@ async function branchesLeft(before: Head[], now: Head[], isEnding: boolean, cont
     // A load names the save's branch, though it may have made another in its place.
     const isStandIn = isSideBranch(head.branch ?? '') && !isSideBranch(branch ?? '');
     if (branch !== null && branch !== head.branch && !isStandIn) left.push({ path, branch });
-    if (head.commit === commit || !(isEnding || branch !== head.branch)) continue;
-    const [behind, previous] = await Promise.all([
-      branchesIn(git, `--contains=${commit}`, `--no-contains=${head.commit}`),
+    const hasMoved = head.commit !== commit;
+    if (!isEnding && !(hasMoved && branch !== head.branch)) continue;
+    const [since, here, previous] = await Promise.all([
+      branchesIn(git, `--contains=${commit}`),
+      branchesIn(git, '--points-at=HEAD'),
       git?.lookUp(['rev-parse', '--abbrev-ref', '@{-1}']),
     ]);
-    for (const one of behind) if (one === previous || isSideBranch(one)) left.push({ path, branch: one });
+    for (const one of since)
+      if (!here.includes(one) && (one === previous || (hasMoved && isSideBranch(one))))
+        left.push({ path, branch: one });
   }
   return left;
 }
@@ -179,8 +183,7 @@ export async function shieldUpkeep(
   for (const shield of shields) takenOut.delete(keyOf(shield));
   const needless = [
     ...reserves.filter(({ shield }) => takenOut.has(keyOf(shield))),
-    // Branches are listed only after a commit or a switch, so that most saves need no git for this.
-    ...(before[0]?.commit === now[0]?.commit ? [] : await leftOver(reserves, context)),
+    ...(await leftOver(reserves, context)),
   ];
   return () => {
     revise();
