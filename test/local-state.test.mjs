@@ -621,7 +621,9 @@ describe('after a load to before its rule', () => {
     expect(travelling()).toEqual(['for everyone', 'new work']);
     here.write({ [PLAN]: 'paths: {exclude: ["*.csv"]}\n' }).quicksave('save');
     here.write({ [PLAN]: null });
-    expect(travelling()).toHaveLength(3);
+    expect(travelling()).toEqual(['for everyone', 'new work']);
+    here.git('add', 'data');
+    expect(travelling()).toEqual(['for everyone', 'new work', 'personal data']);
   });
 
   test.each(['add', 'commit'])('an ignored version is not written into a file after a git %s', (step) => {
@@ -654,7 +656,7 @@ describe('after a load to before its rule', () => {
     expect(textOfSaveFile(here.export()).match(/personal data|for everyone/g)).toEqual(['for everyone']);
   });
 
-  test('a file travels once it is added or included, or once its rule has come back and been removed', () => {
+  test('a file travels once it is added or included, and a new one once its rule has come back and been removed', () => {
     const { here } = twoClones();
     const travelling = () => textOfSaveFile(here.export()).match(/text of \w+/g) ?? [];
     here.quicksave('save', 'early');
@@ -665,8 +667,8 @@ describe('after a load to before its rule', () => {
     here.write({ [PLAN]: 'paths: {include: [two.txt]}\n' });
     expect(travelling().sort()).toEqual(['text of one', 'text of two']);
     here.write({ '.gitignore': '*.txt\n' }).quicksave('save');
-    here.write({ '.gitignore': null });
-    expect(travelling()).toHaveLength(3);
+    here.write({ '.gitignore': null, 'four.txt': 'text of four' });
+    expect(travelling().sort()).toEqual(['text of four', 'text of one', 'text of two']);
   });
 
   test('so does a file that the save holds from before it was ignored', () => {

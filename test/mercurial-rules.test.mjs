@@ -101,6 +101,18 @@ describe.skipIf(!program('hg'))('Mercurial', () => {
     expect([project.read('.hgignore'), textOfSaveFile(project.export()).includes('stays home')]).toEqual(['', false]);
   });
 
+  test('keeps a file at home after a revert of the rule that was typed again', () => {
+    const { project, hg } = repository();
+    project.write({ '.hgignore': '' });
+    hg('commit', '--addremove', '--user', 'Test', '--message', 'start');
+    project.quicksave('save', 'early');
+    project.write({ '.hgignore': 'glob:*.csv\n', 'a.csv': 'stays home' }).quicksave('load', 'early');
+    project.write({ '.hgignore': 'glob:*.csv\n' }).quicksave('save');
+    hg('revert', '--no-backup', '.hgignore');
+    const text = textOfSaveFile(project.write({ 'b.csv': 'new work' }).export());
+    expect(text.match(/stays home|new work/g)).toEqual(['new work']);
+  });
+
   test('has a pattern that cannot be read: the save is made, and the export refused', () => {
     const { project } = repository();
     project.write({ '.hgignore': '# mine\n(?x) a \\. csv\n', 'a.csv': 'stays home' }).quicksave('save');

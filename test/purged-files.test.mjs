@@ -233,6 +233,25 @@ describe.each([
   });
 });
 
+test.each([
+  ['renamed', { 'people.csv': null }],
+  ['copied', {}],
+])('a purged file that a load has brought back stays at home when it is %s', (_, original) => {
+  const here = savedOnTopic({}, 60);
+  amended(here);
+  here.quicksave('load', 'old', '--path', 'people.csv');
+  const sent = () => textOfSaveFile(here.export()).match(/person 7|new work/g);
+  here.write({ ...original, 'staff.txt': PEOPLE, 'app.js': 'new work' });
+  expect(sent()).toEqual(['new work']);
+  here.quicksave('save');
+  here.write({ 'staff.txt': `${PEOPLE}one more` }).quicksave('save');
+  here.git('add', 'staff.txt');
+  here.git('mv', 'staff.txt', 'all.txt');
+  expect(sent()).toEqual(['new work']);
+  here.git('commit', '-m', 'People');
+  expect(here.quicksave('export', '--dry-run').withheld.map(({ path }) => path)).not.toContain('all.txt');
+});
+
 test('a slot that was pushed before the purge is not taken for one with a secret', () => {
   const a = fleet(folderRemote(), { flags: ['--no-encrypt'] }).join('laptop');
   commit(a, { 'lib.js': 'lib', 'debug.js': 'debug' }, 1);

@@ -184,6 +184,62 @@ describe('a file stays at home', () => {
     expect(travelling(here)).toEqual([]);
   });
 
+  const RETURNS = {
+    'a reset of the merge that brought its rule back': (project) => {
+      project.git('merge', 'main');
+      project.quicksave('save');
+      project.git('reset', '--hard', 'HEAD~');
+    },
+    'a detached checkout of a commit that lacks its rule': (project) => {
+      visit(project, 'main');
+      project.git('switch', '--detach', 'HEAD~');
+    },
+    'a load forward and a switch back': (project, branch) => {
+      project.git('switch', 'main');
+      project.quicksave('save', 'late');
+      project.git('switch', branch);
+      project.quicksave('load', 'late');
+      project.git('switch', '--detach', branch);
+    },
+  };
+  describe.each([
+    ['ignored', IGNORING],
+    ['excluded', EXCLUDING],
+  ])('if it was %s, and so does a new one, after', (_, rules) => {
+    test.each(Object.keys(RETURNS))('%s', (how) => {
+      const { project, branch } = rewound(rules, PRIVATE);
+      RETURNS[how](project, branch);
+      expect(travelling(project.write({ 'more.csv': 'personal data', 'app.js': 'new work' }))).toEqual(['new work']);
+    });
+  });
+
+  test.each([
+    ['stashed', (project) => project.git('stash')],
+    ['reverted', (project) => project.git('restore', '.gitignore')],
+  ])('when its rule is back and is then %s, even once it is renamed, edited and renamed again', (_, takeOut) => {
+    const project = machines().a.repository({ '.gitignore': '' });
+    project.quicksave('save', 'early');
+    project.write({ ...IGNORING, ...PRIVATE }).quicksave('load', 'early');
+    project.quicksave('undo');
+    takeOut(project);
+    expect(travelling(project.write({ 'sample.csv': 'new work' }))).toEqual(['new work']);
+    expect(travelling(project.write({ 'people.csv': null, 'staff.csv': 'personal data' }))).toEqual(['new work']);
+    project.quicksave('save');
+    project.write({ 'staff.csv': 'more personal data' }).quicksave('save');
+    expect(travelling(project.write({ 'staff.csv': null, 'all.csv': 'more personal data' }))).toEqual(['new work']);
+  });
+
+  test('after an undo, and a switch to the branch that the load had checked out', () => {
+    const project = machines().a.repository();
+    project.quicksave('save', 'early');
+    project.git('switch', '--create', 'topic');
+    project.commit({ '.gitignore': 'data/\n' });
+    project.write({ 'data/people.csv': 'personal data' }).quicksave('load', 'early');
+    project.quicksave('undo');
+    project.git('switch', 'main');
+    expect(travelling(project.write({ 'data/own.js': 'new work' }))).toEqual(['new work']);
+  });
+
   test('when a second rewind brings its rule back with an old exception', () => {
     const project = machines().a.repository();
     project.write({ '.gitignore': '*.csv\n!people.csv\n' }).quicksave('save', 'first');
@@ -204,6 +260,15 @@ describe('a file travels', () => {
         project.commit({ '.gitignore': '' });
       },
     ],
+    ...[['merge'], ['merge', '--squash']].map((merge) => [
+      `a branch that got it by ${merge.join(' ')}, with no save between`,
+      (project, branch) => {
+        project.git('switch', branch);
+        project.git(...merge, 'main');
+        project.commit({ 'other.txt': '' });
+        project.commit({ '.gitignore': '' });
+      },
+    ]),
     [
       'a branch that lacked it and has merged it',
       (project, branch) => {
@@ -264,12 +329,25 @@ describe('a file travels', () => {
   });
 });
 
-test('nothing is kept for a branch that has been deleted', () => {
-  const { project, branch } = rewound(IGNORING, PRIVATE);
-  const kept = () => sql(project, 'SELECT shield FROM shields').length;
+test('a file that was kept at home travels once an exception or a move says so', () => {
+  const { project } = rewound(IGNORING, { ...PRIVATE, 'sample.csv': 'new work' });
   visit(project, 'main');
-  expect(kept()).toBeGreaterThan(0);
-  project.git('branch', '-D', branch);
-  project.quicksave('save');
+  expect(travelling(project.write({ '.gitignore': '' }))).toEqual([]);
+  expect(travelling(project.write({ '.gitignore': '!sample.csv\n' }))).toEqual(['new work']);
+  project.write({ ...IGNORING, 'sample.csv': null, 'sample.txt': 'new work' });
+  expect(travelling(project)).toEqual(['new work']);
+});
+
+test('what is kept does not grow with each rewind, and goes with a rule that covered nothing', () => {
+  const { project } = rewound(IGNORING, {});
+  const kept = () => sql(project, 'SELECT shield FROM shields').length;
+  for (const name of ['one', 'two']) {
+    visit(project, 'main');
+    project.commit({ [name]: '' });
+    project.quicksave('load', 'early');
+  }
+  visit(project, 'main');
+  expect(kept()).toBe(1);
+  project.write({ '.gitignore': '' }).quicksave('save');
   expect(kept()).toBe(0);
 });

@@ -125,6 +125,8 @@ export type Shield = Cover & {
   isOnlyForTravel?: true;
   /** The files of a save that it keeps at home. In a worktree that loads them, it lasts until another load replaces them. */
   files?: string[];
+  /** What its files held when it was raised, by path. */
+  contents?: Record<string, ObjectId>;
 };
 
 /** The working tree is each repository's base commit, with `files` laid over it. */

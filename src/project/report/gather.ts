@@ -21,6 +21,7 @@ import type { StoreDraft } from '../../store/store-draft.js';
 import type { ReportData } from '../../views/report.js';
 import { Disk } from '../../workspace/disk.js';
 import { excludedByAny } from '../../workspace/excluded.js';
+import { shieldsInForce } from '../../workspace/local/reserves.js';
 import { keptHomeIn } from '../../workspace/local/withheld.js';
 import type { WorkspaceManifest } from '../../workspace/manifest.js';
 import { changesOf } from '../browse/changes.js';
@@ -66,7 +67,8 @@ async function filesFor({ site, draft, secrets }: Source, save: Envelope, since:
   // The save may be older than the exclusion.
   const exclusionOf = excludedByAny([site.plan.paths], new Disk(site.root));
   const manifest = manifestIn(save, site.workspace, draft.objects) as WorkspaceManifest;
-  const keptHome = await keptHomeIn(manifest, bucketContext(site, draft));
+  const context = bucketContext(site, draft);
+  const keptHome = await keptHomeIn(manifest, await shieldsInForce(context), context);
   const reasonFor = (path: string, versions: ObjectId[]): string | null => {
     const rule = exclusionOf(path) ? 'the plan excludes it' : keptHome(path);
     if (rule) return rule;

@@ -22,16 +22,16 @@ import {
 } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
 import type { LocalPlan } from './load.js';
-import { changedRules, coveredUntilNow, endShields } from './lost-rules.js';
-import { shieldsInForce } from './shield-upkeep.js';
+import { changedRules, coveredUntilNow, endShields, type Written } from './lost-rules.js';
+import { contentsIn, contentsOf } from './renamed.js';
+import { shieldStanding } from './reserves.js';
 import { isByRule, raiseShield, shieldFinder } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
-type Wanted = ReadonlyMap<string, Content | null>;
 
 /** The files that will hold the save's own work. */
 function workIn(
-  wanted: Wanted,
+  wanted: Written,
   local: LocalPlan,
   { saved, present, isLeftAlone, exclusionOf, disk }: Sides,
 ): Set<string> {
@@ -50,7 +50,7 @@ function workIn(
 
 /** What is ignored now, and will not be. No shield may cover `work`. */
 async function exposedBy(
-  written: Wanted,
+  written: Written,
   shields: Shield[],
   work: ReadonlySet<string>,
   { present, disk }: Sides,
@@ -139,7 +139,7 @@ async function shieldReturning({ saved, present }: Sides, context: Context): Pro
 }
 
 /** A save's shields come with its files, and spare the work that is here already. */
-async function takeOverShields(written: Wanted, { saved, present, disk }: Sides, context: Context): Promise<void> {
+async function takeOverShields(written: Written, { saved, present, disk }: Sides, context: Context): Promise<void> {
   if (!saved.manifest.shields) return;
   const brought = new Set([...written].flatMap(([path, after]) => (after ? [path, ...parentsOf(path)] : [])));
   for (const shield of saved.manifest.shields) {
@@ -163,24 +163,25 @@ async function takeOverShields(written: Wanted, { saved, present, disk }: Sides,
 
 export async function shieldExposed(
   sides: Sides,
-  wanted: Wanted,
+  wanted: Written,
   local: LocalPlan,
   steps: FileStep[],
   context: Context,
 ): Promise<void> {
   const written = new Map(steps.map(({ path, after }) => [path, after]));
   const [saved, present] = [sides.saved.manifest, sides.present.manifest];
-  const shields = await shieldsInForce(context);
-  await endShields(shields, written, present, saved, context);
+  const standing = await shieldStanding(context);
+  const shields = standing.inForce;
+  await endShields(standing, written, present, saved, context);
   await takeOverShields(written, sides, context);
   const changed = changedRules(written, context);
   const isBack = isRewind([...changed.keys()], sides, context);
   const givenUp = new Set(isBack ? await shieldReturning(sides, context) : []);
   const isOfOtherCommit = saved.repositories.some(({ path, commit }) => commit !== repositoryIn(present, path)?.commit);
   // One that was only taken out of its commit, and is still here, is work.
-  const isBroughtBack = (path: string): boolean =>
-    Boolean(written.get(path)) && !sides.present.entries.get(path)?.content;
-  if (isOfOtherCommit) await (await import('./returning.js')).shieldPurged(sides.saved, isBroughtBack, context);
+  const broughtBack = (path: string): Content | null =>
+    sides.present.entries.get(path)?.content ? null : (written.get(path) ?? null);
+  if (isOfOtherCommit) await (await import('./returning.js')).shieldPurged(sides.saved, broughtBack, context);
   const work = (): Set<string> => workIn(wanted, local, sides);
   // What the save holds as work stays work, unless it has been given up since.
   const spared = new Set(changed.size > 0 ? [...work()].filter((path) => !covers(givenUp, path)) : []);
@@ -198,8 +199,17 @@ export async function shieldExposed(
     exposed.map((path) => [path, shieldOver(path, 'ignored', ownerOf(present, path)?.path)?.shield]),
   );
   const coveredBy = (shield?: Shield): string[] => exposed.filter((path) => covering.get(path) === shield);
-  const paths = [...local.wanted.keys(), ...local.units, ...coveredBy(undefined)];
-  if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
+  const contentsAt = (paths: string[]): Shield['contents'] => contentsIn(present, covers.bind(null, new Set(paths)));
+  // A safety save has the ignored files that its load replaced.
+  const replaced = context.isSafety ? saved.files.filter(({ change }) => change === 'ignored') : [];
+  const willBeIgnored = ignoredWith(written, present, context);
+  const putBack = [
+    ...[...local.wanted.keys(), ...local.units].filter((path) => changed.size > 0 || !willBeIgnored(path)),
+    ...replaced.flatMap(({ path }) => (written.get(path) && !willBeIgnored(path) ? path : [])),
+  ];
+  const paths = [...putBack, ...coveredBy(undefined)];
+  const contents = { ...contentsAt(paths), ...contentsOf(putBack.map((path) => [path, written.get(path)])) };
+  if (paths.length > 0) raiseShield(context, { was: 'ignored', paths, contents });
   for (const shield of lost)
     raiseShield(context, 'file' in shield ? { ...shield, exposed: coveredBy(shield) } : shield);
 

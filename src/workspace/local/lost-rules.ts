@@ -1,19 +1,20 @@
 // The ignore rules that a rewind takes out, as shields.
 import { posix } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import type { BucketContext, LoadContext } from '../../model/bucket.js';
 import { joinPath, parentsOf } from '../../model/paths.js';
 import { skipUnreadable, walkFolder } from '../capture/walk.js';
 import { Disk } from '../disk.js';
 import { readerIn } from '../ignore-rules.js';
 import { readerWith, textOf } from '../load/saved-ignores.js';
-import { type Content, isUncommitted, repositoryIn, type Shield, type WorkspaceManifest } from '../manifest.js';
+import { type Content, repositoryIn, type Shield, type WorkspaceManifest } from '../manifest.js';
 import { MercurialRules } from '../mercurial-rules.js';
 import { versionControlFolderOf } from '../version-control.js';
-import { type Branch, shieldRevision, withSideBranches } from './shield-upkeep.js';
-import { isByRule, isOverPurged, mercurialRulesLost, narrowed, remainsOf, rulesLost, shieldFinder } from './shields.js';
+import type { Standing } from './reserves.js';
+import { shieldRevision } from './shield-upkeep.js';
+import { isByRule, mercurialRulesLost, narrowed, remainsOf, rulesLost, shieldFinder } from './shields.js';
 
-type Written = ReadonlyMap<string, Content | null>;
+/** By path, what a load puts there. Null for a file that it deletes. */
+export type Written = ReadonlyMap<string, Content | null>;
 
 /** Each ignore file among those about to be `written`, and a shield for what it says now. Mercurial's can have any name. */
 export function changedRules(written: Written, context: BucketContext): Map<string, Shield> {
@@ -36,33 +37,29 @@ export function changedRules(written: Written, context: BucketContext): Map<stri
 
 /** Ends those whose rule a load brings back, or whose files it replaces. A save that has such files has their shields too. */
 export async function endShields(
-  shields: Shield[],
+  standing: Standing,
   written: Written,
   present: WorkspaceManifest,
   saved: WorkspaceManifest,
   context: LoadContext<WorkspaceManifest>,
 ): Promise<void> {
   const read = readerWith(written, context);
-  const stays = (path: string): boolean => written.get(path) !== null;
+  const isArriving = (path: string): boolean => context.foreign && Boolean(written.get(path));
   const revised = (shield: Shield): Shield | null => {
-    if (shield.files) return shield.files.every((path) => written.has(path)) ? null : remainsOf(shield, read);
-    return isOverPurged(shield) ? narrowed(shield, stays) : remainsOf(shield, read);
+    if (shield.files?.every((path) => written.has(path))) return null;
+    if (!('paths' in shield)) return remainsOf(shield, read);
+    return narrowed(shield, (path) => (shield.isOnlyForTravel ? written.get(path) !== null : !isArriving(path)));
   };
   const isMoving = context.paths.length === 0 && context.onConflict !== 'merge' && !context.keepHead;
-  const heads = (isMoving ? saved : present).repositories;
   const undone = context.undoes === null ? undefined : context.saveNamed(context.undoes)?.manifest;
-  const isUntouched = isDeepStrictEqual(undone?.files.filter(isUncommitted), present.files.filter(isUncommitted));
-  const left: Branch[] = [];
-  for (const { path, branch, commit } of isMoving && shields.length > 0 ? present.repositories : []) {
-    const isAsIn = (manifest: WorkspaceManifest): boolean => {
-      const head = repositoryIn(manifest, path);
-      return head?.branch === branch && head.commit === commit;
-    };
-    // Where a load only checked out one of the person's branches, its undo leaves that as it always was.
-    if (branch === null || isAsIn(saved) || (undone && isUntouched && isAsIn(undone))) continue;
-    left.push(...(await withSideBranches({ path, branch }, context)));
-  }
-  (await shieldRevision(shields, revised, heads, left, context))();
+  // Where a load only checked out one of the person's branches, its undo leaves that as it always was.
+  const isFinal = undone?.repositories.every(({ path, branch, commit }) => {
+    const head = repositoryIn(present, path);
+    return head?.branch === branch && head.commit === commit;
+  });
+  const isReplaced = (path: string): boolean => written.has(path);
+  const change = { revised, present, next: isMoving ? saved : present, isReplaced, isArriving, isFinal };
+  (await shieldRevision(standing, change, context))();
 }
 
 /** The files that no rule ignores, in inner repositories too. */

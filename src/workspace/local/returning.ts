@@ -6,12 +6,13 @@ import { resolveCommit } from '../git/commits.js';
 import { repositoryAt } from '../git/repository.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import { localTree } from '../local-tree.js';
-import { changedPaths, excludesOf, type WorkspaceManifest } from '../manifest.js';
+import { type Content, changedPaths, excludesOf, type WorkspaceManifest } from '../manifest.js';
 import type { SavedTree } from '../saved-tree.js';
 import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
 import { changedRules, ruleFilesIn } from './lost-rules.js';
 import { droppedFiles, ignoredBlobs } from './purged.js';
-import { shieldsInForce } from './shield-upkeep.js';
+import { contentsIn, contentsOf } from './renamed.js';
+import { shieldsInForce } from './reserves.js';
 import { raiseShield, shieldRewound } from './shields.js';
 
 /**
@@ -43,7 +44,8 @@ export async function shieldGivenUp(
   );
   const tracked = await tree.inIndex(paths);
   const untracked = paths.filter((path) => !tracked.has(path));
-  if (untracked.length > 0) raiseShield(target, { was: 'ignored', paths: untracked });
+  const contents = contentsIn(manifest, covers.bind(null, new Set(untracked)));
+  if (untracked.length > 0) raiseShield(target, { was: 'ignored', paths: untracked, contents });
   const [commits, blobs]: [string[], string[][]] = [[], []];
   for (const { git, saved, commit } of repositories) {
     const head = (await resolveCommit(git, 'HEAD')) ?? commit;
@@ -58,7 +60,7 @@ export async function shieldGivenUp(
 /** A merge, a load of some paths, or a reset after the load leaves a purged file as a new one. Any save may have it, however new. */
 export async function shieldPurged(
   { manifest, gits }: SavedTree,
-  isBroughtBack: (path: string) => boolean,
+  broughtBack: (path: string) => Content | null,
   context: BucketContext,
 ): Promise<void> {
   for (const saved of manifest.repositories) {
@@ -66,8 +68,9 @@ export async function shieldPurged(
     if (!git || saved.commit === null) continue;
     const blobs = (await droppedFiles(git, saved, `${saved.commit}\n`))?.takenOut ?? [];
     if (blobs.length === 0) continue;
-    const paths = blobs.map((blob) => blob.slice(blob.indexOf(' ') + 1)).filter(isBroughtBack);
-    if (paths.length > 0) raiseShield(context, { was: 'ignored', paths, isOnlyForTravel: true });
+    const paths = blobs.map((blob) => blob.slice(blob.indexOf(' ') + 1)).filter(broughtBack);
+    const contents = contentsOf(paths.map((path) => [path, broughtBack(path)]));
+    if (paths.length > 0) raiseShield(context, { was: 'ignored', paths, contents, isOnlyForTravel: true });
     // The load makes a branch that has gone again, which would hide that its commit was dropped.
     if (saved.branch !== null && (await resolveCommit(git, `refs/heads/${saved.branch}`)) === null)
       shieldRewound(context, { paths: [], commits: [], blobs });

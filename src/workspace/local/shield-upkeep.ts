@@ -1,192 +1,141 @@
-// When a shield holds. It ends once its rule is back, but the rule may be back only on another branch.
-// So it is kept in reserve for the branches on which it was needed.
+// Puts a shield in reserve once a save or a load finds its rule back, with the files that it has kept at home.
+import { posix } from 'node:path';
 import type { BucketContext } from '../../model/bucket.js';
+import { covers, joinPath } from '../../model/paths.js';
+import { skipUnreadable } from '../capture/walk.js';
 import { Disk } from '../disk.js';
-import { branchLines } from '../git/branch-lines.js';
-import type { Git } from '../git/git.js';
 import { repositoryAt } from '../git/repository.js';
-import { excludesOf, type SavedRepository, type Shield, type WorkspaceManifest } from '../manifest.js';
-import {
-  dropShield,
-  narrowed,
-  type Reserve,
-  raiseShield,
-  remainsOf,
-  reservesOf,
-  type Shielded,
-  shieldsOf,
-  storeReserve,
-} from './shields.js';
+import { readerIn } from '../ignore-rules.js';
+import { ownerOf, type Shield, type WorkspaceManifest } from '../manifest.js';
+import { versionControlFolderOf } from '../version-control.js';
+import { isDerivedFolder } from './derived.js';
+import { contentsIn } from './renamed.js';
+import { missingOf, ruleFileOf, type Standing } from './reserves.js';
+import { type Reserve, replaceShields, rulesLost, type Shielded, shieldFinder } from './shields.js';
+import { shieldsPutAside } from './stashed-rules.js';
 
-type Head = Pick<SavedRepository, 'path' | 'branch' | 'commit'>;
-/** What is left of a shield. Null if nothing is. */
-type Revision = (shield: Shield) => Shield | null;
-/** A branch of the repository at `path`. */
-export type Branch = Pick<Reserve, 'path' | 'branch'>;
+/** A folder with more is remembered as a whole. */
+const MOST_LISTED = 1000;
 
-/** One that a load has made. */
-const isSideBranch = (branch: string): boolean => /^quicksave[/-]/.test(branch);
-const keyOf = (shield: Shield): string => JSON.stringify(shield);
-const isOn = (heads: Head[], { path, branch }: Branch): boolean =>
-  heads.some((head) => head.path === path && head.branch === branch);
-
-function gitAt({ root }: BucketContext, path: string): Git | undefined {
-  return repositoryAt(new Disk(root).absolute(path))?.git;
+interface Change {
+  /** What is still missing of a shield's rule. Null if nothing is. */
+  revised(shield: Shield): Shield | null;
+  /** The files on disk now. */
+  present: WorkspaceManifest;
+  /** Has the commits that the worktree will be on. */
+  next: WorkspaceManifest;
+  /** Whether a load replaces a file, so that it is no longer the one that was kept at home. */
+  isReplaced?(path: string): boolean;
+  /** Whether a load brings another machine's work there. */
+  isArriving?(path: string): boolean;
+  /** Whether the rule's loss is over for new files, wherever git goes next. */
+  isFinal?: boolean;
 }
 
-async function branchesIn(git: Git | undefined, ...filters: string[]): Promise<string[]> {
-  return (
-    (await git?.lookUp(['for-each-ref', '--format=%(refname:lstrip=2)', ...filters, 'refs/heads']))?.split('\n') ?? []
-  );
-}
-
-/** The branch that is checked out, and those that it comes from, nearest first. */
-async function lineOfHead(git: Git | undefined): Promise<string[]> {
-  if (!git) return [];
-  const [ref, lineOf] = await Promise.all([git.lookUp(['symbolic-ref', '--quiet', 'HEAD']), branchLines(git)]);
-  return ref === null ? [] : lineOf(ref.replace(/^refs\/heads\//, ''));
-}
-
-/** The branch at `path`, and any of a load's that it comes from. No save need have seen those. */
-export async function withSideBranches({ path, branch }: Branch, context: BucketContext): Promise<Branch[]> {
-  const line = await lineOfHead(gitAt(context, path));
-  return [branch, ...line.filter(isSideBranch)].map((name) => ({ path, branch: name }));
-}
-
-/** `used` is what the shields kept out of the save just made. */
-async function revisionByDisk(
-  context: BucketContext,
-  excludes: ReadonlyMap<string, string> = new Map(),
-  used: Shielded[] = [],
-): Promise<Revision> {
-  const { ignoredOnDisk, readerIn } = await import('../ignore-rules.js');
-  const isIgnored = ignoredOnDisk(context.root, excludes);
-  const usedPaths = new Set(used.map(({ path }) => path));
-  const isLost = (pattern: string): boolean => !context.plan.paths.exclude.includes(pattern);
-  return (shield) => {
-    if ('paths' in shield) return narrowed(shield, (path) => usedPaths.has(path) || !isIgnored(path));
-    if (!('patterns' in shield)) return remainsOf(shield, readerIn(context.root));
-    return (shield.rules ?? shield.patterns).some(isLost) || used.some((one) => one.shield === shield) ? shield : null;
-  };
-}
-
-/** The worktree's shields, with those in reserve for where it now is. */
-export async function shieldsInForce(context: BucketContext): Promise<Shield[]> {
-  const [shields, reserves] = [shieldsOf(context), reservesOf(context)];
-  if (reserves.length === 0) return shields;
-  const inForce = new Map(shields.map((shield) => [keyOf(shield), shield]));
-  const revised = await revisionByDisk(context);
-  // Git is asked only where a rule is missing.
-  const lacking = reserves.filter(({ shield }) => !inForce.has(keyOf(shield)) && revised(shield));
-  for (const folder of new Set(lacking.map(({ path }) => path))) {
-    const decided = new Set<string>();
-    // The nearest branch that has seen anything of a shield decides.
-    for (const name of await lineOfHead(gitAt(context, folder))) {
-      const notes = lacking.filter(({ path, branch }) => path === folder && branch === name);
-      for (const { shield, hadRule } of notes)
-        if (!hadRule && !decided.has(keyOf(shield))) inForce.set(keyOf(shield), shield);
-      for (const { shield } of notes) decided.add(keyOf(shield));
-    }
+/** One by one where they are few, so that new work beside them is not taken for one of them. */
+function filesAt(disk: Disk, top: string): string[] {
+  const [paths, files] = [[top], [] as string[]];
+  for (const path of paths) {
+    const isWhole =
+      !disk.stat(path)?.isDirectory() || disk.stat(`${path}/.git`) || isDerivedFolder(disk, path, path === top);
+    const entries = isWhole ? [] : disk.listIfSmall(path, MOST_LISTED - paths.length);
+    if (!entries) return [top];
+    if (isWhole) files.push(path);
+    paths.push(...entries.map((entry) => entry.path));
   }
-  return [...inForce.values()];
+  return files;
 }
 
-/** Gives the way to end what `revised` does of the shields in force, as the worktree comes to `heads` and leaves `left`. */
+/** The untracked files that a shield covers, and those that it exposed and that are away for now. */
+async function keptBy(shield: Shield, present: WorkspaceManifest, context: BucketContext): Promise<string[]> {
+  const [disk, shieldOver] = [new Disk(context.root), await shieldFinder([shield], context, () => null)];
+  const folders = present.repositories.map(({ path }) => path);
+  const pending = new Set(folders.includes('') ? [] : disk.list('').map(({ path }) => path));
+  for (const folder of folders) {
+    const names = await repositoryAt(disk.absolute(folder))?.git.fields(['ls-files', '-z', '--others', '--directory']);
+    for (const name of names ?? []) pending.add(joinPath(folder, name.replace(/\/$/, '')));
+  }
+  const kept = ('file' in shield ? (shield.exposed ?? []) : []).filter((path) => !disk.stat(path));
+  for (const path of pending) {
+    if (versionControlFolderOf(path) !== null || posix.basename(path) === '.git') continue;
+    const isCovered = shieldOver(path, shield.was, shield.was === 'ignored' ? ownerOf(present, path)?.path : '');
+    let found = isCovered ? [path] : [];
+    skipUnreadable(path, () => {
+      if (isCovered) found = filesAt(disk, path);
+      else if (disk.stat(path)?.isDirectory() && !folders.includes(path) && !isDerivedFolder(disk, path, false))
+        for (const inner of disk.list(path)) pending.add(inner.path);
+    });
+    kept.push(...found);
+  }
+  return kept;
+}
+
+/** The part of a shield that is not `missing`. Only the lines of a `.gitignore` are told apart. */
+function backOf(shield: Shield, missing: Shield | null): Shield | null {
+  if (missing === shield) return null;
+  return missing && 'file' in shield && 'file' in missing
+    ? { ...shield, text: rulesLost(shield.text, missing.text) }
+    : shield;
+}
+
+function merged(reserves: Reserve[]): Reserve[] {
+  const byShield = new Map<string, Reserve>();
+  for (const { shield, paths, contents, seen } of reserves) {
+    const key = JSON.stringify(shield);
+    const earlier = byShield.get(key);
+    byShield.set(key, {
+      shield,
+      paths: [...new Set([...(earlier?.paths ?? []), ...paths])],
+      contents: { ...earlier?.contents, ...contents },
+      seen: seen ?? earlier?.seen ?? null,
+    });
+  }
+  return [...byShield.values()].filter(({ paths, seen }) => paths.length > 0 || seen);
+}
+
+/** Gives the way to store the shields and reserves as they stand after a change. */
 export async function shieldRevision(
-  shields: Shield[],
-  revised: Revision,
-  heads: Head[],
-  left: Branch[],
+  { raised, reserves, waiting }: Standing,
+  { revised, present, next, isReplaced = () => false, isArriving = () => false, isFinal }: Change,
   context: BucketContext,
 ): Promise<() => void> {
-  const ending = shields.filter((shield) => revised(shield) !== shield);
-  const folders = heads.map(({ path }) => path);
-  const putAside =
-    ending.length > 0 ? await (await import('./stashed-rules.js')).shieldsPutAside(ending, folders, context) : [];
-  const raised = new Set(shieldsOf(context).map(keyOf));
-  const reserves = reservesOf(context);
-  const spent = reserves.filter((one) => !one.hadRule && isOn(heads, one) && revised(one.shield) !== one.shield);
-  return () => {
-    for (const reserve of spent) dropShield(context, reserve);
-    for (const shield of shields) {
-      const needed = putAside.includes(shield) ? shield : revised(shield);
-      if (needed !== shield) dropShield(context, shield);
-      if (needed && !raised.has(keyOf(needed))) raiseShield(context, needed);
-      for (const branch of left) storeReserve(context, { shield, ...branch });
-      const isInReserve = left.length > 0 || reserves.some((one) => keyOf(one.shield) === keyOf(shield));
-      for (const { path, branch } of needed !== shield && isInReserve ? heads : [])
-        if (branch !== null) storeReserve(context, { shield, path, branch, hadRule: true });
-    }
+  const seenNow = (shield: Shield): Reserve['seen'] => {
+    const { path = '', commit } = ownerOf(next, ruleFileOf(shield)) ?? {};
+    return commit && !('texts' in shield) ? { path, commit } : null;
   };
-}
-
-/** The branches that the worktree has been on since its last save or load, and has left. */
-async function branchesLeft(before: Head[], now: Head[], isEnding: boolean, context: BucketContext): Promise<Branch[]> {
-  const left: Branch[] = [];
-  for (const { path, branch, commit } of before) {
-    const [head, git] = [now.find((one) => one.path === path), gitAt(context, path)];
-    if (!head || !commit || !head.commit) continue;
-    // A load names the save's branch, though it may have made another in its place.
-    const isStandIn = isSideBranch(head.branch ?? '') && !isSideBranch(branch ?? '');
-    if (branch !== null && branch !== head.branch && !isStandIn) left.push({ path, branch });
-    const hasMoved = head.commit !== commit;
-    if (!isEnding && !(hasMoved && branch !== head.branch)) continue;
-    const [since, here, previous] = await Promise.all([
-      branchesIn(git, `--contains=${commit}`),
-      branchesIn(git, '--points-at=HEAD'),
-      git?.lookUp(['rev-parse', '--abbrev-ref', '@{-1}']),
-    ]);
-    for (const one of since)
-      if (!here.includes(one) && (one === previous || (hasMoved && isSideBranch(one))))
-        left.push({ path, branch: one });
+  const kept = reserves.flatMap((earlier): Reserve[] => {
+    const reserve = { ...earlier, paths: earlier.paths.filter((path) => !isArriving(path)) };
+    const missing = revised(reserve.shield);
+    if (!reserve.seen || (missing && waiting.includes(earlier))) return [reserve];
+    const back = backOf(reserve.shield, missing);
+    return [
+      ...(missing ? [{ ...reserve, shield: missing, seen: null }] : []),
+      ...(back ? [{ ...reserve, shield: back, seen: seenNow(back) }] : []),
+    ];
+  });
+  const ending = raised.filter((shield) => !('paths' in shield) && revised(shield) !== shield);
+  const folders = next.repositories.map(({ path }) => path);
+  const putAside = ending.length > 0 ? await shieldsPutAside(ending, folders, context) : [];
+  for (const shield of ending.filter((one) => !putAside.includes(one))) {
+    const { contents, files, ...back } = backOf(shield, revised(shield)) ?? shield;
+    const paths = (await keptBy(back, present, context)).filter((path) => !isReplaced(path));
+    const isKept = covers.bind(null, new Set(paths));
+    const known = { ...contents, ...contentsIn(present, isKept) };
+    kept.push({ shield: back, paths, contents: known, seen: isFinal || files ? null : seenNow(back) });
   }
-  return left;
+  const staying = raised.flatMap((shield) => (putAside.includes(shield) ? shield : (revised(shield) ?? [])));
+  return () => replaceShields(context, [...raised, ...reserves], [...staying, ...merged(kept)]);
 }
 
-/** Those for branches that have been deleted, and the notes that only went with them. */
-async function leftOver(reserves: Reserve[], context: BucketContext): Promise<Reserve[]> {
-  const live: Reserve[] = [];
-  for (const folder of new Set(reserves.map(({ path }) => path))) {
-    const [git, own] = [gitAt(context, folder), reserves.filter(({ path }) => path === folder)];
-    const branches = await branchesIn(git);
-    // One that has gone may live on under another name, or in a branch that was made from it.
-    const isAnyGone = own.some(({ branch }) => !branches.includes(branch));
-    const names = new Set(git && isAnyGone ? branches.flatMap(await branchLines(git)) : branches);
-    live.push(...own.filter(({ branch }) => names.has(branch)));
-  }
-  const wanted = new Set(live.flatMap(({ shield, hadRule }) => (hadRule ? [] : keyOf(shield))));
-  return reserves.filter((one) => !live.includes(one) || !wanted.has(keyOf(one.shield)));
-}
-
-/** Gives the way to end the shields whose rules are back in the save just made. `before` are the heads of its parent. */
-export async function shieldUpkeep(
-  shields: Shield[],
+/** The same for a save. `used` is what the shields kept out of it. */
+export function shieldUpkeep(
+  standing: Standing,
   used: Shielded[],
   manifest: WorkspaceManifest,
-  before: Head[],
   context: BucketContext,
 ): Promise<() => void> {
-  const [reserves, now] = [reservesOf(context), manifest.repositories];
-  if (shields.length + reserves.length === 0) return () => {};
-  const revised = await revisionByDisk(context, excludesOf(manifest), used);
-  const isEnding = shields.some((shield) => revised(shield) !== shield);
-  const left = shields.length > 0 ? await branchesLeft(before, now, isEnding, context) : [];
-  const revise = await shieldRevision(shields, revised, now, left, context);
-  // A rule that is missing from a branch which had it back has been taken out on purpose, unless it was only reworded.
-  const isTakenOut = (shield: Shield): boolean => {
-    const isIgnored = (path: string): boolean => revised({ was: 'ignored', paths: [path] }) === null;
-    return revised(shield) === shield && !('file' in shield && shield.exposed?.some(isIgnored));
-  };
-  const takenOut = new Set(
-    reserves.flatMap((one) => (one.hadRule && isOn(now, one) && isTakenOut(one.shield) ? keyOf(one.shield) : [])),
-  );
-  for (const shield of shields) takenOut.delete(keyOf(shield));
-  const needless = [
-    ...reserves.filter(({ shield }) => takenOut.has(keyOf(shield))),
-    ...(await leftOver(reserves, context)),
-  ];
-  return () => {
-    revise();
-    for (const reserve of needless) dropShield(context, reserve);
-  };
+  const read = readerIn(context.root);
+  const revised = (shield: Shield): Shield | null =>
+    'patterns' in shield && used.some((one) => one.shield === shield) ? shield : missingOf(shield, read, context);
+  return shieldRevision(standing, { revised, present: manifest, next: manifest }, context);
 }

@@ -1,8 +1,8 @@
-// A load can take away a rule that ignored or excluded files, and leave them on disk. A shield stands in for the rule
-// until it is back. A file's absence does not end it, since `git stash` or `mv` may have the file.
+// A load can take away a rule that ignored or excluded files, and leave them on disk. A shield stands in for the rule,
+// or names the files. A file's absence does not end it, since `git stash` or `mv` may have the file.
 import type { BucketContext } from '../../model/bucket.js';
 import { isWithin, parentsOf } from '../../model/paths.js';
-import type { Schema } from '../../model/storage.js';
+import type { ObjectId, Schema } from '../../model/storage.js';
 import { Disk } from '../disk.js';
 import type { Shield, WorkspaceManifest } from '../manifest.js';
 import type { ReadText } from '../mercurial-rules.js';
@@ -17,13 +17,14 @@ export interface Rewound {
   blobs: string[];
 }
 
-/** A shield that holds again if the worktree returns to a branch of the repository at `path`. */
+/** A shield whose rule has been back. */
 export interface Reserve {
   shield: Shield;
-  path: string;
-  branch: string;
-  /** Set where this only notes that the rule was found back on that branch. */
-  hadRule?: true;
+  /** What it was keeping at home by then, and the content of those that a save held. */
+  paths: string[];
+  contents: Record<string, ObjectId>;
+  /** The repository and commit where the rule was last found. Null once it has been taken out, or outside git. */
+  seen: { path: string; commit: string } | null;
 }
 
 const EVERY_WORKTREE = '*';
@@ -44,20 +45,28 @@ function store({ draft }: BucketContext, worktree: string, shield: Shield | Rese
   draft.queue('INSERT OR IGNORE INTO shields VALUES (?, ?)', worktree, JSON.stringify(shield));
 }
 
-export const shieldsOf = (context: BucketContext): Shield[] =>
-  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('branch' in one ? [] : one));
+export function storedShields(context: BucketContext): { raised: Shield[]; reserves: Reserve[] } {
+  const rows = stored<Shield | Reserve>(context, context.worktree);
+  return { raised: rows.filter((row) => 'was' in row), reserves: rows.filter((row) => 'shield' in row) };
+}
+
 export function raiseShield(context: BucketContext, shield: Shield): void {
   if (remainsOf(shield, () => null)) store(context, context.worktree, shield);
 }
-export const reservesOf = (context: BucketContext): Reserve[] =>
-  stored<Shield | Reserve>(context, context.worktree).flatMap((one) => ('branch' in one ? one : []));
-export const storeReserve = (context: BucketContext, reserve: Reserve): void =>
-  store(context, context.worktree, reserve);
+
 export const rewoundShields = (context: BucketContext): Rewound[] => stored(context, EVERY_WORKTREE);
 export const shieldRewound = (context: BucketContext, shield: Rewound): void => store(context, EVERY_WORKTREE, shield);
 
-export function dropShield({ draft, worktree }: BucketContext, shield: Shield | Reserve): void {
-  draft.queue('DELETE FROM shields WHERE worktree = ? AND shield = ?', worktree, JSON.stringify(shield));
+export function replaceShields(
+  context: BucketContext,
+  before: (Shield | Reserve)[],
+  after: (Shield | Reserve)[],
+): void {
+  const { draft, worktree } = context;
+  const [old, next] = [before, after].map((rows) => new Set(rows.map((row) => JSON.stringify(row))));
+  for (const row of old ?? [])
+    if (!next?.has(row)) draft.queue('DELETE FROM shields WHERE worktree = ? AND shield = ?', worktree, row);
+  for (const row of after) if (!old?.has(JSON.stringify(row))) store(context, worktree, row);
 }
 
 export interface Shielded {
@@ -121,15 +130,14 @@ export async function shieldsOverWork(
   { files, repositories }: WorkspaceManifest,
   context: BucketContext,
 ): Promise<Shield[]> {
-  const forTravel = shields.filter(({ isOnlyForTravel }) => isOnlyForTravel);
-  if (forTravel.length === 0) return [];
+  if (shields.length === 0) return [];
   const used: Shield[] = [];
   const untracked = [
     ...files.filter(({ change }) => change === 'added'),
     ...repositories.filter(({ kind }) => kind === 'nested'),
   ];
   const uncovered = new Set(untracked.map(({ path }) => path));
-  for (const shield of forTravel) {
+  for (const shield of shields) {
     const shieldOver = await shieldFinder([shield], context);
     const covered = [...uncovered].filter((path) => shieldOver(path, 'ignored') && uncovered.delete(path));
     if (covered.length > 0) used.push({ ...shield, files: covered });
@@ -145,7 +153,7 @@ function reasonFor(shield: Shield): string {
   if (shield.was === 'excluded')
     return "it was excluded until a load took that rule away, so no save holds it; to make it ordinary work, list it in the plan's paths.include";
   if (!shield.isOnlyForTravel)
-    return `it was ignored until a load took that rule away, so it still counts as ignored; to make it ordinary work, ${UNTIL_ADDED}`;
+    return `it stayed at home until a load took its rule away, so it still counts as ignored; to make it ordinary work, ${UNTIL_ADDED}`;
   return isOverPurged(shield)
     ? PURGED
     : `a rule that a load took away would have ignored it; to let it travel, ${UNTIL_ADDED}`;

@@ -8,7 +8,7 @@ import { Disk } from '../disk.js';
 import { repositoryAt } from '../git/repository.js';
 import { changesOfCommits, type TreeEntry } from '../git/trees.js';
 import type { Shield } from '../manifest.js';
-import { remainsOf, rulesLost, shieldFinder } from './shields.js';
+import { remainsOf, rulesLost } from './shields.js';
 
 /** The lines that a stash takes out of a file of rules. */
 interface Loss {
@@ -46,10 +46,7 @@ export async function shieldsPutAside(shields: Shield[], folders: string[], cont
   const disk = new Disk(context.root);
   const losses = (await Promise.all(folders.map((folder) => lossesInStash(disk, folder)))).flat();
   const lostFrom = (path: string): string => losses.flatMap(({ file, text }) => (file === path ? text : [])).join('\n');
-  const rules = losses.flatMap((loss): Shield[] => (loss.file === PLAN_FILE ? [] : [{ was: 'ignored', ...loss }]));
-  const wouldExpose = await shieldFinder(rules, context, () => null);
   return shields.filter((shield) => {
-    if ('paths' in shield) return shield.paths.some((path) => wouldExpose(path, 'ignored'));
     if ('patterns' in shield) {
       const lost = lostFrom(PLAN_FILE) + lostOnShelf(disk, '');
       return (shield.rules ?? shield.patterns).some((pattern) => lost.includes(pattern));

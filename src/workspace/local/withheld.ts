@@ -5,13 +5,12 @@ import { Disk } from '../disk.js';
 import { type Git, lineList } from '../git/git.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import { localTree } from '../local-tree.js';
-import { changedPaths, excludesOf, ownerOf, type WorkspaceManifest } from '../manifest.js';
+import { changedPaths, excludesOf, ownerOf, type Shield, type WorkspaceManifest } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';
 import { isInRuns } from '../runs/known.js';
 import { sidecarOwner } from '../sqlite/files.js';
 import { versionControlFolderOf } from '../version-control.js';
 import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
-import { shieldsInForce } from './shield-upkeep.js';
 import { isOverPurged, PURGED, rewoundShields, shieldFinder } from './shields.js';
 
 const IGNORED_SINCE = 'it has been ignored since the save';
@@ -53,9 +52,10 @@ async function stillRewound(
 /** Why a file of a save must stay home, by the rules of its time or those of now. Null if it need not. */
 export async function keptHomeIn(
   manifest: WorkspaceManifest,
+  inForce: Shield[],
   context: BucketContext,
 ): Promise<(path: string) => string | null> {
-  const shields = [...(await shieldsInForce(context)), ...(manifest.shields ?? [])];
+  const shields = [...inForce, ...(manifest.shields ?? [])];
   const shieldOver = await shieldFinder(shields, context);
   const changed = new Set(changedPaths(manifest));
   const databases = [...changed].flatMap((path) => sidecarOwner(path) ?? []);

@@ -14,7 +14,7 @@ import { objectsIn, readGitObjects } from '../git/blobs.js';
 import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
 import { type DroppedFiles, droppedFiles, ignoredBlobs } from '../local/purged.js';
-import { shieldsInForce } from '../local/shield-upkeep.js';
+import { shieldsInForce } from '../local/reserves.js';
 import { rewoundShields, shieldFinder } from '../local/shields.js';
 import type { SavedRepository } from '../manifest.js';
 import { pathMatcher } from '../path-matcher.js';

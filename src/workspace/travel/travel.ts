@@ -15,7 +15,7 @@ import { excludedByAny } from '../excluded.js';
 import { repositoryAt } from '../git/repository.js';
 import { ignoredOnDisk } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
-import { shieldsInForce } from '../local/shield-upkeep.js';
+import { shieldsInForce } from '../local/reserves.js';
 import { shieldFinder } from '../local/shields.js';
 import { ARRIVED, ignoredArrivals, keptHomeIn } from '../local/withheld.js';
 import { localTree } from '../local-tree.js';
@@ -171,7 +171,8 @@ export async function prepareForTravel(
     return layer !== 'local' && context.layers.has(layer);
   };
   const carrying: Awaited<ReturnType<typeof withCommits>>[] = [];
-  const [included, keptHome] = [new Set(context.include), await keptHomeIn(manifest, context)];
+  const shields = await shieldsInForce(context);
+  const [included, keptHome] = [new Set(context.include), await keptHomeIn(manifest, shields, context)];
   for (const saved of isOverlay ? [] : manifest.repositories) {
     const staysHome = saved.kind === 'nested' && !covers(included, saved.path) && keptHome(saved.path) !== null;
     carrying.push(staysHome ? null : await withCommits(saved, tree, context, rules));
@@ -186,7 +187,7 @@ export async function prepareForTravel(
     draft: context.draft,
     unreadableRule: refuseUnreadableRule,
   });
-  const shieldOver = await shieldFinder(await shieldsInForce(context), context);
+  const shieldOver = await shieldFinder(shields, context);
   const isIgnoredNow = (path: string): boolean =>
     covers(ignored, path) || (shieldOver(path, 'ignored') ?? shieldOver(path, 'excluded')) !== null;
   const ignored = new Set(
