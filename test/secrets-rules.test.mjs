@@ -124,6 +124,13 @@ describe.each([
       '$ sqlite3 -header\nid|note|token\n1|a | b|§',
       '$ mysql\napi_key\nNULL\n""\n\n\n§',
       '$ sqlite3 -header\nu.api_key\nnull\nrevoked\n§',
+      `$ sqlite3 -header\napi_key\n${'revoked\nexpired\nnot yet set\n'.repeat(40)}§`,
+      '$ sqlite3 -header\ntoken\nrevoked\nlost\npaid\n§',
+      '$ sqlite3 -header\ntoken\nunset\nwithdrawn\n§',
+      '$ sqlite3 -header\npassword\nadmin\nsecret\npassword\ndavid\n§',
+      `$ cat logins.csv\nname,password\nann,\n\nStaging,sunshine\nbob,§`,
+      'user,password\ncustomer,customer\nMail,Apple ID\nprod,§',
+      '| name | token |\n|---|---|\n| Staging | none |\n|---|---|\n| bo | § |',
       "$ sqlite3 -header -quote\n'password'\n'admin'\n'§'",
       'name,password\nMy other mail account, §',
       'name,password\nMail, x\nMail (work, old), §',
@@ -179,6 +186,13 @@ test.each([
   `+--+-----+\n|id|token|\n+--+-----+\n+--+---------+\n|no|reference|\n+--+---------+\n|1|${KEY}|`,
   `$ ls\nsecret\nsrc\n${KEY}`,
   'mnemonic\nprivateKey\nsecp256k1',
+  '$ ls\naccess_token\nchunk-B7xK9mQ2.js\nindex-D4fG8hJ1.css',
+  '$ ls\nreset_password\n3f9a1c7e2b4d_add_users.py',
+  `id\nemail\npassword\ncreated_at\n${KEY}`,
+  `$ sqlite3 -header\napi_key\nrevoked\n$ git rev-parse HEAD\n${HEX}`,
+  `name,token\nci,\n\nplan,price_id\npro,${KEY}`,
+  `name,token\nci,\nbranch,Commit\nmain,${HEX}`,
+  `| name | token |\n|------|-------|\n| ci   | none  |\n| plan | ${'buyer'.padEnd(24)} |\n|------|${'-'.repeat(26)}|\n| pro  | ${KEY} |`,
   `$ git branch --show-current; git rev-parse HEAD\nrefresh-token\n${HEX}`,
   `$ rg --heading commit\nreset_password\n3:commit=${HEX}`,
   `'name','reference','token','note'\n'ci','${KEY}',NULL,'old, unused'`,
@@ -216,6 +230,11 @@ test.each(['revoked\n§\n§', '§\nnot set\n§', '§\ntest-api-key\n§', '§\nre
     expect(redacted(text.replace('§', KEY).replace('§', [...KEY].reverse().join('')))).toBe(text);
   },
 );
+
+test('a password after a gap and a row of plain words need not be as long as those before', () => {
+  const text = '$ cat logins.csv\nname,password\nann,§\n\nStaging,TBD\nbob,§';
+  expect(redacted(text.replace('§', KEY).replace('§', 'Xk7mQ2vR9pLw'))).toBe(text);
+});
 
 const manifest = (kind, rest) => `apiVersion: v1\nkind: ${kind}\nmetadata:\n  name: db\n${rest}\n`;
 const EXTERNAL_SECRET = manifest('ExternalSecret', 'spec:\n  data:\n    - secretKey: db-password\n      key: prod/db');

@@ -148,6 +148,10 @@ function secretsIn(text: string, secrets: Redactor): Secret[] {
   return [...(spaced === text ? [] : secrets.find(spaced)), ...secrets.find(text)];
 }
 
+/** The NUL keeps the record's own fields from being read as more of the text before them. */
+const asLine = ({ value, isKey, inToolData }: JsonString & Place): string =>
+  isKey && !inToolData ? `\0\n${value}` : value;
+
 /** A member's name may be all that shows its value to be a secret. */
 function asMember({ key, isKey, value, container }: JsonString): string[] {
   return isKey ||
@@ -172,7 +176,7 @@ export function redact(
   const record = (all: (JsonString & Place)[], json: Buffer): Edit[] => {
     const strings = all.filter((string) => !isOpaque(rules, string));
     // Searched together, since a diff gives each line of a key as a string of its own.
-    const found = secretsIn([...strings.map(({ value }) => value), ...strings.flatMap(asMember)].join('\n'), secrets);
+    const found = secretsIn([...strings.map(asLine), ...strings.flatMap(asMember)].join('\n'), secrets);
     if (found.length === 0) return [];
     const removed = new Set<Container>();
     return strings.flatMap((string) => {

@@ -2,18 +2,31 @@
 import { MIB } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
 import { isPasswordHash, kindOfColumn, secretInCell } from './databases.js';
-import { upperName } from './setting-names.js';
+import { type NameKind, upperName } from './setting-names.js';
+import { isRandom } from './values.js';
 
-export type Reader = (row: string[]) => Secret[];
+export interface Reader {
+  (row: string[]): Secret[];
+  /** Whether the telling cells name other columns, as the next table's header does. No stand-in for a key would. */
+  isOtherHeader(row: string[]): boolean;
+}
 
 /** How much of a row is carried from one block of a file to the next. */
 export const MAX_ROW_LENGTH = 4 * MIB;
 export const LINE_NUMBER = /^ *\d+[→\t]/;
 /** In a warehouse, a `customer_key` is an id. */
 const OPENS_SOMETHING = /(^|_)(API|SECRET|ACCESS|PRIVATE|LICEN[CS]E|AUTH|SIGNING|ENCRYPTION|SESSION|MASTER)(_|KEY)/;
+const OF_IDS = /(^|_)(IDS?|[GU]UID|HASH|SHA\d*|MD5|DIGEST|CHECKSUM|ETAG|SIGNATURE|REF|SKU|URL)$|_AT$/;
+/** Any of these may be someone's password. */
+const OF_THINGS = /^(COMMIT|REVISION|REFERENCE|SLUG|SERIAL|PATH|FILENAME|PRICE|INVOICE|ORDER|CUST(OMER)?)$/;
 const COLOUR = /(^|\[)#[\da-f]+\]?$/i;
 
 const unquoted = (field: string): string => field.trim().replace(/^(["'`]|\*\*)(.*)\1$/s, '$2');
+
+function namesOtherColumn(cell: string, kind: NameKind): boolean {
+  const name = /^[A-Za-z]\w{0,60}$/.test(cell) && !isRandom(cell) ? upperName(cell) : '';
+  return OF_IDS.test(name) || (kind !== 'password' && OF_THINGS.test(name));
+}
 
 /** Null if no column has a telling name. Unless it `isExact`, a row with too many or too few fields is read from both ends. */
 export function readerOf(header: string[], isExact = false): Reader | null {
@@ -25,7 +38,7 @@ export function readerOf(header: string[], isExact = false): Reader | null {
       : { name, kind, at };
   });
   if (columns.length === 0) return null;
-  return (row) =>
+  const read = (row: string[]): Secret[] =>
     columns
       .flatMap(({ at, ...column }) =>
         [...new Set([at, isExact ? at : at + row.length - header.length])].flatMap(
@@ -33,6 +46,9 @@ export function readerOf(header: string[], isExact = false): Reader | null {
         ),
       )
       .filter((secret) => !isPasswordHash(secret) && !COLOUR.test(secret.value));
+  const isOtherHeader = (row: string[]): boolean =>
+    columns.every(({ at, kind }) => namesOtherColumn(unquoted(row[at] ?? ''), kind));
+  return Object.assign(read, { isOtherHeader });
 }
 
 /** The records after the line that ends at `start`, less the numbers that a tool gave them. */

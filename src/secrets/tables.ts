@@ -17,6 +17,8 @@ const SEPARATORS = ['|', '│', '\t', ',', ';'];
 const RULE = /^[-+|:= \u2500-\u257f]+$/;
 /** As `sqlite3` draws them, so that all of one table's have one length. */
 const FULL_RULE = /^(-+( +-+)+ *|\+[-+]+\+|├[─┼]+┤)$/;
+/** People type these with any length, so one counts only if it is as long as the line above. */
+const MARKDOWN_RULE = /^\|(-{3,}\|)+$/;
 /** Stands below a header that is carried to the next block, so that it is sure to be taken for one. */
 const CARRIED_RULE = '-';
 /** A quoted field may have line breaks. */
@@ -62,8 +64,8 @@ function headerAt(text: string, end: number): Header | null {
   // A spreadsheet's first line may end in a comma too.
   const isFirstLine = written.length === end && /^\S/.test(names);
   if (names.length > MAX_HEADER_LENGTH || CODE.test(names) || (!isFirstLine && /,\s*$/.test(names))) return null;
-  const ahead = linesAfter(text, end, names !== written, MOST_AHEAD);
-  const [below = ''] = ahead;
+  const ahead = (most: number): string[] => linesAfter(text, end, names !== written, most);
+  const [below = ''] = ahead(1);
   const separator = SEPARATORS.find((one) => names.trim().includes(one)) ?? null;
   const isCompact = !/[ (]/.test(names);
   const isMarked = RULE.test(below) || (isFirstLine && isCompact);
@@ -72,7 +74,7 @@ function headerAt(text: string, end: number): Header | null {
   const read = readerOf(layout.names);
   if (!read) return null;
   const mayBeRow = (line: string): boolean => layout.fieldsOf(line).length >= layout.names.length;
-  const isSure = isMarked || (isCompact && ahead.some(mayBeRow));
+  const isSure = isMarked || (isCompact && ahead(MOST_AHEAD).some(mayBeRow));
   const isSheet = isFirstLine && separator !== null && !/^[|│]|[|│] /.test(names);
   const width = RULE.test(below) && below !== CARRIED_RULE ? below.length : null;
   return { written, end, separator, layout, read, width, isSure, isSheet };
@@ -84,9 +86,6 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
   const isNumbered = LINE_NUMBER.test(written);
   let [readTo, rowAt, odd, open] = [header.end, header.end, 0, ''];
   let [isTable, isBroken, isAfterGap] = [header.isSure, false, false];
-  /** Past what may be another table's header, only a value as long as one of those before it counts. */
-  let isInDoubt = false;
-  const lengths = new Set<number>();
   /** A row that may be the header of another table. The rows below it are read both ways. */
   let other: Header | null = null;
   for (const { line, end } of recordsFrom(text, header.end, isNumbered, RECORD)) {
@@ -94,10 +93,11 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
     const fits = isRule || row.length === layout.names.length;
     const isOfNames = line.length <= MAX_HEADER_LENGTH && /\w/.test(line) && mayBeHeader(line);
     const [below = ''] = isOfNames || line === '' ? linesAfter(text, end, isNumbered, 1) : [];
-    const isAboveOtherRule = width !== null && FULL_RULE.test(below) && below.length !== width;
+    const isFullRule = FULL_RULE.test(below) || (MARKDOWN_RULE.test(below) && below.length === line.length);
+    const isAboveOtherRule = width !== null && isFullRule && below.length !== width;
     const asHeader = line.length <= MAX_HEADER_LENGTH && line.search(HEADER_END) !== -1 ? headerAt(text, end) : null;
-    if (isAboveOtherRule || layout.isNextHeader(row, isAfterGap) || (isAfterGap && asHeader && !isSheet)) break;
-    if (isAfterGap && isOfNames && !isSheet) isInDoubt = true;
+    if (isAboveOtherRule || (isOfNames && fits && read.isOtherHeader(row))) break;
+    if (layout.isNextHeader(row, isAfterGap) || (isAfterGap && asHeader && !isSheet)) break;
     isAfterGap = line === '';
     const isLast = end >= text.length - 1 || hasOpenField(line);
     if (isLast && (isTable || fits) && text.length - rowAt <= MAX_ROW_LENGTH)
@@ -117,10 +117,7 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
     const isOtherText = layout.isOtherText(line, fits);
     if (fits && !isOtherText) layout.note(line, row);
     const rows = fits || (row.length > 1 && !isOthers) ? [row, ...unquoted] : unquoted;
-    const found = rows
-      .flatMap(read)
-      .filter(({ value }) => !isInDoubt || lengths.size === 0 || lengths.has(value.length));
-    for (const { value } of found) lengths.add(value.length);
+    const found = rows.flatMap(read);
     if (other && isOthers) found.push(...other.read(otherRow));
     yield* isOtherText ? found.filter(({ value }) => !mayBeInCode(value)) : found;
     other = asHeader ?? other;
