@@ -5,6 +5,8 @@ const NUMBER = /^"?\d+"?$/;
 /** As a call or a list in code has before its first comma. */
 const OPEN_BRACKET = /^[^,"]{0,200}[({[][^,)}\]]{0,200},/;
 const INDENT_OR_PHRASE = /^(\s|([^,\s"]+ ){3})/;
+/** Chinese, Japanese and Korean characters take two places. */
+const WIDE = /[\u2e80-\ua4cf\uac00-\ud7a3\uff00-\uff60]/g;
 
 const isName = (field: string): boolean => /^"?[A-Za-z_][\w -]*"?$/.test(field) && !isRandom(field);
 /** Whether each cell has a name, however the line is cut. */
@@ -31,6 +33,10 @@ export class TableLayout {
   /** Whether each row so far starts with a number. Unset before the first. */
   private isNumbered?: boolean;
   private hasSpacedRows: boolean;
+  /** Whether a line break in a cell cuts its row. Only CSV puts such a cell in double quotes. */
+  private readonly mayBeCut: boolean;
+  /** Of a row that has been cut. */
+  private cellsSoFar = 0;
 
   constructor(
     private readonly header: string,
@@ -43,21 +49,25 @@ export class TableLayout {
     this.gap = isTight ? 1 : 2;
     this.names = this.fieldsOf(header);
     this.hasSpacedRows = isSpaced(header);
+    this.mayBeCut = separator !== null && (!',;'.includes(separator) || header.startsWith("'"));
   }
 
   fieldsOf(line: string): string[] {
     if (this.separator !== null) return fieldsOf(line, this.separator, this.header.startsWith("'") ? "'" : '"');
-    return this.alignedFieldsOf(line) ?? line.trim().split(/ {2,}/);
+    return this.alignedFieldsOf(line) ?? this.alignedFieldsOf(line.replace(WIDE, '__')) ?? line.trim().split(/ {2,}/);
   }
 
   /** An empty cell leaves only spaces, so a row whose cells start where the header's do is cut at those places. */
   private alignedFieldsOf(line: string): string[] | null {
     const { starts, header, gap } = this;
-    const isBlankBefore = (start: number): boolean => line.slice(Math.max(start - gap, 0), start).trim() === '';
+    // `psql` puts a plus there where a cell goes on in the next line.
+    const isBlankBefore = (start: number): boolean => /^\s*$|^\+$/.test(line.slice(Math.max(start - gap, 0), start));
     if (!line || !starts.every(isBlankBefore)) return null;
-    const fields = starts.map((start, at) => line.slice(start, starts[at + 1]).trim());
-    // One cell alone may be any short or indented line, unless it is padded as the header is.
-    return line.length === header.length || fields.filter(Boolean).length > 1 ? fields : null;
+    const fields = starts.map((start, at) => line.slice(start, (starts[at + 1] ?? Infinity) - gap).trim());
+    // One cell alone may be any short or indented line, unless its padding shows it to be in a column.
+    const isPadded = line.length === header.length || (starts.includes(line.length) && line.endsWith(' '));
+    const isPlaced = gap === 1 && starts.indexOf(line.search(/\S/)) > 0;
+    return isPadded || isPlaced || fields.filter(Boolean).length > 1 ? fields : null;
   }
 
   /** Where spaces separate, a row with empty cells may be too short to be cut. */
@@ -75,6 +85,16 @@ export class TableLayout {
     });
   }
 
+  mayStartRow(line: string): boolean {
+    return this.fieldsOf(line).length >= (this.mayBeCut ? 2 : this.names.length);
+  }
+
+  /** Hears of each line, whether or not it is a whole row. */
+  count(row: string[]): void {
+    const cells = Math.max(this.cellsSoFar - 1, 0) + row.length;
+    this.cellsSoFar = this.mayBeCut && cells > 1 && cells < this.names.length ? cells : 0;
+  }
+
   note(line: string, row: string[]): void {
     this.isNumbered = this.isNumbered !== false && NUMBER.test(row[0] ?? '');
     this.hasSpacedRows ||= isSpaced(line) && row.every(Boolean);
@@ -83,7 +103,9 @@ export class TableLayout {
   /** Whether a line after a gap is like the rows before it. */
   goesOnWith(line: string): boolean {
     // `sqlite3` sets its rows apart once a cell is wrapped.
-    if (this.separator === null) return this.names.length > 1 && this.alignedFieldsOf(line) !== null;
+    if (this.separator === null)
+      return this.names.length > 1 ? this.alignedFieldsOf(line) !== null : !/\S\s+\S/.test(line);
+    if (this.cellsSoFar > 0) return true;
     const row = this.fieldsOf(line);
     if (row.length !== this.names.length || this.isSpacedUnlikeRows(line)) return false;
     return !this.isNumbered || NUMBER.test(row[0] ?? '') || row.every(isName);

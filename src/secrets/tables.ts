@@ -73,8 +73,7 @@ function headerAt(text: string, end: number): Header | null {
   const layout = new TableLayout(names, separator, below);
   const read = readerOf(layout.names);
   if (!read) return null;
-  const mayBeRow = (line: string): boolean => layout.fieldsOf(line).length >= layout.names.length;
-  const isSure = isMarked || (isCompact && ahead(MOST_AHEAD).some(mayBeRow));
+  const isSure = isMarked || (isCompact && ahead(MOST_AHEAD).some((line) => layout.mayStartRow(line)));
   const isSheet = isFirstLine && separator !== null && !/^[|│]|[|│] /.test(names);
   const width = RULE.test(below) && below !== CARRIED_RULE ? below.length : null;
   return { written, end, separator, layout, read, width, isSure, isSheet };
@@ -103,6 +102,7 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
     if (isLast && (isTable || fits) && text.length - rowAt <= MAX_ROW_LENGTH)
       open ||= `${written}\n${CARRIED_RULE}${text.slice(rowAt)}`;
     rowAt = end;
+    layout.count(row);
     const unquoted = layout.rowsWithoutQuoting(line, fits);
     const isRow = fits || unquoted.length > 0;
     const otherRow = other?.layout.fieldsOf(line) ?? [];
