@@ -240,6 +240,17 @@ describe('a file stays at home', () => {
     expect(travelling(project.write({ 'data/own.js': 'new work' }))).toEqual(['new work']);
   });
 
+  test('in a new worktree that a load puts it into, on the branch that lacks its rule', () => {
+    const { project, branch } = rewound(IGNORING, PRIVATE);
+    visit(project, 'main');
+    project.quicksave('save', 'late');
+    project.quicksave('load', 'late', '--worktree', '../beside');
+    const beside = project.inside('../beside');
+    beside.quicksave('save');
+    beside.git('switch', branch);
+    expect([beside.read('people.csv'), travelling(beside)]).toEqual(['personal data', []]);
+  });
+
   test('when a second rewind brings its rule back with an old exception', () => {
     const project = machines().a.repository();
     project.write({ '.gitignore': '*.csv\n!people.csv\n' }).quicksave('save', 'first');

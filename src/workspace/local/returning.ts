@@ -12,8 +12,8 @@ import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
 import { changedRules, ruleFilesIn } from './lost-rules.js';
 import { droppedFiles, ignoredBlobs } from './purged.js';
 import { contentsIn, contentsOf } from './renamed.js';
-import { shieldsInForce } from './reserves.js';
-import { raiseShield, shieldRewound } from './shields.js';
+import { shieldStanding } from './reserves.js';
+import { raiseShield, replaceShields, shieldRewound } from './shields.js';
 
 /**
  * Call before a load brings back a save, so that what has been given up of it since stays at home.
@@ -86,7 +86,8 @@ export async function shieldBeside(
 ): Promise<void> {
   const patterns = context.plan.paths.exclude;
   if (patterns.length > 0) raiseShield(target, { was: 'excluded', patterns });
-  for (const shield of await shieldsInForce(context)) raiseShield(target, shield);
+  const { inForce, reserves } = await shieldStanding(context);
+  replaceShields(target, [], [...inForce, ...reserves]);
   const tree = await localTree(manifest, context);
   const givenUp = new Set(await shieldGivenUp(tree, context, target));
   if (!isRewind) return;

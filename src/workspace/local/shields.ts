@@ -57,16 +57,18 @@ export function raiseShield(context: BucketContext, shield: Shield): void {
 export const rewoundShields = (context: BucketContext): Rewound[] => stored(context, EVERY_WORKTREE);
 export const shieldRewound = (context: BucketContext, shield: Rewound): void => store(context, EVERY_WORKTREE, shield);
 
+const textsOf = (rows: object[]): Set<string> => new Set(rows.map((row) => JSON.stringify(row)));
+
 export function replaceShields(
   context: BucketContext,
   before: (Shield | Reserve)[],
   after: (Shield | Reserve)[],
 ): void {
   const { draft, worktree } = context;
-  const [old, next] = [before, after].map((rows) => new Set(rows.map((row) => JSON.stringify(row))));
-  for (const row of old ?? [])
-    if (!next?.has(row)) draft.queue('DELETE FROM shields WHERE worktree = ? AND shield = ?', worktree, row);
-  for (const row of after) if (!old?.has(JSON.stringify(row))) store(context, worktree, row);
+  const [old, next] = [textsOf(before), textsOf(after)];
+  for (const row of old)
+    if (!next.has(row)) draft.queue('DELETE FROM shields WHERE worktree = ? AND shield = ?', worktree, row);
+  for (const row of after) if (!old.has(JSON.stringify(row))) store(context, worktree, row);
 }
 
 export interface Shielded {
