@@ -190,22 +190,6 @@ test.each([
   expectProtected(here);
 });
 
-describe.each([
-  ['ignored', {}],
-  ['excluded', { '.quicksave/workspace.yaml': 'paths: {exclude: [ignored/]}\n' }],
-])('in an %s folder that has a licence', (_, plan) => {
-  const withFile = (path) =>
-    project().write({ ...plan, 'ignored/lib/LICENSE': 'MIT', [path]: `DB_PASSWORD = '${PASSWORD}'\n`, ...USE });
-
-  test.each(['ignored/lib/src/client.py', 'ignored/lib/README.md'])('an example in %s withholds no work', (path) => {
-    expect(withheldBy(withFile(path))).not.toContain('try.js');
-  });
-
-  test.each(['ignored/lib/local_settings.py', 'ignored/lib/db.ini', 'ignored/own.py'])('%s still teaches', (path) => {
-    expect(withheldBy(withFile(path))).toContain('try.js');
-  });
-});
-
 test("a record's own fields are not read as more of the column that its text ends with", () => {
   const here = project();
   const { path } = new Transcript(here).turn('Which column?');

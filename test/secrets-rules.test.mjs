@@ -129,7 +129,11 @@ describe.each([
       '$ sqlite3 -header\ntoken\nunset\nwithdrawn\n§',
       '$ sqlite3 -header\npassword\nadmin\nsecret\npassword\ndavid\n§',
       `$ cat logins.csv\nname,password\nann,\n\nStaging,sunshine\nbob,§`,
-      '$ psql\n  password\n------------\n\n\n§\n(3 rows)',
+      `$ psql\n${'        password'.padEnd(KEY.length)}\n${'-'.repeat(KEY.length)}\n\nnot set\n\n§\n(4 rows)`,
+      `$ psql\nid ${'token'.padEnd(KEY.length)}\n── ${'─'.repeat(KEY.length)}\n 1 §`,
+      '$ sqlite3 -header\npassword\njohn.doe\n/run/secrets/db\n§',
+      'name,api_key\nbeta,no_id\ngamma,§',
+      '$ sqlite3 -header\nid|api_key|note\n2||one\n\ntwo\n3|§|',
       `$ psql\n${'api_key'.padEnd(KEY.length)} ref\n${'-'.repeat(KEY.length)} -----\n§ \n(1 row)`,
       `$ psql\nnote ${'token'.padEnd(KEY.length)} at\n---- ${'-'.repeat(KEY.length)} --\none +§ 1\ntwo`,
       '$ sqlite3 -header\nid|note|plan|token\n5|x|pro|\n6|one\n\ntwo\n\nthree|pro|§',
@@ -198,7 +202,10 @@ test.each([
   `id\nemail\npassword\ncreated_at\n${KEY}`,
   `$ sqlite3 -header\napi_key\nrevoked\n$ git rev-parse HEAD\n${HEX}`,
   `name,token\nci,\n\nplan,price_id\npro,${KEY}`,
-  `name,token\nci,\nbranch,Commit\nmain,${HEX}`,
+  `id,token\n1,\nbranch,Commit\nmain,${HEX}`,
+  `name,api_key\nci,\n\nName,Order ID\nweb,${KEY}`,
+  `$ psql\n${'  api_key'.padEnd(40)}\n${'-'.repeat(40)}\n none\n(1 row)\n\n${HEX}`,
+  `# Set-up\nPassword\n--------\n\nTODO\n\nTenant\n------\n\n${KEY}`,
   `| name | token |\n|------|-------|\n| ci   | none  |\n| plan | ${'buyer'.padEnd(24)} |\n|------|${'-'.repeat(26)}|\n| pro  | ${KEY} |`,
   `$ git branch --show-current; git rev-parse HEAD\nrefresh-token\n${HEX}`,
   `$ rg --heading commit\nreset_password\n3:commit=${HEX}`,
@@ -230,13 +237,18 @@ test.each([
   expect([KEY, HEX].filter((value) => redacted(text).includes(value))).toEqual([HEX]);
 });
 
-test.each(['revoked\n§\n§', '§\nnot set\n§', '§\ntest-api-key\n§', '§\nrevoked\n§', '§\nid,token\n7,§'])(
-  'the keys of one column are found among words: %j',
-  (rows) => {
-    const text = `$ sqlite3 -header\napi_key\n${rows}`;
-    expect(redacted(text.replace('§', KEY).replace('§', [...KEY].reverse().join('')))).toBe(text);
-  },
-);
+test.each([
+  '§\nlegacy_id\n§',
+  '§\nnotes.txt\n§',
+  'revoked\n§\n§',
+  '§\nnot set\n§',
+  '§\ntest-api-key\n§',
+  '§\nrevoked\n§',
+  '§\nid,token\n7,§',
+])('the keys of one column are found among words: %j', (rows) => {
+  const text = `$ sqlite3 -header\napi_key\n${rows}`;
+  expect(redacted(text.replace('§', KEY).replace('§', [...KEY].reverse().join('')))).toBe(text);
+});
 
 test('a password after a gap and a row of plain words need not be as long as those before', () => {
   const text = '$ cat logins.csv\nname,password\nann,§\n\nStaging,TBD\nbob,§';

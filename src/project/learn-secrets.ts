@@ -7,7 +7,6 @@ import { soundManifest } from '../saves/capture.js';
 import { showBucket } from '../saves/travel.js';
 import { Listener } from '../secrets/findings.js';
 import { LearntSecrets } from '../secrets/learnt.js';
-import { thirdPartyAmong } from '../secrets/names.js';
 import { findSecrets } from '../secrets/rules.js';
 import { type FileTerms, StoredFileSearch } from '../secrets/stored-file.js';
 import { learnFromSession } from '../sessions/learn-secrets.js';
@@ -66,8 +65,6 @@ class SaveSearch {
   private readonly files: StoredFileSearch;
   /** Most saves share most of their files, and this is quicker to ask than `learnt`. */
   private readonly met = new Set<string>();
-  /** Of the save that is being searched. */
-  private thirdParty = new Set<string>();
 
   constructor(
     private readonly site: ProjectSite,
@@ -76,10 +73,7 @@ class SaveSearch {
     private readonly terms: Terms,
   ) {
     this.objects = draft.objects;
-    this.files = new StoredFileSearch(draft.objects, learnt, {
-      ...terms,
-      isThirdParty: (path) => this.thirdParty.has(path),
-    });
+    this.files = new StoredFileSearch(draft.objects, learnt, terms);
   }
 
   /** Whether every part of the save was read. */
@@ -88,8 +82,6 @@ class SaveSearch {
     const { isSpared = () => false } = this.terms;
     learnt.add(findSecrets(save.metadata.message ?? ''));
     let isWhole = manifest !== null || !(site.workspace.name in save.buckets);
-    const ignored = manifest?.local?.files.map(({ path }) => path) ?? [];
-    this.thirdParty = new Set(ignored.filter(thirdPartyAmong(ignored)));
     for (const { path, object } of filesIn(manifest)) {
       if (this.met.has(object + path) || isSpared(object, path)) continue;
       await isReadable(() => this.ofFile(save, path, object));

@@ -9,7 +9,7 @@ import type { Secret } from '../model/secrets.js';
 import type { Objects } from '../model/storage.js';
 import type { OnDisk } from '../secrets/credential-files.js';
 import { countByLabel, type LearntSecrets, MANY } from '../secrets/learnt.js';
-import { holdsCredentials, thirdPartyAmong } from '../secrets/names.js';
+import { holdsCredentials } from '../secrets/names.js';
 import { StoredFileSearch } from '../secrets/stored-file.js';
 import { isSettled, stampOf } from '../store/cache-file.js';
 import type { StoreDraft } from '../store/store-draft.js';
@@ -85,7 +85,6 @@ export function learnFromUnsaved(
   unsaved: Unsaved,
 ): string[] {
   const { files, passedOver, exclusionOf } = new UnsavedWalk(unsaved, site.rules);
-  const isThirdParty = thirdPartyAmong([...unsaved.held, ...files.map(({ path }) => path)]);
   const learnFrom = (candidate: Candidate, at: number): void => {
     const { path, disk, name, stats } = candidate;
     const [file, mayHaveLogs] = [disk.absolute(name), hasDatabaseSize(stats.size)];
@@ -94,8 +93,7 @@ export function learnFromUnsaved(
     site.onProgress({ task: 'Learning secrets from files that no save holds', done: at + 1, total: files.length });
     const isAtRest = [stats, ...(mayHaveLogs ? logsOf(file) : []).map((log) => log.stats)].every(isSettled);
     const content = disk.read(name, (bytes) => objects.put(bytes, { transient: true }));
-    const sift = (secrets: Secret[]): Secret[] => sifted(learnt, candidate, secrets);
-    const search = new StoredFileSearch(objects, learnt, { sift, isThirdParty });
+    const search = new StoredFileSearch(objects, learnt, { sift: (secrets) => sifted(learnt, candidate, secrets) });
     // Past a link, it may be only a file's real name that marks it as one for credentials.
     const isRenamed = disk.root !== unsaved.folder && !holdsCredentials(path) && holdsCredentials(file);
     if (content?.type === 'file') search.of(isRenamed ? file : path, content.object);

@@ -18,14 +18,16 @@ export const LINE_NUMBER = /^ *\d+[→\t]/;
 const OPENS_SOMETHING = /(^|_)(API|SECRET|ACCESS|PRIVATE|LICEN[CS]E|AUTH|SIGNING|ENCRYPTION|SESSION|MASTER)(_|KEY)/;
 const OF_IDS = /(^|_)(IDS?|[GU]UID|HASH|SHA\d*|MD5|DIGEST|CHECKSUM|ETAG|SIGNATURE|REF|SKU|URL)$|_AT$/;
 /** Any of these may be someone's password. */
-const OF_THINGS = /^(COMMIT|REVISION|REFERENCE|SLUG|SERIAL|PATH|FILENAME|PRICE|INVOICE|ORDER|CUST(OMER)?)$/;
+const OF_THINGS =
+  /^(COMMIT|REVISION|VERSION|BUILD|IMAGE|CONTAINER|TENANT|REFERENCE|SLUG|SERIAL|PATH|FILENAME|PRICE|INVOICE|ORDER|CUST(OMER)?)$/;
 const COLOUR = /(^|\[)#[\da-f]+\]?$/i;
 
 const unquoted = (field: string): string => field.trim().replace(/^(["'`]|\*\*)(.*)\1$/s, '$2');
 
 function namesOtherColumn(cell: string, kind: NameKind): boolean {
-  const name = /^[A-Za-z]\w{0,60}$/.test(cell) && !isRandom(cell) ? upperName(cell) : '';
-  return OF_IDS.test(name) || (kind !== 'password' && OF_THINGS.test(name));
+  const name = /^[A-Za-z][\w -]{0,60}$/.test(cell) && !isRandom(cell) ? upperName(cell) : '';
+  // A list of passwords may say `Apple ID`.
+  return kind === 'password' ? OF_IDS.test(name) && !cell.includes(' ') : OF_IDS.test(name) || OF_THINGS.test(name);
 }
 
 /** Null if no column has a telling name. Unless it `isExact`, a row with too many or too few fields is read from both ends. */

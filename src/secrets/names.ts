@@ -1,5 +1,3 @@
-import { covers, parentsOf } from '../model/paths.js';
-
 const TEMPLATE_SUFFIX = /[._-](example|sample|template|tmpl|tpl|dist|defaults?|schema)([._-]|$)/i;
 const SOURCE_SUFFIX = /\.(ts|tsx|js|jsx|mjs|cjs|mts|cts|py|rb|go|rs|md)$/i;
 const ENV_FILE =
@@ -27,9 +25,6 @@ const CREDENTIAL_FILES = [
   /(^|\/)(\.aws\/credentials|\.docker\/config\.json|\.kube\/config|master\.key)$/i,
   /\.(p12|pfx|jks|keystore|kdbx|ppk|tfstate|tfstate\.backup)$/i,
 ];
-
-const LICENCE = /\/(licen[cs]e|copying|copyright)([.-]\w+)*$/i;
-const OWN_SETTINGS = /setting|conf|local|secret|credential|env/i;
 
 /** Spares most of a large tree's files the tests above. */
 const PLAINLY_SOURCE = /\.([ch]|[jt]sx?|py|go|rs|md|rst|java)$/;
@@ -71,9 +66,3 @@ export const isCodeFile = (path: string): boolean => CODE_FILE.test(path);
 export const isProse = (path: string): boolean => MANUAL.test(path) || TRANSLATIONS.test(path);
 export const isLockFile = (path: string): boolean => LOCK_FILE.test(path);
 export const isTestFile = (path: string): boolean => TEST_FILE.test(path);
-
-/** Gives the test for other people's source and manuals among ignored `paths`: those in a folder that has a licence. */
-export function thirdPartyAmong(paths: string[]): (path: string) => boolean {
-  const folders = new Set(paths.flatMap((path) => (LICENCE.test(path) ? parentsOf(path).slice(-1) : [])));
-  return (path) => covers(folders, path) && (isCodeFile(path) || isProse(path)) && !OWN_SETTINGS.test(baseName(path));
-}

@@ -2,12 +2,14 @@
 // among them, so it goes on up to a line that is plainly something else.
 import type { Secret } from '../model/secrets.js';
 import { LINE_NUMBER, type Reader, readerOf, recordsFrom } from './columns.js';
-import { isPath, isPlaceholder } from './values.js';
+import { isPlaceholder } from './values.js';
 
 const LINE = /\r{0,2}\n(.*)/y;
 const NULL = /^(|""|''|\(?null\)?|none|\\N)$/i;
-/** A call, a line that `grep` has numbered, or a file's name. */
-const OTHER_TEXT = /^[\w.]+\(.*\)|^\d+[:-]\D+[=(]|^[\w./-]+\.([a-z]{1,4}|woff2|mp[34])$/;
+/** A call, or a line that `grep` has numbered. */
+const OTHER_TEXT = /^[\w.]+\(.*\)|^\d+[:-]\D+[=(]/;
+const FILE_NAME =
+  /^[\w./-]+\.([cm]?[jt]sx?|css|map|html|json|md|txt|log|csv|sql|py|rb|go|png|jpe?g|svg|woff2?|gz|zip)$/;
 /** Several cells, a sentence, a command, or the end of a string. */
 const NO_CELL = /[\t,;|\0]|( \S+){4}|^(?![A-Za-z ]+$).* .* /;
 /** Names that a list of files or words is unlikely to have. */
@@ -25,21 +27,27 @@ export function* inOneColumn(text: string, written: string, start: number): Gene
   if (!read) return start;
   const isPlainlyColumn = OF_A_COLUMN.test(name);
   // A listing of files is sorted, and a column is only by chance. Values wait for as long as it may be one.
-  const waiting: Secret[] = [];
+  const [waiting, lengths] = [[] as Secret[], new Set<number>()];
   let [readTo, above, hasWords, isSorted] = [start, name, false, !isPlainlyColumn];
+  /** Past what may be the next column's name, a value counts only if it is as long as a key before. */
+  let isPast = false;
+  const isTelling = ({ value: { length } }: Secret): boolean =>
+    isPast ? lengths.has(length) : length >= MIN_KEY_LENGTH || isPlainlyColumn;
   for (const { line, end } of recordsFrom(text, start, name !== written, LINE)) {
     if (NULL.test(line)) continue;
-    if (OTHER_TEXT.test(line) || isPath(line)) break;
-    const found = read([line]).filter(({ value }) => value.length >= MIN_KEY_LENGTH || isPlainlyColumn);
+    const isFile = FILE_NAME.test(line);
+    const found = isFile || OTHER_TEXT.test(line) ? [] : read([line]).filter(isTelling);
     const isName = found.length === 0 && readerFor(line) !== null;
     // Someone's password is `secret`.
-    if (isName && !(isPlainlyColumn && isPlaceholder(line))) break;
-    if (found.length === 0 && (NO_CELL.test(line) || read.isOtherHeader([line]))) break;
+    if (isName && !(isPlainlyColumn && isPlaceholder(line) && !isPast)) break;
+    if (found.length === 0 && NO_CELL.test(line)) break;
+    isPast ||= (isFile && lengths.size === 0) || read.isOtherHeader([line]);
+    if (isPast && lengths.size === 0) break;
     if (isName || found.length > 0) readTo = end;
     hasWords ||= found.length === 0;
     isSorted &&= line.toLowerCase() > above.toLowerCase() && !STATE.test(line);
     above = line;
-    waiting.push(...found);
+    for (const secret of found) if (waiting.push(secret)) lengths.add(secret.value.length);
     if (!isSorted || !hasWords) yield* waiting.splice(0);
   }
   return readTo;

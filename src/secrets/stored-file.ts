@@ -29,8 +29,6 @@ export interface FileTerms {
   keptVersionOf?(path: string): ObjectId | undefined;
   /** Chooses what to keep of the secrets in a part of a file that is no database. */
   sift?(secrets: Secret[]): Secret[];
-  /** Whether a file is someone else's, so that its values are examples which the project may share. */
-  isThirdParty?(path: string): boolean;
 }
 
 const RULES_ALONE: Knowledge = { values: { find: () => [] }, published: new Set(), harmless: new Set() };
@@ -114,7 +112,7 @@ export class StoredFileSearch {
       const bytes = objects.readAll(chunk);
       const tail = before ? objects.readAll(before).subarray(-MAX_SECRET_BYTES) : undefined;
       const inChunk = (): Secret[] => this.inText(path, tail ? Buffer.concat([tail, bytes]) : bytes, isLast);
-      learnt.searchOnce(['chunk', before, chunk, path], () => this.sifted(path, inChunk()), path);
+      learnt.searchOnce(['chunk', before, chunk, path], () => this.sifted(inChunk()), path);
       tables ??= new TableSearch(tail?.toString());
       const wasOpen = tables.isOpen;
       this.add(path, secretsInTables(path, tables, bytes.toString(), isLast));
@@ -126,12 +124,11 @@ export class StoredFileSearch {
   }
 
   private add(path: string, secrets: Secret[]): void {
-    this.learnt.add(this.sifted(path, secrets), path);
+    this.learnt.add(this.sifted(secrets), path);
   }
 
-  private sifted(path: string, secrets: Secret[]): Secret[] {
-    const kept = this.terms.sift?.(secrets) ?? secrets;
-    return this.terms.isThirdParty?.(path) ? kept.map((secret) => ({ ...secret, certainty: 'weak' })) : kept;
+  private sifted(secrets: Secret[]): Secret[] {
+    return this.terms.sift?.(secrets) ?? secrets;
   }
 
   private inText(path: string, bytes: Buffer, isLast: boolean): Secret[] {

@@ -44,8 +44,8 @@ export class TableLayout {
     below: string,
   ) {
     // With no border, `psql` leaves a single space between columns, and only its rule shows where.
-    const isTight = /^-+( -+)+$/.test(below);
-    this.starts = Array.from(isTight ? below.matchAll(/-+/g) : header.matchAll(/\S+( \S+)*/g), ({ index }) => index);
+    const isTight = /^[-─]+( [-─]+)+$/.test(below);
+    this.starts = Array.from(isTight ? below.matchAll(/\S+/g) : header.matchAll(/\S+( \S+)*/g), ({ index }) => index);
     this.gap = isTight ? 1 : 2;
     this.names = this.fieldsOf(header);
     this.hasSpacedRows = isSpaced(header);
@@ -100,21 +100,27 @@ export class TableLayout {
     this.hasSpacedRows ||= isSpaced(line) && row.every(Boolean);
   }
 
-  /** Whether a line after a gap is like the rows before it. */
-  goesOnWith(line: string): boolean {
+  /** Whether the table goes on with the lines after a gap. They may start with the rest of a cell. */
+  goesOnWith(lines: string[]): boolean {
+    return this.cellsSoFar > 0 || lines.slice(0, this.mayBeCut ? undefined : 1).some((line) => this.isLikeRows(line));
+  }
+
+  private isLikeRows(line: string): boolean {
+    const { separator, names, header } = this;
+    // With no border, `psql` prints an empty line for a null, below a name that it has centred.
+    if (separator === null && names.length === 1) return header.startsWith(' ') && line.length <= header.length;
     // `sqlite3` sets its rows apart once a cell is wrapped.
-    if (this.separator === null)
-      return this.names.length > 1 ? this.alignedFieldsOf(line) !== null : !/\S\s+\S/.test(line);
-    if (this.cellsSoFar > 0) return true;
+    if (separator === null) return this.alignedFieldsOf(line) !== null;
     const row = this.fieldsOf(line);
     if (row.length !== this.names.length || this.isSpacedUnlikeRows(line)) return false;
     return !this.isNumbered || NUMBER.test(row[0] ?? '') || row.every(isName);
   }
 
-  /** A row of plain words may well be data, so it must also start as a header does, after a gap or in place of a number. */
-  isNextHeader(row: string[], isAfterGap: boolean): boolean {
+  /** A row of plain words may well be data, so it must also read as a header does, after a gap or in place of a number. */
+  isNextHeader(row: string[], isAfterGap: boolean, namesOtherColumns: boolean): boolean {
     if (row.length < 2 || !row.every(isName) || String(row) === String(this.names).replace(/^\ufeff/, '')) return false;
-    return (isAfterGap || this.isNumbered === true) && (row[0] === this.names[0] || /^"?id"?$/i.test(row[0] ?? ''));
+    const isHeaderLike = namesOtherColumns || row[0] === this.names[0] || /^"?id"?$/i.test(row[0] ?? '');
+    return (isAfterGap || this.isNumbered === true) && isHeaderLike;
   }
 
   isOtherText(line: string, fits: boolean): boolean {

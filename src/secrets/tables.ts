@@ -19,12 +19,16 @@ const RULE = /^[-+|:= \u2500-\u257f]+$/;
 const FULL_RULE = /^(-+( +-+)+ *|\+[-+]+\+|├[─┼]+┤)$/;
 /** People type these with any length, so one counts only if it is as long as the line above. */
 const MARKDOWN_RULE = /^\|(-{3,}\|)+$/;
+/** What `psql` ends a result with. */
+const ROW_COUNT = /^\(\d+ rows?\)$/;
 /** Stands below a header that is carried to the next block, so that it is sure to be taken for one. */
 const CARRIED_RULE = '-';
 /** A quoted field may have line breaks. */
 const RECORD = /\r{0,2}\n((?:[^"\r\n]{0,9999}(?<![^,;\t\n])"[^"]{0,999999}(?:""[^"]{0,999999}){0,999}"){0,999}.*)/y;
 /** A cell may hold the separator. */
 const MOST_ODD_ROWS = 20;
+/** How many lines after a gap may be the rest of a cell. */
+const MOST_IN_CELL = 10;
 /** How many lines below a header may show that it is one. */
 const MOST_AHEAD = 3;
 
@@ -91,12 +95,16 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
     const [row, isRule] = [layout.fieldsOf(line), RULE.test(line)];
     const fits = isRule || row.length === layout.names.length;
     const isOfNames = line.length <= MAX_HEADER_LENGTH && /\w/.test(line) && mayBeHeader(line);
-    const [below = ''] = isOfNames || line === '' ? linesAfter(text, end, isNumbered, 1) : [];
+    const [below = ''] = isOfNames ? linesAfter(text, end, isNumbered, 1) : [];
     const isFullRule = FULL_RULE.test(below) || (MARKDOWN_RULE.test(below) && below.length === line.length);
     const isAboveOtherRule = width !== null && isFullRule && below.length !== width;
     const asHeader = line.length <= MAX_HEADER_LENGTH && line.search(HEADER_END) !== -1 ? headerAt(text, end) : null;
-    if (isAboveOtherRule || (isOfNames && fits && read.isOtherHeader(row))) break;
-    if (layout.isNextHeader(row, isAfterGap) || (isAfterGap && asHeader && !isSheet)) break;
+    if (isAboveOtherRule || ROW_COUNT.test(line)) break;
+    if (
+      layout.isNextHeader(row, isAfterGap, isOfNames && read.isOtherHeader(row)) ||
+      (isAfterGap && asHeader && !isSheet)
+    )
+      break;
     isAfterGap = line === '';
     const isLast = end >= text.length - 1 || hasOpenField(line);
     if (isLast && (isTable || fits) && text.length - rowAt <= MAX_ROW_LENGTH)
@@ -108,7 +116,9 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
     const otherRow = other?.layout.fieldsOf(line) ?? [];
     const isOthers = otherRow.length === other?.layout.names.length;
     odd = isRow || isOthers || layout.isShortRow(row) ? 0 : odd + 1;
-    if (isAfterGap) isBroken ||= (separator !== null && width !== null) || !layout.goesOnWith(below);
+    if (isAfterGap)
+      isBroken ||=
+        (separator !== null && width !== null) || !layout.goesOnWith(linesAfter(text, end, isNumbered, MOST_IN_CELL));
     else isBroken ||= !isRow && (!isTable || odd > MOST_ODD_ROWS);
     if (isBroken && !(isSheet && isTable)) break;
     isTable = true;
