@@ -349,6 +349,74 @@ test('a file that was kept at home travels once an exception or a move says so',
   expect(travelling(project)).toEqual(['new work']);
 });
 
+describe('after a rewind and its undo', () => {
+  function undone(rule, files) {
+    const { project } = rewound({ '.gitignore': `${rule}\n` }, files);
+    project.quicksave('undo');
+    project.git('switch', 'main');
+    return project;
+  }
+
+  test.each(['*.csv\n!a.txt\n', 'data/*\n!data/sample/\n'])('the rules %j let a file go', (rules) => {
+    const project = undone('data/', { 'data/sample/a.txt': 'new work', 'data/people.csv': 'personal data' });
+    expect(travelling(project.write({ '.gitignore': rules }))).toEqual(['new work']);
+  });
+
+  test('an exception for its folder that was there all along does not', () => {
+    const project = undone('/*\n!/data/\n!.gitignore\n*.csv', { 'data/people.csv': 'personal data' });
+    expect(travelling(project.write({ '.gitignore': '/*\n!/data/\n' }))).toEqual([]);
+  });
+
+  test('nor a list of allowed names', () => {
+    expect(travelling(undone('*.csv', PRIVATE).write({ '.gitignore': '*\n!*/\n!*.*\n' }))).toEqual([]);
+  });
+
+  test('a file is followed through an edit and a rename while it is ignored', () => {
+    const project = undone('*.csv', PRIVATE);
+    project.write({ 'people.csv': 'more personal data' }).quicksave('save');
+    project.write({ 'people.csv': null, 'staff.csv': 'more personal data' }).quicksave('save');
+    project.git('revert', '--no-edit', 'HEAD');
+    expect(travelling(project)).toEqual([]);
+  });
+
+  test('a file is known when it comes back from the stash', () => {
+    const project = undone('*.csv', PRIVATE);
+    project.git('revert', '--no-edit', 'HEAD');
+    project.git('stash', '--include-untracked');
+    project.quicksave('save');
+    project.git('stash', 'pop');
+    expect(travelling(project)).toEqual([]);
+  });
+
+  test.each([
+    ['build/', 'build/made.js', 'build/release.sh'],
+    ['notes.md', 'notes.md', 'notes.md'],
+  ])('new work where %s was ignored is saved, and travels', (rule, old, path) => {
+    const project = undone(rule, { [old]: 'personal data' });
+    project.write({ [old]: null }).quicksave('save');
+    project.write({ '.gitignore': '', [path]: 'new work' }).quicksave('save', 'new');
+    project.write({ [path]: null }).quicksave('load', 'new');
+    expect(travelling(project)).toEqual(['new work']);
+  });
+
+  test('a file that has been committed is forgotten', () => {
+    const project = undone('*.csv', { 'sample.csv': 'new work' });
+    project.commit({ '.gitignore': '', 'sample.csv': 'new work' });
+    project.quicksave('save');
+    project.commit({ 'sample.csv': null });
+    project.quicksave('save');
+    expect(project.write({ 'test/sample.csv': 'new work' }).quicksave('export', '--dry-run').withheld).toEqual([]);
+  });
+});
+
+test('a file that a load only put back travels once its rule is taken out', () => {
+  const project = machines().a.repository(IGNORING);
+  project.write({ 'sample.csv': 'new work' }).quicksave('save', 'early');
+  project.write({ '.gitignore': '*.csv\n*.log\n', 'sample.csv': null }).quicksave('load', 'early');
+  project.quicksave('save');
+  expect(travelling(project.write({ '.gitignore': '' }))).toEqual(['new work']);
+});
+
 test('what is kept does not grow with each rewind, and goes with a rule that covered nothing', () => {
   const { project } = rewound(IGNORING, {});
   const kept = () => sql(project, 'SELECT shield FROM shields').length;

@@ -27,6 +27,16 @@ export class IgnoreRules {
     return false;
   }
 
+  /** Whether a line that starts with `!` has the last word on it, in any of the files. */
+  excepts(path: string, isFolder: boolean): boolean {
+    return this.levels.some(
+      ({ folder, rules }) =>
+        folder !== path &&
+        isWithin(folder, path) &&
+        rules.test(`${below(folder, path)}${isFolder ? '/' : ''}`).unignored,
+    );
+  }
+
   /** No rule applies to a tracked file. Git says which of its own those are, but Mercurial is never asked. */
   private isTracked(path: string): boolean {
     return this.levels.some(

@@ -108,8 +108,8 @@ export interface Outline {
 }
 
 type Cover =
-  /** Files and folders that were ignored or, if only for travel, that the person had taken out of a commit. */
-  | { was: 'ignored'; paths: string[] }
+  /** Files and folders that were ignored, or that the person had taken out of a commit. */
+  | { was: 'ignored'; paths: string[]; isPurged?: true }
   /** The lines that a rewind took out of a `.gitignore`. They cover new and renamed files, and the `exposed` even in an inner repository. */
   | { was: 'ignored'; file: string; text: string; exposed?: string[] }
   /** The same for the Mercurial repository at `folder`: what its files of rules held before. */
@@ -121,12 +121,10 @@ type Cover =
 export type Shield = Cover & {
   /** The save's own work, which the rule would cover too. */
   spares?: string[];
-  /** Its files were never ignored here, and may well be work. So they are saved and loaded as work, and only stay home. */
+  /** Its files may well be work. So they are saved and loaded as work, and only stay home. */
   isOnlyForTravel?: true;
   /** The files of a save that it keeps at home. In a worktree that loads them, it lasts until another load replaces them. */
   files?: string[];
-  /** What its files held when it was raised, by path. */
-  contents?: Record<string, ObjectId>;
 };
 
 /** The working tree is each repository's base commit, with `files` laid over it. */

@@ -8,8 +8,8 @@ import { keepBase } from '../bases/base-store.js';
 import { isLinkedWorktree } from '../git/folders.js';
 import { isUnsafeForGit, repositoryAt } from '../git/repository.js';
 import { captureLocalState } from '../local/capture.js';
-import { type Standing, shieldStanding } from '../local/reserves.js';
-import { raiseShield, shieldFinder, shieldsOverWork } from '../local/shields.js';
+import { shieldStanding } from '../local/reserves.js';
+import { shieldFinder } from '../local/shields.js';
 import { startWatch } from '../local/watch.js';
 import {
   excludesOf,
@@ -102,30 +102,6 @@ async function applyRules(collector: Collector, shields: Shield[]): Promise<Path
   return { ...paths, exclude: [...new Set([...paths.exclude, ...shielded])] };
 }
 
-/** Notes in the manifest the shields over its work, and gives the way to store what the save shows about all of them. */
-async function settleShields(
-  standing: Standing,
-  { shieldsUsed }: Collector,
-  manifest: WorkspaceManifest,
-  context: CaptureContext<WorkspaceManifest>,
-): Promise<() => void> {
-  const { raised, reserves, inForce } = standing;
-  if (raised.length + reserves.length === 0) return () => {};
-  const [{ shieldsForRenamed }, { shieldUpkeep }] = await Promise.all([
-    import('../local/renamed.js'),
-    import('../local/shield-upkeep.js'),
-  ]);
-  const renamed = await shieldsForRenamed(inForce, manifest, context.parents[0]?.manifest, context);
-  const forTravel = inForce.filter(({ isOnlyForTravel }) => isOnlyForTravel);
-  const overWork = await shieldsOverWork([...forTravel, ...renamed], manifest, context);
-  if (overWork.length > 0) manifest.shields = overWork;
-  const revise = await shieldUpkeep(standing, shieldsUsed, manifest, context);
-  return () => {
-    revise();
-    for (const shield of renamed) raiseShield(context, shield);
-  };
-}
-
 /** The work that a manifest holds, less what only some saves note about it. */
 function workIn({ repositories, files, local }: WorkspaceManifest, ignored: ReadonlySet<string>): string {
   return JSON.stringify([
@@ -184,7 +160,10 @@ export async function captureWorkspace(
     ...(runs.length > 0 && { runs }),
     ...(local.files.length > 0 && { local }),
   };
-  const storeShields = await settleShields(standing, collector, manifest, context);
+  const before = context.parents[0]?.manifest;
+  const hasShields = [standing.raised, standing.reserves, standing.privateFiles].some(({ length }) => length > 0);
+  const upkeep = hasShields ? await import('../local/shield-upkeep.js') : null;
+  const storeShields = await upkeep?.shieldUpkeep(standing, collector.shieldsUsed, manifest, before, context);
   return {
     manifest,
     summary: summarize(manifest),
@@ -193,7 +172,7 @@ export async function captureWorkspace(
     warnings: collector.warnings,
     kept() {
       // In the middle of a load, the rules are about to change or have only just done so.
-      if (!context.loading && context.parents.length <= 1) storeShields();
+      if (!context.loading && context.parents.length <= 1) storeShields?.();
     },
     saved() {
       hideStoreFromMercurial(collector.disk);

@@ -23,9 +23,9 @@ import {
 import { pathMatcher } from '../path-matcher.js';
 import type { LocalPlan } from './load.js';
 import { changedRules, coveredUntilNow, endShields, type Written } from './lost-rules.js';
-import { contentsIn, contentsOf } from './renamed.js';
+import { contentsIn, idOf, joined, privateFilesAt, privateFilesOf } from './private-files.js';
 import { shieldStanding } from './reserves.js';
-import { isByRule, raiseShield, shieldFinder } from './shields.js';
+import { isByRule, isOverPurged, type PrivateFile, raiseShield, replaceShields, shieldFinder } from './shields.js';
 
 type Context = LoadContext<WorkspaceManifest>;
 
@@ -74,7 +74,7 @@ async function exposedBy(
   return exposed;
 }
 
-/** A pattern for each path that `rules` exclude on disk, and for nothing else. */
+/** The outermost paths that `rules` exclude on disk. */
 function excludedOnDisk(rules: string[], work: ReadonlySet<string>, disk: Disk): string[] {
   const [matches, receiving] = [pathMatcher(rules), new Set([...work].flatMap(parentsOf))];
   const [folders, found] = [[''], [] as string[]];
@@ -88,9 +88,7 @@ function excludedOnDisk(rules: string[], work: ReadonlySet<string>, disk: Disk):
       found.push(folder);
     }
   }
-  return found
-    .filter((path) => !work.has(path))
-    .map((path) => `/${path.replace(/[\\*[\]]/g, '\\$&').replace(/[?\s]/g, '?')}`);
+  return found.filter((path) => !work.has(path));
 }
 
 /**
@@ -142,7 +140,7 @@ async function shieldReturning({ saved, present }: Sides, context: Context): Pro
 async function takeOverShields(written: Written, { saved, present, disk }: Sides, context: Context): Promise<void> {
   if (!saved.manifest.shields) return;
   const brought = new Set([...written].flatMap(([path, after]) => (after ? [path, ...parentsOf(path)] : [])));
-  for (const shield of saved.manifest.shields) {
+  for (const shield of saved.manifest.shields.filter((one) => !('paths' in one) || isOverPurged(one))) {
     const theirs = new Set(shield.files);
     const isOwn = (path: string): boolean => {
       const here = present.entries.get(path)?.content;
@@ -159,6 +157,34 @@ async function takeOverShields(written: Written, { saved, present, disk }: Sides
     const own = [...present.entries.keys()].filter((path) => shieldOver(path, 'ignored') && isOwn(path));
     raiseShield(context, { ...shield, files, spares: [...(shield.spares ?? []), ...own] });
   }
+}
+
+/** The files that a load writes at any of `tops`. */
+function writtenAt(tops: string[], written: Written, context: Context): PrivateFile[] {
+  const wanted = new Set(tops);
+  const paths =
+    tops.length > 0 ? [...written].flatMap(([path, after]) => (after && covers(wanted, path) ? path : [])) : [];
+  return privateFilesOf(paths, written, context);
+}
+
+/** The files that stayed at home where a save was made do so wherever it is loaded. */
+function broughtPrivate(written: Written, { shields = [] }: WorkspaceManifest, context: Context): PrivateFile[] {
+  return shields.flatMap((shield) =>
+    'paths' in shield
+      ? writtenAt(shield.files ?? [], written, context).map((file) => ({ ...file, isPurged: shield.isPurged }))
+      : [],
+  );
+}
+
+/** Gives the paths on disk that the plan excludes, if the load changes it. */
+function shieldExcluded(written: Written, work: () => Set<string>, sides: Sides, context: Context): string[] {
+  const rules = sides.present.manifest.planned?.exclude ?? [];
+  if (rules.length === 0 || !written.has(PLAN_FILE)) return [];
+  const paths = excludedOnDisk(rules, work(), sides.disk);
+  const patterns = paths.map((path) => `/${path.replace(/[\\*[\]]/g, '\\$&').replace(/[?\s]/g, '?')}`);
+  if (isRewind([PLAN_FILE], sides, context)) raiseShield(context, { was: 'excluded', patterns: rules });
+  else if (paths.length > 0) raiseShield(context, { was: 'excluded', patterns, rules });
+  return paths;
 }
 
 export async function shieldExposed(
@@ -181,7 +207,9 @@ export async function shieldExposed(
   // One that was only taken out of its commit, and is still here, is work.
   const broughtBack = (path: string): Content | null =>
     sides.present.entries.get(path)?.content ? null : (written.get(path) ?? null);
-  if (isOfOtherCommit) await (await import('./returning.js')).shieldPurged(sides.saved, broughtBack, context);
+  const purged = isOfOtherCommit
+    ? await (await import('./returning.js')).shieldPurged(sides.saved, broughtBack, context)
+    : [];
   const work = (): Set<string> => workIn(wanted, local, sides);
   // What the save holds as work stays work, unless it has been given up since.
   const spared = new Set(changed.size > 0 ? [...work()].filter((path) => !covers(givenUp, path)) : []);
@@ -199,23 +227,24 @@ export async function shieldExposed(
     exposed.map((path) => [path, shieldOver(path, 'ignored', ownerOf(present, path)?.path)?.shield]),
   );
   const coveredBy = (shield?: Shield): string[] => exposed.filter((path) => covering.get(path) === shield);
-  const contentsAt = (paths: string[]): Shield['contents'] => contentsIn(present, covers.bind(null, new Set(paths)));
-  // A safety save has the ignored files that its load replaced.
-  const replaced = context.isSafety ? saved.files.filter(({ change }) => change === 'ignored') : [];
-  const willBeIgnored = ignoredWith(written, present, context);
-  const putBack = [
-    ...[...local.wanted.keys(), ...local.units].filter((path) => changed.size > 0 || !willBeIgnored(path)),
-    ...replaced.flatMap(({ path }) => (written.get(path) && !willBeIgnored(path) ? path : [])),
-  ];
+  const putBack = [...local.wanted.keys(), ...local.units];
   const paths = [...putBack, ...coveredBy(undefined)];
-  const contents = { ...contentsAt(paths), ...contentsOf(putBack.map((path) => [path, written.get(path)])) };
-  if (paths.length > 0) raiseShield(context, { was: 'ignored', paths, contents });
+  if (paths.length > 0) raiseShield(context, { was: 'ignored', paths });
   for (const shield of lost)
     raiseShield(context, 'file' in shield ? { ...shield, exposed: coveredBy(shield) } : shield);
 
-  const rules = present.planned?.exclude ?? [];
-  if (rules.length === 0 || !steps.some(({ path }) => path === PLAN_FILE)) return;
-  if (isRewind([PLAN_FILE], sides, context)) return raiseShield(context, { was: 'excluded', patterns: rules });
-  const patterns = excludedOnDisk(rules, work(), sides.disk);
-  if (patterns.length > 0) raiseShield(context, { was: 'excluded', patterns, rules });
+  const excluded = shieldExcluded(written, work, sides, context);
+  const willBeIgnored = ignoredWith(written, present, context);
+  const arriving = [...putBack.filter((path) => !willBeIgnored(path)), ...givenUp];
+  const found = [
+    ...privateFilesAt([...exposed, ...excluded], contentsIn(present), context).filter(({ path }) => !spared.has(path)),
+    ...writtenAt(arriving, written, context),
+    ...broughtPrivate(written, saved, context),
+    ...purged,
+  ];
+  const earlier = standing.privateFiles.map((file): PrivateFile => {
+    if (local.wanted.has(file.path)) return { ...file, object: idOf(written.get(file.path)) };
+    return written.has(file.path) && idOf(written.get(file.path)) !== file.object ? { ...file, isAway: true } : file;
+  });
+  replaceShields(context, standing.privateFiles, joined(earlier, found));
 }

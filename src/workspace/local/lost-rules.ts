@@ -11,7 +11,7 @@ import { MercurialRules } from '../mercurial-rules.js';
 import { versionControlFolderOf } from '../version-control.js';
 import type { Standing } from './reserves.js';
 import { shieldRevision } from './shield-upkeep.js';
-import { isByRule, mercurialRulesLost, narrowed, remainsOf, rulesLost, shieldFinder } from './shields.js';
+import { isByRule, isOverPurged, mercurialRulesLost, narrowed, remainsOf, rulesLost, shieldFinder } from './shields.js';
 
 /** By path, what a load puts there. Null for a file that it deletes. */
 export type Written = ReadonlyMap<string, Content | null>;
@@ -44,11 +44,10 @@ export async function endShields(
   context: LoadContext<WorkspaceManifest>,
 ): Promise<void> {
   const read = readerWith(written, context);
-  const isArriving = (path: string): boolean => context.foreign && Boolean(written.get(path));
+  const stays = (path: string): boolean => written.get(path) !== null;
   const revised = (shield: Shield): Shield | null => {
-    if (shield.files?.every((path) => written.has(path))) return null;
-    if (!('paths' in shield)) return remainsOf(shield, read);
-    return narrowed(shield, (path) => (shield.isOnlyForTravel ? written.get(path) !== null : !isArriving(path)));
+    if (shield.files) return shield.files.every((path) => written.has(path)) ? null : remainsOf(shield, read);
+    return isOverPurged(shield) ? narrowed(shield, stays) : remainsOf(shield, read);
   };
   const isMoving = context.paths.length === 0 && context.onConflict !== 'merge' && !context.keepHead;
   const undone = context.undoes === null ? undefined : context.saveNamed(context.undoes)?.manifest;
@@ -57,9 +56,7 @@ export async function endShields(
     const head = repositoryIn(present, path);
     return head?.branch === branch && head.commit === commit;
   });
-  const isReplaced = (path: string): boolean => written.has(path);
-  const change = { revised, present, next: isMoving ? saved : present, isReplaced, isArriving, isFinal };
-  (await shieldRevision(standing, change, context))();
+  (await shieldRevision(standing, revised, isMoving ? saved : present, context, isFinal))();
 }
 
 /** The files that no rule ignores, in inner repositories too. */

@@ -7,11 +7,9 @@ import { isAncestor } from '../git/commits.js';
 import { repositoryAt } from '../git/repository.js';
 import type { Shield } from '../manifest.js';
 import type { ReadText } from '../mercurial-rules.js';
-import { type Reserve, remainsOf, shieldFinder, storedShields } from './shields.js';
+import { type Reserve, remainsOf, type StoredShields, storedShields } from './shields.js';
 
-export interface Standing {
-  raised: Shield[];
-  reserves: Reserve[];
+export interface Standing extends StoredShields {
   /** The reserves whose rule is missing here, though nobody has taken it out. */
   waiting: Reserve[];
   inForce: Shield[];
@@ -31,36 +29,29 @@ function isIn(text: string, shield: Shield): boolean {
 }
 
 /** Whether HEAD comes from a time that had the rule. If not, git has only gone back, or to another branch. */
-async function isTakenOut(missing: Shield, { seen }: Reserve, { root }: BucketContext): Promise<boolean> {
-  const git = seen && repositoryAt(new Disk(root).absolute(seen.path))?.git;
-  if (!git || (await isAncestor(git, seen.commit, 'HEAD'))) return true;
-  const file = below(seen.path, ruleFileOf(missing));
-  const edits = (await git.lookUp(['rev-list', `${seen.commit}..HEAD`, '--', file]))?.split('\n').filter(Boolean);
-  for (const commit of ['HEAD', ...(edits ?? []).map((edit) => `${edit}^`)])
-    if (isIn((await git.lookUp(['cat-file', 'blob', `${commit}:${file}`])) ?? '', missing)) return true;
+async function isTakenOut(missing: Shield, { path, commit }: Reserve, { root }: BucketContext): Promise<boolean> {
+  const git = repositoryAt(new Disk(root).absolute(path))?.git;
+  if (!git || (await isAncestor(git, commit, 'HEAD'))) return true;
+  const file = below(path, ruleFileOf(missing));
+  const edits = (await git.lookUp(['rev-list', `${commit}..HEAD`, '--', file]))?.split('\n').filter(Boolean) ?? [];
+  for (const version of ['HEAD', ...edits.map((edit) => `${edit}^`)])
+    if (isIn((await git.lookUp(['cat-file', 'blob', `${version}:${file}`])) ?? '', missing)) return true;
   return false;
 }
 
-/** A revert, a stash and the person's own edit can leave the very same files, so what was kept at home stays there. */
-async function overKept(missing: Shield, { paths, contents }: Reserve, context: BucketContext): Promise<Shield[]> {
-  const shieldOver = await shieldFinder([missing], context);
-  const covered = paths.filter((path) => shieldOver(path, missing.was));
-  return covered.length > 0 ? [{ was: 'ignored', paths: covered, contents }] : [];
-}
-
 export async function shieldStanding(context: BucketContext): Promise<Standing> {
-  const { raised, reserves } = storedShields(context);
-  const standing: Standing = { raised, reserves, waiting: [], inForce: [...raised] };
-  if (reserves.length === 0) return standing;
+  const stored = storedShields(context);
+  const standing: Standing = { ...stored, waiting: [], inForce: [...stored.raised] };
+  if (stored.reserves.length === 0) return standing;
   const { ignoredOnDisk, readerIn } = await import('../ignore-rules.js');
   const [read, isIgnored] = [readerIn(context.root), ignoredOnDisk(context.root, new Map())];
-  for (const reserve of reserves) {
+  for (const reserve of stored.reserves) {
     const missing = missingOf(reserve.shield, read, context);
     if (!missing) continue;
-    const isReworded = missing.was === 'ignored' && reserve.paths.length > 0 && reserve.paths.every(isIgnored);
-    const holdsAgain = !isReworded && !(await isTakenOut(missing, reserve, context));
-    if (isReworded || holdsAgain) standing.waiting.push(reserve);
-    standing.inForce.push(...(holdsAgain ? [missing] : await overKept(missing, reserve, context)));
+    const isReworded = 'file' in missing && !!missing.exposed?.length && missing.exposed.every(isIgnored);
+    if (!isReworded && (await isTakenOut(missing, reserve, context))) continue;
+    standing.waiting.push(reserve);
+    if (!isReworded) standing.inForce.push(missing);
   }
   return standing;
 }

@@ -10,10 +10,10 @@ import { type Content, changedPaths, excludesOf, type WorkspaceManifest } from '
 import type { SavedTree } from '../saved-tree.js';
 import { ignoredSince, repositoriesIgnoredSince } from './given-up.js';
 import { changedRules, ruleFilesIn } from './lost-rules.js';
+import { idOf } from './private-files.js';
 import { droppedFiles, ignoredBlobs } from './purged.js';
-import { contentsIn, contentsOf } from './renamed.js';
 import { shieldStanding } from './reserves.js';
-import { raiseShield, replaceShields, shieldRewound } from './shields.js';
+import { type PrivateFile, raiseShield, replaceShields, shieldRewound } from './shields.js';
 
 /**
  * Call before a load brings back a save, so that what has been given up of it since stays at home.
@@ -44,8 +44,7 @@ export async function shieldGivenUp(
   );
   const tracked = await tree.inIndex(paths);
   const untracked = paths.filter((path) => !tracked.has(path));
-  const contents = contentsIn(manifest, covers.bind(null, new Set(untracked)));
-  if (untracked.length > 0) raiseShield(target, { was: 'ignored', paths: untracked, contents });
+  if (untracked.length > 0) raiseShield(target, { was: 'ignored', paths: untracked });
   const [commits, blobs]: [string[], string[][]] = [[], []];
   for (const { git, saved, commit } of repositories) {
     const head = (await resolveCommit(git, 'HEAD')) ?? commit;
@@ -62,19 +61,21 @@ export async function shieldPurged(
   { manifest, gits }: SavedTree,
   broughtBack: (path: string) => Content | null,
   context: BucketContext,
-): Promise<void> {
+): Promise<PrivateFile[]> {
+  const purged: PrivateFile[] = [];
   for (const saved of manifest.repositories) {
     const git = repositoryAt(new Disk(context.root).absolute(saved.path)) && gits.get(saved.path);
     if (!git || saved.commit === null) continue;
     const blobs = (await droppedFiles(git, saved, `${saved.commit}\n`))?.takenOut ?? [];
     if (blobs.length === 0) continue;
     const paths = blobs.map((blob) => blob.slice(blob.indexOf(' ') + 1)).filter(broughtBack);
-    const contents = contentsOf(paths.map((path) => [path, broughtBack(path)]));
-    if (paths.length > 0) raiseShield(context, { was: 'ignored', paths, contents, isOnlyForTravel: true });
+    if (paths.length > 0) raiseShield(context, { was: 'ignored', paths, isOnlyForTravel: true, isPurged: true });
+    for (const path of paths) purged.push({ path, object: idOf(broughtBack(path)), isPurged: true });
     // The load makes a branch that has gone again, which would hide that its commit was dropped.
     if (saved.branch !== null && (await resolveCommit(git, `refs/heads/${saved.branch}`)) === null)
       shieldRewound(context, { paths: [], commits: [], blobs });
   }
+  return purged;
 }
 
 /** A new worktree would have none of this one's shields, and only the rules of the save that is loaded into it. */
@@ -86,8 +87,8 @@ export async function shieldBeside(
 ): Promise<void> {
   const patterns = context.plan.paths.exclude;
   if (patterns.length > 0) raiseShield(target, { was: 'excluded', patterns });
-  const { inForce, reserves } = await shieldStanding(context);
-  replaceShields(target, [], [...inForce, ...reserves]);
+  const { inForce, reserves, privateFiles } = await shieldStanding(context);
+  replaceShields(target, [], [...inForce, ...reserves, ...privateFiles]);
   const tree = await localTree(manifest, context);
   const givenUp = new Set(await shieldGivenUp(tree, context, target));
   if (!isRewind) return;

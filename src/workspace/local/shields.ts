@@ -17,15 +17,32 @@ export interface Rewound {
   blobs: string[];
 }
 
-/** A shield whose rule has been back. */
+/** A shield whose rule was last found at this commit of the repository at `path`. */
 export interface Reserve {
   shield: Shield;
-  /** What it was keeping at home by then, and the content of those that a save held. */
-  paths: string[];
-  contents: Record<string, ObjectId>;
-  /** The repository and commit where the rule was last found. Null once it has been taken out, or outside git. */
-  seen: { path: string; commit: string } | null;
+  path: string;
+  commit: string;
 }
+
+/** A file, a repository or a large folder that a shield has kept at home. */
+export interface PrivateFile {
+  path: string;
+  /** The innermost folder above it that had an exception all along. Only one further in lets it go. */
+  excepted?: string;
+  /** What it last held, if a save had that. */
+  object: ObjectId | null;
+  /** It has left its path, and is known only by its content. */
+  isAway?: true;
+  isPurged?: true;
+}
+
+export interface StoredShields {
+  raised: Shield[];
+  reserves: Reserve[];
+  privateFiles: PrivateFile[];
+}
+
+type Row = Shield | Reserve | PrivateFile;
 
 const EVERY_WORKTREE = '*';
 
@@ -41,13 +58,17 @@ function stored<Kind>({ draft }: BucketContext, worktree: string): Kind[] {
     .map(({ shield }) => JSON.parse(shield) as Kind);
 }
 
-function store({ draft }: BucketContext, worktree: string, shield: Shield | Reserve | Rewound): void {
+function store({ draft }: BucketContext, worktree: string, shield: Row | Rewound): void {
   draft.queue('INSERT OR IGNORE INTO shields VALUES (?, ?)', worktree, JSON.stringify(shield));
 }
 
-export function storedShields(context: BucketContext): { raised: Shield[]; reserves: Reserve[] } {
-  const rows = stored<Shield | Reserve>(context, context.worktree);
-  return { raised: rows.filter((row) => 'was' in row), reserves: rows.filter((row) => 'shield' in row) };
+export function storedShields(context: BucketContext): StoredShields {
+  const rows = stored<Row>(context, context.worktree);
+  return {
+    raised: rows.filter((row) => 'was' in row),
+    reserves: rows.filter((row) => 'shield' in row),
+    privateFiles: rows.filter((row) => 'object' in row),
+  };
 }
 
 export function raiseShield(context: BucketContext, shield: Shield): void {
@@ -59,11 +80,7 @@ export const shieldRewound = (context: BucketContext, shield: Rewound): void => 
 
 const textsOf = (rows: object[]): Set<string> => new Set(rows.map((row) => JSON.stringify(row)));
 
-export function replaceShields(
-  context: BucketContext,
-  before: (Shield | Reserve)[],
-  after: (Shield | Reserve)[],
-): void {
+export function replaceShields(context: BucketContext, before: Row[], after: Row[]): void {
   const { draft, worktree } = context;
   const [old, next] = [textsOf(before), textsOf(after)];
   for (const row of old)
@@ -116,7 +133,7 @@ export const isByRule = (shield: Shield): boolean => 'file' in shield && !shield
 
 /** Whether its files are ones that the person had taken out of a commit. */
 export const isOverPurged = (shield: Shield): shield is Extract<Shield, { paths: string[] }> =>
-  'paths' in shield && shield.isOnlyForTravel === true;
+  'paths' in shield && shield.isPurged === true;
 
 export function narrowed(
   shield: Extract<Shield, { paths: string[] }>,
@@ -156,8 +173,9 @@ function reasonFor(shield: Shield): string {
     return "it was excluded until a load took that rule away, so no save holds it; to make it ordinary work, list it in the plan's paths.include";
   if (!shield.isOnlyForTravel)
     return `it stayed at home until a load took its rule away, so it still counts as ignored; to make it ordinary work, ${UNTIL_ADDED}`;
-  return isOverPurged(shield)
-    ? PURGED
+  if (isOverPurged(shield)) return PURGED;
+  return 'paths' in shield
+    ? `it has stayed at home since a load took its rule away; to let it travel, ${UNTIL_ADDED}`
     : `a rule that a load took away would have ignored it; to let it travel, ${UNTIL_ADDED}`;
 }
 

@@ -1,0 +1,141 @@
+// The files that shields have kept at home. A revert or a stash can take a rule away just as the person's own edit does,
+// so these stay there whatever becomes of the rule, until the person lets them go.
+import type { BucketContext } from '../../model/bucket.js';
+import { joinPath, parentsOf } from '../../model/paths.js';
+import type { ObjectId } from '../../model/storage.js';
+import { skipUnreadable } from '../capture/walk.js';
+import { Disk } from '../disk.js';
+import { IgnoreRules, ignoredOnDisk, readerIn } from '../ignore-rules.js';
+import { localTree } from '../local-tree.js';
+import { type Content, excludesOf, type Shield, type WorkspaceManifest } from '../manifest.js';
+import { isDerivedFile, isDerivedFolder } from './derived.js';
+import type { PrivateFile, ShieldOver } from './shields.js';
+
+/** A folder with more is remembered as a whole. */
+const MOST_LISTED = 1000;
+/** One such as `!*.*` is part of a list of allowed names, and no word on any file. */
+const EXCEPTION = /^!.*[^!*/.\s].*/gm;
+
+type Contents = ReadonlyMap<string, Content | null>;
+
+/** Empty files are all alike, so none is known by its content. */
+export const idOf = (content: Content | null | undefined): ObjectId | null =>
+  content?.type === 'file' && content.size > 0 ? content.object : null;
+
+export const contentsIn = ({ files, local }: WorkspaceManifest): Map<string, Content | null> =>
+  new Map([...files, ...(local?.files ?? [])].map(({ path, content }) => [path, content]));
+
+/** One by one where they are few, so that new work beside them is not taken for one of them. */
+function filesAt(disk: Disk, top: string): string[] {
+  const [paths, files] = [[top], [] as string[]];
+  for (const path of paths) {
+    if (!disk.stat(path)?.isDirectory() || disk.stat(`${path}/.git`)) files.push(path);
+    else if (!isDerivedFolder(disk, path, path === top)) {
+      const entries = disk.listIfSmall(path, MOST_LISTED - paths.length);
+      if (!entries) return [top];
+      paths.push(...entries.map((entry) => entry.path));
+    }
+  }
+  return files.filter((path) => !isDerivedFile(path));
+}
+
+/** The exceptions of the `.gitignore` files that apply to a path. */
+function exceptionsOnDisk(root: string): (path: string) => IgnoreRules {
+  const [read, known] = [readerIn(root), new Map<string, IgnoreRules>()];
+  const exceptionsOver = (path: string): IgnoreRules => {
+    const folder = parentsOf(path).at(-1) ?? '';
+    const rules =
+      known.get(folder) ??
+      (folder === '' ? new IgnoreRules() : exceptionsOver(folder)).with(
+        folder,
+        read(joinPath(folder, '.gitignore'))?.match(EXCEPTION)?.join('\n') ?? null,
+      );
+    known.set(folder, rules);
+    return rules;
+  };
+  return exceptionsOver;
+}
+
+const exceptedFolder = (path: string, rules: IgnoreRules): string | undefined =>
+  parentsOf(path).findLast((folder) => rules.excepts(folder, true));
+
+export function privateFilesOf(paths: string[], contents: Contents, { root }: BucketContext): PrivateFile[] {
+  const exceptionsOver = exceptionsOnDisk(root);
+  return paths.map((path) => ({
+    path,
+    excepted: exceptedFolder(path, exceptionsOver(path)),
+    object: idOf(contents.get(path)),
+  }));
+}
+
+/** The same for what is on disk at each of `tops`. */
+export function privateFilesAt(tops: Iterable<string>, contents: Contents, context: BucketContext): PrivateFile[] {
+  const paths = [...new Set(tops)].flatMap((top) => {
+    let found = [top];
+    skipUnreadable(top, () => {
+      found = filesAt(new Disk(context.root), top);
+    });
+    return found;
+  });
+  return privateFilesOf(paths, contents, context);
+}
+
+/** A later record of a path takes the place of an earlier one, but a purged file stays one. */
+export function joined(earlier: PrivateFile[], later: PrivateFile[]): PrivateFile[] {
+  const keyOf = ({ path, isPurged }: PrivateFile): string => `${isPurged ? '+' : '-'}${path}`;
+  return [...new Map([...earlier, ...later].map((file) => [keyOf(file), file])).values()];
+}
+
+/** Each file where it now is, with what it now holds. `before` is the last save, and `shieldOver` has the lost rules. */
+export async function followed(
+  files: PrivateFile[],
+  manifest: WorkspaceManifest,
+  before: WorkspaceManifest | undefined,
+  shieldOver: ShieldOver,
+  context: BucketContext,
+): Promise<PrivateFile[]> {
+  const [disk, isIgnored] = [new Disk(context.root), ignoredOnDisk(context.root, excludesOf(manifest))];
+  const isRuled = (path: string): boolean => isIgnored(path) || shieldOver(path, 'ignored') !== null;
+  const [contents, earlier] = [contentsIn(manifest), before && contentsIn(before)];
+  const changes = new Map(manifest.files.map(({ path, change }) => [path, change]));
+  const newPaths = new Map<ObjectId | null, string[]>();
+  for (const [path, content] of contents) {
+    const [object, isNew] = [idOf(content), !earlier?.get(path) && changes.get(path) !== 'modified'];
+    if (object && isNew && !newPaths.get(object)?.push(path)) newPaths.set(object, [path]);
+  }
+  const unheld = new Set(files.flatMap(({ path }) => (!contents.has(path) && disk.stat(path) ? path : [])));
+  const hasMoved = manifest.repositories.some(({ commit }, at) => commit !== before?.repositories[at]?.commit);
+  const committed = hasMoved && unheld.size > 0 ? await (await localTree(manifest, context)).inBase(unheld) : null;
+  return files.flatMap(({ isAway, ...file }): PrivateFile[] => {
+    const { path, object, isPurged } = file;
+    const [content, change] = [contents.get(path), changes.get(path)];
+    // A load may have brought back the very commit that a purged file was taken out of.
+    if (committed?.has(path) || change === 'modified' || change === 'deleted') return isPurged ? [file] : [];
+    const others = (newPaths.get(object) ?? []).filter((other) => other !== path);
+    const elsewhere = privateFilesOf(others, contents, context).map((other) => ({ ...other, isPurged }));
+    // A copy of an ignored file is ordinary work, and so is one that is moved out from under its rule.
+    if (content && (!isAway || idOf(content) === object))
+      return [{ ...file, object: idOf(content) }, ...(isPurged ? elsewhere : [])];
+    if (unheld.has(path)) return [isAway ? { ...file, isAway } : file];
+    if (others.length > 0) return isPurged || !isRuled(path) ? elsewhere : elsewhere.filter((one) => isRuled(one.path));
+    // The stash may have it, unless it is ignored.
+    return object ? [{ ...file, isAway: true }] : isIgnored(path) || isIgnored(`${path}/-`) ? [] : [file];
+  });
+}
+
+/** Shields for those that may be among a save's new files. */
+export function shieldsOverPrivate(files: PrivateFile[], manifest: WorkspaceManifest, root: string): Shield[] {
+  const exceptionsOver = exceptionsOnDisk(root);
+  const isExcepted = ({ path, excepted = '' }: PrivateFile): boolean =>
+    exceptionsOver(path).excepts(path, false) ||
+    (exceptedFolder(path, exceptionsOver(path)) ?? '').length > excepted.length;
+  const work = [...manifest.files.filter(({ change }) => change === 'added'), ...manifest.repositories];
+  const untracked = new Set(work.flatMap(({ path }) => [...parentsOf(path), path]));
+  const here = files.filter((file) => !file.isAway && untracked.has(file.path) && (file.isPurged || !isExcepted(file)));
+  const pathsOf = (isPurged?: true): string[] => here.flatMap((file) => (file.isPurged === isPurged ? file.path : []));
+  const shields: (Shield & { paths: string[] })[] = [
+    { was: 'ignored', paths: pathsOf(true), isOnlyForTravel: true, isPurged: true },
+    { was: 'ignored', paths: pathsOf(), isOnlyForTravel: true },
+  ];
+  return shields.filter(({ paths }) => paths.length > 0);
+}
