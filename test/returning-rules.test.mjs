@@ -251,6 +251,40 @@ describe('a file stays at home', () => {
     expect([beside.read('people.csv'), travelling(beside)]).toEqual(['personal data', []]);
   });
 
+  describe.each([
+    ['above its rule', { '.gitignore': '!*.csv\n' }, { '.gitignore': '!*.csv\npeople.csv\n' }],
+    [
+      'that a reordering had overruled',
+      { '.gitignore': '*.csv\n!people.csv\n' },
+      { '.gitignore': '!people.csv\n*.csv\n' },
+    ],
+    ['that had been deleted', { '.gitignore': '*.csv\n!people.csv\n' }, IGNORING],
+    ['in a folder', { ...IGNORING, 'data/.gitignore': '!*.csv\n' }, { 'data/.gitignore': null }],
+  ])('in spite of an old exception %s', (_, early, late) => {
+    test.each(['a rewind', 'its undo and a switch back'])('after %s', (when) => {
+      const project = machines().a.repository(early);
+      project.quicksave('save', 'early');
+      project.commit(late);
+      project.write({ 'data/people.csv': 'personal data' }).quicksave('load', 'early');
+      if (when !== 'a rewind') {
+        project.quicksave('undo');
+        project.quicksave('save');
+        project.git('switch', '--detach', 'HEAD~');
+      }
+      expect(travelling(project.write({ 'app.js': 'new work' }))).toEqual(['new work']);
+    });
+  });
+
+  test('in spite of an old exception that a later load brings', () => {
+    const project = machines().a.repository({ '.gitignore': '!people.csv\n' });
+    project.quicksave('save', 'first');
+    project.write({ '.gitignore': '' }).quicksave('save', 'second');
+    project.write({ ...IGNORING, ...PRIVATE }).quicksave('load', 'second');
+    project.quicksave('undo');
+    project.write({ '.gitignore': '' }).quicksave('load', 'first');
+    expect(travelling(project)).toEqual([]);
+  });
+
   test('when a second rewind brings its rule back with an old exception', () => {
     const project = machines().a.repository();
     project.write({ '.gitignore': '*.csv\n!people.csv\n' }).quicksave('save', 'first');

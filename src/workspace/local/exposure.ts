@@ -4,7 +4,7 @@ import { covers, parentsOf } from '../../model/paths.js';
 import { PLAN_FILE } from '../../model/plan.js';
 import { identify } from '../../store/chunks.js';
 import type { Disk } from '../disk.js';
-import { ignoredOnDisk } from '../ignore-rules.js';
+import { ignoredOnDisk, readerIn } from '../ignore-rules.js';
 import { ignoredPaths } from '../ignored-paths.js';
 import type { FileStep } from '../load/journal.js';
 import type { Sides } from '../load/present-disk.js';
@@ -23,7 +23,7 @@ import {
 import { pathMatcher } from '../path-matcher.js';
 import type { LocalPlan } from './load.js';
 import { changedRules, coveredUntilNow, endShields, type Written } from './lost-rules.js';
-import { contentsIn, idOf, joined, privateFilesAt, privateFilesOf } from './private-files.js';
+import { contentsIn, despiteExceptions, filesAtEach, idOf, joined, privateFilesOf } from './private-files.js';
 import { shieldStanding } from './reserves.js';
 import { isByRule, isOverPurged, type PrivateFile, raiseShield, replaceShields, shieldFinder } from './shields.js';
 
@@ -164,7 +164,7 @@ function writtenAt(tops: string[], written: Written, context: Context): PrivateF
   const wanted = new Set(tops);
   const paths =
     tops.length > 0 ? [...written].flatMap(([path, after]) => (after && covers(wanted, path) ? path : [])) : [];
-  return privateFilesOf(paths, written, context);
+  return privateFilesOf(paths, written, readerIn(context.root));
 }
 
 /** The files that stayed at home where a save was made do so wherever it is loaded. */
@@ -236,8 +236,9 @@ export async function shieldExposed(
   const excluded = shieldExcluded(written, work, sides, context);
   const willBeIgnored = ignoredWith(written, present, context);
   const arriving = [...putBack.filter((path) => !willBeIgnored(path)), ...givenUp];
+  const uncovered = filesAtEach([...exposed, ...excluded], context.root).filter((path) => !spared.has(path));
   const found = [
-    ...privateFilesAt([...exposed, ...excluded], contentsIn(present), context).filter(({ path }) => !spared.has(path)),
+    ...privateFilesOf(uncovered, contentsIn(present), readerIn(context.root)),
     ...writtenAt(arriving, written, context),
     ...broughtPrivate(written, saved, context),
     ...purged,
@@ -246,5 +247,6 @@ export async function shieldExposed(
     if (local.wanted.has(file.path)) return { ...file, object: idOf(written.get(file.path)) };
     return written.has(file.path) && idOf(written.get(file.path)) !== file.object ? { ...file, isAway: true } : file;
   });
-  replaceShields(context, standing.privateFiles, joined(earlier, found));
+  const files = despiteExceptions(joined(earlier, found), readerIn(context.root), readerWith(written, context));
+  replaceShields(context, standing.privateFiles, files);
 }

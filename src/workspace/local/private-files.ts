@@ -8,6 +8,7 @@ import { Disk } from '../disk.js';
 import { IgnoreRules, ignoredOnDisk, readerIn } from '../ignore-rules.js';
 import { localTree } from '../local-tree.js';
 import { type Content, excludesOf, type Shield, type WorkspaceManifest } from '../manifest.js';
+import type { ReadText } from '../mercurial-rules.js';
 import { isDerivedFile, isDerivedFolder } from './derived.js';
 import type { PrivateFile, ShieldOver } from './shields.js';
 
@@ -39,9 +40,9 @@ function filesAt(disk: Disk, top: string): string[] {
   return files.filter((path) => !isDerivedFile(path));
 }
 
-/** The exceptions of the `.gitignore` files that apply to a path. */
-function exceptionsOnDisk(root: string): (path: string) => IgnoreRules {
-  const [read, known] = [readerIn(root), new Map<string, IgnoreRules>()];
+/** Finds the innermost of a path and its folders that has an exception in a `.gitignore`. */
+function exceptedIn(read: ReadText): (path: string) => string | undefined {
+  const known = new Map<string, IgnoreRules>();
   const exceptionsOver = (path: string): IgnoreRules => {
     const folder = parentsOf(path).at(-1) ?? '';
     const rules =
@@ -53,31 +54,37 @@ function exceptionsOnDisk(root: string): (path: string) => IgnoreRules {
     known.set(folder, rules);
     return rules;
   };
-  return exceptionsOver;
+  return (path) => [...parentsOf(path), path].findLast((one) => exceptionsOver(one).excepts(one, one !== path));
 }
 
-const exceptedFolder = (path: string, rules: IgnoreRules): string | undefined =>
-  parentsOf(path).findLast((folder) => rules.excepts(folder, true));
+const isFurtherIn = (path = '', than = ''): boolean => path.length > than.length;
 
-export function privateFilesOf(paths: string[], contents: Contents, { root }: BucketContext): PrivateFile[] {
-  const exceptionsOver = exceptionsOnDisk(root);
-  return paths.map((path) => ({
-    path,
-    excepted: exceptedFolder(path, exceptionsOver(path)),
-    object: idOf(contents.get(path)),
-  }));
+/** `read` gives the ignore files whose exceptions are no word on these files, since they were there first. */
+export function privateFilesOf(paths: string[], contents: Contents, read: ReadText): PrivateFile[] {
+  const exceptedAt = exceptedIn(read);
+  return paths.map((path) => ({ path, excepted: exceptedAt(path), object: idOf(contents.get(path)) }));
 }
 
-/** The same for what is on disk at each of `tops`. */
-export function privateFilesAt(tops: Iterable<string>, contents: Contents, context: BucketContext): PrivateFile[] {
-  const paths = [...new Set(tops)].flatMap((top) => {
+/** The files on disk at each of `tops`. */
+export function filesAtEach(tops: Iterable<string>, root: string): string[] {
+  return [...new Set(tops)].flatMap((top) => {
     let found = [top];
     skipUnreadable(top, () => {
-      found = filesAt(new Disk(context.root), top);
+      found = filesAt(new Disk(root), top);
     });
     return found;
   });
-  return privateFilesOf(paths, contents, context);
+}
+
+/** An exception that a load brings is no word on a file that was here before it. */
+export function despiteExceptions(files: PrivateFile[], before: ReadText, after: ReadText): PrivateFile[] {
+  const [was, willBe] = [exceptedIn(before), exceptedIn(after)];
+  return files.map((file) => {
+    const [written, brought] = [was(file.path), willBe(file.path)];
+    return !isFurtherIn(written, file.excepted) && isFurtherIn(brought, file.excepted)
+      ? { ...file, excepted: brought }
+      : file;
+  });
 }
 
 /** A later record of a path takes the place of an earlier one, but a purged file stays one. */
@@ -112,7 +119,7 @@ export async function followed(
     // A load may have brought back the very commit that a purged file was taken out of.
     if (committed?.has(path) || change === 'modified' || change === 'deleted') return isPurged ? [file] : [];
     const others = (newPaths.get(object) ?? []).filter((other) => other !== path);
-    const elsewhere = privateFilesOf(others, contents, context).map((other) => ({ ...other, isPurged }));
+    const elsewhere = privateFilesOf(others, contents, readerIn(context.root)).map((other) => ({ ...other, isPurged }));
     // A copy of an ignored file is ordinary work, and so is one that is moved out from under its rule.
     if (content && (!isAway || idOf(content) === object))
       return [{ ...file, object: idOf(content) }, ...(isPurged ? elsewhere : [])];
@@ -125,10 +132,8 @@ export async function followed(
 
 /** Shields for those that may be among a save's new files. */
 export function shieldsOverPrivate(files: PrivateFile[], manifest: WorkspaceManifest, root: string): Shield[] {
-  const exceptionsOver = exceptionsOnDisk(root);
-  const isExcepted = ({ path, excepted = '' }: PrivateFile): boolean =>
-    exceptionsOver(path).excepts(path, false) ||
-    (exceptedFolder(path, exceptionsOver(path)) ?? '').length > excepted.length;
+  const exceptedAt = exceptedIn(readerIn(root));
+  const isExcepted = ({ path, excepted }: PrivateFile): boolean => isFurtherIn(exceptedAt(path), excepted);
   const work = [...manifest.files.filter(({ change }) => change === 'added'), ...manifest.repositories];
   const untracked = new Set(work.flatMap(({ path }) => [...parentsOf(path), path]));
   const here = files.filter((file) => !file.isAway && untracked.has(file.path) && (file.isPurged || !isExcepted(file)));

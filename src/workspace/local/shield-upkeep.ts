@@ -2,7 +2,7 @@
 import type { BucketContext } from '../../model/bucket.js';
 import { ignoredOnDisk, readerIn } from '../ignore-rules.js';
 import { excludesOf, ownerOf, type Shield, type WorkspaceManifest } from '../manifest.js';
-import { contentsIn, followed, joined, privateFilesAt, privateFilesOf, shieldsOverPrivate } from './private-files.js';
+import { contentsIn, filesAtEach, followed, joined, privateFilesOf, shieldsOverPrivate } from './private-files.js';
 import { missingOf, ruleFileOf, type Standing } from './reserves.js';
 import {
   narrowed,
@@ -79,7 +79,7 @@ export async function shieldUpkeep(
   const usedPaths = new Set(used.map(({ path }) => path));
   const contents = contentsIn(manifest);
   const asWork = overWork.flatMap((shield) => ('paths' in shield ? [] : (shield.files ?? [])));
-  const kept = [...privateFilesAt(usedPaths, contents, context), ...privateFilesOf(asWork, contents, context)];
+  const kept = privateFilesOf([...filesAtEach(usedPaths, context.root), ...asWork], contents, read);
   const revised: Revision = (shield) => {
     if ('paths' in shield) return narrowed(shield, (path) => usedPaths.has(path) || !isIgnored(path));
     return 'patterns' in shield && used.some((one) => one.shield === shield)

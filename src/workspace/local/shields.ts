@@ -27,7 +27,7 @@ export interface Reserve {
 /** A file, a repository or a large folder that a shield has kept at home. */
 export interface PrivateFile {
   path: string;
-  /** The innermost folder above it that had an exception all along. Only one further in lets it go. */
+  /** The innermost of it and its folders that had an exception all along. Only one further in lets it go. */
   excepted?: string;
   /** What it last held, if a save had that. */
   object: ObjectId | null;
