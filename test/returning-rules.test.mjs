@@ -229,6 +229,12 @@ describe('a file stays at home', () => {
     expect(travelling(project.write({ 'staff.csv': null, 'all.csv': 'more personal data' }))).toEqual(['new work']);
   });
 
+  test('when it is given a name that the lost rule does not cover', () => {
+    const { project } = rewound(IGNORING, PRIVATE);
+    project.quicksave('save');
+    expect(travelling(project.write({ 'people.csv': null, 'people.bak': 'personal data' }))).toEqual([]);
+  });
+
   test('after an undo, and a switch to the branch that the load had checked out', () => {
     const project = machines().a.repository();
     project.quicksave('save', 'early');
@@ -413,13 +419,24 @@ describe('after a rewind and its undo', () => {
     expect(travelling(project)).toEqual([]);
   });
 
-  test('a file is known when it comes back from the stash', () => {
+  test.each([
+    ['as it was', {}],
+    ['and is edited', { 'people.csv': 'name\r\npersonal data\r\n' }],
+  ])('a file is known when it comes back from the stash %s', (_, edit) => {
     const project = undone('*.csv', PRIVATE);
     project.git('revert', '--no-edit', 'HEAD');
     project.git('stash', '--include-untracked');
     project.quicksave('save');
     project.git('stash', 'pop');
-    expect(travelling(project)).toEqual([]);
+    expect(travelling(project.write(edit))).toEqual([]);
+  });
+
+  test('a file is known when it is renamed and edited between two saves, and one that is only a little like it is not', () => {
+    const project = undone('*.csv', { 'people.csv': 'name,notes\npersonal data\n' });
+    project.git('revert', '--no-edit', 'HEAD');
+    project.quicksave('save');
+    project.write({ 'people.csv': null, 'staff.csv': 'personal data\nmore\n', 'sample.csv': 'name,notes\nnew work\n' });
+    expect(travelling(project)).toEqual(['new work']);
   });
 
   test.each([

@@ -4,6 +4,7 @@ import type { HookFailure } from '../project/faults.js';
 import { type Styled, styled, type Terminal } from './terminal.js';
 
 export const SHORT_LIST = 20;
+const LONG_REASON = 100;
 
 export function saveName({ id, slot }: Pick<Save, 'id' | 'slot'>): string {
   return slot === null ? shortId(id) : `${shortId(id)} (${slot})`;
@@ -11,8 +12,12 @@ export function saveName({ id, slot }: Pick<Save, 'id' | 'slot'>): string {
 
 export const LACKS_HEADING = 'This machine lacks';
 
+/** A long reason is not repeated from one line to the next. */
 export function reasons(entries: readonly LeftOut[]): string[] {
-  return entries.map(({ path, reason }) => `${path}: ${reason}`);
+  return entries.map(
+    ({ path, reason }, at) =>
+      `${path}: ${reason.length > LONG_REASON && reason === entries[at - 1]?.reason ? 'likewise' : reason}`,
+  );
 }
 
 /** A value that was once taken for a secret stays one, so the person must hear how to take that back. */

@@ -10,7 +10,8 @@ import { localTree } from '../local-tree.js';
 import { type Content, excludesOf, type Shield, type WorkspaceManifest } from '../manifest.js';
 import type { ReadText } from '../mercurial-rules.js';
 import { isDerivedFile, isDerivedFolder } from './derived.js';
-import type { PrivateFile, ShieldOver } from './shields.js';
+import { editedCopies } from './edited-copies.js';
+import type { PrivateFile } from './shields.js';
 
 /** A folder with more is remembered as a whole. */
 const MOST_LISTED = 1000;
@@ -93,38 +94,56 @@ export function joined(earlier: PrivateFile[], later: PrivateFile[]): PrivateFil
   return [...new Map([...earlier, ...later].map((file) => [keyOf(file), file])).values()];
 }
 
-/** Each file where it now is, with what it now holds. `before` is the last save, and `shieldOver` has the lost rules. */
+/** Gives the paths that are new in a save, and have what a file held. */
+function newPathsIn(
+  files: PrivateFile[],
+  contents: Contents,
+  isNew: (path: string) => boolean,
+  { draft }: BucketContext,
+): (file: PrivateFile) => string[] {
+  const paths = new Map<ObjectId, string[]>();
+  for (const [path, content] of contents) {
+    const object = isNew(path) ? idOf(content) : null;
+    if (object && !paths.get(object)?.push(path)) paths.set(object, [path]);
+  }
+  // It has just left its path, or something has just come there while it was away.
+  const isSought = ({ path, isAway }: PrivateFile): boolean => (isAway ? isNew(path) : !contents.get(path));
+  const sought = files.flatMap((file) => (file.object && !paths.has(file.object) && isSought(file) ? file.object : []));
+  const copies = editedCopies(sought, [...paths.keys()], draft.objects);
+  return ({ object }) => (object ? (copies.get(object) ?? [object]).flatMap((id) => paths.get(id) ?? []) : []);
+}
+
+/** Each file where it now is, with what it now holds. `before` is the last save. */
 export async function followed(
   files: PrivateFile[],
   manifest: WorkspaceManifest,
   before: WorkspaceManifest | undefined,
-  shieldOver: ShieldOver,
   context: BucketContext,
 ): Promise<PrivateFile[]> {
+  if (files.length === 0) return files;
   const [disk, isIgnored] = [new Disk(context.root), ignoredOnDisk(context.root, excludesOf(manifest))];
-  const isRuled = (path: string): boolean => isIgnored(path) || shieldOver(path, 'ignored') !== null;
   const [contents, earlier] = [contentsIn(manifest), before && contentsIn(before)];
   const changes = new Map(manifest.files.map(({ path, change }) => [path, change]));
-  const newPaths = new Map<ObjectId | null, string[]>();
-  for (const [path, content] of contents) {
-    const [object, isNew] = [idOf(content), !earlier?.get(path) && changes.get(path) !== 'modified'];
-    if (object && isNew && !newPaths.get(object)?.push(path)) newPaths.set(object, [path]);
-  }
+  const isNew = (path: string): boolean =>
+    !!contents.get(path) && !earlier?.get(path) && changes.get(path) !== 'modified';
   const unheld = new Set(files.flatMap(({ path }) => (!contents.has(path) && disk.stat(path) ? path : [])));
+  const held = files.filter(({ path }) => !unheld.has(path));
+  const newPathsOf = newPathsIn(held, contents, isNew, context);
   const hasMoved = manifest.repositories.some(({ commit }, at) => commit !== before?.repositories[at]?.commit);
   const committed = hasMoved && unheld.size > 0 ? await (await localTree(manifest, context)).inBase(unheld) : null;
   return files.flatMap(({ isAway, ...file }): PrivateFile[] => {
     const { path, object, isPurged } = file;
-    const [content, change] = [contents.get(path), changes.get(path)];
+    const [content, change, newPaths] = [contents.get(path), changes.get(path), newPathsOf(file)];
     // A load may have brought back the very commit that a purged file was taken out of.
     if (committed?.has(path) || change === 'modified' || change === 'deleted') return isPurged ? [file] : [];
-    const others = (newPaths.get(object) ?? []).filter((other) => other !== path);
+    const others = newPaths.filter((other) => other !== path);
     const elsewhere = privateFilesOf(others, contents, readerIn(context.root)).map((other) => ({ ...other, isPurged }));
-    // A copy of an ignored file is ordinary work, and so is one that is moved out from under its rule.
-    if (content && (!isAway || idOf(content) === object))
+    // As in git, a copy of an ignored file is ordinary work, and so is one that is moved out from under its rule.
+    if (content && (!isAway || idOf(content) === object || newPaths.includes(path)))
       return [{ ...file, object: idOf(content) }, ...(isPurged ? elsewhere : [])];
     if (unheld.has(path)) return [isAway ? { ...file, isAway } : file];
-    if (others.length > 0) return isPurged || !isRuled(path) ? elsewhere : elsewhere.filter((one) => isRuled(one.path));
+    if (others.length > 0)
+      return isPurged || !isIgnored(path) ? elsewhere : elsewhere.filter((one) => isIgnored(one.path));
     // The stash may have it, unless it is ignored.
     return object ? [{ ...file, isAway: true }] : isIgnored(path) || isIgnored(`${path}/-`) ? [] : [file];
   });

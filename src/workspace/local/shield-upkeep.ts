@@ -4,15 +4,7 @@ import { ignoredOnDisk, readerIn } from '../ignore-rules.js';
 import { excludesOf, ownerOf, type Shield, type WorkspaceManifest } from '../manifest.js';
 import { contentsIn, filesAtEach, followed, joined, privateFilesOf, shieldsOverPrivate } from './private-files.js';
 import { missingOf, ruleFileOf, type Standing } from './reserves.js';
-import {
-  narrowed,
-  type Reserve,
-  replaceShields,
-  rulesLost,
-  type Shielded,
-  shieldFinder,
-  shieldsOverWork,
-} from './shields.js';
+import { narrowed, type Reserve, replaceShields, rulesLost, type Shielded, shieldsOverWork } from './shields.js';
 import { shieldsPutAside } from './stashed-rules.js';
 
 /** What is left of a shield. Null if nothing is. */
@@ -64,11 +56,7 @@ export async function shieldUpkeep(
 ): Promise<() => void> {
   const { inForce, privateFiles } = standing;
   const [read, isIgnored] = [readerIn(context.root), ignoredOnDisk(context.root, excludesOf(manifest))];
-  const byRule = await shieldFinder(
-    inForce.filter((shield) => !('paths' in shield)),
-    context,
-  );
-  const files = await followed(privateFiles, manifest, before, byRule, context);
+  const files = await followed(privateFiles, manifest, before, context);
   const forTravel = [
     ...inForce.filter(({ isOnlyForTravel }) => isOnlyForTravel),
     ...shieldsOverPrivate(files, manifest, context.root),
