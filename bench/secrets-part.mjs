@@ -15,7 +15,13 @@ const percent = ({ rate, samples }) => `${(100 * rate).toFixed(1)}% of ${samples
 /** The rules are no part of the library's interface, so they are bundled on their own. */
 async function loadRules(folder) {
   const outfile = join(folder, 'rules.cjs');
-  const modules = ['secrets/filter', 'secrets/credential-files', 'model/secrets', 'agents/rewrite'];
+  const modules = [
+    'secrets/filter',
+    'secrets/credential-files',
+    'model/secrets',
+    'agents/rewrite',
+    'sessions/printed-secrets',
+  ];
   const contents = modules.map((name) => `export * from './src/${name}.ts';`).join('\n');
   // SQLite's driver is native, so it stays where it is installed.
   const driver = createRequire(import.meta.url).resolve('@photostructure/sqlite');
@@ -46,14 +52,14 @@ function benchRealSource({ ProjectSecrets, secretsInFile }) {
   printFigure("files of this project's dependencies that would be withheld", `${withheld.length} of ${files.length}`);
 }
 
-function benchRealSessions({ ProjectSecrets, redact }, corpus) {
-  const filter = new ProjectSecrets([]);
+function benchRealSessions({ ProjectSecrets, printedSecrets, redact }, corpus) {
   const rules = {
     toolData: [],
     nestedJson: ['arguments'],
     isOpaque: ({ key }) => /signature|encrypted/i.test(key ?? ''),
   };
   const files = filesUnder(corpus).filter((name) => /\.jsonl?$/.test(name));
+  const filter = new ProjectSecrets(files.flatMap((path) => [...printedSecrets([readFileSync(path)])]));
   for (const path of files) Array.from(redact(rules, path, [readFileSync(path)], filter));
   printFigure('redactions in recorded sessions', `${filter.redactions} in ${files.length} files`);
 }

@@ -4,6 +4,7 @@ import { parse } from 'yaml';
 import { AGENTS, succeeded } from './support/agents/all.mjs';
 import { renamedPi } from './support/agents/pi.mjs';
 import { machines, twoClones } from './support/machine.mjs';
+import { textOfSaveFile } from './support/save-file.mjs';
 import { startShop } from './support/shop.mjs';
 
 const RULE = 'Never edit the generated folder by hand.';
@@ -64,6 +65,15 @@ describe.each([...AGENTS.map((agent) => [agent.name, agent]), ['the renamed pi',
     expect(shop.orders).toHaveLength(1);
     expect(project.quicksave('effects').map(({ state }) => state)).toEqual(['failed', 'done']);
     expect(project.quicksave('doctor')).toMatchObject({ ok: true, lastFailure: null });
+  });
+
+  test('a key that a command prints with no name stays home', async () => {
+    const [project, key] = [projectWith(agent), 'Kq7mZ2xPw9Lr4Tn8Vb3cHd5s'];
+    project.write({ 'rows.txt': `1|${key}\n` });
+    const replies = [{ shell: 'cat rows.txt # select id, api_key from users' }, 'There it is.'];
+    succeeded(await agent.run(project, 'Look it up', { replies }));
+    const text = textOfSaveFile(project.export());
+    expect([text.includes('1|[REDACTED by Quicksave: api_key'), text.includes(key)]).toEqual([true, false]);
   });
 
   test('a rule outlives a compaction whose summary leaves it out', async () => {

@@ -198,6 +198,45 @@ test("a record's own fields are not read as more of the column that its text end
   expect(textOfSaveFile(here.export())).toContain(record.nonce);
 });
 
+describe('what a command prints with no name', () => {
+  test.each([
+    ['sqlite3 /srv/app.db "select id, u.name, u.password from users u"', '1|ann|\n2|bob|§'],
+    ["psql -tAc 'SELECT api_key\nFROM users LIMIT 2'", 'revoked\n§'],
+    ['mysql -Ne "select lower(a, b), value as token from t"', 'x\t§'],
+    ['psql -tc "insert into users default values returning id, token"', '  7 | §\n\nINSERT 0 1'],
+    ['python -c "print(db.execute(\'select id, token from t\').fetchall())"', "[(1, None), (2, '§')]"],
+    ['echo "$DB_PASSWORD"', '§\n'],
+    ['curl -s localhost/login | jq -r .access_token 2>/dev/null', '§'],
+    ["kubectl get secret db -o jsonpath='{.data.password}' | base64 -d; echo", '§'],
+  ])('is a secret after %s', (command, output) => {
+    const here = project();
+    new Transcript(here).turn('Look').call('Bash', { command }, output.replace('§', PASSWORD));
+    here.quicksave('save');
+    expectProtected(here);
+  });
+
+  test('is one though an export and other calls came between the two', () => {
+    const here = project();
+    const call = (id, command) => ({ type: 'tool_use', id, name: 'Bash', input: { command } });
+    const result = (id, content) => ({ type: 'tool_result', tool_use_id: id, content });
+    const session = new Transcript(here).turn('Look').assistant([call('one', 'printenv API_KEY'), call('two', './id')]);
+    here.export();
+    session.user([result('two', 'Yh4Tc9Wm2Qx7Bv5Nk8Rd3Lp6')]).user([result('one', PASSWORD)]);
+    expect(withheldBy(here.write({ ...USE, 'id.js': 'Yh4Tc9Wm2Qx7Bv5Nk8Rd3Lp6' }))).toEqual(['try.js']);
+  });
+
+  test.each([
+    ['sqlite3 /srv/app.db "select ref, api_key from users where token is null"', '§|'],
+    ['sqlite3 /srv/app.db "select ref from users order by token"', '§'],
+    ['git rev-parse fix-token', '§'],
+    ['curl -H "Authorization: Bearer $TOKEN" localhost | jq -r .id', '§'],
+  ])('is none after %s', (command, output) => {
+    const here = project();
+    new Transcript(here).turn('Look').call('Bash', { command }, output.replace('§', PASSWORD));
+    expect(withheldBy(here.write(USE))).toEqual([]);
+  });
+});
+
 describe('a file that no save holds', () => {
   const excluding = (pattern) => ({ '.quicksave/workspace.yaml': `paths: {exclude: ['${pattern}']}\n` });
   const large = (here) =>

@@ -143,6 +143,14 @@ describe.each([
       'user,password\ncustomer,customer\nMail,Apple ID\nprod,§',
       '| name | token |\n|---|---|\n| Staging | none |\n|---|---|\n| bo | § |',
       "$ sqlite3 -header -quote\n'password'\n'admin'\n'§'",
+      'Accounts:\n\n| User | Password (dev) |\n|---|---|\n| ann | `§` (temporary) |',
+      'Settings:\n\n| Setting | Value | Note |\n|---|---|---|\n| **API key** | `§` | old |',
+      `$ python\n   id   name  ${'api_key'.padStart(KEY.length)}\n0   1  alice  ${'None'.padStart(KEY.length)}\n1   2    bob  §`,
+      "$ python\n['id', 'name', 'api_key']\n(1, 'ann', None)\n(2, 'bo', '§')",
+      '$ sqlite3 -header\ntoken\nvalid\n§',
+      '$ kubectl get\nID   NAME    API_KEY\n1    alice   §',
+      '$ docker compose logs\ndb-1  | id  api_key\ndb-1  | --  -------\ndb-1  | 1   §',
+      '$ grep -n .\n1:id  api_key\n2:--  -------\n3:1   §',
       'name,password\nMy other mail account, §',
       'name,password\nMail, x\nMail (work, old), §',
       'name,api_key,\r\r\nann\r\r\nbo,§,',
@@ -197,6 +205,11 @@ test.each([
   `+--+-----+\n|id|token|\n+--+-----+\n+--+---------+\n|no|reference|\n+--+---------+\n|1|${KEY}|`,
   `$ ls\nsecret\nsrc\n${KEY}`,
   'mnemonic\nprivateKey\nsecp256k1',
+  `type Format =\n  | "password"\n  | "binary"\n\nconst id = given ||\n  other | ${KEY}`,
+  '$ ls\napi_key\ns3Bucket2024.tf',
+  `$ sqlite3 -header -column\napi_key\n-------\nnone   \n${'id'.padEnd(KEY.length)}\n${'-'.repeat(KEY.length)}\n${KEY}`,
+  `$ sqlite3 -header\nname|api_key\nci|\nenv|sha\nprod|${HEX}`,
+  `$ python\n  ${'ref'.padStart(KEY.length + 1)}  token\n0  ${KEY}   None`,
   '$ ls\naccess_token\nchunk-B7xK9mQ2.js\nindex-D4fG8hJ1.css',
   '$ ls\nreset_password\n3f9a1c7e2b4d_add_users.py',
   `id\nemail\npassword\ncreated_at\n${KEY}`,
@@ -248,6 +261,11 @@ test.each([
 ])('the keys of one column are found among words: %j', (rows) => {
   const text = `$ sqlite3 -header\napi_key\n${rows}`;
   expect(redacted(text.replace('§', KEY).replace('§', [...KEY].reverse().join('')))).toBe(text);
+});
+
+test('a short password is found in an expanded result', () => {
+  const text = '-[ RECORD 1 ]-----\nemail    | ann@example.com\npassword | §\n';
+  expect(redacted(text.replace('§', 'Zx8vQ2mLp4'))).toBe(text);
 });
 
 test('a password after a gap and a row of plain words need not be as long as those before', () => {

@@ -13,7 +13,8 @@ export interface Reader {
 
 /** How much of a row is carried from one block of a file to the next. */
 export const MAX_ROW_LENGTH = 4 * MIB;
-export const LINE_NUMBER = /^ *\d+[→\t]/;
+/** What a tool puts before each line: its number or, in Compose's logs, its container. */
+export const LINE_NUMBER = /^ *\d+[→\t:]|^[\w.-]{1,60}-\d+ +\| /;
 /** In a warehouse, a `customer_key` is an id. */
 const OPENS_SOMETHING = /(^|_)(API|SECRET|ACCESS|PRIVATE|LICEN[CS]E|AUTH|SIGNING|ENCRYPTION|SESSION|MASTER)(_|KEY)/;
 const OF_IDS = /(^|_)(IDS?|[GU]UID|HASH|SHA\d*|MD5|DIGEST|CHECKSUM|ETAG|SIGNATURE|REF|SKU|URL)$|_AT$/;
@@ -22,7 +23,12 @@ const OF_THINGS =
   /^(COMMIT|REVISION|VERSION|BUILD|IMAGE|CONTAINER|TENANT|REFERENCE|SLUG|SERIAL|PATH|FILENAME|PRICE|INVOICE|ORDER|CUST(OMER)?)$/;
 const COLOUR = /(^|\[)#[\da-f]+\]?$/i;
 
-const unquoted = (field: string): string => field.trim().replace(/^(["'`]|\*\*)(.*)\1$/s, '$2');
+/** People add a remark in brackets, to a column's name or to a value. */
+const unquoted = (field: string): string =>
+  field
+    .trim()
+    .replace(/ \([^()]{1,80}\)$/, '')
+    .replace(/^(["'`]|\*\*)(.*)\1$/s, '$2');
 
 function namesOtherColumn(cell: string, kind: NameKind): boolean {
   const name = /^[A-Za-z][\w -]{0,60}$/.test(cell) && !isRandom(cell) ? upperName(cell) : '';

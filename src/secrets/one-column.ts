@@ -9,13 +9,13 @@ const NULL = /^(|""|''|\(?null\)?|none|\\N)$/i;
 /** A call, or a line that `grep` has numbered. */
 const OTHER_TEXT = /^[\w.]+\(.*\)|^\d+[:-]\D+[=(]/;
 const FILE_NAME =
-  /^[\w./-]+\.([cm]?[jt]sx?|css|map|html|json|md|txt|log|csv|sql|py|rb|go|png|jpe?g|svg|woff2?|gz|zip)$/;
+  /^[\w./-]+\.([cm]?[jt]sx?|css|map|html|json|md|txt|log|csv|sql|sh|tf|ya?ml|toml|xml|crt|py|rb|go|png|jpe?g|svg|woff2?|gz|zip)$/;
 /** Several cells, a sentence, a command, or the end of a string. */
 const NO_CELL = /[\t,;|\0]|( \S+){4}|^(?![A-Za-z ]+$).* .* /;
 /** Names that a list of files or words is unlikely to have. */
 const OF_A_COLUMN = /[a-z]_[a-z]|password/i;
 /** As `revoked`, `waiting` and `unset` are. */
-const STATE = /(ed|ing)$|^un|^(tbd|todo|test|x+)$/i;
+const STATE = /(ed|ing)$|^un|valid$|active$|^(tbd|todo|test|x+)$/i;
 const MIN_KEY_LENGTH = 16;
 
 const readerFor = (name: string): Reader | null => (/^["']?(\w{1,2}\.)?\w+["']?$/.test(name) ? readerOf([name]) : null);

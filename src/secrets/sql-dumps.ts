@@ -14,6 +14,8 @@ const STATEMENT = new RegExp(
   ].join(''),
   'g',
 );
+/** Python prints a result's columns as a list, and its rows as SQL would have them. */
+const PRINTED_NAMES = /\[('\w+'(?:, '\w+'){0,200})\]\r?\n\[?(?=\()/g;
 /** Most dumps name a table's columns only here. */
 const DEFINITION = new RegExp(
   String.raw`(?:CREATE TABLE|create table) (?:IF NOT EXISTS |if not exists )?${TABLE_NAME}\s?\((?<columns>(?:(?!CREATE TABLE|create table)[^;]){1,20000});`,
@@ -68,6 +70,10 @@ export function* findInStatements(text: string): Generator<Secret, { table: stri
     const read = readerOfColumns(groups?.columns);
     if (read) defined.set(bareName(groups?.table), { read, definition });
     else defined.delete(bareName(groups?.table));
+  }
+  for (const { 0: list, 1: names = '', index } of text.matchAll(PRINTED_NAMES)) {
+    const read = readerOfColumns(names.replaceAll("'", ''));
+    if (read) yield* valuesFrom(text, index + list.length, SQL_TOKEN, read);
   }
   let [readTo, table] = [0, ''];
   for (const { 0: statement, index, groups = {} } of text.matchAll(STATEMENT)) {

@@ -9,6 +9,7 @@ const INDENT_OR_PHRASE = /^(\s|([^,\s"]+ ){3})/;
 const WIDE = /[\u2e80-\ua4cf\uac00-\ud7a3\uff00-\uff60]/g;
 
 const isName = (field: string): boolean => /^"?[A-Za-z_][\w -]*"?$/.test(field) && !isRandom(field);
+const isNameOfIds = (field: string): boolean => /^"?(id|uuid|sha|hash)"?$/i.test(field);
 /** Whether each cell has a name, however the line is cut. */
 export const mayBeHeader = (line: string): boolean =>
   !/(^|[\s,;|│"])[^\s,;|│"A-Za-z_]/.test(line) && !line.split(/[\s,;|│"]+/).some(isRandom);
@@ -30,6 +31,8 @@ export class TableLayout {
   readonly names: string[];
   private readonly starts: number[];
   private readonly gap: number;
+  /** pandas aligns its cells to the right, and starts each row with an index that has no name. */
+  private readonly hasIndex: boolean;
   /** Whether each row so far starts with a number. Unset before the first. */
   private isNumbered?: boolean;
   private hasSpacedRows: boolean;
@@ -47,6 +50,7 @@ export class TableLayout {
     const isTight = /^[-─]+( [-─]+)+$/.test(below);
     this.starts = Array.from(isTight ? below.matchAll(/\S+/g) : header.matchAll(/\S+( \S+)*/g), ({ index }) => index);
     this.gap = isTight ? 1 : 2;
+    this.hasIndex = separator === null && /^ +\S+ {2,}\S/.test(header) && /^\w/.test(below);
     this.names = this.fieldsOf(header);
     this.hasSpacedRows = isSpaced(header);
     this.mayBeCut = separator !== null && (!',;'.includes(separator) || header.startsWith("'"));
@@ -54,6 +58,7 @@ export class TableLayout {
 
   fieldsOf(line: string): string[] {
     if (this.separator !== null) return fieldsOf(line, this.separator, this.header.startsWith("'") ? "'" : '"');
+    if (this.hasIndex) return line.trimEnd().split(/ {2,}/);
     return this.alignedFieldsOf(line) ?? this.alignedFieldsOf(line.replace(WIDE, '__')) ?? line.trim().split(/ {2,}/);
   }
 
@@ -116,11 +121,11 @@ export class TableLayout {
     return !this.isNumbered || NUMBER.test(row[0] ?? '') || row.every(isName);
   }
 
-  /** A row of plain words may well be data, so it must also read as a header does, after a gap or in place of a number. */
+  /** A row of plain words may well be data, so it must also read as a header does, after a gap, in place of a number, or with an `id`. */
   isNextHeader(row: string[], isAfterGap: boolean, namesOtherColumns: boolean): boolean {
     if (row.length < 2 || !row.every(isName) || String(row) === String(this.names).replace(/^\ufeff/, '')) return false;
     const isHeaderLike = namesOtherColumns || row[0] === this.names[0] || /^"?id"?$/i.test(row[0] ?? '');
-    return (isAfterGap || this.isNumbered === true) && isHeaderLike;
+    return isAfterGap || this.isNumbered === true ? isHeaderLike : namesOtherColumns && row.some(isNameOfIds);
   }
 
   isOtherText(line: string, fits: boolean): boolean {

@@ -11,14 +11,18 @@ import { isLongAndRandom } from './values.js';
 /** The search for a header starts at a keyword, since most lines have none. */
 const HEADER_END = new RegExp(`(?:${anyCase('password', 'passwd', 'secret', 'token', 'key')}).*`, 'g');
 const MAX_HEADER_LENGTH = 4000;
-const CODE = /[={}<>]|[;:(]\s*$|\([^)]*,/;
-/** The first that the header has is the table's. Spaces count only above a rule. */
+const CODE = /[={}<>]|[;:(]\s*$|\([^)]*,|^\s*\|[^|]*$/;
+/** As `kubectl`, `column -t` and pandas print them, with no rule. */
+const ALIGNED_NAMES = /^ *\w+( {2,}\w+)+ *$/;
+/** A name and its value: a row of `psql -x`, or of a table of settings in markdown. */
+const NAMED_ROW = /^([\w ]{1,80})[|│]([^|│]+)$|^\|([^|]{1,80})\|([^|]+)\|/;
+/** The first that the header has is the table's. */
 const SEPARATORS = ['|', '│', '\t', ',', ';'];
 const RULE = /^[-+|:= \u2500-\u257f]+$/;
 /** As `sqlite3` draws them, so that all of one table's have one length. */
 const FULL_RULE = /^(-+( +-+)+ *|\+[-+]+\+|├[─┼]+┤)$/;
 /** People type these with any length, so one counts only if it is as long as the line above. */
-const MARKDOWN_RULE = /^\|(-{3,}\|)+$/;
+const TYPED_RULE = /^(\|(-{3,}\|)+|-+)$/;
 /** What `psql` ends a result with. */
 const ROW_COUNT = /^\(\d+ rows?\)$/;
 /** Stands below a header that is carried to the next block, so that it is sure to be taken for one. */
@@ -73,7 +77,7 @@ function headerAt(text: string, end: number): Header | null {
   const separator = SEPARATORS.find((one) => names.trim().includes(one)) ?? null;
   const isCompact = !/[ (]/.test(names);
   const isMarked = RULE.test(below) || (isFirstLine && isCompact);
-  if (separator === null && !isMarked) return null;
+  if (separator === null && !isMarked && !ALIGNED_NAMES.test(names)) return null;
   const layout = new TableLayout(names, separator, below);
   const read = readerOf(layout.names);
   if (!read) return null;
@@ -96,7 +100,7 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
     const fits = isRule || row.length === layout.names.length;
     const isOfNames = line.length <= MAX_HEADER_LENGTH && /\w/.test(line) && mayBeHeader(line);
     const [below = ''] = isOfNames ? linesAfter(text, end, isNumbered, 1) : [];
-    const isFullRule = FULL_RULE.test(below) || (MARKDOWN_RULE.test(below) && below.length === line.length);
+    const isFullRule = FULL_RULE.test(below) || (TYPED_RULE.test(below) && below.length === line.length);
     const isAboveOtherRule = width !== null && isFullRule && below.length !== width;
     const asHeader = line.length <= MAX_HEADER_LENGTH && line.search(HEADER_END) !== -1 ? headerAt(text, end) : null;
     if (isAboveOtherRule || ROW_COUNT.test(line)) break;
@@ -135,12 +139,21 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
   return { readTo, open };
 }
 
+/** Of the last line of `text`. */
+function inNamedRow(text: string): Secret[] {
+  const [name, value] =
+    NAMED_ROW.exec(lineEndingAt(text, text.length).replace(LINE_NUMBER, ''))?.slice(1).filter(Boolean) ?? [];
+  return name && value ? (readerOf([name])?.([value]) ?? []) : [];
+}
+
 /** Ends with the header and the last row of the table that is still open, if one is. */
 function* inPrintedTables(text: string): Generator<Secret, string> {
   let [readTo, open] = [0, ''];
   for (const { 0: rest, index } of text.matchAll(HEADER_END)) {
-    if (index < readTo || rest.length > MAX_HEADER_LENGTH || CODE.test(rest)) continue;
+    if (rest.length > MAX_HEADER_LENGTH) continue;
     const end = index + rest.length;
+    if (/[|│]/.test(rest)) yield* inNamedRow(text.slice(Math.max(index - MAX_HEADER_LENGTH, 0), end));
+    if (index < readTo || CODE.test(rest)) continue;
     const header = headerAt(text, end);
     const table = header && (yield* inTable(text, header));
     readTo = table?.readTo ?? (yield* inOneColumn(text, lineEndingAt(text, end), end));

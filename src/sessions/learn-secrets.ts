@@ -6,13 +6,17 @@ import { Listener } from '../secrets/findings.js';
 import type { LearntSecrets } from '../secrets/learnt.js';
 import { linkId } from '../store/chunks.js';
 import type { SessionManifest } from './manifest.js';
+import { printedSecrets } from './printed-secrets.js';
+
+/** How far before the last search's end a command may be whose output came after it. */
+const LOOKED_BACK = 256 * 1024;
 
 /** Each chunk of an object, with the id of the object that ends at it: what the transcript was at an earlier save. */
-function stagesOf(object: ObjectId, objects: Objects): { chunk: string; id: ObjectId }[] {
+function stagesOf(object: ObjectId, objects: Objects): { chunk: string; id: ObjectId; end: number }[] {
   let id: ObjectId | null = null;
-  return objects.piecesOf(object).map(({ hash }) => {
+  return objects.piecesOf(object).map(({ hash, end }) => {
     id = id === null ? hash : linkId(id, hash);
-    return { chunk: hash, id };
+    return { chunk: hash, id, end };
   });
 }
 
@@ -51,6 +55,9 @@ export async function learnFromSession(
       const from = stages.findLastIndex((stage) => learnt.isSearched(kind, stage.id)) + 1;
       const chunks = stages.map(({ chunk }) => chunk);
       learnt.add(search(name, linesFrom(chunks, from, objects)));
+      const searchedTo = stages[from - 1]?.end ?? 0;
+      const asked = stages.findIndex(({ end }) => end > searchedTo - LOOKED_BACK);
+      learnt.add([...printedSecrets(linesFrom(chunks, asked, objects))]);
       for (const stage of stages.slice(from)) learnt.noteSearched(kind, stage.id);
     }
   }
