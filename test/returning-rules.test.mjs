@@ -235,6 +235,39 @@ describe('a file stays at home', () => {
     expect(travelling(project.write({ 'people.csv': null, 'people.bak': 'personal data' }))).toEqual([]);
   });
 
+  const rows = (count, word = 'person') => Array.from({ length: count }, (_, at) => `${word} number ${at}\n`).join('');
+  const leaving = (project) => project.quicksave('export', '--dry-run').withheld.map(({ path }) => path);
+
+  test.each([
+    ['is too large for a save', { 'p/dump': 'x'.repeat(6 << 20) }, 'mv p/dump dump', 'dump'],
+    ['gives its name to a new one', { 'p/notes': 'private' }, 'mv p/notes old; echo new > p/notes', 'old'],
+    [
+      'is in a large folder',
+      Object.fromEntries([...Array(1100).keys()].map((at) => [`p/${at}`, 'x'])),
+      'mv p q',
+      'q/7',
+    ],
+    ['loses its first rows', { 'p/rows': rows(9000) }, 'tail -n +2000 p/rows > rest; rm p/rows', 'rest'],
+    [
+      'is one long line',
+      { 'p/json': JSON.stringify(rows(99).split('\n')) },
+      'sed s/7/x/ p/json > json; rm p/json',
+      'json',
+    ],
+  ])('when it is renamed and %s', (_, files, command, path) => {
+    const { project } = rewound({ '.gitignore': 'p/\n' }, files);
+    project.quicksave('save');
+    project.run('sh', ['-c', `${command}; echo work > work`]);
+    expect(leaving(project)).toContain(path);
+    expect(leaving(project)).not.toContain('work');
+  });
+
+  test('but not a new one that begins as a deleted one did', () => {
+    const { project } = rewound({ '.gitignore': 'p/\n' }, { 'p/run': `${rows(3, 'licence')}run\n` });
+    project.quicksave('save');
+    expect(leaving(project.write({ 'p/run': null, build: rows(3, 'licence') + rows(50) }))).toEqual([]);
+  });
+
   test('after an undo, and a switch to the branch that the load had checked out', () => {
     const project = machines().a.repository();
     project.quicksave('save', 'early');

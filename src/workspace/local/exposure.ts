@@ -164,7 +164,7 @@ function writtenAt(tops: string[], written: Written, context: Context): PrivateF
   const wanted = new Set(tops);
   const paths =
     tops.length > 0 ? [...written].flatMap(([path, after]) => (after && covers(wanted, path) ? path : [])) : [];
-  return privateFilesOf(paths, written, readerIn(context.root));
+  return privateFilesOf(paths, written, context.root);
 }
 
 /** The files that stayed at home where a save was made do so wherever it is loaded. */
@@ -238,7 +238,7 @@ export async function shieldExposed(
   const arriving = [...putBack.filter((path) => !willBeIgnored(path)), ...givenUp];
   const uncovered = filesAtEach([...exposed, ...excluded], context.root).filter((path) => !spared.has(path));
   const found = [
-    ...privateFilesOf(uncovered, contentsIn(present), readerIn(context.root)),
+    ...privateFilesOf(uncovered, contentsIn(present), context.root),
     ...writtenAt(arriving, written, context),
     ...broughtPrivate(written, saved, context),
     ...purged,

@@ -60,10 +60,21 @@ function exceptedIn(read: ReadText): (path: string) => string | undefined {
 
 const isFurtherIn = (path = '', than = ''): boolean => path.length > than.length;
 
-/** `read` gives the ignore files whose exceptions are no word on these files, since they were there first. */
-export function privateFilesOf(paths: string[], contents: Contents, read: ReadText): PrivateFile[] {
-  const exceptedAt = exceptedIn(read);
-  return paths.map((path) => ({ path, excepted: exceptedAt(path), object: idOf(contents.get(path)) }));
+/** With its time of birth, since a disk gives a deleted file's number to the next new one. */
+function inodeAt(disk: Disk, path: string): string | undefined {
+  const stats = disk.stat(path);
+  return stats && `${stats.ino}@${stats.birthtimeMs}`;
+}
+
+/** The exceptions that are on disk now are no word on these files, since they were there first. */
+export function privateFilesOf(paths: string[], contents: Contents, root: string): PrivateFile[] {
+  const [exceptedAt, disk] = [exceptedIn(readerIn(root)), new Disk(root)];
+  return paths.map((path) => ({
+    path,
+    excepted: exceptedAt(path),
+    object: idOf(contents.get(path)),
+    inode: inodeAt(disk, path),
+  }));
 }
 
 /** The files on disk at each of `tops`. */
@@ -131,21 +142,25 @@ export async function followed(
   const newPathsOf = newPathsIn(held, contents, isNew, context);
   const hasMoved = manifest.repositories.some(({ commit }, at) => commit !== before?.repositories[at]?.commit);
   const committed = hasMoved && unheld.size > 0 ? await (await localTree(manifest, context)).inBase(unheld) : null;
+  const fresh = [...contents.keys()].filter(isNew).flatMap((path) => [...parentsOf(path), path]);
+  const byInode = new Map([...new Set(fresh)].map((path) => [inodeAt(disk, path), path]));
+  const isCovered = (path: string): boolean => isIgnored(path) || isIgnored(`${path}/-`);
   return files.flatMap(({ isAway, ...file }): PrivateFile[] => {
     const { path, object, isPurged } = file;
     const [content, change, newPaths] = [contents.get(path), changes.get(path), newPathsOf(file)];
     // A load may have brought back the very commit that a purged file was taken out of.
     if (committed?.has(path) || change === 'modified' || change === 'deleted') return isPurged ? [file] : [];
-    const others = newPaths.filter((other) => other !== path);
-    const elsewhere = privateFilesOf(others, contents, readerIn(context.root)).map((other) => ({ ...other, isPurged }));
+    const isThere = content && (!isAway || idOf(content) === object || newPaths.includes(path));
+    const renamed = file.inode ? [byInode.get(file.inode) ?? path] : [];
     // As in git, a copy of an ignored file is ordinary work, and so is one that is moved out from under its rule.
-    if (content && (!isAway || idOf(content) === object || newPaths.includes(path)))
-      return [{ ...file, object: idOf(content) }, ...(isPurged ? elsewhere : [])];
-    if (unheld.has(path)) return [isAway ? { ...file, isAway } : file];
-    if (others.length > 0)
-      return isPurged || !isIgnored(path) ? elsewhere : elsewhere.filter((one) => isIgnored(one.path));
+    const others = [...new Set([...renamed, ...(isThere && !isPurged ? [] : newPaths)])].filter((one) => one !== path);
+    const covered = others.filter((other) => isPurged || !isCovered(path) || isCovered(other));
+    const elsewhere = privateFilesOf(covered, contents, context.root).map((other) => ({ ...other, isPurged }));
+    if (isThere) return [{ ...file, object: idOf(content), inode: inodeAt(disk, path) }, ...elsewhere];
+    if (unheld.has(path)) return [isAway ? { ...file, isAway } : { ...file, inode: inodeAt(disk, path) }, ...elsewhere];
+    if (others.length > 0) return elsewhere;
     // The stash may have it, unless it is ignored.
-    return object ? [{ ...file, isAway: true }] : isIgnored(path) || isIgnored(`${path}/-`) ? [] : [file];
+    return object ? [{ ...file, isAway: true }] : isCovered(path) ? [] : [file];
   });
 }
 

@@ -67,7 +67,7 @@ export async function shieldUpkeep(
   const usedPaths = new Set(used.map(({ path }) => path));
   const contents = contentsIn(manifest);
   const asWork = overWork.flatMap((shield) => ('paths' in shield ? [] : (shield.files ?? [])));
-  const kept = privateFilesOf([...filesAtEach(usedPaths, context.root), ...asWork], contents, read);
+  const kept = privateFilesOf([...filesAtEach(usedPaths, context.root), ...asWork], contents, context.root);
   const revised: Revision = (shield) => {
     if ('paths' in shield) return narrowed(shield, (path) => usedPaths.has(path) || !isIgnored(path));
     return 'patterns' in shield && used.some((one) => one.shield === shield)

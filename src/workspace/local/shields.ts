@@ -31,6 +31,8 @@ export interface PrivateFile {
   excepted?: string;
   /** What it last held, if a save had that. */
   object: ObjectId | null;
+  /** What a rename leaves the same. */
+  inode?: string;
   /** It has left its path, and is known only by its content. */
   isAway?: true;
   isPurged?: true;
