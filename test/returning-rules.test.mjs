@@ -455,6 +455,7 @@ describe('after a rewind and its undo', () => {
   test.each([
     ['as it was', {}],
     ['and is edited', { 'people.csv': 'name\r\npersonal data\r\n' }],
+    ['and is edited and renamed', { 'people.csv': null, 'staff.csv': 'name\npersonal data\n' }],
   ])('a file is known when it comes back from the stash %s', (_, edit) => {
     const project = undone('*.csv', PRIVATE);
     project.git('revert', '--no-edit', 'HEAD');

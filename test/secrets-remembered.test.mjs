@@ -206,6 +206,7 @@ describe('what a command prints with no name', () => {
     ['psql -tc "insert into users default values returning id, token"', '  7 | §\n\nINSERT 0 1'],
     ['python -c "print(db.execute(\'select id, token from t\').fetchall())"', "[(1, None), (2, '§')]"],
     ['echo "$DB_PASSWORD"', '§\n'],
+    ["docker exec db sh -c 'echo $DB_PASSWORD'", '§'],
     ['curl -s localhost/login | jq -r .access_token 2>/dev/null', '§'],
     ["kubectl get secret db -o jsonpath='{.data.password}' | base64 -d; echo", '§'],
   ])('is a secret after %s', (command, output) => {
@@ -229,6 +230,9 @@ describe('what a command prints with no name', () => {
     ['sqlite3 /srv/app.db "select ref, api_key from users where token is null"', '§|'],
     ['sqlite3 /srv/app.db "select ref from users order by token"', '§'],
     ['git rev-parse fix-token', '§'],
+    ['git log --format=%H -G"secret|token"', '§'],
+    ['./create-order && echo PASS', '§\nPASS'],
+    ['./list-ids --token $API_TOKEN', '§'],
     ['curl -H "Authorization: Bearer $TOKEN" localhost | jq -r .id', '§'],
   ])('is none after %s', (command, output) => {
     const here = project();

@@ -207,6 +207,7 @@ test.each([
   'mnemonic\nprivateKey\nsecp256k1',
   `type Format =\n  | "password"\n  | "binary"\n\nconst id = given ||\n  other | ${KEY}`,
   '$ ls\napi_key\ns3Bucket2024.tf',
+  '| Task | Commit |\n|---|---|\n| Reset password | `3f9a1c7e` |\n| Fix refresh token | 3f9a1c7e5b2d |',
   `$ sqlite3 -header -column\napi_key\n-------\nnone   \n${'id'.padEnd(KEY.length)}\n${'-'.repeat(KEY.length)}\n${KEY}`,
   `$ sqlite3 -header\nname|api_key\nci|\nenv|sha\nprod|${HEX}`,
   `$ python\n  ${'ref'.padStart(KEY.length + 1)}  token\n0  ${KEY}   None`,

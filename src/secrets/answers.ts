@@ -10,7 +10,11 @@ const COLUMNS =
 /** These pass on what the command before them printed. */
 const PASSING_ON = /(\s2>\S+|\|\s?(base64 (-d|--decode)|(head|tail)[\w -]{0,9}|tr -d \S+)|;\s?echo)\s*$/;
 /** Their last word is a branch, a file or an image, and what they print is an id. */
-const PRINTS_IDS = /^\s*(git|ls|find|grep|rg|docker run)\s/;
+const PRINTS_IDS = /^\s*(git|ls|find|grep|rg|docker (run|ps|images))\s/;
+const ECHOES = /(^\s*|\sexec .*|['"])(echo|printf)\s/;
+const ENDS_IN_VARIABLE = /\$\{?\w+\W*$/;
+/** One command of a list or a pipe. */
+const COMMAND = /(?:'[^']*'|"[^"]*"|[^;&|\n])+/g;
 const SEPARATORS = ['|', '\t', ','];
 const LOOKED_AT = 400;
 
@@ -45,7 +49,10 @@ function answerToQuery(list: string): Answer[] {
 function answerToLastWord(command: string): Answer[] {
   let rest = command.trim().slice(-LOOKED_AT);
   while (PASSING_ON.test(rest)) rest = rest.replace(PASSING_ON, '');
-  const read = !PRINTS_IDS.test(rest.split(/&&|[;|\n]/).at(-1) ?? '') && readerOf([lastWordOf(rest)]);
+  const last = rest.match(COMMAND)?.at(-1) ?? '';
+  // `echo` prints a variable's value, and a word as it is. Any other program is given the value, to use it.
+  const isAsked = !PRINTS_IDS.test(last) && ECHOES.test(last) === ENDS_IN_VARIABLE.test(last);
+  const read = isAsked && readerOf([lastWordOf(rest)]);
   return read ? [(output) => linesOf(output).flatMap((line) => read([line]))] : [];
 }
 

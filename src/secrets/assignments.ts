@@ -1,5 +1,6 @@
 // Credentials that are given a name, in any language: `DB_PASSWORD=…`, `"apiKey": "…"`, `--token …`, `<password>…`.
 import type { Certainty, Secret } from '../model/secrets.js';
+import { isInColumnOfIds } from './headings.js';
 import { kindOfName, type NameKind } from './setting-names.js';
 import { isCodeOrSetting, isDisguisedStock, isLongAndRandom, isMadeUp, isRandom, isWord, isWordy } from './values.js';
 
@@ -209,6 +210,8 @@ export function findAssigned(text: string): Secret[] {
     const around = text.slice(Math.max(index - NEARBY, 0), end + (quoted ?? '').length + NEARBY / 2);
     const certainty = certaintyOf({ name, kind, value, isQuoted: quoted !== undefined, isOutright, isLoose, around });
     if (certainty === null || (certainty === 'weak' && isOption && !isTight && isWordy(value))) continue;
+    const bar = /^ *\|/.exec(text.slice(index + keyword.length, index + keyword.length + NEARBY));
+    if (bar && isInColumnOfIds(text, index + keyword.length + bar[0].length)) continue;
     const isLiteral = (quoted !== undefined && !isOutright) || /["'`]/.test(before);
     found.push({
       value,

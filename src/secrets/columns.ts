@@ -2,8 +2,8 @@
 import { MIB } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
 import { isPasswordHash, kindOfColumn, secretInCell } from './databases.js';
-import { type NameKind, upperName } from './setting-names.js';
-import { isRandom } from './values.js';
+import { namesOtherColumn, unquoted } from './headings.js';
+import { upperName } from './setting-names.js';
 
 export interface Reader {
   (row: string[]): Secret[];
@@ -17,24 +17,7 @@ export const MAX_ROW_LENGTH = 4 * MIB;
 export const LINE_NUMBER = /^ *\d+[→\t:]|^[\w.-]{1,60}-\d+ +\| /;
 /** In a warehouse, a `customer_key` is an id. */
 const OPENS_SOMETHING = /(^|_)(API|SECRET|ACCESS|PRIVATE|LICEN[CS]E|AUTH|SIGNING|ENCRYPTION|SESSION|MASTER)(_|KEY)/;
-const OF_IDS = /(^|_)(IDS?|[GU]UID|HASH|SHA\d*|MD5|DIGEST|CHECKSUM|ETAG|SIGNATURE|REF|SKU|URL)$|_AT$/;
-/** Any of these may be someone's password. */
-const OF_THINGS =
-  /^(COMMIT|REVISION|VERSION|BUILD|IMAGE|CONTAINER|TENANT|REFERENCE|SLUG|SERIAL|PATH|FILENAME|PRICE|INVOICE|ORDER|CUST(OMER)?)$/;
 const COLOUR = /(^|\[)#[\da-f]+\]?$/i;
-
-/** People add a remark in brackets, to a column's name or to a value. */
-const unquoted = (field: string): string =>
-  field
-    .trim()
-    .replace(/ \([^()]{1,80}\)$/, '')
-    .replace(/^(["'`]|\*\*)(.*)\1$/s, '$2');
-
-function namesOtherColumn(cell: string, kind: NameKind): boolean {
-  const name = /^[A-Za-z][\w -]{0,60}$/.test(cell) && !isRandom(cell) ? upperName(cell) : '';
-  // A list of passwords may say `Apple ID`.
-  return kind === 'password' ? OF_IDS.test(name) && !cell.includes(' ') : OF_IDS.test(name) || OF_THINGS.test(name);
-}
 
 /** Null if no column has a telling name. Unless it `isExact`, a row with too many or too few fields is read from both ends. */
 export function readerOf(header: string[], isExact = false): Reader | null {

@@ -3,6 +3,7 @@ import { MAX_SECRET_BYTES } from '../model/limits.js';
 import type { Secret } from '../model/secrets.js';
 import { anyCase } from './assignments.js';
 import { LINE_NUMBER, MAX_ROW_LENGTH, type Reader, readerOf, recordsFrom } from './columns.js';
+import { isInColumnOfIds } from './headings.js';
 import { inOneColumn } from './one-column.js';
 import { findInStatements } from './sql-dumps.js';
 import { mayBeHeader, TableLayout } from './table-layout.js';
@@ -143,7 +144,8 @@ function* inTable(text: string, header: Header): Generator<Secret, { readTo: num
 function inNamedRow(text: string): Secret[] {
   const [name, value] =
     NAMED_ROW.exec(lineEndingAt(text, text.length).replace(LINE_NUMBER, ''))?.slice(1).filter(Boolean) ?? [];
-  return name && value ? (readerOf([name])?.([value]) ?? []) : [];
+  const found = name && value ? (readerOf([name])?.([value]) ?? []) : [];
+  return found.length > 0 && isInColumnOfIds(text, text.lastIndexOf(value ?? '')) ? [] : found;
 }
 
 /** Ends with the header and the last row of the table that is still open, if one is. */

@@ -117,8 +117,7 @@ function newPathsIn(
     const object = isNew(path) ? idOf(content) : null;
     if (object && !paths.get(object)?.push(path)) paths.set(object, [path]);
   }
-  // It has just left its path, or something has just come there while it was away.
-  const isSought = ({ path, isAway }: PrivateFile): boolean => (isAway ? isNew(path) : !contents.get(path));
+  const isSought = ({ path, isAway }: PrivateFile): boolean => isAway ?? !contents.get(path);
   const sought = files.flatMap((file) => (file.object && !paths.has(file.object) && isSought(file) ? file.object : []));
   const copies = editedCopies(sought, [...paths.keys()], draft.objects);
   return ({ object }) => (object ? (copies.get(object) ?? [object]).flatMap((id) => paths.get(id) ?? []) : []);
