@@ -75,7 +75,7 @@ function* events(model, content) {
 }
 
 /** A reply is text, a block, a list of those, or a function from the request to one. A block may claim `inputTokens`. */
-export async function startModel({ replies = [], subagentReplies = [], reject = () => null, script }) {
+export async function startModel({ replies = [], subagentReplies = [], reject = () => null, aside, script }) {
   const queues = { main: [...replies], subagent: [...subagentReplies] };
   const seen = { requests: [], rejections: [] };
   const server = await serve(async ({ url, headers, body }) => {
@@ -86,8 +86,9 @@ export async function startModel({ replies = [], subagentReplies = [], reject = 
       return { status: 400, json: { type: 'error', error: { type: 'invalid_request_error', message: fault } } };
     }
     const kind = headers['x-claude-code-agent-id'] ? 'subagent' : 'main';
-    if (kind === 'main') seen.requests.push(body);
-    const blocks = [await (script?.(body) ?? nextReply(queues[kind], body))].flat();
+    const housekeeping = aside?.(body);
+    if (kind === 'main' && !housekeeping) seen.requests.push(body);
+    const blocks = [await (housekeeping ?? script?.(body) ?? nextReply(queues[kind], body))].flat();
     if (blocks[0].status) return refusal(blocks[0]);
     return {
       events: events(

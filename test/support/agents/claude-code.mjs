@@ -16,6 +16,7 @@ const FORMS = {
   text: (text) => ({ type: 'text', text }),
   shell: (command) => toolCall('Bash', { command }),
   write: ([file_path, content]) => toolCall('Write', { file_path, content }),
+  call: ([tool, input]) => toolCall(tool, input),
 };
 
 export const claudeCode = {
@@ -24,11 +25,28 @@ export const claudeCode = {
   resume: (sessionId) => ['claude', '--resume', sessionId],
   install: (machine) => void machine.bin.write({ claude: { symlink: CLAUDE } }),
 
+  ui: {
+    program: 'claude',
+    prepare({ machine: { home } }) {
+      const merge = (name, more) => home.write({ [name]: JSON.stringify({ ...more, ...JSON.parse(home.read(name) ?? '{}') }) });
+      const customApiKeyResponses = { approved: ['dummy'], rejected: [] };
+      merge('.claude.json', { hasCompletedOnboarding: true, theme: 'dark', customApiKeyResponses });
+      // Auto mode would ask the model about each call.
+      merge('.claude/settings.json', { permissions: { defaultMode: 'acceptEdits', allow: ['Bash', 'Monitor'] } });
+    },
+    questions: [[/Trust this folder|Make auto mode your default/i, 'Down', 'Enter']],
+    ready: /shift\+tab to cycle|\? for shortcuts/,
+    busy: /esc to interrupt|running .* hook/i,
+    quit: '/exit',
+  },
+
   /** Headless, it has no trust step. */
   async approve() {},
 
   async serve(_machine, script) {
-    const model = await startModel({ script: asking(script, history, FORMS) });
+    // Its UI asks for a title, in a request with no tools.
+    const aside = ({ tools }) => (tools?.length ? null : '{"title":"A title"}');
+    const model = await startModel({ aside, script: asking(script, history, FORMS) });
     return served(model, { ...claudeEnv({ machine: {} }, model.url), CLAUDE_CODE_MAX_RETRIES: '0' });
   },
 

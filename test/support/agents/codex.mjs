@@ -34,8 +34,11 @@ function itemOf(reply, { model }) {
     : functionCall('exec_command', input);
 }
 
-const summary = ({ input }) =>
-  JSON.stringify(input.at(-1)).includes('CONTEXT CHECKPOINT COMPACTION') ? 'SUMMARY' : null;
+/** Answers the requests for a summary, and those that its UI makes for a title. */
+function housekeeping({ input, text }) {
+  if (text?.format?.schema?.properties?.title) return '{"title":"A title"}';
+  return JSON.stringify(input.at(-1)).includes('CONTEXT CHECKPOINT COMPACTION') ? 'SUMMARY' : null;
+}
 
 const history = ({ input }) =>
   input.map(({ type, role, content }) => ({
@@ -45,6 +48,7 @@ const history = ({ input }) =>
 
 const FORMS = {
   text: (text) => ({ type: 'message', role: 'assistant', content: [{ type: 'output_text', text }] }),
+  call: ([tool, input]) => functionCall(tool, input),
   shell: (shell, body) => itemOf({ shell }, body),
   write([path, text], body) {
     const lines = text.replace(/\n$/, '').replace(/^/gm, '+');
@@ -57,7 +61,7 @@ const FORMS = {
 };
 
 async function start(project, args, { replies, config = {}, env } = {}) {
-  const api = await startResponses({ replies, itemOf, aside: summary });
+  const api = await startResponses({ replies, itemOf, aside: housekeeping });
   const settings = { [`model_providers.${providerOf(project.machine)}.base_url`]: `${api.url}/v1`, ...config };
   const overrides = Object.entries(settings).flatMap(([key, value]) => ['-c', `${key}=${JSON.stringify(value)}`]);
   const child = spawn(program(), [...overrides, ...args], {
@@ -120,6 +124,18 @@ export const codex = {
     }));
   },
 
+  ui: {
+    program: 'codex',
+    prepare: ({ machine }) => editConfig(machine, () => ({ sandbox_mode: 'danger-full-access' })),
+    questions: [
+      [/Trust and continue/, 'Enter'],
+      [/Hooks need review/, 'Down', 'Enter'],
+    ],
+    ready: /scripted-model.* · /,
+    busy: /esc to interrupt|running .* hook/i,
+    quit: '/quit',
+  },
+
   async approve(project) {
     trustFolder(project);
     const { data } = await withAppServer(project, ({ call }) => call('hooks/list', { cwds: [project.path] }));
@@ -130,7 +146,7 @@ export const codex = {
   },
 
   async serve(machine, script) {
-    const api = await startResponses({ aside: summary, script: asking(script, history, FORMS) });
+    const api = await startResponses({ aside: housekeeping, script: asking(script, history, FORMS) });
     const id = providerOf(machine);
     editConfig(machine, ({ model_providers: all }) => ({
       model_providers: { [id]: { ...all[id], base_url: `${api.url}/v1` } },

@@ -49,6 +49,8 @@ export const gemini = {
     machine.home.write({ '.gemini/settings.json': JSON.stringify(SETTINGS) });
   },
 
+  ui: { program: 'gemini --yolo', ready: /Type your message/, busy: /esc to cancel|executing hook/i, quit: '/quit' },
+
   async approve(project) {
     project.machine.home.write({ '.gemini/trustedFolders.json': JSON.stringify({ [project.path]: 'TRUST_FOLDER' }) });
   },

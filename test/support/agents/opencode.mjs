@@ -76,6 +76,7 @@ export const opencode = {
   instructionFile: 'AGENTS.md',
   resume: (sessionId) => ['opencode', '--session', sessionId],
   serving,
+  ui: { program: 'opencode', ready: /ctrl\+p commands/, busy: /esc (again to )?interrupt/, quit: '/exit' },
 
   install(machine) {
     // A script, so that it is just as quiet when Quicksave starts it.

@@ -88,6 +88,7 @@ function driver(program) {
     instructionFile: 'AGENTS.md',
     resume,
     converse,
+    ui: { program: 'pi', ready: /scripted/, busy: /Working/, quit: '/quit' },
 
     install(machine) {
       // A link, as npm makes, unless it needs a newer Node than the machine's.

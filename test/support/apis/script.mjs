@@ -2,11 +2,11 @@
 import { onTestFinished } from 'vitest';
 
 /** Agents put context of their own among the user's messages: in tags, under a heading, or as a brief. */
-const INJECTED = /^\s*(<[a-z][\w -]*[ >]|# AGENTS\.md|\[(Quicksave|Request interrupted))/i;
+const INJECTED = /^\s*(<[a-z][\w -]*[ >]|# AGENTS\.md|Tool loaded|\[(Quicksave|Request interrupted))/i;
 
 /**
  * `script({ prompt, calls, sent })` is told the latest prompt, the number of tool results since, and the request as JSON.
- * It gives text, `{ text }`, `{ shell }`, `{ write: [path, text] }` or `{ status, message }`, or a promise of one.
+ * It gives text, `{ text }`, `{ shell }`, `{ write: [path, text] }`, `{ call: [tool, input] }` or `{ status, message }`, or a promise of one.
  * An object may claim `inputTokens`. `history` and `forms` translate from and to one API.
  */
 export const asking = (script, history, forms) => async (body) => {

@@ -1,0 +1,135 @@
+// Drives an agent's terminal UI in tmux, as a person would, on a scripted model.
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { onTestFinished } from 'vitest';
+import { processesOf } from './machine.mjs';
+
+const PATIENCE_MS = 20_000;
+const POLL_MS = 100;
+/** A UI drops a key that comes while it redraws, and takes one that follows text at once for part of a paste. */
+const KEY_PAUSE_MS = 300;
+
+/** A proxy that hangs up, so that a UI's checks for news and updates stay on this machine. */
+async function deadEnd() {
+  const server = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => server.close());
+  const url = `http://127.0.0.1:${server.address().port}`;
+  return { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: '127.0.0.1,localhost' };
+}
+
+/** Ends what runs with the pretend machine's home, such as the daemon that Codex leaves. */
+function endProcessesOf(project) {
+  for (const pid of processesOf(project))
+    try {
+      process.kill(Number(pid), 'SIGKILL');
+    } catch {
+      // It has just ended.
+    }
+}
+
+let terminals = 0;
+
+class Terminal {
+  constructor(project, env) {
+    this.project = project;
+    this.env = { ...env, TERM: 'tmux-256color', LANG: 'C.UTF-8' };
+    this.socket = `${project.machine.path}/tmux-${terminals++}`;
+    this.tmux('new-session', '-d', '-x', '140', '-y', '60', "PS1='shell> ' bash --norc", ';', 'set', '-s', 'escape-time', '0');
+    onTestFinished(() => endProcessesOf(project));
+  }
+
+  tmux(...args) {
+    const all = ['-u', '-f', '/dev/null', '-S', this.socket, ...args];
+    const { code, stdout, stderr } = this.project.run('tmux', all, { env: this.env });
+    if (code !== 0) throw new Error(`tmux ${args.join(' ')}: ${stderr}`);
+    return stdout;
+  }
+
+  get screen() {
+    return this.tmux('capture-pane', '-p', '-J').replace(/\s+\n/g, '\n');
+  }
+
+  /** Waits for a pattern on the screen, or for a function to give something. */
+  async until(wanted) {
+    const check = wanted instanceof RegExp ? () => wanted.exec(this.screen) : wanted;
+    for (const end = Date.now() + PATIENCE_MS; Date.now() < end; await sleep(POLL_MS)) {
+      const found = await check();
+      if (found) return found;
+    }
+    throw new Error(`Never saw ${wanted}. The screen:\n${this.screen}`);
+  }
+
+  /** Keys have tmux's names: `Enter`, `Escape`, `C-c`. */
+  async press(...keys) {
+    for (const key of keys) {
+      await sleep(KEY_PAUSE_MS);
+      this.tmux('send-keys', key);
+    }
+  }
+
+  async type(text) {
+    const shown = () => this.screen.split(text.slice(-20)).length;
+    const before = shown();
+    this.tmux('send-keys', '-l', '--', text);
+    await this.until(() => shown() !== before);
+    await this.press('Enter');
+  }
+}
+
+class AgentTerminal extends Terminal {
+  constructor(project, ui, model, env) {
+    super(project, env);
+    Object.assign(this, { ui, model });
+  }
+
+  /** Runs a command line that opens the agent, and answers the questions that it starts with. */
+  async start(command) {
+    await this.type(`clear; ${command.join(' ')}`);
+    await this.until(async () => {
+      const { screen } = this;
+      const question = this.ui.questions?.find(([pattern]) => pattern.test(screen));
+      if (question) await this.answer(...question);
+      return !question && this.ui.ready.test(screen);
+    });
+    return this;
+  }
+
+  async answer(question, ...keys) {
+    await this.until(question);
+    await this.press(...keys);
+    await sleep(KEY_PAUSE_MS);
+  }
+
+  /** Ends once the model has given its last word, and the agent waits again. */
+  async turn(act) {
+    const ended = this.model.turnsEnded;
+    await (typeof act === 'string' ? this.type(act) : act());
+    await this.until(() => this.model.turnsEnded > ended);
+    await this.until(new RegExp(`${this.model.lastWord}\\b`));
+    await this.until(() => !this.ui.busy.test(this.screen));
+  }
+
+  async quit() {
+    await this.type(this.ui.quit);
+    await this.until(/shell> *\n?$/);
+  }
+}
+
+/**
+ * Opens `agent` in the project. `steps` has, for each prompt, the calls that the model makes before it ends the turn.
+ * They follow from the prompt, since a rewind would put a queue out of step.
+ */
+export async function openTerminal(agent, project, steps = {}, { command = [agent.ui.program], env } = {}) {
+  const model = { turnsEnded: 0, lastWord: '' };
+  const served = await agent.serve(project.machine, ({ prompt, calls }) => {
+    const step = Object.entries(steps).find(([words]) => prompt.includes(words))?.[1][calls];
+    if (step) return step;
+    model.lastWord = `Turn over ${++model.turnsEnded}`;
+    return model.lastWord;
+  });
+  agent.ui.prepare?.(project);
+  const all = { ...served.env, ...(await deadEnd()), ...env };
+  return new AgentTerminal(project, agent.ui, Object.assign(model, served), all).start(command);
+}
