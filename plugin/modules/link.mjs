@@ -78,8 +78,8 @@ export class Link {
   }
 
   /** Gives the text to store beside the prompt, which may be empty. */
-  async prompt(text) {
-    await this.send('prompt', { text });
+  async prompt(text, leftCalls) {
+    await this.send('prompt', { text, leftCalls });
     return this.#notes
       .splice(0)
       .map((note) => note.text)

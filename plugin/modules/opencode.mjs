@@ -18,7 +18,7 @@ function endOf(tool, { status, output, error = '', metadata = {} }) {
 
 export async function quicksave({ client, directory }) {
   const [links, sessions, created] = [new Map(), new Map(), new Set()];
-  /** The calls whose end is awaited, and the sessions that are in a turn, each with whether it has failed. */
+  /** The calls whose end is awaited, and the sessions that are in a turn, each with the error that it has met. */
   const [open, running] = [new Set(), new Map()];
   let servers = [];
 
@@ -87,13 +87,15 @@ export async function quicksave({ client, directory }) {
     if (type === 'session.created') {
       sessions.set(info.id, info);
       created.add(info.id);
-    } else if (type === 'session.error' && running.has(sessionID))
-      running.set(sessionID, error?.name !== 'MessageAbortedError');
+    } else if (type === 'session.error' && running.has(sessionID)) running.set(sessionID, error?.name ?? 'Error');
     else if (type === 'session.idle' && running.has(sessionID)) {
-      const hasFailed = running.get(sessionID);
+      const [hasFailed, isInterrupted] = [
+        Boolean(running.get(sessionID)),
+        running.get(sessionID) === 'MessageAbortedError',
+      ];
       running.delete(sessionID);
       const hasSubagents = [...running.keys()].some((id) => sessions.get(id)?.parentID === sessionID);
-      return links.get(sessionID)?.send('turn-end', { hasFailed, hasSubagents });
+      return links.get(sessionID)?.send('turn-end', { hasFailed, isInterrupted, hasSubagents });
     }
   }
 
@@ -115,7 +117,7 @@ export async function quicksave({ client, directory }) {
     }),
 
     'chat.message': harmless(async ({ sessionID }, { message, parts }) => {
-      running.set(sessionID, false);
+      running.set(sessionID, null);
       const link = await linkOf(sessionID);
       if (link.id !== sessionID || parts.length === 0) return;
       link.model = message.model?.modelID ?? null;

@@ -25,6 +25,12 @@ function causeOf(reason, sessionManager) {
   return reason === 'new' ? 'clear' : 'startup';
 }
 
+/** The calls on the branches of the session's tree that it is not on. A branch can start in the middle of a turn. */
+function leftCallsIn(sessionManager) {
+  const branch = new Set(sessionManager.getBranch().map(({ id }) => id));
+  return sessionManager.getEntries().flatMap(({ id, message }) => (branch.has(id) ? [] : (message?.toolCallId ?? [])));
+}
+
 export default function quicksave(pi) {
   /** Holds all that it needs of `ctx`, which throws once pi has begun to shut down. */
   let link;
@@ -46,9 +52,9 @@ export default function quicksave(pi) {
     void link.send('session-start', { cause, isFork: reason === 'fork' });
   });
 
-  on('before_agent_start', async ({ prompt = '' }, { model }) => {
+  on('before_agent_start', async ({ prompt = '' }, { model, sessionManager }) => {
     link.model = model?.id ?? null;
-    const content = await link.prompt(prompt);
+    const content = await link.prompt(prompt, leftCallsIn(sessionManager));
     return content === '' ? undefined : { message: { ...NOTE, content } };
   });
 
@@ -75,7 +81,10 @@ export default function quicksave(pi) {
     else if (WRITING_TOOLS.has(event.toolName)) void link.send('after-calls', call);
   });
 
-  on('agent_end', ({ messages }) => link.send('turn-end', { hasFailed: messages.at(-1)?.stopReason === 'error' }));
+  on('agent_end', ({ messages }) => {
+    const { stopReason } = messages.at(-1) ?? {};
+    return link.send('turn-end', { hasFailed: stopReason === 'error', isInterrupted: stopReason === 'aborted' });
+  });
   on('session_before_compact', async () => void (await link.send('before-compaction')));
   on('session_compact', () => link.compacted());
 

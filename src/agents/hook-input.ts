@@ -37,21 +37,19 @@ export function readHookInput(
 }
 
 /** For Claude Code's `PreToolUse`, whose form Codex has taken over. */
-export function callStart(input: Fields, { canAsk }: Pick<CallStart, 'canAsk'>): CallStart {
+export function callStart(input: Fields, { canAsk }: { canAsk: boolean }): CallStart {
   const [tool, toolInput] = [textOf(input.tool_name) ?? '', fieldsOf(input.tool_input)];
   const [command, mcp] = [textOf(toolInput.command), /^mcp__(.+?)__(.+)$/.exec(tool)];
   let use: CallStart['use'] = null;
-  if (tool === 'Bash' && command !== null) use = { type: 'shell', command };
+  if (/^(Bash|Monitor|PowerShell)$/.test(tool) && command !== null) use = { type: 'shell', command };
+  if (tool === 'ExitWorktree' && toolInput.action === 'remove') use = { type: 'removal', tool };
   if (mcp) use = { type: 'mcp', server: mcp[1] ?? '', tool: mcp[2] ?? '', input: toolInput };
-  return { id: textOf(input.tool_use_id) ?? '', isSubagent: 'agent_id' in input, canAsk, use };
+  return { id: textOf(input.tool_use_id) ?? '', isSubagent: 'agent_id' in input, canAsk: () => canAsk, use };
 }
 
 /** Likewise, a hook's output. */
-export function writeReply(
-  { toModel, toUser, ask }: HookReply,
-  hookEventName: string,
-  permissionDecision: 'ask' | 'deny',
-): string {
+export function writeReply({ toModel, toUser, ask, canAsk }: HookReply, hookEventName: string): string {
+  const permissionDecision = canAsk ? 'ask' : 'deny';
   const decision = ask === undefined ? {} : { permissionDecision, permissionDecisionReason: ask };
   const specific = toModel || ask ? { hookEventName, additionalContext: toModel, ...decision } : undefined;
   return JSON.stringify({ systemMessage: toUser, hookSpecificOutput: specific });

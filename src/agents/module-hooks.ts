@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CallEnd, CallStart, HookDetail, HookDialect } from '../model/hook.js';
 import { readHookInput } from './hook-input.js';
-import { type Fields, fieldsOf, textOf } from './records.js';
+import { type Fields, fieldsOf, listOf, textOf } from './records.js';
 
 export const MODULE_MARK = '// Written by `quicksave init` for this machine.';
 
@@ -28,18 +28,24 @@ function detailOf(type: string, input: Fields): HookDetail | null {
   const call = { id: textOf(input.id) ?? '', isSubagent: input.isSubagent === true };
   switch (type) {
     case 'session-start':
-      return { type, cause: CAUSES.find((cause) => cause === input.cause) ?? 'startup', isFork: input.isFork === true };
+      return {
+        type,
+        cause: CAUSES.find((cause) => cause === input.cause) ?? 'startup',
+        fork: input.isFork === true ? 'part' : null,
+      };
     case 'prompt':
-      return { type, text: textOf(input.text) ?? '', finished: [] };
+      return { type, text: textOf(input.text) ?? '', finished: [], leftCalls: listOf(input.leftCalls).map(String) };
     case 'before-call':
-      return { type, call: { ...call, canAsk: input.canAsk === true, use: useOf(fieldsOf(input.use)) } };
+      return { type, call: { ...call, canAsk: () => input.canAsk === true, use: useOf(fieldsOf(input.use)) } };
     case 'after-calls': {
       const outcome: CallEnd['outcome'] = OUTCOMES.find((known) => known === input.outcome) ?? 'unknown';
       const exitCode = typeof input.exitCode === 'number' ? input.exitCode : null;
       return { type, calls: [{ ...call, outcome, exitCode, output: textOf(input.output) ?? '' }] };
     }
-    case 'turn-end':
-      return { type, reply: input.hasFailed === true ? null : '', hasSubagents: input.hasSubagents === true };
+    case 'turn-end': {
+      const [isInterrupted, hasSubagents] = [input.isInterrupted === true, input.hasSubagents === true];
+      return { type, reply: input.hasFailed === true || isInterrupted ? null : '', hasSubagents, isInterrupted };
+    }
     case 'before-compaction':
       return { type };
     case 'session-end':

@@ -23,17 +23,29 @@ const TARGET_FIELDS = [
   'subject',
 ];
 
-export function toToolCall({ id, name, input, kind, target: given }: Omit<CallStep, 'type'>): ToolCall {
+export function toToolCall({ id, name, input, kind, target: given, typed }: Omit<CallStep, 'type'>): ToolCall {
   const whole = given ?? TARGET_FIELDS.map((field) => textOf(input[field])).find((value) => value !== null) ?? '';
   const target = oneLine(whole, LINE_LENGTH);
   const fullTarget = kind && whole !== target ? headOf(whole, MAX_TARGET_LENGTH) : undefined;
-  return { id, name, target, status: 'open', ...(kind && { kind }), ...(fullTarget && { fullTarget }) };
+  return {
+    id,
+    name,
+    target,
+    status: 'open',
+    ...(kind && { kind }),
+    ...(fullTarget && { fullTarget }),
+    ...(typed && { typed: headOf(typed, MAX_TARGET_LENGTH) }),
+  };
 }
 
-export function closeCall(call: ToolCall, { output, isError, isDenied }: Omit<ResultStep, 'type' | 'id'>): void {
+export function closeCall(
+  call: ToolCall,
+  { output, isError, isDenied, isStopped }: Omit<ResultStep, 'type' | 'id'>,
+): void {
   const text = output.trim();
   call.status = isError || isDenied ? 'failed' : 'done';
   if (isDenied) call.denied = true;
+  else if (isStopped) call.stopped = true;
   else if (text !== '' && (isError || call.kind === 'shell')) call.output = tailOf(text, OUTPUT_LENGTH[call.status]);
 }
 

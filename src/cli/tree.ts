@@ -10,6 +10,7 @@ const OCCASIONS: Record<Trigger, string> = {
   'before-destructive': 'mid-turn',
   'turn-end': 'turn end',
   'turn-failed': 'turn failed',
+  interrupt: 'interrupted',
   'before-compaction': 'compaction',
   'session-end': 'session end',
   checkpoint: 'checkpoint',

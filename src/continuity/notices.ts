@@ -10,6 +10,9 @@ import { branchChange, fitted, inert } from './layout.js';
 const NOT_REWOUND = 'This conversation was not rewound.';
 const MAX_EARLIER_LENGTH = 4000;
 
+const listed = (effects: readonly Effect[]): string =>
+  fitted(effects.map((effect) => `- ${effectLine(effect)}`).reverse(), 1500).text;
+
 /** For a session that was open while a load changed its files. `earlier` is a notice that it has not had yet. */
 export function loadNotice(
   saveId: string,
@@ -24,7 +27,7 @@ export function loadNotice(
       : `${count(names.length, 'file')} changed: ${fitted(names, room, ', ').text}.`;
   const loaded = `Save ${shortId(saveId)} was loaded while this session was open.`;
   const command = session && session.id !== sessionId && resume.length > 0 ? shellCommand(...resume) : null;
-  const effects = fitted(effectsSince.map((effect) => `- ${effectLine(effect)}`).reverse(), 1500).text;
+  const effects = listed(effectsSince);
   const toModel = [
     headOf(
       earlier
@@ -48,6 +51,17 @@ export function loadNotice(
   return { toModel: toModel.filter(Boolean).join('\n'), toUser: toUser.filter(Boolean).join(' ') };
 }
 
+export function rewindNotice(left: readonly Effect[]): { toModel: string; toUser: string } {
+  return {
+    toModel: `${OUR_TEXT} The user rewound this conversation. These were done to the outside world in the part that is gone, and were NOT undone:\n${listed(left)}`,
+    toUser: `Quicksave: the rewind did not undo ${count(left.length, 'outside effect')} (quicksave effects).`,
+  };
+}
+
+export function openShellWarning(earlier: readonly Effect[]): string {
+  return `Quicksave stopped this: it cannot check what is typed into an open shell. Run each command in a call of its own. These were typed into one before a load or a rewind, and were NOT undone:\n${listed(earlier)}`;
+}
+
 /** Why the guard stopped a call. The user reads it in the permission prompt, and the model if the call is denied. */
 export function repeatWarning(earlier: readonly Effect[], canAsk: boolean): string {
   const lines = earlier.slice(0, 5).map((effect) => {
@@ -56,7 +70,7 @@ export function repeatWarning(earlier: readonly Effect[], canAsk: boolean): stri
     const history =
       state === 'in-doubt'
         ? `${what} was started at ${startedAt} and its outcome is in doubt, so it may have taken effect.`
-        : `${what} was already done at ${startedAt}, before a load or a restart went back to an earlier point. That did not undo it.`;
+        : `${what} was already done at ${startedAt}, before a load, a rewind or a restart went back to an earlier point. That did not undo it.`;
     const printed = result ? ` Its result was: ${wordsOf(gistOf(result, 600), 600)}` : '';
     return inert(
       `${history}${printed}\nTo send it again, the user ${canAsk ? 'approves this call, or ' : ''}runs: quicksave effects allow ${shortId(id)}`,

@@ -2,8 +2,10 @@
 import type { OutsideAction } from '../model/action.js';
 import type { Effect, EffectState } from '../model/effect.js';
 import type { CallEnd, CallStart, HookSession } from '../model/hook.js';
-import { gitFor, identify, type Surroundings } from './fingerprint.js';
-import type { Ledger } from './ledger.js';
+import { inFolder } from './contents.js';
+import { isOfLocalDatabase } from './databases.js';
+import { gitFor, type Identity, identify, type Surroundings } from './fingerprint.js';
+import { type Ledger, TYPED } from './ledger.js';
 import { isUnproven, ownsRefusal, stateAfter, stateByTrace } from './outcome.js';
 import { traceOf, trackingState } from './push.js';
 import { type Entry, toEffect } from './tables.js';
@@ -24,27 +26,36 @@ interface Pending {
   tracking?: string;
 }
 
-/** Records a call's actions before it runs, and gives the earlier effects that it would repeat. */
-export async function beginCall(
-  caller: Caller,
-  { id: callId, use }: CallStart,
-  actions: readonly OutsideAction[],
-  folder: string,
-): Promise<Effect[]> {
-  const { ledger, session } = caller;
-  const identified = await Promise.all(
+type Identified = Identity & { action: OutsideAction; tracking?: string };
+
+export function identifyAll(caller: Caller, actions: readonly OutsideAction[], folder: string): Promise<Identified[]> {
+  return Promise.all(
     actions.map(async (action) => ({
       action,
       ...(await identify(action, folder, 'before', caller)),
       tracking: action.push && (await trackingState(gitFor(action, folder, caller))),
     })),
   );
+}
+
+/** Records a call's actions before it runs, and gives the earlier effects that it would repeat. */
+export function beginCall(
+  { ledger, session, root }: Caller,
+  { id: callId, use }: CallStart,
+  identified: readonly Identified[],
+  folder: string,
+): Effect[] {
   const repeated = new Map<string, Effect>();
   ledger.store.transaction(() => {
     const isRecorded = ledger.running(session.id, callId).length > 0;
     for (const { action, target, fingerprint, tracking } of identified) {
       const { command, kind } = action;
-      const earlier = ledger.blocking({ fingerprint, command, kind }, session.id, callId).at(-1);
+      const earlier = ledger
+        .blocking({ fingerprint, command, kind }, session.id, callId)
+        // One that came from elsewhere did nothing to this machine's database.
+        .findLast(
+          ({ worktree }) => worktree !== null || !isOfLocalDatabase(action, [root, inFolder(folder, action.folder)]),
+        );
       if (earlier) repeated.set(earlier.id, toEffect(earlier));
       // These texts have done their work, and may be large.
       const pending: Pending = {
@@ -59,6 +70,22 @@ export async function beginCall(
     }
   });
   return [...repeated.values()];
+}
+
+/** Such a program does not say how each line went. So it is in doubt, but like one from a call that succeeded. */
+export async function recordTyped(
+  caller: Caller,
+  id: string,
+  actions: readonly OutsideAction[],
+  folder: string,
+): Promise<void> {
+  const [{ ledger, session }, callId] = [caller, TYPED + id];
+  if (actions.length === 0 || ledger.hasCall(callId)) return;
+  for (const action of actions) {
+    const { target, fingerprint } = await identify(action, folder, 'after', caller);
+    const entry = ledger.begin({ command: action.command, kind: action.kind, target, fingerprint, session, callId });
+    ledger.end(entry, { state: 'in-doubt', result: 'It was typed into a running program.', exitCode: 0 });
+  }
 }
 
 async function stateOf(caller: Caller, pending: Pending, call: CallEnd): Promise<EffectState> {
@@ -87,12 +114,13 @@ async function endEntry(caller: Caller, entry: Entry, call: CallEnd): Promise<vo
   ledger.store.transaction(() => {
     if (pending.wasAsked && ran && call.outcome !== 'unknown')
       ledger.waive(ledger.blocking({ ...entry, fingerprint: entry.intent }, session.id, call.id), session.id);
-    if (call.outcome === 'running') return;
+    if (call.outcome === 'running') return ledger.moveTo(entry, call.task ?? call.id);
     const result = ran ? call.output : 'It was denied, and never ran.';
     ledger.end(entry, { state, result, exitCode, ran, fingerprint });
   });
 }
 
-export async function endCall(caller: Caller, call: CallEnd): Promise<void> {
+export async function endCall(caller: Caller, given: CallEnd): Promise<void> {
+  const call: CallEnd = given.outcome === 'unseen' ? { ...given, outcome: 'unknown' } : given;
   for (const entry of caller.ledger.running(caller.session.id, call.id)) await endEntry(caller, entry, call);
 }

@@ -13,11 +13,14 @@ export type Intent = Pick<Entry, 'command' | 'kind' | 'target' | 'fingerprint'> 
 export type Outcome = Pick<Entry, 'state' | 'result'> &
   Partial<Pick<Entry, 'exitCode' | 'ran' | 'fingerprint' | 'stdout' | 'stderr'>>;
 
+const ABANDONED_BY = (holder: string): string =>
+  `EXISTS (SELECT 1 FROM abandoned_effects WHERE holder = ${holder} AND effect_id = id)`;
 const MAX_COMMAND_LENGTH = 4000;
 const LIST_HINT = 'Run `quicksave effects` to list them.';
 export const ALLOW_HINT = 'To let it be repeated, run `quicksave effects allow` with its id.';
 
-export const resolvedAs = (state: EffectState): string => `The user resolved it as ${state}.`;
+/** Starts the call id of an effect that was typed into a running program. */
+export const TYPED = 'typed ';
 
 /** Any other state would make the whole ledger unreadable to the machines that it travels to. */
 export function requireOutcome(state: Exclude<EffectState, 'in-doubt'>): void {
@@ -48,6 +51,26 @@ export class Ledger {
     const holder = sessionId === null ? HOLDERS.nextSession(this.worktree) : HOLDERS.session(sessionId);
     const insert = 'INSERT OR IGNORE INTO abandoned_effects SELECT ?, id FROM effects WHERE id = ? AND NOT allowed';
     for (const { id } of effects) this.store.run(insert, holder, id);
+  }
+
+  /** What a session did that the guard would let it, or its `fork`, do again. */
+  unguarded(sessionId: string, fork = sessionId): Entry[] {
+    const condition = `session_id = ? AND state != 'failed' AND NOT allowed AND NOT ${ABANDONED_BY('?')}`;
+    return entriesWhere(this.store, condition, sessionId, HOLDERS.session(fork));
+  }
+
+  typedAndAbandoned(sessionId: string): Entry[] {
+    const condition = `call_id GLOB '${TYPED}*' AND state != 'failed' AND ${ABANDONED_BY('?')}`;
+    return entriesWhere(this.store, condition, HOLDERS.session(sessionId));
+  }
+
+  hasCall(callId: string): boolean {
+    return this.store.get('SELECT 1 FROM effects WHERE call_id = ?', callId) !== undefined;
+  }
+
+  /** For a call that goes on in the background under another id. */
+  moveTo(entry: Entry, callId: string): void {
+    this.store.run('UPDATE effects SET call_id = ? WHERE id = ?', callId, entry.id);
   }
 
   /** Records that something is about to be done. It is in doubt until `end`. */
@@ -121,7 +144,7 @@ export class Ledger {
       this.store,
       `(fingerprint = ?1 OR intent = ?1 OR fingerprint GLOB 'hidden-*') AND NOT (call_id IS ?2 AND session_id IS ?4 AND ended_at IS NULL)
        AND ((state = 'in-doubt' AND NOT allowed AND exit_code IS NOT 0)
-       OR (state != 'failed' AND EXISTS (SELECT 1 FROM abandoned_effects WHERE holder = ?3 AND effect_id = id)))`,
+       OR (state != 'failed' AND ${ABANDONED_BY('?3')}))`,
       ...[fingerprint, callId, HOLDERS.session(sessionId), sessionId],
     ).filter(
       (entry) =>
@@ -167,7 +190,8 @@ export class Ledger {
     if (entry.state !== 'in-doubt') {
       throw new QuicksaveError('bad-argument', `Effect ${wanted} is not in doubt: it is ${entry.state}.`, ALLOW_HINT);
     }
-    return toEffect(this.end(entry, { state, result: resolvedAs(state), exitCode: null }));
+    const result = entry.result ?? `The user resolved it as ${state}.`;
+    return toEffect(this.end(entry, { state, result, exitCode: null }));
   }
 
   /** Asked before a write, so that the usual case takes no lock. */

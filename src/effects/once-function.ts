@@ -4,7 +4,6 @@ import type { AsJson } from '../model/json.js';
 import { shortId } from '../model/text.js';
 import type { CallOptions } from '../store/call.js';
 import { fingerprintOfFunction, intentOfKey } from './keys.js';
-import { resolvedAs } from './ledger.js';
 import type { Action, OnceOptions, OnceResult } from './once.js';
 
 export interface OnceFunctionOptions extends Pick<CallOptions, 'signal'> {
@@ -27,7 +26,8 @@ function noResult({ key }: { key: string | null }, cause: string): QuicksaveErro
 }
 
 function resultOf(effect: OnceResult, output: string): unknown {
-  if (effect.result === resolvedAs('done')) return undefined;
+  // It never returned, and the user has said that it took effect.
+  if (effect.state === 'done' && effect.exitCode === null) return undefined;
   if (effect.state === 'failed') {
     const hint = `It was not run again. To let it, call effects.allow, or run \`quicksave effects allow ${shortId(effect.id)}\`.`;
     throw new QuicksaveError('failed-before', `The function for "${effect.key}" threw: ${effect.result}`, hint);

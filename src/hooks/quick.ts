@@ -14,6 +14,8 @@ import { toolAction } from '../shell/tool-action.js';
 import { hasUnsavedLocalState } from '../workspace/local/watch.js';
 import { isPlugin } from './project-for.js';
 
+const BARE_SHELL = /^\s*(exec )?(\S*\/)?(ba|z|da|k|fi)?sh( +(-[il]+|--\w+))*\s*$/;
+
 export function loadStoreWork(): Promise<typeof import('../project/hooked/events.js')> {
   return import('../project/hooked/events.js');
 }
@@ -22,6 +24,7 @@ async function readCall({ use }: CallStart, root: string): Promise<Findings['rea
   if (use?.type === 'mcp')
     return { actions: [toolAction(use.server, use.tool, use.input) ?? []].flat(), destroys: null };
   if (!use) return undefined;
+  if (use.type === 'removal') return { actions: [], destroys: { command: use.tool, paths: [] } };
   const { plan } = await planOf(root);
   if (!mayMatter(use.command) && !mayMatch(use.command, plan.effects)) return undefined;
   return (await import('../shell/read-shell.js')).readShell(use.command, plan);
@@ -62,14 +65,15 @@ async function look(
       );
     const isSaveDue =
       !destroys && (await hasUnsavedLocalState(root, watchFile(root), use?.type === 'shell' ? use.command : ''));
-    return hasEffects || destroys || isSaveDue ? { reading, isSaveDue } : null;
+    const opensShell = use?.type === 'shell' && BARE_SHELL.test(use.command);
+    return hasEffects || destroys || isSaveDue || opensShell ? { reading, isSaveDue, opensShell } : null;
   }
   if (event.type !== 'after-calls') return {};
   // A call that moves the shell to another worktree ends there, and not where it began.
   const closeElsewhere = (id: string): OpenCall[] =>
     otherWorktreesOf(root, session).flatMap((other) => other.presence.closeCall(session, id) ?? []);
   const closed = event.calls.flatMap(
-    ({ id, outcome }) => presence.closeCall(session, id) ?? (outcome === 'not-run' ? [] : closeElsewhere(id)),
+    ({ id, outcome }) => presence.closeCall(session, id) ?? (outcome === 'unseen' ? [] : closeElsewhere(id)),
   );
   const isUnwired = closed.some(({ mayUnwire }) => mayUnwire) && !dialect.isWired(root);
   const isWanted =

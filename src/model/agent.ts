@@ -115,6 +115,10 @@ export interface SessionFormat {
   tasksIn(files: SavedSession['files']): Task[] | null;
   /** How many of the bytes written since a save complete it up to its pin. Null while they are not all there. */
   reach(pin: Pin, laterBytes: Iterable<Buffer>): number | null;
+  /** How long after a hook the records that it is about may come. */
+  writeLagMs?: number;
+  /** Set where the agent can type into a program that it keeps open, and no hook is told. */
+  typesUnseen?: boolean;
   /** Empty where no command resumes it. */
   resumeCommand(id: string): string[];
 }

@@ -22,30 +22,46 @@ export interface CallStart {
   id: string;
   /** True for a call by a subagent, which the session's own transcript does not have. */
   isSubagent: boolean;
-  /** False where the agent cannot put a question to the user, so that `HookReply.ask` denies the call. */
-  canAsk: boolean;
-  use: { type: 'shell'; command: string } | { type: 'mcp'; server: string; tool: string; input: unknown } | null;
+  /** Whether the agent can put a question to the user, in the run of its session that began then. */
+  canAsk(sinceMs: number): boolean;
+  use:
+    | { type: 'shell'; command: string }
+    | { type: 'mcp'; server: string; tool: string; input: unknown }
+    /** One of the agent's own tools that deletes the worktree. */
+    | { type: 'removal'; tool: string }
+    | null;
 }
 
 export interface CallEnd {
   id: string;
   isSubagent: boolean;
-  /** `unknown`: it was cut short. `running`: it goes on in the background. `not-run`: no hook saw it run. */
-  outcome: 'succeeded' | 'failed' | 'unknown' | 'running' | 'not-run';
+  /**
+   * `unknown`: it was cut short. `running`: it goes on in the background. `not-run`: the agent says that it was refused.
+   * `unseen`: no hook saw it end, so it was either of these last two.
+   */
+  outcome: 'succeeded' | 'failed' | 'running' | 'unknown' | 'not-run' | 'unseen';
+  /** The id under which the end of a `running` call will be reported, where that is not its own. */
+  task?: string;
   exitCode: number | null;
   output: string;
 }
 
 export type StartCause = 'startup' | 'resume' | 'clear' | 'compact';
 
+export type Fork = 'whole' | 'part' | null;
+
 export type HookDetail =
-  | { type: 'session-start'; cause: StartCause; isFork: boolean }
-  /** `finished` is the background calls whose end the prompt reports. `text` is empty unless a person wrote it. */
-  | { type: 'prompt'; text: string; finished: CallEnd[] }
+  /** A fork may leave out the last turns, unless it is `whole`. */
+  | { type: 'session-start'; cause: StartCause; fork: Fork }
+  /**
+   * `finished` is the background calls whose end the prompt reports. `text` is empty unless a person wrote it.
+   * `leftCalls` are those that a rewind has taken out of the conversation, where the agent says.
+   */
+  | { type: 'prompt'; text: string; finished: CallEnd[]; leftCalls?: string[] }
   | { type: 'before-call'; call: CallStart }
   | { type: 'after-calls'; calls: CallEnd[] }
-  /** `reply` is null where an error ended the turn. */
-  | { type: 'turn-end'; reply: string | null; hasSubagents: boolean }
+  /** `reply` is null where an error or the user ended the turn. */
+  | { type: 'turn-end'; reply: string | null; hasSubagents: boolean; isInterrupted?: boolean }
   | { type: 'before-compaction' }
   | { type: 'session-end'; isCleared: boolean };
 
@@ -70,8 +86,13 @@ export type HookEvent = HookDetail & {
 export interface HookReply {
   toModel?: string;
   toUser?: string;
-  /** Has the agent ask the user before it runs the call, with this as the reason. */
+  /** Stops the call, with this as the reason. With `canAsk`, the agent asks the user whether to run it. */
   ask?: string;
+  canAsk?: boolean;
+}
+
+export function tellModel(reply: HookReply, text: string): void {
+  reply.toModel = reply.toModel === undefined ? text : `${reply.toModel}\n\n${text}`;
 }
 
 export function tellUser(reply: HookReply, line: string): void {

@@ -12,6 +12,7 @@ export type Trigger =
   | 'before-destructive'
   | 'turn-end'
   | 'turn-failed'
+  | 'interrupt'
   | 'before-compaction'
   | 'session-end'
   | 'checkpoint'

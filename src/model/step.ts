@@ -14,6 +14,7 @@ export interface CallStep {
   target?: string;
   /** The files that it writes if it succeeds. By default, the target of an `edit`. */
   files?: string[];
+  typed?: string;
 }
 
 export interface ResultStep {
@@ -23,6 +24,8 @@ export interface ResultStep {
   isError: boolean;
   /** The user or a rule said no, so it never ran. */
   isDenied?: boolean;
+  /** The user stopped it, perhaps after it had acted. */
+  isStopped?: boolean;
 }
 
 export type Step = { at?: string | null } & (

@@ -14,6 +14,10 @@ export interface ToolCall {
   output?: string;
   /** Set on a failed call that was never run, because the user or a rule said no. */
   denied?: true;
+  /** Set on a failed call that the user stopped. It may have run in part, or in full. */
+  stopped?: true;
+  /** Lines that it typed into a running program. */
+  typed?: string;
 }
 
 /** An item on the agent's own to-do list. */

@@ -33,7 +33,7 @@ function mayRunTests(call: ToolCall, { checks }: CommandPatterns): boolean {
 
 /** Null unless the call ran tests and it is known how they came out. */
 export function checkOf(call: ToolCall, readShell: ReadShell, patterns: CommandPatterns): Check | null {
-  if (call.status === 'open' || call.denied || !mayRunTests(call, patterns)) return null;
+  if (call.status === 'open' || call.denied || call.stopped || !mayRunTests(call, patterns)) return null;
   const { check } = readShell(commandOf(call), patterns);
   const output = call.output ?? '';
   if (!check || STILL_RUNNING.test(output)) return null;

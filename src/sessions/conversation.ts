@@ -68,8 +68,11 @@ function historyInTables(tables: Tables, agent: string, id: string): History {
 }
 
 /** The agent's own rewind leaves the turns that it went back over in the transcript. */
-function withoutRewound(turns: readonly Turn[], rewoundTo: string | undefined): Turn[] {
-  const kept: Turn[] = [];
+export function withoutRewound<One extends Pick<Turn, 'follows'>>(
+  turns: readonly One[],
+  rewoundTo: string | undefined,
+): One[] {
+  const kept: One[] = [];
   const places = new Map<string, number>();
   for (const turn of turns) {
     const place = turn.follows === undefined ? undefined : places.get(turn.follows);

@@ -17,7 +17,7 @@ export interface OpenCall {
 
 /** Word for a session's next hook: of a load, or a brief that its model could not hear at once. */
 type Notice = HookReply & { isBrief?: boolean };
-type Marker = HookSession & { stamp: string | null };
+type Marker = HookSession & { stamp: string | null; sinceMs?: number };
 type Kind = 'session' | 'cleared' | 'call' | 'notice' | 'saved' | 'due' | 'rewound' | 'watch';
 
 /** How long a session counts as open after its last hook, where the agent does not name its process. */
@@ -35,8 +35,13 @@ export class Presence {
       utimesSync(path, new Date(), new Date());
       return;
     }
-    const marker: Marker = { ...session, stamp: session.pid === null ? null : processStamp(session.pid) };
-    this.write(path, marker);
+    const stamp = session.pid === null ? null : processStamp(session.pid);
+    this.write(path, { ...session, stamp, sinceMs: Date.now() } satisfies Marker);
+  }
+
+  /** When the session was last started or resumed. */
+  openSince({ id }: HookSession): number {
+    return readCache<Marker>(this.pathOf('session', id))?.sinceMs ?? Date.now();
   }
 
   leave({ id, agent }: HookSession, { isCleared = false } = {}): void {
@@ -145,7 +150,7 @@ export class Presence {
   }
 
   private sessionsThat(areOpen: boolean): HookSession[] {
-    return this.all<Marker>('session').flatMap(({ value: { stamp, ...session }, ageMs }) => {
+    return this.all<Marker>('session').flatMap(({ value: { stamp, sinceMs: _, ...session }, ageMs }) => {
       const isOpen =
         session.pid === null ? ageMs < QUIET_MS : isRunning(session.pid) && processStamp(session.pid) === stamp;
       return isOpen === areOpen ? [session] : [];

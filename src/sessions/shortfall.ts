@@ -30,7 +30,7 @@ export function hasReached(pin: Pin, turn: Turn | null, hasMovedOn: boolean): bo
     return pin.ids.every((id) => calls.some((call) => call.id === id && call.status !== 'open'));
   if (!turn || !hasMovedOn) return false;
   return pin.ending === null
-    ? turn.status === 'failed'
+    ? turn.status === 'failed' || turn.status === 'interrupted'
     : turn.status !== 'open' && turn.reply.trimEnd().endsWith(pin.ending);
 }
 

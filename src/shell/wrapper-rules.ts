@@ -25,7 +25,7 @@ export const CONTAINER_OPTIONS = wordSet(`-e --env --env-file -u --user -w --wor
 export const CONTAINER_GLOBAL_OPTIONS = wordSet(`-f --file -p --project-name --profile --env-file --project-directory
   -H --host -c --context`);
 export const SSH_OPTIONS = wordSet('-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w');
-export const SHELLS = wordSet('sh bash zsh dash ksh ash');
+export const SHELLS = wordSet('sh bash zsh dash ksh ash mksh fish csh tcsh nu');
 
 /** Tools that `pnpm`, `yarn` and `bun` run by name, as they would a script. */
 export const PACKAGE_BINARIES = wordSet(`vitest jest mocha ava playwright cypress prisma knex sequelize sequelize-cli
@@ -62,5 +62,9 @@ export const WRAPPERS = byName<Wrapper>({
   bundle: { verbs: /^exec$/ },
   coverage: { verbs: /^run$/, valued: wordSet('--source --rcfile --include --omit') },
   'c8 nyc': { valued: wordSet('-r --reporter') },
+  'su runuser script nix-shell': {
+    valued: wordSet('-c --command --run -s -u -p'),
+    scriptFrom: ['-c', '--command', '--run'],
+  },
   dotenv: { valued: wordSet('-e -f -v -c') },
 });

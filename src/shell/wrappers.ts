@@ -2,6 +2,7 @@
 import { type Call, running, within, wordSet } from './call.js';
 import { MAX_WRAPPERS, requireWithin } from './limits.js';
 import { type Arguments, has, lastValue, readArguments, splitAt, valuesOf } from './options.js';
+import { commandsAmong, matters } from './unknown-wrappers.js';
 import {
   CONTAINER_GLOBAL_OPTIONS,
   CONTAINER_OPTIONS,
@@ -22,7 +23,7 @@ interface Inner {
 /** Null where the call is no wrapper after all. */
 type Opener = (call: Call) => Inner[] | null;
 
-const SHELL_OPTIONS = wordSet('-o -O --rcfile --init-file');
+const SHELL_OPTIONS = wordSet('-o -O --rcfile --init-file --command');
 const PYTHON_OPTIONS = wordSet('-W -X -c');
 
 const withEnv = (call: Call, assignments: string[]): Call => ({
@@ -83,6 +84,7 @@ const scriptOnInput = (call: Call): Inner[] | null =>
 const openShell: Opener = (call) => {
   const read = readArguments(call.args, SHELL_OPTIONS, true);
   if (has(read, '-n', '--help', '--version')) return null;
+  if (has(read, '--command')) return [{ call, script: lastValue(read, '--command') }];
   if (has(read, '-c')) return [{ call, script: read.operands[0] ?? '', scriptArgs: read.operands.slice(2) }];
   if (has(read, '-s') || (read.operands[0] ?? '-') === '-') return scriptOnInput(call);
   return [{ call: running(call, read.operands) }];
@@ -154,9 +156,24 @@ const OPENERS = new Map<string, Opener>([
   ['quicksave', openQuicksave],
 ]);
 
-export function unwrap(call: Call, depth = 0): Inner[] {
+function unwrapKnown(call: Call, depth: number, otherwise: (call: Call) => Inner[]): Inner[] {
   requireWithin(depth, MAX_WRAPPERS);
   const wrapper = WRAPPERS.get(call.program);
   const opened = wrapper ? openListed(call, wrapper) : OPENERS.get(call.program)?.(call);
-  return opened?.flatMap((inner) => (inner.script === undefined ? unwrap(inner.call, depth + 1) : inner)) ?? [{ call }];
+  return (
+    opened?.flatMap((inner) => (inner.script === undefined ? unwrapKnown(inner.call, depth + 1, otherwise) : inner)) ??
+    otherwise(call)
+  );
+}
+
+function openUnknown(call: Call): Inner[] {
+  for (const command of commandsAmong(call)) {
+    const inner = unwrapKnown(command, 0, (one) => [{ call: one }]);
+    if (inner.some((one) => one.script !== undefined || matters(one.call))) return inner;
+  }
+  return [{ call }];
+}
+
+export function unwrap(call: Call): Inner[] {
+  return unwrapKnown(call, 0, openUnknown);
 }

@@ -11,6 +11,7 @@ const MOMENTS: Record<Trigger, string> = {
   'before-destructive': 'Before a destructive command',
   'turn-end': 'At the end of a turn',
   'turn-failed': 'After a turn failed',
+  interrupt: 'After a turn was interrupted',
   'before-compaction': 'Before a compaction',
   'session-end': 'At the end of a session',
   run: 'During a run',

@@ -36,7 +36,20 @@ class Terminal {
     this.project = project;
     this.env = { ...env, TERM: 'tmux-256color', LANG: 'C.UTF-8' };
     this.socket = `${project.machine.path}/tmux-${terminals++}`;
-    this.tmux('new-session', '-d', '-x', '140', '-y', '60', "PS1='shell> ' bash --norc", ';', 'set', '-s', 'escape-time', '0');
+    this.tmux(
+      'new-session',
+      '-d',
+      '-x',
+      '140',
+      '-y',
+      '60',
+      "PS1='shell> ' bash --norc",
+      ';',
+      'set',
+      '-s',
+      'escape-time',
+      '0',
+    );
     onTestFinished(() => endProcessesOf(project));
   }
 

@@ -29,5 +29,6 @@ export const claudeCode: AgentAdapter = {
   isTranscript: (name) => name.endsWith('.jsonl') && !name.startsWith('session/tool-results/'),
   tasksIn,
   reach,
+  writeLagMs: 1000,
   resumeCommand,
 };

@@ -13,12 +13,12 @@ const KINDS = new Map<string, ToolCall['kind']>([
   ['MultiEdit', 'edit'],
   ['NotebookEdit', 'edit'],
   ['Bash', 'shell'],
+  ['Monitor', 'shell'],
+  ['PowerShell', 'shell'],
   ['Agent', 'delegate'],
   ['Task', 'delegate'],
 ]);
 const BOOKKEEPING_TOOLS = new Set(['TodoWrite', 'TaskCreate', 'TaskUpdate', 'ExitPlanMode']);
-const REFUSAL =
-  /^(The user doesn't want to|Permission to use |Claude requested permissions|This (Bash )?command .{0,80}requires? approval|PreToolUse:\S+ hook error)/;
 const REASON_FOR_REFUSAL = /(?:reason for the rejection|the user said):\s*([\s\S]+)/;
 
 export function callOf(block: Fields): ToolCall {
@@ -28,11 +28,6 @@ export function callOf(block: Fields): ToolCall {
 
 export function outputOf({ content }: Fields): string {
   return textOf(content) ?? textsOf(listOf(content).map(fieldsOf)).join('\n');
-}
-
-export function wasRefused(output: string, record: Fields): boolean {
-  const { decision } = fieldsOf(record.permissionDecision);
-  return decision === undefined ? 'toolDenialKind' in record || REFUSAL.test(output.trim()) : decision === 'reject';
 }
 
 /** What the user said by way of a call's result: answers to a question, or a reason for refusing. */

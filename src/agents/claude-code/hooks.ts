@@ -5,11 +5,12 @@ import { shellCommand } from '../../model/text.js';
 import { callStart, callsQuicksave, readHookInput, writeReply } from '../hook-input.js';
 import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
 import { isAutomatic } from './prompts.js';
+import { isRefusal } from './refusals.js';
 
 export const LOCAL_SETTINGS = '.claude/settings.local.json';
 
 /** Other tools change neither the outside world nor files in ways that Claude Code cannot tell us of afterwards. */
-const WATCHED_TOOLS = '^(Bash|mcp__.*)$';
+const WATCHED_TOOLS = '^(Bash|Monitor|PowerShell|ExitWorktree|mcp__.*)$';
 
 /** Each event that Quicksave takes, with its matcher and who hears what the hook says. */
 export const EVENTS: Record<string, { matcher?: string; heardBy: ReturnType<HookDialect['audience']> }> = {
@@ -21,12 +22,13 @@ export const EVENTS: Record<string, { matcher?: string; heardBy: ReturnType<Hook
   PostToolBatch: { heardBy: 'both' },
   Stop: { heardBy: 'user' },
   StopFailure: { heardBy: 'nobody' },
+  Interrupt: { heardBy: 'nobody' },
   // Whatever this one prints is added to the instructions for the summary.
   PreCompact: { heardBy: 'nobody' },
   SessionEnd: { heardBy: 'nobody' },
 };
 
-const INTERRUPTED = /^(Exit code \d+|\[Request interrupted|Interrupted|Command was aborted)/;
+const SENT_TO_BACKGROUND = /moved to the background as task ([\w-]+)/;
 const START_CAUSES = { resume: 'resume', fork: 'resume', clear: 'clear', compact: 'compact' } as const;
 
 function callEnd(input: Fields, how: Pick<CallEnd, 'outcome'> & Partial<CallEnd>): CallEnd {
@@ -34,12 +36,14 @@ function callEnd(input: Fields, how: Pick<CallEnd, 'outcome'> & Partial<CallEnd>
 }
 
 function succeeded(input: Fields): CallEnd {
-  const response = fieldsOf(input.tool_response);
-  if (response.backgroundTaskId) return callEnd(input, { outcome: 'running' });
+  const [response, isMcp] = [fieldsOf(input.tool_response), String(input.tool_name).startsWith('mcp__')];
+  if (response.backgroundTaskId || (response.taskId && !isMcp)) return callEnd(input, { outcome: 'running' });
   const output =
     'stdout' in response
       ? [response.stdout, response.stderr].filter(Boolean).join('\n')
       : (textOf(input.tool_response) ?? JSON.stringify(input.tool_response ?? ''));
+  const task = isMcp ? SENT_TO_BACKGROUND.exec(output)?.[1] : undefined;
+  if (task) return callEnd(input, { outcome: 'running', task });
   return callEnd(input, { outcome: response.interrupted ? 'unknown' : 'succeeded', output });
 }
 
@@ -53,16 +57,21 @@ function failed(input: Fields): CallEnd {
 function backgroundEnds(prompt: string): CallEnd[] {
   return (prompt.startsWith('<task-notification>') ? prompt.split('<task-notification>') : []).flatMap((note) => {
     const field = (tag: string): string => new RegExp(`<${tag}>([^<]*)<`).exec(note)?.[1] ?? '';
-    const [id, status, output] = [field('tool-use-id'), field('status'), field('summary')];
-    const code = /exit code (\d+)\)?$/.exec(output)?.[1];
+    const [id, status, output] = [
+      field('tool-use-id') || field('task-id'),
+      field('status'),
+      field('result') || field('summary'),
+    ];
+    const code = /exit (?:code )?(\d+)\)?$/.exec(field('summary'))?.[1];
     const outcome = status === 'completed' ? 'succeeded' : status === 'failed' ? 'failed' : 'unknown';
-    return id ? [{ id, isSubagent: false, outcome, exitCode: code ? Number(code) : null, output }] : [];
+    // A monitor's every line of output comes this way too, with no status.
+    return id && status ? [{ id, isSubagent: false, outcome, exitCode: code ? Number(code) : null, output }] : [];
   });
 }
 
 /** Whether any may still be at work. */
 function hasSubagents({ background_tasks: tasks }: Fields): boolean {
-  return !Array.isArray(tasks) || tasks.some((task) => fieldsOf(task).type !== 'shell');
+  return !Array.isArray(tasks) || tasks.some((task) => !/^(shell|monitor|MCP task)$/.test(String(fieldsOf(task).type)));
 }
 
 function detailOf(name: string, input: Fields): HookDetail | null {
@@ -71,7 +80,7 @@ function detailOf(name: string, input: Fields): HookDetail | null {
       return {
         type: 'session-start',
         cause: START_CAUSES[input.source as keyof typeof START_CAUSES] ?? 'startup',
-        isFork: input.source === 'fork',
+        fork: input.source === 'fork' ? 'whole' : null,
       };
     case 'UserPromptSubmit': {
       const prompt = textOf(input.prompt) ?? '';
@@ -84,11 +93,11 @@ function detailOf(name: string, input: Fields): HookDetail | null {
     case 'PostToolUseFailure':
       return { type: 'after-calls', calls: [failed(input)] };
     case 'PostToolBatch': {
-      // A call that ran has had its own event by now. A denied one has only this.
+      // A call that ran to its end has had its own event by now.
       const calls = listOf(input.tool_calls).map(fieldsOf);
       const end = (call: Fields): CallEnd => {
         const output = textOf(call.tool_response) ?? '';
-        return callEnd({ ...input, ...call }, { outcome: INTERRUPTED.test(output) ? 'unknown' : 'not-run', output });
+        return callEnd({ ...input, ...call }, { outcome: isRefusal(output) ? 'not-run' : 'unseen', output });
       };
       return { type: 'after-calls', calls: calls.map(end) };
     }
@@ -96,6 +105,10 @@ function detailOf(name: string, input: Fields): HookDetail | null {
       return { type: 'turn-end', reply: textOf(input.last_assistant_message) ?? '', hasSubagents: hasSubagents(input) };
     case 'StopFailure':
       return { type: 'turn-end', reply: null, hasSubagents: hasSubagents(input) };
+    case 'Interrupt':
+      return 'agent_id' in input
+        ? null
+        : { type: 'turn-end', reply: null, hasSubagents: hasSubagents(input), isInterrupted: true };
     case 'PreCompact':
       return { type: 'before-compaction' };
     case 'SessionEnd':
@@ -109,7 +122,7 @@ export const claudeCodeHooks: HookDialect = {
   agent: 'claude-code',
   launchFolder: () => process.env.CLAUDE_PROJECT_DIR || null,
   audience: (name) => EVENTS[name]?.heardBy ?? 'nobody',
-  write: (reply, name) => writeReply(reply, name, 'ask'),
+  write: writeReply,
   read: (text, name) => readHookInput(text, { agent: 'claude-code', name, pidVariable: 'CLAUDE_PID' }, detailOf),
   isWired: (root) => callsQuicksave(join(root, LOCAL_SETTINGS), 'claude-code'),
 

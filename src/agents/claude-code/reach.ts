@@ -6,8 +6,12 @@ import { readUserText } from './prompts.js';
 import { blocksOf } from './records.js';
 
 function isReply(record: Fields, ending: string | null): boolean {
+  if (ending === null)
+    return (
+      record.isApiErrorMessage === true ||
+      (record.type === 'user' && readUserText(blocksOf(record)).kind === 'interruption')
+    );
   if (record.type !== 'assistant') return false;
-  if (ending === null) return record.isApiErrorMessage === true;
   const isLast = fieldsOf(record.message).stop_reason !== 'tool_use';
   return isLast && textsOf(blocksOf(record)).some((text) => text.trimEnd().endsWith(ending));
 }

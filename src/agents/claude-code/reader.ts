@@ -15,11 +15,12 @@ import {
   TurnLog,
 } from '../turn-log.js';
 import { isPastTested } from '../versions.js';
-import { bookkeepingOf, callOf, outputOf, remarksIn, tasksAfter, wasRefused } from './calls.js';
+import { bookkeepingOf, callOf, outputOf, remarksIn, tasksAfter } from './calls.js';
 import { Chain, type ChainState } from './chain.js';
 import { passagesIn } from './passages.js';
 import { briefingsIn, isAutomatic, queuedText, readUserText } from './prompts.js';
 import { blocksOf } from './records.js';
+import { howItWasHalted } from './refusals.js';
 import { type Counted, countUsage } from './usage.js';
 
 const TESTED_VERSION = '2.1';
@@ -165,7 +166,7 @@ class ClaudeCodeReader implements TranscriptReader {
     const call = this.log.callWith(result.tool_use_id);
     if (!turn || !call) return;
     const [output, isError] = [outputOf(result), Boolean(result.is_error)];
-    closeCall(call, { output, isError, isDenied: isError && wasRefused(output, record) });
+    closeCall(call, { output, isError, ...(isError && howItWasHalted(call, output, record)) });
     turn.endedAt = textOf(record.timestamp) ?? turn.endedAt;
     for (const remark of remarksIn(call, result, record)) this.log.addRemark(remark);
     const input = state.bookkeeping.find(([id]) => id === call.id)?.[1];

@@ -24,5 +24,6 @@ export const codex: AgentAdapter = {
   openFile,
   transcriptOf,
   ...readingBy(decoder),
+  typesUnseen: true,
   resumeCommand,
 };

@@ -19,6 +19,8 @@ const FAILURE =
   /^(?:unsupported (?:custom tool )?call|failed to parse|apply_patch verification failed|\w+ failed\b|(?:Wall time.*\n)?aborted\b)/;
 const PLAN_STEP = /\bstep["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\])*)\1\s*,\s*["']?status["']?\s*:\s*["'`](\w+)/g;
 
+const TYPED_CHARS = /^[^)]*?\bchars["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\])*)\1/;
+
 const parsed = (text: string): Fields | null => (text.startsWith('{') ? parseRecord(Buffer.from(text)) : null);
 
 function commandLine(command: unknown): string {
@@ -35,8 +37,20 @@ function filesIn(patch: string, folder: string | null): string[] {
 
 const editing = (files: string[]): Partial<CallStep> => ({ kind: 'edit', target: files[0] ?? '', files });
 
+/** Codex records nothing of these but the script. */
+function typedByScript(code: string): string {
+  return code
+    .split('tools.write_stdin(')
+    .slice(1)
+    .map((rest) => TYPED_CHARS.exec(rest)?.[2] ?? '')
+    .join('')
+    .replace(/\\(.)/g, (_, letter: string) => (/[nr]/.test(letter) ? '\n' : letter));
+}
+
 function meaningOf(name: string, input: Fields, folder: string | null): Partial<CallStep> {
-  if (name === CODE_MODE_TOOL) return { target: textOf(input.code) ?? '' };
+  if (name === CODE_MODE_TOOL)
+    return { target: textOf(input.code) ?? '', typed: typedByScript(textOf(input.code) ?? '') };
+  if (name === 'write_stdin') return { target: textOf(input.chars) ?? '', typed: textOf(input.chars) ?? '' };
   if (name === 'apply_patch') return editing(filesIn(textOf(input.input) ?? '', folder));
   if (name === 'view_image') return { kind: 'read' };
   if (name === 'spawn_agent') return { kind: 'delegate', target: textOf(input.message) ?? '' };

@@ -41,14 +41,14 @@ function detailOf(name: string, input: Fields): HookDetail | null {
       const cause = START_CAUSES[input.source as keyof typeof START_CAUSES] ?? 'startup';
       // A resumed thread that compacts at once starts twice, and one brief is enough.
       if (cause === 'resume' && hasJustCompacted(textOf(input.transcript_path) ?? '')) return null;
-      return { type: 'session-start', cause, isFork: input.source === 'fork' };
+      return { type: 'session-start', cause, fork: input.source === 'fork' ? 'part' : null };
     }
     case 'UserPromptSubmit':
       return { type: 'prompt', text: textOf(input.prompt) ?? '', finished: [] };
     case 'Stop':
       return { type: 'turn-end', reply: textOf(input.last_assistant_message) ?? '', hasSubagents: false };
     case 'Interrupt':
-      return { type: 'turn-end', reply: null, hasSubagents: false };
+      return { type: 'turn-end', reply: null, hasSubagents: false, isInterrupted: true };
     case 'PreCompact':
       return { type: 'before-compaction' };
     case 'SessionEnd':
@@ -64,7 +64,7 @@ export const codexHooks: HookDialect = {
   launchFolder: () => process.cwd(),
   read: (input, name) => readHookInput(input, { agent: 'codex', name }, detailOf),
   audience: (name) => EVENTS[name]?.heardBy ?? 'nobody',
-  write: (reply, name) => writeReply(reply, name, 'deny'),
+  write: writeReply,
   isWired: (root) => callsQuicksave(join(root, HOOKS_FILE), 'codex'),
   sandbox: {
     callId: () => process.env.CODEX_TOOL_CALL_ID || process.env.CODEX_THREAD_ID || null,

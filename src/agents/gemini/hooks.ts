@@ -1,8 +1,9 @@
 import { readdirSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { CallEnd, CallStart, HookDetail, HookDialect, HookReply } from '../../model/hook.js';
+import { readCache } from '../../store/cache-file.js';
 import { callsQuicksave, readHookInput } from '../hook-input.js';
-import { type Fields, fieldsOf, textOf } from '../records.js';
+import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
 import { watchCompaction } from './compaction.js';
 import { callKey, PROJECT_SETTINGS, SHELL_TOOL } from './layout.js';
 import { shellEnding, unwrapped } from './shell-output.js';
@@ -21,13 +22,19 @@ export const EVENTS: Record<string, { matcher?: string; heardBy: ReturnType<Hook
 
 const idOf = (input: Fields): string => callKey(textOf(input.tool_name) ?? '', fieldsOf(input.tool_input));
 
+/** Headless, it would wait for an answer for ever. Only its UI logs each prompt. */
+function isInUi({ transcript_path: transcript, session_id: id }: Fields, sinceMs: number): boolean {
+  const log = listOf(readCache(join(dirname(dirname(String(transcript))), 'logs.json'))).map(fieldsOf);
+  return log.some(({ sessionId, timestamp }) => sessionId === id && Date.parse(String(timestamp)) >= sinceMs);
+}
+
 function callStart(input: Fields): CallStart {
   const [toolInput, mcp] = [fieldsOf(input.tool_input), fieldsOf(input.mcp_context)];
   const [command, server, tool] = [toolInput.command, mcp.server_name, mcp.tool_name].map(textOf);
   let use: CallStart['use'] = null;
   if (input.tool_name === SHELL_TOOL && command) use = { type: 'shell', command };
   if (server && tool) use = { type: 'mcp', server, tool, input: toolInput };
-  return { id: idOf(input), isSubagent: false, canAsk: false, use };
+  return { id: idOf(input), isSubagent: false, canAsk: (sinceMs) => isInUi(input, sinceMs), use };
 }
 
 function callEnd(input: Fields): CallEnd {
@@ -46,7 +53,7 @@ function detailOf(name: string, input: Fields): HookDetail | null {
   switch (name) {
     case 'SessionStart': {
       const cause = input.source === 'resume' || input.source === 'clear' ? input.source : 'startup';
-      return { type: 'session-start', cause, isFork: false };
+      return { type: 'session-start', cause, fork: null };
     }
     case 'BeforeAgent':
       return { type: 'prompt', text: textOf(input.prompt) ?? '', finished: [] };
@@ -88,10 +95,11 @@ function read(text: string, name: string): ReturnType<HookDialect['read']> {
   return { ...event, folder: resolve(folder, subfolder) };
 }
 
-function write({ toModel, toUser, ask }: HookReply, hookEventName: string): string {
+function write({ toModel, toUser, ask, canAsk }: HookReply, hookEventName: string): string {
   return JSON.stringify({
-    systemMessage: toUser,
-    ...(ask !== undefined && { decision: 'deny', reason: ask }),
+    // Its question shows this, and not the reason.
+    systemMessage: canAsk ? [toUser, ask].filter(Boolean).join('\n') : toUser,
+    ...(ask !== undefined && { decision: canAsk ? 'ask' : 'deny', reason: ask }),
     ...(toModel && { hookSpecificOutput: { hookEventName, additionalContext: toModel } }),
   });
 }

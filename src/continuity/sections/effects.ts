@@ -67,7 +67,7 @@ export const effectsSection: Provider = ({ effects: { own, abandoned, inDoubt },
   const doubtLines = [...linesOf(inDoubt.filter(isNews)), ...(more?.['in-doubt'] ?? [])];
   return listOf([
     ...group('These may or may not have happened. Find out before you repeat one:', doubtLines),
-    ...group('A load went back to before these. They were NOT undone:', linesOf(done(abandoned))),
+    ...group('A load or a rewind went back to before these. They were NOT undone:', linesOf(done(abandoned))),
     ...group('These are done, so do not repeat them unasked:', ownLines),
   ]);
 };

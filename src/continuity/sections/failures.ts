@@ -69,6 +69,7 @@ function failedCalls({ turns, roots }: Conversation, plan: Plan): DeadEnd[] {
     const { turn = 0, call } = failures.at(-1) ?? {};
     if (!call) return [];
     const command = wordsOf(withoutRoots(commandOf(call), roots), 140);
+    if (call.stopped) return [];
     if (call.denied) return [{ turn, text: `not allowed: ${call.name} ${command}`.trim() }];
     const isThrowaway = commandOf(call).includes('\n') && turn !== turns.at(-1)?.number;
     const matters = failures.length > 1 || (turn >= recent && !isThrowaway);

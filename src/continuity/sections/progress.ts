@@ -23,7 +23,13 @@ export function closingWords({ reply, closingLength }: Turn): string {
 function callsText({ toolCalls }: Turn, roots: readonly string[]): string {
   const calls = toolCalls.slice(-LAST_CALLS).map((call) => {
     const target = withoutRoots(commandOf(call), roots);
-    const outcome = call.denied ? 'not allowed' : call.status === 'open' ? 'no result' : call.status;
+    const outcome = call.denied
+      ? 'not allowed'
+      : call.stopped
+        ? 'stopped by the user'
+        : call.status === 'open'
+          ? 'no result'
+          : call.status;
     return `${call.name} ${wordsOf(target, 90)}`.trim() + (outcome === 'done' ? '' : ` (${outcome})`);
   });
   return calls.length === 0 ? '' : inert(`\nIts last calls, of ${toolCalls.length}: ${calls.join('; ')}`);

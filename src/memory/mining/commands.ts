@@ -37,7 +37,7 @@ function bare({ fullTarget, target }: ToolCall): string {
 function runsIn(turn: PastTurn): (Run | null)[] {
   return turn.toolCalls.flatMap((call) => {
     if (call.kind === 'edit' || call.kind === 'delegate') return [null];
-    const command = call.kind === 'shell' && call.status !== 'open' && !call.denied ? bare(call) : '';
+    const command = call.kind === 'shell' && call.status !== 'open' && !call.denied && !call.stopped ? bare(call) : '';
     return command !== '' && command.length <= MAX_COMMAND_LENGTH && !command.includes('\n')
       ? [{ turn, call, command }]
       : [];

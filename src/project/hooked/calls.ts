@@ -1,67 +1,96 @@
 import { existsSync } from 'node:fs';
-import { readTranscript } from '../../agents/read-transcript.js';
 import { AGENTS } from '../../agents/registry.js';
-import { readLive } from '../../agents/transcript-copy.js';
-import { repeatWarning } from '../../continuity/notices.js';
-import { beginCall, type Caller, endCall } from '../../effects/calls.js';
+import { openShellWarning, repeatWarning } from '../../continuity/notices.js';
+import { beginCall, type Caller, endCall, identifyAll, recordTyped } from '../../effects/calls.js';
 import type { OutsideAction } from '../../model/action.js';
 import type { CallEnd, CallStart, HookSession } from '../../model/hook.js';
 import { refusalInRun } from '../../model/run.js';
-import type { ToolCall } from '../../model/turn.js';
+import type { Draft } from '../../model/storage.js';
+import { latestTurns } from '../../sessions/latest-turns.js';
 import { agentNamed } from '../../sessions/manifest.js';
 import { Git } from '../../workspace/git/git.js';
 import type { Hooked } from './context.js';
+import { noteRewind } from './rewinds.js';
 
 function withLedger<Result>(
   { site }: Hooked,
   session: HookSession,
-  use: (caller: Caller) => Promise<Result>,
+  use: (caller: Caller, draft: Draft) => Promise<Result>,
 ): Promise<Result> {
   const askGit: Caller['askGit'] = async (folder, args) =>
     existsSync(folder) ? new Git(folder, { GIT_CEILING_DIRECTORIES: '' }).lookUp(args) : null;
-  return site.run('record', () => use({ ledger: site.ledger(), session, root: site.root, askGit }));
+  return site.run('record', (draft) => use({ ledger: site.ledger(), session, root: site.root, askGit }, draft));
 }
 
 /** Records what a call is about to do outside, and stops it if it is a repeat, or one that its run does not allow. */
 export async function guardCall(hooked: Hooked, call: CallStart, actions: readonly OutsideAction[]): Promise<void> {
-  const { event, reply } = hooked;
+  const { event, reply, presence } = hooked;
   // Decided first, so that it holds even if the store cannot be used.
   const refusal = refusalInRun(actions.map(({ kind }) => kind));
   reply.ask = refusal ?? undefined;
-  const earlier = await withLedger(hooked, event.session, (caller) => beginCall(caller, call, actions, event.folder));
-  if (earlier.length > 0) reply.ask ??= repeatWarning(earlier, call.canAsk);
+  const earlier = await withLedger(hooked, event.session, async (caller, draft) => {
+    const identified = await identifyAll(caller, actions, event.folder);
+    const own = caller.ledger.unguarded(event.session.id).flatMap(({ fingerprint, intent }) => [fingerprint, intent]);
+    if (identified.some(({ fingerprint }) => own.includes(fingerprint)))
+      await hooked.attempt(() => noteRewind(hooked, draft, { call }));
+    return beginCall(caller, call, identified, event.folder);
+  });
+  if (refusal === null && earlier.length === 0) return;
+  const canAsk = refusal === null && call.canAsk(presence.openSince(event.session));
+  reply.ask ??= repeatWarning(earlier, canAsk);
+  reply.canAsk = canAsk;
+  if (canAsk) return;
   // No hook reports the end of a call that a hook has denied.
-  if (reply.ask === undefined || (call.canAsk && refusal === null)) return;
-  hooked.presence.closeCall(event.session, call.id);
+  presence.closeCall(event.session, call.id);
   await endCalls(hooked, [
     { id: call.id, isSubagent: call.isSubagent, outcome: 'not-run', exitCode: null, output: '' },
   ]);
 }
 
+/** No hook can stop what is typed into a shell, so the shell is refused while something that was typed must not be repeated. */
+export async function guardShell(hooked: Hooked, call: CallStart): Promise<void> {
+  const { session } = hooked.event;
+  const earlier = await withLedger(hooked, session, async ({ ledger }) => ledger.typedAndAbandoned(session.id));
+  if (earlier.length === 0) return;
+  hooked.reply.ask = openShellWarning(earlier);
+  hooked.presence.closeCall(session, call.id);
+}
+
+/** Records, after the event, what the agent has typed into a program that it keeps open. */
+export function catchUpOnTyping(hooked: Hooked): Promise<void> {
+  const { site, event } = hooked;
+  return withLedger(hooked, event.session, async (caller, draft) => {
+    const agent = agentNamed(AGENTS, event.session.agent);
+    if (!agent?.typesUnseen) return;
+    for (const { id, typed } of (await latestTurns(draft, agent, event.session)).calls.values()) {
+      if (!typed) continue;
+      const { actions } = (await import('../../shell/read-shell.js')).readShell(typed, site.plan);
+      await recordTyped(caller, id, actions, event.folder);
+    }
+  });
+}
+
+/** Where no hook saw a call end, only the transcript can show that it was refused, and not cut short. */
+async function endEach(caller: Caller, draft: Draft, calls: readonly CallEnd[]): Promise<void> {
+  const agent = agentNamed(AGENTS, caller.session.agent);
+  const unseen = calls.filter(({ outcome, isSubagent }) => outcome === 'unseen' && !isSubagent);
+  const recorded =
+    agent && unseen.length > 0
+      ? await latestTurns(draft, agent, caller.session, ({ calls: found }) =>
+          unseen.every(({ id }) => (found.get(id)?.status ?? 'open') !== 'open'),
+        )
+      : null;
+  for (const call of calls) {
+    const isDenied = call.outcome === 'unseen' && recorded?.calls.get(call.id)?.denied;
+    await endCall(caller, isDenied ? { ...call, outcome: 'not-run' } : call);
+  }
+}
+
 export function endCalls(hooked: Hooked, calls: readonly CallEnd[]): Promise<void> {
-  return withLedger(hooked, hooked.event.session, async (caller) => {
-    for (const call of calls) await endCall(caller, call);
-  });
+  return withLedger(hooked, hooked.event.session, (caller, draft) => endEach(caller, draft, calls));
 }
 
-function callsInTranscript(
-  { agent: name, id, transcript }: HookSession,
-  ids: ReadonlySet<string>,
-): Map<string, ToolCall> {
-  const [agent, calls] = [agentNamed(AGENTS, name), new Map<string, ToolCall>()];
-  if (!agent || ids.size === 0) return calls;
-  readTranscript(agent, readLive(agent, { id, path: transcript }), {
-    turn({ toolCalls }) {
-      for (const call of toolCalls) if (ids.has(call.id)) calls.set(call.id, call);
-    },
-  });
-  return calls;
-}
-
-/**
- * Closes the calls whose end no hook has reported. One that the user refused at the agent's prompt is such a call,
- * and only the transcript tells it from one that was cut short.
- */
+/** Closes the calls whose end no hook has reported. */
 export async function closeLeftovers(
   hooked: Hooked,
   session: HookSession,
@@ -69,13 +98,14 @@ export async function closeLeftovers(
 ): Promise<void> {
   const left = hooked.presence.closeCalls(session, { subagentsToo }).filter(({ hasEffects }) => hasEffects);
   if (left.length === 0 && !isOver) return;
-  await withLedger(hooked, session, async (caller) => {
-    const ids = new Set(left.map(({ id }) => id));
-    const recorded = callsInTranscript(session, ids);
-    for (const { callId } of isOver ? caller.ledger.running(session.id) : []) ids.add(callId ?? '');
-    for (const id of ids) {
-      const outcome = recorded.get(id)?.denied ? 'not-run' : 'unknown';
-      await endCall(caller, { id, isSubagent: false, outcome, exitCode: null, output: '' });
-    }
+  await withLedger(hooked, session, async (caller, draft) => {
+    const silent = { exitCode: null, output: '' };
+    await endEach(
+      caller,
+      draft,
+      left.map(({ id, isSubagent }) => ({ id, isSubagent, outcome: 'unseen', ...silent })),
+    );
+    for (const { callId } of isOver ? caller.ledger.running(session.id) : [])
+      await endCall(caller, { id: callId ?? '', isSubagent: false, outcome: 'unknown', ...silent });
   });
 }

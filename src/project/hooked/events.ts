@@ -6,8 +6,9 @@ import type { OpenCall } from '../../sessions/presence.js';
 import { superviseGit } from '../../workspace/git/git.js';
 import { startAutoPush } from '../remotes/start-auto-push.js';
 import { collectIfDue } from '../sweep.js';
-import { closeLeftovers, endCalls, guardCall } from './calls.js';
+import { catchUpOnTyping, closeLeftovers, endCalls, guardCall, guardShell } from './calls.js';
 import type { Hooked, HookRun } from './context.js';
+import { tellOfRewind } from './rewinds.js';
 import { saveWhenCalm } from './saving.js';
 import { inWorktree, openSite } from './site.js';
 import { otherWorktreesOf } from './worktrees.js';
@@ -15,6 +16,8 @@ import { otherWorktreesOf } from './worktrees.js';
 /** What the quick part of the hook has found out. */
 export interface Findings {
   reading?: Pick<ShellReading, 'actions' | 'destroys'>;
+  /** The call starts a shell for the agent to type into. */
+  opensShell?: boolean;
   /** The calls that this event has closed. */
   closed?: OpenCall[];
   isSaveDue?: boolean;
@@ -52,7 +55,9 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       closeLeftovers(hooked, event.session, { isOver, subagentsToo });
   const tendMemory = (isHurried: boolean) => () => site.run('read', () => site.tendMemory({ isHurried }));
   if (findings.isCompacted)
-    yield async () => (await import('./start.js')).startSession(hooked, { cause: 'compact', isFork: false }, []);
+    yield async () => (await import('./start.js')).startSession(hooked, { cause: 'compact', fork: null }, []);
+  // Before any save, after which the turns that it holds are not read again.
+  yield () => catchUpOnTyping(hooked);
   switch (event.type) {
     case 'session-start':
       yield async () => (await import('./start.js')).startSession(hooked, event, lost);
@@ -63,12 +68,14 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       if (event.finished.length > 0) yield () => endCalls(hooked, event.finished);
       // The report of a background task can arrive in the middle of a turn.
       else yield tidy(false);
+      yield () => tellOfRewind(hooked, event.leftCalls);
       if (event.text !== '') yield async () => (await import('./recall.js')).recallForPrompt(hooked, event.text);
       yield () => saveWhenCalm(hooked, { trigger: 'prompt' });
       yield () => site.ledger().stopWaitingForSession();
       return;
     case 'before-call':
       if (reading?.actions.length) yield () => guardCall(hooked, event.call, reading.actions);
+      if (findings.opensShell) yield () => guardShell(hooked, event.call);
       if (!destroys && isSaveDue) {
         const pin = event.call.isSubagent ? null : ({ at: 'call', id: event.call.id } as const);
         yield () => saveWhenCalm(hooked, { trigger: 'mid-turn', isUrgent: true, watched: 'files', pin });
@@ -92,7 +99,8 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       const ending = event.reply?.trim().slice(-REPLY_ENDING_LENGTH).split('\n').at(-1) ?? null;
       const pin = { at: 'reply', ending, promptId: event.promptId } as const;
       yield tidy(false, !event.hasSubagents);
-      yield () => saveWhenCalm(hooked, { trigger: ending === null ? 'turn-failed' : 'turn-end', pin });
+      const trigger = event.isInterrupted ? 'interrupt' : ending === null ? 'turn-failed' : 'turn-end';
+      yield () => saveWhenCalm(hooked, { trigger, pin });
       if (!event.hasSubagents) yield () => leaveOtherWorktrees(hooked, 'turn-end');
       yield tendMemory(true);
       yield () => collectIfDue(site, 'atTurnEnd');

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { recalledText } from '../../continuity/recalled.js';
-import { OUR_TEXT } from '../../model/hook.js';
+import { OUR_TEXT, tellModel } from '../../model/hook.js';
 import { relativeTo } from '../../model/paths.js';
 import { filesInPlay } from '../../sessions/in-play.js';
 import type { Hooked } from './context.js';
@@ -22,7 +22,7 @@ export function recallForPrompt(hooked: Hooked, prompt: string): Promise<void> {
       recalled = (await site.recaller(event.session))?.(queries) ?? [];
     const { text, ids } = recalledText(recalled, site.plan.budgets.recall);
     if (ids.length === 0) return;
-    reply.toModel = [reply.toModel, `${OUR_TEXT} ${text}`].filter(Boolean).join('\n\n');
+    tellModel(reply, `${OUR_TEXT} ${text}`);
     await snapshot(hooked, 'prompt', [{ id: 'memory', text, isCut: false, memoryIds: ids }]);
   });
 }

@@ -3,7 +3,7 @@ import { AGENTS } from '../../agents/registry.js';
 import { writeBrief } from '../../continuity/brief.js';
 import type { Occasion } from '../../continuity/situation.js';
 import { HOLDERS } from '../../effects/tables.js';
-import type { HookSession, StartCause } from '../../model/hook.js';
+import type { Fork, HookSession, StartCause } from '../../model/hook.js';
 import type { Recall } from '../../model/memory.js';
 import type { Envelope } from '../../model/save.js';
 import { soundManifest } from '../../saves/capture.js';
@@ -20,6 +20,7 @@ import { runsInSave } from '../runs/saved.js';
 import { unreadInstructions } from '../unread-instructions.js';
 import { closeLeftovers } from './calls.js';
 import type { Hooked } from './context.js';
+import { noteRewind } from './rewinds.js';
 import { isBackingOff, saveInDraft } from './saving.js';
 import { snapshot } from './snapshot.js';
 
@@ -38,7 +39,7 @@ function lastTalk(site: ProjectSite): Envelope | undefined {
 interface Predecessors {
   lost: readonly HookSession[];
   cleared: HookSession | null;
-  isFork: boolean;
+  fork: Fork;
 }
 
 /** The session whose work this one carries on: itself, the one just cleared, or one that was cut off. */
@@ -85,8 +86,10 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
     const load = site.timeline().lastLoad();
     const atHead =
       load?.saveId === site.timeline().head() ? load?.session : lastTalk(site)?.metadata.summary.session?.id;
-    const elder = (predecessors.isFork ? atHead : subject.id) ?? event.session.id;
+    const elder = (predecessors.fork ? atHead : subject.id) ?? event.session.id;
     if (elder !== event.session.id) ledger.inherit(HOLDERS.session(elder), event.session.id);
+    if (cause !== 'clear' && predecessors.fork !== 'whole')
+      await hooked.attempt(() => noteRewind(hooked, draft, { elder: predecessors.fork ? elder : undefined }));
     // People also start a new session on the files that they have loaded. An older one that they resume knows what it did.
     if (cause === 'startup' || cause === 'clear' || !load?.session)
       ledger.inherit(HOLDERS.nextSession(site.worktree), event.session.id);
@@ -143,7 +146,7 @@ function briefFromTranscript(
 
 export async function startSession(
   hooked: Hooked,
-  { cause, isFork }: { cause: StartCause; isFork: boolean },
+  { cause, fork }: { cause: StartCause; fork: Fork },
   lost: readonly HookSession[],
 ): Promise<void> {
   const { event, presence, attempt } = hooked;
@@ -160,7 +163,7 @@ export async function startSession(
       await closeLeftovers(hooked, session, { isOver: true });
       if (session.id !== event.session.id) presence.leave(session);
     }
-    if (!isBackingOff(hooked)) await saveAndBrief(hooked, cause, { lost, cleared, isFork });
+    if (!isBackingOff(hooked)) await saveAndBrief(hooked, cause, { lost, cleared, fork });
   });
   clearTimeout(timer);
   await fallBack();

@@ -28,7 +28,8 @@ export const claudeCode = {
   ui: {
     program: 'claude',
     prepare({ machine: { home } }) {
-      const merge = (name, more) => home.write({ [name]: JSON.stringify({ ...more, ...JSON.parse(home.read(name) ?? '{}') }) });
+      const merge = (name, more) =>
+        home.write({ [name]: JSON.stringify({ ...more, ...JSON.parse(home.read(name) ?? '{}') }) });
       const customApiKeyResponses = { approved: ['dummy'], rejected: [] };
       merge('.claude.json', { hasCompletedOnboarding: true, theme: 'dark', customApiKeyResponses });
       // Auto mode would ask the model about each call.
