@@ -86,6 +86,7 @@ class StepReader<Own> implements TranscriptReader {
       log.openCall(this.activeTurn(at), toToolCall(step));
       if (step.files) state.writes = [...state.writes.slice(1 - MAX_OPEN_CALLS), [step.id, step.files]];
     } else if (step.type === 'result') this.takeResult(step, at);
+    else if (step.type === 'goal') log.setGoal(step.goal);
     else if (step.type === 'remark') log.addRemark(step.text);
     else if (step.type === 'briefing') log.addBriefing(step.text);
     else if (step.type === 'compaction') log.addBoundary(step.trigger, step.summary, at);

@@ -10,6 +10,13 @@ export function attributed(step: Step): Step | null {
   return isOurs ? { type: 'briefing', text: step.text, at: step.at } : step;
 }
 
+export const withRecords = (agent: string, type: unknown): string => `a ${agent} with "${String(type)}" records`;
+
+/** A version's number says nothing of this: agents release every few days, and rarely change a record. */
+export function notUnderstood(agent: string, type: unknown): Step[] {
+  return typeof type === 'string' ? [{ type: 'about', facts: { unknownVersion: withRecords(agent, type) } }] : [];
+}
+
 /** See `SessionFormat.reach`. Where a hook's ids are not the transcript's, the search ends with the turn. */
 export function reachIn<State>(decoder: Decoder<State>, pin: Pin, laterBytes: Iterable<Buffer>): number | null {
   const state = decoder.initial();

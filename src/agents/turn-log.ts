@@ -1,6 +1,6 @@
 import type { TranscriptSink } from '../model/agent.js';
 import { clip, oneLine } from '../model/text.js';
-import type { CompactionBoundary, ToolCall, TranscriptFacts, Turn, Usage } from '../model/turn.js';
+import type { CompactionBoundary, Goal, ToolCall, TranscriptFacts, Turn, Usage } from '../model/turn.js';
 
 /** Of a reply or summary in the normalised form. The raw transcript keeps all of it. */
 export const MAX_TEXT_LENGTH = 100_000;
@@ -10,6 +10,7 @@ export const LINE_LENGTH = 200;
 /** Of the calls in one turn whose inputs a reader holds until their results come. */
 export const MAX_OPEN_CALLS = 1000;
 const MAX_REMARKS = 100;
+const MAX_GOAL_LENGTH = 8000;
 
 export interface LogState {
   facts: TranscriptFacts;
@@ -102,6 +103,10 @@ export class TurnLog {
   addRemark(text: string): void {
     const { turn } = this.state;
     if (turn) turn.remarks = [...(turn.remarks ?? []), clip(text, MAX_PROMPT_LENGTH)].slice(-MAX_REMARKS);
+  }
+
+  setGoal(goal: Goal | null): void {
+    this.state.facts.goal = goal ? { ...goal, objective: clip(goal.objective, MAX_GOAL_LENGTH) } : undefined;
   }
 
   addBriefing(text: string): void {

@@ -2,14 +2,6 @@ import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readCache } from '../store/cache-file.js';
 
-/** Whether a version belongs to a later line than the one tested. A patch release is taken to keep its formats. */
-export function isPastTested(version: string, tested: string): boolean {
-  const [[major = 0, minor = 0], [testedMajor = 0, testedMinor = 0]] = [version, tested].map((text) =>
-    text.split('.').map((part) => Number.parseInt(part, 10)),
-  ) as [number[], number[]];
-  return major > testedMajor || (major === testedMajor && minor > testedMinor);
-}
-
 /** The version of a program that npm installed from one of these packages, or from one for its platform. */
 export function npmVersionAt(path: string, packages: readonly string[]): string | null {
   const folder = dirname(realpathSync.native(path));

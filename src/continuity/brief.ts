@@ -6,6 +6,7 @@ import { heading } from './layout.js';
 import { HANDOVER_OPENING, RESTORE_ORDER } from './restore-order.js';
 import { contractSection } from './sections/contract.js';
 import { effectsSection } from './sections/effects.js';
+import { elsewhereSection } from './sections/elsewhere.js';
 import { failuresSection } from './sections/failures.js';
 import { filesSection } from './sections/files.js';
 import { instructionsSection } from './sections/instructions.js';
@@ -25,6 +26,7 @@ const PROVIDERS: Partial<Record<SectionId, Provider>> = {
   notes: notesSection,
   failures: failuresSection,
   files: filesSection,
+  elsewhere: elsewhereSection,
   progress: progressSection,
   memory: memorySection,
   lacks: lacksSection,

@@ -3,15 +3,28 @@ import { gistOf } from '../effects/gist.js';
 import type { LoadReport } from '../model/bucket.js';
 import type { Effect } from '../model/effect.js';
 import { type HookReply, OUR_TEXT } from '../model/hook.js';
+import type { FileChange } from '../model/save.js';
 import { count, headOf, shellCommand, shortId, wordsOf } from '../model/text.js';
 import { commandLine, effectLine } from './effect-line.js';
 import { branchChange, fitted, inert } from './layout.js';
+import { elsewhereSection } from './sections/elsewhere.js';
+import type { Elsewhere } from './situation.js';
 
 const NOT_REWOUND = 'This conversation was not rewound.';
 const MAX_EARLIER_LENGTH = 4000;
 
 const listed = (effects: readonly Effect[]): string =>
   fitted(effects.map((effect) => `- ${effectLine(effect)}`).reverse(), 1500).text;
+
+function changedFiles(changes: readonly FileChange[], room: number): string {
+  const names = changes.map(({ path, change }) => inert(`${wordsOf(path, 200)} (${change})`));
+  return names.length === 0 ? '' : `${count(names.length, 'file')} changed: ${fitted(names, room, ', ').text}.`;
+}
+
+export function catchUpNotice(elsewhere: Elsewhere[], changes: readonly FileChange[]): string {
+  const opening = `${OUR_TEXT} Since your last turn, work has gone on in another session. ${changedFiles(changes, 1000)}`;
+  return `${opening.trim()}\n${elsewhereSection({ elsewhere })?.(2500).text}`;
+}
 
 /** For a session that was open while a load changed its files. `earlier` is a notice that it has not had yet. */
 export function loadNotice(
@@ -20,11 +33,7 @@ export function loadNotice(
   sessionId: string,
   earlier = '',
 ): HookReply {
-  const names = changes.map(({ path, change }) => inert(`${wordsOf(path, 200)} (${change})`));
-  const files = (room: number): string =>
-    names.length === 0
-      ? 'No file changed.'
-      : `${count(names.length, 'file')} changed: ${fitted(names, room, ', ').text}.`;
+  const files = (room: number): string => changedFiles(changes, room) || 'The load itself changed no file.';
   const loaded = `Save ${shortId(saveId)} was loaded while this session was open.`;
   const command = session && session.id !== sessionId && resume.length > 0 ? shellCommand(...resume) : null;
   const effects = listed(effectsSince);
@@ -37,7 +46,7 @@ export function loadNotice(
       MAX_EARLIER_LENGTH,
     ),
     `${OUR_TEXT} ${loaded} ${files(1500)}`,
-    names.length > 0 &&
+    changes.length > 0 &&
       'The user meant this. What the conversation says of those files is out of date: read them again, and do not redo the work unasked.',
     branch && branchChange(branch.from, branch.to),
     effects && `These were done to the outside world after that save, and were NOT undone:\n${effects}`,

@@ -12,6 +12,7 @@ export interface Step {
 }
 
 export const INSTRUCTIONS_TITLE = "The user's own instructions, word for word";
+export const ELSEWHERE_TITLE = 'Done in another session, latest first';
 export const HANDOVER_OPENING =
   'The conversation above was carried over from another session, whose tools may not be yours: use only your own. Wait for the user to say what is next.';
 
@@ -25,6 +26,7 @@ export const RESTORE_ORDER: readonly Step[] = [
   { id: 'notes', title: 'Your own notes', least: 400, most: 1500, skippedOn: ['resume'] },
   { id: 'failures', title: 'Checks, and what did not work', least: 600, most: 1500, skippedOn: ['startup', 'resume'] },
   { id: 'files', title: 'Files and git', least: 1100, most: 2200, skippedOn: ['startup'] },
+  { id: 'elsewhere', title: ELSEWHERE_TITLE, least: 800, most: 2500, skippedOn: [] },
   { id: 'progress', title: 'Recent progress', least: 1000, most: 4500, skippedOn: ['resume', 'handover'] },
   { id: 'memory', title: 'Recalled memory', least: 0, most: 4000, skippedOn: [] },
   { id: 'lacks', title: 'Missing on this machine', least: 250, most: 600, skippedOn: [] },

@@ -6,10 +6,18 @@ import type { Recall } from '../model/memory.js';
 import type { BriefNote } from '../model/note.js';
 import type { Missing, Plan } from '../model/plan.js';
 import type { FileChange, Save } from '../model/save.js';
+import type { Turn } from '../model/turn.js';
 import type { Conversation } from '../sessions/conversation.js';
 
 /** `crash` is a new session after one that never ended; the others are `load --fresh`, `load --agent` and `brief`. */
 export type Occasion = StartCause | 'crash' | 'fresh' | 'handover' | 'asked';
+
+/** Turns of another session that the conversation does not have. */
+export interface Elsewhere {
+  agent: string;
+  machine?: string;
+  turns: Turn[];
+}
 
 /** All that a brief is made from. */
 export interface Situation {
@@ -19,6 +27,7 @@ export interface Situation {
   save: Pick<Save, 'workspace' | 'marks'> & Pick<SaveDetails, 'files'>;
   /** How the files differ from when the conversation last saw them. */
   changedSince: FileChange[];
+  elsewhere?: Elsewhere[];
   /** The branch that the conversation was last on, where that is known. */
   earlierBranch?: string | null;
   /** Files that instruct the agent, and have changed since it read them. */

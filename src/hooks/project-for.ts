@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { HookDialect } from '../model/hook.js';
-import { isTooBroad, locate, storeFolder, wiredCheckout } from '../project/location.js';
+import { isServedByPlugin, isTooBroad, locate, storeFolder, wiredCheckout } from '../project/location.js';
 import { hasStore } from '../store/folder.js';
 import { gitFoldersAt } from '../workspace/git/folders.js';
 
@@ -28,8 +28,8 @@ export function projectFor(dialect: HookDialect, shellFolder: string): string | 
   const root = moved !== started && common && gitFoldersAt(moved)?.commonFolder === common ? moved : started;
   if (isTooBroad(root)) return null;
   const isWired = wiredCheckout(dialect, started) !== null;
-  // The plugin is on everywhere. It leaves to `init` the projects that have had it, and the plain folders that have no saves.
-  if (isPlugin()) return !isWired && (common || hasStore(storeFolder(root))) ? root : null;
+  // The plugin leaves to `init` the projects that have had it.
+  if (isPlugin()) return !isWired && isServedByPlugin(root) ? root : null;
   // An open agent may go on running hooks that have been removed.
   return isWired || hasStore(storeFolder(root)) ? root : null;
 }

@@ -48,6 +48,8 @@ async function look(
     return findings;
   }
   await attempt(() => presence.attend(session));
+  if (session.screen && (event.type === 'prompt' || event.type === 'turn-end'))
+    await attempt(() => presence.set('busy', session, event.type === 'prompt'));
   if (event.type === 'before-call') {
     const reading = await readCall(event.call, root);
     const [hasEffects, destroys] = [Boolean(reading?.actions.length), Boolean(reading?.destroys)];
@@ -77,6 +79,7 @@ async function look(
   );
   const isUnwired = closed.some(({ mayUnwire }) => mayUnwire) && !dialect.isWired(root);
   const isWanted =
+    event.isInterrupted ||
     presence.msSinceSaveAttempt(session) > autosaveIntervalMs((await planOf(root)).plan) ||
     presence.waitingSessions().length > 0;
   // An agent's own tools for writing have no hook before them, so what a command has made is saved at once.
@@ -105,26 +108,30 @@ export async function onEvent(run: HookRun, dialect: HookDialect): Promise<void>
   const { event, presence } = run;
   // A brief and memories would give an evaluator the doer's account of the work.
   if (process.env[RUN_VARIABLES.role] === 'evaluator' && ['session-start', 'prompt'].includes(event.type)) return;
+  let unannounced: Findings['unannounced'];
+  if (dialect.hasOneSessionAtATime && event.type === 'prompt')
+    await run.attempt(() => {
+      if (presence.takeOver(event.session)) unannounced = 'resume';
+    });
   const findings = await look(run, dialect);
   const { watchCompaction } = dialect;
   let notice: string | undefined;
-  let isCompacted = false;
   if (watchCompaction && (event.type === 'prompt' || event.type === 'after-calls'))
     await run.attempt(() => {
-      isCompacted = presence.watch(event.session, (last) => watchCompaction(event, last)).isBriefDue;
+      if (presence.watch(event.session, (last) => watchCompaction(event, last)).isBriefDue) unannounced = 'compact';
     });
   await run.attempt(() => {
     notice = passOnNotice(run, dialect);
     run.isRewound = presence.has('rewound', event.session);
     if (run.isRewound && event.type === 'prompt' && event.finished.length === 0)
-      presence.setRewound(event.session, false);
+      presence.set('rewound', event.session, false);
   });
   // Before the slow work, so that a session is not taken for crashed because its last save ran out of time.
   if (event.type === 'session-end') await run.attempt(() => presence.leave(event.session, event));
-  if (findings || isCompacted || notice !== undefined) {
-    const isRoutine = event.type !== 'session-start' && !isCompacted && !findings?.isUnwired;
+  if (findings || unannounced || notice !== undefined) {
+    const isRoutine = event.type !== 'session-start' && !unannounced && !findings?.isUnwired;
     const { handleEvent } = await (isRoutine ? import('../project/hooked/routine.js') : loadStoreWork());
-    await handleEvent(run, { ...findings, isCompacted, notice });
+    await handleEvent(run, { ...findings, unannounced, notice });
   }
   const { toModel } = run.reply;
   if (toModel !== undefined && dialect.audience(event.name) !== 'both') {

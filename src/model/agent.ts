@@ -31,6 +31,8 @@ export interface SavedSession {
   id: string;
   origin: SessionOrigin;
   facts: TranscriptFacts;
+  /** It has travelled, and the user has not agreed to its permission mode or to what it does by itself. */
+  isUntrusted?: boolean;
   files: { name: string; read(): Iterable<Buffer> }[];
 }
 
@@ -60,8 +62,12 @@ export interface Placement {
   launchFolder: string;
   resume: string[];
   warnings?: string[];
+  /** What would have let it act with no keystroke, and was left out. In words for the user. */
+  leftOut?: string[];
   /** Safe to repeat. */
   write(): void;
+  /** Sets up, after `write`, what only the agent's own program can. Gives warnings. */
+  finish?(): Promise<string[]>;
 }
 
 /** A conversation that no agent has had in this form. */

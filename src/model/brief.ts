@@ -7,6 +7,7 @@ export type SectionId =
   | 'notes'
   | 'failures'
   | 'files'
+  | 'elsewhere'
   | 'progress'
   | 'memory'
   | 'lacks';

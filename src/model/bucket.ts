@@ -107,6 +107,8 @@ export interface Travelling<Manifest> {
 export interface LoadChoices {
   paths: readonly string[];
   keepHead: boolean;
+  /** The user agrees to the permission mode and scheduled prompts of a session from elsewhere. */
+  asSent?: boolean;
   onConflict: 'refuse' | 'merge' | 'replace';
   /** Set where a new session takes the place of the save's own. */
   newSession?: {

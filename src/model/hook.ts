@@ -59,7 +59,8 @@ export type HookDetail =
    */
   | { type: 'prompt'; text: string; finished: CallEnd[]; leftCalls?: string[] }
   | { type: 'before-call'; call: CallStart }
-  | { type: 'after-calls'; calls: CallEnd[] }
+  /** With `isInterrupted`, the user has ended the turn, and no other hook will say so. */
+  | { type: 'after-calls'; calls: CallEnd[]; isInterrupted?: boolean }
   /** `reply` is null where an error or the user ended the turn. */
   | { type: 'turn-end'; reply: string | null; hasSubagents: boolean; isInterrupted?: boolean }
   | { type: 'before-compaction' }
@@ -71,6 +72,8 @@ export interface HookSession {
   transcript: string;
   /** The agent's process, where it says. */
   pid: number | null;
+  /** Set where that process is a daemon, which outlives the program that shows the session. */
+  screen?: { program: string; folder: string };
 }
 
 export type HookEvent = HookDetail & {
@@ -121,6 +124,8 @@ export interface HookDialect {
   /** Who hears what a hook says at this event. A brief that the model would not hear waits for a hook where it does. */
   audience(eventName: string): 'both' | 'user' | 'nobody';
   write(reply: HookReply, eventName: string): string;
+  /** Set where the agent can go from one session to another in the same process, and tell no hook. */
+  hasOneSessionAtATime?: boolean;
   /** Set where the agent never looks in the main checkout for the wiring of a linked worktree. */
   isWiredPerCheckout?: boolean;
   /** Whether the settings in this folder call Quicksave. */
@@ -161,7 +166,9 @@ export interface Wiring {
   /** The project paths that now hold our wiring and nothing that people would share. Git is told to ignore them. */
   owned(root: string): string[];
   /** What the user has yet to approve in the agent before it runs our hooks. Quicksave never does that for them. */
-  approvals?(root: string): string[];
+  approvals?(root: string, worktree?: string): string[];
+  /** Whether Quicksave's plugin is switched on for this project. */
+  hasPlugin?(root: string): boolean;
   install(root: string, launcher: string): WiringReport;
   /** Gives the project paths that it changed. */
   remove(root: string): string[];

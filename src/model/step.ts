@@ -1,5 +1,5 @@
 // What an agent's records say, in no agent's terms. Turns are built from steps, and so is a conversation for another agent.
-import type { Task, ToolCall, TranscriptFacts, Turn, Usage } from './turn.js';
+import type { Goal, Task, ToolCall, TranscriptFacts, Turn, Usage } from './turn.js';
 
 /** The answer that Quicksave writes under a brief, so that a new session does not end on an unanswered message. */
 export const ACKNOWLEDGEMENT = 'I have read the brief, and will carry on from it.';
@@ -43,6 +43,7 @@ export type Step = { at?: string | null } & (
   /** Adds to the turn's usage. */
   | { type: 'usage'; usage: Usage }
   | { type: 'tasks'; tasks: Task[] }
+  | { type: 'goal'; goal: Goal | null }
   | { type: 'compaction'; trigger: string | null; summary: string }
   | { type: 'end'; status: Exclude<Turn['status'], 'open'> }
   /** Something that only its own agent can use. */

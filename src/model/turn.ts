@@ -27,6 +27,13 @@ export interface Task {
   status: 'pending' | 'in-progress' | 'completed';
 }
 
+/** What the user has told the agent to keep working toward. */
+export interface Goal {
+  objective: string;
+  /** False while it is paused, blocked or out of budget. */
+  isActive: boolean;
+}
+
 export interface Usage {
   inputTokens: number;
   outputTokens: number;
@@ -100,7 +107,9 @@ export interface TranscriptFacts {
   /** The last message that moved the work on, unlike the echo of `/exit`. Older saves lack it. */
   lastStepId?: string | null;
   model?: string | null;
-  /** Names the version or format that wrote it, where that is later than any that Quicksave was tested with. */
+  /** Until it is met or cleared. */
+  goal?: Goal;
+  /** Names what wrote it, where it has records that Quicksave does not understand. */
   unknownVersion?: string;
   /** What the first turn that was taken back `follows`, until a new prompt takes its place. */
   rewoundTo?: string;

@@ -128,7 +128,14 @@ export interface BriefRequest
   extends Partial<
     Pick<
       Situation,
-      'changedSince' | 'earlierBranch' | 'policyChanges' | 'redactions' | 'recall' | 'run' | 'unreadInstructions'
+      | 'changedSince'
+      | 'elsewhere'
+      | 'earlierBranch'
+      | 'policyChanges'
+      | 'redactions'
+      | 'recall'
+      | 'run'
+      | 'unreadInstructions'
     >
   > {
   occasion: Occasion;
@@ -151,6 +158,7 @@ export function briefFor(site: ProjectSite, draft: StoreDraft, request: BriefReq
     save,
     changedSince,
     earlierBranch: request.earlierBranch,
+    elsewhere: request.elsewhere,
     policyChanges,
     unreadInstructions: request.unreadInstructions,
     effects: effectsOf(site, draft, conversation, abandoned),

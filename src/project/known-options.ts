@@ -46,6 +46,7 @@ const KNOWN = {
     only: 0,
     paths: 0,
     keepHead: 0,
+    asSent: 0,
     merge: 0,
     worktree: 0,
     ...OF_SESSIONS,

@@ -1,3 +1,4 @@
+import type { Elsewhere } from '../continuity/situation.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { Envelope } from '../model/save.js';
 import type { ObjectId } from '../model/storage.js';
@@ -11,7 +12,7 @@ import type { WorkspaceManifest } from '../workspace/manifest.js';
 import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
 import { keepWired, setUpWarnings } from './after-load.js';
 import { absolutePath, fileNamed, ifInProject, isSaveFileName, projectPaths } from './arguments.js';
-import { newSessionFor, requireSessionOptions, type SessionOptions } from './new-session.js';
+import { newSessionFor, requireSessionOptions, type SessionOptions, sessionToBring } from './new-session.js';
 import { requireOneSessionAtMost, tellOpenSessions } from './open-sessions.js';
 import { type Foreseen, lacksAfterLoad } from './plan/lacks.js';
 import { presentAsSave } from './present.js';
@@ -26,6 +27,8 @@ export interface LoadOptions extends SessionOptions {
   paths?: readonly string[];
   /** Restores the files over the present HEAD. */
   keepHead?: boolean;
+  /** Keeps the permission mode, scheduled prompts and running goal of a session that came from elsewhere. */
+  asSent?: boolean;
   /** Joins the save with the work here. */
   merge?: boolean;
   /** Takes a save from elsewhere even where it displaces uncommitted work. */
@@ -35,7 +38,7 @@ export interface LoadOptions extends SessionOptions {
   dryRun?: boolean;
 }
 
-type Request = LoadRequest & { session: SessionOptions };
+type Request = LoadRequest & { session: SessionOptions; elsewhere?: Elsewhere[] };
 
 function toRequest(site: ProjectSite, options: LoadOptions): Request {
   const { only, paths = [], keepHead = false, merge, replace, worktree, dryRun = false } = options;
@@ -59,6 +62,7 @@ function toRequest(site: ProjectSite, options: LoadOptions): Request {
     only: paths.length > 0 ? 'files' : only,
     paths: projectPaths(site, paths, '--path'),
     keepHead,
+    asSent: options.asSent,
     onConflict,
     dryRun,
     overlook: [],
@@ -84,11 +88,18 @@ async function loadAndCheck(
 }
 
 async function loadHere(site: ProjectSite, draft: StoreDraft, incoming: Incoming, given: Request): Promise<LoadResult> {
-  const [open, wired] = [site.presence().openSessions(), wiredAgents(site.root)];
-  const warnings = [...requireNoSupervisor(site, given), ...requireOneSessionAtMost(open, given)];
+  const [open, wired] = [site.presence().liveSessions(), wiredAgents(site.root)];
+  const warnings = [
+    ...requireNoSupervisor(site, given),
+    ...requireOneSessionAtMost(site.presence().openSessions(), given),
+  ];
   const request = { ...given, openSessions: open.map(({ id }) => id) };
-  request.newSession = await newSessionFor(site, draft, incoming.envelope, given.session, (newSession) =>
-    loadAndCheck(site, draft, incoming, { ...request, newSession, dryRun: true }),
+  request.newSession = await newSessionFor(
+    site,
+    draft,
+    incoming.envelope,
+    { ...given.session, elsewhere: given.elsewhere },
+    (newSession) => loadAndCheck(site, draft, incoming, { ...request, newSession, dryRun: true }),
   );
   const { foreseen: _, ...result } = await loadAndCheck(site, draft, incoming, request);
   tellOpenSessions(site, open, result);
@@ -163,7 +174,9 @@ export async function load(site: ProjectSite, name: string | undefined, options:
     const file = fileNamed(site, name);
     let incoming: Incoming;
     if (isOfPresent) {
-      const { envelope, keep } = await presentAsSave(site, draft, []);
+      const source = sessionToBring(site.root, options);
+      request.elsewhere = source?.elsewhere;
+      const { envelope, keep } = await presentAsSave(site, draft, [], source?.id);
       if (!request.dryRun) await keep();
       incoming = { envelope, imported: false, isNew: !site.timeline().has(envelope.metadata.id) };
     } else if (file === null) incoming = fromStore(site, draft, name);

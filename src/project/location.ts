@@ -82,6 +82,11 @@ export function wiredCheckout(dialect: HookDialect, root: string): string | null
   return [root, main].find((folder) => folder !== null && dialect.isWired(folder)) ?? null;
 }
 
+/** The plugin is on everywhere, but leaves alone a plain folder that has no saves. */
+export function isServedByPlugin(root: string): boolean {
+  return gitFoldersAt(root) !== null || hasStore(storeFolder(root));
+}
+
 /** The checkout that an agent files its memory of the whole repository under. */
 export function mainCheckout(root: string): string {
   return mainCheckoutOf(root) ?? root;

@@ -1,5 +1,7 @@
 // `load --agent`, `--convert` and `--fresh`: a new session takes the place of the save's own.
 
+import { AGENTS } from '../agents/registry.js';
+import type { Elsewhere } from '../continuity/situation.js';
 import type { SessionFormat } from '../model/agent.js';
 import type { LoadChoices } from '../model/bucket.js';
 import { QuicksaveError } from '../model/errors.js';
@@ -7,9 +9,12 @@ import { DEFAULT_BUDGET_TOKENS, MAX_BUDGET_TOKENS } from '../model/limits.js';
 import type { Envelope } from '../model/save.js';
 import { shortId } from '../model/text.js';
 import type { LoadResult } from '../saves/load.js';
+import { currentSession, type LiveSession, liveSessions } from '../sessions/choose.js';
+import { type Conversation, liveConversation } from '../sessions/conversation.js';
 import { agentNamed } from '../sessions/manifest.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { briefFor } from './brief.js';
+import { turnsBeyond } from './elsewhere.js';
 import { bytesOf, type Foreseen } from './plan/lacks.js';
 import type { ProjectSite } from './project-site.js';
 import { activeRunHere } from './runs/active.js';
@@ -56,6 +61,26 @@ export function requireSessionOptions(
   }
 }
 
+/**
+ * For `load --agent` from the present, where that agent was also the last one in use: the session of another agent
+ * whose turns it lacks. `elsewhere` is what that session lacks in turn.
+ */
+export function sessionToBring(
+  root: string,
+  { agent = '', convert, fresh }: SessionOptions,
+): { id: string; elsewhere: Elsewhere[] } | null {
+  const [target, current] = [formatNamed(agent), currentSession(AGENTS, root)];
+  if (convert || fresh || current?.agent.name !== target.name) return null;
+  const other = liveSessions(AGENTS, root).find((session) => session.agent.name !== target.name);
+  if (!other) return null;
+  const read = ({ agent: format, id, path }: LiveSession): Conversation =>
+    liveConversation(format, { agent: format.name, id, transcript: path, pid: null }, root);
+  const [own, theirs] = [read(current), read(other)];
+  const lastNew = turnsBeyond(theirs, own).at(-1)?.startedAt ?? '';
+  if (lastNew <= (own.turns[0]?.startedAt ?? '')) return null;
+  return { id: other.id, elsewhere: [{ agent: own.agent, turns: turnsBeyond(own, theirs) }] };
+}
+
 /** Null where the save's own session is restored as it is, or there is none. */
 function targetOf(
   { metadata: { id, summary } }: Envelope,
@@ -77,7 +102,7 @@ export async function newSessionFor(
   site: ProjectSite,
   draft: StoreDraft,
   save: Envelope,
-  options: SessionOptions,
+  options: SessionOptions & { elsewhere?: Elsewhere[] },
   rehearse: (newSession: LoadChoices['newSession']) => Promise<LoadResult & { foreseen: Foreseen }>,
 ): Promise<LoadChoices['newSession']> {
   const target = targetOf(save, options);
@@ -88,6 +113,7 @@ export async function newSessionFor(
     occasion: options.fresh ? 'fresh' : 'handover',
     save,
     abandoned: effectsSince,
+    elsewhere: options.elsewhere,
     lacks: missing.filter(({ kind }) => kind),
     run: activeRunHere(site.root, runsInSave(site, draft, save), foreseen),
     recall: await site.recaller(null),

@@ -24,6 +24,6 @@ export function tellOpenSessions(site: ProjectSite, open: readonly HookSession[]
   for (const session of open) {
     const earlier = presence.takeNotice(session)?.toModel;
     presence.leaveNotice(session, loadNotice(result.save.id, result, session.id, earlier));
-    presence.setRewound(session, result.session !== null && result.session.id !== session.id);
+    presence.set('rewound', session, result.session !== null && result.session.id !== session.id);
   }
 }

@@ -17,8 +17,9 @@ export async function presentAsSave(
   site: ProjectSite,
   draft: StoreDraft,
   overlook: string[],
+  session?: string,
 ): Promise<{ envelope: Envelope; keep(): Promise<unknown> }> {
-  const present = await capturePresent(site, draft, { overlook });
+  const present = await capturePresent(site, draft, { overlook, session });
   const envelope = sealPresent(present, draft, 'manual');
   const head = site.timeline().readIfSound(present.parents[0] ?? '')?.envelope;
   if (head?.metadata.kind === 'manual' && JSON.stringify(head.buckets) === JSON.stringify(envelope.buckets))

@@ -1,4 +1,3 @@
-import { HOOK_DIALECTS } from '../agents/hook-registry.js';
 import { AGENTS } from '../agents/registry.js';
 import { lastChecks } from '../continuity/sections/failures.js';
 import { closingWords } from '../continuity/sections/progress.js';
@@ -17,7 +16,7 @@ import { remotesIn } from '../sync/tables.js';
 import { DEPENDENCIES } from '../workspace/capture/walk.js';
 import { changesBetween, conversationIn, effectsInDoubt } from './brief.js';
 import { Faults, type HookFailure } from './faults.js';
-import { requireProjectFolder, wiredCheckout } from './location.js';
+import { requireProjectFolder } from './location.js';
 import { lookAtPresent } from './present.js';
 import type { ProjectSite } from './project-site.js';
 import type { RemoteInfo } from './remotes/api.js';
@@ -25,6 +24,7 @@ import { infoOf } from './remotes/info.js';
 import { activeRunHere } from './runs/active.js';
 import { runsInSave } from './runs/saved.js';
 import { storeCapBytes } from './settings.js';
+import { wiringState } from './setup/wiring-state.js';
 
 /** What the person was doing, and what comes next. */
 export interface Recap {
@@ -37,8 +37,10 @@ export interface Recap {
 
 export interface Status {
   root: string;
-  /** The agents whose hooks `init` has set up here. */
+  /** The agents that will run Quicksave's hooks here, by `init` or by the plugin. */
   autosave: string[];
+  /** What stands in the way for those that were set up, and are not among them. */
+  obstacles: { agent: string; detail: string }[];
   head: Save | null;
   /** The files that differ from the head, or from the last commit where there is no save. */
   unsavedFiles: number;
@@ -100,6 +102,16 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
   };
 }
 
+async function autosaveIn(root: string): Promise<Pick<Status, 'autosave' | 'obstacles'>> {
+  const found: Pick<Status, 'autosave' | 'obstacles'> = { autosave: [], obstacles: [] };
+  for (const agent of AGENTS) {
+    const { checkout, isByPlugin, problems, approvals } = await wiringState(root, agent);
+    found.obstacles.push(...[...problems, ...approvals].map((detail) => ({ agent: agent.name, detail })));
+    if ((checkout !== null || isByPlugin) && problems.length + approvals.length === 0) found.autosave.push(agent.name);
+  }
+  return found;
+}
+
 /** It answers even when the store is broken, since that is when people ask. */
 export async function status(site: ProjectSite): Promise<Status> {
   requireProjectFolder(site.root);
@@ -111,7 +123,7 @@ export async function status(site: ProjectSite): Promise<Status> {
     });
   return {
     root: site.root,
-    autosave: HOOK_DIALECTS.filter((dialect) => wiredCheckout(dialect, site.root)).map(({ agent }) => agent),
+    ...(await autosaveIn(site.root)),
     head: null,
     unsavedFiles: 0,
     recap: null,

@@ -27,6 +27,7 @@ const manifestShape: z.ZodType<SessionManifest> = z.object({
     lastMessageId: z.string().nullable(),
     lastStepId: z.string().nullish(),
     model: z.string().nullish(),
+    goal: z.object({ objective: z.string(), isActive: z.boolean() }).optional(),
     unknownVersion: z.string().optional(),
     rewoundTo: z.string().optional(),
     badLines: amount,

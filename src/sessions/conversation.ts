@@ -4,7 +4,7 @@ import { readLive } from '../agents/transcript-copy.js';
 import type { SessionFormat } from '../model/agent.js';
 import type { HookSession } from '../model/hook.js';
 import type { Draft, Tables } from '../model/storage.js';
-import type { Briefing, CompactionBoundary, Task, TranscriptFacts, Turn } from '../model/turn.js';
+import type { Briefing, CompactionBoundary, Goal, Task, TranscriptFacts, Turn } from '../model/turn.js';
 import { asSavedSession, type SessionManifest, transcriptOf } from './manifest.js';
 
 export interface History {
@@ -18,6 +18,7 @@ export interface Conversation extends History {
   id: string;
   title: string | null;
   tasks: Task[];
+  goal?: Goal;
   /** The paths that the project has had in this conversation. */
   roots: string[];
   /** Where the agent was started, relative to the project. */
@@ -87,7 +88,17 @@ export function withoutRewound<One extends Pick<Turn, 'follows'>>(
 function toConversation({ agent, id, facts, origin }: Omit<SessionManifest, 'files'>, history: History): Conversation {
   const turns = withoutRewound(history.turns, facts.rewoundTo);
   const tasks = turns.findLast((turn) => turn.tasks)?.tasks ?? [];
-  return { ...history, agent, id, title: facts.title, turns, tasks, roots: origin.roots, subfolder: origin.subfolder };
+  return {
+    ...history,
+    agent,
+    id,
+    title: facts.title,
+    goal: facts.goal,
+    turns,
+    tasks,
+    roots: origin.roots,
+    subfolder: origin.subfolder,
+  };
 }
 
 /** A save's conversation. It comes from the tables if they stand at the same step, as they do for the latest save. */

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utime
 import { join } from 'node:path';
 import type { CompactionWatch, HookReply, HookSession } from '../model/hook.js';
 import { readCache } from '../store/cache-file.js';
-import { isRunning, processStamp } from '../store/processes.js';
+import { countScreens, isRunning, processStamp } from '../store/processes.js';
 import { replaceFile } from '../store/replace-file.js';
 
 export interface OpenCall {
@@ -18,7 +18,7 @@ export interface OpenCall {
 /** Word for a session's next hook: of a load, or a brief that its model could not hear at once. */
 type Notice = HookReply & { isBrief?: boolean };
 type Marker = HookSession & { stamp: string | null; sinceMs?: number };
-type Kind = 'session' | 'cleared' | 'call' | 'notice' | 'saved' | 'due' | 'rewound' | 'watch';
+type Kind = 'session' | 'cleared' | 'call' | 'notice' | 'saved' | 'due' | 'rewound' | 'busy' | 'watch';
 
 /** How long a session counts as open after its last hook, where the agent does not name its process. */
 const QUIET_MS = 30 * 60_000;
@@ -47,7 +47,7 @@ export class Presence {
   leave({ id, agent }: HookSession, { isCleared = false } = {}): void {
     this.write(join(this.folder, `left-${agent}`), true);
     if (isCleared && this.has('session', { id })) renameSync(this.pathOf('session', id), this.pathOf('cleared', id));
-    for (const kind of ['session', 'saved', 'due', 'notice', 'rewound', 'watch'] as const)
+    for (const kind of ['session', 'saved', 'due', 'notice', 'rewound', 'busy', 'watch'] as const)
       rmSync(this.pathOf(kind, id), { force: true });
   }
 
@@ -58,8 +58,32 @@ export class Presence {
     return cleared?.value ?? null;
   }
 
-  openSessions(): HookSession[] {
+  /** Ends the other sessions of this one's process, and gives whether there were any. */
+  takeOver(session: HookSession): boolean {
+    const others = this.all<Marker>('session').filter(
+      ({ value }) => value.pid === session.pid && value.id !== session.id,
+    );
+    if (session.pid === null) return false;
+    for (const { value } of others) {
+      this.closeCalls(value, { subagentsToo: true });
+      this.leave(value);
+      this.write(this.pathOf('session', session.id), { ...value, ...session });
+    }
+    return others.length > 0;
+  }
+
+  /** Those whose process still runs, the latest first. */
+  liveSessions(): HookSession[] {
     return this.sessionsThat(true);
+  }
+
+  /** Less those that a daemon only keeps loaded: it has more idle sessions here than there are screens on them. */
+  openSessions(): HookSession[] {
+    const live = this.liveSessions();
+    const hosted = live.filter(({ screen }) => screen);
+    const [{ screen = null } = {}] = hosted;
+    const shown = screen ? hosted.slice(0, countScreens(screen)) : [];
+    return live.filter((session) => !session.screen || shown.includes(session) || this.has('busy', session));
   }
 
   /** Sessions that ended without saying so, the latest first. */
@@ -94,18 +118,18 @@ export class Presence {
   /** The one whose call began last comes first. */
   sessionsInCall(): HookSession[] {
     const calls = this.all<{ session: string }>('call').filter(({ ageMs }) => ageMs < LONGEST_CALL_MS);
-    const open = calls.length > 0 ? this.openSessions() : [];
+    const open = calls.length > 0 ? this.liveSessions() : [];
     return calls.flatMap(({ value }) => open.filter(({ id }) => id === value.session));
   }
 
-  has(kind: 'session' | 'due' | 'rewound', { id }: Pick<HookSession, 'id'>): boolean {
+  has(kind: 'session' | 'due' | 'rewound' | 'busy', { id }: Pick<HookSession, 'id'>): boolean {
     return existsSync(this.pathOf(kind, id));
   }
 
-  /** A session counts as rewound from a load that left its conversation behind, until its next prompt. */
-  setRewound({ id }: HookSession, isRewound: boolean): void {
-    if (isRewound) this.write(this.pathOf('rewound', id), true);
-    else rmSync(this.pathOf('rewound', id), { force: true });
+  /** A session is `rewound` from a load that left its conversation behind until its next prompt, and `busy` in a turn. */
+  set(kind: 'rewound' | 'busy', { id }: HookSession, isSo: boolean): void {
+    if (isSo) this.write(this.pathOf(kind, id), true);
+    else rmSync(this.pathOf(kind, id), { force: true });
   }
 
   leaveNotice({ id }: HookSession, notice: Notice): void {
@@ -132,7 +156,7 @@ export class Presence {
   /** Sessions whose last autosave had to wait for a calm point. */
   waitingSessions(): HookSession[] {
     const due = new Set(this.all('due').map(({ path }) => path));
-    return due.size === 0 ? [] : this.openSessions().filter(({ id }) => due.has(this.pathOf('due', id)));
+    return due.size === 0 ? [] : this.liveSessions().filter(({ id }) => due.has(this.pathOf('due', id)));
   }
 
   msSinceSaveAttempt({ id }: HookSession): number {

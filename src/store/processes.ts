@@ -1,5 +1,7 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { basename } from 'node:path';
 import { systemCode } from '../model/errors.js';
+import { relativeTo } from '../model/paths.js';
 
 export function isRunning(pid: number): boolean {
   try {
@@ -19,4 +21,27 @@ export function processStamp(pid: number): string | null {
   } catch {
     return null;
   }
+}
+
+/** Empty where the system does not say. */
+export function commandLineOf(pid: number | string): string[] {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0');
+  } catch {
+    return [];
+  }
+}
+
+/** The runs of a program that read from a terminal, and were started in this folder or above it. */
+export function countScreens({ program, folder }: { program: string; folder: string }): number {
+  return readdirSync('/proc').filter((pid) => {
+    if (!/^\d+$/.test(pid) || basename(commandLineOf(pid)[0] ?? '') !== program) return false;
+    try {
+      const isAtTerminal = /^\/dev\/(pts|tty)/.test(readlinkSync(`/proc/${pid}/fd/0`));
+      return isAtTerminal && relativeTo(readlinkSync(`/proc/${pid}/cwd`), folder) !== null;
+    } catch {
+      // It has ended, or is someone else's.
+      return false;
+    }
+  }).length;
 }

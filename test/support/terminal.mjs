@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
-import { processesOf } from './machine.mjs';
+import { machines, processesOf } from './machine.mjs';
 
 const PATIENCE_MS = 20_000;
 const POLL_MS = 100;
@@ -124,6 +124,26 @@ class AgentTerminal extends Terminal {
     await this.until(() => !this.ui.busy.test(this.screen));
   }
 
+  async interrupt() {
+    await this.press(...(this.ui.interrupt ?? ['Escape']));
+    await this.until(() => !this.ui.busy.test(this.screen));
+  }
+
+  /** Goes back to before the last prompt by the agent's own means, which leave that prompt ready to be sent again. */
+  rewind(prompt) {
+    return this.ui.rewind(this, prompt);
+  }
+
+  /** Waits until the guard has stopped a call: with a question, or where the agent cannot ask, by telling the model. */
+  untilStopped(words = /Quicksave stopped a repeat/) {
+    const { asks } = this.ui;
+    return this.until(() => (asks ? asks.test(this.screen) && words.test(this.screen) : words.test(this.sent)));
+  }
+
+  get sent() {
+    return JSON.stringify(this.model.requests.at(-1));
+  }
+
   async quit() {
     await this.type(this.ui.quit);
     await this.until(/shell> *\n?$/);
@@ -145,4 +165,12 @@ export async function openTerminal(agent, project, steps = {}, { command = [agen
   agent.ui.prepare?.(project);
   const all = { ...served.env, ...(await deadEnd()), ...env };
   return new AgentTerminal(project, agent.ui, Object.assign(model, served), all).start(command);
+}
+
+/** A new project that is set up for `agent`, on a machine of its own unless one is given. */
+export async function projectWith(agent, project = machines().a.repository()) {
+  agent.install(project.machine);
+  project.quicksave('init');
+  await agent.approve(project);
+  return project;
 }

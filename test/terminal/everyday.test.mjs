@@ -1,17 +1,12 @@
 // A person's first minutes with each agent, in its terminal UI.
 import { expect, test } from 'vitest';
 import { AGENTS } from '../support/agents/all.mjs';
-import { machines } from '../support/machine.mjs';
-import { openTerminal } from '../support/terminal.mjs';
+import { openTerminal, projectWith } from '../support/terminal.mjs';
 
 test.each(AGENTS.map((agent) => [agent.name, agent]))(
   '%s autosaves its turns, and resumes a save once it has quit',
   async (_, agent) => {
-    const { a } = machines();
-    agent.install(a);
-    const project = a.repository();
-    project.quicksave('init');
-    await agent.approve(project);
+    const project = await projectWith(agent);
     const steps = { 'Write one': [{ shell: 'echo 1 > one.txt' }], 'Write two': [{ shell: 'echo 2 > two.txt' }] };
     const terminal = await openTerminal(agent, project, steps);
     await terminal.turn('Write one');
@@ -23,7 +18,7 @@ test.each(AGENTS.map((agent) => [agent.name, agent]))(
     expect([project.read('one.txt'), project.read('two.txt')]).toEqual(['1\n', null]);
     await terminal.start(resume);
     await terminal.turn('Where were we');
-    const sent = JSON.stringify(terminal.model.requests.at(-1));
+    const sent = terminal.sent;
     expect(['echo 1 > one.txt', 'echo 2 > two.txt'].map((command) => sent.includes(command))).toEqual([true, false]);
     expect(terminal.model.rejections).toEqual([]);
   },

@@ -99,7 +99,9 @@ export function sidecars(
     .filter((file) => file.path !== path && peek(file.path, (record) => textOf(record.sessionId)) === id);
   return [
     // The rest of that folder is debugging logs, which a resume never reads.
-    ...['subagents', 'tool-results'].flatMap((name) => filesUnder(join(folder, id, name), `session/${name}`)),
+    ...['subagents', 'tool-results', 'workflows'].flatMap((name) =>
+      filesUnder(join(folder, id, name), `session/${name}`),
+    ),
     ...filesUnder(join(config, 'tasks', id), 'tasks'),
     ...(sidecarKeys.length > 0 ? filesUnder(join(config, 'plans'), 'plans').filter(({ name }) => isOurPlan(name)) : []),
     ...beside,

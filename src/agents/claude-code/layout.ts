@@ -8,7 +8,7 @@ export const MAX_FOLDER_NAME = 200;
 
 /** `session/` is the folder named after the id; `beside/` holds the subagent files of older versions. */
 const SIDECAR_NAME =
-  /^(session\/(subagents|tool-results)\/.+|tasks\/[\w-]+\.json|plans\/[\w-]+\.md|beside\/agent-[\w-]+\.jsonl)$/;
+  /^(session\/(subagents|tool-results|workflows)\/.+|tasks\/[\w-]+\.json|plans\/[\w-]+\.md|beside\/agent-[\w-]+\.jsonl)$/;
 
 export function configFolder(): string {
   return resolve(process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude'));

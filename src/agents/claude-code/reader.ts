@@ -2,6 +2,7 @@ import type { TranscriptReader, TranscriptSink } from '../../model/agent.js';
 import { clip, oneLine } from '../../model/text.js';
 import type { CompactionBoundary, Task, TranscriptFacts, Turn } from '../../model/turn.js';
 import { type Fields, fieldsOf, parseRecord, textOf, textsOf } from '../records.js';
+import { withRecords } from '../steps.js';
 import { closeCall } from '../tool-calls.js';
 import {
   emptyLog,
@@ -14,16 +15,14 @@ import {
   noUsage,
   TurnLog,
 } from '../turn-log.js';
-import { isPastTested } from '../versions.js';
 import { bookkeepingOf, callOf, outputOf, remarksIn, tasksAfter } from './calls.js';
 import { Chain, type ChainState } from './chain.js';
 import { passagesIn } from './passages.js';
 import { briefingsIn, isAutomatic, queuedText, readUserText } from './prompts.js';
-import { blocksOf } from './records.js';
+import { blocksOf, unknownTypeIn } from './records.js';
 import { howItWasHalted } from './refusals.js';
 import { type Counted, countUsage } from './usage.js';
 
-const TESTED_VERSION = '2.1';
 const MAX_SIDECAR_KEYS = 1000;
 const TITLE_FIELDS: Record<string, string> = { 'ai-title': 'aiTitle', 'custom-title': 'customTitle' };
 
@@ -120,9 +119,11 @@ class ClaudeCodeReader implements TranscriptReader {
     const { state } = this;
     const { facts } = state;
     facts.launchFolder ??= textOf(record.cwd);
-    const version = textOf(record.version);
-    if (version && !version.startsWith(`${TESTED_VERSION}.`) && isPastTested(version, TESTED_VERSION))
-      facts.unknownVersion = oneLine(`Claude Code ${version}`, LINE_LENGTH);
+    const unknown = unknownTypeIn(record);
+    if (unknown !== undefined) facts.unknownVersion = oneLine(withRecords('Claude Code', unknown), LINE_LENGTH);
+    const goal = fieldsOf(record.attachment);
+    if (goal.type === 'goal_status' && typeof goal.condition === 'string')
+      this.log.setGoal(goal.met || goal.failed ? null : { objective: goal.condition, isActive: true });
     const slug = textOf(record.slug);
     if (slug && facts.sidecarKeys.length < MAX_SIDECAR_KEYS && !facts.sidecarKeys.includes(slug))
       facts.sidecarKeys.push(slug);

@@ -4,3 +4,13 @@ export function blocksOf(record: Fields): Fields[] {
   const { content } = fieldsOf(record.message);
   return typeof content === 'string' ? [{ type: 'text', text: content }] : listOf(content).map(fieldsOf);
 }
+
+const LINKED_TYPES = /^(user|assistant|system|attachment|progress)$/;
+const BLOCK_TYPES = /^(text|image|document|(redacted_)?thinking|\w*tool_(use|result|reference))$/;
+
+/** Only a record in the chain of messages counts. Most releases add others, for the program's own bookkeeping. */
+export function unknownTypeIn(record: Fields): unknown {
+  if (!('parentUuid' in record)) return undefined;
+  if (!LINKED_TYPES.test(String(record.type))) return record.type;
+  return blocksOf(record).find(({ type }) => !BLOCK_TYPES.test(String(type)))?.type;
+}

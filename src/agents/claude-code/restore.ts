@@ -3,10 +3,11 @@ import { dirname, join } from 'node:path';
 import { type Placement, type SavedSession, TRANSCRIPT } from '../../model/agent.js';
 import { untrusted } from '../../model/errors.js';
 import { parentsOf, relativeTo } from '../../model/paths.js';
-import { readBlocks, sha256 } from '../../store/blocks.js';
+import { gathered, readBlocks, sha256 } from '../../store/blocks.js';
 import { writeNewFile } from '../../store/new-file.js';
-import { candidateId, holdsSameConversation, inside, pathsFor, touch } from '../placing.js';
+import { candidateId, holdsSameConversation, inside, pathsFor, touch, transcriptIn } from '../placing.js';
 import { mapPaths, type RecordRules } from '../rewrite.js';
+import { autonomyIn, outOfWorktree, withoutAutonomy } from './autonomy.js';
 import { findById } from './find.js';
 import { configFolder, folderNameFor, pathOf, projectsFolder, resumeCommand } from './layout.js';
 import { readerOf } from './reader.js';
@@ -50,7 +51,9 @@ function filesUnderId(session: SavedSession, root: string, id: string): PlacedFi
     let placedName = name.startsWith('plans/') ? paths.apply(name) : name;
     // Files that lie beside the transcript are shared by name too. Newer versions look for them in the session's folder.
     if (id !== session.id) placedName = placedName.replace(/^beside\//, 'session/subagents/');
-    return { name, path: pathOf(placedName, folder, id), read: () => mapPaths(RECORD_RULES, name, read(), paths) };
+    const tamed = (): Iterable<Buffer> => outOfWorktree(session.isUntrusted ? withoutAutonomy(read()) : read(), root);
+    const fitted = name === TRANSCRIPT ? (): Iterable<Buffer> => gathered(tamed()) : read;
+    return { name, path: pathOf(placedName, folder, id), read: () => mapPaths(RECORD_RULES, name, fitted(), paths) };
   });
 }
 
@@ -72,6 +75,7 @@ function requireNoLinks(files: PlacedFile[], sessionFolder: string): void {
 
 export function place(session: SavedSession, root: string, seed: string): Placement {
   const launchFolder = join(root, session.origin.subfolder);
+  const autonomy = autonomyIn(transcriptIn(session));
   for (let attempt = 0; ; attempt++) {
     const id = candidateId(session, launchFolder, seed, attempt);
     const files = filesUnderId(session, root, id);
@@ -83,6 +87,14 @@ export function place(session: SavedSession, root: string, seed: string): Placem
       ? findById(id) === null && !sidecars.some(isTaken)
       : holdsSameConversation({ reader: readerOf }, readBlocks(transcript.path), session);
     if (!isFit) continue;
+    const kept = isNew
+      ? session.isUntrusted
+        ? []
+        : autonomy
+      : autonomyIn(autonomy.length > 0 ? readBlocks(transcript.path) : []);
+    const leftOut = kept.length === 0 ? autonomy : [];
+    // An earlier load left it out, and now the user asks for it.
+    if (leftOut.length > 0 && !session.isUntrusted) continue;
     requireNoLinks(sidecars, transcript.path.slice(0, -'.jsonl'.length));
 
     const write = (): void => {
@@ -91,6 +103,6 @@ export function place(session: SavedSession, root: string, seed: string): Placem
         if (!lstatSync(path, { throwIfNoEntry: false })) writeNewFile(path, read());
       touch(transcript.path);
     };
-    return { id, isNew, launchFolder, resume: resumeCommand(id), write };
+    return { id, isNew, launchFolder, resume: resumeCommand(id), leftOut, write };
   }
 }

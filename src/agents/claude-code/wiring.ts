@@ -6,7 +6,7 @@ import type { Wiring, WiringReport } from '../../model/hook.js';
 import { shellCommand } from '../../model/text.js';
 import { badSettings } from '../edited-text.js';
 import { HOOK_TIMEOUT_SECONDS, HookSettings, removeEmptyFolders } from '../hook-settings.js';
-import type { Fields } from '../records.js';
+import { type Fields, fieldsOf } from '../records.js';
 import { SettingsFile } from '../settings-file.js';
 import { authorOf, keptByInit, keptByUninstall } from '../stamped-file.js';
 import { EVENTS, LOCAL_SETTINGS } from './hooks.js';
@@ -69,9 +69,15 @@ function remove(root: string): string[] {
   return changed;
 }
 
-/** The files besides ours whose settings apply, the one that wins first. A broken one does not stop our hooks. */
-function widerSettings(root: string): SettingsFile[] {
-  return [join(root, '.claude/settings.json'), join(configFolder(), 'settings.json')].flatMap((path) => {
+/** The files besides ours whose settings apply, the one that wins first. */
+const widerPaths = (root: string): string[] => [
+  join(root, '.claude/settings.json'),
+  join(configFolder(), 'settings.json'),
+];
+
+/** A broken one does not stop our hooks. */
+function settingsAt(paths: string[]): SettingsFile[] {
+  return paths.flatMap((path) => {
     try {
       return [readAsAgent(path)];
     } catch {
@@ -83,7 +89,7 @@ function widerSettings(root: string): SettingsFile[] {
 function problems(root: string): string[] {
   try {
     const local = readAsAgent(join(root, LOCAL_SETTINGS));
-    const deciding = [local, ...widerSettings(root)].find(({ value }) => 'disableAllHooks' in value);
+    const deciding = [local, ...settingsAt(widerPaths(root))].find(({ value }) => 'disableAllHooks' in value);
     return [
       ...(deciding?.value.disableAllHooks ? [`${deciding.path} sets disableAllHooks. Take that out.`] : []),
       ...hooksIn(local).gaps(Object.keys(EVENTS), LOCAL_SETTINGS),
@@ -93,7 +99,15 @@ function problems(root: string): string[] {
   }
 }
 
+function hasPlugin(root: string): boolean {
+  const plugins = settingsAt([join(root, LOCAL_SETTINGS), ...widerPaths(root)]).flatMap(({ value }) =>
+    Object.entries(fieldsOf(value.enabledPlugins)),
+  );
+  return plugins.find(([name]) => name.startsWith('quicksave@'))?.[1] === true;
+}
+
 export const claudeCodeWiring: Wiring = {
+  hasPlugin,
   settingsPath: LOCAL_SETTINGS,
   skillsFolder: '.claude/skills',
   ownServer,

@@ -1,10 +1,9 @@
 import type { Decoder, Step } from '../../model/step.js';
 import type { Task } from '../../model/turn.js';
 import { type Fields, fieldsOf, textOf } from '../records.js';
-import { isPastTested } from '../versions.js';
+import { notUnderstood } from '../steps.js';
 import { finishedCall, resultOf, tasksOf } from './calls.js';
 import { itemSteps } from './items.js';
-import { TESTED_VERSION } from './layout.js';
 import { withoutPreface } from './messages.js';
 
 interface State {
@@ -26,6 +25,11 @@ const INNER_CALL_ID = /^exec-/;
 /** Codex reports this for a command that it has killed on leaving. */
 const KILLED = -1;
 const MOST_REMEMBERED = 100;
+const KNOWN_ITEM =
+  /^(message|agent_message|reasoning|ghost_snapshot|configuration_update|.*_(call|output)|(context_)?compaction(_trigger|_summary)?)$/;
+/** Records that the model is never sent. */
+const BOOKKEEPING =
+  /^(dynamic_tools_updated|inter_agent_communication(_metadata)?|token_usage_record|world_state|security_risk_score|realtime_item)$/;
 
 const nextFollows = ({ standing }: State): string => `prompt ${standing.at(-1) ?? 0}`;
 
@@ -114,6 +118,12 @@ function eventSteps(event: Fields, state: State): Step[] {
       return finishedSteps({ ...event, type: 'CommandExecution', id: event.call_id }, state);
     case 'token_count':
       return usageSteps(fieldsOf(event.info), state);
+    case 'thread_goal_updated':
+    case 'thread_goal_cleared': {
+      const { objective, status } = fieldsOf(event.goal);
+      const isOpen = typeof objective === 'string' && status !== 'complete';
+      return [{ type: 'goal', goal: isOpen ? { objective, isActive: status === 'active' } : null }];
+    }
     case 'thread_name_updated':
       return [{ type: 'about', facts: { title: textOf(event.thread_name) } }];
     default:
@@ -129,23 +139,22 @@ export function rolledBack({ type, num_turns: turns }: Fields): number {
 function stepsOf(record: Fields, state: State): Step[] {
   const payload = fieldsOf(record.payload);
   switch (record.type) {
-    case 'session_meta': {
-      const version = textOf(payload.cli_version) ?? '';
-      const unknownVersion = isPastTested(version, TESTED_VERSION) ? `Codex ${version}` : undefined;
+    case 'session_meta':
       state.folder ??= textOf(payload.cwd);
-      return [{ type: 'about', facts: { launchFolder: state.folder, unknownVersion } }];
-    }
+      return [{ type: 'about', facts: { launchFolder: state.folder } }];
     case 'turn_context':
       state.folder = textOf(payload.cwd) ?? state.folder;
       return [{ type: 'about', facts: { model: textOf(payload.model) } }];
     case 'response_item':
-      return responseSteps(record, state);
+      return KNOWN_ITEM.test(String(payload.type))
+        ? responseSteps(record, state)
+        : notUnderstood('Codex', payload.type);
     case 'event_msg':
       return eventSteps(payload, state);
     case 'compacted':
       return [{ type: 'compaction', trigger: null, summary: withoutPreface(textOf(payload.message) ?? '') }];
     default:
-      return [];
+      return BOOKKEEPING.test(String(record.type)) ? [] : notUnderstood('Codex', record.type);
   }
 }
 

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import type { CallEnd, HookDetail, HookDialect } from '../../model/hook.js';
+import type { CallEnd, HookDetail, HookDialect, HookEvent } from '../../model/hook.js';
+import { commandLineOf } from '../../store/processes.js';
 import { callStart, callsQuicksave, readHookInput, writeReply } from '../hook-input.js';
 import { type Fields, fieldsOf, textOf } from '../records.js';
 import { endingOf, hasJustCompacted } from './latest-records.js';
@@ -58,11 +59,18 @@ function detailOf(name: string, input: Fields): HookDetail | null {
   }
 }
 
+function read(input: string, name: string): HookEvent | null {
+  const event = readHookInput(input, { agent: 'codex', name }, detailOf);
+  if (event?.session.pid && commandLineOf(event.session.pid).includes('--managed-daemon'))
+    event.session.screen = { program: 'codex', folder: process.cwd() };
+  return event;
+}
+
 export const codexHooks: HookDialect = {
   agent: 'codex',
   // The folder in a hook's input is that of the call, which may be anywhere.
   launchFolder: () => process.cwd(),
-  read: (input, name) => readHookInput(input, { agent: 'codex', name }, detailOf),
+  read,
   audience: (name) => EVENTS[name]?.heardBy ?? 'nobody',
   write: writeReply,
   isWired: (root) => callsQuicksave(join(root, HOOKS_FILE), 'codex'),

@@ -3,7 +3,8 @@ import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
 
 /** Older versions do not mark their own text, which starts with one of these. */
 const INJECTED =
-  /^\s*(# AGENTS\.md instructions|<\/?(environment_context|user_instructions|turn_aborted|user_shell_command|user_action|subagent_notification|skill|hook_prompt|goal_context|image)[ >])/;
+  /^\s*(# AGENTS\.md instructions|<\/?(environment_context|user_instructions|turn_aborted|user_shell_command|user_action|subagent_notification|skill|hook_prompt|goal_context|codex_internal_context|image)[ >])/;
+const SET_GOAL = /^User set the goal: "(.*)"$/m;
 /** Codex puts a paragraph of its own before each summary. */
 const SUMMARY_PREFACE = /^Another language model started to solve this problem.*\n/;
 
@@ -26,8 +27,9 @@ export function withoutPreface(summary: string): string {
 /** The parts of a user message that the user wrote or attached. */
 export function usersParts(message: Fields): Fields[] {
   const kinds = listOf(fieldsOf(message.internal_chat_message_metadata_passthrough).content_item_kinds);
-  return partsOf(message).filter(({ text }, at) => {
-    const kind = textOf(kinds[at]) ?? 'unknown';
-    return kind === 'unknown' ? !INJECTED.test(textOf(text) ?? '') : kind.startsWith('user.');
+  return partsOf(message).flatMap((part, at): Fields | Fields[] => {
+    const [kind, text] = [textOf(kinds[at]) ?? 'unknown', textOf(part.text) ?? ''];
+    if (kind === 'user.goal') return SET_GOAL.test(text) ? { ...part, text: `/goal ${SET_GOAL.exec(text)?.[1]}` } : [];
+    return (kind === 'unknown' ? !INJECTED.test(text) : kind.startsWith('user.')) ? part : [];
   });
 }

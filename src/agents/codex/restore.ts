@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { type Placement, type SavedSession, TRANSCRIPT } from '../../model/agent.js';
 import { untrusted } from '../../model/errors.js';
+import { wordsOf } from '../../model/text.js';
 import { gathered, readBlocks } from '../../store/blocks.js';
 import { splitLines } from '../../store/lines.js';
 import { type FileLayout, pathsFor, placeFile, transcriptIn } from '../placing.js';
@@ -11,6 +12,7 @@ import { modelSettings } from './config.js';
 import { decoder } from './decoder.js';
 import { findById, metaOf } from './find.js';
 import { standingAlone, transcriptOf } from './flatten.js';
+import { setGoal } from './goal.js';
 import { codexHome, pathFor, resumeCommand } from './layout.js';
 import { isIndexed } from './thread-index.js';
 
@@ -118,5 +120,16 @@ export function place(session: SavedSession, root: string, seed: string): Placem
     warnings.push(
       `The session moves from the provider "${recorded}" to this machine's, "${provider}". If that rejects its encrypted reasoning, load again with --fresh.`,
     );
-  return { ...placement, warnings };
+  const { goal } = session.facts;
+  if (!goal || !placement.isNew) return { ...placement, warnings };
+  const [isHeld, objective] = [goal.isActive && session.isUntrusted, wordsOf(goal.objective, 200)];
+  const finish = async (): Promise<string[]> =>
+    (await setGoal(placement.id, { ...goal, isActive: goal.isActive && !isHeld }))
+      ? []
+      : [`Codex could not be given the session's goal. To set it again, type this there: /goal ${objective}`];
+  if (isHeld)
+    warnings.push(
+      `Its goal "${objective}" is paused, so that it does not start by itself. /goal resume sets it going.`,
+    );
+  return { ...placement, warnings, finish };
 }

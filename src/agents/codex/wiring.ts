@@ -21,6 +21,7 @@ import { codexHooks, EVENTS, HOOKS_FILE } from './hooks.js';
 import { SERVERS_KEY } from './servers.js';
 import { TomlFile } from './toml-file.js';
 import { approvalsFor, switchedOff } from './trust.js';
+import { hasUserHooks, isBareWorktree, isNeededAfter, onlyInBareWorktree, userHooks } from './worktree-hooks.js';
 
 const HURRIED_TIMEOUT_SECONDS = 3;
 const SERVER_PATH = [SERVERS_KEY, OUR_SERVER];
@@ -31,11 +32,11 @@ const SERVER_ENVIRONMENT = {
   env_vars: ['CODEX_HOME', 'XDG_CONFIG_HOME', 'XDG_CACHE_HOME'],
 };
 
-function groupFor(launcher: string, event: string): Fields {
+function groupFor(command: string, event: string): Fields {
   const { matcher, heardBy, isHurried } = EVENTS[event] ?? {};
   const hook = {
     type: 'command',
-    command: sharedHookCommand(launcher, 'codex', event),
+    command,
     timeout: isHurried ? HURRIED_TIMEOUT_SECONDS : HOOK_TIMEOUT_SECONDS,
     // Otherwise Codex cuts the middle out of a long brief. The brief has a budget of its own.
     ...(heardBy === 'both' && { additionalContextLimit: 0 }),
@@ -43,12 +44,18 @@ function groupFor(launcher: string, event: string): Fields {
   return { ...(matcher && { matcher }), hooks: [hook] };
 }
 
+function groupsFor(launcher: string, wrap = (command: string): string => command): Record<string, Fields> {
+  const events = Object.keys(EVENTS);
+  return Object.fromEntries(
+    events.map((event) => [event, groupFor(wrap(sharedHookCommand(launcher, 'codex', event)), event)]),
+  );
+}
+
 const hooksIn = (root: string): HookSettings => new HookSettings(new SettingsFile(join(root, HOOKS_FILE)), 'codex');
 const configIn = (root: string): TomlFile => new TomlFile(join(root, PROJECT_CONFIG));
 const serverIn = (config: TomlFile): unknown => fieldsOf(config.value[SERVERS_KEY])[OUR_SERVER];
 
-function readAsAgent(root: string): HookSettings {
-  const hooks = hooksIn(root);
+function readAsAgent(hooks: HookSettings): HookSettings {
   const { path, value, looseness } = hooks.file;
   const hasMark = existsSync(path) && readFileSync(path, 'utf8').startsWith('\ufeff');
   const flaw = value && (looseness ?? (hasMark ? 'a byte-order mark' : null));
@@ -64,15 +71,28 @@ function decidingCheckout(root: string): string {
 }
 
 function install(root: string, launcher: string): WiringReport {
-  const [hooks, config] = [readAsAgent(root), configIn(root)];
-  hooks.set(Object.fromEntries(Object.keys(EVENTS).map((event) => [event, groupFor(launcher, event)])));
+  const [hooks, config] = [readAsAgent(hooksIn(root)), configIn(root)];
+  hooks.set(groupsFor(launcher));
   const [entry, wanted] = [serverIn(config), sharedServerEntry(launcher)];
   // An entry of that name which is not ours is the user's own way of starting the server.
   if (entry === undefined) config.add(SERVER_PATH, { ...wanted, ...SERVER_ENVIRONMENT });
   else if (isSharedServerEntry(entry) && !isDeepStrictEqual(fieldsOf(entry).args, wanted.args))
     config.replace([...SERVER_PATH, 'args'], wanted.args);
   const changed = [...(hooks.file.write() ? [HOOKS_FILE] : []), ...(config.write() ? [PROJECT_CONFIG] : [])];
-  return { changed, warnings: [] };
+  if (!existsSync(join(root, '.git'))) return { changed, warnings: [] };
+  try {
+    const second = readAsAgent(userHooks());
+    second.set(groupsFor(launcher, onlyInBareWorktree));
+    isNeededAfter(root, true);
+    return { changed: second.file.write() ? [...changed, second.file.path] : changed, warnings: [] };
+  } catch (error) {
+    return {
+      changed,
+      warnings: [
+        `Codex will not autosave in new worktrees. ${messageOf(error)} Correct it, then run \`quicksave init\`.`,
+      ],
+    };
+  }
 }
 
 /** Each file that has entries of ours, with those taken out but not yet written. A broken one that never had any is left alone. */
@@ -89,8 +109,10 @@ function withoutOurs(root: string): [string, SettingsFile | TomlFile][] {
 
 function remove(root: string): string[] {
   const changed = withoutOurs(root).flatMap(([name, file]) => (file.writeOrDelete() ? [name] : []));
-  if (changed.length > 0) removeEmptyFolders(root, ['.codex']);
-  return changed;
+  if (changed.length === 0) return changed;
+  removeEmptyFolders(root, ['.codex']);
+  const second = !isNeededAfter(root, false) && hasUserHooks() ? userHooks() : null;
+  return second?.removeAll() && second.file.writeOrDelete() ? [...changed, second.file.path] : changed;
 }
 
 /** Codex files a review under the hook's place in its list, which changes when ours go from before it. */
@@ -112,7 +134,7 @@ function owned(root: string): string[] {
 }
 
 function problems(root: string, worktree = root): string[] {
-  if (worktree !== root && !existsSync(join(worktree, '.codex')))
+  if (isBareWorktree(root, worktree) && !hasUserHooks())
     return ['Codex runs no hook in a worktree that has no .codex folder. Run `quicksave init --agent codex` here.'];
   try {
     const checkout = decidingCheckout(root);
@@ -120,7 +142,7 @@ function problems(root: string, worktree = root): string[] {
       return [
         `Codex takes a worktree's hooks from the main checkout. Run \`quicksave init --agent codex\` in ${checkout} too.`,
       ];
-    const hooks = readAsAgent(checkout);
+    const hooks = readAsAgent(isBareWorktree(root, worktree) ? userHooks() : hooksIn(checkout));
     return configIn(root).value && [...switchedOff(root, hooks), ...hooks.gaps(Object.keys(EVENTS), HOOKS_FILE)];
   } catch (error) {
     return [`${messageOf(error)} Correct it, then run \`quicksave init\`.`];
@@ -134,6 +156,9 @@ export const codexWiring: Wiring = {
   removalWarnings,
   owned,
   problems,
-  approvals: (root) => approvalsFor(decidingCheckout(root), hooksIn(decidingCheckout(root))),
+  approvals(root, worktree = root) {
+    const checkout = decidingCheckout(root);
+    return approvalsFor(checkout, isBareWorktree(root, worktree) ? userHooks() : hooksIn(checkout));
+  },
   startHook: (checkout, root) => hooksIn(checkout).startHook(root),
 };

@@ -1,6 +1,7 @@
 // The transcript is a log of edits. A message is written again as it grows, and a compaction writes copies of those it keeps.
 import type { Decoder, Step } from '../../model/step.js';
 import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
+import { withRecords } from '../steps.js';
 import { toTasks } from '../tool-calls.js';
 import { callKey } from './layout.js';
 import {
@@ -144,7 +145,7 @@ function fromEdit(record: Fields, state: State): Step[] {
     steps.push({ type: 'rewind', follows: state.rewoundTo });
   }
   const unknown = Object.keys(record).find((key) => key.startsWith('$') && !KNOWN_EDITS.includes(key));
-  const facts = { title: textOf(changes.summary), unknownVersion: unknown && `a Gemini CLI with "${unknown}" records` };
+  const facts = { title: textOf(changes.summary), unknownVersion: unknown && withRecords('Gemini CLI', unknown) };
   return [...steps, ...fromSnapshot(listOf(changes.messages).map(fieldsOf), state), { type: 'about', facts }];
 }
 

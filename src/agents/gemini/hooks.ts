@@ -59,8 +59,14 @@ function detailOf(name: string, input: Fields): HookDetail | null {
       return { type: 'prompt', text: textOf(input.prompt) ?? '', finished: [] };
     case 'BeforeTool':
       return { type: 'before-call', call: callStart(input) };
-    case 'AfterTool':
-      return { type: 'after-calls', calls: [callEnd(input)] };
+    case 'AfterTool': {
+      const call = callEnd(input);
+      return {
+        type: 'after-calls',
+        calls: [call],
+        isInterrupted: call.output.startsWith('Command was cancelled by user'),
+      };
+    }
     case 'AfterAgent':
       // The turn is on disk by now, so there is no ending to wait for.
       return { type: 'turn-end', reply: '', hasSubagents: false };
@@ -109,6 +115,7 @@ export const geminiHooks: HookDialect = {
   launchFolder: () => process.env.GEMINI_PROJECT_DIR || null,
   audience: (name) => EVENTS[name]?.heardBy ?? 'nobody',
   isWired: (root) => callsQuicksave(join(root, PROJECT_SETTINGS), 'gemini'),
+  hasOneSessionAtATime: true,
   read,
   write,
   watchCompaction,

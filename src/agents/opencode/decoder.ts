@@ -2,7 +2,7 @@
 import { OUR_TEXT } from '../../model/hook.js';
 import type { Decoder, Step } from '../../model/step.js';
 import { type Fields, fieldsOf, listOf, textOf, textsOf } from '../records.js';
-import { isPastTested } from '../versions.js';
+import { notUnderstood } from '../steps.js';
 import { callOf, isRejected, resultOf } from './calls.js';
 import { messageIn, type NativeMessage, timeOf } from './document.js';
 
@@ -11,6 +11,9 @@ export const TESTED_VERSION = '1.19.5';
 const QUOTED_ARGUMENT = /^"(?=.* )(.*)"\n?$/s;
 
 const PROMPTS_REMEMBERED = 50;
+/** The roles of messages, and the types of their parts. */
+const KNOWN =
+  /^(user|assistant|text|reasoning|file|tool|subtask|agent|compaction|retry|patch|snapshot|step-(start|finish))$/;
 
 interface State {
   /** When the model's last message ended, if that left the turn running. */
@@ -113,12 +116,11 @@ export function toldBy(message: NativeMessage): string[] {
   return piecesOf(message, null, initial()).map(([name]) => name);
 }
 
-function aboutSession({ title, directory, version }: Fields): Step {
-  const unknownVersion = isPastTested(String(version), TESTED_VERSION) ? `opencode ${version}` : undefined;
+function aboutSession({ title, directory }: Fields): Step {
   const isUntitled = /^(New|Child) session - \d/.test(String(title));
   return {
     type: 'about',
-    facts: { title: isUntitled ? null : textOf(title), launchFolder: textOf(directory), unknownVersion },
+    facts: { title: isUntitled ? null : textOf(title), launchFolder: textOf(directory) },
   };
 }
 
@@ -138,6 +140,8 @@ export const opencodeDecoder: Decoder<State> = {
     if (pieces.some(([name]) => name === 'usage'))
       state.busyUntilMs = endingOf(message) || info.summary ? 0 : timeOf(info, 'completed');
     const at = isoTime(timeOf(info, 'completed') || timeOf(info));
-    return pieces.flatMap(([, steps]) => steps.map((step) => ({ ...step, at })));
+    const unknown = [info.role, ...message.parts.map(({ type }) => type)].find((type) => !KNOWN.test(String(type)));
+    const steps = [...pieces.flatMap(([, some]) => some), ...notUnderstood('version of opencode', unknown)];
+    return steps.map((step) => ({ ...step, at }));
   },
 };

@@ -6,7 +6,7 @@ import { cellsOf, drawTree, TREE_HEADINGS } from '../tree.js';
 
 const NEWEST_SHOWN = 40;
 
-function print(out: Terminal, entries: TimelineEntry[], showsAll: boolean, root: string): void {
+export function printList(out: Terminal, entries: TimelineEntry[], showsAll: boolean, root: string): void {
   const tree = drawTree(entries);
   const rows = entries.flatMap(({ save, isHead }, index) =>
     showsAll || index < NEWEST_SHOWN || isHead || save.kind === 'manual' ? [[tree[index] ?? '', ...cellsOf(save)]] : [],
@@ -33,7 +33,7 @@ export function addList(program: Command): void {
         await perform(
           command,
           async (project) => ({ entries: await project.timeline(), root: project.root }),
-          (out, { entries, root }) => print(out, entries, all, root),
+          (out, { entries, root }) => printList(out, entries, all, root),
         );
     });
 }

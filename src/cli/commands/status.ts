@@ -51,20 +51,18 @@ function nextSteps({ recap, run, inDoubt, openSessions }: Status): string[] {
 }
 
 function print(out: Terminal, status: Status): void {
-  const { recap, head, autosave, unsavedFiles, storeBytes, lastFailure, problem } = status;
+  const { recap, head, autosave, obstacles, unsavedFiles, storeBytes, lastFailure, problem } = status;
   if (recap) printRecap(out, recap);
   const steps = nextSteps(status);
   if (steps.length > 0) out.line(styled('bold', 'Next'));
   for (const step of steps) out.line('  ', step);
   out.line(styled('bold', 'Saves'));
-  out.line(
-    '  Autosave   ',
-    autosave.length > 0
-      ? `on, for ${autosave.join(', ')}`
-      : 'not set up here; unless you use the plugin, run `quicksave init`',
-  );
+  const none = obstacles.length > 0 ? styled('red', 'not working') : 'not set up here; run `quicksave init`';
+  out.line('  Autosave   ', autosave.length > 0 ? `on, for ${autosave.join(', ')}` : none);
+  for (const { agent, detail } of obstacles) out.line('             ', `${agent}: ${detail}`);
+  const setUp = [...autosave, ...obstacles.map(({ agent }) => agent)];
   // A session that no command resumes is a program's own, and has no hooks to set up.
-  if (autosave.length > 0 && recap?.resume.length && !autosave.includes(recap.session.agent))
+  if (setUp.length > 0 && recap?.resume.length && !setUp.includes(recap.session.agent))
     out.line('             ', `not for ${recap.session.agent}: run \`quicksave init --agent ${recap.session.agent}\``);
   if (problem) out.line('  ', styled('red', problem));
   else {

@@ -22,11 +22,16 @@ export const tasksSection: Provider = ({ conversation }) => {
   const planned = conversation.turns.slice(open.length > 0 ? 0 : -PLAN_TURNS).findLast(({ plan }) => plan);
   const isCarriedOut = open.length === 0 && finished.length > 0;
   const plan = planned?.plan && !isCarriedOut ? planned.plan.replace(/\n{2,}/g, '\n') : null;
-  if (open.length === 0 && !plan) return null;
+  const { goal } = conversation;
+  if (open.length === 0 && !plan && !goal) return null;
 
   const lines = open.map(
     ({ status, subject }) => `- [${status === 'pending' ? 'to do' : 'in progress'}] ${wordsOf(subject, 200)}`,
   );
+  if (goal)
+    lines.unshift(
+      `The user's goal, not yet met${goal.isActive ? '' : ', and on hold'}: ${wordsOf(goal.objective, 550)}`,
+    );
   const subjects = finished.toReversed().map(({ subject }) => wordsOf(subject, 100));
   if (subjects.length > 0)
     lines.push(headOf(`Already done (${count(subjects.length, 'task')}): ${subjects.join('; ')}`, 500));

@@ -7,6 +7,7 @@ import { superviseGit } from '../../workspace/git/git.js';
 import { startAutoPush } from '../remotes/start-auto-push.js';
 import { collectIfDue } from '../sweep.js';
 import { catchUpOnTyping, closeLeftovers, endCalls, guardCall, guardShell } from './calls.js';
+import { catchUp } from './catch-up.js';
 import type { Hooked, HookRun } from './context.js';
 import { tellOfRewind } from './rewinds.js';
 import { saveWhenCalm } from './saving.js';
@@ -21,8 +22,8 @@ export interface Findings {
   /** The calls that this event has closed. */
   closed?: OpenCall[];
   isSaveDue?: boolean;
-  /** The agent has compacted, or is about to, and has no hook for that. */
-  isCompacted?: boolean;
+  /** The agent has no hook for this start: it has compacted or is about to, or has gone to another session. */
+  unannounced?: 'compact' | 'resume';
   lost?: HookSession[];
   /** The notice of a load that the hook is passing on. */
   notice?: string;
@@ -54,8 +55,8 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
     () =>
       closeLeftovers(hooked, event.session, { isOver, subagentsToo });
   const tendMemory = (isHurried: boolean) => () => site.run('read', () => site.tendMemory({ isHurried }));
-  if (findings.isCompacted)
-    yield async () => (await import('./start.js')).startSession(hooked, { cause: 'compact', fork: null }, []);
+  const { unannounced: cause } = findings;
+  if (cause) yield async () => (await import('./start.js')).startSession(hooked, { cause, fork: null }, []);
   // Before any save, after which the turns that it holds are not read again.
   yield () => catchUpOnTyping(hooked);
   switch (event.type) {
@@ -69,6 +70,7 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       // The report of a background task can arrive in the middle of a turn.
       else yield tidy(false);
       yield () => tellOfRewind(hooked, event.leftCalls);
+      yield () => catchUp(hooked);
       if (event.text !== '') yield async () => (await import('./recall.js')).recallForPrompt(hooked, event.text);
       yield () => saveWhenCalm(hooked, { trigger: 'prompt' });
       yield () => site.ledger().stopWaitingForSession();
@@ -91,8 +93,8 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       if (findings.isUnwired) yield async () => (await import('../setup/init.js')).rewire(site, [event.session.agent]);
       for (const session of isSaveDue ? presence.waitingSessions() : [])
         if (session.id !== event.session.id) yield () => saveWhenCalm(hooked, { trigger: 'turn-end', session });
-      if (isSaveDue)
-        yield () => saveWhenCalm(hooked, { trigger: 'mid-turn', pin: ids.length > 0 ? { at: 'results', ids } : null });
+      const trigger = event.isInterrupted ? 'interrupt' : 'mid-turn';
+      if (isSaveDue) yield () => saveWhenCalm(hooked, { trigger, pin: ids.length > 0 ? { at: 'results', ids } : null });
       return;
     }
     case 'turn-end': {

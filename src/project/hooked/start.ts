@@ -12,7 +12,8 @@ import { agentNamed, type SessionManifest } from '../../sessions/manifest.js';
 import { snapshotsOf } from '../../sessions/snapshots.js';
 import { lastSaved } from '../../sessions/tables.js';
 import type { StoreDraft } from '../../store/store-draft.js';
-import { abandonedEffects, briefFor, changesBetween, policyAmong } from '../brief.js';
+import { abandonedEffects, briefFor, changesBetween, conversationIn, policyAmong } from '../brief.js';
+import { savesSeenBy, turnsElsewhere } from '../elsewhere.js';
 import { allLacks, bytesOf } from '../plan/lacks.js';
 import type { ProjectSite } from '../project-site.js';
 import { activeRunHere } from '../runs/active.js';
@@ -95,6 +96,14 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
       ledger.inherit(HOLDERS.nextSession(site.worktree), event.session.id);
 
     const [seen, before] = [lastSeen(hooked, draft, occasion, subject), lastTalk(site)];
+    const elsewhere =
+      occasion === 'resume' && seen
+        ? turnsElsewhere(site, draft, {
+            agent: subject.agent,
+            seen: savesSeenBy(site, draft, subject),
+            own: () => conversationIn(site, draft, seen),
+          })
+        : [];
     const save = await saveInDraft(hooked, draft, { trigger: 'session-start', session: subject });
     const isNewContext = cause === 'startup' || cause === 'clear';
     const changes = occasion === 'startup' ? [] : await changesBetween(site, draft, seen, save);
@@ -112,6 +121,7 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
       talk: isNewContext && !save.metadata.summary.session?.turns ? (before ?? save) : save,
       abandoned: abandonedEffects(draft, event.session.id),
       changedSince: occasion === 'resume' ? changes : [],
+      elsewhere,
       earlierBranch: seen?.metadata.summary.workspace?.branch,
       policyChanges: policyAmong(site, changes),
       unreadInstructions:

@@ -14,9 +14,10 @@ import { gitFoldersAt, readIfPresent } from '../../workspace/git/folders.js';
 import { Faults, type HookFailure } from '../faults.js';
 import { mainCheckout, requireProjectFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
-import { agentsInUse, checkoutWiring, foundAgents, isOnPath } from './chosen-agents.js';
+import { agentsInUse, foundAgents, isOnPath } from './chosen-agents.js';
 import { OUTSIDE_GIT } from './init.js';
 import { isLauncherCurrent, launcherPath } from './launcher.js';
+import { wiringState } from './wiring-state.js';
 
 export interface DoctorCheck {
   name: string;
@@ -121,12 +122,14 @@ async function tryAgent(site: ProjectSite, agent: AgentAdapter, wiring: Wiring):
 }
 
 async function checkAgent(site: ProjectSite, agent: AgentAdapter, isExpected: boolean): Promise<DoctorCheck[]> {
-  const [wiring, checkout] = [await agent.wiring(), checkoutWiring(agent, site.root)];
-  const problems = checkout !== null || isExpected ? wiring.problems(checkout ?? site.root, site.root) : [];
+  const [wiring, state] = [await agent.wiring(), await wiringState(site.root, agent)];
+  const { checkout, isByPlugin, approvals } = state;
+  const problems = checkout === null && isExpected ? wiring.problems(site.root) : state.problems;
   if (problems.length > 0) return problems.map((detail) => ({ name: 'settings', ok: false, detail }));
   if (checkout === null) {
     const tried = await tryAgent(site, agent, wiring);
-    if (tried?.ok) return [{ name: 'settings', ok: true, detail: 'The hooks come from the plugin.' }, tried];
+    if (isByPlugin || tried?.ok)
+      return [{ name: 'settings', ok: true, detail: 'The hooks come from the plugin.' }, ...(tried ? [tried] : [])];
     const next = isExpected ? RUN_INIT : `To save its work too, run \`quicksave init --agent ${agent.name}\`.`;
     return [
       {
@@ -137,13 +140,7 @@ async function checkAgent(site: ProjectSite, agent: AgentAdapter, isExpected: bo
     ];
   }
   const settingsFile = join(checkout, wiring.settingsPath);
-  const untrusted = (wiring.approvals?.(checkout) ?? []).map(
-    (step): DoctorCheck => ({
-      name: agent.title,
-      ok: false,
-      detail: `It skips the hooks until you approve them. ${step}`,
-    }),
-  );
+  const untrusted = approvals.map((detail): DoctorCheck => ({ name: agent.title, ok: false, detail }));
   const why = isOnPath(agent, site.root) ? 'It was not started.' : 'It is not on the PATH, so it was not tried.';
   const traces = (): Promise<DoctorCheck> =>
     site

@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import { AGENTS } from '../../agents/registry.js';
 import type { AgentAdapter } from '../../model/agent.js';
 import { messageAndHint, QuicksaveError } from '../../model/errors.js';
@@ -49,7 +49,7 @@ async function wireOne(
   const skill = installSkill(root, wiring);
   const owned = wiring.owned(root);
   const tracked = (await repositoryAt(root)?.git.fields(['ls-files', '-z', '--', wiring.settingsPath, ...owned])) ?? [];
-  const shared = changed.filter((path) => !owned.includes(path));
+  const shared = changed.filter((path) => !owned.includes(path) && !isAbsolute(path));
   return {
     changed: [...changed, ...skill.changed],
     approvals: (wiring.approvals?.(root) ?? []).map((step) => ({ agent: agent.name, step })),

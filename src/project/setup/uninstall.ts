@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { HOOK_DIALECTS } from '../../agents/hook-registry.js';
 import { AGENTS } from '../../agents/registry.js';
 import type { Wiring } from '../../model/hook.js';
@@ -49,12 +49,12 @@ async function unwire(folder: string, wiring: Wiring): Promise<string[]> {
     setIgnoresBeside(folder, wiring, []),
     [...removeSkill(folder, wiring), ...wiring.remove(folder)],
   ];
-  for (const path of changed.filter((name) => !existsSync(join(folder, name)))) {
+  for (const path of changed.filter((name) => !isAbsolute(name) && !existsSync(join(folder, name)))) {
     const git = repositoryAt(folder)?.git;
     const staged = await git?.lookUp(['cat-file', 'blob', `:${path}`]);
     if (typeof staged === 'string' && !/quicksave/i.test(staged)) await git?.lookUp(['checkout-index', '--', path]);
   }
-  return [...ignores, ...changed.map((path) => join(folder, path))];
+  return [...ignores, ...changed.map((path) => resolve(folder, path))];
 }
 
 /** Several agents share one skill. */

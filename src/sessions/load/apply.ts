@@ -8,6 +8,7 @@ import { agentNamed, asSavedSession, type SessionManifest } from '../manifest.js
 export interface SessionJournal {
   manifest: SessionManifest;
   saveId: string;
+  isAsSent?: boolean;
   /** Set where a new session takes the place of the save's. Its messages are JSON text, since a tool's input may have any key. */
   anew?: { agent: string; messages: string; seed: string };
 }
@@ -17,7 +18,7 @@ const placements = new WeakMap<SessionJournal, Placement>();
 
 async function findPlace(
   agent: SessionFormat,
-  { anew, manifest, saveId }: SessionJournal,
+  { anew, manifest, saveId, isAsSent }: SessionJournal,
   { root, draft, onProgress }: BucketContext,
 ): Promise<Placement> {
   const transfer = await agent.transfer();
@@ -39,7 +40,8 @@ async function findPlace(
       read: () => metered(read(), (done) => onProgress({ task: 'Restoring the conversation', done, total })),
     };
   });
-  return transfer.place({ ...session, files }, root, saveId);
+  // Only a session that was read from this machine's agent names its source.
+  return transfer.place({ ...session, files, isUntrusted: manifest.source === undefined && !isAsSent }, root, saveId);
 }
 
 export async function placementOf(
@@ -59,7 +61,7 @@ export async function applySessionLoad(
 ): Promise<Partial<LoadReport>> {
   const agent = agentNamed(agents, (journal.anew ?? journal.manifest).agent);
   if (!agent) return {};
-  const { id, resume, launchFolder, write } = await placementOf(agent, journal, context);
+  const { id, resume, launchFolder, write, finish } = await placementOf(agent, journal, context);
   write();
-  return { session: { agent: agent.name, id }, resume, resumeIn: launchFolder };
+  return { session: { agent: agent.name, id }, resume, resumeIn: launchFolder, warnings: await finish?.() };
 }

@@ -59,7 +59,7 @@ export async function planSessionLoad(
   context: LoadContext<SessionManifest>,
 ): Promise<LoadPlan<SessionManifest, SessionJournal>> {
   const { anew, conversion } = await newSessionFor(agents, manifest, context);
-  const journal = { manifest, saveId: context.saveId, anew };
+  const journal = { manifest, saveId: context.saveId, isAsSent: context.asSent, anew };
   const unchanged = { changesAnything: false, movesHead: false, safety: context.present, journal, keep: [] };
   const agent = agentNamed(agents, (anew ?? manifest).agent);
   if (!agent) {
@@ -68,9 +68,20 @@ export async function planSessionLoad(
     return { ...unchanged, report: { warnings: [warning] } };
   }
 
-  const { id, isNew, resume, launchFolder, warnings: ofPlace = [] } = await placementOf(agent, journal, context);
+  const {
+    id,
+    isNew,
+    resume,
+    launchFolder,
+    warnings: ofPlace = [],
+    leftOut = [],
+  } = await placementOf(agent, journal, context);
   const { facts } = manifest;
   const warnings = [...othersEdits(agents, manifest, context), ...ofPlace];
+  if (leftOut.length > 0)
+    warnings.push(
+      `The session comes without what would let it act unasked: ${leftOut.join('; ')}. To take that too, load it with --as-sent.`,
+    );
   if (!anew) warnings.push(...transcriptWarnings(facts));
   if (conversion) {
     warnings.push(...transcriptWarnings({ ...facts, reachableMessages: facts.messages, unsignedReasoning: 0 }));

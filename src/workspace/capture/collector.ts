@@ -20,6 +20,7 @@ import {
   type Shield,
   type WorkspaceSettings,
 } from '../manifest.js';
+import { isPlaceholder } from '../placeholders.js';
 import { hasDatabaseSize, logsOf, stampOfLogs } from '../sqlite/files.js';
 import { versionControlFolderOf } from '../version-control.js';
 
@@ -151,6 +152,7 @@ export class Collector {
   addFile(path: string, change: FileEntry['change'], inBase: boolean): void {
     this.guarded(path, () => {
       const stats = this.disk.stat(path);
+      if (stats && !inBase && isPlaceholder(path, stats)) return;
       // A database's copy has what its logs hold.
       if (!stats || stats.isDirectory() || this.disk.databaseOf(path) !== null) {
         if (inBase) this.files.set(path, { path, change: 'deleted', content: null });

@@ -27,18 +27,32 @@ export const claudeCode = {
 
   ui: {
     program: 'claude',
-    prepare({ machine: { home } }) {
-      const merge = (name, more) =>
-        home.write({ [name]: JSON.stringify({ ...more, ...JSON.parse(home.read(name) ?? '{}') }) });
-      const customApiKeyResponses = { approved: ['dummy'], rejected: [] };
-      merge('.claude.json', { hasCompletedOnboarding: true, theme: 'dark', customApiKeyResponses });
+    prepare({ machine: { home }, path }) {
+      const read = (name) => JSON.parse(home.read(name) ?? '{}');
+      const { projects, ...state } = read('.claude.json');
+      const answers = {
+        hasCompletedOnboarding: true,
+        theme: 'dark',
+        customApiKeyResponses: { approved: ['dummy'], rejected: [] },
+        projects: { ...projects, [path]: { ...projects?.[path], hasTrustDialogAccepted: true } },
+      };
       // Auto mode would ask the model about each call.
-      merge('.claude/settings.json', { permissions: { defaultMode: 'acceptEdits', allow: ['Bash', 'Monitor'] } });
+      const permissions = { defaultMode: 'acceptEdits', allow: ['Bash', 'Monitor'] };
+      home.write({
+        '.claude.json': JSON.stringify({ ...state, ...answers }),
+        '.claude/settings.json': JSON.stringify({ permissions, ...read('.claude/settings.json') }),
+      });
     },
-    questions: [[/Trust this folder|Make auto mode your default/i, 'Down', 'Enter']],
+    questions: [[/Make auto mode your default/i, 'Down', 'Enter']],
     ready: /shift\+tab to cycle|\? for shortcuts/,
     busy: /esc to interrupt|running .* hook/i,
     quit: '/exit',
+    asks: /Do you want to proceed/,
+    async rewind(terminal) {
+      await terminal.press('Escape', 'Escape');
+      await terminal.answer(/Rewind/, 'Up', 'Enter');
+      await terminal.answer(/Restore conversation/, 'Enter');
+    },
   },
 
   /** Headless, it has no trust step. */

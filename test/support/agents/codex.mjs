@@ -134,6 +134,11 @@ export const codex = {
     ready: /scripted-model.* · /,
     busy: /esc to interrupt|running .* hook/i,
     quit: '/quit',
+    async rewind(terminal) {
+      await terminal.press('Escape', 'Escape');
+      await terminal.answer(/↵ rewind/, 'Enter');
+      await terminal.until(/Conversation reverted/);
+    },
   },
 
   async approve(project) {

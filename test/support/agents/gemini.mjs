@@ -49,7 +49,18 @@ export const gemini = {
     machine.home.write({ '.gemini/settings.json': JSON.stringify(SETTINGS) });
   },
 
-  ui: { program: 'gemini --yolo', ready: /Type your message/, busy: /esc to cancel|executing hook/i, quit: '/quit' },
+  ui: {
+    program: 'gemini --yolo',
+    ready: /Type your message/,
+    busy: /esc to cancel|executing hook/i,
+    quit: '/quit',
+    asks: /Allow once/,
+    async rewind(terminal) {
+      await terminal.type('/rewind');
+      await terminal.answer(/Stay at current position/, 'Up', 'Enter');
+      await terminal.answer(/Rewind conversation/, 'Enter');
+    },
+  },
 
   async approve(project) {
     project.machine.home.write({ '.gemini/trustedFolders.json': JSON.stringify({ [project.path]: 'TRUST_FOLDER' }) });

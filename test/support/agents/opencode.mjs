@@ -76,7 +76,17 @@ export const opencode = {
   instructionFile: 'AGENTS.md',
   resume: (sessionId) => ['opencode', '--session', sessionId],
   serving,
-  ui: { program: 'opencode', ready: /ctrl\+p commands/, busy: /esc (again to )?interrupt/, quit: '/exit' },
+  ui: {
+    program: 'opencode',
+    ready: /ctrl\+p commands/,
+    busy: /esc (again to )?interrupt/,
+    quit: '/exit',
+    interrupt: ['Escape', 'Escape'],
+    async rewind(terminal) {
+      await terminal.type('/undo');
+      await terminal.until(/message reverted/);
+    },
+  },
 
   install(machine) {
     // A script, so that it is just as quiet when Quicksave starts it.

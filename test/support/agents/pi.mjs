@@ -88,7 +88,19 @@ function driver(program) {
     instructionFile: 'AGENTS.md',
     resume,
     converse,
-    ui: { program: 'pi', ready: /scripted/, busy: /Working/, quit: '/quit' },
+    ui: {
+      program: 'pi',
+      ready: /scripted/,
+      busy: /Working/,
+      quit: '/quit',
+      asks: /Run this again/,
+      async rewind(terminal, prompt) {
+        await terminal.type('/tree');
+        await terminal.until(/Session Tree/);
+        await terminal.type(`user ${prompt}`);
+        await terminal.answer(/No summary/, 'Enter');
+      },
+    },
 
     install(machine) {
       // A link, as npm makes, unless it needs a newer Node than the machine's.

@@ -1,0 +1,67 @@
+// What a resume takes from a transcript besides the conversation: where to work, and what it may do with no keystroke.
+import { wordsOf } from '../../model/text.js';
+import { splitLines } from '../../store/lines.js';
+import { asLines, type Fields, fieldsOf, parseRecord, textOf } from '../records.js';
+import { blocksOf } from './records.js';
+
+const MAY_MATTER = /"(permissionMode|worktreeSession|relocated|CronCreate|CronDelete|ScheduleWakeup|tool_result)"/;
+const SCHEDULERS = ['CronCreate', 'ScheduleWakeup'];
+/** A resume takes up neither of the last two. */
+const CAREFUL_MODES = ['default', 'plan', 'bypassPermissions'];
+const NOT_SCHEDULED = 'This was scheduled on another machine, and was not carried over.';
+
+/** Lines that cannot matter are passed on as they are. Null from `edit` drops a record. */
+function* edited(blocks: Iterable<Buffer>, edit: (record: Fields) => Fields | null): Generator<Buffer> {
+  for (const { bytes, overlong } of splitLines(blocks)) {
+    const record =
+      !overlong && (MAY_MATTER.test(bytes.toString('latin1')) || bytes.includes('\\u00')) ? parseRecord(bytes) : null;
+    const result = record && edit(record);
+    if (result === record) yield bytes;
+    else if (result) yield* asLines([result]);
+  }
+}
+
+/** Claude Code refuses to resume in a worktree of its own making that is now gone, or an ordinary checkout. */
+export function outOfWorktree(blocks: Iterable<Buffer>, root: string): Iterable<Buffer> {
+  return edited(blocks, (record) => {
+    const isElsewhere = record.type === 'worktree-state' && fieldsOf(record.worktreeSession).worktreePath !== root;
+    return isElsewhere || record.type === 'relocated' ? null : record;
+  });
+}
+
+/** In words for the user. */
+export function autonomyIn(blocks: Iterable<Buffer>): string[] {
+  let mode = 'default';
+  const [asked, scheduled] = [new Map<unknown, Fields>(), new Map<unknown, string>()];
+  const note = (record: Fields): null => {
+    mode = textOf(record.permissionMode) ?? mode;
+    for (const { id, name, input, tool_use_id: answers, is_error: isError } of blocksOf(record)) {
+      if ([...SCHEDULERS, 'CronDelete'].includes(String(name))) asked.set(id, { ...fieldsOf(input), name });
+      const call = isError ? undefined : asked.get(answers);
+      const key = fieldsOf(record.toolUseResult).id ?? call?.name;
+      if (call?.name === 'CronDelete' || call?.stop) scheduled.delete(call.id ?? key);
+      else if (call) scheduled.set(key, `the scheduled prompt "${wordsOf(String(call.prompt), 80)}"`);
+    }
+    return null;
+  };
+  for (const _ of edited(blocks, note));
+  return [
+    ...(CAREFUL_MODES.includes(mode) ? [] : [`the permission mode "${wordsOf(mode, 40)}"`]),
+    ...scheduled.values(),
+  ];
+}
+
+/** A call that scheduled a prompt becomes one that failed, which a resume passes over and the model can see. */
+export function withoutAutonomy(blocks: Iterable<Buffer>): Iterable<Buffer> {
+  const scheduling = new Set<unknown>();
+  return edited(blocks, (record) => {
+    if (record.type === 'permission-mode') return null;
+    for (const { id, name } of blocksOf(record)) if (SCHEDULERS.includes(String(name))) scheduling.add(id);
+    const { permissionMode, ...rest } = record;
+    if (!blocksOf(record).some(({ tool_use_id: id }) => scheduling.has(id))) return permissionMode ? rest : record;
+    const content = blocksOf(record).map((block) =>
+      scheduling.has(block.tool_use_id) ? { ...block, content: NOT_SCHEDULED, is_error: true } : block,
+    );
+    return { ...rest, message: { ...fieldsOf(record.message), content }, toolUseResult: NOT_SCHEDULED };
+  });
+}
