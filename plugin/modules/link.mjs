@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { delimiter, dirname } from 'node:path';
 
-const LAUNCHER = 'filled in by quicksave init';
+export const LAUNCHER = 'filled in by quicksave init';
 /** Past the hook's own deadline, so that it is the hook that gives up, cleanly. */
 const PATIENCE_MS = 10_000;
 

@@ -1,6 +1,7 @@
 // The plugin for opencode.
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { harmless, Link, MCP_COMMAND, pathWithQuicksave } from './link.mjs';
+import { harmless, LAUNCHER, Link, MCP_COMMAND, pathWithQuicksave } from './link.mjs';
 
 /** The guard has no use for these, but a save in the middle of a turn has. */
 const WRITING_TOOLS = new Set(['edit', 'write', 'apply_patch']);
@@ -16,11 +17,39 @@ function endOf(tool, { status, output, error = '', metadata = {} }) {
   return { outcome: metadata.exit ? 'failed' : 'unknown', exitCode: metadata.exit, output };
 }
 
+const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
+
+/**
+ * `/undo` and `/redo` overwrite hand edits, and tell no plugin first. But each begins by writing the index of opencode's
+ * own snapshot repository, and git runs a hook for that. Gives the git setting that puts ours there, and nowhere else.
+ */
+function undoHookSetting() {
+  const folder = resolve(LAUNCHER, '../../opencode');
+  const script = `#!/bin/sh
+case $(ps -o args= -p $PPID 2>/dev/null) in *" checkout "*) exit 0 ;; esac
+unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_CONFIG_PARAMETERS
+echo '{"session_id":"any"}' | QUICKSAVE_LAUNCH_FOLDER=$PWD sh ${quoted(LAUNCHER)} hook opencode own-undo >/dev/null
+`;
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeFileSync(resolve(folder, 'post-index-change'), script, { mode: 0o700 });
+  writeFileSync(resolve(folder, 'config'), `[core]\nhooksPath = ${JSON.stringify(folder)}\n`);
+  return quoted(`includeIf.gitdir:**/opencode/snapshot/.path=${resolve(folder, 'config')}`);
+}
+
+/** Off during a turn, when nothing can be undone and opencode writes that index at every step. */
+function switchSetting(setting, isOn) {
+  if (!setting) return;
+  const others = (process.env.GIT_CONFIG_PARAMETERS ?? '').replace(setting, '').trim();
+  process.env.GIT_CONFIG_PARAMETERS = isOn ? `${others} ${setting}`.trim() : others;
+}
+
 export async function quicksave({ client, directory }) {
   const [links, sessions, created] = [new Map(), new Map(), new Set()];
   /** The calls whose end is awaited, and the sessions that are in a turn, each with the error that it has met. */
   const [open, running] = [new Set(), new Map()];
   let servers = [];
+  const undoSetting = await harmless(undoHookSetting)();
+  switchSetting(undoSetting, true);
 
   const tell = (message) =>
     process.argv.includes('run')
@@ -94,6 +123,7 @@ export async function quicksave({ client, directory }) {
         running.get(sessionID) === 'MessageAbortedError',
       ];
       running.delete(sessionID);
+      switchSetting(undoSetting, running.size === 0);
       const hasSubagents = [...running.keys()].some((id) => sessions.get(id)?.parentID === sessionID);
       return links.get(sessionID)?.send('turn-end', { hasFailed, isInterrupted, hasSubagents });
     }
@@ -118,6 +148,7 @@ export async function quicksave({ client, directory }) {
 
     'chat.message': harmless(async ({ sessionID }, { message, parts }) => {
       running.set(sessionID, null);
+      switchSetting(undoSetting, false);
       const link = await linkOf(sessionID);
       if (link.id !== sessionID || parts.length === 0) return;
       link.model = message.model?.modelID ?? null;

@@ -47,6 +47,7 @@ function detailOf(type: string, input: Fields): HookDetail | null {
       return { type, reply: input.hasFailed === true || isInterrupted ? null : '', hasSubagents, isInterrupted };
     }
     case 'before-compaction':
+    case 'own-undo':
       return { type };
     case 'session-end':
       return { type, isCleared: input.isCleared === true };
@@ -61,7 +62,7 @@ export function moduleDialect(agent: string, modulePath: string): HookDialect {
     launchFolder: () => process.env.QUICKSAVE_LAUNCH_FOLDER || null,
     read: (text, name) => readHookInput(text, { agent, name }, detailOf),
     audience: (name) =>
-      name === 'session-end' ? 'nobody' : /^(turn-end|before-compaction)$/.test(name) ? 'user' : 'both',
+      /^(session-end|own-undo)$/.test(name) ? 'nobody' : /^(turn-end|before-compaction)$/.test(name) ? 'user' : 'both',
     write: (reply) => JSON.stringify(reply),
     isWiredPerCheckout: true,
     isWired: (root) => isOurModule(join(root, modulePath)),

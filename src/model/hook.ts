@@ -64,6 +64,8 @@ export type HookDetail =
   /** `reply` is null where an error or the user ended the turn. */
   | { type: 'turn-end'; reply: string | null; hasSubagents: boolean; isInterrupted?: boolean }
   | { type: 'before-compaction' }
+  /** The agent is putting files back by its own means, for a session that it does not name. */
+  | { type: 'own-undo' }
   | { type: 'session-end'; isCleared: boolean };
 
 export interface HookSession {

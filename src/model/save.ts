@@ -13,6 +13,7 @@ export type Trigger =
   | 'turn-end'
   | 'turn-failed'
   | 'interrupt'
+  | 'own-undo'
   | 'before-compaction'
   | 'session-end'
   | 'checkpoint'

@@ -12,6 +12,8 @@ import type { ProjectSite } from './project-site.js';
 const MOST_SAVES = 200;
 const MOST_SESSIONS = 3;
 
+const isMerge = (save?: Envelope): boolean => (save?.metadata.parents.length ?? 0) > 1;
+
 /** A conversation that was carried over keeps the times of its turns. */
 export function turnsBeyond(other: Conversation, own: Pick<Conversation, 'turns'> | null): Turn[] {
   const known = new Set(own?.turns.map(({ startedAt }) => startedAt));
@@ -22,7 +24,9 @@ export function turnsBeyond(other: Conversation, own: Pick<Conversation, 'turns'
 export function savesSeenBy(site: ProjectSite, draft: StoreDraft, session: { agent: string; id: string }): string[] {
   const load = site.timeline().lastLoad();
   const [saved, briefed] = [lastSaved(draft, session.agent, session.id), snapshotsOf(draft, session).at(-1)];
-  return [saved.saveId, briefed?.save, load?.session === session.id && load.saveId].flatMap((id) => id || []);
+  // A merge saves the session along with the other side's work, which it has never seen.
+  const own = isMerge(site.timeline().readIfSound(saved.saveId ?? '')?.envelope) ? null : saved.saveId;
+  return [own, briefed?.save, load?.session === session.id && load.saveId].flatMap((id) => id || []);
 }
 
 /** In the saves from the head back to those `seen`. Sessions of one agent that only take turns in a folder are left out. */
@@ -37,11 +41,12 @@ export function turnsElsewhere(
   const known = timeline.lineage(seen);
   const read = (ids: string[]): Envelope[] => ids.flatMap((id) => timeline.readIfSound(id)?.envelope ?? []);
   const unseen = read([...timeline.lineage([head])].filter((id) => !known.has(id)).slice(0, MOST_SAVES));
-  const hasMerge = unseen.some(({ metadata }) => metadata.parents.length > 1);
+  const hasMerge = unseen.some(isMerge);
   const forks = read(unseen.flatMap(({ metadata }) => metadata.parents.filter((id) => known.has(id))));
   const [since = ''] = forks.map(({ timestamp }) => timestamp).sort();
   const latest = new Map<string, Envelope>();
-  for (const save of unseen) {
+  // A merge has the conversation of one side, under this machine's name.
+  for (const save of unseen.filter((one) => !isMerge(one))) {
     const { summary, machine } = save.metadata;
     const key = `${summary.session?.id} ${machine}`;
     if (summary.session && (hasMerge || summary.session.agent !== agent) && !latest.has(key)) latest.set(key, save);

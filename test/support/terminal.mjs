@@ -7,6 +7,7 @@ import { machines, processesOf } from './machine.mjs';
 
 const PATIENCE_MS = 20_000;
 const POLL_MS = 100;
+const AGAIN_MS = 3000;
 /** A UI drops a key that comes while it redraws, and takes one that follows text at once for part of a paste. */
 const KEY_PAUSE_MS = 300;
 
@@ -29,7 +30,7 @@ function endProcessesOf(project) {
     }
 }
 
-let terminals = 0;
+let [terminals, turns] = [0, 0];
 
 class Terminal {
   constructor(project, env) {
@@ -87,7 +88,13 @@ class Terminal {
     const before = shown();
     this.tmux('send-keys', '-l', '--', text);
     await this.until(() => shown() !== before);
-    await this.press('Enter');
+    await sleep(KEY_PAUSE_MS);
+    // A UI that is still starting up may drop the key.
+    const typed = this.screen;
+    for (let waited = 0; this.screen === typed && waited < PATIENCE_MS; waited += POLL_MS) {
+      if (waited % AGAIN_MS === 0) this.tmux('send-keys', 'Enter');
+      await sleep(POLL_MS);
+    }
   }
 }
 
@@ -100,13 +107,17 @@ class AgentTerminal extends Terminal {
   /** Runs a command line that opens the agent, and answers the questions that it starts with. */
   async start(command) {
     await this.type(`clear; ${command.join(' ')}`);
+    await this.settle(this.ui.ready);
+    return this;
+  }
+
+  async settle(wanted) {
     await this.until(async () => {
       const { screen } = this;
       const question = this.ui.questions?.find(([pattern]) => pattern.test(screen));
       if (question) await this.answer(...question);
-      return !question && this.ui.ready.test(screen);
+      return !question && wanted.test(screen);
     });
-    return this;
   }
 
   async answer(question, ...keys) {
@@ -146,7 +157,7 @@ class AgentTerminal extends Terminal {
 
   async quit() {
     await this.type(this.ui.quit);
-    await this.until(/shell> *\n?$/);
+    await this.settle(/shell> *\n?$/);
   }
 }
 
@@ -159,7 +170,8 @@ export async function openTerminal(agent, project, steps = {}, { command = [agen
   const served = await agent.serve(project.machine, ({ prompt, calls }) => {
     const step = Object.entries(steps).find(([words]) => prompt.includes(words))?.[1][calls];
     if (step) return step;
-    model.lastWord = `Turn over ${++model.turnsEnded}`;
+    model.turnsEnded++;
+    model.lastWord = `Turn over ${++turns}`;
     return model.lastWord;
   });
   agent.ui.prepare?.(project);

@@ -1,10 +1,11 @@
 // What a resume takes from a transcript besides the conversation: where to work, and what it may do with no keystroke.
 import { wordsOf } from '../../model/text.js';
 import { splitLines } from '../../store/lines.js';
-import { asLines, type Fields, fieldsOf, parseRecord, textOf } from '../records.js';
+import { asLines, type Fields, fieldsOf, listOf, parseRecord, textOf } from '../records.js';
 import { blocksOf } from './records.js';
 
-const MAY_MATTER = /"(permissionMode|worktreeSession|relocated|CronCreate|CronDelete|ScheduleWakeup|tool_result)"/;
+const MAY_MATTER =
+  /"(permissionMode|worktreeSession|relocated|CronCreate|CronDelete|ScheduleWakeup|session_cron_carry|tool_result)"/;
 const SCHEDULERS = ['CronCreate', 'ScheduleWakeup'];
 /** A resume takes up neither of the last two. */
 const CAREFUL_MODES = ['default', 'plan', 'bypassPermissions'];
@@ -29,18 +30,27 @@ export function outOfWorktree(blocks: Iterable<Buffer>, root: string): Iterable<
   });
 }
 
+/** Where Claude Code lists the prompts that outlive a compaction, and those that the user has stopped. */
+function carryIn({ attachment }: Fields): Fields | null {
+  return fieldsOf(attachment).type === 'session_cron_carry' ? fieldsOf(attachment) : null;
+}
+
+const named = ({ prompt }: Fields): string => `the scheduled prompt "${wordsOf(String(prompt), 80)}"`;
+
 /** In words for the user. */
 export function autonomyIn(blocks: Iterable<Buffer>): string[] {
   let mode = 'default';
   const [asked, scheduled] = [new Map<unknown, Fields>(), new Map<unknown, string>()];
   const note = (record: Fields): null => {
     mode = textOf(record.permissionMode) ?? mode;
+    for (const task of listOf(carryIn(record)?.tasks).map(fieldsOf)) scheduled.set(task.id, named(task));
+    for (const id of listOf(carryIn(record)?.ended)) scheduled.delete(id);
     for (const { id, name, input, tool_use_id: answers, is_error: isError } of blocksOf(record)) {
       if ([...SCHEDULERS, 'CronDelete'].includes(String(name))) asked.set(id, { ...fieldsOf(input), name });
       const call = isError ? undefined : asked.get(answers);
       const key = fieldsOf(record.toolUseResult).id ?? call?.name;
       if (call?.name === 'CronDelete' || call?.stop) scheduled.delete(call.id ?? key);
-      else if (call) scheduled.set(key, `the scheduled prompt "${wordsOf(String(call.prompt), 80)}"`);
+      else if (call) scheduled.set(key, named(call));
     }
     return null;
   };
@@ -56,6 +66,7 @@ export function withoutAutonomy(blocks: Iterable<Buffer>): Iterable<Buffer> {
   const scheduling = new Set<unknown>();
   return edited(blocks, (record) => {
     if (record.type === 'permission-mode') return null;
+    if (carryIn(record)) return { ...record, attachment: { type: 'session_cron_carry', tasks: [] } };
     for (const { id, name } of blocksOf(record)) if (SCHEDULERS.includes(String(name))) scheduling.add(id);
     const { permissionMode, ...rest } = record;
     if (!blocksOf(record).some(({ tool_use_id: id }) => scheduling.has(id))) return permissionMode ? rest : record;

@@ -1,7 +1,7 @@
 // The shell tool says how a command ended in lines after its output.
 import type { CallEnd } from '../../model/hook.js';
 
-const WRAPPER = /^<untrusted_context>\n|\n<\/untrusted_context>\s*$/g;
+const WRAPPER = /^<untrusted_context( [^>]*)?>\n|\n<\/untrusted_context>\s*$/g;
 const CUT_SHORT = /^Command was (automatically )?cancelled/;
 const TRAILER = /(?:\nExit Code: (\d+))?(\nSignal: \w+)?(?:\nBackground PIDs: [\d, ]+)?(?:\nProcess Group PGID: \d+)?$/;
 const TRAILER_LENGTH = 2000;

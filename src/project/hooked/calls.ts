@@ -57,11 +57,11 @@ export async function guardShell(hooked: Hooked, call: CallStart): Promise<void>
 }
 
 /** Records, after the event, what the agent has typed into a program that it keeps open. */
-export function catchUpOnTyping(hooked: Hooked): Promise<void> {
+export async function catchUpOnTyping(hooked: Hooked): Promise<void> {
   const { site, event } = hooked;
-  return withLedger(hooked, event.session, async (caller, draft) => {
-    const agent = agentNamed(AGENTS, event.session.agent);
-    if (!agent?.typesUnseen) return;
+  const agent = agentNamed(AGENTS, event.session.agent);
+  if (!agent?.typesUnseen) return;
+  await withLedger(hooked, event.session, async (caller, draft) => {
     for (const { id, typed } of (await latestTurns(draft, agent, event.session)).calls.values()) {
       if (!typed) continue;
       const { actions } = (await import('../../shell/read-shell.js')).readShell(typed, site.plan);

@@ -10,13 +10,12 @@ export function catchUp(hooked: Hooked): Promise<void> {
   const { agent, id } = event.session;
   return site.run('record', async (draft) => {
     const [timeline, { saveId }] = [site.timeline(), lastSaved(draft, agent, id)];
-    if (saveId === null || saveId === timeline.head()) return;
+    const [last, head] = [saveId, timeline.head()].map((one) => timeline.readIfSound(one ?? '')?.envelope);
+    if (!last || !head || (last.metadata.id === head.metadata.id && head.metadata.parents.length < 2)) return;
     const [{ changesBetween, conversationIn }, { savesSeenBy, turnsElsewhere }] = await Promise.all([
       import('../brief.js'),
       import('../elsewhere.js'),
     ]);
-    const [last, head] = [saveId, timeline.head() ?? ''].map((one) => timeline.readIfSound(one)?.envelope);
-    if (!last || !head) return;
     const seen = savesSeenBy(site, draft, event.session);
     const elsewhere = turnsElsewhere(site, draft, { agent, seen, own: () => conversationIn(site, draft, last) });
     if (elsewhere.length === 0) return;

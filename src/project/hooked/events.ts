@@ -10,7 +10,7 @@ import { catchUpOnTyping, closeLeftovers, endCalls, guardCall, guardShell } from
 import { catchUp } from './catch-up.js';
 import type { Hooked, HookRun } from './context.js';
 import { tellOfRewind } from './rewinds.js';
-import { saveWhenCalm } from './saving.js';
+import { saveFilesNow, saveWhenCalm } from './saving.js';
 import { inWorktree, openSite } from './site.js';
 import { otherWorktreesOf } from './worktrees.js';
 
@@ -108,6 +108,9 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       yield () => collectIfDue(site, 'atTurnEnd');
       return;
     }
+    case 'own-undo':
+      yield () => saveFilesNow(hooked, 'own-undo');
+      return;
     case 'before-compaction':
       yield () => saveWhenCalm(hooked, { trigger: 'before-compaction' });
       return;

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { QuicksaveError } from '../../model/errors.js';
 import type { HookSession, Pin } from '../../model/hook.js';
-import type { Envelope } from '../../model/save.js';
+import type { Envelope, Trigger } from '../../model/save.js';
 import { hasPendingLoad } from '../../saves/apply-load.js';
 import { type AutosaveRequest, autosave, canSave } from '../../saves/autosave.js';
 import type { StoreDraft } from '../../store/store-draft.js';
@@ -60,6 +60,11 @@ export async function saveInDraft(
   );
   if (gate.mayKeep) hooked.faults.noteRecovery();
   return envelope;
+}
+
+/** For a hook that belongs to no session, and comes just before files are overwritten. */
+export function saveFilesNow({ site }: Hooked, trigger: Trigger): Promise<Envelope> {
+  return site.run('write', (draft) => autosave(site, draft, { trigger, watched: 'files' }, !hasPendingLoad(site)));
 }
 
 export function isBackingOff({ faults }: Hooked): boolean {

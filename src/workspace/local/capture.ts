@@ -11,6 +11,7 @@ import { type Collector, readFault } from '../capture/collector.js';
 import type { Disk, Listed } from '../disk.js';
 import { gitFoldersAt, isLinkedWorktree } from '../git/folders.js';
 import { FOLDER, type LocalFile, type LocalState } from '../manifest.js';
+import { isPlaceholder } from '../placeholders.js';
 import { versionControlFolderOf } from '../version-control.js';
 import { hasCommonName, isDerivedFile, isDerivedFolder } from './derived.js';
 
@@ -108,6 +109,7 @@ class Search {
       const stats = disk.stat(path);
       if (stats?.isDirectory()) return this.enter(path);
       if ((!stats?.isFile() && !stats?.isSymbolicLink()) || disk.databaseOf(path) !== null) return;
+      if (isPlaceholder(path, stats)) return;
       const isUnit = versionControlFolderOf(path) !== null;
       this.items.push({ path, members: [{ path, stats }], bytes: stats.size, isUnit });
     });

@@ -43,7 +43,10 @@ export const claudeCode = {
         '.claude/settings.json': JSON.stringify({ permissions, ...read('.claude/settings.json') }),
       });
     },
-    questions: [[/Make auto mode your default/i, 'Down', 'Enter']],
+    questions: [
+      [/Make auto mode your default/i, 'Down', 'Enter'],
+      [/Exit and stop tasks/, 'Enter'],
+    ],
     ready: /shift\+tab to cycle|\? for shortcuts/,
     busy: /esc to interrupt|running .* hook/i,
     quit: '/exit',

@@ -43,6 +43,8 @@ function faultInItem(item) {
     if (Array.isArray(content) && content.some((part) => part.type === wrong))
       return `Invalid value: '${wrong}' in a message of role ${role}`;
   }
+  // Codex hands a goal over as the output of no call, with a name in place of an id.
+  if (type === 'function_call_output' && name && !callId) return null;
   if (/^(function|custom_tool)_call/.test(type) && !(callId?.length > 0 && callId.length <= MAX_ID_LENGTH))
     return `the call_id ${callId} is empty or too long`;
   if (/^(function|custom_tool)_call$/.test(type) && !/^[\w-]{1,64}$/.test(name))
@@ -63,7 +65,7 @@ function firstFault(input) {
     if (fault) return fault;
     const [, kind, isOutput] = /^(function|custom_tool)_call(_output)?$/.exec(item.type) ?? [];
     const key = `${kind} call ${item.call_id}`;
-    if (!kind) continue;
+    if (!kind || !item.call_id) continue;
     if (isOutput && !seen.has(key)) return `No tool call found for the output of ${key}`;
     if (!isOutput && seen.has(key)) return `Duplicate ${key}`;
     seen.add(key);

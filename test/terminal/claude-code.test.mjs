@@ -1,0 +1,106 @@
+// Claude Code's worktrees, permission modes, scheduled prompts and sandbox, in its terminal UI.
+import { existsSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { claudeCode } from '../support/agents/claude-code.mjs';
+import { twoClones } from '../support/machine.mjs';
+import { program } from '../support/servers.mjs';
+import { openTerminal, projectWith } from '../support/terminal.mjs';
+
+const deferred = (tool, input) => [{ call: ['ToolSearch', { query: `select:${tool}` }] }, { call: [tool, input] }];
+
+test('a session from a worktree resumes in an ordinary checkout, and removing the worktree loses nothing', async () => {
+  const { here, there } = twoClones();
+  await Promise.all([here, there].map((project) => projectWith(claudeCode, project)));
+  const steps = {
+    'Start apart': [...deferred('EnterWorktree', { name: 'side' }), { shell: 'echo 1 > one.txt' }],
+    'Throw it away': [
+      { shell: 'echo 2 > two.txt' },
+      ...deferred('ExitWorktree', { action: 'remove', discard_changes: true }),
+    ],
+  };
+  const command = ['claude', '--allowedTools', 'EnterWorktree,ExitWorktree'];
+  const terminal = await openTerminal(claudeCode, here, steps, { command });
+  await terminal.turn('Start apart');
+  const file = here.inside('.claude/worktrees/side').export();
+
+  await terminal.turn('Throw it away');
+  expect(existsSync(here.at('.claude/worktrees/side'))).toBe(false);
+  await terminal.quit();
+  const last = here.quicksave('list', '--all').find(({ trigger }) => trigger === 'before-destructive');
+  here.quicksave('load', last.id, '--worktree', '../back');
+  expect(here.read('../back/two.txt')).toBe('2\n');
+
+  const { resume } = there.quicksave('load', file);
+  const resumed = await openTerminal(
+    claudeCode,
+    there,
+    { 'Go on': [{ shell: 'pwd > where.txt' }] },
+    { command: resume },
+  );
+  await resumed.turn('Go on');
+  expect([resumed.sent.includes('echo 1 > one.txt'), there.read('where.txt')]).toEqual([true, `${there.path}\n`]);
+});
+
+test("a sender's permission mode and scheduled prompts come along only when asked for", async () => {
+  const { here, there } = twoClones();
+  await Promise.all([here, there].map((project) => projectWith(claudeCode, project)));
+  there.machine.home.write({ '.claude/settings.json': JSON.stringify({ permissions: { defaultMode: 'default' } }) });
+  const steps = {
+    'Keep at it': deferred('CronCreate', { cron: '0 0 1 6 *', prompt: 'Tidy the shelf' }),
+    'Keep watch': deferred('CronCreate', { cron: '0 0 2 6 *', prompt: 'Dust the shelf' }),
+    'What is planned': deferred('CronList', {}),
+  };
+  const sender = await openTerminal(claudeCode, here, steps);
+  await sender.turn('Keep at it');
+  await sender.type('/compact');
+  await sender.until(/Compacted/);
+  await sender.turn('Keep watch');
+  const file = here.export();
+  const resumed = async ({ resume }) => {
+    const terminal = await openTerminal(claudeCode, there, steps, { command: resume });
+    await terminal.turn('What is planned');
+    const planned = JSON.stringify(terminal.model.requests.at(-1).messages.findLast(({ role }) => role === 'user'));
+    const found = {
+      acceptsEdits: /accept edits on/.test(terminal.screen),
+      scheduled: planned.match(/\w+(?= the shelf)/g)?.sort(),
+    };
+    await terminal.quit();
+    return found;
+  };
+
+  const loaded = there.quicksave('load', file);
+  expect(loaded.warnings.join('\n')).toMatch(
+    /mode "acceptEdits"; the scheduled prompt "Tidy the shelf"; .*"Dust.*--as-sent/,
+  );
+  expect(await resumed(loaded)).toEqual({ acceptsEdits: false, scheduled: undefined });
+  expect(await resumed(there.quicksave('load', file, '--as-sent'))).toEqual({
+    acceptsEdits: true,
+    scheduled: ['Dust', 'Tidy'],
+  });
+});
+
+test.skipIf(!program('bwrap') || !program('socat'))(
+  "the sandbox's placeholders are in no save, and a bare load inside the agent only lists",
+  async () => {
+    const project = await projectWith(claudeCode);
+    const sandbox = { enabled: true, failIfUnavailable: true, enableWeakerNestedSandbox: true };
+    project.machine.home.write({ '.claude/settings.json': JSON.stringify({ sandbox }) });
+    const terminal = await openTerminal(claudeCode, project, {
+      'Work slowly': [{ shell: 'echo 1 > begun.txt; until [ -e end.txt ]; do sleep 0.1; done' }],
+      'Load something': [{ shell: 'quicksave load' }],
+    });
+    await terminal.turn(async () => {
+      await terminal.type('Work slowly');
+      await terminal.until(() => project.read('begun.txt'));
+      expect(project.read('.gitmodules')).toBe('');
+      const { files } = project.quicksave('show', project.quicksave('save').id);
+      expect(files.map(({ path }) => path)).toEqual(['begun.txt']);
+      project.write({ 'end.txt': '' });
+    });
+
+    project.write({ 'begun.txt': 'by hand\n' });
+    await terminal.turn('Load something');
+    expect(terminal.sent).toContain('Nothing was loaded. Choose a save');
+    expect(project.read('begun.txt')).toBe('by hand\n');
+  },
+);
