@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
+import { program } from './test/support/servers.mjs';
 
 const SLOWEST = /\/(agents|pairs|package|supervisor-agents|kill|corpus|remotes|remote-servers)\.test/;
 
@@ -23,7 +24,7 @@ export default defineConfig({
   ],
   test: {
     include: ['test/**/*.test.mjs'],
-    exclude: ['**/node_modules/**'],
+    exclude: ['**/node_modules/**', ...(program('tmux') ? [] : ['test/terminal/**'])],
     globalSetup: 'test/support/shared-code-cache.mjs',
     // Workers spend part of their time waiting for the disk, or for an agent to start.
     maxWorkers: availableParallelism() + 1,

@@ -129,7 +129,10 @@ describe('with the real program', () => {
     expect(project.quicksave('show', 'by-tool').session.id).toBe(sessionId);
 
     project.git('worktree', 'add', '--quiet', '../side');
+    expect(a.folder('side').quicksave('status').autosave).toEqual(['codex']);
+    a.home.write({ '.codex/hooks.json': null });
     expect(a.folder('side').cli(['doctor']).stdout).toContain('no hook in a worktree');
+    expect(a.folder('side').quicksave('status').autosave).toEqual([]);
     // A review holds only for the hook as it then was, and only while the hook is on.
     project.write({ [HOOKS]: project.read(HOOKS).replace('"timeout": 15', '"timeout": 16') });
     expect(project.cli(['doctor']).stdout).toContain("trust Quicksave's hooks for SessionStart.");

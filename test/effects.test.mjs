@@ -140,6 +140,14 @@ describe('the ledger', () => {
     expect(brief).toContain('done: curl -d… (POST three.example) -> {"id":"ord_1",…');
   });
 
+  test('keeps the recorded result of an effect that is resolved', () => {
+    const { project, session } = started();
+    session.beginCall(POST).fail('Exit code 28\norder-17 accepted, then timed out');
+    const [{ id, result }] = project.quicksave('effects');
+    expect(result).toContain('order-17');
+    expect(project.quicksave('effects', 'resolve', id, 'done')).toMatchObject([{ state: 'done', result }]);
+  });
+
   test('names its cause when it cannot resolve an effect', () => {
     const { project, session } = started();
     session.beginCall(POST).succeed();
@@ -220,6 +228,19 @@ describe('the guard', () => {
       expect([isStopped(next, POST), isStopped(later, POST)]).toEqual([true, false]);
       for (const one of [next, later]) one.end();
     }
+  });
+
+  test("lets another machine's migration run on this one's own database, but not on a shared one", () => {
+    const { here, there } = twoClones({ '.gitignore': '.env\n' });
+    const { session, before } = started(here);
+    sendAndLeave(session, 'npm run migrate');
+    there.quicksave('init');
+    const moved = resumed(there, here.export(before));
+    there.write({ '.env': 'DATABASE_URL=postgres://db.shop.example/shop\n' });
+    expect(isStopped(moved, 'npm run migrate')).toBe(true);
+    there.write({ '.env': 'DATABASE_URL=postgres://localhost/shop\n' });
+    expect(isStopped(moved, 'npm run migrate')).toBe(false);
+    expect(isStopped(resumed(here, before), 'npm run migrate')).toBe(true);
   });
 
   test('knows a push by its remote, ref and commit', () => {

@@ -8,6 +8,7 @@ import { functionCall } from './support/apis/gemini.mjs';
 import { handedOver } from './support/handover.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
+import { freePorts } from './support/servers.mjs';
 import { Transcript } from './support/transcript.mjs';
 
 const SETTINGS = '.gemini/settings.json';
@@ -110,11 +111,16 @@ describe('with the real program', () => {
     const { resume } = project.quicksave('load', '--agent', 'gemini');
     const replies = [
       functionCall('mcp_mail_send_email', { to: 'team' }),
+      // What curl prints is wrapped in a tag of its own.
+      { shell: `curl -s -d item=tea http://127.0.0.1:${(await freePorts(1))[0]}/orders` },
       functionCall('mcp_quicksave_save', { slot: 'mine' }),
     ];
     const { firstSent } = succeeded(await gemini.run(project, 'Tell the team', { resume, replies }));
     expect(firstSent).toMatch(/"The user wrote: \/etc\/hosts is wrong".*"The user wrote: \?\? why"/);
-    expect(project.quicksave('effects')).toMatchObject([{ kind: 'tool', state: 'done' }]);
+    expect(project.quicksave('effects')).toMatchObject([
+      { kind: 'http', state: 'failed' },
+      { kind: 'tool', state: 'done' },
+    ]);
     expect(project.quicksave('show', 'mine').session).toMatchObject({ agent: 'gemini', id: resume.at(-1) });
   });
 });

@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
+import { succeeded } from './support/agents/all.mjs';
 import { pi, renamedPi } from './support/agents/pi.mjs';
 import { handedOver } from './support/handover.mjs';
 import { machines, twoClones } from './support/machine.mjs';
@@ -268,12 +269,21 @@ describe('the extension', () => {
     expect(project.read(EXTENSION)).toBe('// mine\n');
   });
 
-  test('a linked worktree does not pass for wired', () => {
+  test('a linked worktree does not pass for wired, and one that a load makes is wired', async () => {
     const project = machines().a.repository();
     project.quicksave('init', '--agent', 'pi');
+    expect(project.cli(['status']).stdout).toMatch(/Autosave +needs attention\n +pi: It skips the hooks/);
+    await pi.approve(project);
     project.git('worktree', 'add', '--quiet', '../linked');
     expect(project.cli(['status']).stdout).toMatch(/Autosave +on, for pi/);
     expect(project.machine.folder('linked').cli(['status']).stdout).not.toContain('for pi');
+
+    succeeded(await pi.run(project, 'Hello'));
+    const { resume } = project.quicksave('load', '--worktree', '../beside');
+    const beside = project.machine.folder('beside');
+    await pi.approve(beside);
+    succeeded(await pi.run(beside, 'Write one', { resume, replies: [{ shell: 'echo 1 > one.txt' }] }));
+    expect(beside.quicksave('status')).toMatchObject({ autosave: ['pi'], unsavedFiles: 0 });
   });
 });
 

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { open } from '../src/index.ts';
 import { become, fleet, folderRemote } from './support/remotes.mjs';
+import { IS_THOROUGH, isSampled } from './support/thorough.mjs';
 
 const gate = vi.hoisted(() => ({ requestsLeft: 0, meanwhile: null, before: null }));
 
@@ -59,13 +60,15 @@ test.for(['push', 'prune'])('with the %s held up at each request, every save can
         ? [push, () => lender.push().then(() => pruner.remotes.prune())]
         : [() => pruner.remotes.prune(), () => push().then(() => lender.push())];
 
-    Object.assign(gate, { requestsLeft: ++step, meanwhile });
+    do step++;
+    while (!isSampled(step, 3));
+    Object.assign(gate, { requestsLeft: step, meanwhile });
     await held();
     wasHeld = gate.requestsLeft <= 0;
     gate.requestsLeft = 0;
     expect(await pruner.remotes.verify(), `at request ${step}`).toMatchObject({ problems: [] });
   }
-  expect([step > 10, borrowings > 3]).toEqual([true, true]);
+  expect([step > 10, borrowings > (IS_THOROUGH ? 3 : 0)]).toEqual([true, true]);
 });
 
 /** Each action runs once, before the next request that matches. */

@@ -134,7 +134,7 @@ describe('init and uninstall', () => {
       here.write({ [SETTINGS]: text });
       await project.init();
       const wired = here.read(SETTINGS);
-      expect(Object.keys(plain(wired).hooks), text).toHaveLength(10);
+      expect(Object.keys(plain(wired).hooks), text).toHaveLength(11);
       expect([/(?<!\r)\n/.test(wired), /^ /m.test(wired)], text).toEqual([!text.includes('\r'), !text.includes('\t')]);
       await project.uninstall();
       expect(here.read(SETTINGS)).toBe(text);
@@ -142,7 +142,7 @@ describe('init and uninstall', () => {
     for (const text of ['', '\ufeff\r\n', '{ }']) {
       here.write({ [SETTINGS]: text });
       await project.init();
-      expect(Object.keys(plain(here.read(SETTINGS)).hooks)).toHaveLength(10);
+      expect(Object.keys(plain(here.read(SETTINGS)).hooks)).toHaveLength(11);
     }
   });
 
@@ -307,6 +307,20 @@ describe('with the real Claude Code', () => {
     const shape = (text) =>
       JSON.parse(text, (key, value) => (key === 'command' ? / hook claude-code \w+/.exec(value)[0] : value));
     expect(shape(readFileSync(inPackage('plugin/hooks/hooks.json'), 'utf8'))).toEqual(shape(project.read(SETTINGS)));
+  });
+
+  test('status and doctor both know whether the plugin is installed and on', async () => {
+    const project = machines().a.repository();
+    const env = await agentEnv(project);
+    const plugin = (...args) => expect(project.run(CLAUDE, ['plugin', ...args], { env }).code).toBe(0);
+    const verdicts = () => [project.quicksave('status').autosave, project.warm(['doctor']).code];
+    const market = project.machine.home.inside('market');
+    market.run('cp', ['-R', inPackage('plugin'), inPackage('.claude-plugin'), '.']);
+    plugin('marketplace', 'add', market.path);
+    plugin('install', 'quicksave@quicksave');
+    expect(verdicts()).toEqual([['claude-code'], 0]);
+    plugin('disable', 'quicksave@quicksave');
+    expect(verdicts()).toEqual([[], 1]);
   });
 
   test('the plugin autosaves a repository, gives way to init, and leaves a plain folder alone', async () => {

@@ -37,6 +37,11 @@ const ACTIONS = {
     git push
     /usr/bin/git -c core.pager=cat --no-pager push -u origin HEAD
     g''it "push"
+    rtk git push
+    fish -c 'git push'
+    op run --env-file .env -- git push
+    some-new-proxy --quiet git push origin main
+    su deploy -c 'git push'
     sudo -u ci -E env -u X A=1 nice -n 5 timeout -s KILL 30 nohup setsid stdbuf -oL git push
     doas command exec git push
     time git push
@@ -185,6 +190,10 @@ const HARMLESS = lines`
   cat > deploy.sh <<'EOF'⏎rm -rf x; $(git push)⏎EOF
   ship() { git push; }
   command -v rm
+  echo git push
+  man git push
+  mise install terraform apply
+  rtk git status
   which terraform
   bash -n deploy.sh
   chmod +x deploy.sh

@@ -100,7 +100,10 @@ export async function quicksave({ client, directory }) {
     const cwd = resolve(directory, (tool === 'bash' && args.workdir) || '.');
     // A plugin has no way to raise opencode's permission prompt.
     const reason = await link.send('before-call', { ...call, use, cwd, canAsk: false });
-    if (reason) open.delete(id);
+    if (!reason) return;
+    open.delete(id);
+    // Its terminal UI does not show why a call failed.
+    void link.tell(reason);
     return reason;
   }
 

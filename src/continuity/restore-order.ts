@@ -12,7 +12,7 @@ export interface Step {
 }
 
 export const INSTRUCTIONS_TITLE = "The user's own instructions, word for word";
-export const ELSEWHERE_TITLE = 'Done in another session, latest first';
+const ELSEWHERE_TITLE = 'Done in another session, latest first';
 export const HANDOVER_OPENING =
   'The conversation above was carried over from another session, whose tools may not be yours: use only your own. Wait for the user to say what is next.';
 

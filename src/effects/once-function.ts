@@ -26,8 +26,7 @@ function noResult({ key }: { key: string | null }, cause: string): QuicksaveErro
 }
 
 function resultOf(effect: OnceResult, output: string): unknown {
-  // It never returned, and the user has said that it took effect.
-  if (effect.state === 'done' && effect.exitCode === null) return undefined;
+  if (effect.resolved) return undefined;
   if (effect.state === 'failed') {
     const hint = `It was not run again. To let it, call effects.allow, or run \`quicksave effects allow ${shortId(effect.id)}\`.`;
     throw new QuicksaveError('failed-before', `The function for "${effect.key}" threw: ${effect.result}`, hint);

@@ -24,6 +24,8 @@ export interface OnceResult extends Effect {
   exitCode: number;
   /** True if the command had already run, and was not run again. */
   replayed: boolean;
+  /** Set where it never ended, and the user has said that it took effect. */
+  resolved?: true;
 }
 
 export interface OncePlace {
@@ -70,7 +72,8 @@ async function replay(entry: Entry, { objects }: StoreDraft, { onOutput }: OnceO
     const object = entry[stream];
     for (const bytes of object === null ? [] : objects.read(object)) await onOutput?.(stream, bytes);
   }
-  return { ...toEffect(entry), exitCode: entry.exitCode ?? 0, replayed: true };
+  const ending = entry.exitCode === null ? { exitCode: 0, resolved: true as const } : { exitCode: entry.exitCode };
+  return { ...toEffect(entry), ...ending, replayed: true };
 }
 
 async function run(

@@ -7,6 +7,7 @@ import { agentNamed } from '../sessions/manifest.js';
 import type { ProjectSite } from './project-site.js';
 import { wiredAgents } from './setup/chosen-agents.js';
 import { rewire } from './setup/init.js';
+import { wiringState } from './setup/wiring-state.js';
 
 /** Hooks in a settings file that is the user's own go when a load rewinds that file. */
 export async function keepWired(
@@ -28,15 +29,28 @@ export async function keepWired(
   );
 }
 
+/** Some agents look for hooks only in the worktree that they run in. `elder` is the one that this was made from. */
+export async function wireLike(site: ProjectSite, elder: string, { session }: LoadResult): Promise<string[]> {
+  const agent = agentNamed(wiredAgents(elder), session?.agent ?? '');
+  if (!agent || wiredAgents(site.root).includes(agent)) return [];
+  return rewire(site, [agent.name]).then(
+    () => [],
+    (error: unknown) => [messageOf(error)],
+  );
+}
+
 /** Hooks never travel, and without them nothing is autosaved and no memory reaches the agent. */
-export function setUpWarnings({ memories, root, session, conversion }: LoadResult): string[] {
-  const [wired, agent] = [wiredAgents(root), agentNamed(AGENTS, session?.agent ?? '')];
-  if (agent && !wired.includes(agent) && (conversion || wired.length > 0))
+export async function setUpWarnings({ memories, root, session, conversion }: LoadResult): Promise<string[]> {
+  const hasMemories = memories.added.length + memories.updated.length > 0;
+  const wired = wiredAgents(root);
+  const agent = agentNamed(AGENTS, session?.agent ?? '');
+  const isByPlugin = async (one: AgentAdapter): Promise<boolean> => (await wiringState(root, one)).isByPlugin;
+  if (agent && !wired.includes(agent) && (conversion || wired.length > 0) && !(await isByPlugin(agent)))
     return [
       `Quicksave is not set up for ${agent.title} here, so it gets no autosave, memories or effects guard. Run \`quicksave init --agent ${agent.name}\` next.`,
     ];
-  if (memories.added.length + memories.updated.length === 0 || wired.length > 0) return [];
+  if (!hasMemories || wired.length > 0 || (await Promise.all(AGENTS.map(isByPlugin))).includes(true)) return [];
   return [
-    'Quicksave is not set up in this project, so your agent gets neither these memories nor the MCP tools. Unless you use the plugin, run `quicksave init` next.',
+    'Quicksave is not set up in this project, so your agent gets neither these memories nor the MCP tools. Run `quicksave init` next.',
   ];
 }

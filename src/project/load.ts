@@ -10,7 +10,7 @@ import { objectsOfSave } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import type { WorkspaceManifest } from '../workspace/manifest.js';
 import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
-import { keepWired, setUpWarnings } from './after-load.js';
+import { keepWired, setUpWarnings, wireLike } from './after-load.js';
 import { absolutePath, fileNamed, ifInProject, isSaveFileName, projectPaths } from './arguments.js';
 import { newSessionFor, requireSessionOptions, type SessionOptions, sessionToBring } from './new-session.js';
 import { requireOneSessionAtMost, tellOpenSessions } from './open-sessions.js';
@@ -87,7 +87,13 @@ async function loadAndCheck(
   return { ...result, foreseen, missing: [...missing, ...result.missing], warnings: [...result.warnings, ...warnings] };
 }
 
-async function loadHere(site: ProjectSite, draft: StoreDraft, incoming: Incoming, given: Request): Promise<LoadResult> {
+async function loadHere(
+  site: ProjectSite,
+  draft: StoreDraft,
+  incoming: Incoming,
+  given: Request,
+  elder?: string,
+): Promise<LoadResult> {
   const [open, wired] = [site.presence().liveSessions(), wiredAgents(site.root)];
   const warnings = [
     ...requireNoSupervisor(site, given),
@@ -106,7 +112,8 @@ async function loadHere(site: ProjectSite, draft: StoreDraft, incoming: Incoming
   if (given.session.agent !== undefined && !result.session)
     warnings.push('The save holds no conversation to carry on. Start your agent as usual.');
   if (!given.dryRun) warnings.push(...(await pastReturn(() => keepWired(site, wired, result))));
-  warnings.push(...setUpWarnings(result));
+  if (!given.dryRun && elder) warnings.push(...(await pastReturn(() => wireLike(site, elder, result))));
+  if (!given.dryRun || !elder) warnings.push(...(await setUpWarnings(result)));
   return { ...result, warnings: [...result.warnings, ...warnings] };
 }
 
@@ -136,7 +143,7 @@ async function loadBeside(
             head === id || !timeline.lineage([id]).has(head),
           );
         const isNew = incoming.isNew || other.timeline().readIfSound(incoming.envelope.metadata.id) === null;
-        return loadHere(other, itsDraft, { ...incoming, isNew }, { ...request, overlook: [] });
+        return loadHere(other, itsDraft, { ...incoming, isNew }, { ...request, overlook: [] }, site.root);
       });
     } catch (error) {
       // A submodule can be checked out only once the worktree is there, so the worktree stays for that.

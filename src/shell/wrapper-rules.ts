@@ -62,9 +62,5 @@ export const WRAPPERS = byName<Wrapper>({
   bundle: { verbs: /^exec$/ },
   coverage: { verbs: /^run$/, valued: wordSet('--source --rcfile --include --omit') },
   'c8 nyc': { valued: wordSet('-r --reporter') },
-  'su runuser script nix-shell': {
-    valued: wordSet('-c --command --run -s -u -p'),
-    scriptFrom: ['-c', '--command', '--run'],
-  },
   dotenv: { valued: wordSet('-e -f -v -c') },
 });

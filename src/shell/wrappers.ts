@@ -24,6 +24,7 @@ interface Inner {
 type Opener = (call: Call) => Inner[] | null;
 
 const SHELL_OPTIONS = wordSet('-o -O --rcfile --init-file --command');
+const SCRIPT_OPTIONS = wordSet('-c --command --run');
 const PYTHON_OPTIONS = wordSet('-W -X -c');
 
 const withEnv = (call: Call, assignments: string[]): Call => ({
@@ -143,7 +144,14 @@ const openQuicksave: Opener = (call) => {
   return [{ call: running({ ...call, recordsItself: true }, call.args.slice(at + 1)) }];
 };
 
+/** These take a script by an option, which may come after their operands. */
+const openByOption: Opener = (call) => {
+  const script = lastValue(readArguments(call.args, SCRIPT_OPTIONS), ...SCRIPT_OPTIONS);
+  return script === undefined ? null : [{ call, script }];
+};
+
 const OPENERS = new Map<string, Opener>([
+  ...['su', 'runuser', 'script', 'nix-shell'].map((name): [string, Opener] => [name, openByOption]),
   ...[...SHELLS].map((name): [string, Opener] => [name, openShell]),
   ['eval', (call) => [{ call, script: call.args.join(' ') }]],
   ['trap', (call) => [{ call, script: call.args[0] ?? '' }]],

@@ -20,6 +20,9 @@ const HOW_TO_GET = {
   openssl: 'apt-get install openssl',
   age: 'apt-get install age',
   chromium: 'apt-get install chromium',
+  tmux: 'apt-get install tmux',
+  bwrap: 'apt-get install bubblewrap',
+  socat: 'apt-get install socat',
   hg: 'apt-get install mercurial',
   restic: 'apt-get install restic',
 };

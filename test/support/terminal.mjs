@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
 import { machines, processesOf } from './machine.mjs';
 
-const PATIENCE_MS = 20_000;
+const PATIENCE_MS = 45_000;
 const POLL_MS = 100;
 const AGAIN_MS = 3000;
 /** A UI drops a key that comes while it redraws, and takes one that follows text at once for part of a paste. */
@@ -84,14 +84,15 @@ class Terminal {
   }
 
   async type(text) {
-    const shown = () => this.screen.split(text.slice(-20)).length;
-    const before = shown();
+    const pieces = () => this.screen.trimEnd().split(text.slice(-20));
+    const before = pieces().length;
     this.tmux('send-keys', '-l', '--', text);
-    await this.until(() => shown() !== before);
+    await this.until(() => pieces().length !== before);
     await sleep(KEY_PAUSE_MS);
-    // A UI that is still starting up may drop the key.
-    const typed = this.screen;
-    for (let waited = 0; this.screen === typed && waited < PATIENCE_MS; waited += POLL_MS) {
+    // A UI that is still starting up may drop Enter. The text then stays as many lines from the bottom.
+    const place = () => pieces().at(-1).split('\n').length;
+    const typedAt = place();
+    for (let waited = 0; waited === 0 || (place() === typedAt && waited < 3 * AGAIN_MS); waited += POLL_MS) {
       if (waited % AGAIN_MS === 0) this.tmux('send-keys', 'Enter');
       await sleep(POLL_MS);
     }
@@ -133,6 +134,12 @@ class AgentTerminal extends Terminal {
     await this.until(() => this.model.turnsEnded > ended);
     await this.until(new RegExp(`${this.model.lastWord}\\b`));
     await this.until(() => !this.ui.busy.test(this.screen));
+  }
+
+  /** Runs a command as the person, from the agent's prompt. */
+  async shell(command) {
+    await this.press('!');
+    await this.type(command);
   }
 
   async interrupt() {

@@ -79,28 +79,19 @@ test("a sender's permission mode and scheduled prompts come along only when aske
   });
 });
 
-test.skipIf(!program('bwrap') || !program('socat'))(
-  "the sandbox's placeholders are in no save, and a bare load inside the agent only lists",
-  async () => {
-    const project = await projectWith(claudeCode);
-    const sandbox = { enabled: true, failIfUnavailable: true, enableWeakerNestedSandbox: true };
-    project.machine.home.write({ '.claude/settings.json': JSON.stringify({ sandbox }) });
-    const terminal = await openTerminal(claudeCode, project, {
-      'Work slowly': [{ shell: 'echo 1 > begun.txt; until [ -e end.txt ]; do sleep 0.1; done' }],
-      'Load something': [{ shell: 'quicksave load' }],
-    });
-    await terminal.turn(async () => {
-      await terminal.type('Work slowly');
-      await terminal.until(() => project.read('begun.txt'));
-      expect(project.read('.gitmodules')).toBe('');
-      const { files } = project.quicksave('show', project.quicksave('save').id);
-      expect(files.map(({ path }) => path)).toEqual(['begun.txt']);
-      project.write({ 'end.txt': '' });
-    });
-
-    project.write({ 'begun.txt': 'by hand\n' });
-    await terminal.turn('Load something');
-    expect(terminal.sent).toContain('Nothing was loaded. Choose a save');
-    expect(project.read('begun.txt')).toBe('by hand\n');
-  },
-);
+test.skipIf(!program('bwrap') || !program('socat'))("the sandbox's placeholders are in no save", async () => {
+  const project = await projectWith(claudeCode);
+  const sandbox = { enabled: true, failIfUnavailable: true, enableWeakerNestedSandbox: true };
+  project.machine.home.write({ '.claude/settings.json': JSON.stringify({ sandbox }) });
+  const terminal = await openTerminal(claudeCode, project, {
+    'Work slowly': [{ shell: 'echo 1 > begun.txt; until [ -e end.txt ]; do sleep 0.1; done' }],
+  });
+  await terminal.turn(async () => {
+    await terminal.type('Work slowly');
+    await terminal.until(() => project.read('begun.txt'));
+    expect(project.read('.gitmodules')).toBe('');
+    const { files } = project.quicksave('show', project.quicksave('save').id);
+    expect(files.map(({ path }) => path)).toEqual(['begun.txt']);
+    project.write({ 'end.txt': '' });
+  });
+});

@@ -35,6 +35,7 @@ describe.each(AGENTS.map((agent) => [agent.name, agent]))('%s', (_, agent) => {
     await terminal.rewind('Order both');
     await terminal.press('Enter');
     await terminal.untilStopped();
+    await terminal.until(/stopped a repeat/);
     expect(shop.orders).toEqual(['item=coffee', 'item=coffee', 'item=tea']);
   });
 });

@@ -10,8 +10,9 @@ function print(
   out: Terminal,
   { root, agents, isGuess, changed, launcher, approvals, save, warnings }: InitResult,
 ): void {
+  const state = approvals.length > 0 ? 'set up' : 'on';
   out.line(
-    styled('green', changed.length > 0 ? 'Autosave is on' : 'Autosave was already on'),
+    styled('green', `Autosave ${changed.length > 0 ? 'is' : 'was already'} ${state}`),
     ` for ${agents.join(', ')} in ${root}`,
   );
   if (isGuess) out.line('No agent was found on this machine. If yours is another, name it with --agent.');

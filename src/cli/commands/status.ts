@@ -57,7 +57,7 @@ function print(out: Terminal, status: Status): void {
   if (steps.length > 0) out.line(styled('bold', 'Next'));
   for (const step of steps) out.line('  ', step);
   out.line(styled('bold', 'Saves'));
-  const none = obstacles.length > 0 ? styled('red', 'not working') : 'not set up here; run `quicksave init`';
+  const none = obstacles.length > 0 ? styled('red', 'needs attention') : 'not set up here; run `quicksave init`';
   out.line('  Autosave   ', autosave.length > 0 ? `on, for ${autosave.join(', ')}` : none);
   for (const { agent, detail } of obstacles) out.line('             ', `${agent}: ${detail}`);
   const setUp = [...autosave, ...obstacles.map(({ agent }) => agent)];
