@@ -31,7 +31,7 @@ export type { AxisScore, RunFailure, RunOutcome, Verdict } from './model/run.js'
 export type { Check, FileChange, LeftOut, Progress, Save, SaveKind, Signer, Trigger } from './model/save.js';
 export type { Price, Spend } from './model/spend.js';
 export type { TraceEntry } from './model/trace.js';
-export type { CompactionBoundary, Task, ToolCall, Turn, Usage } from './model/turn.js';
+export type { CompactionBoundary, ModelRequest, Task, ToolCall, Turn, Usage } from './model/turn.js';
 export type { Browse } from './project/browse/api.js';
 export type { CustomBucket } from './project/custom-bucket.js';
 export type { Effects } from './project/effects.js';

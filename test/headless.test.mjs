@@ -6,7 +6,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { AGENTS as ADAPTERS } from '../src/agents/registry.ts';
 import { isLimit, liftsAt } from '../src/runs/agent/limits.ts';
 import { startMarked, stopMarked } from '../src/runs/agent/processes.ts';
-import { sessionUsage, takeTurn, traitsOf } from '../src/runs/agent/turn.ts';
+import { sessionRequests, takeTurn, traitsOf } from '../src/runs/agent/turn.ts';
+import { usageIn } from '../src/sessions/spend/requests.ts';
 import { AGENTS } from './support/agents/all.mjs';
 import { claudeCode } from './support/agents/claude-code.mjs';
 import { codex } from './support/agents/codex.mjs';
@@ -51,7 +52,7 @@ function projectFor(name) {
         onProgress() {},
         ...options,
       },
-    );
+    ).then((result) => ({ ...result, usage: usageIn(result.requests) }));
   return { project, take };
 }
 
@@ -102,9 +103,13 @@ describe.each(AGENTS)('$name', (driver) => {
     expect(second).toMatchObject({ ending: 'finished', session: first.session, usage: { inputTokens: 100 } });
     expect(second.reply.trim()).toBe('Did: --version');
     expect(JSON.stringify(model.requests.at(-1))).toContain('/clear --help');
-    expect(sessionUsage(adapterOf(driver.name), first.session)).toMatchObject({ inputTokens: 7350, outputTokens: 40 });
+    expect(usageIn(sessionRequests(adapterOf(driver.name), first.session))).toMatchObject({
+      inputTokens: 7350,
+      outputTokens: 40,
+    });
     const usd = { 'claude-code': 0.0006, pi: 0.0003 }[driver.name];
-    expect(second.reportedUsd).toEqual(usd ? expect.closeTo(usd, 6) : null);
+    const recorded = second.requests.reduce((sum, request) => sum + (request.usd ?? 0), 0);
+    expect(second.reportedUsd ?? recorded).toBeCloseTo(usd ?? 0, 6);
 
     const { gaps } = await traitsOf(adapterOf(driver.name), { writable, allowsEffects: false });
     const canWrite = !gaps.some((gap) => gap.includes('cannot be held to one folder'));

@@ -1,11 +1,20 @@
 import { type SessionFormat, TRANSCRIPT, type TranscriptReader, type TranscriptSink } from '../model/agent.js';
 import type { Decoder, ResultStep, Step } from '../model/step.js';
 import { oneLine } from '../model/text.js';
-import type { Passage, TranscriptFacts, Turn, Usage } from '../model/turn.js';
+import type { Passage, TranscriptFacts, Turn } from '../model/turn.js';
 import { parseRecord } from './records.js';
 import { attributed, reachIn } from './steps.js';
 import { callText, closeCall, toToolCall } from './tool-calls.js';
-import { emptyLog, LINE_LENGTH, type LogState, MAX_OPEN_CALLS, noteRequest, TurnLog } from './turn-log.js';
+import {
+  addUsage,
+  emptyLog,
+  LINE_LENGTH,
+  type LogState,
+  MAX_OPEN_CALLS,
+  noteRequest,
+  noUsage,
+  TurnLog,
+} from './turn-log.js';
 
 interface State<Own> extends LogState {
   decoder: Own;
@@ -98,10 +107,15 @@ class StepReader<Own> implements TranscriptReader {
       if (unknownVersion) facts.unknownVersion = oneLine(unknownVersion, LINE_LENGTH);
     } else if (turn && step.type === 'tasks') turn.tasks = step.tasks;
     else if (turn && step.type === 'end') turn.status = step.status;
-    else if (turn && step.type === 'usage') {
-      for (const field of Object.keys(turn.usage) as (keyof Usage)[]) turn.usage[field] += step.usage[field] || 0;
-      noteRequest(turn, step.usage);
-    }
+    else if (step.type === 'usage') this.takeUsage(step, at);
+  }
+
+  private takeUsage({ type: _, isAside, ...request }: Step & { type: 'usage' }, at: string | null): void {
+    const [{ turn, facts }, usage] = [this.state, noUsage()];
+    addUsage(usage, request.usage);
+    this.log.addRequest({ ...request, usage, model: request.model ?? facts.model ?? null, at });
+    if (turn) addUsage(turn.usage, usage);
+    if (turn && !isAside) noteRequest(turn, usage);
   }
 
   private activeTurn(at: string | null): Turn {

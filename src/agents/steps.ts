@@ -17,6 +17,9 @@ export function notUnderstood(agent: string, type: unknown): Step[] {
   return typeof type === 'string' ? [{ type: 'about', facts: { unknownVersion: withRecords(agent, type) } }] : [];
 }
 
+/** An agent on a model whose price it does not know records a cost of 0. */
+export const ownCost = (usd: unknown): { usd?: number } => (typeof usd === 'number' && usd > 0 ? { usd } : {});
+
 /** See `SessionFormat.reach`. Where a hook's ids are not the transcript's, the search ends with the turn. */
 export function reachIn<State>(decoder: Decoder<State>, pin: Pin, laterBytes: Iterable<Buffer>): number | null {
   const state = decoder.initial();

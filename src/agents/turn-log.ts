@@ -1,6 +1,6 @@
 import type { TranscriptSink } from '../model/agent.js';
 import { clip, oneLine } from '../model/text.js';
-import type { CompactionBoundary, Goal, ToolCall, TranscriptFacts, Turn, Usage } from '../model/turn.js';
+import type { CompactionBoundary, Goal, ModelRequest, ToolCall, TranscriptFacts, Turn, Usage } from '../model/turn.js';
 
 /** Of a reply or summary in the normalised form. The raw transcript keeps all of it. */
 export const MAX_TEXT_LENGTH = 100_000;
@@ -20,6 +20,10 @@ export interface LogState {
 
 export function noUsage(): Usage {
   return { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
+}
+
+export function addUsage(total: Usage, more: Usage): void {
+  for (const field of Object.keys(total) as (keyof Usage)[]) total[field] += more[field] || 0;
 }
 
 export function noteRequest(turn: Turn, { inputTokens, cacheReadTokens, cacheWriteTokens }: Usage): void {
@@ -98,6 +102,17 @@ export class TurnLog {
     this.calls.set(call.id, call);
     turn.status = 'open';
     turn.closingLength = 0;
+  }
+
+  /** Takes the place of the turn's last request if it has the same id. */
+  addRequest(request: ModelRequest): void {
+    if (!Object.values(request.usage).some((tokens) => tokens > 0) && !request.usd) return;
+    this.sink.request?.(request);
+    const { turn } = this.state;
+    if (!turn) return;
+    turn.requests ??= [];
+    if (request.id !== undefined && turn.requests.at(-1)?.id === request.id) turn.requests.pop();
+    turn.requests.push(request);
   }
 
   addRemark(text: string): void {

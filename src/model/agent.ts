@@ -3,7 +3,7 @@ import type { Headless } from './headless.js';
 import type { Pin, Wiring } from './hook.js';
 import type { Redactor } from './secrets.js';
 import type { Message, Step } from './step.js';
-import type { Briefing, CompactionBoundary, Passage, Task, TranscriptFacts, Turn, Usage } from './turn.js';
+import type { Briefing, CompactionBoundary, ModelRequest, Passage, Task, TranscriptFacts, Turn } from './turn.js';
 
 /** A session as it lies in an agent's own folder. */
 export interface NativeSession {
@@ -42,8 +42,8 @@ export interface TranscriptSink {
   boundary?(boundary: CompactionBoundary): void;
   briefing?(briefing: Briefing): void;
   passage?(passage: Passage): void;
-  /** What a subagent's record adds to its usage, where such records make no turns. */
-  subagentUsage?(usage: Usage): void;
+  /** Those that belong to no turn too. One with an `id` may come again. */
+  request?(request: ModelRequest): void;
 }
 
 export interface TranscriptReader {

@@ -46,7 +46,7 @@ export interface UsagePoint {
   turn: number;
   /** What the turn's last request sent. Null where the agent did not say. */
   contextTokens: number | null;
-  /** From the start of the conversation. The money is an estimate from the tokens. */
+  /** From the start of the conversation, subagents included. */
   tokens: number;
   usd: number;
 }
@@ -55,4 +55,6 @@ export interface UsageSeries {
   points: UsagePoint[];
   /** The turns that a compaction came after. */
   compactions: number[];
+  /** Whether some of the money is worked out from tokens, since the agent recorded no cost. */
+  isEstimate: boolean;
 }

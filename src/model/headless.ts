@@ -1,5 +1,5 @@
 // One turn of an agent with nobody at the keyboard.
-import type { Usage } from './turn.js';
+import type { ModelRequest } from './turn.js';
 
 export interface Permissions {
   /** What it may write: all of the project, one folder in it (an absolute path), or nothing. */
@@ -22,8 +22,8 @@ export interface TurnProgress {
   /** Null until the agent has said. */
   session: string | null;
   /** Of this turn alone, its subagents included. */
-  usage: Usage;
-  /** What the agent says that the turn has cost, or null if it has not said. */
+  requests: ModelRequest[];
+  /** What the agent says that the whole turn has cost, or null if it has not said. */
   reportedUsd: number | null;
 }
 
@@ -42,7 +42,7 @@ export interface TurnResult extends TurnProgress {
 }
 
 export interface Traits {
-  /** `enforced`: it holds itself to `budgetUsd`. `reported`: it says what a turn has cost. */
+  /** `enforced`: it holds itself to `budgetUsd`. `reported`: it records what each request cost. */
   cost: 'enforced' | 'reported' | 'none';
   /** What it cannot enforce, in sentences for the user. */
   gaps: string[];

@@ -19,19 +19,18 @@ export interface Price {
   output: number;
 }
 
+/** For a model that the catalogue does not list. */
 export const DEFAULT_PRICE: Price = { input: 5, output: 25 };
 
-/** Of the price of input. */
-const CACHE_RATES = { read: 0.1, write: 1.25 };
+export const tokensIn = (usage: Usage): number =>
+  usage.inputTokens + usage.outputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
 
-/** An agent on a model whose price it does not know reports a cost of 0. */
-export function spendOf(usage: Usage, reportedUsd: number | null, price: Price): Spend {
-  const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens } = usage;
-  const input = inputTokens + cacheReadTokens * CACHE_RATES.read + cacheWriteTokens * CACHE_RATES.write;
+export function totalSpend(spends: readonly Spend[]): Spend {
+  const total = (key: 'tokens' | 'usd'): number => spends.reduce((sum, spend) => sum + spend[key], 0);
   return {
-    tokens: inputTokens + outputTokens + cacheReadTokens + cacheWriteTokens,
-    usd: reportedUsd || (input * price.input + outputTokens * price.output) / 1e6,
-    isEstimate: !reportedUsd,
+    tokens: total('tokens'),
+    usd: total('usd'),
+    isEstimate: spends.some(({ isEstimate, usd }) => isEstimate && usd > 0),
   };
 }
 

@@ -1,5 +1,5 @@
 // What an agent's records say, in no agent's terms. Turns are built from steps, and so is a conversation for another agent.
-import type { Goal, Task, ToolCall, TranscriptFacts, Turn, Usage } from './turn.js';
+import type { Goal, ModelRequest, Task, ToolCall, TranscriptFacts, Turn } from './turn.js';
 
 /** The answer that Quicksave writes under a brief, so that a new session does not end on an unanswered message. */
 export const ACKNOWLEDGEMENT = 'I have read the brief, and will carry on from it.';
@@ -40,8 +40,8 @@ export type Step = { at?: string | null } & (
   /** Put in by Quicksave. A prompt that starts with `OUR_TEXT` counts as one too. */
   | { type: 'briefing'; text: string }
   | { type: 'reply'; text: string; isFinal: boolean }
-  /** Adds to the turn's usage. */
-  | { type: 'usage'; usage: Usage }
+  /** Adds to the turn's usage. The model is by default the session's. One that `isAside` did not send the conversation. */
+  | ({ type: 'usage'; isAside?: boolean } & Pick<ModelRequest, 'usage'> & Partial<ModelRequest>)
   | { type: 'tasks'; tasks: Task[] }
   | { type: 'goal'; goal: Goal | null }
   | { type: 'compaction'; trigger: string | null; summary: string }

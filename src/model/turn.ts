@@ -41,6 +41,21 @@ export interface Usage {
   cacheWriteTokens: number;
 }
 
+/** One request to a model, as it is billed. */
+export interface ModelRequest {
+  /** The API's id for the reply, where the agent records one. Records that share it tell of one request. */
+  id?: string;
+  model: string | null;
+  at: string | null;
+  usage: Usage;
+  /** A class of service with prices of its own, such as `priority`. */
+  tier?: string;
+  /** How many of `cacheWriteTokens` are kept for an hour, which costs more. */
+  hourCacheTokens?: number;
+  /** What the agent says that it cost. */
+  usd?: number;
+}
+
 /** One prompt, and all that the agent did about it. */
 export interface Turn {
   /** Counts from 1. */
@@ -51,6 +66,9 @@ export interface Turn {
   /** Files that the agent's editing tools wrote. */
   files: string[];
   usage: Usage;
+  requests?: ModelRequest[];
+  /** The agent's own count for the session up to here, subagents included, where it wrote one in this turn. */
+  totalSoFar?: { tokens: number; usd: number };
   /** The tokens that its last request sent, where the agent says. */
   contextTokens?: number;
   status: 'completed' | 'interrupted' | 'failed' | 'open';

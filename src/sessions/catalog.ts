@@ -4,14 +4,18 @@ import { readLive, transcriptPathOf } from '../agents/transcript-copy.js';
 import { type NativeSession, type SessionFormat, TRANSCRIPT } from '../model/agent.js';
 import type { RequestSnapshot } from '../model/brief.js';
 import { QuicksaveError } from '../model/errors.js';
+import { type Spend, totalSpend } from '../model/spend.js';
 import type { Draft } from '../model/storage.js';
 import { oneLine } from '../model/text.js';
 import type { CompactionBoundary, Turn } from '../model/turn.js';
+import { readBlocks } from '../store/blocks.js';
 import { liveSessions, matchId } from './choose.js';
 import { readHistory } from './conversation.js';
 import { agentNamed, type SessionManifest } from './manifest.js';
 import type { Source } from './search/update.js';
 import { snapshotsOf } from './snapshots.js';
+import { billed } from './spend/by-turn.js';
+import { subagentRequests } from './spend/requests.js';
 import { forgetSession } from './tables.js';
 
 export interface SessionInfo {
@@ -26,8 +30,9 @@ export interface SessionInfo {
 }
 
 export interface SessionDetails extends Omit<SessionInfo, 'turns'> {
-  /** `save` is the one that holds the turn as it ended, or as far as it has got. */
-  turns: (Turn & { save: string | null })[];
+  /** `save` is the one that holds the turn as it ended, or as far as it has got. Usage and spend include subagents'. */
+  turns: (Turn & { save: string | null; spend: Spend })[];
+  spend: Spend;
   boundaries: (CompactionBoundary & { previous: number | null })[];
   snapshots: RequestSnapshot[];
   messages: number;
@@ -138,8 +143,8 @@ export class SessionCatalog {
       yield { agent, id, turns: readHistory(adapter, read()).turns };
   }
 
-  show(wanted?: string): SessionDetails {
-    const { agent, id, adapter, name, updatedAt, saved, live, read } = this.find(wanted);
+  async show(wanted?: string): Promise<SessionDetails> {
+    const { agent, id, adapter, name, updatedAt, saved, live, read, transcripts } = this.find(wanted);
     const { turns, boundaries, facts } = readHistory(adapter, read());
     const { title, messages, reachableMessages, badLines } = facts;
     // A fork's earlier turns were saved under the session that it came from.
@@ -157,6 +162,11 @@ export class SessionCatalog {
         isOwn || (turns[turn - 1]?.startedAt === startedAt && turns[turn - 1]?.endedAt === endedAt),
     );
     const saves = new Map(same.map(({ turn, save }) => [turn, save]));
+    const files = transcripts().map((file) => ({
+      name: file.name,
+      read: () => ('path' in file ? readBlocks(file.path) : this.draft.objects.read(file.object)),
+    }));
+    const priced = await billed(turns, subagentRequests(adapter, files));
     return {
       agent,
       id,
@@ -164,7 +174,8 @@ export class SessionCatalog {
       updatedAt,
       saved,
       live,
-      turns: turns.map((turn) => ({ ...turn, save: saves.get(turn.number) ?? null })),
+      turns: priced.map((turn) => ({ ...turn, save: saves.get(turn.number) ?? null })),
+      spend: totalSpend(priced.map(({ spend }) => spend)),
       boundaries: boundaries.map((boundary) => ({ ...boundary, previous: boundary.number - 1 || null })),
       snapshots: snapshotsOf(this.draft, { agent, id }),
       messages,

@@ -8,6 +8,7 @@ import { Empty } from './parts.js';
 
 const [HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [200, 52, 14, 12, 24];
 const MOST_DOTS = 60;
+const ESTIMATED = `at each model's list price, or else $${DEFAULT_PRICE.input} and $${DEFAULT_PRICE.output} a million in and out`;
 
 const compact = (value: number): string =>
   value.toLocaleString('en', { notation: 'compact', maximumFractionDigits: 1 });
@@ -73,7 +74,13 @@ function Chart({ title, note, width, values, compactions, format }: ChartProps):
   );
 }
 
-export function Usage({ series: { points, compactions }, width }: { series: UsageSeries; width: number }): VNode {
+export function Usage({
+  series: { points, compactions, isEstimate },
+  width,
+}: {
+  series: UsageSeries;
+  width: number;
+}): VNode {
   const last = points.at(-1);
   if (!last?.tokens)
     return <Empty title="No usage is on record">The agent reported no tokens for this conversation.</Empty>;
@@ -82,8 +89,8 @@ export function Usage({ series: { points, compactions }, width }: { series: Usag
   const contexts = valuesOf('contextTokens');
   const marked = compactions.length > 0 ? ` Dashes mark ${count(compactions.length, 'compaction')}.` : '';
   const contextNote = `${compact(contexts.at(-1)?.[1] ?? 0)} tokens at the last turn.${marked}`;
-  const spend = formatSpend({ ...last, isEstimate: true });
-  const spendNote = `In all ${spend}, at $${DEFAULT_PRICE.input} and $${DEFAULT_PRICE.output} a million in and out.`;
+  const spend = formatSpend({ ...last, isEstimate });
+  const spendNote = `In all ${spend}, subagents included, ${isEstimate ? ESTIMATED : "by the agent's own count"}.`;
   const money = (usd: number): string =>
     usd >= 100 ? `$${compact(usd)}` : formatUsd(usd).replace(/(\.\d\d\d*?)0+$/, '$1');
   return (

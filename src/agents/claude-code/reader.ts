@@ -21,7 +21,7 @@ import { passagesIn } from './passages.js';
 import { briefingsIn, isAutomatic, queuedText, readUserText } from './prompts.js';
 import { blocksOf, unknownTypeIn } from './records.js';
 import { howItWasHalted } from './refusals.js';
-import { type Counted, countUsage } from './usage.js';
+import { type Counted, countUsage, requestOf, totalIn } from './usage.js';
 
 const MAX_SIDECAR_KEYS = 1000;
 const TITLE_FIELDS: Record<string, string> = { 'ai-title': 'aiTitle', 'custom-title': 'customTitle' };
@@ -56,7 +56,6 @@ class ClaudeCodeReader implements TranscriptReader {
   private readonly state: State;
   private readonly chain: Chain;
   private readonly log: TurnLog;
-  private countedOfSubagent: Counted = { messageId: null, usage: noUsage() };
 
   constructor(
     private readonly sink: TranscriptSink,
@@ -78,12 +77,13 @@ class ClaudeCodeReader implements TranscriptReader {
     const id = textOf(record.uuid);
     if (id) this.chain.add(id, record.isSidechain ? null : textOf(record.parentUuid), facts.messages);
     if (!record.isSidechain) this.readRecord(record);
-    else if (this.sink.subagentUsage && record.type === 'assistant') {
-      const usage = noUsage();
-      this.countedOfSubagent = countUsage(usage, fieldsOf(record.message), this.countedOfSubagent);
-      this.sink.subagentUsage(usage);
-    }
     const at = textOf(record.timestamp);
+    if (record.isSidechain && record.type === 'assistant') {
+      const message = fieldsOf(record.message);
+      this.log.addRequest(requestOf(message, countUsage(noUsage(), message), at));
+    }
+    const total = totalIn(record);
+    if (total && this.state.turn) this.state.turn.totalSoFar = total;
     if (this.sink.passage) for (const said of passagesIn(record)) this.sink.passage({ ...said, turn: facts.turns, at });
   }
 
@@ -192,6 +192,7 @@ class ClaudeCodeReader implements TranscriptReader {
     turn.endedAt = at ?? turn.endedAt;
     state.counted = countUsage(turn.usage, message, state.counted);
     noteRequest(turn, state.counted.usage);
+    this.log.addRequest(requestOf(message, state.counted, at));
     for (const block of blocksOf(record)) {
       if (block.type === 'tool_use') this.openCall(turn, block);
       if (block.type === 'thinking' && !block.signature) state.facts.unsignedReasoning++;

@@ -4,6 +4,7 @@ import { decoder } from './decoder.js';
 import { callingSession, findById, openFile, projectSessions } from './find.js';
 import { transcriptOf } from './flatten.js';
 import { codexHome, resumeCommand } from './layout.js';
+import { isSessionFileName, sidecars } from './subagents.js';
 
 export const codex: AgentAdapter = {
   name: 'codex',
@@ -24,6 +25,8 @@ export const codex: AgentAdapter = {
   openFile,
   transcriptOf,
   ...readingBy(decoder),
+  sidecars,
+  isTranscript: isSessionFileName,
   typesUnseen: true,
   resumeCommand,
 };

@@ -5,16 +5,15 @@ import { notUnderstood } from '../steps.js';
 import { finishedCall, resultOf, tasksOf } from './calls.js';
 import { itemSteps } from './items.js';
 import { withoutPreface } from './messages.js';
+import { type UsageState, usageSteps } from './usage.js';
 
-interface State {
+interface State extends UsageState {
   folder: string | null;
   /** Codex counts a compaction that the user asks for as a turn too, and that one is never `busy`. */
   turn: 'none' | 'started' | 'busy';
   prompts: number;
   /** The numbers of the latest prompts that have not been rolled back. */
   standing: number[];
-  /** The session's tokens so far. Codex repeats a count that has not changed. */
-  tokens: number;
   plan: { callId: string; tasks: Task[] } | null;
   /** Commands that have outlasted their call. `polledBy` is the latest call that asks after one. */
   running: { callId: string; process: string; polledBy?: string }[];
@@ -85,18 +84,6 @@ function finishedSteps(item: Fields, state: State): Step[] {
   return wasRunning ? [result] : [];
 }
 
-function usageSteps(info: Fields, state: State): Step[] {
-  const total = Number(fieldsOf(info.total_token_usage).total_tokens);
-  if (!total || total === state.tokens) return [];
-  state.tokens = total;
-  const count = (key: string): number => Number(fieldsOf(info.last_token_usage)[key]) || 0;
-  const [cacheReadTokens, cacheWriteTokens] = [count('cached_input_tokens'), count('cache_write_input_tokens')];
-  const inputTokens = Math.max(count('input_tokens') - cacheReadTokens - cacheWriteTokens, 0);
-  return [
-    { type: 'usage', usage: { inputTokens, outputTokens: count('output_tokens'), cacheReadTokens, cacheWriteTokens } },
-  ];
-}
-
 function eventSteps(event: Fields, state: State): Step[] {
   switch (event.type) {
     case 'task_started':
@@ -116,8 +103,6 @@ function eventSteps(event: Fields, state: State): Step[] {
       return finishedSteps(fieldsOf(event.item), state);
     case 'exec_command_end':
       return finishedSteps({ ...event, type: 'CommandExecution', id: event.call_id }, state);
-    case 'token_count':
-      return usageSteps(fieldsOf(event.info), state);
     case 'thread_goal_updated':
     case 'thread_goal_cleared': {
       const { objective, status } = fieldsOf(event.goal);
@@ -160,5 +145,9 @@ function stepsOf(record: Fields, state: State): Step[] {
 
 export const decoder: Decoder<State> = {
   initial: () => ({ folder: null, turn: 'none', prompts: 0, standing: [], tokens: 0, plan: null, running: [] }),
-  decode: (record, state) => stepsOf(record, state).map((step) => ({ ...step, at: textOf(record.timestamp) })),
+  decode: (record, state) =>
+    [...stepsOf(record, state), ...usageSteps(record, state)].map((step) => ({
+      ...step,
+      at: textOf(record.timestamp),
+    })),
 };

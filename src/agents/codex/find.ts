@@ -8,7 +8,7 @@ import { activeRollouts, allRollouts, codexHome, type Rollout } from './layout.j
 
 /** Fewer than this are read again sooner than the cache is written. */
 const WORTH_CACHING = 20;
-const NOT_A_USERS = '';
+const NONE = '';
 
 export function metaOf(path: string): Fields | null {
   try {
@@ -21,7 +21,7 @@ export function metaOf(path: string): Fields | null {
 }
 
 /** The file that each thread goes on in. Codex's ids sort by time. */
-function currentOf(rollouts: Rollout[]): Rollout[] {
+export function currentOf(rollouts: Rollout[]): Rollout[] {
   const rank = ({ threadId, fileId }: Rollout): string => (fileId === threadId ? '' : fileId);
   const current = new Map<string, Rollout>();
   for (const rollout of rollouts) {
@@ -31,31 +31,37 @@ function currentOf(rollouts: Rollout[]): Rollout[] {
   return [...current.values()];
 }
 
-function launchFolderOf({ path }: Rollout): string | undefined {
-  const meta = metaOf(path);
-  if (!meta) return undefined;
-  return 'subagent' in fieldsOf(meta.source) ? NOT_A_USERS : (textOf(meta.cwd) ?? NOT_A_USERS);
+function launchFolderIn(meta: Fields): string {
+  return 'subagent' in fieldsOf(meta.source) ? NONE : (textOf(meta.cwd) ?? NONE);
 }
 
 /** Codex files all projects' rollouts together, and only the first line of each says whose it is. That line never changes. */
-function launchFolders(rollouts: Rollout[]): Map<string, string | undefined> {
-  const cache = copyPath('codex', `launch folders in ${codexHome()}`);
+export function fromFirstLines(
+  topic: string,
+  rollouts: Rollout[],
+  pick: (meta: Fields) => string,
+): Map<string, string | undefined> {
+  const cache = copyPath('codex', `${topic} in ${codexHome()}`);
   const known = new Map(rollouts.length < WORTH_CACHING ? [] : readCache<[string, string][]>(cache));
-  const folders = new Map(rollouts.map((one) => [one.fileId, known.get(one.fileId) ?? launchFolderOf(one)]));
-  const found = [...folders].filter(([, folder]) => folder !== undefined);
-  if (found.filter(([id]) => !known.has(id)).length < WORTH_CACHING) return folders;
+  const read = ({ path }: Rollout): string | undefined => {
+    const meta = metaOf(path);
+    return meta ? pick(meta) : undefined;
+  };
+  const values = new Map(rollouts.map((one) => [one.fileId, known.get(one.fileId) ?? read(one)]));
+  const found = [...values].filter(([, value]) => value !== undefined);
+  if (found.filter(([id]) => !known.has(id)).length < WORTH_CACHING) return values;
   try {
     makeRoomFor(cache);
     writeCache(cache, found);
   } catch (error) {
     if (!systemCode(error)) throw error;
   }
-  return folders;
+  return values;
 }
 
 export function projectSessions(root: string): NativeSession[] {
   const rollouts = currentOf(activeRollouts());
-  const folders = launchFolders(rollouts);
+  const folders = fromFirstLines('launch folders', rollouts, launchFolderIn);
   const ours = new Set([...new Set(folders.values())].filter((folder) => folder && isInProject(root, folder)));
   return newestFirst(
     rollouts

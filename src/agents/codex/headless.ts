@@ -19,7 +19,6 @@ function profileFor({ writable, allowsEffects, root }: TurnRequest, scratch: str
 function gapsOf({ writable, allowsEffects }: Permissions): string[] {
   return [
     "Codex's sandbox does not hold your MCP servers, or commands that your own rules allow.",
-    "The tokens of Codex's subagents are not counted.",
     ...(writable === 'project' ? ["Codex's sandbox keeps .git read-only, so it cannot commit."] : []),
     ...(allowsEffects
       ? ["Codex's sandbox leaves the whole network open, since the contract allows an outside effect."]

@@ -9,6 +9,7 @@ export const TESTED_VERSION = '0.177.3';
 const ROLLOUT_NAME = /^rollout-.*?([0-9a-f]{8}-[0-9a-f-]{27})(?:_([0-9a-f-]{36}))?\.jsonl$/;
 /** Year, month and day. */
 const MAX_DEPTH = 3;
+const DAY_MS = 24 * 3_600_000;
 
 export interface Rollout {
   path: string;
@@ -25,6 +26,12 @@ export function resumeCommand(id: string): string[] {
   return ['codex', 'resume', id];
 }
 
+/** When Codex made an id. Null for one that does not say, such as ours. */
+export function timeIn(id: string): number | null {
+  const [, high, low] = /^([0-9a-f]{8})-([0-9a-f]{4})-7/.exec(id) ?? [];
+  return high ? Number.parseInt(`${high}${low}`, 16) : null;
+}
+
 export function rolloutsUnder(folder: string, depth = 0): Rollout[] {
   return listFolder(folder).flatMap((entry) => {
     const [path, [, threadId, fileId] = []] = [folder + sep + entry.name, ROLLOUT_NAME.exec(entry.name) ?? undefined];
@@ -35,6 +42,19 @@ export function rolloutsUnder(folder: string, depth = 0): Rollout[] {
 
 export function activeRollouts(): Rollout[] {
   return rolloutsUnder(join(codexHome(), 'sessions'));
+}
+
+/** Those begun no earlier than the day before this time, since Codex names its folders by the local date. */
+export function rolloutsSince(ms: number): Rollout[] {
+  const first = new Date(Math.max(ms - DAY_MS, 0)).toISOString().slice(0, 10).split('-');
+  const walk = (folder: string, [least, ...rest]: string[]): Rollout[] =>
+    least === undefined
+      ? rolloutsUnder(folder, MAX_DEPTH)
+      : listFolder(folder).flatMap(({ name }) => {
+          if (name === least) return walk(join(folder, name), rest);
+          return name > least ? rolloutsUnder(join(folder, name), MAX_DEPTH - rest.length) : [];
+        });
+  return walk(join(codexHome(), 'sessions'), first);
 }
 
 export function allRollouts(): Rollout[] {

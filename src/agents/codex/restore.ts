@@ -4,9 +4,11 @@ import { untrusted } from '../../model/errors.js';
 import { wordsOf } from '../../model/text.js';
 import { gathered, readBlocks } from '../../store/blocks.js';
 import { splitLines } from '../../store/lines.js';
+import { writeNewFile } from '../../store/new-file.js';
 import { type FileLayout, pathsFor, placeFile, transcriptIn } from '../placing.js';
 import { asLines, type Fields, fieldsOf, parseRecord, recordsIn, textOf } from '../records.js';
 import { mapPaths, type RecordRules } from '../rewrite.js';
+import { idFrom } from '../session-files.js';
 import { readingBy } from '../step-reader.js';
 import { modelSettings } from './config.js';
 import { decoder } from './decoder.js';
@@ -14,6 +16,7 @@ import { findById, metaOf } from './find.js';
 import { standingAlone, transcriptOf } from './flatten.js';
 import { setGoal } from './goal.js';
 import { codexHome, pathFor, resumeCommand } from './layout.js';
+import { subagentIn } from './subagents.js';
 import { isIndexed } from './thread-index.js';
 
 export const RECORD_RULES: RecordRules = {
@@ -74,6 +77,22 @@ function* history(blocks: Iterable<Buffer>): Generator<Buffer> {
   yield* asLines([{ ...place, type: 'event_msg', payload: { type: 'task_complete', turn_id: turnId } }]);
 }
 
+/** A thread has one parent, so under a new id the session gets copies of its subagents. Any other thread stays out. */
+function subagentsIn(session: SavedSession, id: string): { from: string; to: string; read(): Iterable<Buffer> }[] {
+  return session.files.flatMap(({ name, read }) => {
+    const [from, [first]] = [subagentIn(name), recordsIn(read())];
+    if (!from || first?.type !== 'session_meta' || !('subagent' in fieldsOf(fieldsOf(first.payload).source))) return [];
+    return { from, to: id === session.id ? from : idFrom(`${id} ${from}`), read };
+  });
+}
+
+function* subagentLines(blocks: () => Iterable<Buffer>, here: Fields): Generator<Buffer> {
+  const [first = {}] = recordsIn(blocks());
+  const head = standingAlone(first);
+  yield* asLines([{ ...head, payload: { ...fieldsOf(head.payload), ...here } }]);
+  yield* gathered(history(blocks()));
+}
+
 function firstRecord(session: SavedSession): Fields {
   const [record] = recordsIn(transcriptIn(session));
   if (record?.type !== 'session_meta') throw untrusted('its Codex session does not start as one');
@@ -98,17 +117,23 @@ export function place(session: SavedSession, root: string, seed: string): Placem
   const provider = providerFor(session, recorded, root);
   function* rewrite(id: string, cwd: string): Generator<Buffer> {
     const head = standingAlone(first);
-    const here = { id, session_id: id, cwd, runtime_workspace_roots: [cwd], model_provider: provider };
-    const meta = { ...fieldsOf(head.payload), ...here };
+    const here = { session_id: id, cwd, runtime_workspace_roots: [cwd], model_provider: provider };
+    const meta = { ...fieldsOf(head.payload), ...here, id };
+    const subagents = subagentsIn(session, id);
+    const names = [{ from: session.id, to: id }, ...subagents].map(({ from, to }): [string, string] => [from, to]);
+    const paths = pathsFor(session, { root, agent: { folder: codexHome(), usual: '.codex' } }, { names });
+    const moved = (blocks: Iterable<Buffer>): Iterable<Buffer> => mapPaths(RECORD_RULES, TRANSCRIPT, blocks, paths);
+    // These go first, so that a killed load leaves no thread without them.
+    for (const { to, read } of subagents)
+      if (!findById(to))
+        writeNewFile(
+          pathFor(to),
+          subagentLines(() => moved(read()), { ...here, id: to }),
+        );
     // A subagent's thread becomes the user's own, since its parent has not come along.
     const source = 'subagent' in fieldsOf(fieldsOf(head.payload).source) && { source: 'cli', thread_source: 'user' };
     yield* asLines([{ ...head, payload: { ...meta, ...source } }]);
-    const paths = pathsFor(
-      session,
-      { root, agent: { folder: codexHome(), usual: '.codex' } },
-      { names: [[session.id, id]] },
-    );
-    yield* mapPaths(RECORD_RULES, TRANSCRIPT, gathered(history(transcriptIn(session))), paths);
+    yield* moved(gathered(history(transcriptIn(session))));
   }
   const placement = placeFile(layout, session, { root, seed }, rewrite);
   const warnings: string[] = [];

@@ -79,12 +79,12 @@ function fromCall(record: Fields, isNew: (part: string) => boolean): Step[] {
   return [...steps, ...briefingsIn(responseText(response)).map((text): Step => ({ type: 'briefing', text }))];
 }
 
-function usageOf(tokens: Fields): Step {
+function usageOf(tokens: Fields, model: string | null, at: string | null): Step {
   const [input, cached, output, thoughts] = ['input', 'cached', 'output', 'thoughts'].map(
     (key) => Number(tokens[key]) || 0,
   ) as [number, number, number, number];
   const usage = { inputTokens: input - cached, outputTokens: output + thoughts, cacheReadTokens: cached };
-  return { type: 'usage', usage: { ...usage, cacheWriteTokens: 0 } };
+  return { type: 'usage', usage: { ...usage, cacheWriteTokens: 0 }, model, at };
 }
 
 function fromModel(message: Fields, state: State): Step[] {
@@ -109,7 +109,7 @@ function fromModel(message: Fields, state: State): Step[] {
   const [text, calls] = [textIn(message.content), listOf(message.toolCalls).map(fieldsOf)];
   if (text !== '' && isNew('text')) steps.push({ type: 'reply', text, isFinal: calls.length === 0, at });
   for (const call of calls) for (const step of fromCall(call, isNew)) steps.push(step);
-  if (message.tokens && isNew('tokens')) steps.push(usageOf(fieldsOf(message.tokens)));
+  if (message.tokens && isNew('tokens')) steps.push(usageOf(fieldsOf(message.tokens), model, at));
   return [...steps, { type: 'about', facts: { model } }];
 }
 

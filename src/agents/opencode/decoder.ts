@@ -2,7 +2,7 @@
 import { OUR_TEXT } from '../../model/hook.js';
 import type { Decoder, Step } from '../../model/step.js';
 import { type Fields, fieldsOf, listOf, textOf, textsOf } from '../records.js';
-import { notUnderstood } from '../steps.js';
+import { notUnderstood, ownCost } from '../steps.js';
 import { callOf, isRejected, resultOf } from './calls.js';
 import { messageIn, type NativeMessage, timeOf } from './document.js';
 
@@ -71,11 +71,12 @@ function endingOf({ info, parts }: NativeMessage): 'completed' | 'interrupted' |
   return goesOn ? null : 'completed';
 }
 
-function usageOf({ tokens }: Fields): Step {
+function usageOf({ tokens, cost, modelID }: Fields): Step {
   const { input, output, reasoning = 0, cache } = fieldsOf(tokens);
   const [inputTokens, outputTokens] = [Number(input), Number(output) + Number(reasoning)];
   const [cacheReadTokens, cacheWriteTokens] = [Number(fieldsOf(cache).read), Number(fieldsOf(cache).write)];
-  return { type: 'usage', usage: { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens } };
+  const usage = { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens };
+  return { type: 'usage', usage, model: textOf(modelID), ...ownCost(cost) };
 }
 
 function partPieces(part: Fields, isFinal: boolean): Piece[] {

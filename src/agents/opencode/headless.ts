@@ -21,7 +21,7 @@ function gapsOf({ writable }: Permissions): string[] {
   ];
 }
 
-function read(event: Fields, earlier: Heard): Heard {
+function read(event: Fields): Heard {
   const part = fieldsOf(event.part);
   const heard: Heard = typeof event.sessionID === 'string' ? { session: event.sessionID } : {};
   if (event.type === 'text') return { ...heard, reply: textOf(part.text) ?? '' };
@@ -31,10 +31,7 @@ function read(event: Fields, earlier: Heard): Heard {
     return { ...heard, trouble: { message: String(message), status: Number(statusCode) } };
   }
   if (event.type !== 'step_finish') return heard;
-  // A model whose price it does not know costs 0.
-  const usd = Number(part.cost);
-  const cost = usd > 0 && { reportedUsd: (earlier.reportedUsd ?? 0) + usd };
-  return { ...heard, ...cost, trouble: null, isFinished: part.reason !== 'tool-calls' };
+  return { ...heard, trouble: null, isFinished: part.reason !== 'tool-calls' };
 }
 
 export const opencodeHeadless: Headless = {

@@ -3,6 +3,7 @@ import { OUR_TEXT } from '../../model/hook.js';
 import type { CallStep, Decoder, Step } from '../../model/step.js';
 import { isOurRefusal } from '../module-hooks.js';
 import { type Fields, fieldsOf, listOf, textOf, textsOf } from '../records.js';
+import { ownCost } from '../steps.js';
 
 const TESTED_FORMAT = 3;
 const MOST_ASIDES = 200;
@@ -32,8 +33,22 @@ function attachmentsIn(content: unknown): Step[] {
   return blocksOf(content).flatMap(({ type }) => (type === 'image' ? { type: 'omitted', what: 'attachment' } : []));
 }
 
-function assistantSteps({ content, stopReason, usage, model }: Fields): Step[] {
-  const [blocks, text, used] = [blocksOf(content), textIn(content).trim(), fieldsOf(usage)];
+/** Besides replies, pi counts summaries, the warming of its cache, and the models that a tool asks. */
+function usageSteps({ usage, role, model, responseModel }: Fields): Step[] {
+  if (!usage) return [];
+  const { input, output, cacheRead, cacheWrite, cost } = fieldsOf(usage);
+  const [inputTokens, outputTokens] = [Number(input), Number(output)];
+  const [cacheReadTokens, cacheWriteTokens] = [Number(cacheRead), Number(cacheWrite)];
+  const billed = {
+    model: textOf(responseModel ?? model),
+    isAside: role !== 'assistant',
+    ...ownCost(fieldsOf(cost).total),
+  };
+  return [{ type: 'usage', usage: { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens }, ...billed }];
+}
+
+function assistantSteps({ content, stopReason, model }: Fields): Step[] {
+  const [blocks, text] = [blocksOf(content), textIn(content).trim()];
   const cutShort = stopReason === 'aborted' ? 'interrupted' : stopReason === 'error' ? 'failed' : null;
   // The calls of a message that was cut short are never run.
   const calls = blocks
@@ -48,14 +63,11 @@ function assistantSteps({ content, stopReason, usage, model }: Fields): Step[] {
       }),
     );
   const ending = cutShort ?? (calls.length === 0 ? 'completed' : null);
-  const [inputTokens, outputTokens] = [Number(used.input), Number(used.output)];
-  const [cacheReadTokens, cacheWriteTokens] = [Number(used.cacheRead), Number(used.cacheWrite)];
   return [
     { type: 'about', facts: { model: textOf(model) } },
     ...blocks.flatMap(({ type }): Step[] => (type === 'thinking' ? [{ type: 'omitted', what: 'reasoning' }] : [])),
     ...(text === '' ? [] : [{ type: 'reply', text, isFinal: ending === 'completed' } as const]),
     ...calls,
-    { type: 'usage', usage: { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens } },
     ...(ending ? [{ type: 'end', status: ending } as const] : []),
   ];
 }
@@ -114,6 +126,7 @@ export const piDecoder: Decoder<State> = {
     const [id, anchor, at] = [textOf(entry.id), anchorOf(entry, state), textOf(entry.timestamp)];
     const isSaid = ['user', 'assistant', 'toolResult'].includes(String(fieldsOf(entry.message).role));
     if (!isSaid && id && anchor) state.asides = [...state.asides.slice(-MOST_ASIDES), [id, anchor]];
-    return stepsOf(entry, state).map((step) => ({ ...step, at }));
+    const steps = [...usageSteps(fieldsOf(entry.message ?? entry)), ...stepsOf(entry, state)];
+    return steps.map((step) => ({ ...step, at }));
   },
 };

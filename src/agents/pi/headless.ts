@@ -14,19 +14,16 @@ function gapsOf({ writable }: Permissions): string[] {
 }
 
 /** It exits 0 even where the API refused. */
-function read(event: Fields, earlier: Heard): Heard {
+function read(event: Fields): Heard {
   if (event.type === 'session') return { session: String(event.id) };
-  const { role, content, usage, stopReason, errorMessage } = fieldsOf(event.message);
+  const { role, content, stopReason, errorMessage } = fieldsOf(event.message);
   if (event.type !== 'message_end' || role !== 'assistant') return {};
-  // A model whose price it does not know costs 0.
-  const usd = Number(fieldsOf(fieldsOf(usage).cost).total);
   const reply = textsOf(listOf(content).map(fieldsOf)).join('\n');
   const hasFailed = stopReason === 'error' || stopReason === 'aborted';
   return {
     trouble: hasFailed ? { message: textOf(errorMessage) ?? `The request ended as ${stopReason}.` } : null,
     isFinished: stopReason !== 'toolUse',
     ...(reply && { reply }),
-    ...(usd > 0 && { reportedUsd: (earlier.reportedUsd ?? 0) + usd }),
   };
 }
 

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { formatSpend } from '../../model/spend.js';
 import { ago, count, oneLine, shortId } from '../../model/text.js';
 import type { SessionDetails, SessionInfo } from '../../sessions/catalog.js';
 import { addCommand, perform } from '../command.js';
@@ -23,7 +24,7 @@ function printList(out: Terminal, sessions: SessionInfo[]): void {
 
 function printSession(
   out: Terminal,
-  { agent, id, title, turns, boundaries, snapshots, badLines }: SessionDetails,
+  { agent, id, title, turns, boundaries, snapshots, badLines, spend }: SessionDetails,
 ): void {
   out.line(styled('bold', title ?? 'Untitled'));
   out.line(
@@ -32,6 +33,7 @@ function printSession(
       `${agent} session ${id}, ${count(turns.length, 'turn')}${badLines > 0 ? `, ${count(badLines, 'unreadable line')}` : ''}`,
     ),
   );
+  if (spend.tokens > 0) out.line(styled('dim', `Spent ${formatSpend(spend)}`));
   for (const { number, prompt, reply, toolCalls, files, status, save } of turns) {
     out.line();
     out.line(

@@ -33,7 +33,7 @@ export function browserOn(site: ProjectSite): Browse {
     usage: (save) =>
       reading((draft) => {
         const saved = conversationOf(save, draft);
-        return saved ? usageSeries(saved, draft) : { points: [], compactions: [] };
+        return saved ? usageSeries(saved, draft) : { points: [], compactions: [], isEstimate: false };
       }),
     changes: (save, against) =>
       reading(async (draft) => {

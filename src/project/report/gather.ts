@@ -15,7 +15,8 @@ import { bucketContext, manifestIn } from '../../saves/site.js';
 import { readHistory } from '../../sessions/conversation.js';
 import { withStrings } from '../../sessions/handover/legal.js';
 import { withLaterEdits } from '../../sessions/later-edits.js';
-import { transcriptOf } from '../../sessions/manifest.js';
+import { asSavedSession, transcriptOf } from '../../sessions/manifest.js';
+import { subagentRequests } from '../../sessions/spend/requests.js';
 import { usageOf } from '../../sessions/views/usage.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import type { ReportData } from '../../views/report.js';
@@ -58,7 +59,11 @@ async function conversationFor({ site, draft: { objects }, secrets }: Source, sa
     secrets.forSessionFile(transcript.object),
   );
   const { turns, boundaries, facts } = readHistory(agent, redacted);
-  return { turns: turns.slice(-MOST_TURNS), boundaries, usage: usageOf(turns, boundaries), prompt: facts.lastPrompt };
+  const usage = await usageOf(
+    { turns, boundaries },
+    subagentRequests(agent, asSavedSession(saved.manifest, objects).files),
+  );
+  return { turns: turns.slice(-MOST_TURNS), boundaries, usage, prompt: facts.lastPrompt };
 }
 
 /** Both versions of a file are searched whole, since a few lines of a patch can be the middle of a key. */

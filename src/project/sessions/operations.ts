@@ -21,9 +21,12 @@ export interface Sessions {
 }
 
 export function sessionsOf(site: ProjectSite): Sessions {
-  const ask = <Result>(access: 'read' | 'write', use: (catalog: SessionCatalog) => Result): Promise<Result> =>
+  const ask = <Result>(
+    access: 'read' | 'write',
+    use: (catalog: SessionCatalog) => Result | Promise<Result>,
+  ): Promise<Result> =>
     site.run(access, async (draft) => {
-      const result = use(new SessionCatalog(SESSION_FORMATS, [site.root], draft));
+      const result = await use(new SessionCatalog(SESSION_FORMATS, [site.root], draft));
       if (access === 'write') draft.commit(site.store());
       return result;
     });
@@ -31,8 +34,8 @@ export function sessionsOf(site: ProjectSite): Sessions {
     open: async (name, options = {}) => (await import('./custom.js')).openSession(site, name, options),
     list: () => ask('read', (catalog) => catalog.list()),
     show: (id) =>
-      ask('read', (catalog) => {
-        const details = catalog.show(id);
+      ask('read', async (catalog) => {
+        const details = await catalog.show(id);
         const ifKept = (save: string | null): string | null =>
           save !== null && site.timeline().has(save) ? save : null;
         return { ...details, turns: details.turns.map((turn) => ({ ...turn, save: ifKept(turn.save) })) };

@@ -1,30 +1,30 @@
-// Counts a session's tokens from its transcripts as they grow, reading each line once.
+// Gathers a session's requests from its transcripts as they grow, reading each line once.
 import { closeSync, fstatSync, openSync } from 'node:fs';
 import { transcriptPathOf } from '../../agents/transcript-copy.js';
-import { noUsage } from '../../agents/turn-log.js';
 import type { AgentAdapter, NativeSession, TranscriptReader } from '../../model/agent.js';
 import { systemCode } from '../../model/errors.js';
-import type { Usage } from '../../model/turn.js';
+import { tokensIn } from '../../model/spend.js';
+import type { ModelRequest, Usage } from '../../model/turn.js';
+import { distinct, usageIn } from '../../sessions/spend/requests.js';
 import { readRange } from '../../store/blocks.js';
 import { splitLines } from '../../store/lines.js';
-
-const FIELDS = Object.keys(noUsage()) as (keyof Usage)[];
 
 interface Reading {
   inode: number;
   bytes: number;
   reader: TranscriptReader;
-  byTurn: Map<number, Usage>;
+  requests: ModelRequest[];
 }
 
-function addTo(total: Usage, more: Usage): void {
-  for (const field of FIELDS) total[field] += more[field];
-}
-
-export function usageSince(before: Usage, now: Usage): Usage {
-  const usage = noUsage();
-  for (const field of FIELDS) usage[field] = Math.max(now[field] - before[field], 0);
-  return usage;
+/** The latest of a session's requests, less those that make up what it had used `before`. */
+export function requestsSince(before: Usage, requests: readonly ModelRequest[]): ModelRequest[] {
+  let left = tokensIn(usageIn(requests)) - tokensIn(before);
+  const last = requests.findLastIndex(({ usage }) => {
+    const isEarlier = left <= 0;
+    left -= tokensIn(usage);
+    return isEarlier;
+  });
+  return requests.slice(last + 1);
 }
 
 export class Meter {
@@ -38,8 +38,8 @@ export class Meter {
     readonly id: string,
   ) {}
 
-  /** All that the session has used by now, its subagents included. */
-  read(): Usage {
+  /** The session's requests by now, its subagents' included, the oldest first. */
+  read(): ModelRequest[] {
     const { agent } = this;
     this.session ??= agent.findById(this.id);
     if (this.session) {
@@ -47,9 +47,8 @@ export class Meter {
       for (const { name, path } of [{ name: '', path: transcriptPathOf(agent, this.session) }, ...others])
         this.readOn(name, path);
     }
-    const total = noUsage();
-    for (const { byTurn } of this.readings.values()) for (const usage of byTurn.values()) addTo(total, usage);
-    return total;
+    const requests = distinct([...this.readings.values()].flatMap((reading) => reading.requests));
+    return requests.sort((a, b) => (Date.parse(a.at ?? '') || 0) - (Date.parse(b.at ?? '') || 0));
   }
 
   private readOn(name: string, path: string): void {
@@ -74,21 +73,15 @@ export class Meter {
         this.bytesRead += lineBytes;
         lineBytes = 0;
       }
-      // Has it hand over the turn that is still growing.
-      reading.reader.finish();
     } finally {
       closeSync(fd);
     }
   }
 
   private begin(name: string, inode: number): Reading {
-    const ofNoTurn = noUsage();
-    const byTurn = new Map([[0, ofNoTurn]]);
-    const reader = this.agent.reader({
-      turn: ({ number, usage }) => byTurn.set(number, usage),
-      subagentUsage: (usage) => addTo(ofNoTurn, usage),
-    });
-    const reading = { inode, bytes: 0, reader, byTurn };
+    const requests: ModelRequest[] = [];
+    const reader = this.agent.reader({ request: (request) => requests.push(request) });
+    const reading = { inode, bytes: 0, reader, requests };
     this.readings.set(name, reading);
     return reading;
   }

@@ -9,10 +9,11 @@ import type { AgentAdapter } from '../../model/agent.js';
 import { messageOf, systemCode } from '../../model/errors.js';
 import type { Heard, Permissions, Traits, TurnProgress, TurnRequest, TurnResult } from '../../model/headless.js';
 import { wordsOf } from '../../model/text.js';
-import type { Usage } from '../../model/turn.js';
+import type { ModelRequest } from '../../model/turn.js';
+import { usageIn } from '../../sessions/spend/requests.js';
 import { ownEnvironment } from './environment.js';
 import { isLimit, liftsAt } from './limits.js';
-import { Meter, usageSince } from './meter.js';
+import { Meter, requestsSince } from './meter.js';
 import { Output } from './output.js';
 import { startMarked, stopMarked } from './processes.js';
 
@@ -39,8 +40,8 @@ export async function traitsOf(agent: AgentAdapter, permissions: Permissions): P
   return (await agent.headless()).traits(permissions);
 }
 
-/** All that a session has used. Zeros if it is not on this machine. */
-export function sessionUsage(agent: AgentAdapter, sessionId: string): Usage {
+/** None if the session is not on this machine. */
+export function sessionRequests(agent: AgentAdapter, sessionId: string): ModelRequest[] {
   return new Meter(agent, sessionId).read();
 }
 
@@ -72,8 +73,8 @@ async function runIn(
   const headless = await agent.headless();
   const [{ argv, env }, read] = [headless.launch(request, scratch), headless.listen(request)];
   let meter = request.resume === null ? null : new Meter(agent, request.resume);
-  let before = meter?.read() ?? noUsage();
-  let progress: TurnProgress = { session: null, usage: noUsage(), reportedUsd: null };
+  let before = usageIn(meter?.read() ?? []);
+  let progress: TurnProgress = { session: null, requests: [], reportedUsd: null };
   if (signal.aborted) return { ...progress, reply: '', ...verdictOn({ by: 'caller' }, {}) };
 
   const child = startMarked(argv, { cwd: request.root, env: { ...ownEnvironment(), ...options.env, ...env }, marker });
@@ -98,7 +99,7 @@ async function runIn(
     const { session = null, reportedUsd = null } = output.heard;
     if (session === null) return;
     if (meter?.id !== session) [meter, before] = [new Meter(agent, session), noUsage()];
-    const now = { session, usage: usageSince(before, meter.read()), reportedUsd };
+    const now = { session, requests: requestsSince(before, meter.read()), reportedUsd };
     if (isDeepStrictEqual(now, progress)) return;
     progress = now;
     options.onProgress(now);

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { Spend } from '../../model/spend.js';
+import { type Spend, totalSpend } from '../../model/spend.js';
 import type { Database } from '../../store/database.js';
 import type { RecordKinds } from './tables.js';
 
@@ -53,12 +53,6 @@ export class RunRecords {
   }
 
   spend(): Spend {
-    const turns = this.all('spend');
-    const total = (key: 'tokens' | 'usd'): number => turns.reduce((sum, turn) => sum + turn[key], 0);
-    return {
-      tokens: total('tokens'),
-      usd: total('usd'),
-      isEstimate: turns.some(({ isEstimate, usd }) => isEstimate && usd > 0),
-    };
+    return totalSpend(this.all('spend'));
   }
 }

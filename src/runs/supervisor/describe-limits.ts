@@ -1,5 +1,5 @@
 import type { AgentAdapter } from '../../model/agent.js';
-import { formatBudget, formatSpend } from '../../model/spend.js';
+import { DEFAULT_PRICE, formatBudget, formatSpend, type Price } from '../../model/spend.js';
 import { wordsOf } from '../../model/text.js';
 import { traitsOf } from '../agent/turn.js';
 import type { Run } from '../run.js';
@@ -12,13 +12,16 @@ export interface Team {
   evaluator: AgentAdapter | 'person' | null;
 }
 
+const inWords = ({ input, output }: Price): string => `$${input} a million tokens in and $${output} out`;
+
 async function gapsOf(run: Run, agent: AgentAdapter, { allowWrites, budgetUsd, price }: Limits): Promise<string[]> {
   const writable = allowWrites ? 'project' : { folder: run.folder.path };
   const { cost, gaps } = await traitsOf(agent, {
     writable,
     allowsEffects: run.folder.contract().allowedEffects.length > 0,
   });
-  const estimate = `${agent.title}'s cost is estimated at $${price.input} a million tokens in and $${price.output} out${cost === 'reported' ? ', where it reports none' : ''}. --price changes that.`;
+  const rate = price ? inWords(price) : `its model's list price, or else ${inWords(DEFAULT_PRICE)}`;
+  const estimate = `${agent.title}'s cost is estimated at ${rate}${cost === 'reported' ? ', where it reports none' : ''}. --price changes that.`;
   return [...gaps, ...(budgetUsd !== null && cost !== 'enforced' ? [estimate] : [])];
 }
 

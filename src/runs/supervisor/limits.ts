@@ -1,12 +1,12 @@
 // The night-shift contract: what a sitting may take and do.
 import { QuicksaveError } from '../../model/errors.js';
 import type { Sitting } from '../../model/run.js';
-import { type Budget, DEFAULT_PRICE, type Price } from '../../model/spend.js';
+import type { Budget, Price } from '../../model/spend.js';
 
 export interface Limits extends Budget {
   timeBoxMs: number;
-  /** For an agent that reports no cost. */
-  price: Price;
+  /** For an agent that reports no cost, in place of each model's list price. */
+  price?: Price;
   /** Lets the agent write outside the run's folder. */
   allowWrites: boolean;
   /** How long an agent may be silent. */
@@ -23,7 +23,7 @@ const DEFAULTS: Limits = {
   timeBoxMs: 45 * MINUTE_MS,
   budgetUsd: null,
   budgetTokens: null,
-  price: DEFAULT_PRICE,
+  price: undefined,
   allowWrites: false,
   watchdogMs: 10 * MINUTE_MS,
   retryWaitMs: 15_000,
@@ -40,7 +40,7 @@ export function limitsFor(given: Partial<Limits>, last: Sitting | undefined): Li
   const problem =
     (![timeBoxMs, watchdogMs, retryWaitMs].every((ms) => ms > 0 && ms <= LONGEST_MS) &&
       'A duration must be above 0, and at most 14 days.') ||
-    (![budgetUsd, budgetTokens, price.input, price.output].every(isPositive) &&
+    (![budgetUsd, budgetTokens, ...(price ? [price.input, price.output] : [])].every(isPositive) &&
       'A budget or price must be a number above 0.') ||
     (!(Number.isInteger(maxReworks) && maxReworks >= 0) && 'The number of reworks must be a whole number.');
   if (problem) throw new QuicksaveError('bad-argument', problem, 'Correct that, and start the run again.');

@@ -1,35 +1,36 @@
 // What a sitting owes to the one before it.
 import { uptime } from 'node:os';
 import { AGENTS } from '../../agents/registry.js';
-import { type Price, spendOf } from '../../model/spend.js';
+import { type Price, totalSpend } from '../../model/spend.js';
 import { count } from '../../model/text.js';
 import { agentNamed } from '../../sessions/manifest.js';
-import { usageSince } from '../agent/meter.js';
+import { pricerFor } from '../../sessions/spend/prices.js';
+import { requestsSince } from '../agent/meter.js';
 import { stopMarked } from '../agent/processes.js';
-import { sessionUsage } from '../agent/turn.js';
+import { sessionRequests } from '../agent/turn.js';
 import { TOKEN_KEY } from '../records/identity.js';
 import type { Recorded } from '../records/records.js';
 import { hasBeenStarted, type Run, SUPERVISOR } from '../run.js';
 import { requireReadOnly, requireTerms } from './bounds.js';
 
 /** An agent that outlived its supervisor went on spending, and its transcript says how much. */
-function settleSpend({ records }: Run, price: Price): void {
+async function settleSpend({ records }: Run, price: Price | undefined): Promise<void> {
   for (const { id, agent: name, session, before, tokens } of records.all('spend')) {
     if (before === null) continue;
     const agent = agentNamed(AGENTS, name);
-    const now = agent && session !== null ? sessionUsage(agent, session) : before;
-    const spend = spendOf(usageSince(before, now), null, price);
+    const requests = agent && session !== null ? requestsSince(before, sessionRequests(agent, session)) : [];
+    const spend = totalSpend(requests.map(await pricerFor(price)));
     records.update('spend', id, { ...(spend.tokens > tokens && spend), before: null });
   }
 }
 
 /** The caller holds the run's lock, so whoever held its items has gone. */
-export async function clearUp(run: Run, price: Price): Promise<void> {
+export async function clearUp(run: Run, price: Price | undefined): Promise<void> {
   const stopped = await stopMarked(run.workplace.marker);
   if (stopped > 0)
     run.log('note', `Stopped ${count(stopped, 'process', 'processes')} that an earlier supervisor had left.`);
   run.queue.free((row) => row.run === run.records.run);
-  settleSpend(run, price);
+  await settleSpend(run, price);
 }
 
 function whyRestarted(last: Recorded<'sitting'> | undefined): string {

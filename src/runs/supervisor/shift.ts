@@ -1,12 +1,13 @@
 // Runs an agent's turns inside the limits of one sitting.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { noUsage } from '../../agents/turn-log.js';
 import type { AgentAdapter } from '../../model/agent.js';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import type { Permissions, TurnProgress, TurnResult } from '../../model/headless.js';
 import type { RunFailure, RunOutcome } from '../../model/run.js';
-import { formatBudget, formatSpend, type Spend, spendOf } from '../../model/spend.js';
-import { sessionUsage, takeTurn, traitsOf } from '../agent/turn.js';
+import { formatBudget, formatSpend, type Spend, totalSpend } from '../../model/spend.js';
+import { pricerFor } from '../../sessions/spend/prices.js';
+import { usageIn } from '../../sessions/spend/requests.js';
+import { sessionRequests, takeTurn, traitsOf } from '../agent/turn.js';
 import type { Run } from '../run.js';
 import { formatDuration, type Limits } from './limits.js';
 
@@ -111,11 +112,12 @@ export class Shift {
     const permissions = { writable: request.writable, allowsEffects: allowedEffects.length > 0 };
     const { cost } = await traitsOf(agent, permissions);
     const earlier = run.records.spend();
-    const before = request.resume === null ? noUsage() : sessionUsage(agent, request.resume);
-    const nothingYet = { ...spendOf(noUsage(), null, limits.price), session: request.resume, before };
+    const price = await pricerFor(limits.price);
+    const before = usageIn(request.resume === null ? [] : sessionRequests(agent, request.resume));
+    const nothingYet = { ...totalSpend([]), session: request.resume, before };
     const id = run.records.add('spend', { at: new Date().toISOString(), agent: agent.name, ...nothingYet });
-    const onProgress = ({ session, usage, reportedUsd }: TurnProgress): void => {
-      const spend = spendOf(usage, reportedUsd, limits.price);
+    const onProgress = ({ session, requests, reportedUsd }: TurnProgress): void => {
+      const spend = { ...totalSpend(requests.map(price)), ...(reportedUsd && { usd: reportedUsd, isEstimate: false }) };
       run.records.update('spend', id, { ...spend, session: session ?? request.resume });
       if (session !== null) onSession?.(session);
       // An agent that holds itself to the money knows its prices better than our estimate does.

@@ -73,7 +73,11 @@ function withLimits(command: Command): Command {
       parseNumber(text.replace('$', '')),
     )
     .option('--budget-tokens <n>', 'the same in tokens, cached ones included', parseNumber)
-    .option('--price <in,out>', 'dollars a million tokens, where the agent reports no cost (default 5,25)', parsePrice)
+    .option(
+      '--price <in,out>',
+      "dollars a million tokens, where the agent reports no cost (default: the model's list price)",
+      parsePrice,
+    )
     .option('--watchdog <time>', 'stop an agent that is silent for this long (default 10m)', parseDuration)
     .option('--take-over', 'with an authority: carry on without the save that another machine left the run at')
     .option('--retry-wait <time>', 'the first wait after a rate or usage limit (default 15s)', parseDuration);
