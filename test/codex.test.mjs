@@ -1,8 +1,8 @@
 // What is special to Codex. The suite that all agents share covers the rest.
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, truncateSync, utimesSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { parse } from 'smol-toml';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { CODE_MODE_MODEL, codex, trustFolder, withAppServer } from './support/agents/codex.mjs';
 import { customCall, functionCall, reasoning } from './support/apis/responses.mjs';
 import { handedOver } from './support/handover.mjs';
@@ -34,6 +34,42 @@ describe('with the real program', () => {
     a.home.write({ '.codex/sessions': null });
     const { resume } = project.quicksave('load', id);
     expect((await codex.run(project, 'Where?', { resume })).firstSent).toContain('The harbour is at Vigo');
+  });
+
+  test('rollouts that Codex has compressed are listed, searched, saved and loaded', async () => {
+    const { here, there } = twoClones();
+    for (const { machine } of [here, there]) codex.install(machine);
+    const { sessionId } = await codex.run(here, 'The harbour is at Vigo');
+    const early = here.quicksave('save').id;
+    const log = Array.from({ length: 9000 }, (_, at) => (at * 2654435761).toString(36)).join(' ');
+    await codex.run(here, 'Read the log', { resume: codex.resume(sessionId), replies: [log] });
+    const fork = await codex.run(here, 'The ship is the Pinta', { resume: ['codex', 'fork', sessionId] });
+    const folder = here.machine.home.inside('.codex/sessions');
+    const rollouts = () => readdirSync(folder.path, { recursive: true }).filter((name) => name.includes('rollout-'));
+    for (const name of rollouts()) utimesSync(folder.at(name), 1e9, 1e9);
+    const arePacked = () => expect(rollouts().map((name) => name.slice(-4))).toEqual(['.zst', '.zst']);
+    const config = { 'features.local_thread_store_compression': true };
+    await withAppServer(here, () => vi.waitFor(arePacked, 30_000), { config });
+
+    const listed = () =>
+      Object.fromEntries(here.quicksave('sessions').map(({ id, turns, live }) => [id, live && turns]));
+    expect(listed()).toMatchObject({ [fork.sessionId]: 3 });
+    expect(here.quicksave('search', 'Pinta')).toMatchObject([{ session: fork.sessionId }]);
+    const saved = here.quicksave('save', '--session', fork.sessionId);
+    expect(saved.warnings).toEqual([]);
+    const { resume } = there.quicksave('load', here.export(saved.id));
+    expect((await codex.run(there, 'Where?', { resume })).firstSent).toMatch(/at Vigo.*the Pinta/);
+
+    // What Codex already has is not written again, and an earlier state takes another id.
+    expect(here.quicksave('load', saved.id).session.id).toBe(fork.sessionId);
+    arePacked();
+    expect(here.quicksave('load', early).session.id).not.toBe(sessionId);
+    expect((await codex.run(here, 'And?', { resume: codex.resume(fork.sessionId) })).firstSent).toContain('the Pinta');
+    expect(listed()).toMatchObject({ [fork.sessionId]: 4 });
+
+    const parent = folder.at(rollouts().find((name) => name.endsWith(`${sessionId}.jsonl.zst`)));
+    truncateSync(parent, readFileSync(parent).length - 9);
+    expect(here.quicksave('save', '--session', parent).warnings).toEqual([expect.stringContaining('unreadable line')]);
   });
 
   test("a fork of a reverted thread moves whole, under the other machine's provider and permissions", async () => {

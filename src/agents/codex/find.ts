@@ -1,9 +1,11 @@
 import type { NativeSession } from '../../model/agent.js';
 import { systemCode } from '../../model/errors.js';
 import { readCache, writeCache } from '../../store/cache-file.js';
-import { type Fields, fieldsOf, textOf } from '../records.js';
-import { isAboveProject, isInProject, newestFirst, peek, sessionAt, UUID } from '../session-files.js';
+import { splitLines } from '../../store/lines.js';
+import { type Fields, fieldsOf, parseRecord, textOf } from '../records.js';
+import { isAboveProject, isInProject, newestFirst, sessionAt, UUID } from '../session-files.js';
 import { copyPath, makeRoomFor } from '../transcript-copy.js';
+import { presentForm, rolloutBlocks } from './compressed.js';
 import { activeRollouts, allRollouts, codexHome, type Rollout } from './layout.js';
 
 /** Fewer than this are read again sooner than the cache is written. */
@@ -12,7 +14,9 @@ const NONE = '';
 
 export function metaOf(path: string): Fields | null {
   try {
-    return peek(path, ({ type, payload }) => (type === 'session_meta' ? fieldsOf(payload) : null), 1);
+    const [line] = splitLines(rolloutBlocks(path));
+    const { type, payload } = (line && !line.overlong && parseRecord(line.bytes)) || {};
+    return type === 'session_meta' ? fieldsOf(payload) : null;
   } catch (error) {
     // Codex has just archived it, or `sudo codex` wrote it.
     if (systemCode(error)) return null;
@@ -82,7 +86,8 @@ export function callingSession(root: string): NativeSession | null {
   return folder && (isInProject(root, folder) || isAboveProject(root, folder)) ? session : null;
 }
 
-export function openFile(path: string): NativeSession | null {
+export function openFile(given: string): NativeSession | null {
+  const path = presentForm(given);
   const id = sessionAt(path, '') && textOf(metaOf(path)?.id);
   return id && UUID.test(id) ? sessionAt(path, id) : null;
 }

@@ -5,6 +5,7 @@ import { readBlocks, readRange } from '../../store/blocks.js';
 import { splitLines } from '../../store/lines.js';
 import { type Fields, fieldsOf, parseRecord } from '../records.js';
 import { copyPath, makeRoomFor } from '../transcript-copy.js';
+import { plainFile } from './compressed.js';
 import { findById, metaOf } from './find.js';
 import { allRollouts, rolloutsUnder } from './layout.js';
 
@@ -33,12 +34,14 @@ function partsOf(ownPath: string): Part[] | null {
   // One that was copied here by hand may have its parents beside it.
   const rollouts = [...allRollouts(), ...rolloutsUnder(dirname(ownPath), Number.POSITIVE_INFINITY)];
   const parts: Part[] = [];
-  for (let [path, end] = [ownPath, statSync(ownPath).size]; ; ) {
+  const own = plainFile(ownPath);
+  for (let [path, end] = [own, statSync(own).size]; ; ) {
     parts.unshift({ path, start: firstLine(path).length, end });
     const base = metaOf(path)?.history_base;
     if (!base) return parts;
     const { thread_id: id, end_byte_offset: cut } = fieldsOf(base);
-    const parent = rollouts.find(({ fileId }) => fileId === id)?.path;
+    const found = rollouts.find(({ fileId }) => fileId === id);
+    const parent = found && plainFile(found.path);
     if (!parent || typeof cut !== 'number' || statSync(parent).size < cut) return null;
     if (parts.some((part) => part.path === parent)) return null;
     [path, end] = [parent, cut];
@@ -69,8 +72,8 @@ function extend(copy: number, head: Buffer, parts: Part[]): void {
 function flattened(path: string): string | null {
   const parts = metaOf(path)?.history_base ? partsOf(path) : null;
   if (!parts) return null;
-  const head = `${JSON.stringify(standingAlone(parseRecord(firstLine(path)) ?? {}))}\n`;
-  const copy = copyPath('codex', `${path} ${statSync(path).ino} ${head}`);
+  const head = `${JSON.stringify(standingAlone(parseRecord(firstLine(plainFile(path))) ?? {}))}\n`;
+  const copy = copyPath('codex', `${path} ${statSync(plainFile(path)).ino} ${head}`);
   if (!statSync(copy, { throwIfNoEntry: false })) makeRoomFor(copy);
   const fd = openSync(copy, constants.O_WRONLY | constants.O_CREAT, 0o600);
   try {
@@ -81,8 +84,8 @@ function flattened(path: string): string | null {
   return copy;
 }
 
-export function transcriptOf({ id, path }: { id: string; path: string }): string | null {
+export function transcriptOf({ id, path }: { id: string; path: string }): string {
   // A subagent's hook names the user's thread, but the subagent's own file.
   const own = metaOf(path)?.id === id ? null : findById(id)?.path;
-  return flattened(own ?? path) ?? own ?? null;
+  return flattened(own ?? path) ?? plainFile(own ?? path);
 }

@@ -6,7 +6,8 @@ import { listFolder } from '../session-files.js';
 export const TESTED_VERSION = '0.177.3';
 
 /** A thread that has been reverted keeps its id, and goes on in a file with an id of its own. */
-const ROLLOUT_NAME = /^rollout-.*?([0-9a-f]{8}-[0-9a-f-]{27})(?:_([0-9a-f-]{36}))?\.jsonl$/;
+const ROLLOUT_NAME = /^rollout-.*?([0-9a-f]{8}-[0-9a-f-]{27})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?$/;
+export const COMPRESSED = '.zst';
 /** Year, month and day. */
 const MAX_DEPTH = 3;
 const DAY_MS = 24 * 3_600_000;
@@ -33,7 +34,11 @@ export function timeIn(id: string): number | null {
 }
 
 export function rolloutsUnder(folder: string, depth = 0): Rollout[] {
-  return listFolder(folder).flatMap((entry) => {
+  const entries = listFolder(folder);
+  const names = new Set(entries.map(({ name }) => name));
+  return entries.flatMap((entry) => {
+    // Both are there while Codex turns one into the other, and it then reads the plain one.
+    if (entry.name.endsWith(COMPRESSED) && names.has(entry.name.slice(0, -COMPRESSED.length))) return [];
     const [path, [, threadId, fileId] = []] = [folder + sep + entry.name, ROLLOUT_NAME.exec(entry.name) ?? undefined];
     if (threadId) return [{ path, threadId, fileId: fileId ?? threadId }];
     return depth < MAX_DEPTH && !entry.isFile() ? rolloutsUnder(path, depth + 1) : [];

@@ -43,7 +43,7 @@ const layout: FileLayout = {
     const session = findById(id);
     if (!session || session.path.includes('archived_sessions') || metaOf(session.path)?.cwd !== launchFolder)
       return null;
-    return { path: session.path, blocks: readBlocks(transcriptOf(session) ?? session.path) };
+    return { path: session.path, blocks: readBlocks(transcriptOf(session)) };
   },
 };
 

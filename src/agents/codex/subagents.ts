@@ -2,6 +2,7 @@
 import { type NativeSession, TRANSCRIPT } from '../../model/agent.js';
 import { type Fields, fieldsOf, textOf } from '../records.js';
 import { UUID } from '../session-files.js';
+import { plainFile } from './compressed.js';
 import { currentOf, fromFirstLines, metaOf } from './find.js';
 import { type Rollout, rolloutsSince, timeIn } from './layout.js';
 
@@ -26,5 +27,5 @@ export function sidecars({ id, path }: NativeSession): { name: string; path: str
     rollouts
       .filter(({ fileId }) => parents.get(fileId) === parent)
       .flatMap((child) => [child, ...childrenOf(child.threadId)]);
-  return childrenOf(id).map(({ threadId, path }) => ({ name: `subagents/${threadId}.jsonl`, path }));
+  return childrenOf(id).map(({ threadId, path }) => ({ name: `subagents/${threadId}.jsonl`, path: plainFile(path) }));
 }
