@@ -267,7 +267,7 @@ describe('reading rollouts', () => {
     for (let count = 0; count < 30; count++) new Rollout(other);
     expect(project.quicksave('save')).toMatchObject({
       session: { id: latest.id },
-      warnings: [expect.stringContaining('Codex 0.200.0')],
+      warnings: [],
     });
     const { stdout } = project.cli(['save', '--json'], { env: { CODEX_THREAD_ID: caller.id } });
     expect(JSON.parse(stdout).session.id).toBe(caller.id);

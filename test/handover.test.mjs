@@ -184,10 +184,12 @@ describe('the neutral form in a save file', () => {
   });
 });
 
-test('a session of a Claude Code that is newer than any tested is saved raw, with a warning', () => {
+test('a newer Claude Code is warned of only once it writes a record that is not understood', () => {
   const project = machines().a.repository();
-  new Transcript(project).user('Hello', { version: '9.0.0' });
-  expect(project.quicksave('save').warnings).toEqual([expect.stringContaining('Claude Code 9.0.0')]);
+  const transcript = new Transcript(project).user('Hello', { version: '9.0.0' }).raw('{"type":"new-bookkeeping"}\n');
+  expect(project.quicksave('save').warnings).toEqual([]);
+  transcript.assistant([{ type: 'hologram' }]);
+  expect(project.quicksave('save').warnings).toEqual([expect.stringContaining('Claude Code with "hologram" records')]);
 });
 
 test.each([false, true])(

@@ -153,10 +153,12 @@ describe('reading its database', () => {
     expect(bytes()).toEqual(before);
   });
 
-  test('a newer version is saved with a warning, and a database that cannot be read stops no save', () => {
+  test('a newer version is warned of only for an unknown part, and a database that cannot be read stops no save', () => {
     const { project, session } = recorded(undefined, { version: '2.0.0' });
     session.turn('Hello');
-    expect(project.quicksave('save').warnings).toEqual([expect.stringContaining('opencode 2.0.0')]);
+    expect(project.quicksave('save').warnings).toEqual([]);
+    session.assistant([{ type: 'hologram' }]);
+    expect(project.quicksave('save').warnings).toEqual([expect.stringContaining('opencode with "hologram" records')]);
     session.run('ALTER TABLE part RENAME TO piece');
     project.write({ 'a.txt': 'a' });
     const { id, warnings } = project.quicksave('save');

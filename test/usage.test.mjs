@@ -1,6 +1,7 @@
 // What sessions and runs cost.
 import { describe, expect, test } from 'vitest';
 import { open } from '../dist/index.js';
+import { pricerFor } from '../src/sessions/spend/prices.ts';
 import { codex } from './support/agents/codex.mjs';
 import { gemini } from './support/agents/gemini.mjs';
 import { opencode } from './support/agents/opencode.mjs';
@@ -74,7 +75,7 @@ describe('with the real program', () => {
     expect(await spendOf(there)).toEqual(spend);
   });
 
-  test("a Codex run is held to its budget at its model's price, or at the one given", async () => {
+  test("a Codex run is held to its budget at its model's price", async () => {
     const project = withRun(machines().a.repository());
     codex.install(project.machine);
     const { home } = project.machine;
@@ -82,11 +83,9 @@ describe('with the real program', () => {
     project.quicksave('init', '--agent', 'codex');
     await codex.approve(project);
     const model = await codex.serve(project.machine, () => ({ shell: 'sleep 20', inputTokens: 30_000 }));
-    const first = await sit(project, model, '--allow-writes', '--budget-usd', '0.5');
-    expect([first.code, first.spend.usd]).toEqual([5, about((30_000 * 21 + 5 * 168) / 1e6)]);
-    const second = await sit(project, model, '--allow-writes', '--budget-usd', '1', '--price', '100,100');
-    expect(second.spend.usd - first.spend.usd).toEqual(about(3.0005));
-    expect(model.requests).toHaveLength(2);
+    const run = await sit(project, model, '--allow-writes', '--budget-usd', '0.5');
+    expect([run.code, run.spend.usd]).toEqual([5, about((30_000 * 21 + 5 * 168) / 1e6)]);
+    expect(model.requests).toHaveLength(1);
   });
 
   test("opencode's own cost is taken, with that of its subagents", async () => {
@@ -130,6 +129,12 @@ describe('from records', () => {
     const project = machines().a.repository();
     new Transcript(project).user('Go').assistant('Done.', said('m1', model, usage));
     expect(project.quicksave('sessions', 'show').spend).toMatchObject({ usd: about(usd), isEstimate: true });
+  });
+
+  test("a price that is given takes the catalogue's place, but not that of the agent's own cost", async () => {
+    const price = await pricerFor({ input: 100, output: 200 });
+    const usage = { inputTokens: 1e4, outputTokens: 1e4, cacheReadTokens: 1e4, cacheWriteTokens: 0 };
+    expect([{}, { usd: 7 }].map((own) => price({ model: 'gpt-5.1', usage, ...own }).usd)).toEqual([about(3.1), 7]);
   });
 
   test("a subagent counts for its turn, less what it repeats of its parent's, also in an older store", async () => {

@@ -87,6 +87,7 @@ export async function quicksave({ client, directory }) {
 
   function useOf(tool, input) {
     if (tool === 'bash') return { command: input.command };
+    if (tool === 'apply_patch' && input.patchText?.includes('*** Delete File:')) return { patch: input.patchText };
     const server = servers.find((name) => tool.startsWith(`${name}_`));
     return server ? { server, tool: tool.slice(server.length + 1), input } : null;
   }
@@ -180,6 +181,13 @@ export async function quicksave({ client, directory }) {
       const reason = await harmless(reasonToRefuse)(call, given);
       if (reason) throw new Error(reason);
     },
+
+    // A call that a script makes in code mode has no part of its own, and this comes only if it succeeds.
+    'tool.execute.after': harmless(async (call, result) => {
+      if (!/\/\d+$/.test(call.callID)) return;
+      const output = (result?.content ?? []).map(({ text = '' }) => text).join('\n');
+      await onPart({ ...call, state: { status: 'completed', output } });
+    }),
 
     // `opencode run` exits as soon as it is idle. It waits for this, and so for the turn's save, which is ahead in line.
     dispose: harmless(async () => {

@@ -36,6 +36,12 @@ export function readHookInput(
   );
 }
 
+/** Null for a patch that deletes no file. */
+export function removalBy(patch: string): CallStart['use'] {
+  const paths = Array.from(patch.matchAll(/^\s*\*\*\* Delete File: (.+)/gm), ([, path = '']) => path.trim());
+  return paths.length > 0 ? { type: 'removal', tool: `apply_patch, deleting ${paths.join(', ')}`, paths } : null;
+}
+
 /** For Claude Code's `PreToolUse`, whose form Codex has taken over. */
 export function callStart(input: Fields, { canAsk }: { canAsk: boolean }): CallStart {
   const [tool, toolInput] = [textOf(input.tool_name) ?? '', fieldsOf(input.tool_input)];

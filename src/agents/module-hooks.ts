@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CallEnd, CallStart, HookDetail, HookDialect } from '../model/hook.js';
-import { readHookInput } from './hook-input.js';
+import { readHookInput, removalBy } from './hook-input.js';
 import { type Fields, fieldsOf, listOf, textOf } from './records.js';
 
 export const MODULE_MARK = '// Written by `quicksave init` for this machine.';
@@ -19,8 +19,9 @@ export function isOurModule(path: string): boolean {
   return existsSync(path) && readFileSync(path, 'utf8').includes(MODULE_MARK);
 }
 
-function useOf({ command, server, tool, input }: Fields): CallStart['use'] {
+function useOf({ command, patch, server, tool, input }: Fields): CallStart['use'] {
   if (typeof command === 'string') return { type: 'shell', command };
+  if (typeof patch === 'string') return removalBy(patch);
   return typeof server === 'string' && typeof tool === 'string' ? { type: 'mcp', server, tool, input } : null;
 }
 

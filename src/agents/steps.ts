@@ -10,7 +10,8 @@ export function attributed(step: Step): Step | null {
   return isOurs ? { type: 'briefing', text: step.text, at: step.at } : step;
 }
 
-export const withRecords = (agent: string, type: unknown): string => `a ${agent} with "${String(type)}" records`;
+export const withRecords = (agent: string, type: unknown): string =>
+  `a version of ${agent} with "${String(type)}" records`;
 
 /** A version's number says nothing of this: agents release every few days, and rarely change a record. */
 export function notUnderstood(agent: string, type: unknown): Step[] {

@@ -88,6 +88,12 @@ export async function recordTyped(
   }
 }
 
+/** For a call whose end nothing will report. It is in doubt, but like one that succeeded. */
+export function endUnwatched({ ledger, session }: Caller, callId: string): void {
+  for (const entry of ledger.running(session.id, callId))
+    ledger.end(entry, { state: 'in-doubt', result: 'The agent does not say how this ended.', exitCode: 0 });
+}
+
 async function stateOf(caller: Caller, pending: Pending, call: CallEnd): Promise<EffectState> {
   const { action, folder, isRefusalItsOwn, tracking } = pending;
   const state = stateAfter(call, action, isRefusalItsOwn);

@@ -22,9 +22,9 @@ export function loadStoreWork(): Promise<typeof import('../project/hooked/events
 
 async function readCall({ use }: CallStart, root: string): Promise<Findings['reading']> {
   if (use?.type === 'mcp')
-    return { actions: [toolAction(use.server, use.tool, use.input) ?? []].flat(), destroys: null };
+    return { actions: [toolAction(use.server, use.tool, use.input, use.files) ?? []].flat(), destroys: null };
   if (!use) return undefined;
-  if (use.type === 'removal') return { actions: [], destroys: { command: use.tool, paths: [] } };
+  if (use.type === 'removal') return { actions: [], destroys: { command: use.tool, paths: use.paths ?? [] } };
   const { plan } = await planOf(root);
   if (!mayMatter(use.command) && !mayMatch(use.command, plan.effects)) return undefined;
   return (await import('../shell/read-shell.js')).readShell(use.command, plan);
@@ -58,9 +58,10 @@ async function look(
     // Where the settings are stashed, or removed by name, putting them back would be in the way.
     const isCleaning =
       destroys && use?.type === 'shell' && /^(?!.*\b(stash|uninstall)\b).*\bclean\b/s.test(use.command);
-    await attempt(() =>
-      presence.openCall(session, { id, isSubagent, hasEffects, mayUnwire: isCleaning && dialect.isWired(root) }),
-    );
+    if (!event.call.hasNoEnd)
+      await attempt(() =>
+        presence.openCall(session, { id, isSubagent, hasEffects, mayUnwire: isCleaning && dialect.isWired(root) }),
+      );
     const variables = dialect.sandbox?.variablesFor(session);
     if (variables && use?.type === 'shell' && /\bquicksave\b/.test(use.command))
       await attempt(async () =>

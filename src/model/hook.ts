@@ -26,10 +26,13 @@ export interface CallStart {
   canAsk(sinceMs: number): boolean;
   use:
     | { type: 'shell'; command: string }
-    | { type: 'mcp'; server: string; tool: string; input: unknown }
-    /** One of the agent's own tools that deletes the worktree. */
-    | { type: 'removal'; tool: string }
+    /** Or one of the agent's own tools that calls a service. `files` are sent along. */
+    | { type: 'mcp'; server: string; tool: string; input: unknown; files?: string[] }
+    /** One of the agent's own tools that deletes `paths`, or else the worktree. */
+    | { type: 'removal'; tool: string; paths?: string[] }
     | null;
+  /** Set where no hook is sure to report its end. */
+  hasNoEnd?: boolean;
 }
 
 export interface CallEnd {

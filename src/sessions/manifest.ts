@@ -51,7 +51,7 @@ export function transcriptWarnings({
   const warnings: string[] = [];
   if (unknownVersion)
     warnings.push(
-      `The session was written by ${unknownVersion}, which is newer than this Quicksave knows. It is saved raw, exactly as written, but its turns may be misread.`,
+      `The session was written by ${unknownVersion}, which this Quicksave does not understand. It is saved raw, exactly as written, but its turns may be misread.`,
     );
   if (badLines > 0)
     warnings.push(`The transcript has ${count(badLines, 'unreadable line')}, kept as written and read past.`);

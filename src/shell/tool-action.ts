@@ -44,7 +44,7 @@ function writes(words: string[], input: unknown): boolean {
 }
 
 /** The action that a call to an MCP tool stands for, judged by the tool's name. Null if it only reads. */
-export function toolAction(server: string, tool: string, input: unknown): OutsideAction | null {
+export function toolAction(server: string, tool: string, input: unknown, files: string[] = []): OutsideAction | null {
   const words = wordsIn(tool);
   const drivesBrowser = [...wordsIn(server), words[0] ?? ''].some((word) => BROWSER_WORDS.has(word));
   if (LOCAL_SERVER.test(server) || drivesBrowser || !writes(words, input)) return null;
@@ -55,7 +55,7 @@ export function toolAction(server: string, tool: string, input: unknown): Outsid
     command: `${target} ${payload}`,
     target,
     payload,
-    files: [],
+    files,
     folder: '.',
     ifCallSucceeds: 'done',
     ifCallFails: 'failed',

@@ -6,17 +6,19 @@ import { callStart, callsQuicksave, readHookInput, writeReply } from '../hook-in
 import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
 import { isAutomatic } from './prompts.js';
 import { isRefusal } from './refusals.js';
+import { hasServiceFailed, SERVICE_TOOLS, serviceUse } from './services.js';
 
 export const LOCAL_SETTINGS = '.claude/settings.local.json';
 
 /** Other tools change neither the outside world nor files in ways that Claude Code cannot tell us of afterwards. */
-const WATCHED_TOOLS = '^(Bash|Monitor|PowerShell|ExitWorktree|mcp__.*)$';
+const WATCHED_TOOLS = `^(Bash|Monitor|PowerShell|ExitWorktree|${[...SERVICE_TOOLS.keys()].join('|')}|mcp__.*)$`;
 
 /** Each event that Quicksave takes, with its matcher and who hears what the hook says. */
 export const EVENTS: Record<string, { matcher?: string; heardBy: ReturnType<HookDialect['audience']> }> = {
   SessionStart: { heardBy: 'both' },
   UserPromptSubmit: { heardBy: 'both' },
   PreToolUse: { matcher: WATCHED_TOOLS, heardBy: 'both' },
+  PreSkillShellCommand: { heardBy: 'user' },
   PostToolUse: { matcher: WATCHED_TOOLS, heardBy: 'both' },
   PostToolUseFailure: { matcher: WATCHED_TOOLS, heardBy: 'both' },
   PostToolBatch: { heardBy: 'both' },
@@ -44,6 +46,7 @@ function succeeded(input: Fields): CallEnd {
       : (textOf(input.tool_response) ?? JSON.stringify(input.tool_response ?? ''));
   const task = isMcp ? SENT_TO_BACKGROUND.exec(output)?.[1] : undefined;
   if (task) return callEnd(input, { outcome: 'running', task });
+  if (hasServiceFailed(input.tool_name, response)) return callEnd(input, { outcome: 'failed', output });
   return callEnd(input, { outcome: response.interrupted ? 'unknown' : 'succeeded', output });
 }
 
@@ -86,8 +89,17 @@ function detailOf(name: string, input: Fields): HookDetail | null {
       const prompt = textOf(input.prompt) ?? '';
       return { type: 'prompt', text: isAutomatic(prompt) ? '' : prompt, finished: backgroundEnds(prompt) };
     }
-    case 'PreToolUse':
-      return { type: 'before-call', call: callStart(input, { canAsk: true }) };
+    case 'PreToolUse': {
+      const call = callStart(input, { canAsk: true });
+      const use = call.use ?? serviceUse(String(input.tool_name), fieldsOf(input.tool_input));
+      return { type: 'before-call', call: { ...call, use } };
+    }
+    // A command in the text of a skill is no tool call. Like a subagent's, it is not in the transcript.
+    case 'PreSkillShellCommand':
+      return {
+        type: 'before-call',
+        call: { ...callStart(input, { canAsk: false }), isSubagent: true, hasNoEnd: true },
+      };
     case 'PostToolUse':
       return { type: 'after-calls', calls: [succeeded(input)] };
     case 'PostToolUseFailure':

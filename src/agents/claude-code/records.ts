@@ -6,7 +6,8 @@ export function blocksOf(record: Fields): Fields[] {
 }
 
 const LINKED_TYPES = /^(user|assistant|system|attachment|progress)$/;
-const BLOCK_TYPES = /^(text|image|document|(redacted_)?thinking|\w*tool_(use|result|reference))$/;
+const BLOCK_TYPES =
+  /^(text|image|document|search_result|container_upload|compaction|fallback|(redacted_)?thinking|\w*tool_(use|result|reference|listing|addition|removal))$/;
 
 /** Only a record in the chain of messages counts. Most releases add others, for the program's own bookkeeping. */
 export function unknownTypeIn(record: Fields): unknown {

@@ -25,7 +25,7 @@ const INNER_CALL_ID = /^exec-/;
 const KILLED = -1;
 const MOST_REMEMBERED = 100;
 const KNOWN_ITEM =
-  /^(message|agent_message|reasoning|ghost_snapshot|configuration_update|.*_(call|output)|(context_)?compaction(_trigger|_summary)?)$/;
+  /^(message|agent_message|reasoning|ghost_snapshot|additional_tools|configuration_update|.*_(call|output)|(context_)?compaction(_trigger|_summary)?)$/;
 /** Records that the model is never sent. */
 const BOOKKEEPING =
   /^(dynamic_tools_updated|inter_agent_communication(_metadata)?|token_usage_record|world_state|security_risk_score|realtime_item)$/;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import type { CallEnd, HookDetail, HookDialect, HookEvent } from '../../model/hook.js';
+import type { CallEnd, CallStart, HookDetail, HookDialect, HookEvent } from '../../model/hook.js';
 import { commandLineOf } from '../../store/processes.js';
-import { callStart, callsQuicksave, readHookInput, writeReply } from '../hook-input.js';
+import { callStart, callsQuicksave, readHookInput, removalBy, writeReply } from '../hook-input.js';
 import { type Fields, fieldsOf, textOf } from '../records.js';
 import { endingOf, hasJustCompacted } from './latest-records.js';
 
@@ -14,7 +14,7 @@ export const EVENTS: Record<
 > = {
   SessionStart: { heardBy: 'both' },
   UserPromptSubmit: { heardBy: 'both' },
-  PreToolUse: { matcher: '^(Bash|mcp__.*)$', heardBy: 'both' },
+  PreToolUse: { matcher: '^(Bash|apply_patch|mcp__.*)$', heardBy: 'both' },
   PostToolUse: { matcher: '^(Bash|apply_patch|mcp__.*)$', heardBy: 'both' },
   Stop: { heardBy: 'user' },
   Interrupt: { heardBy: 'nobody', isHurried: true },
@@ -23,6 +23,13 @@ export const EVENTS: Record<
 };
 
 const START_CAUSES = { resume: 'resume', fork: 'resume', clear: 'clear', compact: 'compact' } as const;
+
+function startOf(input: Fields): CallStart {
+  const call = callStart(input, { canAsk: false });
+  if (input.tool_name !== 'apply_patch') return call;
+  // No hook follows a patch that fails.
+  return { ...call, use: removalBy(textOf(fieldsOf(input.tool_input).command) ?? ''), hasNoEnd: true };
+}
 
 function callEnd(input: Fields): CallEnd {
   const { tool_name: tool, tool_response: response } = input;
@@ -34,7 +41,7 @@ function callEnd(input: Fields): CallEnd {
 }
 
 function detailOf(name: string, input: Fields): HookDetail | null {
-  if (name === 'PreToolUse') return { type: 'before-call', call: callStart(input, { canAsk: false }) };
+  if (name === 'PreToolUse') return { type: 'before-call', call: startOf(input) };
   if (name === 'PostToolUse') return { type: 'after-calls', calls: [callEnd(input)] };
   // A subagent's prompts and compactions come under the user's session, and are none of its own.
   switch ('agent_id' in input ? null : name) {

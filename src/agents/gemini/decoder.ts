@@ -1,7 +1,7 @@
 // The transcript is a log of edits. A message is written again as it grows, and a compaction writes copies of those it keeps.
 import type { Decoder, Step } from '../../model/step.js';
 import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
-import { withRecords } from '../steps.js';
+import { notUnderstood, withRecords } from '../steps.js';
 import { toTasks } from '../tool-calls.js';
 import { callKey } from './layout.js';
 import {
@@ -30,6 +30,7 @@ interface State {
 }
 
 const RECENT_MESSAGES = 50;
+const NOTICES = ['info', 'warning', 'error'];
 const KNOWN_EDITS = ['$set', '$patch', '$rewindTo'];
 /** Prompts that the program sends by itself. */
 const AUTOMATIC = /^(Please continue\.$|System: )/;
@@ -116,6 +117,7 @@ function fromModel(message: Fields, state: State): Step[] {
 function fromMessage(message: Fields, state: State): Step[] {
   if (message.type === 'user') return fromUser(message, state);
   if (message.type === 'gemini') return fromModel(message, state);
+  if (!NOTICES.includes(String(message.type))) return notUnderstood('Gemini CLI', message.type);
   const isCancelled = message.type === 'info' && /^Request cancelled/.test(textIn(message.content));
   if (message.type !== 'error' && !isCancelled) return [];
   const status = isCancelled ? 'interrupted' : 'failed';

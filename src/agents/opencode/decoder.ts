@@ -142,7 +142,7 @@ export const opencodeDecoder: Decoder<State> = {
       state.busyUntilMs = endingOf(message) || info.summary ? 0 : timeOf(info, 'completed');
     const at = isoTime(timeOf(info, 'completed') || timeOf(info));
     const unknown = [info.role, ...message.parts.map(({ type }) => type)].find((type) => !KNOWN.test(String(type)));
-    const steps = [...pieces.flatMap(([, some]) => some), ...notUnderstood('version of opencode', unknown)];
+    const steps = [...pieces.flatMap(([, some]) => some), ...notUnderstood('opencode', unknown)];
     return steps.map((step) => ({ ...step, at }));
   },
 };

@@ -3,12 +3,16 @@ import { OUR_TEXT } from '../../model/hook.js';
 import type { CallStep, Decoder, Step } from '../../model/step.js';
 import { isOurRefusal } from '../module-hooks.js';
 import { type Fields, fieldsOf, listOf, textOf, textsOf } from '../records.js';
-import { ownCost } from '../steps.js';
+import { notUnderstood, ownCost } from '../steps.js';
 
 const TESTED_FORMAT = 3;
 const MOST_ASIDES = 200;
+/** Entries, and roles of messages, that add nothing to a turn. The last is from the first format. */
+const PASSED_OVER =
+  /^((thinking_level|model)_change|usage|branch_summary|custom|context_edit|label|system|bashExecution|(branch|compaction)Summary|hookMessage)$/;
 const KINDS = new Map<unknown, CallStep['kind']>([
   ['bash', 'shell'],
+  ['powershell', 'shell'],
   ['read', 'read'],
   ['edit', 'edit'],
   ['write', 'edit'],
@@ -20,6 +24,8 @@ interface State {
   /** When the last tool result was written, unless the model has answered since. */
   resultMs: number | null;
 }
+
+const passOver = (type: unknown): Step[] => (PASSED_OVER.test(String(type)) ? [] : notUnderstood('pi', type));
 
 function blocksOf(content: unknown): Fields[] {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : listOf(content).map(fieldsOf);
@@ -92,7 +98,7 @@ function messageSteps(entry: Fields, state: State): Step[] {
     const isDenied = isError && isOurRefusal(text);
     return [{ type: 'result', id, output: text, isError, isDenied }, ...attachmentsIn(content)];
   }
-  if (role !== 'user') return [];
+  if (role !== 'user') return passOver(role);
   // A steering message is typed while the tools run, and written after their results.
   const isSteering = state.resultMs !== null && Number(message.timestamp) <= state.resultMs;
   const said: Step = isSteering ? { type: 'remark', text } : { type: 'prompt', text, follows: anchorOf(entry, state) };
@@ -116,7 +122,7 @@ function stepsOf(entry: Fields, state: State): Step[] {
     case 'compaction':
       return [{ type: 'compaction', trigger: null, summary: textOf(entry.summary) ?? '' }];
     default:
-      return [];
+      return passOver(entry.type);
   }
 }
 

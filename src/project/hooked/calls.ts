@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { AGENTS } from '../../agents/registry.js';
 import { openShellWarning, repeatWarning } from '../../continuity/notices.js';
-import { beginCall, type Caller, endCall, identifyAll, recordTyped } from '../../effects/calls.js';
+import { beginCall, type Caller, endCall, endUnwatched, identifyAll, recordTyped } from '../../effects/calls.js';
 import type { OutsideAction } from '../../model/action.js';
 import type { CallEnd, CallStart, HookSession } from '../../model/hook.js';
 import { refusalInRun } from '../../model/run.js';
@@ -33,7 +33,9 @@ export async function guardCall(hooked: Hooked, call: CallStart, actions: readon
     const own = caller.ledger.unguarded(event.session.id).flatMap(({ fingerprint, intent }) => [fingerprint, intent]);
     if (identified.some(({ fingerprint }) => own.includes(fingerprint)))
       await hooked.attempt(() => noteRewind(hooked, draft, { call }));
-    return beginCall(caller, call, identified, event.folder);
+    const repeated = beginCall(caller, call, identified, event.folder);
+    if (call.hasNoEnd && refusal === null && repeated.length === 0) endUnwatched(caller, call.id);
+    return repeated;
   });
   if (refusal === null && earlier.length === 0) return;
   const canAsk = refusal === null && call.canAsk(presence.openSince(event.session));
