@@ -135,7 +135,7 @@ describe.each([claudeCode, codex])('$name', (driver) => {
     vi.stubEnv('QUICKSAVE_FOR_SANDBOX', '1').stubEnv('PI_SESSION_FILE', 'outer');
     const stop = new AbortController();
     const shell = `echo "$GIVEN$QUICKSAVE_FOR_SANDBOX$PI_SESSION_FILE" > seen; setsid ${lingering(project)} &`;
-    const onProgress = ({ usage }) => usage.inputTokens === 9000 && project.read('seen') && stop.abort();
+    const onProgress = ({ requests }) => usageIn(requests).inputTokens === 9000 && project.read('seen') && stop.abort();
     const steps = [{ shell }, { shell: 'true', inputTokens: 8950 }, NEVER];
     const result = await turn(steps, {}, { signal: stop.signal, onProgress, env: { GIVEN: 'given' } });
     expect(result).toMatchObject({ ending: 'aborted', usage: { inputTokens: 9000 } });

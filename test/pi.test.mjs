@@ -127,7 +127,7 @@ describe('reading', () => {
   test('a newer format is saved as it is, with a warning', () => {
     const { here, there } = twoClones();
     const id = record(here, [user('Hello'), { type: 'novelty', data: 1 }], { version: 4 });
-    expect(here.quicksave('save').warnings).toEqual([expect.stringContaining("pi's session format 4")]);
+    expect(here.quicksave('save').warnings).toEqual([expect.stringContaining('pi with "novelty" records')]);
     there.quicksave('load', here.export());
     expect(fileOf(there, id)).toBe(fileOf(here, id).replace(here.path, there.path));
   });

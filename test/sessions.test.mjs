@@ -167,7 +167,7 @@ describe('turns', () => {
     const { id } = new Transcript(here).turn('One').raw(bad).record({ type: 'never-seen-before' }).turn('Two');
     expect(here.quicksave('save')).toMatchObject({
       session: { turns: 2 },
-      warnings: [expect.stringContaining('4 unreadable lines')],
+      warnings: [expect.stringContaining('never-seen-before'), expect.stringContaining('4 unreadable lines')],
     });
     there.quicksave('load', here.export());
     expect(readFileSync(sessionPath(there, id)).includes(bad)).toBe(true);

@@ -134,7 +134,7 @@ describe('init and uninstall', () => {
       here.write({ [SETTINGS]: text });
       await project.init();
       const wired = here.read(SETTINGS);
-      expect(Object.keys(plain(wired).hooks), text).toHaveLength(11);
+      expect(Object.keys(plain(wired).hooks), text).toHaveLength(12);
       expect([/(?<!\r)\n/.test(wired), /^ /m.test(wired)], text).toEqual([!text.includes('\r'), !text.includes('\t')]);
       await project.uninstall();
       expect(here.read(SETTINGS)).toBe(text);
@@ -142,7 +142,7 @@ describe('init and uninstall', () => {
     for (const text of ['', '\ufeff\r\n', '{ }']) {
       here.write({ [SETTINGS]: text });
       await project.init();
-      expect(Object.keys(plain(here.read(SETTINGS)).hooks)).toHaveLength(11);
+      expect(Object.keys(plain(here.read(SETTINGS)).hooks)).toHaveLength(12);
     }
   });
 

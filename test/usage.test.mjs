@@ -8,10 +8,12 @@ import { opencode } from './support/agents/opencode.mjs';
 import { functionCall as geminiCall } from './support/apis/gemini.mjs';
 import { functionCall } from './support/apis/responses.mjs';
 import { runClaude } from './support/claude-code.mjs';
+import { TOKEN } from './support/library.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { toolCall } from './support/model.mjs';
 import { Rollout } from './support/rollout.mjs';
 import { sit, withRun } from './support/runs.mjs';
+import { textOfSaveFile } from './support/save-file.mjs';
 import { sql } from './support/store.mjs';
 import { sessionFolder, Transcript } from './support/transcript.mjs';
 
@@ -56,7 +58,11 @@ describe('with the real program', () => {
       (sent) =>
         functionCall('wait_agent', { targets: [/agent_id\W+([\w-]+)/.exec(sent)[1]] }, { namespace: 'multi_agent_v1' }),
     ];
-    const seen = { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: 'Twelve ewes' }] };
+    const seen = {
+      type: 'message',
+      role: 'assistant',
+      content: [{ type: 'output_text', text: `Twelve ewes, and ${TOKEN}` }],
+    };
     const reply = ({ input }) =>
       input.at(-1).role === 'user' && JSON.stringify(input.at(-1)).includes('Count the sheep')
         ? { ...seen, inputTokens: 40_000 }
@@ -68,6 +74,7 @@ describe('with the real program', () => {
     expect(here.quicksave('sessions')).toHaveLength(1);
 
     const file = here.export();
+    expect(textOfSaveFile(file)).not.toContain(TOKEN);
     const { resume } = there.quicksave('load', file);
     expect(await spendOf(there)).toEqual(spend);
     expect((await codex.run(there, 'More', { resume, config })).ok).toBe(true);

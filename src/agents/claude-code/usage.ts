@@ -28,15 +28,13 @@ export function countUsage(total: Usage, message: Fields, last?: Counted): Count
 }
 
 export function requestOf(message: Fields, { messageId, usage }: Counted, at: string | null): ModelRequest {
-  const { cache_creation: written, speed } = fieldsOf(message.usage);
-  const hourCacheTokens = Number(fieldsOf(written).ephemeral_1h_input_tokens);
+  const hourCacheTokens = Number(fieldsOf(fieldsOf(message.usage).cache_creation).ephemeral_1h_input_tokens);
   return {
     ...(messageId !== null && { id: messageId }),
     model: textOf(message.model),
     at,
     usage,
     ...(hourCacheTokens > 0 && { hourCacheTokens }),
-    ...(speed === 'fast' && { tier: speed }),
   };
 }
 
