@@ -13,7 +13,7 @@ const requirePackage = createRequire(CLI);
 const compiled = new Map();
 let input;
 let output = null;
-let collectionsLeft = 0;
+let collections = [];
 
 /** A hook goes straight to its file descriptors. */
 const fsWithStreams = {
@@ -46,7 +46,8 @@ function begin({ args, cwd, env, umask, stdin }) {
   process.uptime = () => (performance.now() - began) / 1000;
   input = Buffer.from(stdin);
   output = { stdout: '', stderr: '' };
-  collectionsLeft = 2;
+  // The cheap kind is usually enough.
+  collections = [[{ type: 'minor' }], [], []];
   for (const name of Object.keys(process.env)) delete process.env[name];
   Object.assign(process.env, env);
   process.chdir(cwd);
@@ -82,7 +83,7 @@ process.on('uncaughtExceptionMonitor', (error) => process.stderr.write(`${error.
 process.on('beforeExit', (code) => {
   if (output && hasOpenFiles()) {
     // The SQLite driver closes its files a turn after its statements have been collected.
-    if (collectionsLeft-- > 0) setImmediate(globalThis.gc);
+    if (collections.length > 0) setImmediate(globalThis.gc, ...collections.shift());
     return;
   }
   process.chdir('/');

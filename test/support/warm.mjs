@@ -14,7 +14,7 @@ const OWN_PROCESS = /^(-|(mcp|once|queue|relay)\b|run (start|evaluate)\b)| (-|--
 const READ_AT_START = /^(NODE_|UV_|LD_|LC_|LANG|TZ$)/;
 
 /** Each command's code runs once or twice, so it is worth keeping, but not optimising. */
-const FLAGS = ['--expose-gc', '--single-threaded-gc', '--no-opt', '--no-flush-bytecode'];
+const FLAGS = ['--expose-gc', '--single-threaded-gc', '--no-opt', '--no-flush-bytecode', '--min-semi-space-size=16'];
 
 let runner = null;
 
