@@ -2,6 +2,7 @@ import { type SessionFormat, TRANSCRIPT, type TranscriptReader, type TranscriptS
 import type { Decoder, ResultStep, Step } from '../model/step.js';
 import { oneLine } from '../model/text.js';
 import type { Passage, TranscriptFacts, Turn, Usage } from '../model/turn.js';
+import { createdBy } from './call-output.js';
 import { parseRecord } from './records.js';
 import { attributed, reachIn } from './steps.js';
 import { callText, closeCall, toToolCall } from './tool-calls.js';
@@ -87,6 +88,7 @@ class StepReader<Own> implements TranscriptReader {
       if (step.files) state.writes = [...state.writes.slice(1 - MAX_OPEN_CALLS), [step.id, step.files]];
     } else if (step.type === 'result') this.takeResult(step, at);
     else if (step.type === 'goal') log.setGoal(step.goal);
+    else if (step.type === 'subagent') log.noteSubagent(step.id, log.callWith(step.callId));
     else if (step.type === 'remark') log.addRemark(step.text);
     else if (step.type === 'briefing') log.addBriefing(step.text);
     else if (step.type === 'compaction') log.addBoundary(step.trigger, step.summary, at);
@@ -97,7 +99,7 @@ class StepReader<Own> implements TranscriptReader {
       if (model) facts.model = model;
       if (unknownVersion) facts.unknownVersion = oneLine(unknownVersion, LINE_LENGTH);
     } else if (turn && step.type === 'tasks') turn.tasks = step.tasks;
-    else if (turn && step.type === 'end') turn.status = step.status;
+    else if (turn && step.type === 'end') log.endTurn(turn, step.status, step.failure);
     else if (turn && step.type === 'usage') {
       for (const field of Object.keys(turn.usage) as (keyof Usage)[]) turn.usage[field] += step.usage[field] || 0;
       noteRequest(turn, step.usage);
@@ -115,6 +117,7 @@ class StepReader<Own> implements TranscriptReader {
     const call = this.log.callWith(result.id);
     if (!call) return;
     closeCall(call, result);
+    this.log.addCreated(createdBy(call, result.output));
     const target = call.kind === 'edit' && call.target ? [call.fullTarget ?? call.target] : [];
     const written = state.writes.find(([id]) => id === call.id)?.[1] ?? target;
     state.writes = state.writes.filter(([id]) => id !== call.id);

@@ -2,11 +2,15 @@
 import type { CallStep, ResultStep } from '../model/step.js';
 import { headOf, oneLine, tailOf } from '../model/text.js';
 import type { Task, ToolCall } from '../model/turn.js';
+import { errorIn } from './call-output.js';
 import { type Fields, textOf } from './records.js';
 
 const LINE_LENGTH = 200;
 const MAX_TARGET_LENGTH = 4000;
+/** A script that writes files holds their text, and may name the last of them only after that. */
+const MAX_SCRIPT_LENGTH = 16_000;
 const OUTPUT_LENGTH = { done: 300, failed: 900 };
+const TELLS_OF_FAILURE = /\bFAIL(ED)?\b|\b[1-9]\d* (tests? )?(fail|error)|\bfail(ed|ures)?:? [1-9]|^not ok\b/m;
 const MAX_DEPTH = 8;
 export const MAX_TASKS = 200;
 const TARGET_FIELDS = [
@@ -23,10 +27,13 @@ const TARGET_FIELDS = [
   'subject',
 ];
 
-export function toToolCall({ id, name, input, kind, target: given, typed }: Omit<CallStep, 'type'>): ToolCall {
+export function toToolCall(step: Omit<CallStep, 'type'>): ToolCall {
+  const { id, name, input, kind, target: given, typed } = step;
   const whole = given ?? TARGET_FIELDS.map((field) => textOf(input[field])).find((value) => value !== null) ?? '';
   const target = oneLine(whole, LINE_LENGTH);
-  const fullTarget = kind && whole !== target ? headOf(whole, MAX_TARGET_LENGTH) : undefined;
+  const length = kind === 'shell' && whole.includes('<<') ? MAX_SCRIPT_LENGTH : MAX_TARGET_LENGTH;
+  const fullTarget = kind && whole !== target ? headOf(whole, length) : undefined;
+  const folder = kind === 'shell' && (step.folder ?? textOf(input.workdir ?? input.dir_path));
   return {
     id,
     name,
@@ -34,6 +41,7 @@ export function toToolCall({ id, name, input, kind, target: given, typed }: Omit
     status: 'open',
     ...(kind && { kind }),
     ...(fullTarget && { fullTarget }),
+    ...(folder && { folder: headOf(folder, MAX_TARGET_LENGTH) }),
     ...(typed && { typed: headOf(typed, MAX_TARGET_LENGTH) }),
   };
 }
@@ -47,6 +55,10 @@ export function closeCall(
   if (isDenied) call.denied = true;
   else if (isStopped) call.stopped = true;
   else if (text !== '' && (isError || call.kind === 'shell')) call.output = tailOf(text, OUTPUT_LENGTH[call.status]);
+  // A pipe hides the exit code of a command that failed.
+  const mayHaveFailed = call.kind === 'shell' && call.output && (isError || TELLS_OF_FAILURE.test(call.output));
+  const error = mayHaveFailed && text.includes('\n') && errorIn(text);
+  if (error) call.error = error;
 }
 
 function stringsIn(value: unknown, depth = 0): string[] {

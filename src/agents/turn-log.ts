@@ -1,6 +1,7 @@
 import type { TranscriptSink } from '../model/agent.js';
-import { clip, oneLine } from '../model/text.js';
-import type { CompactionBoundary, Goal, ToolCall, TranscriptFacts, Turn, Usage } from '../model/turn.js';
+import { clip, headOf, oneLine, wordsOf } from '../model/text.js';
+import type { CompactionBoundary, Goal, Subagent, ToolCall, TranscriptFacts, Turn, Usage } from '../model/turn.js';
+import { ownWords } from './own-words.js';
 
 /** Of a reply or summary in the normalised form. The raw transcript keeps all of it. */
 export const MAX_TEXT_LENGTH = 100_000;
@@ -9,13 +10,16 @@ export const MAX_PROMPT_LENGTH = 1_000_000;
 export const LINE_LENGTH = 200;
 /** Of the calls in one turn whose inputs a reader holds until their results come. */
 export const MAX_OPEN_CALLS = 1000;
-const MAX_REMARKS = 100;
+export const MAX_PLAN_LENGTH = 6000;
+/** Of a turn's remarks, the things that it made, and the subagents that are running. */
+const MAX_LISTED = 100;
 const MAX_GOAL_LENGTH = 8000;
 
 export interface LogState {
   facts: TranscriptFacts;
   turn: Turn | null;
   briefings: number;
+  subagents?: Subagent[];
 }
 
 export function noUsage(): Usage {
@@ -64,11 +68,13 @@ export class TurnLog {
     if (!line || /[^\s\ufeff]/.test(line.toString())) this.state.facts.badLines++;
   }
 
-  startTurn(prompt: string, at: string | null, given: { follows?: string | null; isAutomatic?: boolean } = {}): Turn {
+  startTurn(message: string, at: string | null, given: { follows?: string | null; isAutomatic?: boolean } = {}): Turn {
     const { state } = this;
-    const { follows = null, isAutomatic = false } = given;
+    const { text: prompt, plan, feedback, ...said } = ownWords(message);
+    const [follows, isAutomatic] = [given.follows ?? null, given.isAutomatic || said.isAutomatic];
+    if (state.turn) state.turn.mayGoOn = undefined;
     if (state.turn) this.emit(state.turn.status === 'open' ? { ...state.turn, status: 'interrupted' } : state.turn);
-    if (!isAutomatic) state.facts.lastPrompt = oneLine(prompt, LINE_LENGTH);
+    if (!isAutomatic || plan) state.facts.lastPrompt = oneLine(prompt, LINE_LENGTH);
     state.facts.title ??= state.facts.lastPrompt || null;
     this.calls.clear();
     const empty = { reply: '', toolCalls: [], files: [], usage: noUsage() };
@@ -81,7 +87,9 @@ export class TurnLog {
       endedAt: at,
       ...(isAutomatic && { automatic: true }),
       ...(follows !== null && { follows }),
+      ...(plan && { plan: headOf(plan, MAX_PLAN_LENGTH) }),
     };
+    if (feedback) this.addRemark(feedback);
     return state.turn;
   }
 
@@ -98,11 +106,32 @@ export class TurnLog {
     this.calls.set(call.id, call);
     turn.status = 'open';
     turn.closingLength = 0;
+    turn.mayGoOn = undefined;
   }
 
-  addRemark(text: string): void {
+  addRemark(message: string): void {
+    const [{ turn }, { text, isAutomatic }] = [this.state, ownWords(message)];
+    if (turn && !isAutomatic)
+      turn.remarks = [...(turn.remarks ?? []), clip(text, MAX_PROMPT_LENGTH)].slice(-MAX_LISTED);
+  }
+
+  addCreated(things: readonly string[]): void {
     const { turn } = this.state;
-    if (turn) turn.remarks = [...(turn.remarks ?? []), clip(text, MAX_PROMPT_LENGTH)].slice(-MAX_REMARKS);
+    if (turn && things.length > 0) turn.created = [...new Set([...(turn.created ?? []), ...things])].slice(-MAX_LISTED);
+  }
+
+  /** Without the call that started it, the subagent has ended. A path may be given by its last part. */
+  noteSubagent(id: string, call?: ToolCall): void {
+    const { turn, subagents = [] } = this.state;
+    const others = subagents.filter((one) => one.id !== id && !one.id.endsWith(`/${id}`));
+    if (!turn || (!call && others.length === subagents.length)) return;
+    turn.subagents = call ? [...others, { id, task: call.target }].slice(-MAX_LISTED) : others;
+    this.state.subagents = turn.subagents;
+  }
+
+  endTurn(turn: Turn, status: Turn['status'], failure?: string | null): void {
+    turn.status = status;
+    if (status === 'failed' && failure) turn.failure = wordsOf(failure, LINE_LENGTH);
   }
 
   setGoal(goal: Goal | null): void {

@@ -15,6 +15,8 @@ export interface CallStep {
   /** The files that it writes if it succeeds. By default, the target of an `edit`. */
   files?: string[];
   typed?: string;
+  /** Where it runs, where no usual key of `input` says. */
+  folder?: string;
 }
 
 export interface ResultStep {
@@ -45,7 +47,9 @@ export type Step = { at?: string | null } & (
   | { type: 'tasks'; tasks: Task[] }
   | { type: 'goal'; goal: Goal | null }
   | { type: 'compaction'; trigger: string | null; summary: string }
-  | { type: 'end'; status: Exclude<Turn['status'], 'open'> }
+  | { type: 'end'; status: Exclude<Turn['status'], 'open'>; failure?: string | null }
+  /** The call has left a subagent running. With no call, that subagent has ended. */
+  | { type: 'subagent'; id: string; callId: string | null }
   /** Something that only its own agent can use. */
   | { type: 'omitted'; what: 'reasoning' | 'attachment' }
   /** The first `launchFolder` counts, and the last of each of the others. */

@@ -19,7 +19,7 @@ const KEY_BLOCK = /-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*?(-----END [A-Z ]*-----|$
 /** Scripts written without spaces may be cut anywhere, so only ASCII counts as a word. */
 const WORD_CHARACTER = /[!-~\ud800-\udfff]/;
 
-function withoutKeys(text: string): string {
+export function withoutKeys(text: string): string {
   return text.includes('PRIVATE KEY') ? text.replace(KEY_BLOCK, '[a private key]') : text;
 }
 

@@ -12,6 +12,10 @@ export interface ToolCall {
   fullTarget?: string;
   /** The end of the output of a shell command or a failed call. */
   output?: string;
+  /** The lines of the output that say what went wrong, where it tells of a failure. */
+  error?: string;
+  /** Where a shell command ran, if the agent says. */
+  folder?: string;
   /** Set on a failed call that was never run, because the user or a rule said no. */
   denied?: true;
   /** Set on a failed call that the user stopped. It may have run in part, or in full. */
@@ -34,6 +38,12 @@ export interface Goal {
   isActive: boolean;
 }
 
+/** One that was left running in the background. */
+export interface Subagent {
+  id: string;
+  task: string;
+}
+
 export interface Usage {
   inputTokens: number;
   outputTokens: number;
@@ -45,6 +55,7 @@ export interface Usage {
 export interface Turn {
   /** Counts from 1. */
   number: number;
+  /** Without the files, skills and context that the agent wrapped it in. */
   prompt: string;
   reply: string;
   toolCalls: ToolCall[];
@@ -64,6 +75,14 @@ export interface Turn {
   tasks?: Task[];
   /** A plan that the user approved. */
   plan?: string;
+  /** The addresses or ids of what it made elsewhere, such as pull requests and tickets. */
+  created?: string[];
+  /** Those that had not reported back, at the end of a turn in which one started or ended. */
+  subagents?: Subagent[];
+  /** What the agent's program said of the error that cut it off. */
+  failure?: string;
+  /** Set where it counts as `completed` only because its last message is text, and the agent does not say whether more follows. */
+  mayGoOn?: true;
   /** How much of the end of `reply` came after the last tool call, where that is not all of it. */
   closingLength?: number;
   /** The message before the prompt. Turns share one where the user went back and asked again. */

@@ -17,6 +17,8 @@ export interface Conversation extends History {
   agent: string;
   id: string;
   title: string | null;
+  /** The turns that the agent's own rewind went back over. It may have left their edits in place. */
+  takenBack: Turn[];
   tasks: Task[];
   goal?: Goal;
   /** The paths that the project has had in this conversation. */
@@ -87,6 +89,7 @@ export function withoutRewound<One extends Pick<Turn, 'follows'>>(
 
 function toConversation({ agent, id, facts, origin }: Omit<SessionManifest, 'files'>, history: History): Conversation {
   const turns = withoutRewound(history.turns, facts.rewoundTo);
+  const standing = new Set(turns);
   const tasks = turns.findLast((turn) => turn.tasks)?.tasks ?? [];
   return {
     ...history,
@@ -95,6 +98,7 @@ function toConversation({ agent, id, facts, origin }: Omit<SessionManifest, 'fil
     title: facts.title,
     goal: facts.goal,
     turns,
+    takenBack: history.turns.filter((turn) => !standing.has(turn)),
     tasks,
     roots: origin.roots,
     subfolder: origin.subfolder,
@@ -105,7 +109,7 @@ function toConversation({ agent, id, facts, origin }: Omit<SessionManifest, 'fil
 export function conversationOf(agent: SessionFormat, manifest: SessionManifest, draft: Draft): Conversation {
   const { id, facts } = manifest;
   const isInTables = draft.get(
-    'SELECT 1 FROM sessions WHERE agent = ? AND id = ? AND last_step = ? AND transcript = ?',
+    `SELECT 1 FROM sessions WHERE agent = ? AND id = ? AND last_step = ? AND transcript = ? AND reader_state != ''`,
     ...[agent.name, id, facts.lastStepId ?? '', transcriptOf(manifest)?.object ?? ''],
   );
   const history = isInTables

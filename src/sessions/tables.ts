@@ -34,6 +34,8 @@ export const SESSION_SCHEMA: Schema = {
        agent TEXT NOT NULL, session_id TEXT NOT NULL, at TEXT NOT NULL, occasion TEXT NOT NULL, save_id TEXT,
        sections TEXT NOT NULL, memory_ids TEXT NOT NULL, policy_fingerprint TEXT, plan_fingerprint TEXT, model TEXT,
        PRIMARY KEY (agent, session_id, at)) WITHOUT ROWID;`,
+    // And again, since they now tell the user's words from what wraps them.
+    `UPDATE sessions SET reader_state = '', reader_bytes = 0;`,
   ],
 };
 

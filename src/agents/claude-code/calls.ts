@@ -3,8 +3,8 @@ import { headOf } from '../../model/text.js';
 import type { Task, ToolCall } from '../../model/turn.js';
 import { type Fields, fieldsOf, listOf, textOf, textsOf } from '../records.js';
 import { MAX_TASKS, toTask, toTasks, toToolCall } from '../tool-calls.js';
+import { MAX_PLAN_LENGTH } from '../turn-log.js';
 
-const MAX_PLAN_LENGTH = 6000;
 const KINDS = new Map<string, ToolCall['kind']>([
   ['Read', 'read'],
   ['NotebookRead', 'read'],
@@ -21,9 +21,9 @@ const KINDS = new Map<string, ToolCall['kind']>([
 const BOOKKEEPING_TOOLS = new Set(['TodoWrite', 'TaskCreate', 'TaskUpdate', 'ExitPlanMode']);
 const REASON_FOR_REFUSAL = /(?:reason for the rejection|the user said):\s*([\s\S]+)/;
 
-export function callOf(block: Fields): ToolCall {
+export function callOf(block: Fields, folder?: string): ToolCall {
   const [id, name] = [textOf(block.id) ?? '', textOf(block.name) ?? ''];
-  return toToolCall({ id, name, input: fieldsOf(block.input), kind: KINDS.get(name) });
+  return toToolCall({ id, name, input: fieldsOf(block.input), kind: KINDS.get(name), folder });
 }
 
 export function outputOf({ content }: Fields): string {

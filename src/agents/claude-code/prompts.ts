@@ -1,12 +1,11 @@
 import { OUR_TEXT } from '../../model/hook.js';
+import { ownWords } from '../own-words.js';
 import { type Fields, fieldsOf, textsOf } from '../records.js';
 import { blocksOf } from './records.js';
 
 /** Text that the program puts in the user's mouth. */
 const INJECTED = /^\s*<(system-reminder|ide_\w+|local-command-\w+|bash-std\w+|user-prompt-submit-hook)>/;
 const INTERRUPTION = /^\[Request interrupted by user/;
-/** Prompts that the program sends by itself. */
-const AUTOMATIC = /^\s*(<(task-notification|teammate-message|tick)\b|Stop hook feedback:)/;
 
 export type UserText = { kind: 'prompt' | 'command' | 'briefing'; text: string } | { kind: 'interruption' | 'other' };
 
@@ -44,7 +43,7 @@ export function readUserText(blocks: Fields[]): UserText {
 }
 
 export function isAutomatic(prompt: string): boolean {
-  return AUTOMATIC.test(prompt);
+  return ownWords(prompt).isAutomatic;
 }
 
 /** A message that the person sent while a turn was running. It is recorded as an attachment to that turn. */

@@ -1,6 +1,7 @@
 import type { TranscriptReader, TranscriptSink } from '../../model/agent.js';
 import { clip, oneLine } from '../../model/text.js';
 import type { CompactionBoundary, Task, TranscriptFacts, Turn } from '../../model/turn.js';
+import { createdBy } from '../call-output.js';
 import { type Fields, fieldsOf, parseRecord, textOf, textsOf } from '../records.js';
 import { withRecords } from '../steps.js';
 import { closeCall } from '../tool-calls.js';
@@ -18,9 +19,11 @@ import {
 import { bookkeepingOf, callOf, outputOf, remarksIn, tasksAfter } from './calls.js';
 import { Chain, type ChainState } from './chain.js';
 import { passagesIn } from './passages.js';
-import { briefingsIn, isAutomatic, queuedText, readUserText } from './prompts.js';
+import { briefingsIn, queuedText, readUserText } from './prompts.js';
+import { afterOperation, type Queue, withoutRecorded } from './queue.js';
 import { blocksOf, unknownTypeIn } from './records.js';
 import { howItWasHalted } from './refusals.js';
+import { endedIn, launchedBy } from './subagents.js';
 import { type Counted, countUsage } from './usage.js';
 
 const MAX_SIDECAR_KEYS = 1000;
@@ -36,6 +39,7 @@ interface State extends LogState {
   bookkeeping: [callId: string, input: Fields][];
   tasks: Task[];
   hasCustomTitle: boolean;
+  queue?: Queue;
 }
 
 function initialState(): State {
@@ -93,6 +97,7 @@ class ClaudeCodeReader implements TranscriptReader {
   }
 
   finish(): TranscriptFacts {
+    this.takeDelivered(['remove']);
     const facts = this.log.finish();
     return { ...facts, reachableMessages: facts.messages - this.state.chain.messagesBeforeBreak };
   }
@@ -100,7 +105,13 @@ class ClaudeCodeReader implements TranscriptReader {
   private readRecord(record: Fields): void {
     const { facts } = this.state;
     const queued = queuedText(record);
-    if (queued !== null) this.log.addRemark(queued);
+    if (queued !== null) {
+      this.noteRecorded(queued);
+      this.log.addRemark(queued);
+    }
+    if (record.type === 'queue-operation') this.state.queue = afterOperation(this.state.queue ?? [], record);
+    if (record.type === 'assistant') this.takeDelivered(['remove', 'dequeue']);
+    this.noteProgress(record);
     for (const text of briefingsIn(record)) this.log.addBriefing(text);
     if (record.subtype === 'compact_boundary')
       this.state.boundary = this.log.addBoundary(
@@ -113,6 +124,30 @@ class ClaudeCodeReader implements TranscriptReader {
     facts.lastMessageId = textOf(record.uuid);
     const isStep = record.type === 'user' ? this.readUser(record) : this.readAssistant(record);
     if (isStep) facts.lastStepId = facts.lastMessageId ?? String(facts.messages);
+  }
+
+  private noteRecorded(text: string): void {
+    this.state.queue &&= withoutRecorded(this.state.queue, text);
+    this.takeDelivered(['remove']);
+  }
+
+  /** A message that has left the queue, and has not been recorded since, went to the model mid-turn. */
+  private takeDelivered(ways: readonly unknown[]): void {
+    const { queue = [], facts, turn } = this.state;
+    for (const { text } of queue.filter(({ left }) => ways.includes(left))) {
+      if (text === null) continue;
+      this.log.addRemark(text);
+      this.sink.passage?.({ kind: 'prompt', text, turn: facts.turns, at: turn?.endedAt ?? null });
+    }
+    this.state.queue &&= queue.filter(({ left }) => !ways.includes(left));
+  }
+
+  private noteProgress(record: Fields): void {
+    const { turn, subagents } = this.state;
+    if (subagents?.length) for (const id of endedIn(record)) this.log.noteSubagent(id);
+    if (record.type === 'pr-link' && typeof record.prUrl === 'string') this.log.addCreated([record.prUrl]);
+    if (turn && (record.subtype === 'stop_hook_summary' || record.subtype === 'turn_duration'))
+      turn.mayGoOn = undefined;
   }
 
   private noteSessionFacts(record: Fields): void {
@@ -132,10 +167,10 @@ class ClaudeCodeReader implements TranscriptReader {
     state.hasCustomTitle ||= record.type === 'custom-title';
   }
 
-  private startTurn(prompt: string, at: string | null, follows: string | null = null): Turn {
+  private startTurn(prompt: string, at: string | null, follows: string | null = null, isAutomatic = false): Turn {
     this.state.command = null;
     this.state.bookkeeping = [];
-    return this.log.startTurn(prompt, at, { follows, isAutomatic: isAutomatic(prompt) });
+    return this.log.startTurn(prompt, at, { follows, isAutomatic });
   }
 
   /** Gives whether the record moved the work on. */
@@ -154,7 +189,9 @@ class ClaudeCodeReader implements TranscriptReader {
     for (const result of results) this.readResult(result, record);
     if (record.isMeta || results.length > 0) return results.length > 0;
     const said = readUserText(blocks);
-    if (said.kind === 'prompt') this.startTurn(said.text, at, textOf(record.parentUuid));
+    if ('text' in said) this.noteRecorded(said.text);
+    if (said.kind === 'prompt')
+      this.startTurn(said.text, at, textOf(record.parentUuid), record.promptSource === 'system');
     if (said.kind === 'briefing') this.log.addBriefing(said.text);
     if (said.kind === 'command') state.command = { text: clip(said.text, MAX_PROMPT_LENGTH), at };
     if (said.kind === 'interruption' && state.turn) state.turn.status = 'interrupted';
@@ -173,6 +210,9 @@ class ClaudeCodeReader implements TranscriptReader {
     const input = state.bookkeeping.find(([id]) => id === call.id)?.[1];
     state.bookkeeping = state.bookkeeping.filter(([id]) => id !== call.id);
     if (isError) return;
+    this.log.addCreated(createdBy(call, output));
+    const subagent = launchedBy(call, record);
+    if (subagent) this.log.noteSubagent(subagent, call);
     if (call.kind === 'edit' && call.target) turn.files.push(call.fullTarget ?? call.target);
     const tasks = input && tasksAfter(state.tasks, call.name, input, output);
     if (tasks) [turn.tasks, state.tasks] = [tasks, tasks];
@@ -192,17 +232,20 @@ class ClaudeCodeReader implements TranscriptReader {
     turn.endedAt = at ?? turn.endedAt;
     state.counted = countUsage(turn.usage, message, state.counted);
     noteRequest(turn, state.counted.usage);
+    // Older versions write each block before they know how its message ends.
+    turn.mayGoOn = message.stop_reason === null || undefined;
     for (const block of blocksOf(record)) {
-      if (block.type === 'tool_use') this.openCall(turn, block);
+      if (block.type === 'tool_use') this.openCall(turn, block, textOf(record.cwd));
       if (block.type === 'thinking' && !block.signature) state.facts.unsignedReasoning++;
       if (block.type === 'text') this.log.addReply(turn, textOf(block.text) ?? '', message.stop_reason !== 'tool_use');
     }
-    if (record.isApiErrorMessage) turn.status = 'failed';
+    if (record.isApiErrorMessage) this.log.endTurn(turn, 'failed', textsOf(blocksOf(record)).join(' '));
     return true;
   }
 
-  private openCall(turn: Turn, block: Fields): void {
-    const [call, input] = [callOf(block), bookkeepingOf(block)];
+  private openCall(turn: Turn, block: Fields, cwd: string | null): void {
+    const folder = cwd === null || cwd === this.state.facts.launchFolder ? undefined : cwd;
+    const [call, input] = [callOf(block, folder), bookkeepingOf(block)];
     this.log.openCall(turn, call);
     if (input) this.state.bookkeeping = [...this.state.bookkeeping.slice(1 - MAX_OPEN_CALLS), [call.id, input]];
   }

@@ -53,7 +53,7 @@ function meaningOf(name: string, input: Fields, folder: string | null): Partial<
   if (name === 'write_stdin') return { target: textOf(input.chars) ?? '', typed: textOf(input.chars) ?? '' };
   if (name === 'apply_patch') return editing(filesIn(textOf(input.input) ?? '', folder));
   if (name === 'view_image') return { kind: 'read' };
-  if (name === 'spawn_agent') return { kind: 'delegate', target: textOf(input.message) ?? '' };
+  if (name === 'spawn_agent') return { kind: 'delegate', target: textOf(input.task_name ?? input.message) ?? '' };
   if (!SHELL_TOOLS.has(name)) return {};
   const target = commandLine(input.cmd ?? input.command);
   const files = /\bapply_patch\b/.test(target) ? filesIn(target, textOf(input.workdir) ?? folder) : [];
@@ -98,8 +98,8 @@ export function finishedCall(item: Fields): [CallStep, ResultStep] | null {
     { type: 'result', id, output, isError: item.status !== 'completed', isDenied: item.status === 'declined' },
   ];
   if (item.type === 'CommandExecution') {
-    const input = { cmd: commandLine(item.command) };
-    return pair({ name: 'exec_command', input, kind: 'shell' }, textOf(item.aggregated_output) ?? '');
+    const [input, folder] = [{ cmd: commandLine(item.command) }, textOf(item.cwd)?.replace(/^file:\/\//, '')];
+    return pair({ name: 'exec_command', input, kind: 'shell', folder }, textOf(item.aggregated_output) ?? '');
   }
   if (item.type === 'FileChange') {
     const changes = Object.entries(fieldsOf(item.changes));

@@ -2,11 +2,13 @@ import type { Decoder, Step } from '../../model/step.js';
 import type { Task } from '../../model/turn.js';
 import { type Fields, fieldsOf, textOf } from '../records.js';
 import { notUnderstood } from '../steps.js';
+import { type Asking, answerSteps } from './answers.js';
 import { finishedCall, resultOf, tasksOf } from './calls.js';
 import { itemSteps } from './items.js';
 import { withoutPreface } from './messages.js';
+import { isSpawnNotice, subagentSteps } from './subagents.js';
 
-interface State {
+interface State extends Asking {
   folder: string | null;
   /** Codex counts a compaction that the user asks for as a turn too, and that one is never `busy`. */
   turn: 'none' | 'started' | 'busy';
@@ -18,6 +20,7 @@ interface State {
   plan: { callId: string; tasks: Task[] } | null;
   /** Commands that have outlasted their call. `polledBy` is the latest call that asks after one. */
   running: { callId: string; process: string; polledBy?: string }[];
+  isSpawned?: boolean;
 }
 
 /** Of the calls that a script makes. */
@@ -37,12 +40,13 @@ function promptStep(text: string, state: State): Step {
   if (state.turn === 'busy') return { type: 'remark', text };
   const follows = nextFollows(state);
   state.standing = [...state.standing, ++state.prompts].slice(-MOST_REMEMBERED);
-  return { type: 'prompt', text, follows };
+  return { type: 'prompt', text, follows, isAutomatic: state.isSpawned };
 }
 
 /** The call of a command that is still running stays open, so that it is not taken to have succeeded. */
 function resultSteps(item: Fields, state: State): Step[] {
   const { result, process } = resultOf(item);
+  if (isSpawnNotice(item)) state.isSpawned = true;
   const polled = state.running.find(({ polledBy }) => polledBy === result.id);
   if (process !== null) {
     if (state.running.some((command) => command.process === process)) return [result];
@@ -107,7 +111,7 @@ function eventSteps(event: Fields, state: State): Step[] {
       const wasIdle = state.turn === 'started';
       state.turn = 'none';
       const status = event.type === 'turn_aborted' ? 'interrupted' : event.error ? 'failed' : 'completed';
-      return wasIdle ? [] : [{ type: 'end', status }];
+      return wasIdle ? [] : [{ type: 'end', status, failure: textOf(fieldsOf(event.error).message) }];
     }
     case 'thread_rolled_back':
       state.standing.length = Math.max(state.standing.length - rolledBack(event), 0);
@@ -147,7 +151,7 @@ function stepsOf(record: Fields, state: State): Step[] {
       return [{ type: 'about', facts: { model: textOf(payload.model) } }];
     case 'response_item':
       return KNOWN_ITEM.test(String(payload.type))
-        ? responseSteps(record, state)
+        ? [...responseSteps(record, state), ...subagentSteps(payload), ...answerSteps(payload, state)]
         : notUnderstood('Codex', payload.type);
     case 'event_msg':
       return eventSteps(payload, state);

@@ -27,7 +27,7 @@ export function withoutPreface(summary: string): string {
 /** The parts of a user message that the user wrote or attached. */
 export function usersParts(message: Fields): Fields[] {
   const kinds = listOf(fieldsOf(message.internal_chat_message_metadata_passthrough).content_item_kinds);
-  return partsOf(message).flatMap((part, at): Fields | Fields[] => {
+  return partsOf(message).flatMap<Fields>((part, at) => {
     const [kind, text] = [textOf(kinds[at]) ?? 'unknown', textOf(part.text) ?? ''];
     if (kind === 'user.goal') return SET_GOAL.test(text) ? { ...part, text: `/goal ${SET_GOAL.exec(text)?.[1]}` } : [];
     return (kind === 'unknown' ? !INJECTED.test(text) : kind.startsWith('user.')) ? part : [];

@@ -120,7 +120,7 @@ function fromMessage(message: Fields, state: State): Step[] {
   if (message.type !== 'error' && !isCancelled) return [];
   const status = isCancelled ? 'interrupted' : 'failed';
   // An error of a slash command is none of the turn before it.
-  return state.held ? [] : [{ type: 'end', status, at: textOf(message.timestamp) }];
+  return state.held ? [] : [{ type: 'end', status, failure: textIn(message.content), at: textOf(message.timestamp) }];
 }
 
 /** Some versions write the whole history again, in one record, where later ones patch it. */

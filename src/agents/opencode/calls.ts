@@ -44,7 +44,9 @@ export function resultOf({ callID, tool, state }: Fields): Step[] {
   // A command that fails still counts as completed, and one that was stopped has a null exit code.
   const steps: Step[] = [{ type: 'result', id, output: textOf(output) ?? '', isError: tool === 'bash' && exit !== 0 }];
   if (tool === 'todowrite') steps.push({ type: 'tasks', tasks: toTasks(listOf(fieldsOf(input).todos).map(fieldsOf)) });
-  const answered = tool === 'question' ? listOf(answers).flat().join('\n') : '';
-  if (answered !== '') steps.push({ type: 'remark', text: answered });
+  for (const [at, answer] of listOf(tool === 'question' ? answers : []).entries()) {
+    const [chosen, question] = [listOf(answer).join(', '), fieldsOf(listOf(fieldsOf(input).questions)[at]).question];
+    if (chosen) steps.push({ type: 'remark', text: question ? `${chosen} (in answer to: ${question})` : chosen });
+  }
   return [...steps, ...listOf(attachments).map((): Step => ({ type: 'omitted', what: 'attachment' }))];
 }

@@ -92,13 +92,14 @@ function partPieces(part: Fields, isFinal: boolean): Piece[] {
 function assistantPieces(message: NativeMessage, state: State): Piece[] {
   const [{ info, parts }, ending] = [message, endingOf(message)];
   const summary = (): Step => ({ type: 'compaction', trigger: state.trigger, summary: textsOf(parts).join('\n') });
+  const failure = textOf(fieldsOf(fieldsOf(info.error).data).message);
   const said = info.summary ? [] : parts.flatMap((part) => partPieces(part, ending === 'completed'));
   return [
     ['model', [{ type: 'about', facts: { model: textOf(info.modelID) } }]],
     ...said,
     ['summary', isSummary(message) ? [summary()] : []],
     ['usage', timeOf(info, 'completed') > 0 ? [usageOf(info)] : []],
-    ['end', ending && !info.summary ? [{ type: 'end', status: ending }] : []],
+    ['end', ending && !info.summary ? [{ type: 'end', status: ending, failure }] : []],
   ];
 }
 

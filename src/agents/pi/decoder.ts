@@ -32,7 +32,7 @@ function attachmentsIn(content: unknown): Step[] {
   return blocksOf(content).flatMap(({ type }) => (type === 'image' ? { type: 'omitted', what: 'attachment' } : []));
 }
 
-function assistantSteps({ content, stopReason, usage, model }: Fields): Step[] {
+function assistantSteps({ content, stopReason, usage, model, errorMessage }: Fields): Step[] {
   const [blocks, text, used] = [blocksOf(content), textIn(content).trim(), fieldsOf(usage)];
   const cutShort = stopReason === 'aborted' ? 'interrupted' : stopReason === 'error' ? 'failed' : null;
   // The calls of a message that was cut short are never run.
@@ -56,7 +56,7 @@ function assistantSteps({ content, stopReason, usage, model }: Fields): Step[] {
     ...(text === '' ? [] : [{ type: 'reply', text, isFinal: ending === 'completed' } as const]),
     ...calls,
     { type: 'usage', usage: { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens } },
-    ...(ending ? [{ type: 'end', status: ending } as const] : []),
+    ...(ending ? [{ type: 'end', status: ending, failure: textOf(errorMessage) } as const] : []),
   ];
 }
 

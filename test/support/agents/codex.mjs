@@ -48,7 +48,7 @@ const history = ({ input }) =>
 
 const FORMS = {
   text: (text) => ({ type: 'message', role: 'assistant', content: [{ type: 'output_text', text }] }),
-  call: ([tool, input]) => functionCall(tool, input),
+  call: ([tool, input, more]) => functionCall(tool, input, more),
   shell: (shell, body) => itemOf({ shell }, body),
   write([path, text], body) {
     const lines = text.replace(/\n$/, '').replace(/^/gm, '+');

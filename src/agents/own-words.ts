@@ -1,0 +1,58 @@
+// What a person typed, out of a message that their agent or editor has wrapped. A conversation that moves to another
+// agent takes its wrappers along, so all are known here.
+
+export interface OwnWords {
+  text: string;
+  /** The program wrote all of it. */
+  isAutomatic: boolean;
+  /** A plan of the agent's that the user approved, and what they said on doing so. */
+  plan?: string;
+  feedback?: string;
+}
+
+const OPENING_TAG = /^<(?:(file|skill) name="([^"\n]*)"[^>\n]*|(system[-_]\w+|ide_\w+)(?: [^>\n]*)?)>/gm;
+/** The tags only mark a paste, which may well be the user's own notes. */
+const PASTE_TAG = /<\/?pasted_content id="\w+">\n?/g;
+const EDITOR_CONTEXT =
+  /^\s*# (?:Context from my IDE setup|Files mentioned by the user):[\s\S]*?^## My request for Codex:\s*/m;
+const PLAN_OPENING =
+  /^(?:Implement the following plan:\n\n|PLEASE IMPLEMENT THIS PLAN:\n|A previous agent produced the plan below.*\n)/;
+const PLAN_ENDING = /If you need specific details from before exiting plan mode[\s\S]*/;
+const PLAN_FEEDBACK = '\n\nUser feedback on this plan: ';
+const FROM_PROGRAM =
+  /^\s*(?:<(?:task-notification|teammate-message|tick)\b|Stop hook feedback:|Operation stopped by hook:|Base directory for this skill:|This session is being continued from a previous conversation)/;
+
+/** An attached file or a skill is left as the user named it. */
+function withoutBlocks(message: string): string {
+  let [text, from] = ['', 0];
+  const unclosed = new Set<string>();
+  for (const { 1: kind, 2: name, 3: other, index } of message.matchAll(OPENING_TAG)) {
+    const closing = `</${kind ?? other}>`;
+    if (index < from || unclosed.has(closing)) continue;
+    // A file may hold the closing tag too, but seldom on a line of its own.
+    const lineEnd = message.indexOf('\n', index);
+    const isOneLine = message.slice(index, lineEnd === -1 ? undefined : lineEnd).includes(closing);
+    const alone = isOneLine || !kind ? -1 : message.indexOf(`\n${closing}`, index);
+    const end = alone === -1 ? message.indexOf(closing, index) : alone + 1;
+    if (end === -1) unclosed.add(closing);
+    if (end === -1) continue;
+    text += message.slice(from, index) + (kind ? `${kind === 'file' ? '@' : '/skill:'}${name} ` : '');
+    from = end + closing.length;
+    while (message[from] === '\n') from++;
+  }
+  return from === 0 ? message : (text + message.slice(from)).trim();
+}
+
+export function ownWords(message: string): OwnWords {
+  if (FROM_PROGRAM.test(message)) return { text: message, isAutomatic: true };
+  if (PLAN_OPENING.test(message)) {
+    const [plan = '', feedback] = message.replace(PLAN_OPENING, '').split(PLAN_FEEDBACK);
+    return { text: message, isAutomatic: true, plan: plan.replace(PLAN_ENDING, '').trim(), feedback };
+  }
+  const request = /^\s*# /.test(message) ? message.replace(EDITOR_CONTEXT, '') : message;
+  const attached = request.includes('--- Content from')
+    ? request.search(/^--- Content from referenced files ---$/m)
+    : -1;
+  const text = withoutBlocks(attached === -1 ? request : request.slice(0, attached).trim()).replace(PASTE_TAG, '');
+  return text === '' && message !== '' ? { text: message, isAutomatic: true } : { text, isAutomatic: false };
+}
