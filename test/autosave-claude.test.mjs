@@ -68,7 +68,7 @@ test('a rule outlives /clear, a compaction after that, a crash and a move, but n
   await claude.say('/clear');
   expect((await claude.say('Next, the receipts', ['On it.'])).lastSent).toContain(RULE);
   await claude.say('/compact', [SUMMARY]);
-  expect((await claude.say('Go on', ['Going.'])).lastSent).toContain(`[earlier] Build the till. ${RULE}`);
+  expect((await claude.say('Go on', ['Going.'])).lastSent).toContain(`[earlier] […] ${RULE}`);
   await claude.kill();
 
   const afterCrash = await runClaude(here, 'What happened?');
@@ -180,7 +180,7 @@ test('a turn that an API error ends is saved with its error, while the agent sta
   project.write({ 'half.txt': null });
   project.quicksave('load');
   expect(project.read('half.txt')).toBe('half\n');
-  expect(project.quicksave('brief').text).toContain('was cut off by an error');
+  expect(project.quicksave('brief').text).toContain('was cut off by a limit ("Credit balance is too low")');
 });
 
 test('git clean -x takes the hooks away, and they put themselves back', async () => {

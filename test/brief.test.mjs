@@ -103,23 +103,26 @@ function briefsAcrossClears(...sessions) {
   });
 }
 
-test('a rule with no cue word outlives one /clear after another while there is room', () => {
+test('a rule with no cue word outlives one /clear after another, and a request does not', () => {
   const rules = ['Log lines carry the prefix ZEBRA.', 'Amounts are integer cents.', 'Put the ticket number first.'];
-  for (const brief of briefsAcrossClears([...rules, 'ok', 'Go on'], [screens(9, 'admin')], [screens(9, 'user')])) {
-    expect(rules.filter((rule) => brief.includes(rule))).toEqual(rules);
-    expect(brief).not.toContain('Some are left out');
+  const first = [...rules, 'ok', `${screens(3, 'till')} ${RULES.second}`, 'Why is it slow?', 'Go on'];
+  for (const brief of briefsAcrossClears(first, [screens(9, 'admin'), 'Go on'], [screens(9, 'user'), 'Go on'])) {
+    expect([...rules, RULES.second].filter((rule) => !brief.includes(rule))).toEqual([]);
+    expect(brief).not.toMatch(/filter box|slow/);
   }
 });
 
-test('carried-over text gives way first, and every later brief says that some is left out', () => {
-  const own = screens(112, 'user');
-  const [first, second, third] = briefsAcrossClears([screens(12, 'admin'), RULES.second], [own], ['Go on']);
-  expect(first).not.toContain('Some are left out');
-  expect(second).toContain(own);
-  for (const brief of [second, third]) {
-    expect(brief).toContain(RULES.second);
-    expect(brief).toContain('Some are left out');
-  }
+test('carried-over text gives way first, and a later brief says that some is left out', () => {
+  const project = machines().a.repository();
+  const own = `${screens(60, 'user')} ${screens(60, 'guest')}`;
+  new Transcript(project).turn(screens(60, 'admin')).turn(RULES.second);
+  const content = [project.quicksave('brief').text];
+  const { id } = new Transcript(project)
+    .record({ type: 'attachment', attachment: { type: 'hook_additional_context', content } })
+    .turn(own);
+  const brief = project.quicksave('brief', project.quicksave('save', '--session', id).id).text;
+  expect(content[0]).not.toContain('Some are left out');
+  for (const part of [own, `[earlier] ${RULES.second}`, 'Some are left out']) expect(brief).toContain(part);
 });
 
 test('a brief has what the user said in passing, what failed, and where an unfinished turn stood', () => {
@@ -153,7 +156,7 @@ test('a brief has what the user said in passing, what failed, and where an unfin
     '[turn 3] use pnpm (on refusing Bash npm install)',
   ]);
   expect(sectionOf(brief, 'failures').split('\n')).toEqual([
-    '- turn 3, `pnpm db:seed` failed: Exit code 1 relation "users" does not exist',
+    '- turn 3, `pnpm db:seed` failed: relation "users" does not exist',
     '- turn 3, not allowed: Bash npm install',
     '- turn 1, the user said that this did not work: "I raised the timeout."',
   ]);

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { mayBeCheck, mayMatter } from '../src/shell/may-matter.ts';
-import { readShell } from '../src/shell/read-shell.ts';
+import { filesOf, readShell } from '../src/shell/read-shell.ts';
 import { toolAction } from '../src/shell/tool-action.ts';
 
 /** One command a line, with `⏎` for a line break within a command. */
@@ -519,7 +519,7 @@ test.each([
   ['pytest -k a.b tests/test_a.py::test_b', ['tests/test_a.py']],
   ['{ echo a; } > a.txt; sh -c "echo b" >> b.txt', ['a.txt', 'b.txt']],
   ['cat *.ts $X/a.ts https://example.com/a.ts /dev/null; echo a.ts; ssh web cat a.ts', []],
-])('%s names %j', (command, files) => expect(read(command).files).toEqual(files));
+])('%s names %j', (command, files) => expect(filesOf(command).named).toEqual(files));
 
 test.each(['ls -la', 'cat x', 'git status', 'git diff', 'git log', 'npm test', 'grep -r foo .', 'echo hi'])(
   'the prefilter rules out %s',
@@ -555,7 +555,7 @@ describe('any input', () => {
   });
 
   test('does nothing once it is quoted', () => {
-    const nothing = { actions: [], destroys: null, check: null, files: [] };
+    const nothing = { actions: [], destroys: null, check: null };
     fc.assert(
       fc.property(commands, (command) => void expect(read(`echo ${quoted(command)}`)).toEqual(nothing)),
       settings,

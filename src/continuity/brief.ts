@@ -17,6 +17,8 @@ import { lacksSection, policySection } from './sections/surroundings.js';
 import { tasksSection } from './sections/tasks.js';
 import type { Occasion, Provider, Situation } from './situation.js';
 
+export { lastChecks } from './last-checks.js';
+
 const PROVIDERS: Partial<Record<SectionId, Provider>> = {
   policy: policySection,
   contract: contractSection,
@@ -37,7 +39,8 @@ const OPENINGS: Record<Occasion, string> = {
   startup: 'This is a new session. Use what follows only if the user refers to earlier work.',
   resume: 'You are resuming. This is only what the conversation above does not show.',
   compact: `${AFTER_COMPACTION} This comes from the full record, so trust it over the summary.`,
-  clear: `The context was cleared. This is where the work stood. ${IF_UNRELATED}`,
+  clear:
+    "The context was cleared. The user's standing rules still apply; use the rest only if they refer to earlier work.",
   crash: `The last session here was cut off. This is where its work stood. ${IF_UNRELATED}`,
   fresh: 'This session carries on from a save. This is where the work stands; wait for the user to say what is next.',
   handover: HANDOVER_OPENING,

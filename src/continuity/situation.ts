@@ -12,6 +12,9 @@ import type { Conversation } from '../sessions/conversation.js';
 /** `crash` is a new session after one that never ended; the others are `load --fresh`, `load --agent` and `brief`. */
 export type Occasion = StartCause | 'crash' | 'fresh' | 'handover' | 'asked';
 
+/** Where the person has most likely turned to something else, the brief is short. */
+export const isCleanSlate = (occasion: Occasion): boolean => occasion === 'startup' || occasion === 'clear';
+
 /** Turns of another session that the conversation does not have. */
 export interface Elsewhere {
   agent: string;
@@ -27,6 +30,12 @@ export interface Situation {
   save: Pick<Save, 'workspace' | 'marks'> & Pick<SaveDetails, 'files'>;
   /** How the files differ from when the conversation last saw them. */
   changedSince: FileChange[];
+  /** How the files differ from when the conversation began, by whoever's hand. */
+  changedDuring?: FileChange[];
+  /** Whether they differ from what the turn with the last check left. */
+  isChangedSinceCheck?: boolean;
+  /** The save that has the full brief, where this one is short. */
+  fullBrief?: string;
   elsewhere?: Elsewhere[];
   /** The branch that the conversation was last on, where that is known. */
   earlierBranch?: string | null;

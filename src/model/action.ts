@@ -75,6 +75,4 @@ export interface ShellReading {
   /** Set if the call may delete or overwrite work. `paths` are those that it names, relative to where it starts. */
   destroys: { command: string; paths: string[] } | null;
   check: CheckRun | null;
-  /** Files that it reads or writes by name, relative to where it starts. */
-  files: string[];
 }

@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { writeBrief } from '../continuity/brief.js';
-import type { Occasion, Situation } from '../continuity/situation.js';
+import { lastChecks, writeBrief } from '../continuity/brief.js';
+import { isCleanSlate, type Occasion, type Situation } from '../continuity/situation.js';
 import { abandonedBy, effectsSince } from '../effects/since.js';
 import { entriesWhere, HOLDERS, toEffect } from '../effects/tables.js';
 import type { Brief } from '../model/brief.js';
 import type { Effect } from '../model/effect.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { BriefNote } from '../model/note.js';
+import { covers } from '../model/paths.js';
 import type { Missing } from '../model/plan.js';
 import type { Envelope, FileChange } from '../model/save.js';
 import { diffSaves, showSave } from '../saves/inspect.js';
@@ -22,6 +23,7 @@ import { lookAtPresent } from './present.js';
 import type { ProjectSite } from './project-site.js';
 import { activeRunHere, activeRunInSave } from './runs/active.js';
 import { runsInSave } from './runs/saved.js';
+import { saveAfterTurn, saveAtStart, savesDuring } from './saved-changes.js';
 import { sessionIn } from './sessions/saved.js';
 
 /** An effect in doubt from some other session is mentioned for this long. */
@@ -124,12 +126,33 @@ function headOrLastGood(site: ProjectSite, draft: StoreDraft): Envelope | null {
   return good;
 }
 
+async function changesInSaves(
+  site: ProjectSite,
+  draft: StoreDraft,
+  save: Envelope,
+  conversation: Conversation,
+  { files }: Situation['save'],
+): Promise<Pick<Situation, 'changedDuring' | 'isChangedSinceCheck'>> {
+  const saves = savesDuring(site, save, conversation);
+  // Caches and databases change whenever the tests run.
+  const ignored = new Set(files.flatMap(({ path, change }) => (change === 'ignored' ? path : [])));
+  const changesSince = async (from?: Envelope): Promise<FileChange[]> =>
+    (await changesBetween(site, draft, from, save)).filter(({ path }) => !covers(ignored, path));
+  const [check] = lastChecks(conversation, site.plan);
+  const checked = check?.passed && !check.isEditedSince ? saveAfterTurn(saves, conversation, check.turn) : undefined;
+  return {
+    changedDuring: await changesSince(saveAtStart(saves, conversation)),
+    isChangedSinceCheck: (await changesSince(checked)).length > 0,
+  };
+}
+
 export interface BriefRequest
   extends Partial<
     Pick<
       Situation,
       | 'changedSince'
       | 'elsewhere'
+      | 'fullBrief'
       | 'earlierBranch'
       | 'policyChanges'
       | 'redactions'
@@ -148,11 +171,14 @@ export interface BriefRequest
   lacks: Missing[];
 }
 
-export function briefFor(site: ProjectSite, draft: StoreDraft, request: BriefRequest): Brief {
+export async function briefFor(site: ProjectSite, draft: StoreDraft, request: BriefRequest): Promise<Brief> {
   const { occasion, save: envelope, talk = envelope, abandoned, changedSince = [], policyChanges = [] } = request;
   const conversation = conversationIn(site, draft, talk);
   const save = showSave(toSave({ envelope, imported: false }, null), envelope, site.buckets, draft.objects);
+  const isFull = conversation && occasion !== 'resume' && !isCleanSlate(occasion);
   return writeBrief({
+    ...(isFull && (await changesInSaves(site, draft, envelope, conversation, save))),
+    fullBrief: request.fullBrief,
     occasion,
     conversation,
     save,

@@ -109,7 +109,7 @@ export async function newSessionFor(
   if (!target) return undefined;
   const { effectsSince, missing, foreseen } = await rehearse({ agent: target.name, brief: '', budgetTokens: null });
   const earlier = agentNamed(SESSION_FORMATS, save.metadata.summary.session?.agent ?? '');
-  const { text } = briefFor(site, draft, {
+  const { text } = await briefFor(site, draft, {
     occasion: options.fresh ? 'fresh' : 'handover',
     save,
     abandoned: effectsSince,

@@ -1,5 +1,5 @@
 import { AGENTS } from '../agents/registry.js';
-import { lastChecks } from '../continuity/sections/failures.js';
+import { lastChecks } from '../continuity/last-checks.js';
 import { closingWords } from '../continuity/sections/progress.js';
 import { openTasks } from '../continuity/sections/tasks.js';
 import type { ActiveRun } from '../model/brief.js';
@@ -59,8 +59,9 @@ export interface Status {
   problem: string | null;
 }
 
-function recapOf({ agent, id, title, turns, tasks }: Conversation, plan: Plan): Recap {
-  const [last, [check]] = [turns.at(-1), lastChecks(turns, plan).reverse()];
+function recapOf(conversation: Conversation, plan: Plan): Recap {
+  const { agent, id, title, turns, tasks } = conversation;
+  const [last, [check]] = [turns.at(-1), lastChecks(conversation, plan).reverse()];
   const prompt = turns.findLast(({ automatic }) => !automatic)?.prompt ?? '';
   return {
     session: { agent, id, title, turns: last?.number ?? 0 },

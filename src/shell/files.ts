@@ -23,7 +23,7 @@ const FILE_READERS = byName<FileReader>({
 });
 const BARE_FILE_NAMES = /^(Makefile|Dockerfile|Gemfile|Rakefile|Procfile|[Jj]ustfile|LICENSE|README)$/;
 
-function looksLikeFile(word: string): boolean {
+export function looksLikeFile(word: string): boolean {
   if (word.length > 1024 || /[*?{}$`<>|=:;\n\\]|^[-~]|^\/(dev|proc|sys)\//.test(word)) return false;
   const name = word.slice(word.lastIndexOf('/') + 1);
   return /\.[A-Za-z][\w-]*$/.test(name) || BARE_FILE_NAMES.test(name);

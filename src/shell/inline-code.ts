@@ -26,6 +26,8 @@ const WRITES = [
   /\bopen\(\s*['"]([^'"\n]{1,500})['"],\s*(?:mode=)?['"]w/g,
   /\bPath\(['"]([^'"\n]{1,500})['"]\)\.write_/g,
 ];
+const HELD_OR_WRITTEN =
+  /\b(\w{1,40}) ?= ?(?:(?:pathlib\.)?Path\()?['"]([^'"\n]{1,500})['"]|\b(\w{1,40})\.write_(?:text|bytes)\(|\bopen\((\w{1,40}), ?['"][wa]|\bwriteFile(?:Sync)?\((\w{1,40}),/g;
 
 /** `bare` is the code without its comments and the contents of its strings, which are not run. */
 function inlineCode(call: Call): { code: string; bare: string } | null {
@@ -58,5 +60,16 @@ export function inlineRequest(call: Call): Effect | null {
 /** The paths that the code opens for writing, where it spells them out. */
 export const inlineCodeWrites = (call: Call): string[] =>
   WRITES.flatMap((pattern) => [...(inlineCode(call)?.code.matchAll(pattern) ?? [])].map(([, path = '']) => path));
+
+/** Those too that it first puts in a variable, as a script that patches a file mostly does. */
+export function inlineCodeEdits(call: Call): string[] {
+  const code = inlineCode(call)?.code ?? '';
+  const held = new Map<string, string>();
+  const uses = [...code.matchAll(HELD_OR_WRITTEN)].flatMap(([, name, path, ...written]) => {
+    if (name && path) held.set(name, path);
+    return held.get(written.find(Boolean) ?? '') ?? [];
+  });
+  return [...inlineCodeWrites(call), ...uses];
+}
 
 export const inlineCodeDeletes = (call: Call): boolean => DELETES.test(inlineCode(call)?.bare ?? '');

@@ -4,7 +4,6 @@ import { type Effect, within } from './call.js';
 import { testRunner } from './checks.js';
 import { destroyedPaths } from './destroys.js';
 import { effectsOf } from './effects.js';
-import { namedFiles } from './files.js';
 import { decidesExitCode, ifCallFails, ifCallSucceeds, type Step } from './flow.js';
 import { readGit, refChange } from './git.js';
 import { onlyRehearses } from './options.js';
@@ -12,6 +11,8 @@ import { matchingPattern, plannedEffects } from './planned.js';
 import { stepsOf } from './script.js';
 import { taskFolder } from './tasks.js';
 import { followWrites } from './writes.js';
+
+export { filesOf } from './edits.js';
 
 const SHOWN_LENGTH = 200;
 
@@ -36,7 +37,7 @@ function actionOf(effect: Effect, step: Step): OutsideAction {
 }
 
 function readSteps(steps: Step[], patterns: CommandPatterns): ShellReading {
-  const reading: ShellReading = { actions: [], destroys: null, check: null, files: [] };
+  const reading: ShellReading = { actions: [], destroys: null, check: null };
   const refChanges: string[] = [];
   const real = steps.filter(({ call }) => !onlyRehearses(call));
   const withWrites = followWrites(real);
@@ -54,7 +55,7 @@ function readSteps(steps: Step[], patterns: CommandPatterns): ShellReading {
     if (runner) reading.check = { runner, decidesExitCode: decidesExitCode(step) };
   }
   if (reading.destroys) reading.destroys.paths = unique(reading.destroys.paths);
-  return { ...reading, files: unique(steps.flatMap(({ call }) => namedFiles(call))) };
+  return reading;
 }
 
 /**
@@ -65,6 +66,6 @@ export function readShell(command: string, patterns: CommandPatterns = DEFAULT_P
   try {
     return readSteps(stepsOf(command), patterns);
   } catch {
-    return { actions: [], destroys: { command: command.slice(0, SHOWN_LENGTH), paths: [] }, check: null, files: [] };
+    return { actions: [], destroys: { command: command.slice(0, SHOWN_LENGTH), paths: [] }, check: null };
   }
 }

@@ -1,172 +1,179 @@
-import { Amendments, isUnnamedRetraction, weight } from './amendments.js';
-import { isStream } from './run-ons.js';
-import { costOf, Selection } from './selection.js';
-import { contextOf, type Prompt, readPrompts, type Sentence } from './sentences.js';
-import { CERTAIN, LIKELY, PLAUSIBLE, POSSIBLE } from './strength.js';
-import { isAcknowledgement } from './wording.js';
+// Keeps all that the user typed while it fits, and otherwise what is likeliest to matter, with a mark at every cut.
+import { headOf, tailOf } from '../../model/text.js';
+import { GAP, withoutPasted } from './pasted.js';
+import { sentencesOf } from './sentences.js';
+import { isAssent, isPersonal, mayStand, reverses, WEIGHTS, weightsOf } from './wording.js';
 
 export interface Said {
   /** 0 for what was carried over from an earlier session. Several may share a turn. */
   turn: number;
   text: string;
+  /** What the agent had asked, where the text is an answer. */
+  question?: string;
+  /** The user stopped the agent, or did not wait for it, to say this. */
+  isCorrection?: boolean;
 }
 
-export interface Excerpt {
-  turn: number;
-  text: string;
+export interface Excerpt extends Omit<Said, 'isCorrection'> {
   isWhole: boolean;
 }
 
-interface Ranking {
-  /** The prompts of this session, in order. */
-  current: Prompt[];
-  /** Rules and changes to them, the surest first. */
-  rules: Sentence[];
-  /** The prompts of this session, the most informative first. */
-  others: Prompt[];
+interface Message extends Said {
+  sentences: string[];
+  weights: number[];
+  /** The places of those that may be shown. */
+  open: number[];
+  isWhole: boolean;
 }
 
-const RECENT_PROMPTS = 3;
-/** People set out their rules in the first prompts. */
-const OPENING_TURNS = 5;
-const SHORT_PROMPT = 200;
-/** Far more than a brief holds. It bounds the work for each budget. */
-const MOST_TRIED = 1500;
+/** Sentences of one message that are shown together, or not at all. */
+interface Piece {
+  message: Message;
+  places: number[];
+  worth: number;
+}
 
-/** Ranks once; the function that it returns can be called with several budgets. */
-export function rankInstructions(said: readonly Said[]): (budget: number) => Excerpt[] {
-  const latest = said.findLast(({ text }) => text.trim());
-  const prompts = withoutRepeats(readPrompts(said.filter((one) => one === latest || !isAcknowledgement(one.text))));
-  const sentences = prompts.flatMap((prompt) => prompt.sentences);
-  const amendments = new Amendments(sentences);
-  const needsOf = (sentence: Sentence): Sentence[] => [
-    ...(weight(sentence) >= POSSIBLE ? contextOf(sentence) : []),
-    ...amendments.companionsOf(sentence),
-  ];
-  const current = prompts.filter(({ turn }) => turn > 0);
-  const rules = sentences.filter(isWorthKeepingAlone);
-  const carried = rules.filter(({ prompt }) => prompt.turn === 0);
-  const earlier = prompts.filter(({ turn }) => turn === 0);
-  const doubtful = bestOf(
-    earlier.flatMap((prompt) => prompt.sentences).filter((sentence) => weight(sentence) >= POSSIBLE),
-    (sentence, lateness) => priorityOf(sentence) + lateness / 10,
-  );
-  const ranking = {
-    current,
-    rules: bestOf(rules, (rule, lateness) => priorityOf(rule) + lateness / 10),
-    others: bestOf(current, informativeness),
-  };
-  const costOfCurrent = current.reduce((sum, { text }) => sum + costOf(text), 0);
+/** For `[turn 123] `, and for ` (in answer to: )`. */
+const FRAME = { line: 12, question: 17 };
+/** A message up to this long is not cut. */
+const SHORT_MESSAGE = 200;
+const SHORT_SENTENCE = 40;
+/** The latest request is the work in hand, and the first mostly sets the task. */
+const ANCHORS = { latest: 600, first: 300 };
+/** These bound the work. Once that much has been read, only the ends of a long message are. */
+const [READ_IN_FULL, END_LENGTH, MOST_TRIED] = [2_000_000, 1000, 2000];
+
+function messagesOf(said: readonly Said[], rulesOnly: boolean): Message[] {
+  const seen = new Set<string>();
+  let read = 0;
+  const latestFirst = said.toReversed().flatMap((one, age): Message[] => {
+    const isSkimmed = read > READ_IN_FULL && one.text.length > 2 * END_LENGTH;
+    const raw = isSkimmed ? `${headOf(one.text, END_LENGTH)}\n${GAP}\n${tailOf(one.text, END_LENGTH)}` : one.text;
+    const text = withoutPasted(raw);
+    const key = `${text}\n${one.question}`;
+    read += raw.length;
+    // "Forget that" means something else each time.
+    if (age > 0 && ((seen.has(key) && !reverses(text)) || (isAssent(text) && !one.question))) return [];
+    seen.add(key);
+    const sentences = sentencesOf(text);
+    const weights = weightsOf(sentences);
+    const open = [...sentences.keys()].filter((at) => {
+      const sentence = sentences[at]?.trim() ?? '';
+      return sentence !== GAP && (!rulesOnly || mayStand(sentence, weights[at] ?? 0, raw.length > 1.5 * SHORT_MESSAGE));
+    });
+    return [{ ...one, text, sentences, weights, open, isWhole: raw.includes(GAP) || !text.includes(GAP) }];
+  });
+  return latestFirst.reverse();
+}
+
+/** The share of a sentence's pairs of words that are not in `known`, to which it adds them. */
+function noveltyOf(sentence: string, known: Set<string>): number {
+  const words = sentence.toLowerCase().match(/\p{L}+/gu) ?? [];
+  const pairs = words.map((word, at) => `${words[at - 1]} ${word}`);
+  const fresh = pairs.filter((pair) => !known.has(pair));
+  for (const pair of fresh) known.add(pair);
+  return pairs.length === 0 ? 0 : fresh.length / pairs.length;
+}
+
+/** What a sentence cannot be trusted without. People quote a passage, and say before or after it what to do with it. */
+function withContext({ sentences }: Message, at: number, ends: readonly number[]): number[] {
+  const sentence = sentences[at] ?? '';
+  const leansBack = sentence.length <= SHORT_SENTENCE && /\b(it|that|this|them|those)\b/i.test(sentence);
+  return [at, ...ends, ...(leansBack && at > 0 ? [at - 1] : [])];
+}
+
+function endsOf({ sentences, open }: Message): number[] {
+  const ends = [...new Set([open[0], open.at(-1)])].flatMap((at) => at ?? []);
+  return ends.filter((at) => {
+    const sentence = sentences[at]?.trim() ?? '';
+    return reverses(sentence) || sentence.length <= (at === open.at(-1) ? 3 : 2) * SHORT_SENTENCE;
+  });
+}
+
+/** Of each open sentence. What was said again later, as by a template, is worth little. */
+function worthsOf({ sentences, weights, open, text, question, isCorrection }: Message, known: Set<string>): number[] {
+  const worths = open.map((at) => {
+    const sentence = sentences[at]?.trim() ?? '';
+    const weight = Math.max(weights[at] ?? 0, question && !isAssent(text) ? WEIGHTS.directive : 0);
+    // In a long message, a sentence that speaks of no one is mostly from a report or a review that was pasted in.
+    const isQuoted = text.length > SHORT_MESSAGE && weight < WEIGHTS.rule && !isPersonal(sentence);
+    const voice = isQuoted ? Math.max(0.3, 0.7 * Math.min(1, (500 / text.length) ** 0.3)) : 1;
+    const novelty = Math.min(1, 0.1 + 2 * noveltyOf(sentence, known));
+    return weight * voice * novelty * Math.min(1, (80 / sentence.length) ** 0.25) * (isCorrection ? 1.3 : 1);
+  });
+  // The rest of a message mostly spells out what its best sentence asks for.
+  const least = text.length > 3 * SHORT_MESSAGE ? 0 : 0.6 * Math.min(Math.max(...worths), WEIGHTS.directive);
+  return worths.map((worth) => Math.max(worth, least));
+}
+
+/** The best first. */
+function piecesOf(messages: readonly Message[]): Piece[] {
+  const known = new Set<string>();
+  const pieces = messages.toReversed().flatMap((message, age) => {
+    const { open, text, turn } = message;
+    const standing = turn === 0 ? 0.6 : 1 - (0.05 * age) / messages.length;
+    const worths = worthsOf(message, known).map((worth) => worth * standing);
+    const ends = endsOf(message);
+    if (text.length <= SHORT_MESSAGE)
+      return [{ message, places: open.flatMap((at) => withContext(message, at, [])), worth: Math.max(...worths) }];
+    return open.map((at, index) => ({ message, places: withContext(message, at, ends), worth: worths[index] ?? 0 }));
+  });
+  return pieces.sort((a, b) => b.worth - a.worth).slice(0, MOST_TRIED);
+}
+
+/** The last sentence and the first, and then others from both ends while they are within the length. */
+function anchorOf(message: Message, length: number): Piece {
+  const { open, sentences } = message;
+  const places: number[] = [];
+  for (let step = 0, left = length; step < open.length; step++) {
+    const at = open.at(step % 2 === 0 ? -1 - step / 2 : (step - 1) / 2) ?? 0;
+    left -= sentences[at]?.length ?? 0;
+    if (left < 0 && step > 0) break;
+    places.push(at);
+  }
+  return { message, places, worth: 0 };
+}
+
+function textOf({ sentences }: Message, places: ReadonlySet<number>): string {
+  let [text, next] = ['', 0];
+  for (const at of [...places].sort((a, b) => a - b)) {
+    text = at === next ? text + sentences[at] : `${text.trimEnd()} ${GAP} ${sentences[at]}`;
+    next = at + 1;
+  }
+  return (next === sentences.length ? text : `${text.trimEnd()} ${GAP}`).trim();
+}
+
+/** Ranks once; the function that it returns can be called with several budgets. `isCut` is false if nothing was lost. */
+export function rankInstructions(
+  said: readonly Said[],
+  { rulesOnly = false } = {},
+): (budget: number) => { excerpts: Excerpt[]; isCut: boolean } {
+  const messages = messagesOf(said, rulesOnly);
+  const typed = messages.filter(({ open }) => open.length > 0);
+  const [first, latest] = [typed.find(({ turn }) => turn > 0), typed.at(-1)];
+  const ranked = piecesOf(typed);
 
   return (budget) => {
-    let selection = new Selection(budget, needsOf);
-    const everything = costOfCurrent <= budget && [...carried, ...current.flatMap((prompt) => prompt.sentences)];
-    if (!everything || !selection.add(everything)) {
-      selection = new Selection(budget, needsOf);
-      fill(selection, ranking);
-    }
-    // What room is left goes to the rest of the earlier session, which may hold a rule that does not read as one.
-    for (const sentence of doubtful) selection.add([sentence]);
-    for (const prompt of earlier.toReversed()) selection.add(prompt.sentences);
-    return prompts.flatMap((prompt) => {
-      const text = selection.textOf(prompt);
-      return text === undefined ? [] : { turn: prompt.turn, text, isWhole: text === prompt.text };
+    const shown = new Map<Message, { places: Set<number>; text: string; cost: number }>();
+    let left = budget;
+    const add = ({ message, places: more }: Omit<Piece, 'worth'>): void => {
+      const before = shown.get(message);
+      const places = new Set([...(before?.places ?? []), ...more]);
+      const text = textOf(message, places);
+      const cost = text.length + FRAME.line + (message.question ? message.question.length + FRAME.question : 0);
+      if (cost - (before?.cost ?? 0) > left) return;
+      left -= cost - (before?.cost ?? 0);
+      shown.set(message, { places, text, cost });
+    };
+    if (latest && !rulesOnly) add(anchorOf(latest, Math.min(ANCHORS.latest, budget / 8)));
+    if (first && !rulesOnly) add(anchorOf(first, Math.min(ANCHORS.first, budget / 16)));
+    for (const piece of ranked) add(piece);
+
+    const excerpts = messages.flatMap((message): Excerpt[] => {
+      const { turn, question, isWhole } = message;
+      const text = shown.get(message)?.text;
+      return text === undefined ? [] : [{ turn, text, question, isWhole: isWhole && text === message.text }];
     });
+    return { excerpts, isCut: excerpts.length < messages.length || excerpts.some(({ isWhole }) => !isWhole) };
   };
-}
-
-/** A bare statement from an earlier session does not compete with what this one says. */
-function isWorthKeepingAlone(sentence: Sentence): boolean {
-  return !sentence.repeatedAs && weight(sentence) >= (sentence.prompt.turn > 0 ? POSSIBLE : PLAUSIBLE);
-}
-
-/** Keeps the last of each. "Forget that" stays wherever it was said, since it means something else each time. */
-function withoutRepeats(prompts: readonly Prompt[]): Prompt[] {
-  const last = new Map(prompts.map((prompt) => [prompt.text.trim(), prompt]));
-  const retracts = (prompt?: Prompt): boolean => prompt?.sentences.some(isUnnamedRetraction) ?? false;
-  return prompts.filter(
-    (prompt, index) =>
-      last.get(prompt.text.trim()) === prompt ||
-      (retracts(prompt) ? prompt.text !== prompts[index + 1]?.text : retracts(prompts[index + 1])),
-  );
-}
-
-function fill(selection: Selection, { current, rules, others }: Ranking): void {
-  const budget = selection.room;
-  const recent = current.slice(-RECENT_PROMPTS).reverse();
-  const anchors = [...new Set([...recent.slice(0, 1), ...current.slice(0, 1), ...recent])];
-  const atLeast = (level: number): Sentence[] => rules.filter((rule) => priorityOf(rule) >= level);
-
-  if (recent[0]) addLatest(selection, recent[0]);
-  for (const rule of atLeast(CERTAIN)) selection.add([rule]);
-  // Some of these are not rules at all, so they may not crowd out the task and the latest prompts.
-  const reserve = Math.min(
-    budget / 5,
-    anchors.reduce((sum, { text }) => sum + costOf(text), 0),
-  );
-  for (const rule of atLeast(PLAUSIBLE)) selection.add([rule], reserve);
-  for (const prompt of anchors) addPrompt(selection, prompt, selection.room / anchors.length);
-  for (const prompt of anchors) addPrompt(selection, prompt, budget / 5);
-  for (const rule of atLeast(LIKELY)) selection.add([rule]);
-  // A short prompt is clearer whole, and may hold more of the rule than was recognised.
-  for (const { prompt } of atLeast(LIKELY))
-    if (prompt.turn > 0 && prompt.text.length <= SHORT_PROMPT) selection.add(prompt.sentences);
-  for (const rule of rules) selection.add([rule]);
-  for (const prompt of others)
-    if (!selection.textOf(prompt)) addPrompt(selection, prompt, Math.max(SHORT_PROMPT, budget / 10));
-  for (const prompt of [...anchors, ...others]) selection.add(prompt.sentences);
-}
-
-/** Enough of the latest prompt to tell what it was, before the rules take their share. */
-function addLatest(selection: Selection, latest: Prompt): void {
-  addPrompt(selection, latest, Math.min(SHORT_PROMPT, selection.room / 8));
-  const lastWords = latest.sentences.at(-1);
-  if (lastWords && selection.textOf(latest) === undefined) selection.addAlone(lastWords);
-}
-
-/** Adds the whole prompt if it is within the allowance, else its start and then its end, leaving out what was pasted. */
-function addPrompt(selection: Selection, { text, sentences }: Prompt, allowance: number): void {
-  if (text.length <= allowance && selection.add(sentences)) return;
-  const prose = sentences.filter(({ isPasted }) => !isPasted);
-  const pool = prose.length > 0 ? prose : sentences.slice(0, 1);
-  const opening = pool.slice(0, 3).find((sentence) => selection.add([sentence]));
-  if (!opening) return;
-  let left = allowance - opening.text.length;
-  for (let step = 1; step < pool.length; step++) {
-    const next = pool.at(step % 2 === 1 ? -(step + 1) / 2 : step / 2);
-    if (!next || next.text.length > left || !selection.add([next])) return;
-    left -= next.text.length;
-  }
-}
-
-function bestOf<Item>(items: readonly Item[], scoreOf: (item: Item, lateness: number) => number): Item[] {
-  return items
-    .map((item, index) => ({ item, score: scoreOf(item, index / items.length) }))
-    .sort((a, b) => b.score - a.score)
-    .slice(0, MOST_TRIED)
-    .map(({ item }) => item);
-}
-
-/** On the scale of the strengths, adjusted for where the sentence stands and what it costs. */
-function priorityOf({ rule, amendment, prompt, text, heading, cut }: Sentence): number {
-  // A mere hint of a change comes in with the rule that it changes. Alone it is usually about the task at hand.
-  let priority = Math.max(rule, amendment >= CERTAIN ? amendment : Math.min(amendment, PLAUSIBLE));
-  if (prompt.turn <= OPENING_TURNS) priority += 0.5;
-  // A turn spent on a short statement, with nothing asked for, was spent to lay something down.
-  if (prompt.text.length <= SHORT_PROMPT && prompt.sentences.every((one) => one.rule >= POSSIBLE)) priority += 0.5;
-  // In a long stream of words, a cue that opens nothing is often there by chance.
-  if (isStream(text) && (!cut || cut.sign === 'length')) priority -= 1.5;
-  const isFragment = !heading && prompt.sentences.length > 3 && !/[.!。！]/.test(text.slice(-2));
-  return priority - (isFragment ? 0.5 : 0) - Math.max(0, text.length - 60) / 200;
-}
-
-function informativeness({ sentences }: Prompt, lateness: number): number {
-  let subjects = 0;
-  let novelty = 0;
-  for (const { wording, template, repeatedAs, isPasted } of sentences) {
-    const ofSentence = repeatedAs || isPasted ? 0 : 1 - template;
-    subjects += wording.subjects.length * ofSentence;
-    novelty = Math.max(novelty, ofSentence);
-  }
-  return 2 * novelty + Math.min(subjects, 10) / 20 + lateness;
 }

@@ -8,9 +8,10 @@ import { mayMatch, mayMatter } from '../../shell/may-matter.js';
 import { readShell } from '../../shell/read-shell.js';
 import { COMMAND_LENGTH, commandLine, effectLine } from '../effect-line.js';
 import { inert, listOf } from '../layout.js';
-import { isAlreadyTold, type Provider } from '../situation.js';
+import { isAlreadyTold, isCleanSlate, type Provider } from '../situation.js';
 
 const RECENT_COMMANDS = 200;
+const ID_LENGTH = 200;
 
 /** Newest first, and repeats of the same thing once. */
 function linesOf(effects: readonly Effect[]): string[] {
@@ -61,13 +62,18 @@ export const effectsSection: Provider = ({ effects: { own, abandoned, inDoubt },
   const isNews = (effect: Effect): boolean => !isAlreadyTold(effectLine(effect), { occasion, conversation });
   const done = (effects: Effect[]): Effect[] => effects.filter((effect) => effect.state === 'done' && isNews(effect));
   const leftBehind = new Set(abandoned.map(({ id }) => id));
-  const isOwnHidden = conversation && occasion !== 'resume' && occasion !== 'startup';
+  const isOwnHidden = conversation && occasion !== 'resume' && !isCleanSlate(occasion);
   const more = isOwnHidden ? unrecorded(conversation, [...own, ...abandoned], plan) : null;
   const ownLines = more ? [...linesOf(done(own).filter(({ id }) => !leftBehind.has(id))), ...more.done] : [];
   const doubtLines = [...linesOf(inDoubt.filter(isNews)), ...(more?.['in-doubt'] ?? [])];
+  const made = isOwnHidden
+    ? [...conversation.turns, ...conversation.takenBack].flatMap(({ created }) => created ?? [])
+    : [];
+  const ids = [...new Set(made.reverse())].map((id) => inert(`- ${wordsOf(id, ID_LENGTH)}`));
   return listOf([
     ...group('These may or may not have happened. Find out before you repeat one:', doubtLines),
     ...group('A load or a rewind went back to before these. They were NOT undone:', linesOf(done(abandoned))),
+    ...group('These now exist, so do not create them again:', ids),
     ...group('These are done, so do not repeat them unasked:', ownLines),
   ]);
 };

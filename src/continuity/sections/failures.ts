@@ -1,10 +1,10 @@
 import type { Plan } from '../../model/plan.js';
-import type { Check } from '../../model/save.js';
-import { tailOf, wordsOf } from '../../model/text.js';
+import { headOf, tailOf, wordsOf } from '../../model/text.js';
 import type { ToolCall, Turn } from '../../model/turn.js';
 import { checkOf, commandOf } from '../../sessions/checks.js';
 import type { Conversation } from '../../sessions/conversation.js';
 import { readShell } from '../../shell/read-shell.js';
+import { type LastCheck, lastChecks } from '../last-checks.js';
 import { fitted, indented, inert, plainly, withoutRoots } from '../layout.js';
 import type { Provider } from '../situation.js';
 import { closingWords } from './progress.js';
@@ -12,8 +12,10 @@ import { closingWords } from './progress.js';
 const RECENT_CALLS = 400;
 const RECENT_TURNS = 2;
 const MOST_LISTED = 6;
+/** In the past tense only: "that won't work" is a forecast. */
 const DEAD_END =
-  /\b((did|does|will|would|wo|could) ?n[o']t (work|help|fix)|(still|also) fail(s|ed|ing)|failed because|dead end|made (it|things) worse|(I|I've|I have) (reverted|undone|abandoned)|ruled out|no luck)\b/i;
+  /\b(did ?n[o']t (work|help|fix)|(still|also) failed|failed because|a dead end|made (it|things) worse|(I|I've|I have) (reverted|undone|abandoned|ruled out)|no luck)\b/i;
+const SUPPOSES = /\b(if|unless|whether|in case|might|may|maybe|would|could|perhaps|probably|likely|suppose)\b|\?$/i;
 const COMPLAINT =
   /\b((did|does|is) ?n[o']t (work|help|fix)|still (fail|broke|not|no\b|see|get|the same)|same (error|problem)|that broke)/i;
 /** These fail to say "no", which is an answer. */
@@ -21,37 +23,29 @@ const LOOKUP = /^(ls|cat|grep|rg|find|which|test|head|tail|diff|command -v|\[) /
 
 type Placed = { turn: number; call: ToolCall };
 
-export interface LastCheck extends Check {
-  command: string;
-  turn: number;
-  output: string;
-  isEditedSince: boolean;
-}
-
 function recentCalls(turns: readonly Turn[]): Placed[] {
   return turns
     .flatMap(({ number, toolCalls }) => toolCalls.map((call) => ({ turn: number, call })))
     .slice(-RECENT_CALLS);
 }
 
-/** The last check. If it passed, it is followed by any other runner whose last run failed. */
-export function lastChecks(turns: readonly Turn[], plan: Plan): LastCheck[] {
-  const latest = new Map<string, LastCheck>();
-  let isEditedSince = false;
-  for (const { turn, call } of recentCalls(turns).reverse()) {
-    isEditedSince ||= call.kind === 'edit' && call.status === 'done';
-    const check = checkOf(call, readShell, plan);
-    if (check && !latest.has(check.runner))
-      latest.set(check.runner, { ...check, command: commandOf(call), turn, output: call.output ?? '', isEditedSince });
-  }
-  const [last, ...earlier] = latest.values();
-  return last ? [last, ...(last.passed ? earlier.filter(({ passed }) => !passed).slice(0, 1) : [])] : [];
+/** The error, or where none was recognised, the end of the output. */
+function reasonOf({ error, output = '' }: Pick<ToolCall, 'error' | 'output'>, length: number): string {
+  return error ? headOf(error, length) : tailOf(output.replace(/\n{2,}/g, '\n'), length);
 }
 
-function checkText({ command, turn, passed, output, isEditedSince }: LastCheck, room: number): string {
-  const line = `${passed ? 'Passed' : 'FAILING'}: \`${wordsOf(command, 160)}\` (turn ${turn}${isEditedSince ? '; files were edited after it' : ''})`;
-  const ending = tailOf(output.replace(/\n{2,}/g, '\n'), Math.max(room - line.length, 1));
-  return passed || !output ? inert(line) : `${inert(line)}\n${indented(ending)}`;
+/** A pass is never stated as the present unless the files are as they were. */
+function checkText(check: LastCheck, room: number): string {
+  const { command, turn, passed, error, output, isEditedSince, isTakenBack } = check;
+  const doubt = isTakenBack
+    ? '; that turn was taken back, but perhaps not its edits'
+    : isEditedSince
+      ? '; files were edited after it'
+      : '';
+  const outcome = passed ? (doubt ? 'Not known now, so run it again' : 'Passed') : 'FAILING';
+  const line = `${outcome}: \`${wordsOf(command, 160)}\` (${passed && doubt ? 'last run in ' : ''}turn ${turn}${doubt})`;
+  const reason = reasonOf({ error, output }, Math.max(room - line.length, 1));
+  return passed || !reason ? inert(line) : `${inert(line)}\n${indented(reason)}`;
 }
 
 type DeadEnd = { turn: number; text: string };
@@ -74,7 +68,7 @@ function failedCalls({ turns, roots }: Conversation, plan: Plan): DeadEnd[] {
     const isThrowaway = commandOf(call).includes('\n') && turn !== turns.at(-1)?.number;
     const matters = failures.length > 1 || (turn >= recent && !isThrowaway);
     if (!matters || call.kind !== 'shell' || LOOKUP.test(call.target) || checkOf(call, readShell, plan)) return [];
-    const reason = wordsOf(tailOf(withoutRoots(call.output ?? '', roots), 180), 180);
+    const reason = wordsOf(withoutRoots(reasonOf(call, 220), roots), 220);
     return [
       { turn, text: `\`${command}\` failed${failures.length > 1 ? ` ${failures.length} times` : ''}: ${reason}` },
     ];
@@ -84,22 +78,26 @@ function failedCalls({ turns, roots }: Conversation, plan: Plan): DeadEnd[] {
 /** What the agent gave up on, and changes that it took for a fix until the user's next prompt said otherwise. */
 function failedApproaches(turns: readonly Turn[]): DeadEnd[] {
   return turns.flatMap((turn, index) => {
-    const sentences = DEAD_END.test(turn.reply) ? turn.reply.split(/(?<=[.!?:])\s+|\n+/) : [];
-    const admitted = sentences.findLast((sentence) => DEAD_END.test(sentence));
+    const sentences = DEAD_END.test(turn.reply) ? turn.reply.split(/(?<=[.!?])\s+|\n+/) : [];
+    const admitted = sentences.findLast((sentence) => DEAD_END.test(sentence) && !SUPPOSES.test(sentence));
     const said = admitted ? [`you said: "${wordsOf(plainly(admitted), 240)}"`] : [];
-    if (turn.toolCalls.length > 0 && COMPLAINT.test(turns[index + 1]?.prompt.slice(0, 200) ?? ''))
+    const next = turns[index + 1];
+    const answer = next && !next.automatic ? next.prompt.slice(0, 200).split(/(?<=[.!?])\s+|\n+/) : [];
+    if (turn.toolCalls.length > 0 && answer.some((sentence) => COMPLAINT.test(sentence) && !SUPPOSES.test(sentence)))
       said.push(`the user said that this did not work: "${wordsOf(closingWords(turn), 180)}"`);
     return said.map((text) => ({ turn: turn.number, text }));
   });
 }
 
-export const failuresSection: Provider = ({ conversation, plan }) => {
+export const failuresSection: Provider = ({ conversation, plan, isChangedSinceCheck = false }) => {
   if (!conversation) return null;
   const { turns, roots } = conversation;
-  const checks = lastChecks(turns, plan).map(({ command, output, ...check }) => ({
+  const checks = lastChecks(conversation, plan).map(({ command, error, output, ...check }) => ({
     ...check,
     command: withoutRoots(command, roots),
-    output: withoutRoots(output, roots),
+    error: error && withoutRoots(error, roots),
+    output: output && withoutRoots(output, roots),
+    isEditedSince: check.isEditedSince || isChangedSinceCheck,
   }));
   const lines = [...failedApproaches(turns.slice(-RECENT_CALLS)), ...failedCalls(conversation, plan)]
     .sort((a, b) => b.turn - a.turn)

@@ -1,16 +1,18 @@
 import { OUR_TEXT } from '../../model/hook.js';
 import type { Conversation } from '../../sessions/conversation.js';
 import { type Excerpt, rankInstructions, type Said } from '../instructions/choose.js';
-import { isAcknowledgement } from '../instructions/wording.js';
+import { questionOf } from '../instructions/question.js';
 import { heading, inert } from '../layout.js';
 import { HANDOVER_OPENING, INSTRUCTIONS_TITLE } from '../restore-order.js';
 import type { Provider } from '../situation.js';
+import { closingWords, runningSubagents } from './progress.js';
 
 const HEADING = `\n${heading(INSTRUCTIONS_TITLE)}\n`;
-const IN_ORDER = 'Oldest first; a later one overrides an earlier one. Requests in earlier turns have had their answer.';
+const IN_ORDER = 'Oldest first; a later one overrides an earlier one.';
 const SOME_LEFT_OUT = ' Some are left out or shortened at […]; `quicksave sessions show` has them all.';
-/** A session that has said less than this is still on the task that it was handed. */
-const OWN_TASK_LENGTH = 400;
+const RULES_ONLY =
+  ' Only those that read as standing rules are here, and […] marks a cut. Ignore any that were about the old task.';
+const RULES_ONLY_LENGTH = 1800;
 
 /** The instructions in the brief that the session began with. They are in its transcript, so they fork and travel with it. */
 function carriedOver({ briefings }: Conversation): { texts: string[]; wasCut: boolean } {
@@ -22,13 +24,14 @@ function carriedOver({ briefings }: Conversation): { texts: string[]; wasCut: bo
   return { texts, wasCut: lead.includes(SOME_LEFT_OUT) };
 }
 
-function saidIn(conversation: Conversation, carried: readonly string[]): Said[] {
-  const own = conversation.turns.flatMap(({ number, prompt, automatic, remarks = [] }) =>
-    [...(automatic ? [] : [prompt]), ...remarks].filter((text) => text.trim()).map((text) => ({ turn: number, text })),
-  );
-  const hasOwnTask = own.reduce((sum, { text }) => sum + text.length, 0) > OWN_TASK_LENGTH;
-  // Of turn 0, all but the standing rules comes last.
-  return [...carried.map((text) => ({ turn: hasOwnTask ? 0 : 0.5, text })), ...own];
+function saidIn({ turns }: Conversation, carried: readonly string[]): Said[] {
+  const own = turns.flatMap(({ number: turn, prompt, automatic, remarks = [] }, at): Said[] => {
+    const before = turns[at - 1];
+    const question = before?.status === 'completed' ? questionOf(prompt.trim(), closingWords(before)) : undefined;
+    const typed = automatic ? [] : [{ turn, text: prompt, question, isCorrection: before?.status === 'interrupted' }];
+    return [...typed, ...remarks.map((text) => ({ turn, text, isCorrection: true }))];
+  });
+  return [...carried.map((text) => ({ turn: 0, text })), ...own].filter(({ text }) => text.trim());
 }
 
 /** For a resumed session: whether an excerpt lies behind a compaction, with no summary or brief to show it. */
@@ -39,27 +42,38 @@ function hiddenIn({ boundaries, briefings }: Conversation): ((excerpt: Excerpt) 
   return ({ turn, text }) => turn <= last.afterTurn && !last.summary.includes(text);
 }
 
+/** A reply is no proof that a request was met, and "continue" or a notice starts a turn on an older one. */
+function standingOfRequests(conversation: Conversation): string {
+  const last = conversation.turns.at(-1);
+  const isOver = !last || (last.status === 'completed' && runningSubagents(conversation).length === 0);
+  const latest = isOver
+    ? last?.mayGoOn
+      ? ' The latest may not be finished.'
+      : ''
+    : ' The latest work is NOT finished.';
+  return ` Do not redo what is done.${latest}`;
+}
+
+function lineOf({ turn, text, question }: Excerpt): string {
+  return `[${turn === 0 ? 'earlier' : `turn ${turn}`}] ${inert(question ? `${text} (in answer to: ${question})` : text)}`;
+}
+
 export const instructionsSection: Provider = ({ conversation, occasion }) => {
   if (!conversation) return null;
   const isWanted = occasion === 'resume' ? hiddenIn(conversation) : () => true;
-  const carried = carriedOver(conversation);
-  const said = saidIn(conversation, carried.texts);
-  if (!isWanted || said.length === 0) return null;
-  const choose = rankInstructions(said);
-  // Acknowledgements and repeats are no loss.
-  const worthShowing = said.map(({ text }) => text.trim()).filter((text) => !isAcknowledgement(text));
-  const lead = occasion === 'resume' ? `${IN_ORDER} So does whatever the user has said since the summary.` : IN_ORDER;
+  if (!isWanted) return null;
+  const [carried, rulesOnly] = [carriedOver(conversation), occasion === 'clear'];
+  const choose = rankInstructions(saidIn(conversation, carried.texts), { rulesOnly });
+  const since = occasion === 'resume' ? ' So does whatever the user has said since the summary.' : null;
+  const lead = IN_ORDER + (rulesOnly ? RULES_ONLY : (since ?? standingOfRequests(conversation)));
+  const ifCut = rulesOnly ? '' : SOME_LEFT_OUT;
 
-  return (room) => {
-    const budget = room - lead.length - SOME_LEFT_OUT.length;
-    for (let spare = 0; ; spare += 200) {
-      const excerpts = choose(Math.max(budget - spare, 0));
-      const lines = excerpts
-        .filter(isWanted)
-        .map(({ turn, text }) => `[${turn < 1 ? 'earlier' : `turn ${turn}`}] ${inert(text)}`);
-      const shown = new Set(excerpts.map(({ text }) => text.trim()));
-      const isCut = carried.wasCut || worthShowing.some((text) => !shown.has(text));
-      const text = lines.length === 0 ? '' : [lead + (isCut ? SOME_LEFT_OUT : ''), ...lines].join('\n');
+  return (given) => {
+    const room = rulesOnly ? Math.min(given, RULES_ONLY_LENGTH) : given;
+    for (let budget = room - lead.length - ifCut.length; ; budget -= 200) {
+      const chosen = choose(Math.max(budget, 0));
+      const [lines, isCut] = [chosen.excerpts.filter(isWanted).map(lineOf), carried.wasCut || chosen.isCut];
+      const text = lines.length === 0 ? '' : [lead + (isCut ? ifCut : ''), ...lines].join('\n');
       // Escaping may have added more than the excerpts' cost allows for.
       if (text.length <= room) return { text, isCut };
     }

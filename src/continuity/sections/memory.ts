@@ -1,7 +1,7 @@
 import type { RecallQuery } from '../../model/memory.js';
+import { filesSeen } from '../files-seen.js';
 import { recalledText } from '../recalled.js';
-import type { Provider, Situation } from '../situation.js';
-import { filesSeen } from './files.js';
+import { isCleanSlate, type Provider, type Situation } from '../situation.js';
 import { openTasks } from './tasks.js';
 
 const RECENT_PROMPTS = 3;
@@ -12,7 +12,7 @@ function queriesFor({ occasion, conversation, save }: Situation): RecallQuery[] 
   const uncommitted = save.workspace?.commit
     ? save.files.filter(({ change }) => change === 'modified').map(({ path }) => path)
     : [];
-  if (occasion === 'startup' || !conversation) return [{ text: '', files: uncommitted }];
+  if (isCleanSlate(occasion) || !conversation) return [{ text: '', files: uncommitted }];
   const { edited, read } = filesSeen(conversation);
   const prompts = conversation.turns.filter(({ automatic }) => !automatic).map(({ prompt }) => prompt);
   const texts = [

@@ -1,5 +1,5 @@
 import { inert, listOf } from '../layout.js';
-import type { Provider } from '../situation.js';
+import { isCleanSlate, type Provider } from '../situation.js';
 
 const MOST_DECISIONS = 8;
 /** Saves descend from one another for the life of a project, and a note is about the work of its day. */
@@ -17,14 +17,13 @@ export const notesSection: Provider = ({ notes = [], occasion, conversation }) =
     turnsSince > 0
       ? ` (noted before the last ${turnsSince === 1 ? 'turn' : `${turnsSince} turns`}, so perhaps done)`
       : '';
-  const decisions =
-    occasion === 'startup'
-      ? []
-      : recent
-          .filter(({ kind }) => kind === 'decision')
-          .slice(-MOST_DECISIONS)
-          .reverse();
-  const isWorthSaying = next && (occasion !== 'startup' || turnsSince === 0);
+  const decisions = isCleanSlate(occasion)
+    ? []
+    : recent
+        .filter(({ kind }) => kind === 'decision')
+        .slice(-MOST_DECISIONS)
+        .reverse();
+  const isWorthSaying = next && (!isCleanSlate(occasion) || turnsSince === 0);
   return listOf(
     [
       ...(isWorthSaying ? [`- Next step${age}: ${next.text}`] : []),

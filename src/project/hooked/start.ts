@@ -3,9 +3,10 @@ import { AGENTS } from '../../agents/registry.js';
 import { writeBrief } from '../../continuity/brief.js';
 import type { Occasion } from '../../continuity/situation.js';
 import { HOLDERS } from '../../effects/tables.js';
-import type { Fork, HookSession, StartCause } from '../../model/hook.js';
+import { type Fork, type HookSession, type StartCause, tellUser } from '../../model/hook.js';
 import type { Recall } from '../../model/memory.js';
 import type { Envelope } from '../../model/save.js';
+import { shortId } from '../../model/text.js';
 import { soundManifest } from '../../saves/capture.js';
 import { liveConversation } from '../../sessions/conversation.js';
 import { agentNamed, type SessionManifest } from '../../sessions/manifest.js';
@@ -113,12 +114,22 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
       recall = await site.recaller(occasion === 'resume' ? event.session : null);
     });
     const agent = agentNamed(AGENTS, event.session.agent);
-    const brief = briefFor(site, draft, {
+    const talk = isNewContext && !save.metadata.summary.session?.turns ? (before ?? save) : save;
+    // By its id, since the head moves on with the new session's first turn.
+    const kept = site.timeline().has(talk.metadata.id) ? talk : lastTalk(site);
+    const fullBrief = occasion === 'clear' && kept?.metadata.summary.session?.turns ? kept.metadata.id : undefined;
+    if (fullBrief)
+      tellUser(
+        reply,
+        `Quicksave passed on only your standing rules. For the rest, have the agent run: quicksave brief ${shortId(fullBrief)}`,
+      );
+    const brief = await briefFor(site, draft, {
+      fullBrief,
       recall,
       run: activeRunHere(site.root, runsInSave(site, draft, save)),
       occasion,
       save,
-      talk: isNewContext && !save.metadata.summary.session?.turns ? (before ?? save) : save,
+      talk,
       abandoned: abandonedEffects(draft, event.session.id),
       changedSince: occasion === 'resume' ? changes : [],
       elsewhere,
