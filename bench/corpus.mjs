@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 
 const NOT_A_PROMPT = /^(\[Request interrupted|<local-command-std)/;
 
-export function blocksOf(record, type) {
+function blocksOf(record, type) {
   const content = record.message?.content ?? [];
   const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
   return blocks.filter((block) => block.type === type);
