@@ -53,7 +53,7 @@ function usageSteps({ usage, role, model, responseModel }: Fields): Step[] {
   return [{ type: 'usage', usage: { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens }, ...billed }];
 }
 
-function assistantSteps({ content, stopReason, model }: Fields): Step[] {
+function assistantSteps({ content, stopReason, model, errorMessage }: Fields): Step[] {
   const [blocks, text] = [blocksOf(content), textIn(content).trim()];
   const cutShort = stopReason === 'aborted' ? 'interrupted' : stopReason === 'error' ? 'failed' : null;
   // The calls of a message that was cut short are never run.
@@ -74,7 +74,7 @@ function assistantSteps({ content, stopReason, model }: Fields): Step[] {
     ...blocks.flatMap(({ type }): Step[] => (type === 'thinking' ? [{ type: 'omitted', what: 'reasoning' }] : [])),
     ...(text === '' ? [] : [{ type: 'reply', text, isFinal: ending === 'completed' } as const]),
     ...calls,
-    ...(ending ? [{ type: 'end', status: ending } as const] : []),
+    ...(ending ? [{ type: 'end', status: ending, failure: textOf(errorMessage) } as const] : []),
   ];
 }
 
