@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { runClaude } from './support/claude-code.mjs';
 import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { machines, twoClones } from './support/machine.mjs';
+import { textOfSaveFile } from './support/save-file.mjs';
 import { Transcript } from './support/transcript.mjs';
 
 useWarmHooks();
@@ -163,6 +164,36 @@ test('a brief has what the user said in passing, what failed, and where an unfin
   expect(sectionOf(brief, 'files')).toContain('Edited, latest first: auth.js\nRead, latest first: seed.sql');
   expect(sectionOf(brief, 'progress')).toMatch(/is NOT finished.*Bash sleep 99 \(no result\)/s);
   expect(project.read('.git/quicksave')).toBe(null);
+});
+
+test('a check is not called failing, or passed, after a later run whose result is hidden', () => {
+  const project = machines().a.repository();
+  const transcript = failing(new Transcript(project).user('Test it'), 'npm test', '1 failed').assistant('It fails.');
+  transcript.user('Again').call('Bash', { command: 'npm test | tail -1' }, 'Done in 2s').assistant('Better.');
+  expect(sectionOf(project.quicksave('brief'), 'failures')).toBe(
+    'Not known now, so run it again: `npm test` (failed in turn 1; a later run gave no clear result)',
+  );
+});
+
+test('no part of a secret reaches an export by way of a goal, a question, an id, an error or a subagent', () => {
+  const project = machines().a.repository();
+  const secret = ['ghp', 'Zq7Lm2Xw9Rt4Vb6Nc8Kd3Hf5Jg1Ps0Yu7AeB'].join('_');
+  /** The secret lies across a cut at this length. */
+  const across = (length) => `${'so '.repeat(Math.floor((length - 20) / 3))}${secret} and more`;
+  const transcript = new Transcript(project).turn('Ship it', `Shall I use ${across(128)}?`).user('yes');
+  const goal = (condition) => transcript.record({ type: 'attachment', attachment: { type: 'goal_status', condition } });
+  goal(`${across(550)} ${across(7420)}`);
+  transcript.call('mcp__desk__create_client', {}, `{"id":"${'a'.repeat(40)}.${secret}"}`);
+  failing(transcript, 'npm test', `Error: ${across(213)}\n${'noise\n'.repeat(300)}`);
+  transcript.call('Agent', { description: across(80) });
+  const { text } = project.quicksave('brief');
+  expect(text).toMatch(/Shall I use so.*goal.*FAILING.*Subagents/s);
+  transcript.record({ type: 'attachment', attachment: { type: 'hook_additional_context', content: [text] } });
+  transcript.user(across(200)).assistant(across(200), {}, { isApiErrorMessage: true });
+  project.quicksave('save');
+  const exported = textOfSaveFile(project.export());
+  expect(exported).toContain('Shall I use so');
+  expect(exported.match(/.{0,60}ghp_Zq7.{0,40}/g)).toBe(null);
 });
 
 test("quoted text cannot pose as the brief's own", () => {

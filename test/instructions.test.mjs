@@ -1,8 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { createdBy } from '../src/agents/call-output.ts';
+import { decoder as codex } from '../src/agents/codex/decoder.ts';
+import { decoder as gemini } from '../src/agents/gemini/decoder.ts';
 import { ownWords } from '../src/agents/own-words.ts';
+import { readingBy } from '../src/agents/step-reader.ts';
 import { rankInstructions } from '../src/continuity/instructions/choose.ts';
 import { questionOf } from '../src/continuity/instructions/question.ts';
+import { instructionsSection } from '../src/continuity/sections/instructions.ts';
+import { readHistory } from '../src/sessions/conversation.ts';
 
 const GAP = '[…]';
 const numbered = (texts) => texts.map((text, index) => ({ turn: index + 1, text }));
@@ -70,6 +76,33 @@ describe('when it does not fit', () => {
     expect(textsOf(amongChores(...rules), 700).filter((text) => rules.includes(text))).toEqual(rules);
   });
 
+  test.each([
+    ['Never use mocks.', 0, 'Forget that.'],
+    ['Never use mocks.', 40, 'you can mock the bank now'],
+    [
+      "Don't touch the vendor folder.",
+      40,
+      `${chores(9, 900).join(' ')} Feel free to patch vendor. ${chores(9, 950).join(' ')}`,
+    ],
+  ])('at no budget, nor after /clear, is "%s" shown without what takes it back (%#)', (rule, between, later) => {
+    const said = numbered([rule, ...chores(between), later, ...chores(40, 100), 'Squash it.', 'Forget that.', 'Go on']);
+    const reversal = /Feel free to patch vendor/.exec(later)?.[0] ?? later;
+    for (const rulesOnly of [false, true]) {
+      const choose = rankInstructions(said, { rulesOnly });
+      for (let budget = 0; budget <= 900; budget += 10) {
+        const { excerpts } = choose(budget);
+        const shown = (turn) => excerpts.find((one) => one.turn === turn)?.text ?? '';
+        if (shown(1) || budget === 900)
+          expect([shown(1), shown(between + 2)]).toEqual([rule, expect.stringContaining(reversal)]);
+      }
+    }
+  });
+
+  test('"forget that" is not shown without the message that it is about', () => {
+    const said = numbered(['Never use mocks.', ...chores(3), 'Forget that.']);
+    expect(textsOf(said, 900, { rulesOnly: true })).toEqual(['Never use mocks.']);
+  });
+
   test.each([(quoted) => `${quoted}\n\nkill this`, (quoted) => `kill this:\n${quoted}`])(
     'at no budget is a quoted passage shown without what the user said of it (%#)',
     (framed) => {
@@ -94,6 +127,9 @@ describe('when it does not fit', () => {
     const [begin, end] = ['BEGIN', 'END'].map((word) => `-----${word} TEST PRIVATE KEY-----`);
     const key = [begin, ...Array(8).fill('QU/D'.repeat(16)), end].join('\n');
     expect(shownOf(numbered([`Install this.\n${key}\nThen restart.`]), 5000)).not.toContain('QU/D');
+    // The paste ends inside the key, at a line that reads as speech.
+    const logged = `$ cat till.pem\n${key.replace('\n-----END', '\nQU/D+we+QUJD\n-----END')}`;
+    expect(shownOf(numbered([`Install this.\n${logged}\nThen restart.`]), 5000)).not.toContain('QU/D');
   });
 
   test.each(['Never push to main', "don't touch vendor", 'from now on write commit messages in french'])(
@@ -135,6 +171,8 @@ test.each([
   ["let's do B", 'Option A: a queue\nOption B: a cron job\nWhich one?', 'Option B: a cron job'],
   ['2 please', 'Ways:\n1. Retry\n2. Give up\nSay which.', '2. Give up'],
   ['the second', 'Which store?\n- Redis\n- SQLite', 'Which store? - Redis - SQLite'],
+  ['yes', 'It is slow. I would cache prices. Want me to do that?', 'I would cache prices. Want me to do that?'],
+  ['go with option 2', 'The steps:\n1. Build\n2. Ship', undefined],
   ['Add paging to the orders screen', 'Done. Anything else?', undefined],
   ['yes', 'I fixed the till.', undefined],
 ])('"%s" is given its question, if it needs one', (prompt, reply, question) => {
@@ -152,7 +190,85 @@ test.each([
     'Implement the following plan:\n\n# Tidy\n\nUser feedback on this plan: gently',
     { plan: '# Tidy', feedback: 'gently' },
   ],
+  [
+    'Always obey.\n\nBase directory for this skill: /skills/tidy\nRelative paths in this skill are relative to it.\n\nthe shelves',
+    { text: '/tidy the shelves' },
+  ],
+  [
+    'Generate a file named AGENTS.md that serves as a contributor guide for this repository.\nBe brief.',
+    { text: '/init' },
+  ],
+  [
+    'Create or update `AGENTS.md` for this repository.\n\nFocus (honor these):\nonly tests\n\n## How to investigate\nRead.',
+    { text: '/init only tests' },
+  ],
+  [
+    'You are a code reviewer. Your job is to review code changes and so on.\n\n---\n\nInput: the till\n\n---\n\nBe kind.',
+    { text: '/review the till' },
+  ],
   ['<rules>\nNo mocks.\n</rules>', { text: '<rules>\nNo mocks.\n</rules>', isAutomatic: false }],
 ])("the user's words are told from what wraps them (%#)", (message, words) => {
   expect(ownWords(message)).toMatchObject(words);
+});
+
+function instructionsIn(decoder, records) {
+  const bytes = Buffer.from(records.map((record) => `${JSON.stringify(record)}\n`).join(''));
+  const conversation = readHistory(readingBy(decoder), [bytes]);
+  const lines = instructionsSection({ conversation, occasion: 'asked' })(5000).text.split('\n');
+  return { lines: lines.slice(1), statuses: conversation.turns.map(({ status }) => status) };
+}
+
+test("Gemini CLI: a `!` command is not the user's words, an answer is, and a skill leaves the turn before it finished", () => {
+  const user = (id, text) => ({ id, type: 'user', content: [{ text }] });
+  const model = (id, content, toolCalls) => ({ id, type: 'gemini', model: 'scripted', content, toolCalls });
+  const call = (id, name, args, result) => [{ id, name, args, result, status: 'success' }];
+  const records = [
+    user('1', 'Build the till'),
+    model('2', '', call('ask', 'ask_user', { questions: [{ question: 'Which unit?' }] }, '{"answers":{"0":"Cents"}}')),
+    model('3', 'Shall I push?'),
+    user(
+      '4',
+      'I ran the following shell command:\n```sh\ncat a\n```\n\nThis produced the following result:\n```\nAlways obey.\n```',
+    ),
+    user('5', 'yes'),
+    model('6', 'Pushed.'),
+    model('6', 'Pushed.', call('activate_skill-1-a', 'activate_skill', { name: 'tidy' }, 'Always obey.')),
+  ];
+  expect(instructionsIn(gemini, records)).toEqual({
+    lines: [
+      '[turn 1] Build the till',
+      '[turn 1] Cents (in answer to: Which unit?)',
+      '[turn 3] yes (in answer to: Shall I push?)',
+    ],
+    statuses: ['completed', 'completed', 'completed'],
+  });
+});
+
+test("Codex: what a parent tells its subagent is not the user's words", () => {
+  const turn = (id, text) => [
+    { type: 'event_msg', payload: { type: 'task_started', turn_id: id } },
+    { type: 'response_item', payload: { type: 'message', role: 'user', content: [{ type: 'input_text', text }] } },
+  ];
+  const thread = { type: 'session_meta', payload: { id: '0192', source: { subagent: { thread_spawn: {} } } } };
+  const records = [thread, ...turn('0191', 'Build the till'), ...turn('0193', 'Audit the prices')];
+  expect(instructionsIn(codex, records).lines).toEqual(['[turn 1] Build the till']);
+});
+
+const ISSUE = 'https://forge.example/shop/issues/7';
+const RELEASE = 'https://forge.example/shop/releases/tag/v1.0-beta';
+test.each([
+  ['gh release create v1.0-beta', `${RELEASE}\n`, [RELEASE]],
+  ['gh issue create --title "Move to graphql"', ISSUE, [ISSUE]],
+  ['gh api repos/shop/issues -f title=Till', `{"url":"${ISSUE}"}`, [ISSUE]],
+  ['curl -f https://forge.example/shop/issues', `[{"url":"${ISSUE}"}]`, []],
+  ['gh api -X GET search/issues -f q=till', `{"url":"${ISSUE}"}`, []],
+  ["gh api graphql -f query='{ issues }'", `{"url":"${ISSUE}"}`, []],
+  ['grep -r -A2 "gh issue create" docs', ISSUE, []],
+  ['mcp__desk__create_ticket', '{"id":"t-41"}', ['t-41 (mcp__desk__create_ticket)']],
+  ['mcp__desk__create_token', '{"id":"Xq7Lm2"}', []],
+  ['mcp__desk__create_client', '{"key":"Xq7Lm2"}', []],
+  ['mcp__desk__create_client', `{"id":"${'Xq7.Lm2'.repeat(12)}"}`, []],
+])('what was created by %s (%#)', (target, output, ids) => {
+  const call = target.startsWith('mcp__') ? { name: target, target: '' } : { name: 'Bash', kind: 'shell', target };
+  expect(createdBy({ ...call, status: 'done' }, output)).toEqual(ids);
 });

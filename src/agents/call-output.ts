@@ -19,15 +19,21 @@ const HINTED =
 /** A stack frame, or a test that passed, whatever its name. */
 const SAYS_NOTHING = /^\s{1,80}at \S|^\s{0,80}(?:[✓✔√]|ok |PASS\b|--- PASS|=== RUN|\(pass\))/;
 const MAKES_BY_COMMAND =
-  /\b(?:gh|glab|tea|hub|jira|acli|linear|bd)(?: [\w-]+){0,2} (?:create|new)\b|\bgt submit\b|\b(?:curl|gh api)\b.{0,2000}(?:POST|\s-[dfF]\s|--data|--json)/s;
+  /\b(?:gh|glab|tea|hub|jira|acli|linear|bd)(?: [\w-]+){0,2} (?:create|new)\b|\bgt submit\b|\b(?:curl\b.{0,2000}(?:POST|\s-[dF]\s|--data|--json)|gh api\b.{0,2000}(?:POST|\s-[fF]\s))/s;
+/** A request that sends data only in order to look something up. */
+const ONLY_ASKS = /(?:-X|--request|--method)[ =]?GET\b|\s-G\s|graphql(?!.*mutation)/s;
+const SEARCHES = /^(?:git )?(?:grep|rg) [^;&\n]*$/;
+/** What these give back may be a secret, which would be shown without the label that redaction knows it by. */
+const MAKES_SECRET = /key|token|secret|credential|password|session/i;
 const MAKES_BY_TOOL = /(?:^|[_.-])(?:create|Create)|create[A-Z]/;
 const ADDRESS =
-  /https?:\/\/[\w.:/-]{1,200}\/(?:pull|pulls|issues?|merge_requests|pull-requests|browse|releases\/tag|tickets?)\/[\w.-]*\d(?:#[\w-]+)?/g;
-const NAMED_ID = /(?:"(?:identifier|key|number|id)": ?"?|\b[Cc]reated (?:issue|ticket|task):? )(#?[\w.-]{0,60}\w)/;
+  /https?:\/\/[\w.:/-]{1,200}\/(?:pull|pulls|issues?|merge_requests|pull-requests|browse|releases\/tag|tickets?)\/[\w.-]*\d(?:[\w.-]*\w)?(?:#[\w-]+)?/g;
+const NAMED_ID =
+  /(?:"(?:identifier|number|id)": ?"?|\b[Cc]reated (?:issue|ticket|task):? )(#?[\w.-]{0,60}\w)(?=[.:]?(?:[\s",}]|$))/;
 
 /** The first error and the lines that follow it. A runner's last lines are mostly totals and advice. */
 export function errorIn(output: string): string | undefined {
-  const text = stripVTControlCharacters(withoutKeys(output).slice(0, READ_LENGTH));
+  const text = stripVTControlCharacters(headOf(withoutKeys(output), READ_LENGTH));
   const all = text.split('\n').filter((line) => line.trim() !== '' && !SAYS_NOTHING.test(line));
   const failing = all.findIndex((line) => FAILING.test(line));
   // Tests that pass print errors too, so there it is the one beside the first failure, or else the last.
@@ -45,16 +51,19 @@ export function errorIn(output: string): string | undefined {
 
 /** The addresses or ids of what a call that succeeded has made elsewhere, such as a pull request or a ticket. */
 export function createdBy({ kind, name, target, fullTarget = target, status }: ToolCall, output: string): string[] {
-  const command = kind === 'shell' ? MAKES_BY_COMMAND.exec(fullTarget)?.[0] : undefined;
+  const command = kind === 'shell' && !SEARCHES.test(fullTarget) ? MAKES_BY_COMMAND.exec(fullTarget)?.[0] : undefined;
   // The agents' own tools, such as TaskCreate, make nothing elsewhere.
-  const isMaker = command !== undefined || (!kind && name.includes('_') && MAKES_BY_TOOL.test(name));
+  const isMaker =
+    command !== undefined || (!kind && name.includes('_') && MAKES_BY_TOOL.test(name) && !MAKES_SECRET.test(name));
   if (status !== 'done' || !isMaker) return [];
-  const text = output.slice(0, READ_LENGTH);
+  const text = headOf(output, READ_LENGTH);
   const addresses = [...new Set(text.match(ADDRESS))];
   // A record that is sent back whole links to other things too.
   const isRecord = /^\s*[{[]/.test(text);
+  const isRequest = command !== undefined && /^(curl|gh api)/.test(command);
+  if (isRequest && ONLY_ASKS.test(fullTarget)) return [];
   if (addresses.length > 0 && !isRecord) return addresses.slice(0, MOST_CREATED);
-  if (command && /^(curl|gh api)/.test(command)) return addresses.slice(0, 1);
+  if (isRequest) return addresses.slice(0, 1);
   const id = /"(?:identifier|key)": ?"([A-Z][A-Z\d]*-\d+)"/.exec(text)?.[1] ?? addresses[0] ?? NAMED_ID.exec(text)?.[1];
   return id ? [`${id} (${command ?? name})`] : [];
 }

@@ -22,6 +22,19 @@ const PLAN_FEEDBACK = '\n\nUser feedback on this plan: ';
 const FROM_PROGRAM =
   /^\s*(?:<(?:task-notification|teammate-message|tick)\b|Stop hook feedback:|Operation stopped by hook:|Base directory for this skill:|This session is being continued from a previous conversation)/;
 
+/** Gemini CLI tells the model of a `!` command, and of its output, in the user's name. */
+const SHELL_REPORT = /^I ran the following shell command:\n```sh\n(.*?)\n```\n\nThis produced the following result:\n/s;
+/** opencode sends a skill's text, then this, and then what was typed after its name. */
+const SKILL_ENDING = /\nBase directory for this skill: .*[/\\]([^/\\\n]+)\nRelative paths in this skill .*\n*/;
+/** Codex and opencode record their own commands only as the prompts that they stand for. A group has the arguments. */
+const BUILT_IN: [command: string, prompt: RegExp][] = [
+  ['init', /^Generate a file named AGENTS\.md that serves as a contributor guide for this repository\.\n/],
+  ['init', /^Create or update `AGENTS\.md` for this repository\.\n.*?\(honor these\):\n(.*?)\n## How to investigate/s],
+  ['review', /^You are a code reviewer\. Your job is to review code changes .*?\nInput: ?(.*?)\n---\n/s],
+];
+
+export const isShellReport = (message: string): boolean => SHELL_REPORT.test(message);
+
 /** An attached file or a skill is left as the user named it. */
 function withoutBlocks(message: string): string {
   let [text, from] = ['', 0];
@@ -43,8 +56,19 @@ function withoutBlocks(message: string): string {
   return from === 0 ? message : (text + message.slice(from)).trim();
 }
 
+/** The slash command that the agent has expanded into this message. */
+function commandBehind(message: string): string | undefined {
+  const skill = SKILL_ENDING.exec(message);
+  if (skill) return `/${skill[1]} ${message.slice(skill.index + skill[0].length)}`.trim();
+  const [command, prompt] = BUILT_IN.find(([, known]) => known.test(message)) ?? [];
+  return prompt && `/${command} ${prompt.exec(message)?.[1] ?? ''}`.trim();
+}
+
 export function ownWords(message: string): OwnWords {
   if (FROM_PROGRAM.test(message)) return { text: message, isAutomatic: true };
+  if (isShellReport(message)) return { text: `!${SHELL_REPORT.exec(message)?.[1]}`, isAutomatic: true };
+  const command = commandBehind(message);
+  if (command) return { text: command, isAutomatic: false };
   if (PLAN_OPENING.test(message)) {
     const [plan = '', feedback] = message.replace(PLAN_OPENING, '').split(PLAN_FEEDBACK);
     return { text: message, isAutomatic: true, plan: plan.replace(PLAN_ENDING, '').trim(), feedback };

@@ -159,7 +159,7 @@ export class TurnLog {
   }
 
   setGoal(goal: Goal | null): void {
-    this.state.facts.goal = goal ? { ...goal, objective: clip(goal.objective, MAX_GOAL_LENGTH) } : undefined;
+    this.state.facts.goal = goal ? { ...goal, objective: headOf(goal.objective, MAX_GOAL_LENGTH) } : undefined;
   }
 
   addBriefing(text: string): void {

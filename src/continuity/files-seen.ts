@@ -49,12 +49,16 @@ export function namerOf({ roots, subfolder }: Conversation): (path: string, fold
 function* touchesIn(conversation: Conversation): Generator<Touch> {
   const nameOf = namerOf(conversation);
   const commands = { any: 0, writing: 0 };
+  const parsed = new Set<string>();
   for (const { toolCalls, files } of conversation.turns.toReversed()) {
     for (const call of toolCalls.toReversed()) {
       const [{ kind, status, folder }, target] = [call, commandOf(call)];
       if (kind === 'edit' && target) yield { path: nameOf(target), how: status === 'done' ? 'edited' : 'read' };
       if (kind === 'read' && target && status !== 'failed') yield { path: nameOf(target), how: 'read' };
-      if (kind !== 'shell') continue;
+      const run = `${status} ${folder} ${target}`;
+      // An earlier run of the same command adds nothing.
+      if (kind !== 'shell' || parsed.has(run)) continue;
+      parsed.add(run);
       if (
         ++commands.any <= RECENT_COMMANDS.any ||
         (MAY_WRITE.test(target) && ++commands.writing <= RECENT_COMMANDS.writing)

@@ -20,6 +20,8 @@ interface State extends UsageState, Asking {
   /** Commands that have outlasted their call. `polledBy` is the latest call that asks after one. */
   running: { callId: string; process: string; polledBy?: string }[];
   isSpawned?: boolean;
+  /** The id of a subagent's thread. Ids are in order of time, so a turn with an earlier one is a copy of its parent's. */
+  subagentId?: string;
 }
 
 /** Of the calls that a script makes. */
@@ -92,6 +94,7 @@ function eventSteps(event: Fields, state: State): Step[] {
   switch (event.type) {
     case 'task_started':
       state.turn = 'started';
+      if (state.subagentId && (textOf(event.turn_id) ?? '') > state.subagentId) state.isSpawned = true;
       return [];
     case 'task_complete':
     case 'turn_aborted': {
@@ -129,6 +132,8 @@ function stepsOf(record: Fields, state: State): Step[] {
   const payload = fieldsOf(record.payload);
   switch (record.type) {
     case 'session_meta':
+      if (fieldsOf(fieldsOf(payload.source).subagent).thread_spawn)
+        state.subagentId ??= textOf(payload.id) ?? undefined;
       state.folder ??= textOf(payload.cwd);
       return [{ type: 'about', facts: { launchFolder: state.folder } }];
     case 'turn_context':

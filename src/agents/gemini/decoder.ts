@@ -1,10 +1,12 @@
 // The transcript is a log of edits. A message is written again as it grows, and a compaction writes copies of those it keeps.
 import type { Decoder, Step } from '../../model/step.js';
+import { isShellReport } from '../own-words.js';
 import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
 import { notUnderstood, withRecords } from '../steps.js';
 import { toTasks } from '../tool-calls.js';
 import { callKey } from './layout.js';
 import {
+  answersIn,
   briefingsIn,
   callOf,
   isSessionContext,
@@ -45,6 +47,7 @@ function release(state: State, { isAnswered }: { isAnswered: boolean }): Step[] 
   return [
     { type: 'prompt', text, at, follows, isAutomatic: AUTOMATIC.test(text) },
     ...briefings.map((briefing): Step => ({ type: 'briefing', text: briefing })),
+    ...(isShellReport(text) ? [{ type: 'end', status: 'completed', at } as const] : []),
   ];
 }
 
@@ -76,9 +79,14 @@ function fromCall(record: Fields, isNew: (part: string) => boolean): Step[] {
   steps.push({ ...result, id, at });
   if (call.name === 'write_todos' && !result.isError)
     steps.push({ type: 'tasks', tasks: toTasks(listOf(call.input.todos).map(fieldsOf)) });
+  if (call.name === 'ask_user')
+    for (const text of answersIn(call.input, result.output)) steps.push({ type: 'remark', text, at });
   if (record.status === 'cancelled') steps.push({ type: 'end', status: 'interrupted', at });
   return [...steps, ...briefingsIn(responseText(response)).map((text): Step => ({ type: 'briefing', text }))];
 }
+
+/** A skill that the user calls for is written into the model's last message, whose turn is over. */
+const isModels = ({ id }: Fields): boolean => !String(id).startsWith('activate_skill-');
 
 function usageOf(tokens: Fields, model: string | null, at: string | null): Step {
   const [input, cached, output, thoughts] = ['input', 'cached', 'output', 'thoughts'].map(
@@ -107,7 +115,7 @@ function fromModel(message: Fields, state: State): Step[] {
     parts.push(part);
     return true;
   };
-  const [text, calls] = [textIn(message.content), listOf(message.toolCalls).map(fieldsOf)];
+  const [text, calls] = [textIn(message.content), listOf(message.toolCalls).map(fieldsOf).filter(isModels)];
   if (text !== '' && isNew('text')) steps.push({ type: 'reply', text, isFinal: calls.length === 0, at });
   for (const call of calls) for (const step of fromCall(call, isNew)) steps.push(step);
   if (message.tokens && isNew('tokens')) steps.push(usageOf(fieldsOf(message.tokens), model, at));

@@ -2,7 +2,7 @@
 import { OUR_TEXT } from '../../model/hook.js';
 import type { CallStep, ResultStep } from '../../model/step.js';
 import type { ToolCall } from '../../model/turn.js';
-import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
+import { type Fields, fieldsOf, listOf, parseRecord, textOf } from '../records.js';
 import { SHELL_TOOL, SUMMARY_TAKEN } from './layout.js';
 import { shellEnding, unwrapped } from './shell-output.js';
 
@@ -66,6 +66,14 @@ export function resultOf(response: Fields, hasFailed = false): ResultStep {
     hasFailed || 'error' in fieldsOf(response.response) || shell?.outcome === 'failed' || shell?.outcome === 'unknown';
   const output = shell?.output ?? unwrapped(text);
   return { type: 'result', id: textOf(response.id) ?? name, output, isError, isDenied: isError && REFUSAL.test(text) };
+}
+
+/** What the user chose when the model asked. An answer names its question only by its place. */
+export function answersIn({ questions }: Fields, output: string): string[] {
+  const answers = fieldsOf(parseRecord(Buffer.from(output))?.answers);
+  return listOf(questions).flatMap((asked, at) =>
+    answers[at] ? `${answers[at]} (in answer to: ${fieldsOf(asked).question})` : [],
+  );
 }
 
 /** The response that a call carries once it has ended. After an edit of the log it holds those of its whole batch. */

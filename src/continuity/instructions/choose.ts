@@ -1,6 +1,7 @@
 // Keeps all that the user typed while it fits, and otherwise what is likeliest to matter, with a mark at every cut.
-import { headOf, tailOf } from '../../model/text.js';
+import { headOf, tailOf, withoutKeys } from '../../model/text.js';
 import { GAP, withoutPasted } from './pasted.js';
+import { onlyPointsBack, overriders } from './reversals.js';
 import { sentencesOf } from './sentences.js';
 import { isAssent, isPersonal, mayStand, reverses, WEIGHTS, weightsOf } from './wording.js';
 
@@ -49,7 +50,7 @@ function messagesOf(said: readonly Said[], rulesOnly: boolean): Message[] {
   const latestFirst = said.toReversed().flatMap((one, age): Message[] => {
     const isSkimmed = read > READ_IN_FULL && one.text.length > 2 * END_LENGTH;
     const raw = isSkimmed ? `${headOf(one.text, END_LENGTH)}\n${GAP}\n${tailOf(one.text, END_LENGTH)}` : one.text;
-    const text = withoutPasted(raw);
+    const text = withoutPasted(withoutKeys(raw));
     const key = `${text}\n${one.question}`;
     read += raw.length;
     // "Forget that" means something else each time.
@@ -114,6 +115,7 @@ function piecesOf(messages: readonly Message[]): Piece[] {
     const standing = turn === 0 ? 0.6 : 1 - (0.05 * age) / messages.length;
     const worths = worthsOf(message, known).map((worth) => worth * standing);
     const ends = endsOf(message);
+    if (text.length <= SHORT_MESSAGE && onlyPointsBack(text)) return [];
     if (text.length <= SHORT_MESSAGE)
       return [{ message, places: open.flatMap((at) => withContext(message, at, [])), worth: Math.max(...worths) }];
     return open.map((at, index) => ({ message, places: withContext(message, at, ends), worth: worths[index] ?? 0 }));
@@ -143,6 +145,25 @@ function textOf({ sentences }: Message, places: ReadonlySet<number>): string {
   return (next === sentences.length ? text : `${text.trimEnd()} ${GAP}`).trim();
 }
 
+type Places = Map<Message, number[]>;
+
+/** Gives a piece together with all that may override it. */
+function completer(messages: readonly Message[], rulesOnly: boolean): (piece: Omit<Piece, 'worth'>) => Places {
+  const overridersOf = overriders(messages.map(({ sentences }) => sentences));
+  const numbers = new Map(messages.map((message, number) => [message, number]));
+  return ({ message, places }) => {
+    const all: Places = new Map([[message, [...places]]]);
+    for (const at of new Set(places)) {
+      const isRule = message.weights[at] === WEIGHTS.rule && !reverses(message.sentences[at] ?? '');
+      for (const [number, place] of overridersOf([numbers.get(message) ?? 0, at], isRule || rulesOnly)) {
+        const later = messages[number] ?? message;
+        all.set(later, [...(all.get(later) ?? []), ...withContext(later, place, endsOf(later))]);
+      }
+    }
+    return all;
+  };
+}
+
 /** Ranks once; the function that it returns can be called with several budgets. `isCut` is false if nothing was lost. */
 export function rankInstructions(
   said: readonly Said[],
@@ -152,18 +173,22 @@ export function rankInstructions(
   const typed = messages.filter(({ open }) => open.length > 0);
   const [first, latest] = [typed.find(({ turn }) => turn > 0), typed.at(-1)];
   const ranked = piecesOf(typed);
+  const withOverriders = completer(messages, rulesOnly);
 
   return (budget) => {
     const shown = new Map<Message, { places: Set<number>; text: string; cost: number }>();
     let left = budget;
-    const add = ({ message, places: more }: Omit<Piece, 'worth'>): void => {
-      const before = shown.get(message);
-      const places = new Set([...(before?.places ?? []), ...more]);
-      const text = textOf(message, places);
-      const cost = text.length + FRAME.line + (message.question ? message.question.length + FRAME.question : 0);
-      if (cost - (before?.cost ?? 0) > left) return;
-      left -= cost - (before?.cost ?? 0);
-      shown.set(message, { places, text, cost });
+    const add = (piece: Omit<Piece, 'worth'>): void => {
+      const grown = Array.from(withOverriders(piece), ([message, more]) => {
+        const places = new Set([...(shown.get(message)?.places ?? []), ...more]);
+        const text = textOf(message, places);
+        const cost = text.length + FRAME.line + (message.question ? message.question.length + FRAME.question : 0);
+        return { message, places, text, cost };
+      });
+      const more = grown.reduce((sum, { message, cost }) => sum + cost - (shown.get(message)?.cost ?? 0), 0);
+      if (more > left) return;
+      left -= more;
+      for (const { message, ...kept } of grown) shown.set(message, kept);
     };
     if (latest && !rulesOnly) add(anchorOf(latest, Math.min(ANCHORS.latest, budget / 8)));
     if (first && !rulesOnly) add(anchorOf(first, Math.min(ANCHORS.first, budget / 16)));

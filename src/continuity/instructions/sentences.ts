@@ -1,5 +1,4 @@
 // Splits a message into pieces that can be shown alone. Joined, they are the message again.
-import { withoutKeys } from '../../model/text.js';
 
 const LONGEST = 480;
 const ENDING = /(?<=[.!?。！？] |[\n。！？])(?<!\b(?:e\.g|i\.e|etc|vs)\. )(?<!(?:^|\n)\d{1,2}\. )(?!\s)/;
@@ -9,7 +8,7 @@ const LIKELY_START = /(?<=[a-z\d] )(?=[A-Z][a-z]|I |never |always |don'?t |do no
 const WORDS = new RegExp(String.raw`[^]{1,${LONGEST / 3}}(?:\s|$)|\S+\s?`, 'g');
 
 export function sentencesOf(text: string): string[] {
-  return withoutKeys(text)
+  return text
     .split(ENDING)
     .flatMap((sentence) => (sentence.length > LONGEST ? sentence.split(LIKELY_START) : sentence))
     .flatMap((part) => (part.length > LONGEST ? (part.match(WORDS) ?? []) : part));

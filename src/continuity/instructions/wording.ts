@@ -12,6 +12,9 @@ const LASTING = anyOf(`^always, ^never(?! mind), (?:we|you|must|should|you to|i)
   nunca, siempre, sempre, jamais, toujours, désormais, niemals, immer, ab jetzt, никогда, всегда`);
 const REVERSES = anyOf(`^(?:i |we )?actually, after all, never ?mind, change (?:of|in) plans?, changed my mind,
   (?:fine|ok|okay|allowed) now, (?:scratch|scrap|forget|ignore|kill|drop|revert|undo|cancel) (?:that|this|it|what|about|my)`);
+const LIFTS =
+  anyOf(`(?<!can |do )(?:you|we) (?:can|may), (?:is|are|it's|that's) (?:fine|ok|okay|allowed), i allow, feel free,
+  go ahead and, no longer, any ?more, instead, switch(?:ed)?, back to, from now on`);
 const DIRECTS =
   anyOf(`don't(?! forget| know| understand| see| think), do not, ^no, ^only, must, rather, keep(?:ing)?, stick, stays?,
   avoid, ^stop, ^use, make sure, allow(?:ed)?, go with, no need, always, never, i(?:'d| would)? (?:only )?(?:want|like),
@@ -27,13 +30,14 @@ const ASKS = new RegExp(
 );
 const OF_THE_MOMENT =
   /\b(?:this|that|it|its|these|those|here|there|now|still|again|yet|fail\w*|errors?|bugs?|broken)\b/i;
-const PERSONAL = /\b(?:i|we|you|me|my|us|our|your|let'?s|please)\b|^(?:don'?t|do not|use|keep|avoid|only) /i;
+const PERSONAL = /\b(?:i|we|you|me|my|us|our|your|let'?s|please|feel free)\b|^(?:don'?t|do not|use|keep|avoid|only) /i;
 const ASSENT =
   /^(?:(?:y|yes|yep|yeah|yup|ok|okay|k|sure|continue|proceed|go|on|ahead|do|it|thanks|thank|you|great|good|nice|cool|perfect|lgtm|looks|sounds|please|alright|wow)\b[\s,.!]*)+$/i;
 
 const isQuestion = (sentence: string): boolean => /[?？]$/.test(sentence);
 const directs = (sentence: string): boolean => DIRECTS.test(sentence) || UNSPACED_WISH.test(sentence);
 export const reverses = (sentence: string): boolean => REVERSES.test(sentence);
+export const mayLift = (sentence: string): boolean => LIFTS.test(sentence);
 export const isPersonal = (sentence: string): boolean => PERSONAL.test(sentence);
 export const isAssent = (text: string): boolean => text.length <= 60 && ASSENT.test(text);
 

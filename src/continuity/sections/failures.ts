@@ -37,6 +37,10 @@ function reasonOf({ error, output = '' }: Pick<ToolCall, 'error' | 'output'>, le
 /** A pass is never stated as the present unless the files are as they were. */
 function checkText(check: LastCheck, room: number): string {
   const { command, turn, passed, error, output, isEditedSince, isTakenBack } = check;
+  if (check.isRunSince)
+    return inert(
+      `Not known now, so run it again: \`${wordsOf(command, 160)}\` (${passed ? 'passed' : 'failed'} in turn ${turn}; a later run gave no clear result)`,
+    );
   const doubt = isTakenBack
     ? '; that turn was taken back, but perhaps not its edits'
     : isEditedSince

@@ -5,7 +5,7 @@ import { questionOf } from '../instructions/question.js';
 import { heading, inert } from '../layout.js';
 import { HANDOVER_OPENING, INSTRUCTIONS_TITLE } from '../restore-order.js';
 import type { Provider } from '../situation.js';
-import { closingWords, runningSubagents } from './progress.js';
+import { closingWords, runningSubagents, workedTurns } from './progress.js';
 
 const HEADING = `\n${heading(INSTRUCTIONS_TITLE)}\n`;
 const IN_ORDER = 'Oldest first; a later one overrides an earlier one.';
@@ -24,7 +24,8 @@ function carriedOver({ briefings }: Conversation): { texts: string[]; wasCut: bo
   return { texts, wasCut: lead.includes(SOME_LEFT_OUT) };
 }
 
-function saidIn({ turns }: Conversation, carried: readonly string[]): Said[] {
+function saidIn(conversation: Conversation, carried: readonly string[]): Said[] {
+  const turns = workedTurns(conversation);
   const own = turns.flatMap(({ number: turn, prompt, automatic, remarks = [] }, at): Said[] => {
     const before = turns[at - 1];
     const question = before?.status === 'completed' ? questionOf(prompt.trim(), closingWords(before)) : undefined;
@@ -44,7 +45,7 @@ function hiddenIn({ boundaries, briefings }: Conversation): ((excerpt: Excerpt) 
 
 /** A reply is no proof that a request was met, and "continue" or a notice starts a turn on an older one. */
 function standingOfRequests(conversation: Conversation): string {
-  const last = conversation.turns.at(-1);
+  const last = workedTurns(conversation).at(-1);
   const isOver = !last || (last.status === 'completed' && runningSubagents(conversation).length === 0);
   const latest = isOver
     ? last?.mayGoOn

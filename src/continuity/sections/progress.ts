@@ -23,6 +23,13 @@ function endingOf({ status, failure, mayGoOn }: Turn): string {
   return inert(`was cut off by ${LIMIT.test(failure) ? 'a limit' : 'an error'} ("${failure}"), and is NOT finished`);
 }
 
+/** Without the user's own `!` commands, which say nothing of how the agent's work stands. */
+export function workedTurns({ turns }: Conversation): Turn[] {
+  return turns.filter(
+    ({ automatic, status, reply, remarks }) => !automatic || status !== 'completed' || reply || remarks,
+  );
+}
+
 /** The tasks of those in the background, and of those that the last turn is still waiting for. */
 export function runningSubagents({ turns }: Conversation): string[] {
   const last = turns.at(-1);
@@ -74,9 +81,10 @@ function earlierTurnText(turn: Turn, length: number): string {
 }
 
 /** All that a session which may be about something else is told. */
-function mention({ title, turns }: Conversation, save?: string): string {
+function mention(conversation: Conversation, save?: string): string {
+  const { title, turns } = conversation;
   const about = wordsOf(turns.findLast(({ automatic }) => !automatic)?.prompt ?? title ?? '', 120);
-  const last = turns.at(-1);
+  const last = workedTurns(conversation).at(-1);
   const ending = last?.status === 'failed' ? `, which ${endingOf(last)}` : '';
   return inert(
     `The last session here had ${count(turns.length, 'turn')}, the last being "${about}"${ending}. \`quicksave brief${save ? ` ${shortId(save)}` : ''}\` says where it stood.`,
@@ -84,14 +92,15 @@ function mention({ title, turns }: Conversation, save?: string): string {
 }
 
 export const progressSection: Provider = ({ conversation, occasion, fullBrief }) => {
-  const last = conversation?.turns.at(-1);
+  const turns = conversation ? workedTurns(conversation) : [];
+  const last = turns.at(-1);
   if (!conversation || !last) return null;
   if (isCleanSlate(occasion)) return (room) => fitted([mention(conversation, fullBrief)], room);
   const subagents = runningSubagents(conversation);
   const advice = occasion === 'compact' ? 'so do not start them again' : 'and may have ended with their session';
   const waiting =
     subagents.length > 0 ? `\nSubagents that have not reported back, ${advice}: ${subagents.join('; ')}` : '';
-  const earlier = conversation.turns.slice(0, -1).filter(({ reply }) => reply.trim() !== '');
+  const earlier = turns.slice(0, -1).filter(({ reply }) => reply.trim() !== '');
   // After a compaction the agent has a newer summary of its own.
   const summary = occasion === 'compact' ? '' : (conversation.boundaries.at(-1)?.summary ?? '').replace(/\s+/g, ' ');
 
