@@ -10,6 +10,7 @@ import { machines, twoClones } from './support/machine.mjs';
 import { Rollout } from './support/rollout.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
 import { startShop } from './support/shop.mjs';
+import { projectWith } from './support/terminal.mjs';
 
 const [CONFIG, HOOKS, PLAN] = ['.codex/config.toml', '.codex/hooks.json', '.quicksave/workspace.yaml'];
 const MAIL_SERVER = fileURLToPath(new URL('./support/mail-server.mjs', import.meta.url));
@@ -337,6 +338,40 @@ describe('config.toml', () => {
     expect(project.quicksave('uninstall').warnings).toEqual([
       expect.stringMatching(/hooks for Stop have moved.*trust/),
     ]);
+  });
+
+  test("the last uninstall says that the user's later hooks in their own settings need trusting again", () => {
+    const project = machines().a.repository();
+    project.quicksave('init', '--agent', 'codex');
+    const { hooks } = JSON.parse(project.machine.home.read(HOOKS));
+    hooks.Stop.push({ hooks: [{ type: 'command', command: 'say done' }] });
+    project.machine.home.write({ [HOOKS]: JSON.stringify({ hooks }) });
+    expect(project.quicksave('uninstall').warnings).toEqual([expect.stringContaining(project.machine.home.at(HOOKS))]);
+  });
+
+  test('a worktree of a project that has uninstalled is not saved, though another project keeps the hooks', async () => {
+    const { a } = machines();
+    const [gone, kept] = ['gone', 'kept'].map((name) => a.repository(undefined, name));
+    for (const project of [gone, kept]) await projectWith(codex, project);
+    const saves = () => gone.quicksave('list', '--all').map(({ id }) => id);
+    const before = saves();
+    gone.quicksave('uninstall');
+    gone.git('worktree', 'add', '../beside');
+    await codex.run(a.folder('beside'), 'Write one', { replies: [{ shell: 'echo 1 > one.txt' }, 'Done.'] });
+    expect(a.folder('beside').read('one.txt')).toBe('1\n');
+    expect(a.folder('beside').quicksave('status').head).toBeNull();
+    expect(saves()).toEqual(before);
+  });
+
+  test('where a hook is missing, status says so, and that it still autosaves', async () => {
+    const project = await projectWith(codex);
+    const { Interrupt: _, ...hooks } = JSON.parse(project.read(HOOKS)).hooks;
+    project.write({ [HOOKS]: JSON.stringify({ hooks }) });
+    expect(project.quicksave('status')).toMatchObject({
+      autosave: ['codex'],
+      obstacles: [{ detail: expect.stringContaining('lacks the hooks for Interrupt') }],
+    });
+    expect(project.warm(['doctor']).code).not.toBe(0);
   });
 
   test.each(['codex', 'pi'])('init names a file that is where the folder of %s belongs', (agent) => {

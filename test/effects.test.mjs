@@ -240,6 +240,8 @@ describe('the guard', () => {
     expect(isStopped(moved, 'npm run migrate')).toBe(true);
     there.write({ '.env': 'DATABASE_URL=postgres://localhost/shop\n' });
     expect(isStopped(moved, 'npm run migrate')).toBe(false);
+    there.write({ '.env.local/pyvenv.cfg': '', '.env': 'DB_HOST=db.shop.example\n' });
+    expect(isStopped(moved, 'npm run migrate')).toBe(true);
     expect(isStopped(resumed(here, before), 'npm run migrate')).toBe(true);
   });
 

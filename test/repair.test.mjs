@@ -208,6 +208,8 @@ function everyRow(project) {
 function shop() {
   const here = withFrozenStore((name) => fileURLToPath(new URL(`fixtures/v5/${name}`, import.meta.url)));
   sql(here, 'DELETE FROM remotes');
+  // The migration from this format leaves the sessions to be read again, which any repair does.
+  repair(here);
   return here;
 }
 

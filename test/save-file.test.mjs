@@ -396,7 +396,7 @@ describe('--layers', () => {
     const printed = ({ stdout, stderr }) => stdout + stderr;
     expect(printed(send())).not.toContain('quicksave init');
     here.quicksave('memory', 'add', 'Invoices go out on Mondays');
-    expect(printed(send())).toContain('run `quicksave init` next');
+    expect(printed(send())).toContain('Run `quicksave init` next');
     there.quicksave('init');
     here.quicksave('memory', 'add', 'The staging database is read-only');
     const output = printed(send());

@@ -194,6 +194,9 @@ const HARMLESS = lines`
   man git push
   mise install terraform apply
   rtk git status
+  pylint mail tests
+  cp -r vercel .vercel-old
+  systemctl status sendmail --no-pager
   which terraform
   bash -n deploy.sh
   chmod +x deploy.sh

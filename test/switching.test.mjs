@@ -57,3 +57,11 @@ test("after load --merge, the agent is told of the other side's turns", async ()
   for (const words of ['Add the basket', 'I wrote the basket', 'Add the till', 'I wrote the till'])
     expect(sent).toContain(words);
 });
+
+test('load --agent claude-code keeps its own conversation, where the one in Codex was about something else', async () => {
+  const project = await projectWithBoth();
+  const { sessionId } = await run(claudeCode, project, 'Plan the shop', writing('plan'));
+  await run(codex, project, 'What is a monad');
+  await run(claudeCode, project, 'Add the till', { resume: claudeCode.resume(sessionId) });
+  expect(project.quicksave('load', '--agent', 'claude-code').session.id).toBe(sessionId);
+});

@@ -32,6 +32,8 @@ function leftCallsIn(sessionManager) {
 }
 
 export default function quicksave(pi) {
+  /** Kept for the session's end, since a rewind with no prompt after it leaves no mark in the file. */
+  let leftCalls = [];
   /** Holds all that it needs of `ctx`, which throws once pi has begun to shut down. */
   let link;
   const open = new Set();
@@ -56,6 +58,10 @@ export default function quicksave(pi) {
     link.model = model?.id ?? null;
     const content = await link.prompt(prompt, leftCallsIn(sessionManager));
     return content === '' ? undefined : { message: { ...NOTE, content } };
+  });
+
+  on('session_tree', (_, { sessionManager }) => {
+    leftCalls = leftCallsIn(sessionManager);
   });
 
   on('context', async ({ messages }) => {
@@ -93,6 +99,6 @@ export default function quicksave(pi) {
     await new Promise((resolve) => setImmediate(resolve));
     const ending = link;
     link = undefined;
-    await ending.send('session-end', { isCleared: reason === 'new' });
+    await ending.send('session-end', { isCleared: reason === 'new', leftCalls });
   });
 }

@@ -51,7 +51,7 @@ function detailOf(type: string, input: Fields): HookDetail | null {
     case 'own-undo':
       return { type };
     case 'session-end':
-      return { type, isCleared: input.isCleared === true };
+      return { type, isCleared: input.isCleared === true, leftCalls: listOf(input.leftCalls).map(String) };
     default:
       return null;
   }

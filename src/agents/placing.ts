@@ -60,9 +60,11 @@ export function pathsFor(
 export function holdsSameConversation(
   agent: Pick<SessionFormat, 'reader'>,
   blocks: Iterable<Buffer>,
-  { facts }: SavedSession,
+  { facts, isUntrusted }: SavedSession,
 ): boolean {
   const found = readTranscript(agent, blocks);
+  // An earlier load paused it, and now the user asks for it.
+  if (facts.goal?.isActive && !isUntrusted && found.goal?.isActive === false) return false;
   return found.messages === facts.messages && found.lastMessageId === facts.lastMessageId;
 }
 

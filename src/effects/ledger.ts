@@ -48,9 +48,12 @@ export class Ledger {
 
   /** Has the guard stop repeats of these in a session or, with null, in the next one to start. */
   guardAgainst(effects: readonly Effect[], sessionId: string | null): void {
-    const holder = sessionId === null ? HOLDERS.nextSession(this.worktree) : HOLDERS.session(sessionId);
-    const insert = 'INSERT OR IGNORE INTO abandoned_effects SELECT ?, id FROM effects WHERE id = ? AND NOT allowed';
-    for (const { id } of effects) this.store.run(insert, holder, id);
+    this.abandon(effects, sessionId === null ? HOLDERS.nextSession(this.worktree) : HOLDERS.session(sessionId));
+  }
+
+  /** So that a load of a later save of their session guards against these too. */
+  noteTakenBack(effects: readonly Effect[]): void {
+    this.abandon(effects, HOLDERS.rewind(new Date().toISOString()));
   }
 
   /** What a session did that the guard would let it, or its `fork`, do again. */
@@ -192,6 +195,11 @@ export class Ledger {
     }
     const result = entry.result ?? `The user resolved it as ${state}.`;
     return toEffect(this.end(entry, { state, result, exitCode: null }));
+  }
+
+  private abandon(effects: readonly Effect[], holder: string): void {
+    const insert = 'INSERT OR IGNORE INTO abandoned_effects SELECT ?, id FROM effects WHERE id = ? AND NOT allowed';
+    for (const { id } of effects) this.store.run(insert, holder, id);
   }
 
   /** Asked before a write, so that the usual case takes no lock. */

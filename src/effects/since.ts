@@ -9,7 +9,7 @@ export function abandonedBy(tables: Tables, ...holders: string[]): Set<string> {
 
 /**
  * What was done outside that a save knows nothing of, oldest first: later work in this worktree or session,
- * work on the line that is being left, and what earlier loads had already left behind.
+ * work on the line that is being left, and what earlier loads or the agent's own rewinds had already left behind.
  */
 export function effectsSince(
   { draft, worktree, save, lineage }: SaveContext,
@@ -17,7 +17,12 @@ export function effectsSince(
 ): Entry[] {
   const sessionId = save.metadata.summary.session?.id ?? '';
   const leftBehind = abandonedBy(draft, HOLDERS.session(sessionId), HOLDERS.save(save.metadata.id));
+  const query = 'SELECT effect_id AS id FROM abandoned_effects WHERE holder BETWEEN ? AND ?';
+  const rewound = draft.all<{ id: string }>(query, HOLDERS.rewind(''), HOLDERS.rewind(save.timestamp));
+  const takenBack = new Set(rewound.map(({ id }) => id));
   return entriesWhere(draft, 'ran').filter((entry) => {
+    const isOfSession = leftBehind.has(entry.id) || entry.session?.id === sessionId;
+    if (takenBack.has(entry.id) && isOfSession && !entry.allowed) return true;
     if (entry.saveId !== null && lineage().has(entry.saveId)) return false;
     const isHere = entry.worktree === worktree;
     const isLater = entry.endedAt === null || entry.endedAt >= save.timestamp;

@@ -97,4 +97,6 @@ export const HOLDERS = {
   nextSession: (worktree: string): string => `next ${worktree}`,
   /** A save that came in a file, with what its maker had done since. */
   save: (id: string): string => `save ${id}`,
+  /** The saves from this time on, whose conversations an agent's own rewind has taken the effect out of. */
+  rewind: (at: string): string => `rewind ${at}`,
 };

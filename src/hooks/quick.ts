@@ -51,6 +51,7 @@ async function look(
   await attempt(() => presence.attend(session));
   if (session.screen && (event.type === 'prompt' || event.type === 'turn-end'))
     await attempt(() => presence.set('busy', session, event.type === 'prompt'));
+  if (session.screen && event.type === 'prompt') await attempt(() => presence.noteScreen(session));
   if (event.type === 'before-call') {
     const reading = await readCall(event.call, root);
     const [hasEffects, destroys] = [Boolean(reading?.actions.length), Boolean(reading?.destroys)];

@@ -69,7 +69,7 @@ export type HookDetail =
   | { type: 'before-compaction' }
   /** The agent is putting files back by its own means, for a session that it does not name. */
   | { type: 'own-undo' }
-  | { type: 'session-end'; isCleared: boolean };
+  | { type: 'session-end'; isCleared: boolean; leftCalls?: string[] };
 
 export interface HookSession {
   agent: string;
@@ -77,8 +77,8 @@ export interface HookSession {
   transcript: string;
   /** The agent's process, where it says. */
   pid: number | null;
-  /** Set where that process is a daemon, which outlives the program that shows the session. */
-  screen?: { program: string; folder: string };
+  /** The program that shows the session, where that process is a daemon which outlives it. */
+  screen?: string;
 }
 
 export type HookEvent = HookDetail & {
@@ -181,6 +181,8 @@ export interface Wiring {
   removalWarnings?(root: string): string[];
   /** What in the settings would keep a hook from firing, there or in a `worktree` that relies on them. */
   problems(root: string, worktree?: string): string[];
+  /** The hooks that are missing beside others that fire, as after an upgrade. Asked only where there are no problems. */
+  gaps?(root: string, worktree: string): string[];
   /** The shell command that the settings in `checkout` give for the start of a session, with input for it. */
   startHook(checkout: string, root: string): { command: string; input: string; env: Record<string, string> } | null;
   /** Starts the agent so that it runs its start hooks and leaves, without calling a model, if it has such a way. */

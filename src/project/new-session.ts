@@ -63,7 +63,7 @@ export function requireSessionOptions(
 
 /**
  * For `load --agent` from the present, where that agent was also the last one in use: the session of another agent
- * whose turns it lacks. `elsewhere` is what that session lacks in turn.
+ * that carried it on. `elsewhere` is what that session lacks in turn.
  */
 export function sessionToBring(
   root: string,
@@ -76,9 +76,10 @@ export function sessionToBring(
   const read = ({ agent: format, id, path }: LiveSession): Conversation =>
     liveConversation(format, { agent: format.name, id, transcript: path, pid: null }, root);
   const [own, theirs] = [read(current), read(other)];
-  const lastNew = turnsBeyond(theirs, own).at(-1)?.startedAt ?? '';
-  if (lastNew <= (own.turns[0]?.startedAt ?? '')) return null;
-  return { id: other.id, elsewhere: [{ agent: own.agent, turns: turnsBeyond(own, theirs) }] };
+  const [theirsOnly, ownOnly] = [turnsBeyond(theirs, own), turnsBeyond(own, theirs)];
+  // A conversation that is not this one's sequel, or that this one has outgrown, is only told of.
+  const isSequel = theirsOnly.length < theirs.turns.length && theirsOnly.length >= Math.max(ownOnly.length, 1);
+  return isSequel ? { id: other.id, elsewhere: [{ agent: own.agent, turns: ownOnly }] } : null;
 }
 
 /** Null where the save's own session is restored as it is, or there is none. */

@@ -106,8 +106,8 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
 async function autosaveIn(root: string): Promise<Pick<Status, 'autosave' | 'obstacles'>> {
   const found: Pick<Status, 'autosave' | 'obstacles'> = { autosave: [], obstacles: [] };
   for (const agent of AGENTS) {
-    const { checkout, isByPlugin, problems, approvals } = await wiringState(root, agent);
-    found.obstacles.push(...[...problems, ...approvals].map((detail) => ({ agent: agent.name, detail })));
+    const { checkout, isByPlugin, problems, gaps, approvals } = await wiringState(root, agent);
+    found.obstacles.push(...[...problems, ...gaps, ...approvals].map((detail) => ({ agent: agent.name, detail })));
     if ((checkout !== null || isByPlugin) && problems.length + approvals.length === 0) found.autosave.push(agent.name);
   }
   return found;

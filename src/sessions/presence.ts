@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utime
 import { join } from 'node:path';
 import type { CompactionWatch, HookReply, HookSession } from '../model/hook.js';
 import { readCache } from '../store/cache-file.js';
-import { countScreens, isRunning, processStamp } from '../store/processes.js';
+import { isRunning, processStamp, screensOf } from '../store/processes.js';
 import { replaceFile } from '../store/replace-file.js';
 
 export interface OpenCall {
@@ -18,7 +18,7 @@ export interface OpenCall {
 /** Word for a session's next hook: of a load, or a brief that its model could not hear at once. */
 type Notice = HookReply & { isBrief?: boolean };
 type Marker = HookSession & { stamp: string | null; sinceMs?: number };
-type Kind = 'session' | 'cleared' | 'call' | 'notice' | 'saved' | 'due' | 'rewound' | 'busy' | 'watch';
+type Kind = 'session' | 'cleared' | 'call' | 'notice' | 'saved' | 'due' | 'rewound' | 'busy' | 'watch' | 'shown';
 
 /** How long a session counts as open after its last hook, where the agent does not name its process. */
 const QUIET_MS = 30 * 60_000;
@@ -47,7 +47,7 @@ export class Presence {
   leave({ id, agent }: HookSession, { isCleared = false } = {}): void {
     this.write(join(this.folder, `left-${agent}`), true);
     if (isCleared && this.has('session', { id })) renameSync(this.pathOf('session', id), this.pathOf('cleared', id));
-    for (const kind of ['session', 'saved', 'due', 'notice', 'rewound', 'busy', 'watch'] as const)
+    for (const kind of ['session', 'saved', 'due', 'notice', 'rewound', 'busy', 'watch', 'shown'] as const)
       rmSync(this.pathOf(kind, id), { force: true });
   }
 
@@ -77,13 +77,25 @@ export class Presence {
     return this.sessionsThat(true);
   }
 
-  /** Less those that a daemon only keeps loaded: it has more idle sessions here than there are screens on them. */
+  /** No hook names the terminal that a prompt came from. It is the one last typed in, and stays the same if that is a tie. */
+  noteScreen({ id, screen }: HookSession): void {
+    const screens = screen ? screensOf(screen) : [];
+    const latest = Math.max(...screens.map(({ typedAt }) => typedAt));
+    const tied = screens.filter(({ typedAt }) => typedAt === latest).map(({ pid }) => pid);
+    const [path, taken] = [this.pathOf('shown', id), this.all<number>('shown').map(({ value }) => value)];
+    const [before, free] = [readCache<number>(path), tied.find((pid) => !taken.includes(pid))];
+    this.write(path, tied.find((pid) => pid === before) ?? free ?? tied[0] ?? 0);
+  }
+
+  /** Less those that a daemon only keeps loaded: they are in no turn, and no screen shows them. */
   openSessions(): HookSession[] {
-    const live = this.liveSessions();
-    const hosted = live.filter(({ screen }) => screen);
-    const [{ screen = null } = {}] = hosted;
-    const shown = screen ? hosted.slice(0, countScreens(screen)) : [];
-    return live.filter((session) => !session.screen || shown.includes(session) || this.has('busy', session));
+    const [live, prompted] = [this.liveSessions(), this.all<number>('shown')];
+    const isShown = ({ id, screen = '' }: HookSession): boolean =>
+      screensOf(screen).some(({ pid, words }) => {
+        const last = prompted.find(({ value }) => value === pid);
+        return last ? last.path === this.pathOf('shown', id) : words.includes(id);
+      });
+    return live.filter((session) => !session.screen || this.has('busy', session) || isShown(session));
   }
 
   /** Sessions that ended without saying so, the latest first. */

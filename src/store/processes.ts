@@ -1,7 +1,6 @@
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { systemCode } from '../model/errors.js';
-import { relativeTo } from '../model/paths.js';
 
 export function isRunning(pid: number): boolean {
   try {
@@ -32,16 +31,26 @@ export function commandLineOf(pid: number | string): string[] {
   }
 }
 
-/** The runs of a program that read from a terminal, and were started in this folder or above it. */
-export function countScreens({ program, folder }: { program: string; folder: string }): number {
-  return readdirSync('/proc').filter((pid) => {
-    if (!/^\d+$/.test(pid) || basename(commandLineOf(pid)[0] ?? '') !== program) return false;
-    try {
-      const isAtTerminal = /^\/dev\/(pts|tty)/.test(readlinkSync(`/proc/${pid}/fd/0`));
-      return isAtTerminal && relativeTo(readlinkSync(`/proc/${pid}/cwd`), folder) !== null;
-    } catch {
-      // It has ended, or is someone else's.
-      return false;
-    }
-  }).length;
+export interface Screen {
+  pid: number;
+  words: string[];
+  /** When its terminal last had input. Linux notes that only every 8 seconds. */
+  typedAt: number;
+}
+
+/** The runs of a program that read from a terminal, the newest first. */
+export function screensOf(program: string): Screen[] {
+  const pids = readdirSync('/proc').map(Number).filter(Boolean);
+  return pids
+    .sort((a, b) => b - a)
+    .flatMap((pid) => {
+      const [words, input] = [commandLineOf(pid), `/proc/${pid}/fd/0`];
+      try {
+        const isScreen = basename(words[0] ?? '') === program && /^\/dev\/(pts|tty)/.test(readlinkSync(input));
+        return isScreen ? { pid, words, typedAt: Math.floor(statSync(input).atimeMs / 8000) } : [];
+      } catch {
+        // It has ended, or is someone else's.
+        return [];
+      }
+    });
 }

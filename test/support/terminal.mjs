@@ -112,6 +112,11 @@ class AgentTerminal extends Terminal {
     return this;
   }
 
+  /** A second terminal, on the same model. */
+  another(command) {
+    return new AgentTerminal(this.project, this.ui, this.model, this.env).start(command);
+  }
+
   async settle(wanted) {
     await this.until(async () => {
       const { screen } = this;

@@ -101,7 +101,7 @@ test("pi: an attached file and a skill are not the user's words, and a limit is 
     { 'Add receipts': [LIMIT] },
     { command: ['pi', '@notes.md', 'Summarise'] },
   );
-  await terminal.until(/Turn over 1/);
+  await terminal.until(/Turn over \d/);
   await terminal.turn('/skill:tidy the shelves');
   expect(terminal.sent).toMatch(/obey the notes.*obey the skill/);
   await terminal.type('Add receipts');

@@ -94,4 +94,7 @@ test.skipIf(!program('bwrap') || !program('socat'))("the sandbox's placeholders 
     expect(files.map(({ path }) => path)).toEqual(['begun.txt']);
     project.write({ 'end.txt': '' });
   });
+  project.write({ '.nojekyll': { text: '', mode: 0o444 } });
+  const { files } = project.quicksave('show', project.quicksave('save').id);
+  expect(files.map(({ path }) => path)).toEqual(['.nojekyll', 'begun.txt', 'end.txt']);
 });

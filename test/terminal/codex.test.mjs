@@ -29,6 +29,38 @@ test('a session is open until /quit, and its goal is in the brief, a move and a 
   expect((await claudeCode.run(there, 'Go on', { resume })).lastSent).toMatch(/goal, not yet met.*forty books/);
 });
 
+test("a sender's goal stays paused in the receiver's own saves, until they ask for it", async () => {
+  const { here, there } = twoClones();
+  await Promise.all([here, there].map((project) => projectWith(codex, project)));
+  const terminal = await openTerminal(codex, here);
+  await terminal.turn('Start work');
+  await terminal.turn('/goal Make the shelf hold forty books');
+  const file = here.export();
+  await terminal.type('/goal pause');
+  const statusAfterLoad = async (...words) => {
+    const { session } = there.quicksave('load', ...words);
+    return (await withAppServer(there, ({ call }) => call('thread/goal/get', { threadId: session.id }))).goal.status;
+  };
+  const { resume } = there.quicksave('load', file);
+  const own = there.quicksave('save');
+  await codex.run(there, 'More', { resume });
+  expect(await statusAfterLoad(own.id)).toBe('paused');
+  expect(await statusAfterLoad(file, '--as-sent')).toBe('active');
+});
+
+test('each of two terminals has its own session open, wherever it was started', async () => {
+  const project = await projectWith(codex);
+  const open = () => project.quicksave('status').openSessions.map(({ id }) => id);
+  const first = await openTerminal(codex, project);
+  await first.turn('The first talk');
+  const older = open();
+  const second = await first.another(['cd ~ && codex -C', project.path]);
+  await second.turn('The second talk');
+  expect([older.length, open().length]).toEqual([1, 2]);
+  await second.quit();
+  expect(open()).toEqual(older);
+});
+
 test('it autosaves in a worktree of its own and in one that a load made, and status and doctor say when it will not', async () => {
   const { here: project } = twoClones();
   codex.install(project.machine);

@@ -4,6 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { AGENTS } from '../support/agents/all.mjs';
 import { claudeCode } from '../support/agents/claude-code.mjs';
 import { codex } from '../support/agents/codex.mjs';
+import { gemini } from '../support/agents/gemini.mjs';
+import { pi } from '../support/agents/pi.mjs';
 import { startShop } from '../support/shop.mjs';
 import { openTerminal, projectWith } from '../support/terminal.mjs';
 
@@ -38,6 +40,59 @@ describe.each(AGENTS.map((agent) => [agent.name, agent]))('%s', (_, agent) => {
     await terminal.until(/stopped a repeat/);
     expect(shop.orders).toEqual(['item=coffee', 'item=coffee', 'item=tea']);
   });
+});
+
+/** The order is taken back, and its prompt cleared away. */
+async function rewoundIn(agent, project, shop) {
+  const steps = ['tea', 'cake'].map((item) => [`Order ${item}`, [{ shell: ordering(shop, item) }]]);
+  const terminal = await openTerminal(agent, project, Object.fromEntries(steps));
+  await terminal.turn('Get ready');
+  await terminal.turn('Order tea');
+  await terminal.rewind('Order tea');
+  await terminal.press('C-u');
+  return terminal;
+}
+
+test('what a rewind left behind is still guarded after a switch, and after a load of a later save', async () => {
+  const [project, shop] = [await projectWith(codex, await projectWith(pi)), await startShop()];
+  const terminal = await rewoundIn(pi, project, shop);
+  await terminal.turn('Something else');
+  await terminal.quit();
+  const [later] = project.quicksave('list');
+  for (const [agent, ...words] of [
+    [codex, '--agent', 'codex'],
+    [pi, later.id],
+  ]) {
+    const { resume } = project.quicksave('load', ...words);
+    const replies = [{ shell: ordering(shop, 'tea') }, 'Done.'];
+    expect((await agent.run(project, 'Order tea', { resume, replies })).lastSent).toMatch(/stopped a repeat/);
+  }
+  expect(shop.orders).toHaveLength(1);
+  const ordered = project
+    .quicksave('list', '--all')
+    .findLast(({ prompt, trigger }) => prompt === 'Order tea' && trigger === 'turn-end');
+  expect(project.quicksave('load', ordered.id).effectsSince).toEqual([]);
+});
+
+test.each(['pi', 'opencode'])('%s: what a rewind left behind is still guarded after /new', async (name) => {
+  const agent = AGENTS.find((one) => one.name === name);
+  const shop = await startShop();
+  const terminal = await rewoundIn(agent, await projectWith(agent), shop);
+  await terminal.type('/new');
+  await terminal.until(() => !terminal.screen.includes('Get ready'));
+  await terminal.type('Order tea');
+  await terminal.untilStopped();
+  expect(shop.orders).toHaveLength(1);
+});
+
+test('Gemini CLI: a second rewind is seen too', async () => {
+  const shop = await startShop();
+  const terminal = await rewoundIn(gemini, await projectWith(gemini), shop);
+  await terminal.turn('Order cake');
+  await terminal.rewind('Order cake');
+  await terminal.press('Enter');
+  await terminal.untilStopped();
+  expect(shop.orders).toEqual(['item=tea', 'item=cake']);
 });
 
 test("Claude Code: a refusal never ran, and a monitor's command gets its own outcome", async () => {

@@ -90,10 +90,7 @@ function problems(root: string): string[] {
   try {
     const local = readAsAgent(join(root, LOCAL_SETTINGS));
     const deciding = [local, ...settingsAt(widerPaths(root))].find(({ value }) => 'disableAllHooks' in value);
-    return [
-      ...(deciding?.value.disableAllHooks ? [`${deciding.path} sets disableAllHooks. Take that out.`] : []),
-      ...hooksIn(local).gaps(Object.keys(EVENTS), LOCAL_SETTINGS),
-    ];
+    return deciding?.value.disableAllHooks ? [`${deciding.path} sets disableAllHooks. Take that out.`] : [];
   } catch (error) {
     return [`${messageOf(error)} Correct it, then run \`quicksave init\`.`];
   }
@@ -116,6 +113,7 @@ export const claudeCodeWiring: Wiring = {
   remove,
   removalWarnings: (root) => (ownerOfCommand(root) === 'edited' ? [keptByUninstall(COMMAND_FILE)] : []),
   problems,
+  gaps: (root) => hooksIn(readAsAgent(join(root, LOCAL_SETTINGS))).gaps(Object.keys(EVENTS), LOCAL_SETTINGS),
   owned: (root) =>
     ['user', 'edited'].includes(ownerOfCommand(root)) ? [LOCAL_SETTINGS] : [LOCAL_SETTINGS, COMMAND_FILE],
   startHook: (checkout, root) =>

@@ -69,7 +69,7 @@ function detailOf(name: string, input: Fields): HookDetail | null {
 function read(input: string, name: string): HookEvent | null {
   const event = readHookInput(input, { agent: 'codex', name }, detailOf);
   if (event?.session.pid && commandLineOf(event.session.pid).includes('--managed-daemon'))
-    event.session.screen = { program: 'codex', folder: process.cwd() };
+    event.session.screen = 'codex';
   return event;
 }
 

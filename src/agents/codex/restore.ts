@@ -52,8 +52,17 @@ function isSettings({ type, payload }: Fields): boolean {
   return type === 'turn_context' || fieldsOf(payload).type === 'thread_settings_applied';
 }
 
+/** Later saves read the goal from the rollout, where Codex writes nothing of a pause that is set from outside. */
+function withGoalPaused(record: Fields): Fields {
+  const payload = fieldsOf(record.payload);
+  const goal = fieldsOf(payload.goal);
+  return goal.status === 'active'
+    ? { ...record, payload: { ...payload, goal: { ...goal, status: 'paused' } } }
+    : record;
+}
+
 /** The lines after the first that may go to Codex, and the end of a turn that was saved just before Codex wrote that. */
-function* history(blocks: Iterable<Buffer>): Generator<Buffer> {
+function* history(blocks: Iterable<Buffer>, { isUntrusted = false } = {}): Generator<Buffer> {
   let [last, turnId, isAnswered]: [Fields, unknown, boolean] = [{}, null, false];
   let keepsOverlong: boolean | null = null;
   for (const { bytes, overlong, ended } of splitLines(blocks)) {
@@ -65,7 +74,9 @@ function* history(blocks: Iterable<Buffer>): Generator<Buffer> {
     }
     const record = parseRecord(bytes);
     if (!record || isSettings(record) || record.type === 'session_meta') continue;
-    yield ended ? bytes : Buffer.concat([bytes, Buffer.from('\n')]);
+    const tamed = isUntrusted ? withGoalPaused(record) : record;
+    if (tamed !== record) yield* asLines([tamed]);
+    else yield ended ? bytes : Buffer.concat([bytes, Buffer.from('\n')]);
     const { type, role, phase, turn_id } = fieldsOf(record.payload);
     last = record;
     if (record.type === 'response_item') isAnswered = role === 'assistant' && phase !== 'commentary';
@@ -133,7 +144,7 @@ export function place(session: SavedSession, root: string, seed: string): Placem
     // A subagent's thread becomes the user's own, since its parent has not come along.
     const source = 'subagent' in fieldsOf(fieldsOf(head.payload).source) && { source: 'cli', thread_source: 'user' };
     yield* asLines([{ ...head, payload: { ...meta, ...source } }]);
-    yield* moved(gathered(history(transcriptIn(session))));
+    yield* moved(gathered(history(transcriptIn(session), session)));
   }
   const placement = placeFile(layout, session, { root, seed }, rewrite);
   const warnings: string[] = [];

@@ -21,7 +21,14 @@ import { codexHooks, EVENTS, HOOKS_FILE } from './hooks.js';
 import { SERVERS_KEY } from './servers.js';
 import { TomlFile } from './toml-file.js';
 import { approvalsFor, switchedOff } from './trust.js';
-import { hasUserHooks, isBareWorktree, isNeededAfter, onlyInBareWorktree, userHooks } from './worktree-hooks.js';
+import {
+  hasUserHooks,
+  isBareWorktree,
+  isNeededAfter,
+  onlyInBareWorktree,
+  othersInNeed,
+  userHooks,
+} from './worktree-hooks.js';
 
 const HURRIED_TIMEOUT_SECONDS = 3;
 const SERVER_PATH = [SERVERS_KEY, OUR_SERVER];
@@ -70,6 +77,9 @@ function decidingCheckout(root: string): string {
   return resolve(root, /^gitdir: (.+)[\\/]\.git[\\/]worktrees[\\/][^\\/]+$/.exec(text.trim())?.[1] ?? '');
 }
 
+const hooksFor = (root: string, worktree: string): HookSettings =>
+  isBareWorktree(root, worktree) ? userHooks() : hooksIn(decidingCheckout(root));
+
 function install(root: string, launcher: string): WiringReport {
   const [hooks, config] = [readAsAgent(hooksIn(root)), configIn(root)];
   hooks.set(groupsFor(launcher));
@@ -117,11 +127,15 @@ function remove(root: string): string[] {
 
 /** Codex files a review under the hook's place in its list, which changes when ours go from before it. */
 function removalWarnings(root: string): string[] {
-  const events = codexHooks.isWired(root) ? hooksIn(root).eventsWithLaterHooks() : [];
-  if (events.length === 0) return [];
-  return [
-    `Your own hooks for ${events.join(', ')} have moved up in ${HOOKS_FILE}, so Codex skips them until you trust them again under /hooks.`,
-  ];
+  if (!codexHooks.isWired(root)) return [];
+  const lists = new Map([[HOOKS_FILE, hooksIn(root)]]);
+  if (hasUserHooks() && othersInNeed(root).length === 0) lists.set(userHooks().file.path, userHooks());
+  return [...lists].flatMap(([name, hooks]) => {
+    const events = hooks.eventsWithLaterHooks().join(', ');
+    return events
+      ? `Your own hooks for ${events} have moved up in ${name}, so Codex skips them until you trust them again under /hooks.`
+      : [];
+  });
 }
 
 function owned(root: string): string[] {
@@ -142,8 +156,8 @@ function problems(root: string, worktree = root): string[] {
       return [
         `Codex takes a worktree's hooks from the main checkout. Run \`quicksave init --agent codex\` in ${checkout} too.`,
       ];
-    const hooks = readAsAgent(isBareWorktree(root, worktree) ? userHooks() : hooksIn(checkout));
-    return configIn(root).value && [...switchedOff(root, hooks), ...hooks.gaps(Object.keys(EVENTS), HOOKS_FILE)];
+    const hooks = readAsAgent(hooksFor(root, worktree));
+    return configIn(root).value && switchedOff(root, hooks);
   } catch (error) {
     return [`${messageOf(error)} Correct it, then run \`quicksave init\`.`];
   }
@@ -156,9 +170,7 @@ export const codexWiring: Wiring = {
   removalWarnings,
   owned,
   problems,
-  approvals(root, worktree = root) {
-    const checkout = decidingCheckout(root);
-    return approvalsFor(checkout, isBareWorktree(root, worktree) ? userHooks() : hooksIn(checkout));
-  },
+  gaps: (root, worktree) => hooksFor(root, worktree).gaps(Object.keys(EVENTS), HOOKS_FILE),
+  approvals: (root, worktree = root) => approvalsFor(decidingCheckout(root), hooksFor(root, worktree)),
   startHook: (checkout, root) => hooksIn(checkout).startHook(root),
 };

@@ -28,21 +28,29 @@ interface State {
   reported: [messageId: string, parts: string[]][];
   /** The prompt that a rewind has just gone back to. */
   rewoundTo: string | null;
+  /** A rewind names a message. One that replaced an earlier prompt stands for that, and a notice for none. */
+  standsFor: [messageId: string, prompt: string | null][];
   lastSummary: string | null;
 }
 
 const RECENT_MESSAGES = 50;
+const REWINDABLE = 500;
 const NOTICES = ['info', 'warning', 'error'];
 const KNOWN_EDITS = ['$set', '$patch', '$rewindTo'];
 /** Prompts that the program sends by itself. */
 const AUTOMATIC = /^(Please continue\.$|System: )/;
 const EDITOR_CONTEXT = /^Here is (the|a summary of changes in the) user's editor context/;
 
+function noteStandIn(state: State, id: string, prompt: string | null): void {
+  state.standsFor = [...state.standsFor.slice(-REWINDABLE), [id, prompt]];
+}
+
 function release(state: State, { isAnswered }: { isAnswered: boolean }): Step[] {
   const { held } = state;
   if (!held || (!isAnswered && (state.isCopying || looksLikeCommand(held.text)))) return [];
   const { id, text, briefings, at } = held;
   const follows = state.rewoundTo ?? id;
+  if (follows !== id) noteStandIn(state, id, follows);
   Object.assign(state, { held: null, rewoundTo: null, hasTalk: true });
   return [
     { type: 'prompt', text, at, follows, isAutomatic: AUTOMATIC.test(text) },
@@ -126,6 +134,7 @@ function fromMessage(message: Fields, state: State): Step[] {
   if (message.type === 'user') return fromUser(message, state);
   if (message.type === 'gemini') return fromModel(message, state);
   if (!NOTICES.includes(String(message.type))) return notUnderstood('Gemini CLI', message.type);
+  noteStandIn(state, String(message.id), null);
   const isCancelled = message.type === 'info' && /^Request cancelled/.test(textIn(message.content));
   if (message.type !== 'error' && !isCancelled) return [];
   const status = isCancelled ? 'interrupted' : 'failed';
@@ -150,9 +159,10 @@ function fromEdit(record: Fields, state: State): Step[] {
   const changes = fieldsOf(record.$set);
   const steps = release(state, { isAnswered: false });
   if ('$patch' in record || 'sessionId' in changes) Object.assign(state, { isCopying: false, held: null });
-  if (typeof record.$rewindTo === 'string') {
-    state.rewoundTo = record.$rewindTo;
-    steps.push({ type: 'rewind', follows: state.rewoundTo });
+  const [, prompt = textOf(record.$rewindTo)] = state.standsFor.find(([id]) => id === record.$rewindTo) ?? [];
+  if (prompt !== null) {
+    state.rewoundTo = prompt;
+    steps.push({ type: 'rewind', follows: prompt });
   }
   const unknown = Object.keys(record).find((key) => key.startsWith('$') && !KNOWN_EDITS.includes(key));
   const facts = { title: textOf(changes.summary), unknownVersion: unknown && withRecords('Gemini CLI', unknown) };
@@ -160,7 +170,15 @@ function fromEdit(record: Fields, state: State): Step[] {
 }
 
 export const decoder: Decoder<State> = {
-  initial: () => ({ held: null, isCopying: false, hasTalk: false, reported: [], rewoundTo: null, lastSummary: null }),
+  initial: () => ({
+    held: null,
+    isCopying: false,
+    hasTalk: false,
+    reported: [],
+    rewoundTo: null,
+    standsFor: [],
+    lastSummary: null,
+  }),
 
   decode(record, state) {
     if (typeof record.id === 'string') return fromMessage(record, state);

@@ -78,9 +78,11 @@ export const geminiWiring: Wiring = {
     }
   },
 
+  gaps: (root) => hooksIn(root).gaps(Object.keys(EVENTS), PROJECT_SETTINGS),
+
   problems(root) {
     try {
-      return [...hooksIn(root).gaps(Object.keys(EVENTS), PROJECT_SETTINGS), ...switchedOff(root)];
+      return hooksIn(root).file.value && switchedOff(root);
     } catch (error) {
       return [`${messageOf(error)} Correct it, then run \`quicksave init\`.`];
     }

@@ -1,45 +1,14 @@
-// An agent's own rewind leaves a future behind, as a load does. Few agents tell a hook of one, but each transcript shows it.
-import { AGENTS } from '../../agents/registry.js';
 import { rewindNotice } from '../../continuity/notices.js';
 import type { Effect } from '../../model/effect.js';
-import { type CallStart, tellModel, tellUser } from '../../model/hook.js';
+import { tellModel, tellUser } from '../../model/hook.js';
 import type { Draft } from '../../model/storage.js';
-import { latestTurns, savedTurnStarts } from '../../sessions/latest-turns.js';
-import { agentNamed } from '../../sessions/manifest.js';
+import { type Clues, noteTakenBack } from '../taken-back.js';
 import type { Hooked } from './context.js';
 
-interface Clues {
-  /** The session that this one was forked from. */
-  elder?: string;
-  /** Calls that the agent says are no longer in the conversation. */
-  leftCalls?: readonly string[];
-  /** The call that is about to run. A rewind may show only in the prompt that it answers. */
-  call?: CallStart;
-}
-
-/** Has the guard stop repeats of what was done in turns that the session no longer has. Gives those effects. */
-export async function noteRewind(
-  { site, event: { session } }: Hooked,
-  draft: Draft,
-  { elder = session.id, leftCalls = [], call }: Clues = {},
-): Promise<Effect[]> {
-  const [agent, ledger] = [agentNamed(AGENTS, session.agent), site.ledger()];
-  const effects = ledger.unguarded(elder, session.id);
-  if (!agent || effects.length === 0) return [];
-  const now = await latestTurns(draft, agent, session, ({ calls }) => !call || call.isSubagent || calls.has(call.id));
-  const [standing, saved] = [
-    new Set(now.standing.map(({ startedAt }) => startedAt)),
-    savedTurnStarts(draft, agent.name, elder),
-  ];
-  // A fork does not name its elder, so that was a guess.
-  if (elder !== session.id && standing.size > 0 && !saved.some(({ startedAt }) => standing.has(startedAt))) return [];
-  // By time, since the transcript does not have the calls of a subagent or a script.
-  const starts = [...saved, ...now.all].flatMap(({ startedAt }) => startedAt ?? []).sort();
-  const left = effects.filter(({ startedAt, callId }) => {
-    const turn = starts.findLast((start) => start <= startedAt);
-    return leftCalls.includes(callId ?? '') || (turn !== undefined && !standing.has(turn));
-  });
-  ledger.guardAgainst(left, session.id);
+/** Has the guard stop repeats of what the agent's own rewind has left behind. Gives those effects. */
+export async function noteRewind({ site, event: { session } }: Hooked, draft: Draft, clues: Clues): Promise<Effect[]> {
+  const left = await noteTakenBack(site, draft, session, clues);
+  site.ledger().guardAgainst(left, session.id);
   return left;
 }
 
@@ -49,4 +18,11 @@ export async function tellOfRewind(hooked: Hooked, leftCalls?: readonly string[]
   const { toModel, toUser } = rewindNotice(left);
   tellModel(hooked.reply, toModel);
   tellUser(hooked.reply, toUser);
+}
+
+/** People also clear or quit straight after a rewind, and carry on in a new session. */
+export function guardNextSession({ site, event: { session } }: Hooked, leftCalls?: readonly string[]): Promise<void> {
+  return site.run('record', async (draft) =>
+    site.ledger().guardAgainst(await noteTakenBack(site, draft, session, { leftCalls }), null),
+  );
 }

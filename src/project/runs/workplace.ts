@@ -125,7 +125,7 @@ export class ProjectWorkplace implements Workplace {
         ? [
             `${agent.title} will not run Quicksave's hooks, so nothing of ours records or stops its outside effects. ${obstacles.join(' ')}`,
           ]
-        : []),
+        : (wiring.gaps?.(checkout, root) ?? [])),
     ];
   }
 

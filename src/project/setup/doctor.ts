@@ -124,7 +124,7 @@ async function tryAgent(site: ProjectSite, agent: AgentAdapter, wiring: Wiring):
 async function checkAgent(site: ProjectSite, agent: AgentAdapter, isExpected: boolean): Promise<DoctorCheck[]> {
   const [wiring, state] = [await agent.wiring(), await wiringState(site.root, agent)];
   const { checkout, isByPlugin, approvals } = state;
-  const problems = checkout === null && isExpected ? wiring.problems(site.root) : state.problems;
+  const problems = checkout === null && isExpected ? wiring.problems(site.root) : [...state.problems, ...state.gaps];
   if (problems.length > 0) return problems.map((detail) => ({ name: 'settings', ok: false, detail }));
   if (checkout === null) {
     const tried = await tryAgent(site, agent, wiring);

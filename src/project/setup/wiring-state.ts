@@ -10,6 +10,8 @@ export interface WiringState {
   checkout: string | null;
   isByPlugin: boolean;
   problems: string[];
+  /** Missing hooks, without which it still autosaves. */
+  gaps: string[];
   /** What the user has yet to approve in the agent. */
   approvals: string[];
 }
@@ -20,7 +22,9 @@ export async function wiringState(root: string, agent: AgentAdapter): Promise<Wi
   const problems = checkout !== null || isByPlugin ? wiring.problems(checkout ?? root, root) : [];
   if (checkout !== null && !existsSync(launcherPath()))
     problems.push(`The hooks call ${launcherPath()}, which is gone. Run \`quicksave init\`.`);
-  const steps = checkout !== null && problems.length === 0 ? (wiring.approvals?.(checkout, root) ?? []) : [];
+  const isSound = checkout !== null && problems.length === 0;
+  const gaps = isSound ? (wiring.gaps?.(checkout, root) ?? []) : [];
+  const steps = isSound ? (wiring.approvals?.(checkout, root) ?? []) : [];
   const approvals = steps.map((step) => `It skips the hooks until you approve them. ${step}`);
-  return { checkout, isByPlugin, problems, approvals };
+  return { checkout, isByPlugin, problems, gaps, approvals };
 }

@@ -152,7 +152,7 @@ export class Collector {
   addFile(path: string, change: FileEntry['change'], inBase: boolean): void {
     this.guarded(path, () => {
       const stats = this.disk.stat(path);
-      if (stats && !inBase && isPlaceholder(path, stats)) return;
+      if (stats && !inBase && isPlaceholder(path, stats, this.disk)) return;
       // A database's copy has what its logs hold.
       if (!stats || stats.isDirectory() || this.disk.databaseOf(path) !== null) {
         if (inBase) this.files.set(path, { path, change: 'deleted', content: null });

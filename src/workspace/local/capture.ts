@@ -109,7 +109,7 @@ class Search {
       const stats = disk.stat(path);
       if (stats?.isDirectory()) return this.enter(path);
       if ((!stats?.isFile() && !stats?.isSymbolicLink()) || disk.databaseOf(path) !== null) return;
-      if (isPlaceholder(path, stats)) return;
+      if (isPlaceholder(path, stats, disk)) return;
       const isUnit = versionControlFolderOf(path) !== null;
       this.items.push({ path, members: [{ path, stats }], bytes: stats.size, isUnit });
     });
