@@ -132,10 +132,24 @@ class AgentTerminal extends Terminal {
     await sleep(KEY_PAUSE_MS);
   }
 
+  /** Ends once the model has been asked. Until then Enter is pressed again, in case a redraw swallowed it. */
+  async prompt(text) {
+    const asked = this.model.requests.length;
+    await this.type(text);
+    let pressedAt = Date.now();
+    await this.until(() => {
+      if (this.model.requests.length > asked) return true;
+      if (Date.now() - pressedAt < AGAIN_MS) return false;
+      this.tmux('send-keys', 'Enter');
+      pressedAt = Date.now();
+      return false;
+    });
+  }
+
   /** Ends once the model has given its last word, and the agent waits again. */
   async turn(act) {
     const ended = this.model.turnsEnded;
-    await (typeof act === 'string' ? this.type(act) : act());
+    await (typeof act === 'string' ? this.prompt(act) : act());
     await this.until(() => this.model.turnsEnded > ended);
     await this.until(new RegExp(`${this.model.lastWord}\\b`));
     await this.until(() => !this.ui.busy.test(this.screen));

@@ -28,7 +28,7 @@ test('Claude Code: a message typed mid-turn, a subagent, a pull request, a limit
     'Audit them': [waitingFor('.git/audited')],
     'Add receipts': [LIMIT],
   });
-  await terminal.type('Build the till');
+  await terminal.prompt('Build the till');
   await terminal.until(/until \[ -e .git\/go/);
   await terminal.type('we keep amounts in cents');
   await terminal.turn(() => project.write({ '.git/go': '' }));
@@ -40,7 +40,7 @@ test('Claude Code: a message typed mid-turn, a subagent, a pull request, a limit
 
   project.write({ '.git/audited': '' });
   await terminal.until(/Turn over 3/);
-  await terminal.type('Add receipts');
+  await terminal.prompt('Add receipts');
   await terminal.until(() => /cut off by a limit/.test(briefOf(project).progress));
   expect(briefOf(project).progress).not.toContain('Subagents');
 
@@ -72,7 +72,7 @@ test("Claude Code: its own plan is not the user's, and a rewind leaves the tests
   });
   await terminal.type('/plan');
   await terminal.until(/plan mode on/);
-  await terminal.type('Think first');
+  await terminal.prompt('Think first');
   await terminal.answer(/clear context/, 'Enter');
   await terminal.until(() => /Shall I round/.test(terminal.screen) && !claudeCode.ui.busy.test(terminal.screen));
   await terminal.turn('yes');
@@ -104,7 +104,7 @@ test("pi: an attached file and a skill are not the user's words, and a limit is 
   await terminal.until(/Turn over \d/);
   await terminal.turn('/skill:tidy the shelves');
   expect(terminal.sent).toMatch(/obey the notes.*obey the skill/);
-  await terminal.type('Add receipts');
+  await terminal.prompt('Add receipts');
   await terminal.until(() => /cut off by a limit/.test(briefOf(project).progress));
   expect(briefOf(project).instructions.split('\n').slice(1)).toEqual([
     `[turn 1] @${project.at('notes.md')} Summarise`,
@@ -137,7 +137,7 @@ test('Codex: every file of a patch is edited, a subagent is named until it repor
   await terminal.until(() => terminal.model.turnsEnded > 1);
   await terminal.type('/plan');
   await terminal.until(/Plan mode/i);
-  await terminal.type('What did it find');
+  await terminal.prompt('What did it find');
   await terminal.turn(() => terminal.answer(/Which unit/, 'Enter'));
   const later = briefOf(project);
   expect(later.progress).not.toContain('Subagents');

@@ -87,7 +87,7 @@ test.skipIf(!program('bwrap') || !program('socat'))("the sandbox's placeholders 
     'Work slowly': [{ shell: 'echo 1 > begun.txt; until [ -e end.txt ]; do sleep 0.1; done' }],
   });
   await terminal.turn(async () => {
-    await terminal.type('Work slowly');
+    await terminal.prompt('Work slowly');
     await terminal.until(() => project.read('begun.txt'));
     expect(project.read('.gitmodules')).toBe('');
     const { files } = project.quicksave('show', project.quicksave('save').id);

@@ -17,13 +17,13 @@ describe.each(AGENTS.map((agent) => [agent.name, agent]))('%s', (_, agent) => {
     const [project, shop] = [await projectWith(agent), Object.assign(await startShop(), { isHanging: true })];
     const order = { shell: `echo 1 > begun.txt; ${ordering(shop, 'tea')}` };
     const terminal = await openTerminal(agent, project, { 'Order tea': [order], 'Try again': [order] });
-    await terminal.type('Order tea');
+    await terminal.prompt('Order tea');
     await terminal.until(() => shop.orders.length === 1);
     await terminal.interrupt();
     await terminal.until(() => project.quicksave('list')[0].trigger === 'interrupt');
     expect(project.quicksave('status').unsavedFiles).toBe(0);
 
-    await terminal.type('Try again');
+    await terminal.prompt('Try again');
     await terminal.untilStopped();
     expect([states(project).at(-1), shop.orders.length]).toEqual(['in-doubt', 1]);
   });
@@ -80,7 +80,7 @@ test.each(['pi', 'opencode'])('%s: what a rewind left behind is still guarded af
   const terminal = await rewoundIn(agent, await projectWith(agent), shop);
   await terminal.type('/new');
   await terminal.until(() => !terminal.screen.includes('Get ready'));
-  await terminal.type('Order tea');
+  await terminal.prompt('Order tea');
   await terminal.untilStopped();
   expect(shop.orders).toHaveLength(1);
 });
@@ -104,12 +104,12 @@ test("Claude Code: a refusal never ran, and a monitor's command gets its own out
     'Order loudly': [{ shell: `curl -v -d item=cake ${shop.url}` }],
     'Watch an order': [{ call: ['ToolSearch', { query: 'select:Monitor' }] }, monitor(ordering(shop, 'tea'))],
   });
-  await terminal.type('Order loudly');
+  await terminal.prompt('Order loudly');
   await terminal.answer(claudeCode.ui.asks, 'Escape');
   await terminal.until(() => states(project)[0] === 'failed');
   expect(project.quicksave('effects')[0].result).toBe('It was denied, and never ran.');
 
-  await terminal.type('Watch an order');
+  await terminal.prompt('Watch an order');
   await terminal.until(() => states(project)[0] === 'done');
   expect([states(project), shop.orders]).toEqual([['done', 'failed'], ['item=tea']]);
 });
