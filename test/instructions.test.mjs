@@ -21,6 +21,11 @@ const amongChores = (...texts) =>
 const shownOf = (said, budget = 700) => textsOf(said, budget).join('\n');
 
 describe('when everything fits', () => {
+  test.each(['total := net + tax', 'web/node_modules/till'])('a paragraph that quotes %s is no paste', (code) => {
+    const text = `Fix this:\nThe sum in ${code} is rounded twice. Receipts are a cent short whenever a basket has goods of two rates, and refunds are too.`;
+    expect(textsOf(numbered([text]), 900)).toEqual([text]);
+  });
+
   test('only bare assents and the earlier of two repeats are left out', () => {
     const said = numbered(['Use tabs.', 'yes', 'Use spaces.', 'Thanks!', 'Use tabs.', 'continue']);
     expect(textsOf(said, 1000)).toEqual(['Use spaces.', 'Use tabs.', 'continue']);

@@ -41,7 +41,8 @@ function kindOf(whole: string, isOutput: boolean): Kind {
   if (whole.endsWith(PADDING)) return 'machine';
   if (!/^\s/.test(whole) && ADDRESSES_AGENT.test(sample)) return 'spoken';
   if (!/^\s/.test(whole) && PERSONAL.test(sample)) return 'personal';
-  return isOutput || MACHINE_MARK.test(sample) ? 'machine' : 'unclear';
+  // Prose may quote code or a path.
+  return isOutput || (MACHINE_MARK.test(sample) && !SENTENCE.test(whole)) ? 'machine' : 'unclear';
 }
 
 function kindsOf(lines: readonly string[]): Kind[] {
