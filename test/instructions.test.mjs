@@ -178,6 +178,8 @@ test.each([
   ['the second', 'Which store?\n- Redis\n- SQLite', 'Which store? - Redis - SQLite'],
   ['yes', 'It is slow. I would cache prices. Want me to do that?', 'I would cache prices. Want me to do that?'],
   ['go with option 2', 'The steps:\n1. Build\n2. Ship', undefined],
+  ['go with option 2', 'My solution:\n1. Build\n2. Ship', undefined],
+  ['go with option 2', 'Two solutions:\n1. Retry\n2. Give up', '2. Give up'],
   ['Add paging to the orders screen', 'Done. Anything else?', undefined],
   ['yes', 'I fixed the till.', undefined],
 ])('"%s" is given its question, if it needs one', (prompt, reply, question) => {

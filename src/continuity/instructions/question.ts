@@ -12,6 +12,7 @@ const CHOICES = [
   /(?:^|\b(?:do|with|have|take|use|pick|try|prefer|just|for|yes,?) )#?([A-E]|\d)(?=[.,)!]?(?:$| (?:and|please|for|in|but|then|is|first)\b))/,
 ];
 const OPTIONS = /\b(?:option|approach|alternative|variant|solution)/i;
+const OPENS_CHOICE = /\b(?:option|approache|alternative|variant|solution)s\b/i;
 const LEANS_BACK = /\b(?:do|apply|try|implement|fix|add|make) (?:that|it|this|those|them)\W*$/i;
 const OFFERS = /[?？]\W*$|\b(?:want me to|if you want|if you'd like|let me know|I can\b|I(?:'d)? recommend)/i;
 
@@ -20,7 +21,7 @@ function optionIn(lines: readonly string[], label: string, prompt: string): stri
   const [named, listed] = [`(?:option|approach|alternative|variant|solution) ${label}\\b`, `${label}[.):] `];
   const starting = (pattern: string) => (line: string) => new RegExp(`^\\W*${pattern}`, 'i').test(line);
   // "Option 5" is not the fifth step of any list that happens to be there.
-  const mayBeListed = !OPTIONS.test(prompt) || lines.some((line) => OPTIONS.test(line)) || offerIn(lines);
+  const mayBeListed = !OPTIONS.test(prompt) || lines.some((line) => OPENS_CHOICE.test(line)) || offerIn(lines);
   return lines.find(starting(named)) ?? (mayBeListed ? lines.findLast(starting(listed)) : undefined);
 }
 
