@@ -103,10 +103,13 @@ describe('when it does not fit', () => {
     }
   });
 
-  test('"forget that" is not shown without the message that it is about', () => {
-    const said = numbered(['Never use mocks.', ...chores(3), 'Forget that.']);
-    expect(textsOf(said, 900, { rulesOnly: true })).toEqual(['Never use mocks.']);
-  });
+  test.each(['Forget that.', `Never mind! ${chores(5, 50).join(' ')}`])(
+    'a "forget that" is not shown without the message that it is about (%#)',
+    (reversal) => {
+      const said = numbered(['Never use mocks.', ...chores(3), reversal]);
+      expect(textsOf(said, 900, { rulesOnly: true })).toEqual(['Never use mocks.']);
+    },
+  );
 
   test.each([(quoted) => `${quoted}\n\nkill this`, (quoted) => `kill this:\n${quoted}`])(
     'at no budget is a quoted passage shown without what the user said of it (%#)',

@@ -60,7 +60,9 @@ function messagesOf(said: readonly Said[], rulesOnly: boolean): Message[] {
     const weights = weightsOf(sentences);
     const open = [...sentences.keys()].filter((at) => {
       const sentence = sentences[at]?.trim() ?? '';
-      return sentence !== GAP && (!rulesOnly || mayStand(sentence, weights[at] ?? 0, raw.length > 1.5 * SHORT_MESSAGE));
+      if (!rulesOnly) return sentence !== GAP;
+      const isInLong = raw.length > 1.5 * SHORT_MESSAGE;
+      return sentence !== GAP && !onlyPointsBack(sentence) && mayStand(sentence, weights[at] ?? 0, isInLong);
     });
     return [{ ...one, text, sentences, weights, open, isWhole: raw.includes(GAP) || !text.includes(GAP) }];
   });
