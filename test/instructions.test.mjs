@@ -111,6 +111,12 @@ describe('when it does not fit', () => {
     },
   );
 
+  test('leave that was given once is no standing rule, unless it says so or sets a bound', () => {
+    const lasting = ['From now on you can install packages.', 'You may only edit the docs.', 'You can’t drop tables.'];
+    const said = numbered(['I allow you to push with --no-verify', 'You can delete the backups.', ...lasting]);
+    expect(textsOf(said, 900, { rulesOnly: true })).toEqual(lasting);
+  });
+
   test.each([(quoted) => `${quoted}\n\nkill this`, (quoted) => `kill this:\n${quoted}`])(
     'at no budget is a quoted passage shown without what the user said of it (%#)',
     (framed) => {

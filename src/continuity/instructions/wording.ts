@@ -15,6 +15,8 @@ const REVERSES = anyOf(`^(?:i |we )?actually, after all, never ?mind, change (?:
 const LIFTS =
   anyOf(`(?<!can |do )(?:you|we) (?:can|may), (?:is|are|it's|that's) (?:fine|ok|okay|allowed), i allow, feel free,
   go ahead and, no longer, any ?more, instead, switch(?:ed)?, back to, from now on`);
+const PERMITS = anyOf(`i allow, you (?:can|may), feel free, go ahead and`);
+const FORBIDS = /n['’]t\b|\b(?:not?|never|only|but|except)\b(?!-)/i;
 const DIRECTS =
   anyOf(`don't(?! forget| know| understand| see| think), do not, ^no, ^only, must, rather, keep(?:ing)?, stick, stays?,
   avoid, ^stop, ^use, make sure, allow(?:ed)?, go with, no need, always, never, i(?:'d| would)? (?:only )?(?:want|like),
@@ -65,6 +67,8 @@ function weightOf(sentence: string): number {
 export function mayStand(sentence: string, weight: number, isInLong: boolean): boolean {
   if (isQuestion(sentence)) return LASTING.test(sentence);
   if (weight === WEIGHTS.rule) return true;
+  // Leave that was given for one task is none for the next.
+  if (PERMITS.test(sentence) && !FORBIDS.test(sentence)) return false;
   if (ASKS.test(sentence) || isAssent(sentence)) return false;
   if (/^(?:please )?(?:don'?t|do not|use|keep|avoid|only) /i.test(sentence)) return true;
   if (isInLong && !(isPersonal(sentence) && directs(sentence))) return false;
