@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { createdBy } from '../src/agents/call-output.ts';
+import { createdBy, errorIn } from '../src/agents/call-output.ts';
 import { decoder as codex } from '../src/agents/codex/decoder.ts';
 import { decoder as gemini } from '../src/agents/gemini/decoder.ts';
 import { ownWords } from '../src/agents/own-words.ts';
@@ -268,6 +268,11 @@ test("Codex: what a parent tells its subagent is not the user's words", () => {
   const thread = { type: 'session_meta', payload: { id: '0192', source: { subagent: { thread_spawn: {} } } } };
   const records = [thread, ...turn('0191', 'Build the till'), ...turn('0193', 'Audit the prices')];
   expect(instructionsIn(codex, records).lines).toEqual(['[turn 1] Build the till']);
+});
+
+test("a linter's error is given, and not one that passing tests printed before it, nor the script's exit", () => {
+  const output = 'error: no stock\n 9 pass\n 0 fail\n$ lint\n  × total is never read\nerror: script "lint" exited with code 1';
+  expect(errorIn(output)).toBe('× total is never read');
 });
 
 const ISSUE = 'https://forge.example/shop/issues/7';

@@ -16,8 +16,8 @@ const FAILING = /^\W{0,12}(?:FAIL(?:ED)?\b|ERROR\b|[✕✗×●] |fail\)|[\w./-]
 const PASSES = /\b[1-9]\d* pass(?:ed|ing)?\b/;
 const HINTED =
   /\b(?:expected|cannot|can't|could not|unable to|not found|no such|does not exist|denied|refused|invalid|undefined)\b/i;
-/** A stack frame, or a test that passed, whatever its name. */
-const SAYS_NOTHING = /^\s{1,80}at \S|^\s{0,80}(?:[✓✔√]|ok |PASS\b|--- PASS|=== RUN|\(pass\))/;
+/** A stack frame, a test that passed, whatever its name, or Bun's word that a script failed. */
+const SAYS_NOTHING = /^error: script "|^\s{1,80}at \S|^\s{0,80}(?:[✓✔√]|ok |PASS\b|--- PASS|=== RUN|\(pass\))/;
 const MAKES_BY_COMMAND =
   /\b(?:gh|glab|tea|hub|jira|acli|linear|bd)(?: [\w-]+){0,2} (?:create|new)\b|\bgt submit\b|\b(?:curl\b.{0,2000}(?:POST|\s-[dF]\s|--data|--json)|gh api\b.{0,2000}(?:POST|\s-[fF]\s))/s;
 /** A request that sends data only in order to look something up. */
@@ -36,11 +36,14 @@ export function errorIn(output: string): string | undefined {
   const text = stripVTControlCharacters(headOf(withoutKeys(output), READ_LENGTH));
   const all = text.split('\n').filter((line) => line.trim() !== '' && !SAYS_NOTHING.test(line));
   const failing = all.findIndex((line) => FAILING.test(line));
+  // What comes before a run's totals belongs to that run.
+  const totals = all.findLastIndex((line, place) => place < failing && PASSES.test(line));
+  const from = Math.max(failing - LINES_BEFORE, totals);
   // Tests that pass print errors too, so there it is the one beside the first failure, or else the last.
   const stated =
     failing === -1 && PASSES.test(text)
       ? all.findLastIndex((line) => STATED.test(line))
-      : all.findIndex((line, place) => place >= failing - LINES_BEFORE && STATED.test(line));
+      : all.findIndex((line, place) => place >= from && STATED.test(line));
   const at =
     [all.findIndex((line) => line.includes(' panicked at ')), stated, failing].find((place) => place !== -1) ??
     all.findLastIndex((line) => HINTED.test(line));
