@@ -8,6 +8,7 @@ import { readingBy } from '../src/agents/step-reader.ts';
 import { rankInstructions } from '../src/continuity/instructions/choose.ts';
 import { questionOf } from '../src/continuity/instructions/question.ts';
 import { instructionsSection } from '../src/continuity/sections/instructions.ts';
+import { progressSection } from '../src/continuity/sections/progress.ts';
 import { readHistory } from '../src/sessions/conversation.ts';
 
 const GAP = '[…]';
@@ -227,9 +228,11 @@ test.each([
   expect(ownWords(message)).toMatchObject(words);
 });
 
+const conversationIn = (decoder, records) =>
+  readHistory(readingBy(decoder), [Buffer.from(records.map((record) => `${JSON.stringify(record)}\n`).join(''))]);
+
 function instructionsIn(decoder, records) {
-  const bytes = Buffer.from(records.map((record) => `${JSON.stringify(record)}\n`).join(''));
-  const conversation = readHistory(readingBy(decoder), [bytes]);
+  const conversation = conversationIn(decoder, records);
   const lines = instructionsSection({ conversation, occasion: 'asked' })(5000).text.split('\n');
   return { lines: lines.slice(1), statuses: conversation.turns.map(({ status }) => status) };
 }
@@ -268,6 +271,16 @@ test("Codex: what a parent tells its subagent is not the user's words", () => {
   const thread = { type: 'session_meta', payload: { id: '0192', source: { subagent: { thread_spawn: {} } } } };
   const records = [thread, ...turn('0191', 'Build the till'), ...turn('0193', 'Audit the prices')];
   expect(instructionsIn(codex, records).lines).toEqual(['[turn 1] Build the till']);
+});
+
+test('a request that a limit cut off before any reply is still named so after the next one', () => {
+  const turn = (text, error) => [
+    { type: 'response_item', payload: { type: 'message', role: 'user', content: [{ type: 'input_text', text }] } },
+    { type: 'event_msg', payload: { type: 'task_complete', error } },
+  ];
+  const records = [...turn('Add receipts', { message: 'You hit your usage limit' }), ...turn('Add tax')];
+  const { text } = progressSection({ conversation: { ...conversationIn(codex, records), roots: [] }, occasion: 'asked' })(900);
+  expect(text).toMatch(/^Turn 1 \(cut off by a limit\): no reply.\nTurn 2/);
 });
 
 test("a linter's error is given, and not one that passing tests printed before it, nor the script's exit", () => {

@@ -17,10 +17,13 @@ const ENDINGS: Record<Turn['status'], string> = {
 
 const LIMIT = /\blimit|quota|credit|\b429\b|exhausted|too long|out of (extra )?usage/i;
 
-function endingOf({ status, failure, mayGoOn }: Turn): string {
+const causeOf = ({ failure = '' }: Turn): string => (LIMIT.test(failure) ? 'a limit' : 'an error');
+
+function endingOf(turn: Turn): string {
+  const { status, failure, mayGoOn } = turn;
   if (status === 'completed' && mayGoOn) return 'may not be finished';
   if (status !== 'failed' || !failure) return ENDINGS[status];
-  return inert(`was cut off by ${LIMIT.test(failure) ? 'a limit' : 'an error'} ("${failure}"), and is NOT finished`);
+  return inert(`was cut off by ${causeOf(turn)} ("${failure}"), and is NOT finished`);
 }
 
 /** Without the user's own `!` commands, which say nothing of how the agent's work stands. */
@@ -77,7 +80,8 @@ function lastTurnText(turn: Turn, roots: readonly string[], room: number): strin
 
 function earlierTurnText(turn: Turn, length: number): string {
   const words = shortened(closingWords(turn).replace(/\s+/g, ' '), length);
-  return inert(`Turn ${turn.number}${turn.status === 'completed' ? '' : ` (${turn.status})`}: ${words}`);
+  const ending = turn.status === 'failed' ? `cut off by ${causeOf(turn)}` : turn.status;
+  return inert(`Turn ${turn.number}${ending === 'completed' ? '' : ` (${ending})`}: ${words || 'no reply.'}`);
 }
 
 /** All that a session which may be about something else is told. */
@@ -100,7 +104,7 @@ export const progressSection: Provider = ({ conversation, occasion, fullBrief })
   const advice = occasion === 'compact' ? 'so do not start them again' : 'and may have ended with their session';
   const waiting =
     subagents.length > 0 ? `\nSubagents that have not reported back, ${advice}: ${subagents.join('; ')}` : '';
-  const earlier = turns.slice(0, -1).filter(({ reply }) => reply.trim() !== '');
+  const earlier = turns.slice(0, -1).filter(({ reply, status }) => reply.trim() !== '' || status === 'failed');
   // After a compaction the agent has a newer summary of its own.
   const summary = occasion === 'compact' ? '' : (conversation.boundaries.at(-1)?.summary ?? '').replace(/\s+/g, ' ');
 
