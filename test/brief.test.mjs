@@ -175,6 +175,22 @@ test('a check is not called failing, or passed, after a later run whose result i
   );
 });
 
+test('a check or a command that was stopped is not called failing, in any agent’s words', () => {
+  const project = machines().a.repository();
+  const transcript = new Transcript(project).user('Test it').call('Bash', { command: 'npm test' }, '3 passed');
+  for (const output of [
+    'begun\n\nCommand aborted',
+    'Wall time: 0.7 seconds\naborted by user',
+    'begun\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>',
+    '[Operation Cancelled] Reason: User cancelled operation',
+    '<tool_use_error>Cancelled: parallel tool call Bash(ls) errored</tool_use_error>',
+  ])
+    for (const command of ['./serve', 'npm test']) failing(transcript, command, output);
+  const brief = project.quicksave('brief');
+  expect(sectionOf(brief, 'failures')).toBe('Passed: `npm test` (turn 1)');
+  expect(sectionOf(brief, 'progress')).toMatch(/npm test \(stopped\)$/);
+});
+
 test('no part of a secret reaches an export by way of a goal, a question, an id, an error or a subagent', () => {
   const project = machines().a.repository();
   const secret = ['ghp', 'Zq7Lm2Xw9Rt4Vb6Nc8Kd3Hf5Jg1Ps0Yu7AeB'].join('_');
