@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { createdBy, errorIn } from '../src/agents/call-output.ts';
 import { decoder as codex } from '../src/agents/codex/decoder.ts';
 import { decoder as gemini } from '../src/agents/gemini/decoder.ts';
+import { opencodeDecoder } from '../src/agents/opencode/decoder.ts';
 import { ownWords } from '../src/agents/own-words.ts';
 import { readingBy } from '../src/agents/step-reader.ts';
 import { rankInstructions } from '../src/continuity/instructions/choose.ts';
@@ -281,6 +282,14 @@ test('a request that a limit cut off before any reply is still named so after th
   const records = [...turn('Add receipts', { message: 'You hit your usage limit' }), ...turn('Add tax')];
   const { text } = progressSection({ conversation: { ...conversationIn(codex, records), roots: [] }, occasion: 'asked' })(900);
   expect(text).toMatch(/^Turn 1 \(cut off by a limit\): no reply.\nTurn 2/);
+});
+
+test('opencode: a request that was given up while it waited out a limit is not called answered', () => {
+  const records = [
+    { info: { id: 'a', role: 'user', time: { created: 1 } }, parts: [{ type: 'text', text: 'Add receipts' }] },
+    { info: { id: 'b', role: 'assistant', time: { created: 2, completed: 3 } }, parts: [] },
+  ];
+  expect(instructionsIn(opencodeDecoder, records).statuses).toEqual(['interrupted']);
 });
 
 test("a linter's error is given, and not one that passing tests printed before it, nor the script's exit", () => {

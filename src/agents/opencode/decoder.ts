@@ -67,6 +67,8 @@ function endingOf({ info, parts }: NativeMessage): 'completed' | 'interrupted' |
   if (name === 'MessageAbortedError' || parts.some(isRejected)) return 'interrupted';
   if (name) return 'failed';
   if (info.summary || timeOf(info, 'completed') === 0) return null;
+  // Esc while it waits to retry, as at a usage limit, ends the message with no error.
+  if (!info.finish && !parts.some(({ type }) => type === 'text' || type === 'tool')) return 'interrupted';
   const goesOn = info.finish === 'tool-calls' || (info.finish && parts.some(({ type }) => type === 'tool'));
   return goesOn ? null : 'completed';
 }
