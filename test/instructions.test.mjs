@@ -280,7 +280,10 @@ test('a request that a limit cut off before any reply is still named so after th
     { type: 'event_msg', payload: { type: 'task_complete', error } },
   ];
   const records = [...turn('Add receipts', { message: 'You hit your usage limit' }), ...turn('Add tax')];
-  const { text } = progressSection({ conversation: { ...conversationIn(codex, records), roots: [] }, occasion: 'asked' })(900);
+  const { text } = progressSection({
+    conversation: { ...conversationIn(codex, records), roots: [] },
+    occasion: 'asked',
+  })(900);
   expect(text).toMatch(/^Turn 1 \(cut off by a limit\): no reply.\nTurn 2/);
 });
 
@@ -293,7 +296,8 @@ test('opencode: a request that was given up while it waited out a limit is not c
 });
 
 test("a linter's error is given, and not one that passing tests printed before it, nor the script's exit", () => {
-  const output = 'error: no stock\n 9 pass\n 0 fail\n$ lint\n  × total is never read\nerror: script "lint" exited with code 1';
+  const output =
+    'error: no stock\n 9 pass\n 0 fail\n$ lint\n  × total is never read\nerror: script "lint" exited with code 1';
   expect(errorIn(output)).toBe('× total is never read');
 });
 
