@@ -11,6 +11,9 @@ const MAX_TARGET_LENGTH = 4000;
 const MAX_SCRIPT_LENGTH = 16_000;
 const OUTPUT_LENGTH = { done: 300, failed: 900 };
 const TELLS_OF_FAILURE = /\bFAIL(ED)?\b|\b[1-9]\d* (tests? )?(fail|error)|\bfail(ed|ures)?:? [1-9]|^not ok\b/m;
+/** How pi, Codex, opencode and Gemini CLI tell the model of Esc, and Claude Code of a call that it dropped. */
+const HALTED =
+  /(?:^|\n)(?:Command aborted|aborted by user(?: after \S+)?|User aborted the command\n<\/shell_metadata>)$|^\[Operation Cancelled\]|^<tool_use_error>Cancelled: parallel/;
 const MAX_DEPTH = 8;
 export const MAX_TASKS = 200;
 const TARGET_FIELDS = [
@@ -53,7 +56,7 @@ export function closeCall(
   const text = output.trim();
   call.status = isError || isDenied ? 'failed' : 'done';
   if (isDenied) call.denied = true;
-  else if (isStopped) call.stopped = true;
+  else if (isStopped || (isError && HALTED.test(text))) call.stopped = true;
   else if (text !== '' && (isError || call.kind === 'shell')) call.output = tailOf(text, OUTPUT_LENGTH[call.status]);
   // A pipe hides the exit code of a command that failed.
   const mayHaveFailed = call.kind === 'shell' && call.output && (isError || TELLS_OF_FAILURE.test(call.output));

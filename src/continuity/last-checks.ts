@@ -8,7 +8,6 @@ import type { Conversation } from '../sessions/conversation.js';
 import { mayBeCheck, mayMatch } from '../shell/may-matter.js';
 import { readShell } from '../shell/read-shell.js';
 import { namerOf, touchesOf } from './files-seen.js';
-import { wasHalted } from './halted.js';
 
 const RECENT_CALLS = 400;
 const RESTORES_FILES =
@@ -44,7 +43,7 @@ export function lastChecks(conversation: Conversation, plan: Plan): LastCheck[] 
   const [read, unclear] = [remembering(plan), new Set<string | undefined>()];
   let isEditedSince = false;
   for (const { call, ...place } of calls.slice(-RECENT_CALLS).reverse()) {
-    const [check, command] = [wasHalted(call) ? null : checkOf(call, read, plan), commandOf(call)];
+    const [check, command] = [checkOf(call, read, plan), commandOf(call)];
     const { error, output } = call;
     if (check && !latest.has(check.runner))
       latest.set(check.runner, {
@@ -57,7 +56,7 @@ export function lastChecks(conversation: Conversation, plan: Plan): LastCheck[] 
         isRunSince: unclear.has(check.runner),
       });
     if (latest.size === 1 && check && latest.get(check.runner)?.passed === false) break;
-    const hasRun = call.kind === 'shell' && call.status !== 'open' && !call.denied && !wasHalted(call);
+    const hasRun = call.kind === 'shell' && call.status !== 'open' && !call.denied && !call.stopped;
     if (!check && hasRun && (mayBeCheck(command) || mayMatch(command, plan.checks)))
       unclear.add(read(command).check?.runner);
     isEditedSince ||=

@@ -5,6 +5,7 @@ import { headOf } from '../model/text.js';
 import type { Database } from '../store/database.js';
 import { gistOfResult, methodAndHost } from './gist.js';
 import { isHiddenRunOf } from './keys.js';
+import { abandonedBy, OF_CONVERSATION, takenBackAt } from './since.js';
 import { type Entry, entriesWhere, HOLDERS, toEffect, upsert } from './tables.js';
 
 export type Intent = Pick<Entry, 'command' | 'kind' | 'target' | 'fingerprint'> &
@@ -51,15 +52,30 @@ export class Ledger {
     this.abandon(effects, sessionId === null ? HOLDERS.nextSession(this.worktree) : HOLDERS.session(sessionId));
   }
 
-  /** So that a load of a later save of their session guards against these too. */
-  noteTakenBack(effects: readonly Effect[]): void {
-    this.abandon(effects, HOLDERS.rewind(new Date().toISOString()));
+  takenBack(): Set<string> {
+    return takenBackAt(this.store, new Date().toISOString());
   }
 
-  /** What a session did that the guard would let it, or its `fork`, do again. */
-  unguarded(sessionId: string, fork = sessionId): Entry[] {
-    const condition = `session_id = ? AND state != 'failed' AND NOT allowed AND NOT ${ABANDONED_BY('?')}`;
-    return entriesWhere(this.store, condition, sessionId, HOLDERS.session(fork));
+  /** So that a load of a later save of their session guards against these too or, once they are back `in`, does not. */
+  noteRewind(effects: readonly Effect[], way: 'out' | 'in'): void {
+    this.abandon(effects, HOLDERS.rewind(new Date().toISOString(), way));
+  }
+
+  /** What a session's conversation has done that matters if it is done again. */
+  doneIn(sessionId: string): Entry[] {
+    const condition = `${OF_CONVERSATION} AND state != 'failed' AND NOT allowed`;
+    return entriesWhere(this.store, condition, sessionId, HOLDERS.past(sessionId));
+  }
+
+  /** Those that the guard would let a session do again. */
+  unguarded(effects: readonly Entry[], sessionId: string): Entry[] {
+    const guarded = abandonedBy(this.store, HOLDERS.session(sessionId));
+    return effects.filter(({ id }) => !guarded.has(id));
+  }
+
+  /** A fork has its elder's past, and so its own rewind can leave that behind. */
+  passOn(elder: string, fork: string): void {
+    this.abandon(this.doneIn(elder), HOLDERS.past(fork));
   }
 
   typedAndAbandoned(sessionId: string): Entry[] {

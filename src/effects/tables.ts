@@ -97,6 +97,8 @@ export const HOLDERS = {
   nextSession: (worktree: string): string => `next ${worktree}`,
   /** A save that came in a file, with what its maker had done since. */
   save: (id: string): string => `save ${id}`,
-  /** The saves from this time on, whose conversations an agent's own rewind has taken the effect out of. */
-  rewind: (at: string): string => `rewind ${at}`,
+  /** Not abandoned: what a session's conversation did under its earlier ids, before a load or a fork. */
+  past: (id: string): string => `past ${id}`,
+  /** The saves from this time on, whose conversation the agent's own rewind has taken the effect `out` of, or put it back `in`. */
+  rewind: (at: string, way: 'out' | 'in'): string => `rewind ${at} ${way}`,
 };

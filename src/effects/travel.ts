@@ -7,7 +7,7 @@ import { editText } from '../store/edit-text.js';
 import { gistOfResult } from './gist.js';
 import { fingerprintOfFunction, hiddenFingerprint, intentOfKey } from './keys.js';
 import type { EffectsManifest } from './manifest.js';
-import { effectsSince } from './since.js';
+import { effectsSince, OF_CONVERSATION } from './since.js';
 import { type Entry, entriesWhere, HOLDERS, toEffect, upsert } from './tables.js';
 
 const UNGUESSABLE_LENGTH = 24;
@@ -88,6 +88,9 @@ export function joinLedgers(own: EffectsManifest | null, others: EffectsManifest
   return { effects: [...effects.values()], since: [...since] };
 }
 
+const PASS_ON = `INSERT OR IGNORE INTO abandoned_effects SELECT ?3, id FROM effects WHERE ${OF_CONVERSATION}
+  AND id NOT IN (SELECT effect_id FROM abandoned_effects WHERE holder = ?4)`;
+
 /** Merges by id, and notes for each session that will work on the save what it must not repeat unasked. */
 export function loadLedger(arriving: EffectsManifest | null, context: LastingLoadContext): Partial<LoadReport> {
   const { draft, save, sessions, worktree } = context;
@@ -115,11 +118,15 @@ export function loadLedger(arriving: EffectsManifest | null, context: LastingLoa
   const since = new Map(
     [...[...laterThere].flatMap((id) => carried.get(id) ?? []), ...here].map((one) => [one.id, one]),
   );
+  const saved = save.metadata.summary.session?.id;
   if (sessions.length > 0) draft.queue('DELETE FROM abandoned_effects WHERE holder = ?', HOLDERS.nextSession(worktree));
   for (const session of sessions) {
     const holder = session === null ? HOLDERS.nextSession(worktree) : HOLDERS.session(session);
     draft.queue('DELETE FROM abandoned_effects WHERE holder = ?', holder);
     for (const id of since.keys()) abandon(holder, id);
+    // The conversation may go on under a new id, whose own rewind can leave its past behind.
+    if (session !== null && saved && session !== saved)
+      draft.queue(PASS_ON, saved, HOLDERS.past(saved), HOLDERS.past(session), holder);
   }
   return { effectsSince: [...since.values()].map(toEffect).sort((a, b) => a.startedAt.localeCompare(b.startedAt)) };
 }

@@ -18,7 +18,7 @@ export interface ToolCall {
   folder?: string;
   /** Set on a failed call that was never run, because the user or a rule said no. */
   denied?: true;
-  /** Set on a failed call that the user stopped. It may have run in part, or in full. */
+  /** Set on a failed call that was stopped, as by Esc. It may have run in part, or in full. */
   stopped?: true;
   /** Lines that it typed into a running program. */
   typed?: string;

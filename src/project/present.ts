@@ -2,7 +2,7 @@ import type { Envelope } from '../model/save.js';
 import { capturePresent, commitSave, sealPresent } from '../saves/capture.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import type { ProjectSite } from './project-site.js';
-import { noteOpenRewinds } from './taken-back.js';
+import { noteLatestRewind } from './taken-back.js';
 
 /** The present as a save would have it, to be read and not kept. */
 export async function lookAtPresent(
@@ -20,7 +20,7 @@ export async function presentAsSave(
   overlook: string[],
   session?: string,
 ): Promise<{ envelope: Envelope; keep(): Promise<unknown> }> {
-  await noteOpenRewinds(site, draft);
+  await noteLatestRewind(site, draft);
   const present = await capturePresent(site, draft, { overlook, session });
   const envelope = sealPresent(present, draft, 'manual');
   const head = site.timeline().readIfSound(present.parents[0] ?? '')?.envelope;

@@ -21,7 +21,7 @@ import { Faults } from './faults.js';
 import { lookAtPresent } from './present.js';
 import type { ProjectSite } from './project-site.js';
 import { startAutoPush } from './remotes/start-auto-push.js';
-import { noteOpenRewinds } from './taken-back.js';
+import { noteLatestRewind } from './taken-back.js';
 
 /** Reads a save file without opening the store, so that it works anywhere. */
 function withSaveFile<Result>(
@@ -45,7 +45,7 @@ export async function save(
     given !== undefined && (/[\\/]|\.jsonl?$/.test(given) || (given !== '' && existsSync(absolutePath(site, given))));
   const session = isFile ? absolutePath(site, given) : given;
   return site.run('write', async (draft) => {
-    await noteOpenRewinds(site, draft);
+    await noteLatestRewind(site, draft);
     const present = await capturePresent(site, draft, { session, hook: own && { session: own(), pin: null } });
     const saved = await commitSave(site, draft, present, sealPresent(present, draft, 'manual', { slot, message }));
     new Faults(site.root).noteRecovery();

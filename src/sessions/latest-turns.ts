@@ -10,7 +10,7 @@ import type { ToolCall, Turn } from '../model/turn.js';
 import { readRange, sha256 } from '../store/blocks.js';
 import { withoutRewound } from './conversation.js';
 
-type TurnStart = Pick<Turn, 'number' | 'startedAt' | 'follows'>;
+type TurnStart = Pick<Turn, 'number' | 'startedAt' | 'endedAt' | 'follows'>;
 
 export interface LatestTurns {
   /** From the one that the last save ended with. */
@@ -24,8 +24,8 @@ export interface LatestTurns {
 const POLL_MS = 40;
 
 export function savedTurnStarts(draft: Draft, agent: string, id: string): TurnStart[] {
-  const query = `SELECT turn AS number, started_at AS startedAt, details ->> 'follows' AS follows FROM turn_results
-    WHERE agent = ? AND session_id = ? ORDER BY 1`;
+  const query = `SELECT turn AS number, started_at AS startedAt, ended_at AS endedAt, details ->> 'follows' AS follows
+    FROM turn_results WHERE agent = ? AND session_id = ? ORDER BY 1`;
   return draft
     .all<Omit<TurnStart, 'follows'> & { follows: string | null }>(query, agent, id)
     .map((turn) => ({ ...turn, follows: turn.follows ?? undefined }));

@@ -91,10 +91,9 @@ export class Presence {
   openSessions(): HookSession[] {
     const [live, prompted] = [this.liveSessions(), this.all<number>('shown')];
     const isShown = ({ id, screen = '' }: HookSession): boolean =>
-      screensOf(screen).some(({ pid, words }) => {
-        const last = prompted.find(({ value }) => value === pid);
-        return last ? last.path === this.pathOf('shown', id) : words.includes(id);
-      });
+      screensOf(screen).some(
+        ({ pid }) => prompted.find(({ value }) => value === pid)?.path === this.pathOf('shown', id),
+      );
     return live.filter((session) => !session.screen || this.has('busy', session) || isShown(session));
   }
 

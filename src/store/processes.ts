@@ -33,7 +33,6 @@ export function commandLineOf(pid: number | string): string[] {
 
 export interface Screen {
   pid: number;
-  words: string[];
   /** When its terminal last had input. Linux notes that only every 8 seconds. */
   typedAt: number;
 }
@@ -47,7 +46,7 @@ export function screensOf(program: string): Screen[] {
       const [words, input] = [commandLineOf(pid), `/proc/${pid}/fd/0`];
       try {
         const isScreen = basename(words[0] ?? '') === program && /^\/dev\/(pts|tty)/.test(readlinkSync(input));
-        return isScreen ? { pid, words, typedAt: Math.floor(statSync(input).atimeMs / 8000) } : [];
+        return isScreen ? { pid, typedAt: Math.floor(statSync(input).atimeMs / 8000) } : [];
       } catch {
         // It has ended, or is someone else's.
         return [];

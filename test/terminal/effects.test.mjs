@@ -5,6 +5,7 @@ import { AGENTS } from '../support/agents/all.mjs';
 import { claudeCode } from '../support/agents/claude-code.mjs';
 import { codex } from '../support/agents/codex.mjs';
 import { gemini } from '../support/agents/gemini.mjs';
+import { opencode } from '../support/agents/opencode.mjs';
 import { pi } from '../support/agents/pi.mjs';
 import { startShop } from '../support/shop.mjs';
 import { openTerminal, projectWith } from '../support/terminal.mjs';
@@ -85,10 +86,68 @@ test.each(['pi', 'opencode'])('%s: what a rewind left behind is still guarded af
   expect(shop.orders).toHaveLength(1);
 });
 
-test('Gemini CLI: a second rewind is seen too', async () => {
-  const shop = await startShop();
-  const terminal = await rewoundIn(gemini, await projectWith(gemini), shop);
+test('Codex: what a rewind left behind is still guarded after /quit, in a new session and after a switch', async () => {
+  const [project, shop] = [await projectWith(codex, await projectWith(pi)), await startShop()];
+  await (await rewoundIn(codex, project, shop)).quit();
+  const replies = [{ shell: ordering(shop, 'tea') }, 'Done.'];
+  const { id } = project.quicksave('save');
+  expect((await codex.run(project, 'Buy some', { replies })).lastSent).toMatch(/stopped a repeat/);
+  const { resume } = project.quicksave('load', id, '--agent', 'pi');
+  const { lastSent } = await pi.run(project, 'Buy some', { resume, replies });
+  expect([/stopped a repeat/.test(lastSent), /Order tea/.test(lastSent)]).toEqual([true, false]);
+  expect(shop.orders).toHaveLength(1);
+});
+
+test.each([
+  ['claude-code', 'load'],
+  ['claude-code', 'fork'],
+  ['codex', 'load'],
+])('%s: a rewind over what was done before a %s is guarded', async (name, way) => {
+  const agent = AGENTS.find((one) => one.name === name);
+  const [project, shop] = [await projectWith(agent), await startShop()];
+  const terminal = await openTerminal(agent, project, { 'Order tea': [{ shell: ordering(shop, 'tea') }] });
+  await terminal.turn('Get ready');
+  await terminal.turn('Order tea');
+  const { id } = project.quicksave('save');
+  if (way === 'load') await terminal.turn('A wrong turn');
+  await terminal.quit();
+  await terminal.start(way === 'load' ? project.quicksave('load', id).resume : ['claude --continue --fork-session']);
+  await terminal.until(/Order tea/);
+  await terminal.rewind('Order tea');
+  await terminal.press('Enter');
+  await terminal.untilStopped();
+  expect(shop.orders).toHaveLength(1);
+});
+
+test('opencode: /redo brings back what /undo had left behind', async () => {
+  const [project, shop] = [await projectWith(opencode), await startShop()];
+  const terminal = await rewoundIn(opencode, project, shop);
+  const leftBehindBy = ({ id }) => project.quicksave('load', id, '--dry-run').effectsSince.length;
+  const undone = project.quicksave('save');
+  await terminal.type('/redo');
+  await terminal.until(() => !/reverted/.test(terminal.screen));
+  await terminal.press('C-u');
+  await terminal.turn('Carry on');
+  expect([undone, project.quicksave('save')].map(leftBehindBy)).toEqual([1, 0]);
+});
+
+test('Gemini CLI: a second rewind is seen too, and one to a turn that a compaction kept', async () => {
+  const [project, shop] = [await projectWith(gemini), await startShop()];
+  const terminal = await openTerminal(gemini, project, {
+    'Count to 3000': [{ shell: 'seq 3000' }],
+    'Order tea': [{ shell: ordering(shop, 'tea') }, { text: 'Ordered it', inputTokens: 200_000 }],
+    'Order cake': [{ shell: ordering(shop, 'cake') }],
+  });
+  await terminal.turn('Count to 3000');
+  await terminal.prompt('Order tea');
+  await terminal.until(() => /Ordered it/.test(terminal.screen) && !gemini.ui.busy.test(terminal.screen));
+  await terminal.type('/compress');
+  await terminal.until(/compressed/i);
+  await terminal.rewind('Order tea');
+  await terminal.press('C-u');
   await terminal.turn('Order cake');
+  const { effectsSince } = project.quicksave('load', project.quicksave('save').id, '--dry-run');
+  expect(effectsSince).toMatchObject([{ command: ordering(shop, 'tea') }]);
   await terminal.rewind('Order cake');
   await terminal.press('Enter');
   await terminal.untilStopped();

@@ -28,8 +28,10 @@ interface State {
   reported: [messageId: string, parts: string[]][];
   /** The prompt that a rewind has just gone back to. */
   rewoundTo: string | null;
-  /** A rewind names a message. One that replaced an earlier prompt stands for that, and a notice for none. */
-  standsFor: [messageId: string, prompt: string | null][];
+  /** The prompts that stand. A rewind names one by its id, but one that replaced an earlier prompt follows what that did. */
+  prompts: [messageId: string, follows: string][];
+  /** The ids under which the latest prompts are being written again. */
+  copies: string[];
   lastSummary: string | null;
 }
 
@@ -41,8 +43,15 @@ const KNOWN_EDITS = ['$set', '$patch', '$rewindTo'];
 const AUTOMATIC = /^(Please continue\.$|System: )/;
 const EDITOR_CONTEXT = /^Here is (the|a summary of changes in the) user's editor context/;
 
-function noteStandIn(state: State, id: string, prompt: string | null): void {
-  state.standsFor = [...state.standsFor.slice(-REWINDABLE), [id, prompt]];
+/** Null for any other message, as Gemini CLI also goes back over the notices before a prompt. */
+function rewind(state: State, id: unknown): string | null {
+  const at = state.prompts.findIndex(([known]) => known === id);
+  return at === -1 ? null : (state.prompts.splice(at)[0]?.[1] ?? null);
+}
+
+function renameCopied(state: State): void {
+  const copies = state.copies.splice(0);
+  for (const prompt of state.prompts.toReversed()) prompt[0] = copies.pop() ?? prompt[0];
 }
 
 function release(state: State, { isAnswered }: { isAnswered: boolean }): Step[] {
@@ -50,7 +59,8 @@ function release(state: State, { isAnswered }: { isAnswered: boolean }): Step[] 
   if (!held || (!isAnswered && (state.isCopying || looksLikeCommand(held.text)))) return [];
   const { id, text, briefings, at } = held;
   const follows = state.rewoundTo ?? id;
-  if (follows !== id) noteStandIn(state, id, follows);
+  renameCopied(state);
+  state.prompts = [...state.prompts.slice(-REWINDABLE), [id, follows]];
   Object.assign(state, { held: null, rewoundTo: null, hasTalk: true });
   return [
     { type: 'prompt', text, at, follows, isAutomatic: AUTOMATIC.test(text) },
@@ -109,6 +119,8 @@ function fromModel(message: Fields, state: State): Step[] {
   if (typeof message.content !== 'string' && model === null && message.toolCalls === undefined) {
     const isCompaction = isSummaryTaken(message) && !state.isCopying;
     const summary = state.held?.text ?? '';
+    if (isSummaryTaken(message)) state.copies = [];
+    else if (state.held) state.copies.push(state.held.id);
     Object.assign(state, { held: null, isCopying: true }, isCompaction && { lastSummary: id });
     return isCompaction ? [{ type: 'compaction', trigger: null, summary, at }] : [];
   }
@@ -134,7 +146,6 @@ function fromMessage(message: Fields, state: State): Step[] {
   if (message.type === 'user') return fromUser(message, state);
   if (message.type === 'gemini') return fromModel(message, state);
   if (!NOTICES.includes(String(message.type))) return notUnderstood('Gemini CLI', message.type);
-  noteStandIn(state, String(message.id), null);
   const isCancelled = message.type === 'info' && /^Request cancelled/.test(textIn(message.content));
   if (message.type !== 'error' && !isCancelled) return [];
   const status = isCancelled ? 'interrupted' : 'failed';
@@ -159,7 +170,8 @@ function fromEdit(record: Fields, state: State): Step[] {
   const changes = fieldsOf(record.$set);
   const steps = release(state, { isAnswered: false });
   if ('$patch' in record || 'sessionId' in changes) Object.assign(state, { isCopying: false, held: null });
-  const [, prompt = textOf(record.$rewindTo)] = state.standsFor.find(([id]) => id === record.$rewindTo) ?? [];
+  if ('$patch' in record || '$rewindTo' in record) renameCopied(state);
+  const prompt = rewind(state, record.$rewindTo);
   if (prompt !== null) {
     state.rewoundTo = prompt;
     steps.push({ type: 'rewind', follows: prompt });
@@ -176,7 +188,8 @@ export const decoder: Decoder<State> = {
     hasTalk: false,
     reported: [],
     rewoundTo: null,
-    standsFor: [],
+    prompts: [],
+    copies: [],
     lastSummary: null,
   }),
 

@@ -4,7 +4,6 @@ import type { ToolCall, Turn } from '../../model/turn.js';
 import { checkOf, commandOf } from '../../sessions/checks.js';
 import type { Conversation } from '../../sessions/conversation.js';
 import { readShell } from '../../shell/read-shell.js';
-import { wasHalted } from '../halted.js';
 import { type LastCheck, lastChecks } from '../last-checks.js';
 import { fitted, indented, inert, plainly, withoutRoots } from '../layout.js';
 import type { Provider } from '../situation.js';
@@ -68,7 +67,7 @@ function failedCalls({ turns, roots }: Conversation, plan: Plan): DeadEnd[] {
     const { turn = 0, call } = failures.at(-1) ?? {};
     if (!call) return [];
     const command = wordsOf(withoutRoots(commandOf(call), roots), 140);
-    if (wasHalted(call)) return [];
+    if (call.stopped) return [];
     if (call.denied) return [{ turn, text: `not allowed: ${call.name} ${command}`.trim() }];
     const isThrowaway = commandOf(call).includes('\n') && turn !== turns.at(-1)?.number;
     const matters = failures.length > 1 || (turn >= recent && !isThrowaway);

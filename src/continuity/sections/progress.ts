@@ -2,7 +2,6 @@ import { count, headOf, shortId, wordsOf } from '../../model/text.js';
 import type { Turn } from '../../model/turn.js';
 import { commandOf } from '../../sessions/checks.js';
 import type { Conversation } from '../../sessions/conversation.js';
-import { wasHalted } from '../halted.js';
 import { fitted, indented, inert, plainly, shortened, withoutRoots } from '../layout.js';
 import { isCleanSlate, type Provider } from '../situation.js';
 
@@ -58,8 +57,8 @@ function callsText({ toolCalls }: Turn, roots: readonly string[]): string {
     const target = withoutRoots(commandOf(call), roots);
     const outcome = call.denied
       ? 'not allowed'
-      : wasHalted(call)
-        ? `stopped${call.stopped ? ' by the user' : ''}`
+      : call.stopped
+        ? 'stopped'
         : call.status === 'open'
           ? 'no result'
           : call.status;

@@ -30,7 +30,9 @@ export async function guardCall(hooked: Hooked, call: CallStart, actions: readon
   reply.ask = refusal ?? undefined;
   const earlier = await withLedger(hooked, event.session, async (caller, draft) => {
     const identified = await identifyAll(caller, actions, event.folder);
-    const own = caller.ledger.unguarded(event.session.id).flatMap(({ fingerprint, intent }) => [fingerprint, intent]);
+    const own = caller.ledger
+      .unguarded(caller.ledger.doneIn(event.session.id), event.session.id)
+      .flatMap(({ fingerprint, intent }) => [fingerprint, intent]);
     if (identified.some(({ fingerprint }) => own.includes(fingerprint)))
       await hooked.attempt(() => noteRewind(hooked, draft, { call }));
     const repeated = beginCall(caller, call, identified, event.folder);

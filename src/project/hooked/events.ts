@@ -9,7 +9,7 @@ import { collectIfDue } from '../sweep.js';
 import { catchUpOnTyping, closeLeftovers, endCalls, guardCall, guardShell } from './calls.js';
 import { catchUp } from './catch-up.js';
 import type { Hooked, HookRun } from './context.js';
-import { guardNextSession, tellOfRewind } from './rewinds.js';
+import { noteRewindAtEnd, tellOfRewind } from './rewinds.js';
 import { saveFilesNow, saveWhenCalm } from './saving.js';
 import { inWorktree, openSite } from './site.js';
 import { otherWorktreesOf } from './worktrees.js';
@@ -116,7 +116,7 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       return;
     case 'session-end':
       yield tidy(true);
-      yield () => guardNextSession(hooked, event.leftCalls);
+      yield () => noteRewindAtEnd(hooked, event.leftCalls);
       yield () => saveWhenCalm(hooked, { trigger: 'session-end' });
       yield () => leaveOtherWorktrees(hooked, 'session-end');
       if (!event.isCleared) yield () => collectIfDue(site, 'atSessionEnd');

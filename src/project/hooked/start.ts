@@ -19,6 +19,7 @@ import { allLacks, bytesOf } from '../plan/lacks.js';
 import type { ProjectSite } from '../project-site.js';
 import { activeRunHere } from '../runs/active.js';
 import { runsInSave } from '../runs/saved.js';
+import { leftUnguardedBy } from '../taken-back.js';
 import { unreadInstructions } from '../unread-instructions.js';
 import { closeLeftovers } from './calls.js';
 import type { Hooked } from './context.js';
@@ -90,6 +91,7 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
       load?.saveId === site.timeline().head() ? load?.session : lastTalk(site)?.metadata.summary.session?.id;
     const elder = (predecessors.fork ? atHead : subject.id) ?? event.session.id;
     if (elder !== event.session.id) ledger.inherit(HOLDERS.session(elder), event.session.id);
+    if (predecessors.fork) ledger.passOn(elder, event.session.id);
     if (cause !== 'clear' && predecessors.fork !== 'whole')
       await hooked.attempt(() => noteRewind(hooked, draft, { elder: predecessors.fork ? elder : undefined }));
     // People also start a new session on the files that they have loaded. An older one that they resume knows what it did.
@@ -97,6 +99,12 @@ function saveAndBrief(hooked: Hooked, cause: StartCause, predecessors: Predecess
       ledger.inherit(HOLDERS.nextSession(site.worktree), event.session.id);
 
     const [seen, before] = [lastSeen(hooked, draft, occasion, subject), lastTalk(site)];
+    // They also clear or quit straight after a rewind, and carry on in a new session.
+    const previous = cause === 'startup' || cause === 'clear' ? before?.metadata.summary.session : null;
+    if (previous)
+      await hooked.attempt(async () =>
+        ledger.guardAgainst(await leftUnguardedBy(site, draft, previous), event.session.id),
+      );
     const elsewhere =
       occasion === 'resume' && seen
         ? turnsElsewhere(site, draft, {
