@@ -39,6 +39,11 @@ class Session {
     ];
   }
 
+  /** A new one each time. Before a repeat, the hook waits for the call to reach the transcript, which this does not write. */
+  order() {
+    return this.call(`curl -X POST -d n=${this.#calls} https://api.invalid/orders`);
+  }
+
   callAfterEdit(command) {
     this.wired.edit();
     return this.call(command);
@@ -75,7 +80,7 @@ const SCENARIOS = [
     saves: 'turn-end',
   },
   { steps: onCall('git checkout -b x'), play: (session) => session.call('git checkout -b x') },
-  { steps: onCall('curl -X POST'), play: (session) => session.call('curl -X POST -d n=1 https://api.invalid/orders') },
+  { steps: onCall('curl -X POST'), play: (session) => session.order() },
   { steps: onCall('rm -rf'), play: (session) => session.callAfterEdit('rm -rf src'), saves: 'before-destructive' },
   { steps: ['SessionStart, after a compaction'], play: (session) => session.startAfterCompaction() },
 ];

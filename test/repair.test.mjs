@@ -208,13 +208,18 @@ function everyRow(project) {
 function shop() {
   const here = withFrozenStore((name) => fileURLToPath(new URL(`fixtures/v5/${name}`, import.meta.url)));
   sql(here, 'DELETE FROM remotes');
-  // The migration from this format leaves the sessions to be read again, which any repair does.
+  return here;
+}
+
+/** The migration from that format leaves the sessions to be read again, which any repair does. */
+function settledShop() {
+  const here = shop();
   repair(here);
   return here;
 }
 
 test('a repair leaves every other row as it was, and a project that is open carries on', async () => {
-  const here = shop();
+  const here = settledShop();
   const project = await projectIn(here);
   await project.memory.search('Fridays');
   await project.queue.add('Count the jam');
@@ -240,7 +245,7 @@ test('a repair leaves every other row as it was, and a project that is open carr
 });
 
 test('rows are not lost where a page undercounts them', () => {
-  const here = shop();
+  const here = settledShop();
   here.quicksave('list');
   const before = everyRow(here);
   const pages = ['effects', 'app_values', 'slots', 'sqlite_schema'].flatMap((table) => pagesOf(here, table));
