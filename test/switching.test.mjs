@@ -5,6 +5,7 @@ import { claudeCode } from './support/agents/claude-code.mjs';
 import { codex } from './support/agents/codex.mjs';
 import { openClaude } from './support/claude-code.mjs';
 import { twoClones } from './support/machine.mjs';
+import { startShop } from './support/shop.mjs';
 import { projectWith } from './support/terminal.mjs';
 
 const writing = (name) => ({ replies: [{ shell: `echo 1 > ${name}.txt` }, `I wrote the ${name}.`] });
@@ -64,4 +65,18 @@ test('load --agent claude-code keeps its own conversation, where the one in Code
   await run(codex, project, 'What is a monad');
   await run(claudeCode, project, 'Add the till', { resume: claudeCode.resume(sessionId) });
   expect(project.quicksave('load', '--agent', 'claude-code').session.id).toBe(sessionId);
+});
+
+test("a session that never rewound is not told so of another's orders, after a load of its files or in a fork", async () => {
+  const [project, shop] = [await projectWith(claudeCode), await startShop()];
+  const ordering = { replies: [{ shell: `curl -s -d item=tea ${shop.url}` }, 'Ordered.'] };
+  const { sessionId } = await run(claudeCode, project, 'Say hello');
+  await run(claudeCode, project, 'Order tea', ordering);
+  const resume = claudeCode.resume(sessionId);
+  await run(claudeCode, project, 'Order more', { resume: [...resume, '--fork-session'], ...ordering });
+  const { id } = project.quicksave('save');
+  await run(claudeCode, project, 'Say more', { resume });
+  project.quicksave('load', id, '--only', 'files');
+  const { lastSent } = await run(claudeCode, project, 'Order again', { resume, ...ordering });
+  expect([shop.orders.length, /rewound/.test(lastSent)]).toEqual([3, false]);
 });

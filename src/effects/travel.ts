@@ -125,7 +125,7 @@ export function loadLedger(arriving: EffectsManifest | null, context: LastingLoa
     draft.queue('DELETE FROM abandoned_effects WHERE holder = ?', holder);
     for (const id of since.keys()) abandon(holder, id);
     // The conversation may go on under a new id, whose own rewind can leave its past behind.
-    if (session !== null && saved && session !== saved)
+    if (saved && session !== null && session === context.heir && session !== saved)
       draft.queue(PASS_ON, saved, HOLDERS.past(saved), HOLDERS.past(session), holder);
   }
   return { effectsSince: [...since.values()].map(toEffect).sort((a, b) => a.startedAt.localeCompare(b.startedAt)) };

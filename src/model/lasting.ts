@@ -17,6 +17,8 @@ export interface LastingLoadContext extends SaveContext {
    * Empty where only some paths are loaded.
    */
   sessions: readonly (string | null)[];
+  /** The one of them that has the save's conversation, whole or rewritten. */
+  heir: string | null;
 }
 
 interface LastingTravelContext extends SaveContext, Pick<TravelContext, 'secrets' | 'userMemory'> {

@@ -26,14 +26,26 @@ function asHookSession({ agent, id, path }: LiveSession): HookSession {
 }
 
 /**
- * When the turns began that a conversation had under its earlier ids. Codex forgets those that it takes back, perhaps
- * before any save under the new id. Those before `first` were left out of a rewritten conversation, and not taken back.
+ * Gives the start of the conversation's turn in which an effect was made, if it has or had that turn. It goes by time,
+ * since a transcript does not have the calls of a subagent or a script.
  */
-function startsBefore(draft: Draft, id: string, effects: readonly Entry[], first?: string): string[] {
-  const agents = new Map(effects.flatMap(({ session }) => (session ? [[session.id, session.agent]] : [])));
-  agents.delete(id);
-  const starts = startsOf([...agents].flatMap(([earlier, agent]) => savedTurnStarts(draft, agent, earlier)));
-  return starts.filter((start) => first !== undefined && start >= first);
+function turnFinder(
+  draft: Draft,
+  id: string,
+  starts: readonly string[],
+  openedAt: string,
+): (effect: Entry) => string | undefined {
+  const [startsIn, known, [first = '']] = [new Map([[id, starts]]), new Set(starts), starts];
+  return ({ session, startedAt }) => {
+    if (session && !startsIn.has(session.id))
+      startsIn.set(session.id, startsOf(savedTurnStarts(draft, session.agent, session.id)));
+    const itsStarts = startsIn.get(session?.id ?? id) ?? [];
+    const start = itsStarts.findLast((one) => one <= startedAt);
+    // A rewind straight after a load or a fork may leave no trace of the turn under the new id, or of any old one.
+    // Turns before the first were only left out of a rewritten conversation.
+    const isOfIt = itsStarts.some((one) => known.has(one)) ? (start ?? '') >= first : first > openedAt;
+    return isOfIt ? start : undefined;
+  };
 }
 
 /** Notes what was done in turns that the session no longer has, and gives those effects. */
@@ -51,24 +63,25 @@ export async function noteTakenBack(
   const saved = savedTurnStarts(draft, agent.name, elder);
   // A fork does not name its elder, so that was a guess.
   if (elder !== session.id && standing.size > 0 && !saved.some(({ startedAt }) => standing.has(startedAt))) return [];
-  // By time, since the transcript does not have the calls of a subagent or a script.
-  const own = startsOf(now.all);
-  const starts = [...startsOf(saved), ...own, ...startsBefore(draft, elder, effects, own[0])].sort();
+  const load = site.timeline().lastLoad();
+  const openedAt =
+    (load?.session === session.id && load.at) || new Date(site.presence().openSince(session)).toISOString();
+  const turnOf = turnFinder(draft, elder, startsOf([...saved, ...now.all]), openedAt);
   const noted = ledger.takenBack();
   // A branch can start in the middle of a turn, which only `leftCalls` shows.
-  const mayBeBack = leftCalls ? effects : ledger.unguarded(effects, session.id);
+  const mayBeBack = new Set(leftCalls ? effects : ledger.unguarded(effects, session.id));
   const isLeft = (effect: Entry): boolean => {
-    const { id, startedAt, callId } = effect;
-    const start = starts.findLast((one) => one <= startedAt);
+    if (leftCalls?.includes(effect.callId ?? '')) return true;
+    const start = turnOf(effect);
     const turn = standing.get(start ?? '');
-    if (leftCalls?.includes(callId ?? '')) return true;
+    if (!noted.has(effect.id)) return start !== undefined && !turn;
+    if (start === undefined) return effect.session?.id === elder;
     // Only a turn that spans it shows it to be back.
-    if (noted.has(id)) return (turn?.endedAt ?? '') < startedAt || !mayBeBack.includes(effect);
-    return start !== undefined && !turn;
+    return (turn?.endedAt ?? '') < effect.startedAt || !mayBeBack.has(effect);
   };
   const left = effects.filter(isLeft);
   const newlyOut = left.filter(({ id }) => !noted.has(id));
-  const back = effects.filter((effect) => noted.has(effect.id) && !left.includes(effect));
+  const back = effects.filter((effect) => noted.has(effect.id) && turnOf(effect) && !left.includes(effect));
   ledger.noteRewind(newlyOut, 'out');
   ledger.noteRewind(back, 'in');
   return left;

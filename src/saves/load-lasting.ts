@@ -40,7 +40,7 @@ export function loadLasting(
   draft: StoreDraft,
   incoming: Incoming,
   { lineageOf, ours }: Kinship,
-  sessions: LastingLoadContext['sessions'],
+  workers: Pick<LastingLoadContext, 'sessions' | 'heir'>,
 ): Promise<Partial<LoadReport>[]> {
   const { envelope } = incoming;
   const lineage = (): Set<string> => lineageOf(envelope.metadata.id);
@@ -49,7 +49,7 @@ export function loadLasting(
     related ??= [...lineage()].some((id) => ours().has(id)) ? ours() : new Set();
     return related;
   };
-  const context = { ...bucketContext(site, draft), save: envelope, lineage, presentLineage, sessions };
+  const context = { ...bucketContext(site, draft), save: envelope, lineage, presentLineage, ...workers };
   return Promise.all(
     site.lasting.map(async (bucket) => bucket.load?.(await arrivingFor(bucket, incoming, draft), context) ?? {}),
   );

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { requireTrusted, signerOf } from '../keys/trust.js';
 import type { Bucket, LoadChoices, LoadContext, LoadReport } from '../model/bucket.js';
 import { QuicksaveError } from '../model/errors.js';
+import type { LastingLoadContext } from '../model/lasting.js';
 import type { Envelope, Save, Signer } from '../model/save.js';
 import { shortId } from '../model/text.js';
 import { pastReturn, stopIfAborted } from '../store/call.js';
@@ -77,14 +78,18 @@ function scopeOfUndo({ only }: LoadRequest, plans: Plans): Pick<LastLoad, 'only'
 
 /** The sessions that will work on what is loaded: the save's own or else the present one, the next to start, and any that are open. */
 function sessionsAfter(
-  { paths, dryRun, openSessions }: LoadRequest,
+  { paths, dryRun, openSessions, newSession }: LoadRequest,
   plans: Plans,
   present: Present,
-): (string | null)[] {
-  if (paths.length > 0 || dryRun) return [];
+): Pick<LastingLoadContext, 'sessions' | 'heir'> {
+  if (paths.length > 0 || dryRun) return { sessions: [], heir: null };
   const loaded = [...plans.values()].findLast(({ report }) => report.session)?.report.session?.id;
   const current = [...present.captures.values()].flatMap(({ summary }) => summary.session?.id ?? []);
-  return [...new Set([null, ...(loaded === undefined ? current : [loaded]), ...openSessions])];
+  const isFresh = newSession?.budgetTokens === null;
+  return {
+    sessions: [...new Set([null, ...(loaded === undefined ? current : [loaded]), ...openSessions])],
+    heir: isFresh ? null : (loaded ?? null),
+  };
 }
 
 /** Whether the save says, by lacking a bucket that the present has, that there was nothing in it. */

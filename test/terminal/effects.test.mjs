@@ -106,7 +106,6 @@ test.each([
   const agent = AGENTS.find((one) => one.name === name);
   const [project, shop] = [await projectWith(agent), await startShop()];
   const terminal = await openTerminal(agent, project, { 'Order tea': [{ shell: ordering(shop, 'tea') }] });
-  await terminal.turn('Get ready');
   await terminal.turn('Order tea');
   const { id } = project.quicksave('save');
   if (way === 'load') await terminal.turn('A wrong turn');

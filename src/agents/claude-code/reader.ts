@@ -30,6 +30,8 @@ const MAX_SIDECAR_KEYS = 1000;
 const TITLE_FIELDS: Record<string, string> = { 'ai-title': 'aiTitle', 'custom-title': 'customTitle' };
 
 interface State extends LogState {
+  /** What the first prompt follows. */
+  opening?: string;
   chain: ChainState;
   boundary: CompactionBoundary | null;
   /** A slash command becomes a turn only if the model answers it. */
@@ -167,6 +169,16 @@ class ClaudeCodeReader implements TranscriptReader {
     state.hasCustomTitle ||= record.type === 'custom-title';
   }
 
+  /** After a rewind to the very start, a prompt is chained to the old end, and only its position shows the rewind. */
+  private followedBy(prompt: Fields): string | null {
+    const { state } = this;
+    const { promptIndex, turnIndex } = fieldsOf(prompt.turnPosition);
+    const parent = textOf(prompt.parentUuid);
+    if (promptIndex !== 1 || turnIndex !== 1 || state.facts.boundaries > 0) return parent;
+    if (state.facts.turns === 0) state.opening = parent ?? 'start';
+    return state.opening ?? parent;
+  }
+
   private startTurn(prompt: string, at: string | null, follows: string | null = null, isAutomatic = false): Turn {
     this.state.command = null;
     this.state.bookkeeping = [];
@@ -191,7 +203,7 @@ class ClaudeCodeReader implements TranscriptReader {
     const said = readUserText(blocks);
     if ('text' in said) this.noteRecorded(said.text);
     if (said.kind === 'prompt')
-      this.startTurn(said.text, at, textOf(record.parentUuid), record.promptSource === 'system');
+      this.startTurn(said.text, at, this.followedBy(record), record.promptSource === 'system');
     if (said.kind === 'briefing') this.log.addBriefing(said.text);
     if (said.kind === 'command') state.command = { text: clip(said.text, MAX_PROMPT_LENGTH), at };
     if (said.kind === 'interruption' && state.turn) state.turn.status = 'interrupted';
