@@ -118,6 +118,26 @@ test.each([
   expect(shop.orders).toHaveLength(1);
 });
 
+test('Claude Code: a rewind of a slash command is guarded, and so is one to a first prompt that was headless', async () => {
+  const [project, shop] = [await projectWith(claudeCode), await startShop()];
+  const [tea, cake] = ['tea', 'cake'].map((item) => ({ shell: ordering(shop, item) }));
+  project.write({ '.claude/commands/cake.md': 'Order cake\n' });
+  const { sessionId } = await claudeCode.run(project, 'Order tea', { replies: [tea, 'Done.'] });
+  const steps = { 'Order tea': [tea], 'Order cake': [cake] };
+  const terminal = await openTerminal(claudeCode, project, steps, { command: claudeCode.resume(sessionId) });
+  await terminal.until(/Order tea/);
+  await terminal.rewind();
+  await terminal.press('Enter');
+  await terminal.untilStopped();
+  await terminal.press('Escape');
+  await terminal.until(() => !claudeCode.ui.asks.test(terminal.screen));
+  await terminal.turn('/cake now');
+  await terminal.rewind();
+  await terminal.press('Enter');
+  await terminal.untilStopped(/stopped a repeat.*item=cake/s);
+  expect(shop.orders).toEqual(['item=tea', 'item=cake']);
+});
+
 test('opencode: /redo brings back what /undo had left behind', async () => {
   const [project, shop] = [await projectWith(opencode), await startShop()];
   const terminal = await rewoundIn(opencode, project, shop);

@@ -30,12 +30,12 @@ const MAX_SIDECAR_KEYS = 1000;
 const TITLE_FIELDS: Record<string, string> = { 'ai-title': 'aiTitle', 'custom-title': 'customTitle' };
 
 interface State extends LogState {
-  /** What the first prompt follows. */
-  opening?: string;
+  /** What the first prompt follows, and whether it gave its position. */
+  opening?: { follows: string; isCounted: boolean };
   chain: ChainState;
   boundary: CompactionBoundary | null;
   /** A slash command becomes a turn only if the model answers it. */
-  command: { text: string; at: string | null } | null;
+  command: { text: string; at: string | null; follows: string | null } | null;
   counted: Counted;
   /** The input of each unanswered call that changes the to-do list or puts up a plan. */
   bookkeeping: [callId: string, input: Fields][];
@@ -169,14 +169,17 @@ class ClaudeCodeReader implements TranscriptReader {
     state.hasCustomTitle ||= record.type === 'custom-title';
   }
 
-  /** After a rewind to the very start, a prompt is chained to the old end, and only its position shows the rewind. */
+  /** After a rewind to the very start, a prompt has no parent or is chained to the old end. Its position shows the rewind. */
   private followedBy(prompt: Fields): string | null {
     const { state } = this;
     const { promptIndex, turnIndex } = fieldsOf(prompt.turnPosition);
-    const parent = textOf(prompt.parentUuid);
-    if (promptIndex !== 1 || turnIndex !== 1 || state.facts.boundaries > 0) return parent;
-    if (state.facts.turns === 0) state.opening = parent ?? 'start';
-    return state.opening ?? parent;
+    const [parent, isFirst] = [textOf(prompt.parentUuid), promptIndex === 1 && turnIndex === 1];
+    if (state.facts.turns === 0) {
+      state.opening = { follows: parent ?? 'start', isCounted: isFirst };
+      return state.opening.follows;
+    }
+    const isBack = isFirst && state.facts.boundaries === 0 && (parent === null || state.opening?.isCounted);
+    return isBack ? (state.opening?.follows ?? parent) : parent;
   }
 
   private startTurn(prompt: string, at: string | null, follows: string | null = null, isAutomatic = false): Turn {
@@ -205,7 +208,8 @@ class ClaudeCodeReader implements TranscriptReader {
     if (said.kind === 'prompt')
       this.startTurn(said.text, at, this.followedBy(record), record.promptSource === 'system');
     if (said.kind === 'briefing') this.log.addBriefing(said.text);
-    if (said.kind === 'command') state.command = { text: clip(said.text, MAX_PROMPT_LENGTH), at };
+    if (said.kind === 'command')
+      state.command = { text: clip(said.text, MAX_PROMPT_LENGTH), at, follows: this.followedBy(record) };
     if (said.kind === 'interruption' && state.turn) state.turn.status = 'interrupted';
     return said.kind === 'command' ? said.text.startsWith('!') : said.kind !== 'other';
   }
@@ -239,7 +243,7 @@ class ClaudeCodeReader implements TranscriptReader {
     if (message.model === '<synthetic>' && !record.isApiErrorMessage) return false;
     if (!record.isApiErrorMessage) state.facts.model = textOf(message.model) ?? state.facts.model;
     const turn = state.command
-      ? this.startTurn(state.command.text, state.command.at)
+      ? this.startTurn(state.command.text, state.command.at, state.command.follows)
       : (state.turn ?? this.startTurn('', at));
     turn.endedAt = at ?? turn.endedAt;
     state.counted = countUsage(turn.usage, message, state.counted);
