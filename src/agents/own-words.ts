@@ -66,7 +66,8 @@ function commandBehind(message: string): string | undefined {
 
 export function ownWords(message: string): OwnWords {
   if (FROM_PROGRAM.test(message)) return { text: message, isAutomatic: true };
-  if (isShellReport(message)) return { text: `!${SHELL_REPORT.exec(message)?.[1]}`, isAutomatic: true };
+  const report = SHELL_REPORT.exec(message);
+  if (report) return { text: `!${report[1]}`, isAutomatic: true };
   const command = commandBehind(message);
   if (command) return { text: command, isAutomatic: false };
   if (PLAN_OPENING.test(message)) {

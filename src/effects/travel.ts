@@ -93,7 +93,7 @@ const PASS_ON = `INSERT OR IGNORE INTO abandoned_effects SELECT ?3, id FROM effe
 
 /** Merges by id, and notes for each session that will work on the save what it must not repeat unasked. */
 export function loadLedger(arriving: EffectsManifest | null, context: LastingLoadContext): Partial<LoadReport> {
-  const { draft, save, sessions, worktree } = context;
+  const { draft, save, sessions, heir, worktree } = context;
   const abandon = (holder: string, id: string): void =>
     draft.queue('INSERT OR IGNORE INTO abandoned_effects VALUES (?, ?)', holder, id);
   const carried = new Map(arriving?.effects.map((effect) => [effect.id, effect]));
@@ -124,9 +124,9 @@ export function loadLedger(arriving: EffectsManifest | null, context: LastingLoa
     const holder = session === null ? HOLDERS.nextSession(worktree) : HOLDERS.session(session);
     draft.queue('DELETE FROM abandoned_effects WHERE holder = ?', holder);
     for (const id of since.keys()) abandon(holder, id);
-    // The conversation may go on under a new id, whose own rewind can leave its past behind.
-    if (saved && session !== null && session === context.heir && session !== saved)
-      draft.queue(PASS_ON, saved, HOLDERS.past(saved), HOLDERS.past(session), holder);
   }
+  // The conversation may go on under a new id, whose own rewind can leave its past behind.
+  if (saved && heir !== null && heir !== saved)
+    draft.queue(PASS_ON, saved, HOLDERS.past(saved), HOLDERS.past(heir), HOLDERS.session(heir));
   return { effectsSince: [...since.values()].map(toEffect).sort((a, b) => a.startedAt.localeCompare(b.startedAt)) };
 }

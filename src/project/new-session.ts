@@ -9,7 +9,7 @@ import { DEFAULT_BUDGET_TOKENS, MAX_BUDGET_TOKENS } from '../model/limits.js';
 import type { Envelope } from '../model/save.js';
 import { shortId } from '../model/text.js';
 import type { LoadResult } from '../saves/load.js';
-import { currentSession, type LiveSession, liveSessions } from '../sessions/choose.js';
+import { asHookSession, currentSession, type LiveSession, liveSessions } from '../sessions/choose.js';
 import { type Conversation, liveConversation } from '../sessions/conversation.js';
 import { agentNamed } from '../sessions/manifest.js';
 import type { StoreDraft } from '../store/store-draft.js';
@@ -73,8 +73,7 @@ export function sessionToBring(
   if (convert || fresh || current?.agent.name !== target.name) return null;
   const other = liveSessions(AGENTS, root).find((session) => session.agent.name !== target.name);
   if (!other) return null;
-  const read = ({ agent: format, id, path }: LiveSession): Conversation =>
-    liveConversation(format, { agent: format.name, id, transcript: path, pid: null }, root);
+  const read = (session: LiveSession): Conversation => liveConversation(session.agent, asHookSession(session), root);
   const [own, theirs] = [read(current), read(other)];
   const [theirsOnly, ownOnly] = [turnsBeyond(theirs, own), turnsBeyond(own, theirs)];
   // A conversation that is not this one's sequel, or that this one has outgrown, is only told of.

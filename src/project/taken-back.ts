@@ -4,7 +4,7 @@ import type { Entry } from '../effects/tables.js';
 import type { CallStart, HookSession } from '../model/hook.js';
 import type { Draft } from '../model/storage.js';
 import type { Turn } from '../model/turn.js';
-import { currentSession, type LiveSession } from '../sessions/choose.js';
+import { asHookSession, currentSession } from '../sessions/choose.js';
 import { latestTurns, savedTurnStarts } from '../sessions/latest-turns.js';
 import { agentNamed } from '../sessions/manifest.js';
 import type { ProjectSite } from './project-site.js';
@@ -20,10 +20,6 @@ export interface Clues {
 
 const startsOf = (turns: readonly Pick<Turn, 'startedAt'>[]): string[] =>
   turns.flatMap(({ startedAt }) => startedAt ?? []).sort();
-
-function asHookSession({ agent, id, path }: LiveSession): HookSession {
-  return { agent: agent.name, id, transcript: path, pid: null };
-}
 
 /**
  * Gives the start of the conversation's turn in which an effect was made, if it has or had that turn. It goes by time,
@@ -81,7 +77,7 @@ export async function noteTakenBack(
   };
   const left = effects.filter(isLeft);
   const newlyOut = left.filter(({ id }) => !noted.has(id));
-  const back = effects.filter((effect) => noted.has(effect.id) && turnOf(effect) && !left.includes(effect));
+  const back = effects.filter((effect) => noted.has(effect.id) && turnOf(effect) && !isLeft(effect));
   ledger.noteRewind(newlyOut, 'out');
   ledger.noteRewind(back, 'in');
   return left;

@@ -2,10 +2,15 @@ import { existsSync } from 'node:fs';
 import type { NativeSession, SessionFormat } from '../model/agent.js';
 import { CUSTOM_AGENT } from '../model/custom-session.js';
 import { QuicksaveError } from '../model/errors.js';
+import type { HookSession } from '../model/hook.js';
 import type { SessionManifest } from './manifest.js';
 
 export interface LiveSession extends NativeSession {
   agent: SessionFormat;
+}
+
+export function asHookSession({ agent, id, path }: LiveSession): HookSession {
+  return { agent: agent.name, id, transcript: path, pid: null };
 }
 
 export function liveSessions(agents: readonly SessionFormat[], root: string): LiveSession[] {

@@ -90,11 +90,11 @@ export class Presence {
   /** Less those that a daemon only keeps loaded: they are in no turn, and no screen shows them. */
   openSessions(): HookSession[] {
     const [live, prompted] = [this.liveSessions(), this.all<number>('shown')];
-    const isShown = ({ id, screen = '' }: HookSession): boolean =>
-      screensOf(screen).some(
-        ({ pid }) => prompted.find(({ value }) => value === pid)?.path === this.pathOf('shown', id),
-      );
-    return live.filter((session) => !session.screen || this.has('busy', session) || isShown(session));
+    const screens = [...new Set(live.flatMap(({ screen }) => screen ?? []))].flatMap(screensOf);
+    const shown = screens.map(({ pid }) => prompted.find(({ value }) => value === pid)?.path);
+    return live.filter(
+      (session) => !session.screen || this.has('busy', session) || shown.includes(this.pathOf('shown', session.id)),
+    );
   }
 
   /** Sessions that ended without saying so, the latest first. */

@@ -1,4 +1,4 @@
-// Finds what may have taken a rule back, so that the rule is never shown without it.
+// Finds what may have taken a rule back, so that the two are shown together.
 import { isPersonal, mayLift, reverses } from './wording.js';
 
 /** A sentence, by the number of its message and its place in it. */
