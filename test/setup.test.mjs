@@ -305,7 +305,7 @@ describe('with the real Claude Code', () => {
     expect(jsonIn('plugin/.claude-plugin/plugin.json').version).toBe(jsonIn('package.json').version);
     project.quicksave('init');
     const shape = (text) =>
-      JSON.parse(text, (key, value) => (key === 'command' ? / hook claude-code \w+/.exec(value)[0] : value));
+      JSON.parse(text, (key, value) => (key === 'command' ? / hook claude-code \w+/.exec(value)[0] : value)).hooks;
     expect(shape(readFileSync(inPackage('plugin/hooks/hooks.json'), 'utf8'))).toEqual(shape(project.read(SETTINGS)));
   });
 

@@ -10,12 +10,16 @@ import { makeSettingsFolder } from './edited-text.js';
 import { removeEmptyFolders } from './hook-settings.js';
 import { isOurModule, MODULE_MARK } from './module-hooks.js';
 
-/** One file, since these agents take every file in the folder for a module, and opencode every export for a plugin. */
-function moduleText(source: string, launcher: string): string {
-  const link = LINK.replace(/^export /gm, '').replace(
+export function withLauncher(source: string, launcher: string): string {
+  return source.replace(
     /^const LAUNCHER = .*$/m,
     () => `const LAUNCHER = ${JSON.stringify(launcher.replaceAll('\\', '/'))};`,
   );
+}
+
+/** One file, since these agents take every file in the folder for a module, and opencode every export for a plugin. */
+function moduleText(source: string, launcher: string): string {
+  const link = withLauncher(LINK.replace(/^export /gm, ''), launcher);
   const own = source.replace(/^import .*\/link\.mjs';\r?\n/m, '');
   return `${MODULE_MARK} \`quicksave uninstall\` removes it.\n${link}\n${own}`;
 }

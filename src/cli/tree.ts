@@ -11,7 +11,7 @@ const OCCASIONS: Record<Trigger, string> = {
   'turn-end': 'turn end',
   'turn-failed': 'turn failed',
   interrupt: 'interrupted',
-  'own-undo': '/undo',
+  'own-undo': 'before rewind',
   'before-compaction': 'compaction',
   'session-end': 'session end',
   checkpoint: 'checkpoint',

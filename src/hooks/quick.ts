@@ -36,7 +36,7 @@ async function look(
   dialect: HookDialect,
 ): Promise<Findings | null> {
   const { session } = event;
-  if (event.type === 'own-undo') return {};
+  if (event.type === 'own-undo' || event.type === 'own-rewind') return {};
   if (event.type === 'session-start') {
     const findings: Findings = {};
     await attempt(() => {

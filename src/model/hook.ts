@@ -69,6 +69,8 @@ export type HookDetail =
   | { type: 'before-compaction' }
   /** The agent is putting files back by its own means, for a session that it does not name. */
   | { type: 'own-undo' }
+  /** The agent has taken its conversation back to before a record, and its transcript does not show that yet. */
+  | { type: 'own-rewind'; firstLeft: string }
   | { type: 'session-end'; isCleared: boolean; leftCalls?: string[] };
 
 export interface HookSession {

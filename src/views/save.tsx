@@ -12,7 +12,7 @@ const MOMENTS: Record<Trigger, string> = {
   'turn-end': 'At the end of a turn',
   'turn-failed': 'After a turn failed',
   interrupt: 'After a turn was interrupted',
-  'own-undo': "At the agent's own undo or redo",
+  'own-undo': 'Before the agent could put files back',
   'before-compaction': 'Before a compaction',
   'session-end': 'At the end of a session',
   run: 'During a run',

@@ -1,8 +1,9 @@
 // Claude Code's worktrees, permission modes, scheduled prompts and sandbox, in its terminal UI.
 import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { claudeCode } from '../support/agents/claude-code.mjs';
-import { twoClones } from '../support/machine.mjs';
+import { machines, twoClones } from '../support/machine.mjs';
 import { program } from '../support/servers.mjs';
 import { openTerminal, projectWith } from '../support/terminal.mjs';
 
@@ -97,4 +98,32 @@ test.skipIf(!program('bwrap') || !program('socat'))("the sandbox's placeholders 
   project.write({ '.nojekyll': { text: '', mode: 0o444 } });
   const { files } = project.quicksave('show', project.quicksave('save').id);
   expect(files.map(({ path }) => path)).toEqual(['.nojekyll', 'begun.txt', 'end.txt']);
+});
+
+test.each([
+  ['the plugin', 'Restore code and conversation', []],
+  ['a linked worktree', 'Restore code', ['Down', 'Down']],
+])('with %s, hand edits are saved before "%s" overwrites them', async (setUp, _, keys) => {
+  const main = machines().a.repository();
+  const isPlugin = setUp === 'the plugin';
+  if (isPlugin) claudeCode.install(main.machine);
+  else (await projectWith(claudeCode, main)).git('worktree', 'add', '-q', '../side');
+  const project = isPlugin ? main : main.inside('../side');
+  claudeCode.ui.prepare(main);
+  const command = isPlugin ? ['claude', '--plugin-dir', resolve('plugin')] : undefined;
+  const write = { call: ['Write', { file_path: project.at('poem.txt'), content: 'by the agent\n' }] };
+  const terminal = await openTerminal(claudeCode, project, { 'Write it': [write] }, { command });
+  await terminal.turn('Write it');
+  project.write({ 'poem.txt': 'by hand\n' });
+  await terminal.press('Escape', 'Escape');
+  await terminal.answer(/Rewind/, 'Up', 'Enter');
+  await terminal.until(/Restore code/);
+  project.write({ 'poem.txt': 'by hand, with the dialog open\n' });
+  await terminal.press(...keys, 'Enter');
+  await terminal.until(() => project.read('poem.txt') === null);
+  const held = project.quicksave('list', '--all').map(({ id }) => {
+    project.write({ 'poem.txt': '' }).quicksave('load', id, '--path', 'poem.txt');
+    return project.read('poem.txt');
+  });
+  expect(held).toEqual(expect.arrayContaining(['by hand\n', 'by hand, with the dialog open\n']));
 });

@@ -86,6 +86,34 @@ test.each(['pi', 'opencode'])('%s: what a rewind left behind is still guarded af
   expect(shop.orders).toHaveLength(1);
 });
 
+test('Claude Code: what a rewind left behind is still guarded after /clear or /exit, and no more than that', async () => {
+  const [project, shop] = [await projectWith(claudeCode), await startShop()];
+  const [tea, cake, jam] = ['tea', 'cake', 'jam'].map((item) => [{ shell: ordering(shop, item) }]);
+  const terminal = await openTerminal(claudeCode, project, { 'Order tea': tea, 'Order cake': cake, 'Order jam': jam });
+  const rewindAnd = async (command) => {
+    await terminal.rewind();
+    await terminal.press('C-u');
+    await terminal.type(command);
+  };
+  await terminal.turn('Order cake');
+  await terminal.turn('Order tea');
+  await rewindAnd('/clear');
+  await terminal.until(() => !terminal.screen.includes('Order cake'));
+  await terminal.prompt('Order tea');
+  await terminal.untilStopped();
+  await terminal.press('Escape');
+  await terminal.until(() => !claudeCode.ui.asks.test(terminal.screen));
+  await terminal.turn('Order cake');
+  await terminal.type('/clear');
+  await terminal.until(() => !terminal.screen.includes('Order cake'));
+  await terminal.turn('Order jam');
+  await rewindAnd('/exit');
+  await terminal.until(/shell> *\n?$/);
+  const { lastSent } = await claudeCode.run(project, 'Order jam', { replies: [...jam, 'Done.'] });
+  expect(lastSent).toMatch(/stopped a repeat/);
+  expect(shop.orders).toEqual(['item=cake', 'item=tea', 'item=cake', 'item=jam']);
+});
+
 test('Codex: what a rewind left behind is still guarded after /quit, in a new session and after a switch', async () => {
   const [project, shop] = [await projectWith(codex, await projectWith(pi)), await startShop()];
   await (await rewoundIn(codex, project, shop)).quit();

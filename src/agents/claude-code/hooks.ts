@@ -125,6 +125,11 @@ function detailOf(name: string, input: Fields): HookDetail | null {
       return { type: 'before-compaction' };
     case 'SessionEnd':
       return { type: 'session-end', isCleared: input.reason === 'clear' };
+    // These two are our mod's.
+    case 'BeforeRewind':
+      return { type: 'own-undo' };
+    case 'Rewound':
+      return { type: 'own-rewind', firstLeft: textOf(input.first_left) ?? '' };
     default:
       return null;
   }

@@ -11,6 +11,7 @@ import { SettingsFile } from '../settings-file.js';
 import { authorOf, keptByInit, keptByUninstall } from '../stamped-file.js';
 import { EVENTS, LOCAL_SETTINGS } from './hooks.js';
 import { configFolder } from './layout.js';
+import { addMod, removeMod } from './mod.js';
 import { ownServer } from './own-server.js';
 
 const COMMAND_FILE = '.claude/commands/quicksave.md';
@@ -46,6 +47,7 @@ function readAsAgent(path: string): SettingsFile {
 function install(root: string, launcher: string): WiringReport {
   const settings = readAsAgent(join(root, LOCAL_SETTINGS));
   hooksIn(settings).set(Object.fromEntries(Object.keys(EVENTS).map((event) => [event, groupFor(launcher, event)])));
+  addMod(settings, launcher);
   const [path, owner] = [join(root, COMMAND_FILE), ownerOfCommand(root)];
   const report: WiringReport = { changed: settings.write() ? [LOCAL_SETTINGS] : [], warnings: [] };
   if (owner === 'user') report.warnings.push(`${COMMAND_FILE} is your own, so /quicksave was left as you have it.`);
@@ -60,6 +62,7 @@ function install(root: string, launcher: string): WiringReport {
 
 function remove(root: string): string[] {
   const settings = new SettingsFile(join(root, LOCAL_SETTINGS));
+  removeMod(settings);
   const changed = hooksIn(settings).removeAll() && settings.writeOrDelete() ? [LOCAL_SETTINGS] : [];
   if (ownerOfCommand(root) === 'us') {
     rmSync(join(root, COMMAND_FILE));

@@ -9,7 +9,7 @@ import { collectIfDue } from '../sweep.js';
 import { catchUpOnTyping, closeLeftovers, endCalls, guardCall, guardShell } from './calls.js';
 import { catchUp } from './catch-up.js';
 import type { Hooked, HookRun } from './context.js';
-import { noteRewindAtEnd, tellOfRewind } from './rewinds.js';
+import { noteRewindAtEnd, noteUnseenRewind, tellOfRewind } from './rewinds.js';
 import { saveFilesNow, saveWhenCalm } from './saving.js';
 import { inWorktree, openSite } from './site.js';
 import { otherWorktreesOf } from './worktrees.js';
@@ -110,6 +110,9 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
     }
     case 'own-undo':
       yield () => saveFilesNow(hooked, 'own-undo');
+      return;
+    case 'own-rewind':
+      yield () => noteUnseenRewind(hooked, event.firstLeft);
       return;
     case 'before-compaction':
       yield () => saveWhenCalm(hooked, { trigger: 'before-compaction' });

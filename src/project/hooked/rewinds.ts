@@ -1,7 +1,11 @@
+import { recordsIn, textOf } from '../../agents/records.js';
+import { AGENTS } from '../../agents/registry.js';
 import { rewindNotice } from '../../continuity/notices.js';
 import type { Effect } from '../../model/effect.js';
 import { tellModel, tellUser } from '../../model/hook.js';
 import type { Draft } from '../../model/storage.js';
+import { agentNamed } from '../../sessions/manifest.js';
+import { readBlocks } from '../../store/blocks.js';
 import { type Clues, noteTakenBack } from '../taken-back.js';
 import type { Hooked } from './context.js';
 
@@ -32,5 +36,23 @@ export function noteRewindAtEnd(
       .filter(({ callId }) => leftCalls.includes(callId ?? ''));
     ledger.guardAgainst(left, null);
     await noteTakenBack(site, draft, session);
+  });
+}
+
+/** Likewise, but at once. The next prompt shows the rewind, and hands the guard to this session. */
+export function noteUnseenRewind({ site, event: { session } }: Hooked, firstLeft: string): Promise<void> {
+  return site.run('record', async () => {
+    const ledger = site.ledger();
+    const done = ledger.doneIn(session.id);
+    const found = done.length > 0 && agentNamed(AGENTS, session.agent)?.findById(session.id);
+    if (!found) return;
+    let since = '';
+    for (const { uuid, timestamp } of recordsIn(readBlocks(found.path)))
+      if (uuid === firstLeft) since = textOf(timestamp) ?? '';
+    // By time, since the calls of a subagent or a script are in no message.
+    ledger.guardAgainst(
+      done.filter(({ startedAt }) => startedAt >= since),
+      null,
+    );
   });
 }
