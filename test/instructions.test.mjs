@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { createdBy, errorIn } from '../src/agents/call-output.ts';
+import { readerOf } from '../src/agents/claude-code/reader.ts';
 import { decoder as codex } from '../src/agents/codex/decoder.ts';
 import { decoder as gemini } from '../src/agents/gemini/decoder.ts';
 import { opencodeDecoder } from '../src/agents/opencode/decoder.ts';
@@ -318,4 +319,45 @@ test.each([
 ])('what was created by %s (%#)', (target, output, ids) => {
   const call = target.startsWith('mcp__') ? { name: target, target: '' } : { name: 'Bash', kind: 'shell', target };
   expect(createdBy({ ...call, status: 'done' }, output)).toEqual(ids);
+});
+
+describe("a reason for refusing that Claude Code 2.0 records like a command's error", () => {
+  function turnWith(content, { version = '2.0.5', name = 'Bash' } = {}) {
+    const records = [
+      { type: 'user', message: { content: 'Ship it' } },
+      { type: 'assistant', message: { content: [{ type: 'tool_use', id: 'a', name, input: { command: 'make' } }] } },
+      {
+        type: 'user',
+        message: { content: [{ type: 'tool_result', tool_use_id: 'a', is_error: true, content }] },
+        toolUseResult: `Error: ${content}`,
+      },
+    ];
+    const lines = records.map((record) => Buffer.from(`${JSON.stringify({ ...record, version })}\n`));
+    return readHistory({ reader: readerOf }, lines).turns[0];
+  }
+
+  test.each(['please bump the changelog before that', 'Hold on, we still owe the till a test', 'No, build the docs'])(
+    'is quoted with its doubt, and the call is called neither failed nor never run: %s',
+    (text) => {
+      const { remarks, toolCalls } = turnWith(text);
+      expect(remarks).toEqual([`${text} (on refusing Bash make, unless this is that call's own error)`]);
+      expect([toolCalls[0].stopped, toolCalls[0].denied, toolCalls[0].output]).toEqual([true, undefined, undefined]);
+    },
+  );
+
+  test.each([
+    ['Error'],
+    ['make: *** No targets. Stop.'],
+    ['Please commit your changes first.'],
+    ['please log in first'],
+    ["We couldn't reach the registry"],
+    ['Disk I/O is too slow'],
+    ['I ran 3 tests\n1 is red'],
+    ['we need a token', { version: '2.1.7' }],
+    ['we need a token', { version: '1.0.51' }],
+    ['we need a token', { name: 'mcp__shop__order' }],
+  ])('and this stays an error: %j %j', (text, options) => {
+    const { remarks, toolCalls } = turnWith(text, options);
+    expect([remarks, toolCalls[0].output]).toEqual([undefined, text]);
+  });
 });

@@ -4,6 +4,7 @@ import type { Task, ToolCall } from '../../model/turn.js';
 import { type Fields, fieldsOf, listOf, textOf, textsOf } from '../records.js';
 import { MAX_TASKS, toTask, toTasks, toToolCall } from '../tool-calls.js';
 import { MAX_PLAN_LENGTH } from '../turn-log.js';
+import { bareReason } from './refusals.js';
 
 const KINDS = new Map<string, ToolCall['kind']>([
   ['Read', 'read'],
@@ -32,9 +33,12 @@ export function outputOf({ content }: Fields): string {
 
 /** What the user said by way of a call's result: answers to a question, or a reason for refusing. */
 export function remarksIn(call: ToolCall, result: Fields, record: Fields): string[] {
+  const what = `${call.name} ${headOf(call.target, 60)}`;
+  const bare = result.is_error ? bareReason(call, outputOf(result), record) : null;
+  if (bare) return [`${bare} (on refusing ${what}, unless this is that call's own error)`];
   if (call.denied) {
     const reason = REASON_FOR_REFUSAL.exec(outputOf(result))?.[1]?.trim();
-    return reason ? [`${reason} (on refusing ${call.name} ${headOf(call.target, 60)})`] : [];
+    return reason ? [`${reason} (on refusing ${what})`] : [];
   }
   const answers = call.name === 'AskUserQuestion' ? fieldsOf(fieldsOf(record.toolUseResult).answers) : {};
   return Object.entries(answers).map(([question, answer]) => `${String(answer)} (in answer to: ${question})`);
