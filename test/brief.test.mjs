@@ -113,6 +113,32 @@ test('a rule with no cue word outlives one /clear after another, and a request d
   }
 });
 
+const MAY_BE_TAKEN_BACK = /may take back a rule that is here\..*?`quicksave (sessions show \S+ --prompts)`/;
+
+test('a rule whose reversal is left out comes with a warning, and a command that prints the reversal', () => {
+  const project = machines().a.repository();
+  const reversal = 'Could the invoices code get the same treatment?';
+  const transcript = new Transcript(project).turn('Start').turn(RULES.second);
+  const rules = (part) => Array.from({ length: 90 }, (_, at) => `Never let ${part} ${at} run for over ${at} seconds.`);
+  transcript.turn([...rules('job'), reversal, ...rules('query')].join(' '));
+  transcript.record({ type: 'attachment', attachment: { type: 'queued_command', prompt: 'And the\nrefunds?' } });
+  const fork = transcript.last;
+  transcript.turn('Drop the ledger').last = fork;
+  transcript.turn('Go on');
+  const brief = sectionOf(project.quicksave('brief'), 'instructions');
+  expect([brief.includes(RULES.second), brief.includes(reversal)]).toEqual([true, false]);
+  new Transcript(project).turn('Another session');
+  const { stdout } = project.cli(MAY_BE_TAKEN_BACK.exec(brief)[1].split(' '));
+  for (const part of [reversal, '[turn 3] And the\n  refunds?', '[turn 5] Go on']) expect(stdout).toContain(part);
+  expect(stdout).not.toContain('Drop the ledger');
+});
+
+test('the same warning comes after /clear, and after the next one', () => {
+  const briefs = briefsAcrossClears([RULES.second, 'Could the invoices code be tidied too?'], [RULES.first]);
+  for (const brief of briefs) expect(brief).toMatch(MAY_BE_TAKEN_BACK);
+  expect(briefs[1]).toContain('For [earlier] ones, `quicksave sessions` lists');
+});
+
 test('carried-over text gives way first, and a later brief says that some is left out', () => {
   const project = machines().a.repository();
   const own = `${screens(60, 'user')} ${screens(60, 'guest')}`;

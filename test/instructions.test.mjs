@@ -230,8 +230,10 @@ test.each([
   expect(ownWords(message)).toMatchObject(words);
 });
 
-const conversationIn = (decoder, records) =>
-  readHistory(readingBy(decoder), [Buffer.from(records.map((record) => `${JSON.stringify(record)}\n`).join(''))]);
+const conversationIn = (decoder, records) => ({
+  id: 'till',
+  ...readHistory(readingBy(decoder), [Buffer.from(records.map((record) => `${JSON.stringify(record)}\n`).join(''))]),
+});
 
 function instructionsIn(decoder, records) {
   const conversation = conversationIn(decoder, records);

@@ -10,7 +10,7 @@ import { oneLine } from '../model/text.js';
 import type { CompactionBoundary, Turn } from '../model/turn.js';
 import { readBlocks } from '../store/blocks.js';
 import { liveSessions, matchId } from './choose.js';
-import { readHistory } from './conversation.js';
+import { readHistory, withoutRewound } from './conversation.js';
 import { agentNamed, type SessionManifest } from './manifest.js';
 import type { Source } from './search/update.js';
 import { snapshotsOf } from './snapshots.js';
@@ -32,6 +32,8 @@ export interface SessionInfo {
 export interface SessionDetails extends Omit<SessionInfo, 'turns'> {
   /** `save` is the one that holds the turn as it ended, or as far as it has got. Usage and spend include subagents'. */
   turns: (Turn & { save: string | null; spend: Spend })[];
+  /** The numbers of the turns that the agent's own rewind went back over. */
+  takenBack: number[];
   spend: Spend;
   boundaries: (CompactionBoundary & { previous: number | null })[];
   snapshots: RequestSnapshot[];
@@ -166,6 +168,7 @@ export class SessionCatalog {
       name: file.name,
       read: () => ('path' in file ? readBlocks(file.path) : this.draft.objects.read(file.object)),
     }));
+    const standing = new Set(withoutRewound(turns, facts.rewoundTo));
     const priced = await billed(turns, subagentRequests(adapter, files));
     return {
       agent,
@@ -175,6 +178,7 @@ export class SessionCatalog {
       saved,
       live,
       turns: priced.map((turn) => ({ ...turn, save: saves.get(turn.number) ?? null })),
+      takenBack: turns.filter((turn) => !standing.has(turn)).map(({ number }) => number),
       spend: totalSpend(priced.map(({ spend }) => spend)),
       boundaries: boundaries.map((boundary) => ({ ...boundary, previous: boundary.number - 1 || null })),
       snapshots: snapshotsOf(this.draft, { agent, id }),

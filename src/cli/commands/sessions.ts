@@ -22,6 +22,17 @@ function printList(out: Terminal, sessions: SessionInfo[]): void {
   else out.table([['SESSION', 'AGENT', 'ACTIVE', 'TURNS', 'SAVED', 'TITLE'], ...rows]);
 }
 
+/** Nothing is shortened, since a brief sends the agent here for what it has left out. */
+function printPrompts(out: Terminal, { turns, takenBack }: SessionDetails): void {
+  const rewound = new Set(takenBack);
+  for (const { number, prompt, automatic, remarks = [] } of turns) {
+    if (rewound.has(number)) continue;
+    for (const text of [...(automatic || prompt === '' ? [] : [prompt]), ...remarks])
+      for (const [at, line] of text.split(/\r?\n/).entries())
+        out.line(at === 0 ? styled('cyan', `[turn ${number}] `) : '  ', line);
+  }
+}
+
 function printSession(
   out: Terminal,
   { agent, id, title, turns, boundaries, snapshots, badLines, spend }: SessionDetails,
@@ -69,11 +80,11 @@ export function addSessions(program: Command): void {
   };
   sessions.action(list);
   addCommand(sessions, 'list', 'list the sessions, most recently active first').action(list);
-  addCommand(sessions, 'show [id]', "show a session's turns").action(
-    async (id: string | undefined, _options: unknown, command: Command) => {
-      await perform(command, (project) => project.sessions.show(id), printSession);
-    },
-  );
+  addCommand(sessions, 'show [id]', "show a session's turns")
+    .option('--prompts', 'show only what you said, in full')
+    .action(async (id: string | undefined, { prompts }: { prompts?: boolean }, command: Command) => {
+      await perform(command, (project) => project.sessions.show(id), prompts ? printPrompts : printSession);
+    });
   addCommand(sessions, 'rename <id> <title...>', 'give a session a title').action(
     async (id: string, words: string[], _options: unknown, command: Command) => {
       await perform(

@@ -64,7 +64,8 @@ function messagesOf(said: readonly Said[], rulesOnly: boolean): Message[] {
       const isInLong = raw.length > 1.5 * SHORT_MESSAGE;
       return sentence !== GAP && !onlyPointsBack(sentence) && mayStand(sentence, weights[at] ?? 0, isInLong);
     });
-    return [{ ...one, text, sentences, weights, open, isWhole: raw.includes(GAP) || !text.includes(GAP) }];
+    const isWhole = !isSkimmed && (raw.includes(GAP) || !text.includes(GAP));
+    return [{ ...one, text, sentences, weights, open, isWhole }];
   });
   return latestFirst.reverse();
 }

@@ -1,4 +1,5 @@
 import { OUR_TEXT } from '../../model/hook.js';
+import { shellCommand } from '../../model/text.js';
 import type { Conversation } from '../../sessions/conversation.js';
 import { type Excerpt, rankInstructions, type Said } from '../instructions/choose.js';
 import { questionOf } from '../instructions/question.js';
@@ -9,9 +10,8 @@ import { closingWords, runningSubagents, workedTurns } from './progress.js';
 
 const HEADING = `\n${heading(INSTRUCTIONS_TITLE)}\n`;
 const IN_ORDER = 'Oldest first; a later one overrides an earlier one.';
-const SOME_LEFT_OUT = ' Some are left out or shortened at […]; `quicksave sessions show` has them all.';
-const RULES_ONLY =
-  ' Only those that read as standing rules are here, and […] marks a cut. Ignore any that were about the old task.';
+const SOME_LEFT_OUT = ' Some are left out or shortened at […]';
+const RULES_ONLY = ' Only those that read as standing rules are here. Ignore any that were about the old task.';
 const RULES_ONLY_LENGTH = 1800;
 
 /** The instructions in the brief that the session began with. They are in its transcript, so they fork and travel with it. */
@@ -55,6 +55,13 @@ function standingOfRequests(conversation: Conversation): string {
   return ` Do not redo what is done.${latest}`;
 }
 
+/** No wording tells for sure what takes a rule back, so whenever any words are missing, no rule is vouched for. */
+function leftOutNotice({ id }: Conversation, hasCarried: boolean): string {
+  const command = shellCommand('quicksave', 'sessions', 'show', id, '--prompts');
+  const earlier = hasCarried ? ' For [earlier] ones, `quicksave sessions` lists the sessions before.' : '';
+  return `${SOME_LEFT_OUT}, and may take back a rule that is here. Before one decides what you do, read what followed it: \`${command}\`.${earlier}`;
+}
+
 function lineOf({ turn, text, question }: Excerpt): string {
   return `[${turn === 0 ? 'earlier' : `turn ${turn}`}] ${inert(question ? `${text} (in answer to: ${question})` : text)}`;
 }
@@ -67,10 +74,10 @@ export const instructionsSection: Provider = ({ conversation, occasion }) => {
   const choose = rankInstructions(saidIn(conversation, carried.texts), { rulesOnly });
   const since = occasion === 'resume' ? ' So does whatever the user has said since the summary.' : null;
   const lead = IN_ORDER + (rulesOnly ? RULES_ONLY : (since ?? standingOfRequests(conversation)));
-  const ifCut = rulesOnly ? '' : SOME_LEFT_OUT;
+  const ifCut = leftOutNotice(conversation, carried.texts.length > 0);
 
   return (given) => {
-    const room = rulesOnly ? Math.min(given, RULES_ONLY_LENGTH) : given;
+    const room = rulesOnly ? Math.min(given, RULES_ONLY_LENGTH + ifCut.length) : given;
     for (let budget = room - lead.length - ifCut.length; ; budget -= 200) {
       const chosen = choose(Math.max(budget, 0));
       const [lines, isCut] = [chosen.excerpts.filter(isWanted).map(lineOf), carried.wasCut || chosen.isCut];
