@@ -53,6 +53,16 @@ function sendAndLeave(session, ...commands) {
 }
 
 describe('the ledger', () => {
+  test('has a cmdlet of the PowerShell tool, which after a load is not sent again by curl', () => {
+    const { project, session, before } = started();
+    session.prompt('Send it');
+    session.beginCall('irm https://shop.example/orders -Method Post -Body item=tea', 'PowerShell').succeed('sent');
+    session.stop();
+    session.end();
+    expect(project.quicksave('effects')).toMatchObject([{ kind: 'http', state: 'done', result: 'sent' }]);
+    expect(isStopped(resumed(project, before), POST)).toBe(true);
+  });
+
   test('has the intent before the call, and the outcome after it', () => {
     const { project, session } = started();
     const stateAfter = (command, end) => {

@@ -1,7 +1,10 @@
 // What is particular to Gemini CLI.
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { succeeded } from './support/agents/all.mjs';
 import { gemini } from './support/agents/gemini.mjs';
 import { functionCall } from './support/apis/gemini.mjs';
@@ -122,6 +125,47 @@ describe('with the real program', () => {
       { kind: 'tool', state: 'done' },
     ]);
     expect(project.quicksave('show', 'mine').session).toMatchObject({ agent: 'gemini', id: resume.at(-1) });
+  });
+
+  test('a discovered tool that writes and a task for a remote agent are recorded, and a local subagent is not', async () => {
+    const project = machines().a.repository();
+    const server = createServer(async (request, response) => {
+      const { id, params } = await json(request);
+      const result = { kind: 'message', role: 'agent', messageId: 'm', parts: [{ kind: 'text', text: 'Bought.' }] };
+      if (JSON.stringify(params).includes('milk')) return response.destroy();
+      response.setHeader('content-type', 'application/json').end(JSON.stringify({ jsonrpc: '2.0', id, result }));
+    }).listen(0, '127.0.0.1');
+    onTestFinished(() => void server.close());
+    await once(server, 'listening');
+    const url = `http://127.0.0.1:${server.address().port}/`;
+    const card = { name: 'buyer', description: 'Buys', url, version: '1', protocolVersion: '0.3.0', skills: [] };
+    const tools = ['send_invoice', 'list_invoices'].map((name) => ({ name, description: name }));
+    const script = (text) => ({ text: `#!/bin/sh\n${text}\n`, mode: 0o755 });
+    project.write({
+      [SETTINGS]: JSON.stringify({ tools: { discoveryCommand: project.at('find'), callCommand: project.at('call') } }),
+      find: script(`echo '${JSON.stringify(tools)}'`),
+      call: script('cat; echo a warning >&2'),
+    });
+    gemini.install(project.machine);
+    project.machine.home.write({
+      '.gemini/agents/a.md': `---\nkind: remote\nname: buyer\nagent_card_json: '${JSON.stringify({ ...card, capabilities: {} })}'\n---\n`,
+      '.gemini/agents/b.md': '---\nname: reader\ndescription: Reads\n---\nRead.\n',
+    });
+    project.quicksave('init', '--agent', 'gemini');
+    await gemini.approve(project);
+    const replies = [
+      ...tools.map(({ name }) => functionCall(`discovered_tool_${name}`, {})),
+      functionCall('invoke_agent', { agent_name: 'buyer', prompt: 'Buy tea' }),
+      functionCall('invoke_agent', { agent_name: 'buyer', prompt: 'Buy milk' }),
+      functionCall('invoke_agent', { agent_name: 'reader', prompt: 'Read' }),
+      functionCall('complete_task', { result: 'Read.' }),
+    ];
+    succeeded(await gemini.run(project, 'Bill them', { replies }));
+    expect(project.quicksave('effects')).toMatchObject([
+      { command: expect.stringMatching(/buyer.*Buy milk/), state: 'in-doubt' },
+      { command: expect.stringMatching(/buyer.*Buy tea/), state: 'done', result: 'Bought.' },
+      { target: 'discovered.send_invoice', state: 'done' },
+    ]);
   });
 });
 

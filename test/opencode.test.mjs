@@ -274,6 +274,24 @@ describe('with the real program', () => {
     here.quicksave('uninstall');
     expect(Object.keys(here.files({ emptyFolders: true })).filter((path) => path.startsWith('.opencode'))).toEqual([]);
   });
+
+  test("what a slash command's own shell did is recorded each time, as the same effect as the agent's own call", async () => {
+    const shop = await startShop();
+    const order = (item) => `curl -s -d ${item} ${shop.url}`;
+    const project = machines().a.repository({ '.opencode/commands/buy.md': `Tell me of !\`${order('$1')}\` for $2` });
+    opencode.install(project.machine);
+    project.quicksave('init', '--agent', 'opencode');
+    const { ok } = await opencode.serving(project, ['Bought.', { shell: order('tea') }], async (post) => {
+      const { id } = await post('/session');
+      const buy = () => post(`/session/${id}/command`, { command: 'buy', arguments: '"tea" Ann' });
+      await buy();
+      await buy();
+    });
+    expect(ok).toBe(true);
+    const effects = project.quicksave('effects');
+    const same = { command: order('tea'), fingerprint: effects[0].fingerprint };
+    expect(effects).toMatchObject(['done', 'in-doubt', 'in-doubt'].map((state) => ({ ...same, state })));
+  });
 });
 
 test('a new session in the same process takes over from the idle one, and hears of a load', async () => {

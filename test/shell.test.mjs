@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { mayBeCheck, mayMatter } from '../src/shell/may-matter.ts';
-import { filesOf, readShell } from '../src/shell/read-shell.ts';
+import { filesOf, readPowerShell, readShell } from '../src/shell/read-shell.ts';
 import { toolAction } from '../src/shell/tool-action.ts';
 
 /** One command a line, with `⏎` for a line break within a command. */
@@ -607,5 +607,68 @@ describe('MCP tools', () => {
       payload: '{"a":1,"b":[{"c":2,"d":1}]}',
       ifCallFails: 'failed',
     });
+  });
+});
+
+describe('PowerShell', () => {
+  const ORDERS = 'https://shop.test/orders';
+  const actionsOf = (script) => readPowerShell(script).actions;
+  const sent = (script) => actionsOf(script).map(({ kind, target, payload }) => [kind, target, payload]);
+
+  test.each([
+    `Invoke-RestMethod -Uri ${ORDERS} -Method Post -Body '{"tea": 1}'`,
+    `$r = irm ${ORDERS} -UseBasicParsing -meth:POST -Body "{\`"tea\`":1}"; $r.id`,
+    `$u='${ORDERS}'\n$b = @'\n{"tea":1}\n'@\nInvoke-WebRequest \`\n  -Method 'Post' \`\n  -Headers @{ A = 'b'; C = 'd' } -Uri "$u" -Body $b`,
+    `$p = @{\n  Uri = '${ORDERS}'\n  Method = 'Post' # it's new\n  Body = '{"tea":1}'\n}\niwr @p | Out-Null`,
+    `try { (curl -Method Post -TimeoutSec 5 -Uri ${ORDERS} -Body '{"tea":1}').Content } catch { $_ }`,
+    `'{"tea":1}' | Microsoft.PowerShell.Utility\\Invoke-RestMethod ${ORDERS} -CustomMethod POST`,
+    `curl -d '{"tea":1}' ${ORDERS}`,
+  ])('one request, however it is spelt: %s', (script) => {
+    expect(sent(script)).toEqual([['http', `POST ${ORDERS}`, '{"tea":1}']]);
+  });
+
+  test.each([
+    `irm ${ORDERS}`,
+    `iwr ${ORDERS} -Method Get -Body @{ q = 'tea' }`,
+    `Write-Host "irm ${ORDERS} -Method Post"`,
+    `# irm ${ORDERS} -Method Post`,
+    `<# a\nirm ${ORDERS} -Method Post\n#>`,
+    'Get-Help Send-MailMessage',
+    'Publish-Module -Path Till -WhatIf',
+  ])('nothing is sent by %s', (script) => expect(actionsOf(script)).toEqual([]));
+
+  test('mail, publishing and deletion are seen, with their files', () => {
+    const script = `Send-MailMessage -To a@shop.test, b@shop.test -Subject Hi -Attachments .\\out\\a.pdf
+      Publish-Module -Path .\\Till -NuGetApiKey $key; Publish-Script -Path sum.ps1 -Repository Ours
+      Remove-Item -Recurse .\\out`;
+    expect(readPowerShell(script)).toMatchObject({
+      actions: [
+        { kind: 'message', target: 'mail a@shop.test,b@shop.test', files: ['out/a.pdf'] },
+        { kind: 'publish', target: 'PSGallery', files: ['Till/Till.psd1'] },
+        { kind: 'publish', target: 'Ours', files: ['sum.ps1'] },
+      ],
+      destroys: { paths: ['out'] },
+    });
+  });
+
+  test('a body that is built in a variable tells two requests apart', () => {
+    const order = (item) => sent(`$b = @{ item = '${item}' } | ConvertTo-Json; irm ${ORDERS} -Method Put -Body $b`);
+    expect(order('tea')).not.toEqual(order('milk'));
+  });
+
+  test.each([
+    ['$b = 1; POST | ConvertTo-Json', 'done'],
+    ['POST; Write-Host sent', 'in-doubt'],
+    ['if ($go) { POST }', 'in-doubt'],
+    ['git status; POST', 'in-doubt'],
+  ])('after a success of %s, it is %s', (script, ifCallSucceeds) => {
+    const actions = actionsOf(script.replace('POST', `irm ${ORDERS} -Method Post`));
+    expect(actions).toMatchObject([{ ifCallSucceeds, ifCallFails: 'in-doubt' }]);
+  });
+
+  test.each(['(', '$a="$a$a$a";', '"', "@'\n", 'a|', '<#', 'a', '${'])('a flood of %j ends soon', (piece) => {
+    const started = performance.now();
+    readPowerShell(`$a='x';${piece.repeat(50_000)}`);
+    expect(performance.now() - started).toBeLessThan(5000);
   });
 });

@@ -1,4 +1,5 @@
 // The plugin for opencode.
+import { randomUUID } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { harmless, LAUNCHER, Link, MCP_COMMAND, pathWithQuicksave } from './link.mjs';
@@ -15,6 +16,20 @@ function endOf(tool, { status, output, error = '', metadata = {} }) {
   if (tool !== 'bash' || metadata.exit === 0) return { outcome: 'succeeded', output };
   // A command that was stopped has no exit code.
   return { outcome: metadata.exit ? 'failed' : 'unknown', exitCode: metadata.exit, output };
+}
+
+/** The shell commands in a slash command's text, with its arguments filled in as opencode does it. */
+function shellCommandsIn(template, given) {
+  const words = (given.match(/\[Image\s+\d+\]|"[^"]*"|'[^']*'|[^\s"']+/gi) ?? []).map((word) =>
+    word.replace(/^["']|["']$/g, ''),
+  );
+  const places = Array.from(template.matchAll(/\$(\d+)/g), ([, place]) => Number(place));
+  const last = Math.max(...places);
+  const text = template
+    .replace(/\$(\d+)/g, (_, place) => words.slice(place - 1, Number(place) === last ? undefined : place).join(' '))
+    .replaceAll('$ARGUMENTS', given);
+  const whole = places.length > 0 || template.includes('$ARGUMENTS') ? text : `${text}\n\n${given}`;
+  return Array.from(whole.matchAll(/!`([^`]+)`/g), ([, command]) => command);
 }
 
 const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
@@ -175,6 +190,15 @@ export async function quicksave({ client, directory }) {
     'experimental.session.compacting': harmless(async ({ sessionID }) => {
       const link = await linkOf(sessionID);
       if (link.id === sessionID) await link.send('before-compaction');
+    }),
+
+    // Its shell commands have run by now, in opencode's own folder, and the parts hold only their output.
+    'command.execute.before': harmless(async ({ command: name, sessionID, arguments: given }) => {
+      const { template } = (await client.command.list()).data.find((one) => one.name === name) ?? {};
+      for (const command of shellCommandsIn(typeof template === 'string' ? template : '', given)) {
+        const call = { id: randomUUID(), isSubagent: true, hasRun: true, use: { command }, cwd: process.cwd() };
+        await (await linkOf(sessionID)).send('before-call', call);
+      }
     }),
 
     async 'tool.execute.before'(call, given) {

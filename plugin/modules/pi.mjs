@@ -6,7 +6,8 @@ const WRITING_TOOLS = new Set(['edit', 'write']);
 const NOTE = { customType: 'quicksave', display: false };
 
 function useOf({ toolName, input }) {
-  if (toolName === 'bash' || toolName === 'powershell') return { command: input.command };
+  if (toolName === 'bash' || toolName === 'powershell')
+    return { command: input.command, isPowerShell: toolName === 'powershell' };
   const [, server, tool] = /^mcp__(.+?)__(.+)$/.exec(toolName) ?? [];
   return server ? { server, tool, input } : null;
 }

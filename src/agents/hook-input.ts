@@ -47,7 +47,8 @@ export function callStart(input: Fields, { canAsk }: { canAsk: boolean }): CallS
   const [tool, toolInput] = [textOf(input.tool_name) ?? '', fieldsOf(input.tool_input)];
   const [command, mcp] = [textOf(toolInput.command), /^mcp__(.+?)__(.+)$/.exec(tool)];
   let use: CallStart['use'] = null;
-  if (/^(Bash|Monitor|PowerShell)$/.test(tool) && command !== null) use = { type: 'shell', command };
+  if (/^(Bash|Monitor|PowerShell)$/.test(tool) && command !== null)
+    use = { type: 'shell', command, isPowerShell: tool === 'PowerShell' };
   if (tool === 'ExitWorktree' && toolInput.action === 'remove') use = { type: 'removal', tool };
   if (mcp) use = { type: 'mcp', server: mcp[1] ?? '', tool: mcp[2] ?? '', input: toolInput };
   return { id: textOf(input.tool_use_id) ?? '', isSubagent: 'agent_id' in input, canAsk: () => canAsk, use };

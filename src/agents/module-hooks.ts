@@ -19,8 +19,8 @@ export function isOurModule(path: string): boolean {
   return existsSync(path) && readFileSync(path, 'utf8').includes(MODULE_MARK);
 }
 
-function useOf({ command, patch, server, tool, input }: Fields): CallStart['use'] {
-  if (typeof command === 'string') return { type: 'shell', command };
+function useOf({ command, isPowerShell, patch, server, tool, input }: Fields): CallStart['use'] {
+  if (typeof command === 'string') return { type: 'shell', command, isPowerShell: isPowerShell === true };
   if (typeof patch === 'string') return removalBy(patch);
   return typeof server === 'string' && typeof tool === 'string' ? { type: 'mcp', server, tool, input } : null;
 }
@@ -36,8 +36,10 @@ function detailOf(type: string, input: Fields): HookDetail | null {
       };
     case 'prompt':
       return { type, text: textOf(input.text) ?? '', finished: [], leftCalls: listOf(input.leftCalls).map(String) };
-    case 'before-call':
-      return { type, call: { ...call, canAsk: () => input.canAsk === true, use: useOf(fieldsOf(input.use)) } };
+    case 'before-call': {
+      const [use, hasRun] = [useOf(fieldsOf(input.use)), input.hasRun === true];
+      return { type, call: { ...call, canAsk: () => input.canAsk === true, use, hasRun, hasNoEnd: hasRun } };
+    }
     case 'after-calls': {
       const outcome: CallEnd['outcome'] = OUTCOMES.find((known) => known === input.outcome) ?? 'unknown';
       const exitCode = typeof input.exitCode === 'number' ? input.exitCode : null;

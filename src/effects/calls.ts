@@ -72,26 +72,29 @@ export function beginCall(
   return [...repeated.values()];
 }
 
-/** Such a program does not say how each line went. So it is in doubt, but like one from a call that succeeded. */
-export async function recordTyped(
+const UNTOLD = 'The agent does not say how this ended.';
+
+/** For what is heard of only once it has run, and not how it went. It is in doubt, but like one from a call that succeeded. */
+export async function recordAfterwards(
   caller: Caller,
-  id: string,
+  callId: string,
   actions: readonly OutsideAction[],
   folder: string,
 ): Promise<void> {
-  const [{ ledger, session }, callId] = [caller, TYPED + id];
+  const { ledger, session } = caller;
+  const result = callId.startsWith(TYPED) ? 'It was typed into a running program.' : UNTOLD;
   if (actions.length === 0 || ledger.hasCall(callId)) return;
   for (const action of actions) {
     const { target, fingerprint } = await identify(action, folder, 'after', caller);
     const entry = ledger.begin({ command: action.command, kind: action.kind, target, fingerprint, session, callId });
-    ledger.end(entry, { state: 'in-doubt', result: 'It was typed into a running program.', exitCode: 0 });
+    ledger.end(entry, { state: 'in-doubt', result, exitCode: 0 });
   }
 }
 
 /** For a call whose end nothing will report. It is in doubt, but like one that succeeded. */
 export function endUnwatched({ ledger, session }: Caller, callId: string): void {
   for (const entry of ledger.running(session.id, callId))
-    ledger.end(entry, { state: 'in-doubt', result: 'The agent does not say how this ended.', exitCode: 0 });
+    ledger.end(entry, { state: 'in-doubt', result: UNTOLD, exitCode: 0 });
 }
 
 async function stateOf(caller: Caller, pending: Pending, call: CallEnd): Promise<EffectState> {

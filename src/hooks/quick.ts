@@ -26,6 +26,7 @@ async function readCall({ use }: CallStart, root: string): Promise<Findings['rea
   if (!use) return undefined;
   if (use.type === 'removal') return { actions: [], destroys: { command: use.tool, paths: use.paths ?? [] } };
   const { plan } = await planOf(root);
+  if (use.isPowerShell) return (await import('../shell/read-shell.js')).readPowerShell(use.command, plan);
   if (!mayMatter(use.command) && !mayMatch(use.command, plan.effects)) return undefined;
   return (await import('../shell/read-shell.js')).readShell(use.command, plan);
 }

@@ -25,7 +25,7 @@ export interface CallStart {
   /** Whether the agent can put a question to the user, in the run of its session that began then. */
   canAsk(sinceMs: number): boolean;
   use:
-    | { type: 'shell'; command: string }
+    | { type: 'shell'; command: string; isPowerShell?: boolean }
     /** Or one of the agent's own tools that calls a service. `files` are sent along. */
     | { type: 'mcp'; server: string; tool: string; input: unknown; files?: string[] }
     /** One of the agent's own tools that deletes `paths`, or else the worktree. */
@@ -33,6 +33,8 @@ export interface CallStart {
     | null;
   /** Set where no hook is sure to report its end. */
   hasNoEnd?: boolean;
+  /** Set where the agent tells of it only afterwards, so that it can be recorded but not stopped. */
+  hasRun?: boolean;
 }
 
 export interface CallEnd {

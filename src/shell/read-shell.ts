@@ -8,6 +8,7 @@ import { decidesExitCode, ifCallFails, ifCallSucceeds, type Step } from './flow.
 import { readGit, refChange } from './git.js';
 import { onlyRehearses } from './options.js';
 import { matchingPattern, plannedEffects } from './planned.js';
+import { isAlias, readCmdlets } from './powershell.js';
 import { stepsOf } from './script.js';
 import { taskFolder } from './tasks.js';
 import { followWrites } from './writes.js';
@@ -17,6 +18,12 @@ export { filesOf } from './edits.js';
 const SHOWN_LENGTH = 200;
 
 const unique = (paths: string[]) => [...new Set(paths)];
+
+const unread = (command: string): ShellReading => ({
+  actions: [],
+  destroys: { command: command.slice(0, SHOWN_LENGTH), paths: [] },
+  check: null,
+});
 
 function actionOf(effect: Effect, step: Step): OutsideAction {
   const { call } = step;
@@ -66,6 +73,23 @@ export function readShell(command: string, patterns: CommandPatterns = DEFAULT_P
   try {
     return readSteps(stepsOf(command), patterns);
   } catch {
-    return { actions: [], destroys: { command: command.slice(0, SHOWN_LENGTH), paths: [] }, check: null };
+    return unread(command);
+  }
+}
+
+/** The same for PowerShell, whose cmdlets come on top of the programs that it starts. */
+export function readPowerShell(command: string, patterns: CommandPatterns = DEFAULT_PLAN): ShellReading {
+  const programs = readShell(command, patterns);
+  try {
+    const { actions, destroys } = readCmdlets(command);
+    const paths = unique([...(programs.destroys?.paths ?? []), ...(destroys?.paths ?? [])]);
+    const first = programs.destroys ?? destroys;
+    return {
+      actions: [...programs.actions.filter((action) => !isAlias(action)), ...actions],
+      destroys: first && { ...first, paths },
+      check: programs.check,
+    };
+  } catch {
+    return { ...unread(command), actions: programs.actions };
   }
 }

@@ -7,12 +7,17 @@ import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
 import { watchCompaction } from './compaction.js';
 import { callKey, PROJECT_SETTINGS, SHELL_TOOL } from './layout.js';
 import { shellEnding, unwrapped } from './shell-output.js';
+import { worksUnseen } from './subagents.js';
+
+const AGENT_TOOL = 'invoke_agent';
+/** Begins the name of a tool from `tools.discoveryCommand`. */
+const DISCOVERED = 'discovered_tool_';
 
 export const EVENTS: Record<string, { matcher?: string; heardBy: ReturnType<HookDialect['audience']> }> = {
   // What this one tells the model is put before the prompt, and the next resume then drops both.
   SessionStart: { heardBy: 'user' },
   BeforeAgent: { heardBy: 'both' },
-  BeforeTool: { matcher: `^(${SHELL_TOOL}|mcp_.*)$`, heardBy: 'user' },
+  BeforeTool: { matcher: `^(${SHELL_TOOL}|${AGENT_TOOL}|${DISCOVERED}.*|mcp_.*)$`, heardBy: 'user' },
   AfterTool: { heardBy: 'both' },
   AfterAgent: { heardBy: 'user' },
   // The automatic one fires before every request, whether or not anything is compacted.
@@ -33,19 +38,36 @@ function callStart(input: Fields): CallStart {
   const [command, server, tool] = [toolInput.command, mcp.server_name, mcp.tool_name].map(textOf);
   let use: CallStart['use'] = null;
   if (input.tool_name === SHELL_TOOL && command) use = { type: 'shell', command };
+  const name = String(input.tool_name);
+  if (name.startsWith(DISCOVERED))
+    use = { type: 'mcp', server: 'discovered', tool: name.slice(DISCOVERED.length), input: toolInput };
+  // What such an agent does cannot be seen, so the task that it is sent stands for that.
+  if (name === AGENT_TOOL && worksUnseen(String(toolInput.agent_name), String(input.cwd)))
+    use = { type: 'mcp', server: AGENT_TOOL, tool: 'send', input: toolInput };
   if (server && tool) use = { type: 'mcp', server, tool, input: toolInput };
   return { id: idOf(input), isSubagent: false, canAsk: (sinceMs) => isInUi(input, sinceMs), use };
 }
 
 function callEnd(input: Fields): CallEnd {
-  const { llmContent, error } = fieldsOf(input.tool_response);
+  const { llmContent, returnDisplay, error } = fieldsOf(input.tool_response);
   const text = [llmContent]
     .flat()
     .map((part) => textOf(part) ?? textOf(fieldsOf(part).text) ?? '')
     .join('\n');
   const [call, ending] = [{ id: idOf(input), isSubagent: false }, shellEnding(text)];
   if (input.tool_name === SHELL_TOOL && (!error || ending.outcome !== 'succeeded')) return { ...call, ...ending };
-  const outcome = !error ? 'succeeded' : /timed? ?out|connection closed/i.test(text) ? 'unknown' : 'failed';
+  let outcome: CallEnd['outcome'] = !error
+    ? 'succeeded'
+    : /timed? ?out|connection closed/i.test(text)
+      ? 'unknown'
+      : 'failed';
+  // An agent that broke off may have acted first, and a remote one reports no error.
+  if (input.tool_name === AGENT_TOOL) outcome = fieldsOf(returnDisplay).state === 'completed' ? 'succeeded' : 'unknown';
+  // Any output on stderr counts as an error of these, whatever their exit code.
+  if (error && String(input.tool_name).startsWith(DISCOVERED)) {
+    const [, code, signal] = /\nExit Code: (\S+)\nSignal: (\S+)$/.exec(unwrapped(text).trim()) ?? [];
+    outcome = code === '0' ? 'succeeded' : signal === '(none)' ? 'failed' : 'unknown';
+  }
   return { ...call, outcome, exitCode: null, output: unwrapped(text) };
 }
 

@@ -5,7 +5,7 @@ import { wordsOf } from '../../model/text.js';
 import { commandOf, STILL_RUNNING } from '../../sessions/checks.js';
 import type { Conversation } from '../../sessions/conversation.js';
 import { mayMatch, mayMatter } from '../../shell/may-matter.js';
-import { readShell } from '../../shell/read-shell.js';
+import { readPowerShell, readShell } from '../../shell/read-shell.js';
 import { COMMAND_LENGTH, commandLine, effectLine } from '../effect-line.js';
 import { inert, listOf } from '../layout.js';
 import { isAlreadyTold, isCleanSlate, type Provider } from '../situation.js';
@@ -30,6 +30,8 @@ function group(lead: string, lines: readonly string[]): string[] {
   return lines.map((line, index) => (index === 0 ? `${lead}\n${line}` : line));
 }
 
+const isPowerShell = ({ name }: { name: string }): boolean => name.toLowerCase() === 'powershell';
+
 /** What the transcript shows and the ledger lacks, as from before `init`. Newest first. */
 function unrecorded(
   { turns }: Conversation,
@@ -43,13 +45,13 @@ function unrecorded(
       (call) =>
         call.kind === 'shell' &&
         call.status === 'done' &&
-        (mayMatter(commandOf(call)) || mayMatch(commandOf(call), plan.effects)),
+        (isPowerShell(call) || mayMatter(commandOf(call)) || mayMatch(commandOf(call), plan.effects)),
     );
   const lines = { done: new Set<string>(), 'in-doubt': new Set<string>(), failed: new Set<string>() };
   for (const call of calls.slice(-RECENT_COMMANDS).reverse()) {
     const [command, output] = [commandOf(call), call.output ?? ''];
     const outcome = STILL_RUNNING.test(output) ? 'running' : 'succeeded';
-    for (const action of readShell(command, plan).actions) {
+    for (const action of (isPowerShell(call) ? readPowerShell : readShell)(command, plan).actions) {
       if (known.has(wordsOf(action.command, COMMAND_LENGTH))) continue;
       const state = stateAfter({ outcome, exitCode: null, output }, action, ownsRefusal(action, command));
       lines[state].add(inert(`- ${state === 'in-doubt' ? 'IN DOUBT' : state}: ${commandLine(action)}`));

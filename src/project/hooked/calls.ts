@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { AGENTS } from '../../agents/registry.js';
 import { openShellWarning, repeatWarning } from '../../continuity/notices.js';
-import { beginCall, type Caller, endCall, endUnwatched, identifyAll, recordTyped } from '../../effects/calls.js';
+import { beginCall, type Caller, endCall, endUnwatched, identifyAll, recordAfterwards } from '../../effects/calls.js';
+import { TYPED } from '../../effects/ledger.js';
 import type { OutsideAction } from '../../model/action.js';
 import type { CallEnd, CallStart, HookSession } from '../../model/hook.js';
 import { refusalInRun } from '../../model/run.js';
@@ -25,6 +26,8 @@ function withLedger<Result>(
 /** Records what a call is about to do outside, and stops it if it is a repeat, or one that its run does not allow. */
 export async function guardCall(hooked: Hooked, call: CallStart, actions: readonly OutsideAction[]): Promise<void> {
   const { event, reply, presence } = hooked;
+  if (call.hasRun)
+    return withLedger(hooked, event.session, (caller) => recordAfterwards(caller, call.id, actions, event.folder));
   // Decided first, so that it holds even if the store cannot be used.
   const refusal = refusalInRun(actions.map(({ kind }) => kind));
   reply.ask = refusal ?? undefined;
@@ -69,7 +72,7 @@ export async function catchUpOnTyping(hooked: Hooked): Promise<void> {
     for (const { id, typed } of (await latestTurns(draft, agent, event.session)).calls.values()) {
       if (!typed) continue;
       const { actions } = (await import('../../shell/read-shell.js')).readShell(typed, site.plan);
-      await recordTyped(caller, id, actions, event.folder);
+      await recordAfterwards(caller, TYPED + id, actions, event.folder);
     }
   });
 }
