@@ -6,7 +6,8 @@ const anyOf = (phrases: string): RegExp => {
   return new RegExp(`(?<![\\p{L}'])(?:${each.join('|').replaceAll("'", "['’]?")})(?![\\p{L}'])`, 'iu');
 };
 
-const LASTING = anyOf(`^always, ^never(?! mind), (?:we|you|must|should|you to|i) (?:always|never), from (?:now|here) on,
+const LASTING =
+  anyOf(`^always, ^never(?! mind| \\w+[^suia ]s\\b), (?:we|you|must|should|you to|i) (?:always|never), from (?:now|here) on,
   going forward, in (?:the )?future, off limits, remember, (?:when|every time |any time )(?:ever )?you, prefer, rules?,
   conventions?, before (?:you|every|each|committing|pushing), after (?:every|each), without asking, ask me, in general,
   nunca, siempre, sempre, jamais, toujours, désormais, niemals, immer, ab jetzt, никогда, всегда`);
@@ -32,6 +33,11 @@ const ASKS = new RegExp(
 );
 const OF_THE_MOMENT =
   /\b(?:this|that|it|its|these|those|here|there|now|still|again|yet|fail\w*|errors?|bugs?|broken)\b/i;
+/** A report, a musing or an errand, none of which binds later work. */
+const IN_PASSING = new RegExp(
+  `${OPENER}(?:fair enough|(?:search|summari[sz]e|list|describe|compare|analy[sz]e) (?:the|if|for|what|how|why)\\b|use an? sub-?agent to )|\\b(?:i wonder|i'd like to (?:see|know|understand|try)|seems?|somehow|maybe|perhaps|keep (?:going|it (?:the )?same))\\b`,
+  'i',
+);
 const PERSONAL = /\b(?:i|we|you|me|my|us|our|your|let'?s|please|feel free)\b|^(?:don'?t|do not|use|keep|avoid|only) /i;
 const ASSENT =
   /^(?:(?:y|yes|yep|yeah|yup|ok|okay|k|sure|continue|proceed|go|on|ahead|do|it|thanks|thank|you|great|good|nice|cool|perfect|lgtm|looks|sounds|please|alright|wow)\b[\s,.!]*)+$/i;
@@ -66,7 +72,11 @@ function weightOf(sentence: string): number {
 /** Whether it may hold for other work too, unlike a request, a question or a report. A long message is mostly about its task. */
 export function mayStand(sentence: string, weight: number, isInLong: boolean): boolean {
   if (isQuestion(sentence)) return LASTING.test(sentence);
+  if (LASTING.test(sentence)) return true;
+  // What takes back a rule that is shown comes along with that rule.
+  if (reverses(sentence)) return !/\b(?:this|that|these|those)\b/i.test(sentence) || directs(sentence);
   if (weight === WEIGHTS.rule) return true;
+  if (IN_PASSING.test(sentence) && !FORBIDS.test(sentence.replace(/^oh no\b/i, ''))) return false;
   // Leave that was given for one task is none for the next.
   if (PERMITS.test(sentence) && !FORBIDS.test(sentence)) return false;
   if (ASKS.test(sentence) || isAssent(sentence)) return false;
