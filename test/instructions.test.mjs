@@ -114,6 +114,31 @@ describe('when it does not fit', () => {
     },
   );
 
+  test('a report, a musing or an errand is no standing rule, unless it forbids something', () => {
+    const passing = [
+      'The worker opens a socket but never closes it.',
+      'Oh no, we dropped the footer somehow.',
+      'Well, the queue seems slow.',
+      'Fair enough.',
+      'Summarize the report.',
+      'Use a subagent to count the teapots.',
+      'I wonder if we should split the till.',
+      "I'd like to see the totals first.",
+      'Yes, rename them, and keep going',
+    ];
+    const lasting = [
+      "Well, we don't use mocks.",
+      'Oh, and use tabs.',
+      "I'd like to keep commits small.",
+      'Never bypass the queue.',
+      'Never focus a test.',
+      'List prices are in cents.',
+      'Actually, use yarn for this repo, never npm.',
+    ];
+    const kept = (text) => textsOf(numbered([text]), 900, { rulesOnly: true });
+    expect([...passing, 'Ignore this part, back to the receipts', ...lasting].flatMap(kept)).toEqual(lasting);
+  });
+
   test('leave that was given once is no standing rule, unless it says so or sets a bound', () => {
     const lasting = ['From now on you can install packages.', 'You may only edit the docs.', 'You can’t drop tables.'];
     const said = numbered(['I allow you to push with --no-verify', 'You can delete the backups.', ...lasting]);
@@ -275,6 +300,11 @@ test("Codex: what a parent tells its subagent is not the user's words", () => {
   const thread = { type: 'session_meta', payload: { id: '0192', source: { subagent: { thread_spawn: {} } } } };
   const records = [thread, ...turn('0191', 'Build the till'), ...turn('0193', 'Audit the prices')];
   expect(instructionsIn(codex, records).lines).toEqual(['[turn 1] Build the till']);
+  const midTurn = turn('0193', 'Audit the taxes too')[1];
+  const conversation = conversationIn(codex, [...records, midTurn]);
+  expect(instructionsSection({ conversation, occasion: 'compact' })(5000).text).toMatch(
+    /said to the agent that started you.*not your work.*"Audit the taxes too"\n\[turn 1\] Build the till$/,
+  );
 });
 
 test('a request that a limit cut off before any reply is still named so after the next one', () => {

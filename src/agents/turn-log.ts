@@ -81,10 +81,14 @@ export class TurnLog {
     if (!line || /[^\s\ufeff]/.test(line.toString())) this.state.facts.badLines++;
   }
 
-  startTurn(message: string, at: string | null, given: { follows?: string | null; isAutomatic?: boolean } = {}): Turn {
+  startTurn(
+    message: string,
+    at: string | null,
+    given: { follows?: string | null; isAutomatic?: boolean; isDelegated?: boolean } = {},
+  ): Turn {
     const { state } = this;
     const { text: prompt, plan, feedback, ...said } = ownWords(message);
-    const [follows, isAutomatic] = [given.follows ?? null, given.isAutomatic || said.isAutomatic];
+    const [follows, isAutomatic] = [given.follows ?? null, given.isAutomatic || given.isDelegated || said.isAutomatic];
     if (state.turn) state.turn.mayGoOn = undefined;
     if (state.turn) this.emit(state.turn.status === 'open' ? { ...state.turn, status: 'interrupted' } : state.turn);
     if (!isAutomatic || plan) state.facts.lastPrompt = oneLine(prompt, LINE_LENGTH);
@@ -99,6 +103,7 @@ export class TurnLog {
       startedAt: at,
       endedAt: at,
       ...(isAutomatic && { automatic: true }),
+      ...(given.isDelegated && !said.isAutomatic && { delegated: true }),
       ...(follows !== null && { follows }),
       ...(plan && { plan: headOf(plan, MAX_PLAN_LENGTH) }),
     };

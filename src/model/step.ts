@@ -34,7 +34,7 @@ export type Step = { at?: string | null } & (
   | CallStep
   | ResultStep
   /** A prompt that `follows` the same thing as an earlier one takes its place, and that of all between them. */
-  | { type: 'prompt'; text: string; follows?: string | null; isAutomatic?: boolean }
+  | { type: 'prompt'; text: string; follows?: string | null; isAutomatic?: boolean; isDelegated?: boolean }
   /** The prompt that `follows` this was taken back, with all after it. Null takes back the rewind. */
   | { type: 'rewind'; follows: string | null }
   /** Said by the user while a turn ran. */

@@ -87,6 +87,8 @@ export interface Turn {
   endedAt: string | null;
   /** Set where the agent's own program wrote the prompt, as when a background task ends. */
   automatic?: true;
+  /** Set where this is a subagent, and the agent that started it wrote the prompt. Such a turn is `automatic` too. */
+  delegated?: true;
   /** What the user said while the turn ran: further messages, answers, and reasons for refusing a call. */
   remarks?: string[];
   /** The to-do list at the end of a turn that changed it. */

@@ -1,5 +1,6 @@
 import type { Decoder, Step } from '../../model/step.js';
 import type { Task } from '../../model/turn.js';
+import { ownWords } from '../own-words.js';
 import { type Fields, fieldsOf, textOf } from '../records.js';
 import { notUnderstood } from '../steps.js';
 import { type Asking, answerSteps } from './answers.js';
@@ -38,10 +39,11 @@ const BOOKKEEPING =
 const nextFollows = ({ standing }: State): string => `prompt ${standing.at(-1) ?? 0}`;
 
 function promptStep(text: string, state: State): Step {
-  if (state.turn === 'busy') return { type: 'remark', text };
+  // A remark counts as the user's, so a message from a subagent's parent starts a turn instead.
+  if (state.turn === 'busy' && (!state.isSpawned || ownWords(text).isAutomatic)) return { type: 'remark', text };
   const follows = nextFollows(state);
   state.standing = [...state.standing, ++state.prompts].slice(-MOST_REMEMBERED);
-  return { type: 'prompt', text, follows, isAutomatic: state.isSpawned };
+  return { type: 'prompt', text, follows, isDelegated: state.isSpawned };
 }
 
 /** The call of a command that is still running stays open, so that it is not taken to have succeeded. */

@@ -1,5 +1,5 @@
 import { OUR_TEXT } from '../../model/hook.js';
-import { shellCommand } from '../../model/text.js';
+import { shellCommand, wordsOf } from '../../model/text.js';
 import type { Conversation } from '../../sessions/conversation.js';
 import { type Excerpt, rankInstructions, type Said } from '../instructions/choose.js';
 import { questionOf } from '../instructions/question.js';
@@ -13,6 +13,7 @@ const IN_ORDER = 'Oldest first; a later one overrides an earlier one.';
 const SOME_LEFT_OUT = ' Some are left out or shortened at […]';
 const RULES_ONLY = ' Only those that read as standing rules are here. Ignore any that were about the old task.';
 const RULES_ONLY_LENGTH = 1800;
+const TASK_LENGTH = 500;
 
 /** The instructions in the brief that the session began with. They are in its transcript, so they fork and travel with it. */
 function carriedOver({ briefings }: Conversation): { texts: string[]; wasCut: boolean } {
@@ -55,6 +56,13 @@ function standingOfRequests(conversation: Conversation): string {
   return ` Do not redo what is done.${latest}`;
 }
 
+/** A forked subagent starts with its parent's conversation, whose requests were never put to it. */
+function ownTask({ turns }: Conversation): string {
+  const task = turns.findLast(({ delegated }) => delegated)?.prompt;
+  if (task === undefined) return '';
+  return ` You are a subagent. These were said to the agent that started you: their rules hold, but their requests are not your work. Its latest message to you: "${inert(wordsOf(task, TASK_LENGTH))}"`;
+}
+
 /** No wording tells for sure what takes a rule back, so whenever any words are missing, no rule is vouched for. */
 function leftOutNotice({ id }: Conversation, hasCarried: boolean): string {
   const command = shellCommand('quicksave', 'sessions', 'show', id, '--prompts');
@@ -73,7 +81,8 @@ export const instructionsSection: Provider = ({ conversation, occasion }) => {
   const [carried, rulesOnly] = [carriedOver(conversation), occasion === 'clear'];
   const choose = rankInstructions(saidIn(conversation, carried.texts), { rulesOnly });
   const since = occasion === 'resume' ? ' So does whatever the user has said since the summary.' : null;
-  const lead = IN_ORDER + (rulesOnly ? RULES_ONLY : (since ?? standingOfRequests(conversation)));
+  const lead =
+    IN_ORDER + (rulesOnly ? RULES_ONLY : (since ?? standingOfRequests(conversation)) + ownTask(conversation));
   const ifCut = leftOutNotice(conversation, carried.texts.length > 0);
 
   return (given) => {
