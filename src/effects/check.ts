@@ -8,7 +8,7 @@ const id = z.string().regex(/^[0-9a-f]{24}$/);
 const text = z.string().max(100_000);
 const stored = z.object({ object: objectIdShape, size: z.int().nonnegative() });
 
-export const effectShape = z.object({
+const effectShape = z.object({
   id,
   command: text,
   state: z.enum(EFFECT_STATES),
@@ -23,6 +23,11 @@ export const effectShape = z.object({
   startedAt: z.iso.datetime(),
   endedAt: z.iso.datetime().nullable(),
   ran: z.boolean(),
+});
+
+export const inlineEffectShape = z.object({
+  effect: effectShape,
+  output: z.object({ stdout: z.string(), stderr: z.string() }).optional(),
 });
 
 const manifestShape: z.ZodType<EffectsManifest> = z.object({

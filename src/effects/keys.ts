@@ -31,10 +31,20 @@ export function isHiddenRunOf(entry: Entry, command: string): boolean {
 }
 
 /** One that failed with no exit code never started, or someone has said that it did not take effect. */
-export function isUse({ allowed, state, exitCode }: Entry): boolean {
+export function isUse({ allowed, state, exitCode }: Pick<Entry, 'allowed' | 'state' | 'exitCode'>): boolean {
   return !allowed && (state !== 'failed' || exitCode !== null);
 }
 
 export function usesOfKey(tables: Tables, key: string): Entry[] {
   return entriesWhere(tables, 'intent = ?', intentOfKey(key)).filter(isUse);
+}
+
+/** Each key that is not free here. `outcomes` changes with anything that an authority should know of it. */
+export function usedKeys(tables: Tables): { intent: string; key: string; outcomes: string }[] {
+  const keys = new Map<string, { intent: string; key: string; outcomes: string }>();
+  for (const { id, intent, key, state, exitCode } of entriesWhere(tables, 'key IS NOT NULL').filter(isUse)) {
+    const outcomes = sha256([JSON.stringify([keys.get(intent)?.outcomes, id, state, exitCode])]).slice(0, 8);
+    keys.set(intent, { intent, key: key ?? '', outcomes });
+  }
+  return [...keys.values()];
 }

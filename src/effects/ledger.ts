@@ -6,7 +6,7 @@ import type { Database } from '../store/database.js';
 import { gistOfResult, methodAndHost } from './gist.js';
 import { isHiddenRunOf } from './keys.js';
 import { abandonedBy, OF_CONVERSATION, takenBackAt } from './since.js';
-import { type Entry, entriesWhere, HOLDERS, toEffect, upsert } from './tables.js';
+import { type Entry, entriesWhere, HOLDERS, nextChange, toEffect, upsert } from './tables.js';
 
 export type Intent = Pick<Entry, 'command' | 'kind' | 'target' | 'fingerprint'> &
   Partial<Pick<Entry, 'intent' | 'session' | 'key' | 'callId' | 'action'>>;
@@ -50,6 +50,17 @@ export class Ledger {
   /** Has the guard stop repeats of these in a session or, with null, in the next one to start. */
   guardAgainst(effects: readonly Effect[], sessionId: string | null): void {
     this.abandon(effects, sessionId === null ? HOLDERS.nextSession(this.worktree) : HOLDERS.session(sessionId));
+  }
+
+  lastChange(): number {
+    const query = 'SELECT max(change) AS last FROM effects WHERE worktree = ?';
+    return this.store.get<{ last: number | null }>(query, this.worktree)?.last ?? 0;
+  }
+
+  /** The first of this worktree's to have changed, in the order that they did. */
+  changedSince(change: number, most: number): Entry[] {
+    const first = `id IN (SELECT id FROM effects WHERE worktree = ? AND change > ? ORDER BY change LIMIT ${most})`;
+    return entriesWhere(this.store, first, this.worktree, change).sort((a, b) => (a.change ?? 0) - (b.change ?? 0));
   }
 
   takenBack(): Set<string> {
@@ -116,6 +127,7 @@ export class Ledger {
       saveId: null,
       callId: null,
       action: null,
+      change: null,
     } as const;
     const known = {
       id,
@@ -137,7 +149,7 @@ export class Ledger {
     const { state, result, exitCode, ran, fingerprint, stdout, stderr } = { ...entry, ...outcome };
     this.store.run(
       `UPDATE effects SET state = ?, result = ?, exit_code = ?, ran = ?, fingerprint = ?, stdout = ?, stderr = ?,
-       ended_at = coalesce(ended_at, ?), action = NULL WHERE id = ?`,
+       ended_at = coalesce(ended_at, ?), action = NULL, change = ${nextChange('effects.worktree')} WHERE id = ?`,
       ...[state, result ? gistOfResult(result) : null, exitCode, Number(ran), fingerprint],
       ...[stdout, stderr, new Date().toISOString(), entry.id],
     );

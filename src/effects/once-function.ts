@@ -3,6 +3,7 @@ import { messageOf, QuicksaveError } from '../model/errors.js';
 import type { AsJson } from '../model/json.js';
 import { shortId } from '../model/text.js';
 import type { CallOptions } from '../store/call.js';
+import { type Asked, askedSoFar, isPause, passOver } from './graph-pauses.js';
 import { fingerprintOfFunction, intentOfKey } from './keys.js';
 import type { Action, OnceOptions, OnceResult } from './once.js';
 
@@ -18,6 +19,7 @@ export type OnceFunction<Result> = (context: { key: string; fence: number | null
 
 /** As a command that timed out has it. The request may still have arrived. */
 const STOPPED = 124;
+const PAUSED = 'The graph paused at an interrupt in the function, which starts again when the graph is resumed.';
 const isStop = (error: unknown): boolean => /^(Abort|Timeout)Error$/.test((error as Error | null)?.name ?? '');
 
 function noResult({ key }: { key: string | null }, cause: string): QuicksaveError {
@@ -32,7 +34,9 @@ function resultOf(effect: OnceResult, output: string): unknown {
     throw new QuicksaveError('failed-before', `The function for "${effect.key}" threw: ${effect.result}`, hint);
   }
   if (output === '') throw noResult(effect, 'its result could not be kept, or was too large to share');
-  return (JSON.parse(output) as { result?: unknown }).result;
+  const { result, asked } = JSON.parse(output) as { result?: unknown; asked?: Asked };
+  if (asked) passOver(asked);
+  return result;
 }
 
 /** The first call, too, gives what was kept, so that a program acts the same when it is replayed. */
@@ -49,12 +53,12 @@ export async function onceFunction<Result>(
       result = await act({ key, fence });
     } catch (error) {
       errors.push(error);
-      onOutput('stderr', Buffer.from(messageOf(error)));
-      if (await isHarmless(error)) return null;
+      onOutput('stderr', Buffer.from(isPause(error) ? PAUSED : messageOf(error)));
+      if (isPause(error) || (await isHarmless(error))) return null;
       return isStop(error) ? STOPPED : 1;
     }
     try {
-      onOutput('stdout', Buffer.from(JSON.stringify({ result })));
+      onOutput('stdout', Buffer.from(JSON.stringify({ result, asked: askedSoFar() })));
     } catch (error) {
       errors.push(noResult({ key }, `its result is not JSON (${messageOf(error)})`));
     }

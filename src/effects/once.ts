@@ -1,11 +1,10 @@
-import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Effect } from '../model/effect.js';
 import { InDoubtError, messageOf, QuicksaveError } from '../model/errors.js';
 import { headOf, shellCommand, shortId } from '../model/text.js';
 import { sha256 } from '../store/blocks.js';
 import { holding, isHolding, stopIfAborted } from '../store/call.js';
-import { lock } from '../store/lock.js';
+import { lockKey } from '../store/key-locks.js';
 import { openEmptyStore } from '../store/open-store.js';
 import { type StoreDraft, withDraft } from '../store/store-draft.js';
 import { intentOfKey, isHiddenRunOf, requireKey, usesOfKey } from './keys.js';
@@ -36,6 +35,8 @@ export interface OncePlace {
   shared: SharedKey | null;
   /** Hears why the authority could not be told the outcome. */
   onUntold(error: unknown): void;
+  /** Tells the remotes of an action that is about to run, or else ends it and throws. It gives what tells them the outcome. */
+  announce(entry: Entry): Promise<() => Promise<void>>;
 }
 
 export interface Action extends Pick<Effect, 'command' | 'fingerprint'> {
@@ -111,14 +112,13 @@ export async function runOnce(
   options: OnceOptions,
 ): Promise<OnceResult> {
   const { ledger, draft, lockFolder, shared } = place;
-  mkdirSync(lockFolder, { recursive: true, mode: 0o700 });
   const intent = intentOfKey(key);
   const lockPath = join(lockFolder, intent);
   if (isHolding(lockPath)) {
     const message = `The function for "${key}" calls \`once\` with that same key, and so would wait for itself.`;
     throw new QuicksaveError('key-conflict', message, 'Give the inner call a key of its own.');
   }
-  const unlock = await lock(lockPath, Number.POSITIVE_INFINITY);
+  const unlock = await lockKey(lockPath);
   try {
     const { command, fingerprint } = action;
     const prepare = (): Entry => ledger.prepare({ command, kind: 'once', target: key, fingerprint, intent, key });
@@ -136,12 +136,19 @@ export async function runOnce(
       entry = prepare();
     } while (shared && !(await shared.take(entry, { willRun: true })));
     const begun = ledger.add(entry);
-    // The output leans on nothing in the store, since `gc` may take that while the command runs, and it cannot run again.
-    const blank = openEmptyStore([]);
-    const work = () =>
-      holding(lockPath, () => withDraft(blank, (own) => run(begun, action, { ...place, draft: own }, options))).finally(
-        () => blank.close(),
-      );
+    const work = async (): Promise<OnceResult> => {
+      const announceEnd = await place.announce(begun);
+      // The output leans on nothing in the store, since `gc` may take that while the command runs, and it cannot run again.
+      const blank = openEmptyStore([]);
+      try {
+        return await holding(lockPath, () =>
+          withDraft(blank, (own) => run(begun, action, { ...place, draft: own }, options)),
+        );
+      } finally {
+        blank.close();
+        await announceEnd();
+      }
+    };
     return await (shared?.during(work).finally(() => shared.settle().catch(place.onUntold)) ?? work());
   } finally {
     unlock();

@@ -1,4 +1,4 @@
-import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import { type ChildProcess, type ChildProcessByStdio, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
@@ -32,6 +32,12 @@ async function start(
   }
 }
 
+const running = new Set<ChildProcess>();
+
+function forward(signal: NodeJS.Signals): void {
+  for (const child of running) child.kill(signal);
+}
+
 /** Gives the exit code as a shell would. */
 export async function runCommand(
   argv: readonly string[],
@@ -46,11 +52,11 @@ export async function runCommand(
       void Promise.resolve(onOutput(stream, bytes)).finally(() => child[stream].resume());
     });
   }
-  const forward = (signal: NodeJS.Signals): void => void child.kill(signal);
-  for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
+  if (running.add(child).size === 1) for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
   const ended = once(child, 'close') as Promise<[number | null, NodeJS.Signals | null]>;
   const [code, signal] = await ended.finally(() => {
-    for (const name of FORWARDED_SIGNALS) process.off(name, forward);
+    running.delete(child);
+    if (running.size === 0) for (const name of FORWARDED_SIGNALS) process.off(name, forward);
   });
   return code ?? 128 + constants.signals[signal ?? 'SIGKILL'];
 }

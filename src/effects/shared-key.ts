@@ -3,31 +3,25 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BEATS_A_LEASE, type SharedValue, type Version } from '../model/authority.js';
-import { MIB } from '../model/limits.js';
 import type { SecretFilter } from '../model/secrets.js';
 import { stopIfAborted } from '../store/call.js';
 import { withDraft } from '../store/store-draft.js';
+import { type InlineEffect, inlineEffect, storeOutput } from './inline.js';
 import { isUse } from './keys.js';
 import type { Ledger } from './ledger.js';
 import { type Entry, entriesWhere, type PortableEffect, upsert } from './tables.js';
-import { effectForTravel } from './travel.js';
 
-export interface KeyRecord {
-  effect: PortableEffect;
+export interface KeyRecord extends InlineEffect {
   allowed: boolean;
   /** The ids of the effects that had the key before, and gave it up. */
   earlier: string[];
   /** Set by a process that will keep rewriting the record until its command ends. */
   leaseMs: number | null;
-  /** In base64. */
-  output?: { stdout: string; stderr: string };
   /** So that no two writers write the same bytes. */
   nonce: string;
 }
 
-const MOST_OUTPUT_BYTES = 8 * MIB;
 const MOST_EARLIER = 100;
-const TOO_MUCH_OUTPUT = 'Quicksave: the output was too large to share. The machine that ran the command has it.\n';
 
 /** One that came in a save while it ran was given its start for an end. */
 function mayBeRunning({ state, startedAt, endedAt, result }: PortableEffect): boolean {
@@ -69,6 +63,18 @@ export class SharedKey {
       const news = hasNews ? same : same && isUse(same) ? null : this.entries().findLast(isUse);
       if (!news || (await this.write(news, null))) return;
     }
+  }
+
+  /** Whether the authority would let the key be used again, or lacks its outcome. It changes nothing. */
+  async isBehind(): Promise<boolean> {
+    const uses = this.entries().filter(isUse);
+    this.top = await this.value.read();
+    if (!this.top) return uses.length > 0;
+    const { effect, allowed, earlier } = this.top.value;
+    const isTaken = isUse({ ...effect, allowed });
+    return uses.some((use) =>
+      use.id === effect.id ? !allowed && rankOf(use) > rankOf(effect) : !isTaken && !earlier.includes(use.id),
+    );
   }
 
   /** Settles once the command is running nowhere. The caller holds the key's lock, so it is not running here. */
@@ -118,9 +124,8 @@ export class SharedKey {
     const here = this.entries().find(({ id }) => id === effect.id);
     if (!here || rankOf(effect) > rankOf(here))
       await withDraft(ledger.store, async (draft) => {
-        const stored = (text?: string): string | null =>
-          text === undefined ? null : draft.objects.put([Buffer.from(text, 'base64')]).object;
-        const streams = { stdout: stored(output?.stdout), stderr: stored(output?.stderr) };
+        const stored = storeOutput({ output }, draft.objects);
+        const streams = { stdout: stored?.stdout.object ?? null, stderr: stored?.stderr.object ?? null };
         draft.commit(
           ledger.store,
           Object.values(streams).filter((object) => object !== null),
@@ -141,26 +146,14 @@ export class SharedKey {
   private async write(entry: Entry, leaseMs: number | null): Promise<boolean> {
     const before = this.top?.value;
     const earlier = [...(before?.earlier ?? []), before?.effect.id ?? []].flat().filter((id) => id !== entry.id);
-    const record = await withDraft(this.ledger.store, async ({ objects }): Promise<KeyRecord> => {
-      const isTooLarge =
-        [entry.stdout, entry.stderr].reduce((sum, id) => sum + (id ? objects.size(id) : 0), 0) > MOST_OUTPUT_BYTES;
-      const { output, ...effect } = effectForTravel(
-        isTooLarge ? { ...entry, stdout: null } : entry,
-        objects,
-        await this.secrets(),
-      );
-      const text = ({ object }: { object: string }): string => objects.readAll(object).toString('base64');
-      return {
-        effect,
-        allowed: entry.allowed,
-        earlier: earlier.slice(-MOST_EARLIER),
-        leaseMs,
-        output: isTooLarge
-          ? { stdout: '', stderr: btoa(TOO_MUCH_OUTPUT) }
-          : output && { stdout: text(output.stdout), stderr: text(output.stderr) },
-        nonce: randomUUID(),
-      };
-    });
+    const secrets = await this.secrets();
+    const record: KeyRecord = {
+      ...(await withDraft(this.ledger.store, async ({ objects }) => inlineEffect(entry, objects, secrets))),
+      allowed: entry.allowed,
+      earlier: earlier.slice(-MOST_EARLIER),
+      leaseMs,
+      nonce: randomUUID(),
+    };
     const number = this.fence + 1;
     if (!(await this.value.write(number, record))) return false;
     this.top = { number, value: record };

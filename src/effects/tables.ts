@@ -14,6 +14,8 @@ export const EFFECT_SCHEMA: Schema = {
      CREATE INDEX effects_by_session ON effects (session_id, call_id);
      CREATE INDEX effects_unsaved ON effects (worktree) WHERE save_id IS NULL;
      CREATE TABLE abandoned_effects (holder TEXT NOT NULL, effect_id TEXT NOT NULL, PRIMARY KEY (holder, effect_id)) WITHOUT ROWID;`,
+    `ALTER TABLE effects ADD COLUMN change INTEGER;
+     CREATE INDEX effects_by_change ON effects (worktree, change);`,
   ],
   spared: ['effects', 'abandoned_effects'],
 };
@@ -42,6 +44,8 @@ export interface Entry extends PortableEffect {
   callId: string | null;
   /** The JSON of what is needed to judge its outcome, until there is one. */
   action: string | null;
+  /** Rises each time that one of a worktree's effects begins or gets an outcome. */
+  change: number | null;
 }
 
 type Row = Omit<Entry, 'session' | 'ran' | 'allowed'> & {
@@ -55,7 +59,7 @@ type Row = Omit<Entry, 'session' | 'ran' | 'allowed'> & {
 export function entriesWhere(tables: Tables, condition: string, ...values: SqlValue[]): Entry[] {
   const query = `SELECT id, command, state, kind, target, fingerprint, intent, result, agent, session_id AS sessionId, key,
     exit_code AS exitCode, started_at AS startedAt, ended_at AS endedAt, ran, stdout, stderr, allowed, worktree,
-    save_id AS saveId, call_id AS callId, action FROM effects WHERE ${condition} ORDER BY started_at, rowid`;
+    save_id AS saveId, call_id AS callId, action, change FROM effects WHERE ${condition} ORDER BY started_at, rowid`;
   return tables.all<Row>(query, ...values).map(({ agent, sessionId, ran, allowed, ...rest }) => ({
     ...rest,
     session: agent !== null && sessionId !== null ? { agent, id: sessionId } : null,
@@ -63,6 +67,10 @@ export function entriesWhere(tables: Tables, condition: string, ...values: SqlVa
     allowed: allowed === 1,
   }));
 }
+
+/** It never falls behind the clock, so that no number is used again after a repair has lost rows. */
+export const nextChange = (worktree: string): string =>
+  `max(unixepoch() * 1000, (SELECT coalesce(max(change), 0) + 1 FROM effects AS others WHERE others.worktree = ${worktree}))`;
 
 /** The statement that adds an entry, or takes its outcome where the ledger has the entry and no outcome. */
 export function upsert(entry: PortableEffect & Partial<Entry>): [string, ...(string | number | null)[]] {
@@ -78,7 +86,7 @@ export function upsert(entry: PortableEffect & Partial<Entry>): [string, ...(str
     action = null,
   } = entry;
   return [
-    `INSERT INTO effects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, NULL, ?, ?)
+    `INSERT INTO effects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, NULL, ?, ?, ${nextChange('?18')})
      ON CONFLICT (id) DO UPDATE SET state = ?3, fingerprint = iif(?6 GLOB 'hidden-*', fingerprint, ?6), result = ?8, exit_code = ?12, ended_at = ?14, ran = ?15,
        stdout = ?16, stderr = ?17 WHERE state = 'in-doubt' AND ?3 != 'in-doubt'`,
     ...[id, command, state, kind, target, fingerprint, intent, result, session?.agent ?? null, session?.id ?? null],

@@ -9,7 +9,7 @@ const PREFIX = 'ed25519:';
 export const PUBLIC_KEY = /^ed25519:[\w-]{43}$/;
 
 /** A signature for one purpose is worth nothing for another. */
-type Purpose = 'save' | 'pointer';
+type Purpose = 'save' | 'pointer' | 'bulletin';
 
 function privateKey(): KeyObject {
   const made = (): string =>

@@ -5,15 +5,25 @@ import { ALLOW_HINT } from '../effects/ledger.js';
 import type { Action, OnceOptions, OnceResult, RunCommand } from '../effects/once.js';
 import type { OnceFunction, OnceFunctionOptions } from '../effects/once-function.js';
 import type { SharedKey } from '../effects/shared-key.js';
-import { entriesWhere } from '../effects/tables.js';
+import { type Entry, entriesWhere } from '../effects/tables.js';
 import type { Effect } from '../model/effect.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { AsJson } from '../model/json.js';
 import { refusalInRun } from '../model/run.js';
+import { limiter } from '../store/crowds.js';
 import { withDraft } from '../store/store-draft.js';
 import { authorityIn } from '../sync/tables.js';
 import { storeFolder } from './location.js';
 import type { ProjectSite } from './project-site.js';
+import {
+  isUnattended,
+  type Listener,
+  untold,
+  untoldNotice,
+  untoldRefusal,
+  whyUntold,
+} from './remotes/bulletins/due.js';
+import { startAutoPush } from './remotes/start-auto-push.js';
 
 /** The ledger of what was done to the outside world. An effect is named by its id, or the start of it. */
 export interface Effects {
@@ -49,6 +59,36 @@ function noteUntold(site: ProjectSite, error: unknown): void {
   );
 }
 
+/** Gives the remotes that have not heard of the ledger as it is now. The automatic push goes on trying those. */
+async function tellRemotes(site: ProjectSite): Promise<Listener[]> {
+  const change = site.ledger().lastChange();
+  if (untold(site, change).length === 0) return [];
+  await (await import('./remotes/bulletins/send.js')).sendBulletins(site);
+  const remotes = untold(site, change);
+  if (remotes.length > 0) startAutoPush(site);
+  return remotes;
+}
+
+async function tellOutcome(site: ProjectSite): Promise<void> {
+  const remotes = await tellRemotes(site);
+  if (remotes.length > 0) site.onNotice(`How this effect came out is recorded only here so far. ${whyUntold(remotes)}`);
+}
+
+async function announce(site: ProjectSite, entry: Entry): Promise<() => Promise<void>> {
+  const remotes = await tellRemotes(site);
+  if (remotes.length === 0) return () => tellOutcome(site);
+  if (isUnattended()) {
+    site.ledger().end(entry, { state: 'failed', result: 'The remote could not be told, so it never ran.', ran: false });
+    throw new QuicksaveError(
+      'unreachable',
+      untoldRefusal(whyUntold(remotes)),
+      'The key is still free. Try again in a minute.',
+    );
+  }
+  site.onNotice(untoldNotice(remotes));
+  return async () => startAutoPush(site);
+}
+
 /** The action runs outside the project's queue of calls, so that it can make calls of its own. */
 async function actOnce(site: ProjectSite, key: string, action: Action, options: OnceOptions): Promise<OnceResult> {
   const { runOnce } = await import('../effects/once.js');
@@ -58,7 +98,12 @@ async function actOnce(site: ProjectSite, key: string, action: Action, options: 
     const lockFolder = join(storeFolder(site.root), 'live', 'once');
     const onUntold = (error: unknown): void => noteUntold(site, error);
     return withDraft(site.store(), (draft) =>
-      runOnce(key, action, { ledger: site.ledger(), draft, lockFolder, shared, onUntold }, options),
+      runOnce(
+        key,
+        action,
+        { ledger: site.ledger(), draft, lockFolder, shared, onUntold, announce: (entry) => announce(site, entry) },
+        options,
+      ),
     );
   };
   return site.keptOpen(async () => {
@@ -66,6 +111,9 @@ async function actOnce(site: ProjectSite, key: string, action: Action, options: 
     return withKey(site, { intent: intentOfKey(key), willAct: true }, act);
   });
 }
+
+/** Each command takes two file handles. */
+const inTurn = limiter(128);
 
 /** `elsewhere` runs the command, where this process is not to. */
 export async function runOnceOn(
@@ -79,7 +127,7 @@ export async function runOnceOn(
   const { runCommand } = await import('../effects/run-command.js');
   requireOnceArguments(key, argv);
   const here: RunCommand = (onOutput, variables) => runCommand(argv, site.currentFolder, onOutput, variables);
-  return actOnce(site, key, commandAction(argv, elsewhere ?? here), options);
+  return site.keptOpen(() => inTurn(() => actOnce(site, key, commandAction(argv, elsewhere ?? here), options)));
 }
 
 export async function callOnceOn<Result>(
@@ -110,6 +158,7 @@ export function effectsOf(site: ProjectSite): Effects {
         await withKey(site, { intent, willAct: false }, async (shared) => shared?.settle()).catch((error: unknown) =>
           noteUntold(site, error),
         );
+      await tellOutcome(site);
       const [{ state } = effect] = entriesWhere(site.store(), 'id = ?', effect.id);
       if (effect.state === 'in-doubt' || state === effect.state) return effect;
       const message = `Another machine has recorded this effect as ${state}, and that stands.`;
@@ -123,9 +172,15 @@ export function effectsOf(site: ProjectSite): Effects {
       requireKey(key);
       const { claim } = await import('../effects/claims.js');
       return site.run('record', () =>
-        withKey(site, { intent: intentOfKey(key), willAct: true }, (shared) =>
-          claim(site.ledger(), key, description, shared),
-        ),
+        withKey(site, { intent: intentOfKey(key), willAct: true }, async (shared) => {
+          const result = await claim(site.ledger(), key, description, shared);
+          for (const entry of result.claimed ? entriesWhere(site.store(), 'id = ?', result.effect.id) : [])
+            await announce(site, entry).catch(async (error: unknown) => {
+              await shared?.settle().catch((untoldError: unknown) => noteUntold(site, untoldError));
+              throw error;
+            });
+          return result;
+        }),
       );
     },
     report: (key, state, result) =>

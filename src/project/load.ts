@@ -17,6 +17,7 @@ import { requireOneSessionAtMost, tellOpenSessions } from './open-sessions.js';
 import { type Foreseen, lacksAfterLoad } from './plan/lacks.js';
 import { presentAsSave } from './present.js';
 import { ProjectSite } from './project-site.js';
+import { newsOf } from './remotes/bulletins/load.js';
 import { requireNoSupervisor } from './runs/locks.js';
 import { fromStore, waitingHeads, withOffer } from './save-to-load.js';
 import { wiredAgents } from './setup/chosen-agents.js';
@@ -192,6 +193,7 @@ export async function load(site: ProjectSite, name: string | undefined, options:
       incoming = { ...admit(carried, site.timeline(), draft), carried };
       request.overlook = ifInProject(site, file);
     }
+    incoming.withNews = newsOf(draft, incoming.envelope);
     if (options.worktree) return loadBeside(site, draft, incoming, request, absolutePath(site, options.worktree));
     const waiting = name === undefined && !isOfPresent ? waitingHeads(site) : [];
     const result = await loadHere(site, draft, incoming, request);

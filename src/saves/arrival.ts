@@ -1,4 +1,5 @@
 import type { Envelope } from '../model/save.js';
+import type { Objects } from '../model/storage.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { isWhole } from './last-good.js';
 import { bucketContext, manifestIn, type Site } from './site.js';
@@ -11,6 +12,8 @@ export interface Incoming extends StoredSave {
   carried?: Envelope;
   /** For a pulled save, the other heads and slots of the machine that pushed it. */
   beside?: Envelope[];
+  /** Adds to what a lasting bucket brings, which may be null, what a remote has heard since without a save. */
+  withNews?(bucket: string, manifest: unknown, objects: Objects): unknown;
 }
 
 /** Chooses between a file's copy of a save and the store's. An exact save is never given up for a redacted one. */

@@ -51,7 +51,11 @@ export function loadLasting(
   };
   const context = { ...bucketContext(site, draft), save: envelope, lineage, presentLineage, ...workers };
   return Promise.all(
-    site.lasting.map(async (bucket) => bucket.load?.(await arrivingFor(bucket, incoming, draft), context) ?? {}),
+    site.lasting.map(async (bucket) => {
+      if (!bucket.load) return {};
+      const arriving = await arrivingFor(bucket, incoming, draft);
+      return bucket.load(incoming.withNews?.(bucket.name, arriving, draft.objects) ?? arriving, context);
+    }),
   );
 }
 

@@ -14,6 +14,8 @@ export const REMOTE_SCHEMA: Schema = {
      ALTER TABLE remotes ADD COLUMN password_file TEXT;
      ALTER TABLE remotes ADD COLUMN has_one_winner INTEGER NOT NULL DEFAULT 0;`,
     'ALTER TABLE remotes ADD COLUMN is_settled INTEGER NOT NULL DEFAULT 0',
+    `CREATE TABLE told_effects (remote TEXT NOT NULL, worktree TEXT NOT NULL, change INTEGER NOT NULL, PRIMARY KEY (remote, worktree));
+     CREATE TABLE bulletins (remote TEXT NOT NULL, key TEXT NOT NULL, worktree TEXT, change INTEGER, value TEXT, PRIMARY KEY (remote, key));`,
   ],
   spared: ['remotes'],
 };

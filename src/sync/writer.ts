@@ -26,7 +26,17 @@ export class Overtaken extends QuicksaveError {
   }
 }
 
-function firstPointer({ remote, store, row }: Link, writer = randomBytes(8).toString('hex')): Unsigned {
+const newName = (): string => randomBytes(8).toString('hex');
+
+/** This store's name on a remote, which it may need before its first push. */
+export function writerName(store: Link['store'], remote: string): string {
+  const query = 'SELECT writer FROM remotes WHERE name = ?';
+  const stored = () => store.get<{ writer: string | null }>(query, remote)?.writer;
+  if (!stored()) store.run('UPDATE remotes SET writer = ? WHERE name = ? AND writer IS NULL', newName(), remote);
+  return stored() ?? newName();
+}
+
+function firstPointer({ remote, store, row }: Link, writer = newName()): Unsigned {
   store.run('UPDATE remotes SET writer = ? WHERE name = ? AND writer IS NOT ?1', writer, row.name);
   return { remote: remote.id, writer, number: 0, lane: `${writer}-1`, packs: {}, state: null, borrowed: [] };
 }
@@ -61,7 +71,7 @@ export class Writer {
   static async open(link: Link): Promise<Writer> {
     const { row, pointers, remote, mirror } = link;
     const top = row.writer === null ? null : await pointers.read(row.writer);
-    if (!top) return new Writer(link, firstPointer(link, row.writer ?? undefined), []);
+    if (!top) return new Writer(link, firstPointer(link, row.writer ?? writerName(link.store, row.name)), []);
     const ours = [row.pending, pointers.seen(top.writer)?.signature.value];
     if (!ours.includes(top.signature.value) || !isOwnKey(top.signature.key) || top.isRetired)
       return new Writer(link, firstPointer(link), []);

@@ -97,8 +97,8 @@ function postgresRemote({ url, query }) {
   };
 }
 
-/** Starts the servers for this test file. A kind whose server is not installed has `isMissing`. */
-export function remoteKinds() {
+/** Starts the servers for this test file, or `only` some. A kind whose server is not installed has `isMissing`. */
+export function remoteKinds(only = ['s3', 'postgres']) {
   const served = (kind, name, start, make) => {
     const path = program(name);
     const entry = { kind, isMissing: path === null, make: () => make(entry.server) };
@@ -111,8 +111,8 @@ export function remoteKinds() {
   return {
     folder: { kind: 'folder', make: folderRemote },
     git: { kind: 'git', make: gitRemote },
-    s3: served('S3', 'weed', startS3, s3Remote),
-    postgres: served('PostgreSQL', 'initdb', startPostgres, postgresRemote),
+    s3: only.includes('s3') && served('S3', 'weed', startS3, s3Remote),
+    postgres: only.includes('postgres') && served('PostgreSQL', 'initdb', startPostgres, postgresRemote),
   };
 }
 

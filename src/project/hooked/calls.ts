@@ -10,6 +10,8 @@ import type { Draft } from '../../model/storage.js';
 import { latestTurns } from '../../sessions/latest-turns.js';
 import { agentNamed } from '../../sessions/manifest.js';
 import { Git } from '../../workspace/git/git.js';
+import { isUnattended, listeners, untoldNotice, untoldRefusal, whyUntold } from '../remotes/bulletins/due.js';
+import { awaitBulletins } from './bulletins.js';
 import type { Hooked } from './context.js';
 import { noteRewind } from './rewinds.js';
 
@@ -23,6 +25,17 @@ function withLedger<Result>(
   return site.run('record', (draft) => use({ ledger: site.ledger(), session, root: site.root, askGit }, draft));
 }
 
+const TRY_AGAIN = 'Do not look for another way. Wait a minute, then make the same call again.';
+
+/** Tells the remotes that a call is about to run. Gives the reason to stop it, where it must not run without that. */
+async function announce({ site }: Hooked): Promise<string | undefined> {
+  const remotes = await awaitBulletins(site);
+  if (remotes.length === 0) return undefined;
+  if (isUnattended()) return untoldRefusal(`${whyUntold(remotes)} ${TRY_AGAIN}`);
+  site.onNotice(untoldNotice(remotes));
+  return undefined;
+}
+
 /** Records what a call is about to do outside, and stops it if it is a repeat, or one that its run does not allow. */
 export async function guardCall(hooked: Hooked, call: CallStart, actions: readonly OutsideAction[]): Promise<void> {
   const { event, reply, presence } = hooked;
@@ -32,21 +45,30 @@ export async function guardCall(hooked: Hooked, call: CallStart, actions: readon
   const refusal = refusalInRun(actions.map(({ kind }) => kind));
   reply.ask = refusal ?? undefined;
   const earlier = await withLedger(hooked, event.session, async (caller, draft) => {
+    // Likewise, this stands if the hook fails or runs out of time from here on.
+    if (isUnattended() && listeners(hooked.site).length > 0) reply.ask ??= untoldRefusal(TRY_AGAIN);
     const identified = await identifyAll(caller, actions, event.folder);
     const own = caller.ledger
       .unguarded(caller.ledger.doneIn(event.session.id), event.session.id)
       .flatMap(({ fingerprint, intent }) => [fingerprint, intent]);
     if (identified.some(({ fingerprint }) => own.includes(fingerprint)))
       await hooked.attempt(() => noteRewind(hooked, draft, { call }));
-    const repeated = beginCall(caller, call, identified, event.folder);
-    if (call.hasNoEnd && refusal === null && repeated.length === 0) endUnwatched(caller, call.id);
-    return repeated;
+    return beginCall(caller, call, identified, event.folder);
   });
-  if (refusal === null && earlier.length === 0) return;
-  const canAsk = refusal === null && call.canAsk(presence.openSince(event.session));
-  reply.ask ??= repeatWarning(earlier, canAsk);
-  reply.canAsk = canAsk;
-  if (canAsk) return;
+  const isRepeat = refusal === null && earlier.length > 0;
+  if (isRepeat) {
+    reply.canAsk = call.canAsk(presence.openSince(event.session));
+    reply.ask = repeatWarning(earlier, reply.canAsk);
+  }
+  const mayRun = refusal === null && (!isRepeat || reply.canAsk);
+  const denial = mayRun ? await announce(hooked) : reply.ask;
+  if (denial === undefined) {
+    if (isRepeat) return;
+    reply.ask = undefined;
+    if (call.hasNoEnd) await withLedger(hooked, event.session, async (caller) => endUnwatched(caller, call.id));
+    return;
+  }
+  Object.assign(reply, { ask: denial, canAsk: false });
   // No hook reports the end of a call that a hook has denied.
   presence.closeCall(event.session, call.id);
   await endCalls(hooked, [

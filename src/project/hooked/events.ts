@@ -4,8 +4,10 @@ import type { ShellReading } from '../../model/action.js';
 import { type HookEvent, type HookSession, tellUser } from '../../model/hook.js';
 import type { OpenCall } from '../../sessions/presence.js';
 import { superviseGit } from '../../workspace/git/git.js';
+import { isUnattended } from '../remotes/bulletins/due.js';
 import { startAutoPush } from '../remotes/start-auto-push.js';
 import { collectIfDue } from '../sweep.js';
+import { awaitBulletins } from './bulletins.js';
 import { catchUpOnTyping, closeLeftovers, endCalls, guardCall, guardShell } from './calls.js';
 import { catchUp } from './catch-up.js';
 import type { Hooked, HookRun } from './context.js';
@@ -90,6 +92,8 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       const outside = event.calls.filter(({ id }) => closed.some((call) => call.id === id && call.hasEffects));
       const ids = event.calls.filter(({ isSubagent }) => !isSubagent).map(({ id }) => id);
       if (outside.length > 0) yield () => endCalls(hooked, outside);
+      // Otherwise the automatic push tells the outcome, and nobody waits. A run stops that with its agent.
+      if (outside.length > 0 && isUnattended()) yield () => awaitBulletins(site);
       if (findings.isUnwired) yield async () => (await import('../setup/init.js')).rewire(site, [event.session.agent]);
       for (const session of isSaveDue ? presence.waitingSessions() : [])
         if (session.id !== event.session.id) yield () => saveWhenCalm(hooked, { trigger: 'turn-end', session });

@@ -49,13 +49,15 @@ export function cacheOfRemote(site: ProjectSite, { name }: RemoteRow): string {
   return join(storeFolder(site.root), 'cache', `remote-${sha256([name]).slice(0, 16)}`);
 }
 
+type Terms = Partial<Pick<Target, 'needsOneWinner' | 'cacheFolder' | 'patienceMs' | 'mayPrompt'>>;
+
 /** `use` gets null for a remote that nothing has been written to, unless `mayCreate`. */
 export async function withRemote<Result>(
   site: ProjectSite,
   row: RemoteRow,
   mayCreate: boolean,
   use: (remote: Remote | null, traffic: Traffic) => Promise<Result>,
-  terms: Pick<Target, 'needsOneWinner' | 'cacheFolder'> = {},
+  terms: Terms = {},
 ): Promise<Result> {
   const backend = await connect(row, {
     root: site.root,
@@ -71,6 +73,53 @@ export async function withRemote<Result>(
     return await use(remote, backend.traffic);
   } finally {
     await backend.close();
+  }
+}
+
+interface Shared {
+  url: string;
+  remote: Promise<Remote | null>;
+  users: number;
+  close(): Promise<unknown>;
+}
+
+const shared = new WeakMap<ProjectSite, Shared>();
+
+function openShared(site: ProjectSite, row: RemoteRow, mayCreate: boolean, terms?: Terms): Shared {
+  let close: Shared['close'] = async () => undefined;
+  const remote = new Promise<Remote | null>((onOpen, onFault) => {
+    const hold = (opened: Remote | null) =>
+      new Promise<void>((release) => {
+        close = () => {
+          release();
+          return closed;
+        };
+        onOpen(opened);
+      });
+    const closed: Promise<unknown> = withRemote(site, row, mayCreate, hold, terms).catch(onFault);
+  });
+  return { url: row.url, remote, users: 0, close: () => close() };
+}
+
+/** As `withRemote`, but calls that overlap share one connection. */
+export async function withSharedRemote<Result>(
+  site: ProjectSite,
+  row: RemoteRow,
+  mayCreate: boolean,
+  use: (remote: Remote | null) => Promise<Result>,
+  terms?: Terms,
+): Promise<Result> {
+  const present = shared.get(site);
+  const own = present?.url === row.url ? present : openShared(site, row, mayCreate, terms);
+  shared.set(site, own);
+  own.users++;
+  try {
+    return await use(await own.remote);
+  } finally {
+    if (--own.users === 0) {
+      if (shared.get(site) === own) shared.delete(site);
+      await own.close();
+    }
   }
 }
 

@@ -2,30 +2,27 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { effectShape } from '../../effects/check.js';
+import { inlineEffectShape } from '../../effects/check.js';
 import { type KeyRecord, SharedKey } from '../../effects/shared-key.js';
 import type { SharedValue } from '../../model/authority.js';
 import { QuicksaveError } from '../../model/errors.js';
 import { RUN_VARIABLES } from '../../model/run.js';
 import { sha256 } from '../../store/blocks.js';
-import { withDraft } from '../../store/store-draft.js';
 import { type LeaseRecord, leaseShape } from '../../sync/lease.js';
 import { requireOneWinner } from '../../sync/open-remote.js';
 import { Register } from '../../sync/register.js';
 import type { Remote } from '../../sync/remote.js';
 import type { RemoteRow } from '../../sync/tables.js';
-import { knownSecrets } from '../known-secrets.js';
+import { secretsForEffects } from '../known-secrets.js';
 import { liveFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { leaseMs } from '../settings.js';
-import { withRemote } from './access.js';
+import { withSharedRemote } from './access.js';
 
-const keyRecordShape: z.ZodType<KeyRecord> = z.object({
-  effect: effectShape,
+const keyRecordShape: z.ZodType<KeyRecord> = inlineEffectShape.extend({
   allowed: z.boolean(),
   earlier: z.array(z.string()),
   leaseMs: z.number().positive().nullable(),
-  output: z.object({ stdout: z.string(), stderr: z.string() }).optional(),
   nonce: z.string(),
 });
 
@@ -56,7 +53,7 @@ export async function withAuthority<Result>(
 ): Promise<Result> {
   let hasAnswered = false;
   try {
-    return await withRemote(
+    return await withSharedRemote(
       site,
       row,
       true,
@@ -96,6 +93,15 @@ async function requireRunIsOurs(site: ProjectSite, remote: Remote): Promise<void
     );
 }
 
+export const KEYS = 'once/';
+
+export const placeOfKey = (remote: Remote, intent: string): string => `${KEYS}${remote.hide(`once ${intent}`)}/`;
+
+export function sharedKeyOn(site: ProjectSite, remote: Remote, intent: string): SharedKey {
+  const value = new Register(remote, placeOfKey(remote, intent), keyRecordShape, true);
+  return new SharedKey(value, site.ledger(), intent, () => secretsForEffects(site), leaseMs());
+}
+
 export function withSharedKey<Result>(
   site: ProjectSite,
   row: RemoteRow,
@@ -104,12 +110,6 @@ export function withSharedKey<Result>(
 ): Promise<Result> {
   return withAuthority(site, row, async (remote) => {
     if (willAct) await requireRunIsOurs(site, remote);
-    const value = new Register(remote, `once/${remote.hide(`once ${intent}`)}/`, keyRecordShape, true);
-    const secrets = () =>
-      withDraft(
-        site.store(),
-        async (draft) => (await knownSecrets(site, draft, undefined, { reader: 'authority' })).secrets,
-      );
-    return use(new SharedKey(value, site.ledger(), intent, secrets, leaseMs()));
+    return use(sharedKeyOn(site, remote, intent));
   });
 }

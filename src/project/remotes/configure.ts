@@ -118,7 +118,7 @@ export async function followPushUrl(site: ProjectSite, row: RemoteRow): Promise<
 function earlierKeys(site: ProjectSite): string[] {
   if (!site.store().get('SELECT 1 FROM effects WHERE key IS NOT NULL')) return [];
   return [
-    'The authority does not know the `once` keys that were used here before. Run `quicksave push`, and load that on each machine that might use one of them again.',
+    'The authority does not know the `once` keys that were used here before. Run `quicksave push`, which tells it.',
   ];
 }
 
@@ -215,7 +215,7 @@ export async function removeRemote(site: ProjectSite, name: string): Promise<Rem
   const [row, store] = [await findRemote(site, name), site.store()];
   store.transaction(() => {
     store.run('DELETE FROM remotes WHERE name = ?', row.name);
-    for (const table of ['pointers', 'pushed_heads', 'pulled'])
+    for (const table of ['pointers', 'pushed_heads', 'pulled', 'told_effects', 'bulletins'])
       store.run(`DELETE FROM ${table} WHERE remote = ?`, row.name);
   });
   forgetPassword(row);

@@ -37,6 +37,10 @@ export class Exposure {
     this.values = news.length > 0 ? new KnownValues(news) : null;
   }
 
+  get hasNewSecrets(): boolean {
+    return this.values !== null;
+  }
+
   /**
    * Gives `refs` with each earlier copy that holds a new secret packed again, or dropped if that cannot be done.
    * `choices` are those of this push. `repack` gives null for a save that is no longer here.

@@ -10,14 +10,19 @@ import type { WorkspaceManifest } from '../../workspace/manifest.js';
 import type { ProjectSite } from '../project-site.js';
 import { findRemote, withLink } from './access.js';
 import type { PullResult, RemoteProblem } from './api.js';
+import { fetchBulletins } from './bulletins/fetch.js';
 import { receive } from './receive.js';
 import { standings } from './standings.js';
 
 const NAMED_IN_WARNING = 3;
 const OF_ONE_WRITER = ['bad-signature', 'untrusted', 'rolled-back', 'not-a-save', 'too-new', 'too-large'];
 
-/** One writer's fault does not keep the others' saves from arriving. */
-export async function forEachWriter(link: Link, use: (pointer: Pointer) => Promise<void>): Promise<RemoteProblem[]> {
+/** One writer's fault does not keep the others' saves from arriving. `first` has its faults counted likewise. */
+export async function forEachWriter(
+  link: Link,
+  use: (pointer: Pointer) => Promise<void>,
+  first?: (note: (error: unknown) => null) => Promise<void>,
+): Promise<RemoteProblem[]> {
   const faults: QuicksaveError[] = [];
   const note = (error: unknown): null => {
     const isOfOne =
@@ -26,6 +31,7 @@ export async function forEachWriter(link: Link, use: (pointer: Pointer) => Promi
     faults.push(error);
     return null;
   };
+  await first?.(note);
   const tops = [...(await link.pointers.tops())];
   for await (const pointer of inBatches(tops, ([writer, top]) => link.pointers.read(writer, top).catch(note)))
     if (pointer) await use(pointer).catch(note);
@@ -46,8 +52,9 @@ export async function pull(site: ProjectSite, options: { remote?: string }): Pro
   const pulled = () => new PulledRefs(site.store()).all().filter(({ remote }) => remote === row.name);
   const before = new Set(pulled().map(({ writer, kind, ref, object }) => [writer, kind, ref, object].join()));
   const left: string[] = [];
-  const { result: problems, traffic } = await withLink(site, row, false, (link) =>
-    forEachWriter(link, async (pointer) => {
+  let dropCleared = (): void => undefined;
+  const { result: problems, traffic } = await withLink(site, row, false, (link) => {
+    const takeSaves = async (pointer: Pointer): Promise<void> => {
       const { writer, pending } = link.row;
       const ours = [pending, link.pointers.seen(pointer.writer)?.signature.value];
       if (pointer.writer === writer) {
@@ -56,8 +63,12 @@ export async function pull(site: ProjectSite, options: { remote?: string }): Pro
         link.store.run('UPDATE remotes SET writer = NULL WHERE name = ?', row.name);
       }
       left.push(...(await receive(site, link, pointer)));
-    }),
-  );
+    };
+    return forEachWriter(link, takeSaves, async (note) => {
+      dropCleared = await fetchBulletins(link, note);
+    });
+  });
+  if (problems?.length === 0) dropCleared();
   const refs = pulled().map((one) => ({
     ...one,
     isNew: !before.has([one.writer, one.kind, one.ref, one.object].join()),

@@ -16,9 +16,11 @@ import type { ProjectSite } from '../project-site.js';
 import { type Packing, packingFor, signed, travellingCopy } from '../travel.js';
 import { findRemote, withLink } from './access.js';
 import type { PushOptions, PushResult } from './api.js';
+import { clearBulletins } from './bulletins/send.js';
 import { followPushUrl } from './configure.js';
 import { Exposure } from './exposed.js';
 import { withLostCommits } from './lost-commits.js';
+import { restoreKeys } from './lost-keys.js';
 import { putInMirror } from './mirrored.js';
 import { nameOfRef } from './names.js';
 import { originAsker, refsWithLostBase } from './origins.js';
@@ -115,6 +117,8 @@ async function send(
   const report: Report = { pushed: [], withheld: [], redactions: 0, warnings: [] };
   for (const loss of [...keys.map((key) => `${key} is missing or cut short`), writer.loss ?? []].flat())
     report.warnings.push(`The remote had lost part of an earlier push (${loss}), so that was sent again.`);
+  report.warnings.push(...(await restoreKeys(site, link)));
+  const [change, isWhole] = [site.ledger().lastChange(), save === undefined && layers.length === LAYERS.length];
   const askOrigin = originAsker(link, report.warnings);
   const baseless = await refsWithLostBase(site, link, writer.refs, askOrigin);
   const staged = new Map<string, Staged>();
@@ -181,6 +185,7 @@ async function send(
     return { ...ref, object, packing: isAlike ? choices : '' };
   });
   await writer.publish(safeRefs, resend ? null : lenderFor(site, link, writer, main));
+  if (isWhole) await clearBulletins(site, link, change, exposure.hasNewSecrets);
   report.warnings.push(...(await exposure.deleteOldCopies(isWatched)));
 
   const copies = report.pushed.length > 0 ? [...staged.values()] : [];
@@ -194,8 +199,7 @@ async function send(
       new Date().toISOString(),
       name,
     );
-    if (save === undefined && layers.length === LAYERS.length)
-      link.store.run('INSERT OR REPLACE INTO pushed_heads VALUES (?, ?, ?)', name, site.worktree, main);
+    if (isWhole) link.store.run('INSERT OR REPLACE INTO pushed_heads VALUES (?, ?, ?)', name, site.worktree, main);
   });
   return report;
 }

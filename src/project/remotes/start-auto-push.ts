@@ -1,11 +1,12 @@
 // All of automatic push that a hook or a save waits for: one query and, where a push is due, starting a process.
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { tryLock, type Unlock } from '../../store/lock.js';
 import { liveFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { programFolder } from '../setup/program.js';
+import { untold } from './bulletins/due.js';
 
 /** The remotes that are pushed to automatically, and do not have this worktree's head. */
 export function remotesBehind(site: ProjectSite): string[] {
@@ -21,13 +22,22 @@ export function becomePusher({ root }: ProjectSite): Unlock | null {
   return tryLock(path);
 }
 
-export function startAutoPush(site: ProjectSite): void {
-  // One that is at work looks again before it ends.
-  const unlock = remotesBehind(site).length > 0 && becomePusher(site);
-  if (!unlock) return;
-  unlock();
+export function spawnPusher(site: ProjectSite): ChildProcess {
   const argv = [join(programFolder(), 'cli.cjs'), 'push', '--automatic'];
   const pusher = spawn(process.execPath, argv, { cwd: site.root, stdio: 'ignore', detached: true, windowsHide: true });
   // The next save tries again.
   pusher.on('error', () => undefined).unref();
+  return pusher;
+}
+
+export function startAutoPush(site: ProjectSite): void {
+  const due = untold(site);
+  // An effect does not wait for a long push to end.
+  if (due.every(({ failure }) => failure)) {
+    // One that is at work looks again before it ends.
+    const unlock = due.length + remotesBehind(site).length > 0 && becomePusher(site);
+    if (!unlock) return;
+    unlock();
+  }
+  spawnPusher(site);
 }

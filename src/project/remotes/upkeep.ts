@@ -7,12 +7,16 @@ import { withScratchFolder } from '../../store/scratch.js';
 import { withDraft } from '../../store/store-draft.js';
 import { fetchContent } from '../../sync/fetch.js';
 import type { Link } from '../../sync/link.js';
+import type { Pointer } from '../../sync/pointer.js';
 import { prune, retire } from '../../sync/prune.js';
 import { type Ref, refsIn } from '../../sync/state.js';
 import { Writer } from '../../sync/writer.js';
 import type { ProjectSite } from '../project-site.js';
 import { findRemote, withLink, withMirror, withRemote } from './access.js';
 import type { PruneResult, Remotes } from './api.js';
+import { checkBulletins, listBulletins } from './bulletins/fetch.js';
+import { bulletinsOf } from './bulletins/format.js';
+import { problemsOfKeys } from './lost-keys.js';
 import { machineWord, nameOfRef } from './names.js';
 import { isAnotherProject } from './other-project.js';
 import { forEachWriter } from './pull.js';
@@ -84,7 +88,10 @@ async function drop(site: ProjectSite, link: Link, names: readonly string[]): Pr
   }
   const staying = own.refs.filter((ref) => !names.some((name) => isNamed(ref, name)));
   if (staying.length < own.refs.length) await own.publish(staying);
-  for (const other of others) if (other.names.some((name) => names.includes(name))) await retire(link, other.writer);
+  for (const { writer } of others.filter((other) => other.names.some((name) => names.includes(name)))) {
+    await retire(link, writer);
+    await link.remote.delete(await listBulletins(link.remote, bulletinsOf(writer)));
+  }
 }
 
 export async function pruneRemote(
@@ -103,16 +110,22 @@ export async function pruneRemote(
 export async function verifyRemote(site: ProjectSite, name: string | undefined): ReturnType<Remotes['verify']> {
   const row = await findRemote(site, name);
   const saves = new Set<string>();
+  const checkSaves = async (link: Link, given: Pointer): Promise<void> => {
+    const pointer = await fetchContent(link, given);
+    for (const ref of refsIn(link.remote, link.mirror.objects, pointer.state)) {
+      await withDraft(site.emptyStore(), (draft) => checkedCopy(site, link, pointer, ref, draft));
+      saves.add(ref.save);
+    }
+  };
   const check = (link: Link) =>
-    forEachWriter(link, async (given) => {
-      const pointer = await fetchContent(link, given);
-      for (const ref of refsIn(link.remote, link.mirror.objects, pointer.state)) {
-        await withDraft(site.emptyStore(), (draft) => checkedCopy(site, link, pointer, ref, draft));
-        saves.add(ref.save);
-      }
-    });
-  const problems = await withRemote(site, row, false, async (remote) =>
-    remote ? withScratchFolder((folder) => withMirror(site, row, remote, folder, check)) : [],
-  );
+    forEachWriter(
+      link,
+      (pointer) => checkSaves(link, pointer),
+      (note) => checkBulletins(link, note),
+    );
+  const problems = await withRemote(site, row, false, async (remote) => [
+    ...(remote ? await withScratchFolder((folder) => withMirror(site, row, remote, folder, check)) : []),
+    ...(await problemsOfKeys(site, row, remote)),
+  ]);
   return { remote: row.name, ok: problems.length === 0, saves: saves.size, problems };
 }
