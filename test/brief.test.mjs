@@ -113,7 +113,7 @@ test('a rule with no cue word outlives one /clear after another, and a request d
   }
 });
 
-const MAY_BE_TAKEN_BACK = /may take back a rule that is here\..*?`quicksave (sessions show \S+ --prompts)`/;
+const MAY_BE_TAKEN_BACK = /may undo a rule here: see `quicksave (sessions show \S+ --prompts)`/;
 
 test('a rule whose reversal is left out comes with a warning, and a command that prints the reversal', () => {
   const project = machines().a.repository();

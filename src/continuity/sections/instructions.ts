@@ -1,5 +1,5 @@
 import { OUR_TEXT } from '../../model/hook.js';
-import { shellCommand, wordsOf } from '../../model/text.js';
+import { shellCommand, shortId, wordsOf } from '../../model/text.js';
 import type { Conversation } from '../../sessions/conversation.js';
 import { type Excerpt, rankInstructions, type Said } from '../instructions/choose.js';
 import { questionOf } from '../instructions/question.js';
@@ -9,8 +9,8 @@ import type { Provider } from '../situation.js';
 import { closingWords, runningSubagents, workedTurns } from './progress.js';
 
 const HEADING = `\n${heading(INSTRUCTIONS_TITLE)}\n`;
-const IN_ORDER = 'Oldest first; a later one overrides an earlier one.';
-const SOME_LEFT_OUT = ' Some are left out or shortened at […]';
+const IN_ORDER = 'Oldest first; a later one wins.';
+const SOME_LEFT_OUT = ' Some are left out';
 const RULES_ONLY = ' Only those that read as standing rules are here. Ignore any that were about the old task.';
 const RULES_ONLY_LENGTH = 1800;
 const TASK_LENGTH = 500;
@@ -65,9 +65,11 @@ function ownTask({ turns }: Conversation): string {
 
 /** No wording tells for sure what takes a rule back, so whenever any words are missing, no rule is vouched for. */
 function leftOutNotice({ id }: Conversation, hasCarried: boolean): string {
-  const command = shellCommand('quicksave', 'sessions', 'show', id, '--prompts');
+  // Ids of other kinds may begin alike.
+  const name = /^\w{8}-\w{4}-[47]/.test(id) ? shortId(id) : id;
+  const command = shellCommand('quicksave', 'sessions', 'show', name, '--prompts');
   const earlier = hasCarried ? ' For [earlier] ones, `quicksave sessions` lists the sessions before.' : '';
-  return `${SOME_LEFT_OUT}, and may take back a rule that is here. Before one decides what you do, read what followed it: \`${command}\`.${earlier}`;
+  return `${SOME_LEFT_OUT}, and may undo a rule here: see \`${command}\`.${earlier}`;
 }
 
 function lineOf({ turn, text, question }: Excerpt): string {
