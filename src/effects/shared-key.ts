@@ -60,7 +60,8 @@ export class SharedKey {
       if (record) await this.adopt(record);
       const same = this.entries().find(({ id }) => id === record?.effect.id);
       const hasNews = same && record && (rankOf(same) > rankOf(record.effect) || (same.allowed && !record.allowed));
-      const news = hasNews ? same : same && isUse(same) ? null : this.entries().findLast(isUse);
+      // A record that was restored from a backup may be of an attempt that another has followed.
+      const news = (same && isUse(same) ? null : this.entries().findLast(isUse)) ?? (hasNews ? same : null);
       if (!news || (await this.write(news, null))) return;
     }
   }
@@ -71,7 +72,7 @@ export class SharedKey {
     this.top = await this.value.read();
     if (!this.top) return uses.length > 0;
     const { effect, allowed, earlier } = this.top.value;
-    const isTaken = isUse({ ...effect, allowed });
+    const isTaken = isUse({ ...effect, allowed }) && this.entries().every((one) => one.id !== effect.id || isUse(one));
     return uses.some((use) =>
       use.id === effect.id ? !allowed && rankOf(use) > rankOf(effect) : !isTaken && !earlier.includes(use.id),
     );

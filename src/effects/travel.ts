@@ -115,9 +115,10 @@ export function loadLedger(arriving: EffectsManifest | null, context: LastingLoa
   }
 
   const here = effectsSince(context, context.presentLineage).filter(({ id }) => !carried.has(id) || laterThere.has(id));
-  const since = new Map(
-    [...[...laterThere].flatMap((id) => carried.get(id) ?? []), ...here].map((one) => [one.id, one]),
-  );
+  const since = new Map([...laterThere].flatMap((id) => carried.get(id) ?? []).map((one) => [one.id, toEffect(one)]));
+  // The outcome of one that is in doubt here may be arriving now.
+  for (const one of here)
+    if (one.state !== 'in-doubt' || (since.get(one.id) ?? one).state === 'in-doubt') since.set(one.id, toEffect(one));
   const saved = save.metadata.summary.session?.id;
   if (sessions.length > 0) draft.queue('DELETE FROM abandoned_effects WHERE holder = ?', HOLDERS.nextSession(worktree));
   for (const session of sessions) {
@@ -128,5 +129,5 @@ export function loadLedger(arriving: EffectsManifest | null, context: LastingLoa
   // The conversation may go on under a new id, whose own rewind can leave its past behind.
   if (saved && heir !== null && heir !== saved)
     draft.queue(PASS_ON, saved, HOLDERS.past(saved), HOLDERS.past(heir), HOLDERS.session(heir));
-  return { effectsSince: [...since.values()].map(toEffect).sort((a, b) => a.startedAt.localeCompare(b.startedAt)) };
+  return { effectsSince: [...since.values()].sort((a, b) => a.startedAt.localeCompare(b.startedAt)) };
 }
