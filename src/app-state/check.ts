@@ -14,28 +14,34 @@ const stateShape: z.ZodType<StateManifest> = z.object({
   withheld: z.array(z.string().max(100)),
 });
 
+export const writesShape = z
+  .array(z.tuple([z.string().max(100), z.int().positive()]))
+  .min(1)
+  .max(MOST_WRITERS);
+
 const recordsShape: z.ZodType<RecordsManifest> = z.object({
   records: z.array(
     z.object({
       ...place,
       value: z.object(value).nullable(),
-      writes: z
-        .array(z.tuple([z.string().max(100), z.int().positive()]))
-        .min(1)
-        .max(MOST_WRITERS),
+      writes: writesShape,
     }),
   ),
 });
 
+export function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 function requireJson(values: readonly { object: ObjectId }[], objects: Objects): void {
   for (const object of new Set(values.map((one) => one.object))) {
     if (objects.size(object) > MAX_VALUE_BYTES) throw untrusted('a value in a custom bucket is too large');
-    const text = objects.readAll(object).toString();
-    try {
-      JSON.parse(text);
-    } catch {
-      throw untrusted('a value in a custom bucket is not JSON');
-    }
+    if (!isJson(objects.readAll(object).toString())) throw untrusted('a value in a custom bucket is not JSON');
   }
 }
 

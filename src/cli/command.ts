@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { AskPassphrase } from '../keys/passphrase.js';
 import type { ErrorKind } from '../model/errors.js';
-import { open, type Project } from '../project/project.js';
+import { openAsFound, type Project } from '../project/project.js';
 import { openFromSandbox } from '../project/relay/client.js';
 import { limitsFromEnvironment } from '../project/settings.js';
 import { ProgressBar } from './progress.js';
@@ -63,7 +63,7 @@ export async function perform<Result>(
     return canAsk() ? (await import('./ask-passphrase.js')).askOnTerminal(request) : null;
   };
   const options = { onProgress: bar.update, onNotice, askPassphrase, limits: limitsFromEnvironment() };
-  const project = (needsStore ? openFromSandbox(folder, options) : null) ?? (await open(folder, options));
+  const project = (needsStore ? openFromSandbox(folder, options) : null) ?? (await openAsFound(folder, options));
   try {
     const result = await call(project);
     bar.clear();

@@ -1,29 +1,16 @@
-// How an item of the store is written as a memory: its body is the namespace, key and value as JSON.
-import type { Item } from '@langchain/langgraph-checkpoint';
-import { fieldsOf } from '../agents/records.js';
-import { type Entry, idFrom } from '../memory/shelf.js';
-import type { Fields } from '../memory/write-markdown.js';
+// What the store takes for an item.
+import type { PutOperation } from '@langchain/langgraph-checkpoint';
+import type { Place } from '../app-state/lasting/items.js';
 import { QuicksaveError } from '../model/errors.js';
-import type { MemoryScope } from '../model/memory.js';
-import { oneLine, shortId } from '../model/text.js';
+import { formatBytes, headOf } from '../model/text.js';
 
-export type Place = Pick<Item, 'namespace' | 'key'>;
-
-const ITEM_TAG = 'langgraph';
-const MAX_TAGS = 200;
+const MAX_ITEM_BYTES = 256 * 1024;
 
 /** An item under any other name could not be read back. */
 export function requireText(names: readonly unknown[], what: string): void {
   if (Array.isArray(names) && names.every((name) => typeof name === 'string')) return;
   const hint = 'A key is a string, and a namespace is a list of strings. Give a number as String(n).';
   throw new QuicksaveError('bad-argument', `An item's ${what} must be text.`, hint);
-}
-
-/** The same on every machine, so that an item which is put on two of them merges as one memory. */
-export function labelOf(scope: MemoryScope, { namespace, key }: Place): { id: string; title: string } {
-  const id = idFrom(ITEM_TAG, scope, key, ...namespace);
-  // Titles that differ only in case name one subject, and keys that do so are different keys.
-  return { id, title: `${oneLine([...namespace, key].join('/'), 150)} (${shortId(id)})` };
 }
 
 /** Where the value has something that JSON would change, if anywhere. */
@@ -40,8 +27,8 @@ function unfaithfulPart(value: unknown, path: string, outer: readonly unknown[])
   }
 }
 
-export function fieldsFor(scope: MemoryScope, place: Place, value: unknown): Omit<Fields, 'source' | 'createdAt'> {
-  const { namespace, key } = place;
+/** Made at once, since the caller may change the value while the call waits its turn. */
+export function exactCopy({ namespace, key, value }: PutOperation): Place & { value: unknown } {
   const part = unfaithfulPart(value, 'value', []);
   if (part !== undefined) {
     const message = `The item "${key}" cannot be stored exactly, since ${part} is not JSON.`;
@@ -51,27 +38,12 @@ export function fieldsFor(scope: MemoryScope, place: Place, value: unknown): Omi
       'Give plain objects, lists, strings and numbers: a Date as its ISO string.',
     );
   }
-  const body = JSON.stringify({ namespace, key, value }, null, 2);
-  // Search would take the `n` of an escaped line break for part of the next word.
-  const hidden = new Set(Array.from(body.matchAll(/\\[nrt]([\p{L}\p{N}]{2,40})/gu), ([, word = '']) => word));
-  const tags = [ITEM_TAG, ...[...hidden].slice(0, MAX_TAGS)];
-  return { ...labelOf(scope, place), type: 'fact', scope, expires: 'never', files: [], tags, body };
-}
-
-/** Null for any other memory, and for an item whose file was edited into something else. */
-export function itemIn({ body, createdAt, updatedAt }: Entry): Item | null {
-  try {
-    const { namespace, key, value } = fieldsOf(JSON.parse(body));
-    const isItem = Array.isArray(namespace) && namespace.every((label) => typeof label === 'string');
-    if (!isItem || typeof key !== 'string' || value === undefined) return null;
-    return {
-      namespace,
-      key,
-      value: value as Item['value'],
-      createdAt: new Date(createdAt),
-      updatedAt: new Date(updatedAt),
-    };
-  } catch {
-    return null;
-  }
+  const json = JSON.stringify({ namespace, key, value });
+  if (Buffer.byteLength(json) <= MAX_ITEM_BYTES) return JSON.parse(json);
+  const message = `An item can have at most ${formatBytes(MAX_ITEM_BYTES)}, and "${headOf(key, 100)}" has ${formatBytes(Buffer.byteLength(json))}.`;
+  throw new QuicksaveError(
+    'too-large',
+    message,
+    'Split it into several items, or put it in a file and store the path.',
+  );
 }

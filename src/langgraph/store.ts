@@ -1,20 +1,40 @@
-import { BaseStore, type Operation, type OperationResults, type PutOperation } from '@langchain/langgraph-checkpoint';
-import { QuicksaveError } from '../model/errors.js';
+import { randomBytes } from 'node:crypto';
+import {
+  BaseStore,
+  type Item,
+  type Operation,
+  type OperationResults,
+  type PutOperation,
+  type SearchItem,
+  type SearchOperation,
+} from '@langchain/langgraph-checkpoint';
+import { Items, type StoredItem } from '../app-state/lasting/items.js';
+import type { Writes } from '../app-state/lasting/records.js';
 import { MEMORY_SCOPES, type MemoryScope } from '../model/memory.js';
 import { oneOf, withShelves } from '../project/memory/access.js';
 import type { Project } from '../project/project.js';
 import type { ProjectSite } from '../project/project-site.js';
 import { siteOf } from '../project/site-of.js';
-import type { ItemShelf } from './item-shelf.js';
-import { fieldsFor, requireText } from './items.js';
-import { chooseNamespaces } from './matching.js';
+import type { Database } from '../store/database.js';
+import { exactCopy, requireText } from './items.js';
+import { chooseNamespaces, filterFrom } from './matching.js';
+import { scoresOf } from './ranking.js';
 
 export interface StoreOptions {
-  /** Whose memory holds the items: by default the project's, which travels with its saves. */
+  /** Whose the items are: by default the project's, which travel with its saves. */
   scope?: MemoryScope;
 }
 
 const isPut = (operation: Operation): operation is PutOperation => 'value' in operation;
+
+/** One for each connection, since each item lists its writers, and a server may make a store for every request. */
+const writers = new WeakMap<Database, Writes[number]>();
+
+function nextWrite(store: Database): Writes[number] {
+  const [name, count] = writers.get(store) ?? [randomBytes(6).toString('hex'), 0];
+  writers.set(store, [name, count + 1]);
+  return [name, count + 1];
+}
 
 function requireNames(operation: Operation): void {
   if ('namespacePrefix' in operation) requireText(operation.namespacePrefix, 'namespace');
@@ -23,14 +43,43 @@ function requireNames(operation: Operation): void {
   requireText([operation.key], 'key');
 }
 
-/** Null stands for a scope that has no memory yet. */
-function answer(items: ItemShelf | null, operation: Exclude<Operation, PutOperation>): unknown {
-  if ('key' in operation) return items?.get(operation) ?? null;
-  if (!('namespacePrefix' in operation)) return chooseNamespaces(items?.namespaces() ?? [], operation);
-  return items?.search(operation) ?? [];
+function toItem({ namespace, key, value, createdAt, updatedAt }: StoredItem): Item {
+  return {
+    namespace,
+    key,
+    value: value as Item['value'],
+    createdAt: new Date(createdAt),
+    updatedAt: new Date(updatedAt),
+  };
 }
 
-/** LangGraph's long-term store. Each item is a durable memory, which is listed, searched, carried and merged as any other. */
+/** Those that have the query's words come first, best first. The rest follow, oldest first and with no score. */
+function search(
+  items: Items,
+  { namespacePrefix, filter, query, offset = 0, limit = 10 }: SearchOperation,
+): SearchItem[] {
+  const passes = filterFrom(filter ?? {});
+  const found = items.under(namespacePrefix).flatMap(([item]) => (passes(item.value) ? item : []));
+  const scores = query?.trim() ? scoresOf(found, query) : [];
+  return found
+    .map((item, at) => ({ item, score: scores[at] ?? 0 }))
+    .sort((a, b) => b.score - a.score)
+    .slice(offset, offset + limit)
+    .map(({ item, score }) => ({ ...toItem(item), ...(score > 0 && { score }) }));
+}
+
+function answer(items: Items, operation: Exclude<Operation, PutOperation>): unknown {
+  if ('namespacePrefix' in operation) return search(items, operation);
+  if (!('key' in operation))
+    return chooseNamespaces(
+      items.under([]).map(([{ namespace }]) => namespace),
+      operation,
+    );
+  const item = items.get(operation);
+  return item ? toItem(item) : null;
+}
+
+/** LangGraph's long-term store. Its items travel and merge with the project's saves, and no coding agent is shown them. */
 export class QuicksaveStore extends BaseStore {
   readonly #site: ProjectSite;
   readonly #scope: MemoryScope;
@@ -43,38 +92,35 @@ export class QuicksaveStore extends BaseStore {
 
   /** The writes go first, all or none, so the reads see them. */
   async batch<Operations extends Operation[]>(operations: Operations): Promise<OperationResults<Operations>> {
-    const [site, scope] = [this.#site, this.#scope];
     for (const operation of operations) requireNames(operation);
-    const writes = operations.filter(isPut).map(({ namespace, key, value }) => ({
-      place: { namespace: [...namespace], key },
-      fields: value === null ? null : fieldsFor(scope, { namespace, key }, value),
-    }));
-    const results = await withShelves(
-      site,
-      async (shelves) => {
-        const { ItemShelf } = await import('./item-shelf.js');
-        await this.#refuseSecrets(writes.flatMap(({ fields }) => fields?.body ?? []));
-        const mirror = writes.length > 0 ? shelves.for(scope) : (await shelves.all()).find((one) => one.holds(scope));
-        const items = mirror ? new ItemShelf(shelves, mirror.shelf, scope) : null;
-        if (writes.length > 0) {
-          await mirror?.change(() => {
-            for (const { place, fields } of writes) fields ? items?.put(place, fields) : items?.delete(place);
-          });
-        }
-        return operations.map((operation) => (isPut(operation) ? undefined : answer(items, operation)));
-      },
-      { needsStore: writes.length > 0 && scope !== 'user' },
-    );
+    const writes = operations.filter(isPut).map(exactCopy);
+    const results = await this.#using(writes.length > 0, (items, store) => {
+      const at = new Date().toISOString();
+      if (writes.length > 0)
+        store.transaction(() => {
+          for (const { value, ...place } of writes) items.write(place, value, at, () => nextWrite(store));
+        });
+      return operations.map((operation) => (isPut(operation) ? undefined : answer(items, operation)));
+    });
     return results as OperationResults<Operations>;
   }
 
-  async #refuseSecrets(bodies: string[]): Promise<void> {
-    if (bodies.length === 0) return;
-    const secretIn = (await import('../project/memory/secrets.js')).secretFinder(this.#site);
-    // With its escapes, the `n` of a line break would run into a key that follows it.
-    const secret = bodies.map((body) => secretIn(body) ?? secretIn(body.replace(/\\[nrt]/g, '\n'))).find(Boolean);
-    if (secret === undefined) return;
-    const hint = 'Store where it is kept instead, such as the name of its variable.';
-    throw new QuicksaveError('secret', `An item holds a secret (${secret}), so nothing was stored.`, hint);
+  /** Where two machines changed one item, the values that `get` does not give. They stay until the item is put or deleted. */
+  conflicts(): Promise<Item[]> {
+    return this.#using(false, (items) => items.under([]).flatMap(([, ...rivals]) => rivals.map(toItem)));
+  }
+
+  #using<Result>(willWrite: boolean, use: (items: Items, store: Database) => Result): Promise<Result> {
+    const [site, scope] = [this.#site, this.#scope];
+    return withShelves(
+      site,
+      async (shelves) => {
+        // Looking at the shelves moves out any items that are still memories.
+        const present = (await shelves.all({ isHurried: true })).find((mirror) => mirror.holds(scope));
+        const store = (willWrite ? shelves.for(scope) : present)?.shelf.store ?? site.emptyStore();
+        return use(new Items(store, scope), store);
+      },
+      { needsStore: willWrite && scope !== 'user' },
+    );
   }
 }

@@ -1,5 +1,5 @@
 import { McpServer } from '@modelcontextprotocol/server';
-import { open } from '../project/project.js';
+import { openAsFound } from '../project/project.js';
 import { limitsFromEnvironment } from '../project/settings.js';
 import { addResources } from './resources.js';
 import type { WithProject } from './tool.js';
@@ -19,7 +19,10 @@ Use note for a decision or next step that must survive a compaction, and claim_e
 export function serverFor(root: string): McpServer {
   const opened: WithProject = async (use) => {
     const notices: string[] = [];
-    const project = await open(root, { onNotice: (text) => notices.push(text), limits: limitsFromEnvironment() });
+    const project = await openAsFound(root, {
+      onNotice: (text) => notices.push(text),
+      limits: limitsFromEnvironment(),
+    });
     try {
       return await use(project, notices);
     } finally {

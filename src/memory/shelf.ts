@@ -82,7 +82,7 @@ export function subjectOf(title: string): string {
     .trim();
 }
 
-/** The memories in one database: the project's, or the user's. Nothing in it is ever deleted. */
+/** The memories in one database: the project's, or the user's. No memory in it is ever deleted. */
 export class Shelf {
   constructor(readonly store: Database) {}
 
@@ -175,6 +175,17 @@ export class Shelf {
     const update = 'UPDATE memory_entries SET files = ?, updated_at = ? WHERE id = ?';
     this.store.run(update, JSON.stringify(files), updatedAt, entry.id);
     return { ...entry, files, updatedAt };
+  }
+
+  /** For entries that were never memories, and are now kept elsewhere. The next writing of each folder removes their files. */
+  erase(ids: readonly string[]): void {
+    if (ids.length === 0) return;
+    const among = 'IN (SELECT value FROM json_each(?))';
+    this.store.run(`DELETE FROM memory_entries WHERE id ${among}`, JSON.stringify(ids));
+    this.store.run(`DELETE FROM memory_revisions WHERE memory_id ${among}`, JSON.stringify(ids));
+    // The numbers of their changes may be used again.
+    this.store.exec(`DELETE FROM memory_index; DELETE FROM memory_terms; DROP TABLE IF EXISTS memory_words;
+      UPDATE memory_folders SET written = -1`);
   }
 
   setRival(id: string, rival: string): void {

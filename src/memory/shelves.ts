@@ -2,7 +2,7 @@ import { QuicksaveError } from '../model/errors.js';
 import type { Memory, MemoryScope, MemorySource } from '../model/memory.js';
 import type { Mirror } from './folder/mirror.js';
 import type { Freshness } from './freshness.js';
-import { type Entry, type Shelf, subjectOf } from './shelf.js';
+import { type Entry, type NextEntry, type Shelf, subjectOf } from './shelf.js';
 
 /** All the memories that a project can see: its own, and the user's. */
 export interface Shelves {
@@ -12,6 +12,8 @@ export interface Shelves {
   /** The one for a scope, which is made if need be. The project's store must be open. */
   for(scope: MemoryScope): Mirror;
   source(via: MemorySource['via']): MemorySource;
+  /** False for what an older release kept among memories, and now goes elsewhere. */
+  isMemory(entry: NextEntry): boolean;
 }
 
 const LIST_HINT = 'Run `quicksave memory list --all` to see them.';

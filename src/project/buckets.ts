@@ -17,6 +17,7 @@ import { sessionsBucket } from '../sessions/bucket.js';
 import { notesBucket } from '../sessions/notes/bucket.js';
 import { threadsBucket } from '../threads/bucket.js';
 import { workspaceBucket } from '../workspace/bucket.js';
+import { userItemsBucket } from './items/user-bucket.js';
 import { mainCheckout, runList, watchFile } from './location.js';
 import type { ProjectShelves } from './memory/shelves.js';
 import { SESSION_FORMATS } from './sessions/formats.js';
@@ -53,6 +54,7 @@ export function bucketsOf(site: Owner, limits: CaptureLimits): Registry {
       threadsBucket((id) => site.timeline().readIfSound(id)?.envelope),
       planBucket(AGENTS),
       memoryBucket(() => site.shelves()),
+      userItemsBucket(() => site.shelves()),
       agentNotesBucket(AGENTS, () => mainCheckout(root)),
     ],
   };

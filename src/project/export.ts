@@ -7,6 +7,7 @@ import { toSave } from '../saves/timeline.js';
 import { absolutePath, ifInProject, isSaveFileName } from './arguments.js';
 import { presentAsSave } from './present.js';
 import type { ProjectSite } from './project-site.js';
+import { sessionsLeftBehind } from './sessions/left-behind.js';
 import { packingFor, signed, type TravelOptions, travellingCopy } from './travel.js';
 
 export interface ExportOptions extends TravelOptions {
@@ -75,6 +76,8 @@ export async function exportSave(site: ProjectSite, options: ExportOptions): Pro
         : { ...site.timeline().get(options.save), keep: null };
     if (!dryRun) await source.keep?.();
     let { envelope, known: _known, ...copy } = await travellingCopy(site, draft, source.envelope, packing, dryRun);
+    if (site.sessions.layers.some((layer) => packing.layers.has(layer)))
+      copy.warnings.push(...sessionsLeftBehind(site.root, [envelope]));
     const save = toSave({ envelope, imported: false }, envelope.metadata.slot);
     if (file === null || dryRun) return { file, bytes: 0, ...copy, save, dryRun };
     try {

@@ -15,16 +15,41 @@ export interface Location {
   currentFolder: string;
 }
 
-/** The home folder and all above it hold far more than one project, and every credential the user has. */
-export function isTooBroad(folder: string): boolean {
-  const home = existsSync(homedir()) ? realpathSync.native(homedir()) : homedir();
-  return dirname(folder) === folder || relativeTo(folder, home) !== null;
+export function isHome(folder: string): boolean {
+  return folder === realHome();
 }
 
-export function requireProjectFolder(root: string): void {
-  if (!isTooBroad(root)) return;
+const realHome = (): string => (existsSync(homedir()) ? realpathSync.native(homedir()) : homedir());
+
+/** The home folder and all above it hold far more than one project, and every credential the user has. */
+export function isTooBroad(folder: string): boolean {
+  return dirname(folder) === folder || relativeTo(folder, realHome()) !== null;
+}
+
+const SIGNS_OF_A_PERSON = ['.ssh', '.bash_history', '.zsh_history', 'Desktop', 'Documents', 'Downloads', 'AppData'];
+
+/** In a container, HOME is often the application's folder. `isForProgram` says that a program has opened it by name. */
+export function isProjectFolder(root: string, { isForProgram = false } = {}): boolean {
+  if (!isTooBroad(root)) return true;
+  if (!isHome(root) || dirname(root) === root) return false;
+  const has = (name: string): boolean => existsSync(join(root, name));
+  if (has(dirname(PLAIN_STORE)) || hasStore(storeFolder(root))) return true;
+  return (isForProgram || has('package.json')) && !SIGNS_OF_A_PERSON.some(has);
+}
+
+function tooBroad(root: string, more = ''): QuicksaveError {
   const message = `${root} is ${dirname(root) === root ? 'the root folder' : 'your home folder or above it'}, not a project.`;
-  throw new QuicksaveError('unsafe-folder', message, 'Go to the project, or name it with -C DIR.');
+  return new QuicksaveError('unsafe-folder', message, `Go to the project, or name it with -C DIR.${more}`);
+}
+
+export function requireProjectFolder(root: string, opener?: { isForProgram: boolean }): void {
+  if (isProjectFolder(root, opener)) return;
+  throw tooBroad(root, isHome(root) ? " If it is an application's own, make the folder .quicksave in it." : '');
+}
+
+/** For what writes agents' settings, which at home would be those of every project. */
+export function requireBelowHome(root: string): void {
+  if (isTooBroad(root)) throw tooBroad(root);
 }
 
 /** What shows where a project starts that is no git repository, and has no saves yet. */

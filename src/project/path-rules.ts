@@ -2,7 +2,9 @@ import { existsSync, realpathSync } from 'node:fs';
 import type { AgentAdapter } from '../model/agent.js';
 import type { PathRules } from '../model/layers.js';
 import { covers, relativeTo } from '../model/paths.js';
+import { machineFolder } from '../store/machine-folder.js';
 import { repositoryAt } from '../workspace/git/repository.js';
+import { isHome } from './location.js';
 
 export const SHARED_POLICY_FILES = ['AGENTS.md', '.mcp.json'];
 
@@ -17,20 +19,30 @@ const OUR_SKILL = /(^|\/)\.\w+\/skills\/quicksave-run\/SKILL\.md$/i;
 /** Memory has a bucket of its own, which no load rewinds, so its files are left alone even where git tracks them. */
 const MEMORY = /^\.quicksave\/memory(\/|$)/i;
 
+/** Where the project is a container's HOME: what tools keep there for themselves, and what a shell runs. */
+const OF_HOME =
+  /^(\.(config|cache|local|npm|nvm|ssh|gnupg|aws|azure|kube|docker|claude|codex|gemini|pi)(\/|$)|\.(claude\.json|gitconfig|git-credentials|netrc|pgpass|profile|bashrc|bash_\w+|zshrc|zshenv|\w+_history)$)/i;
+
 export function pathRules(root: string, agents: readonly AgentAdapter[]): PathRules {
   const real = (folder?: string): string[] => (folder && existsSync(folder) ? [realpathSync.native(folder)] : []);
   const homes = agents.flatMap((agent) => real(agent.folder()));
-  // An agent's own folder, or a git folder with another name, may have been put inside the project.
-  const folders = [...homes, ...real(repositoryAt(root)?.commonFolder)].flatMap((folder) => {
+  // An agent's own folder, ours with its keys, or a git folder with another name, may have been put inside the project.
+  const folders = [
+    ...homes,
+    machineFolder(),
+    ...real(machineFolder()),
+    ...real(repositoryAt(root)?.commonFolder),
+  ].flatMap((folder) => {
     const inside = relativeTo(root, folder);
     return inside && inside !== '.git' ? [inside.toLowerCase()] : [];
   });
-  const localFolders = new Set(folders);
+  const [localFolders, isAtHome] = [new Set(folders), isHome(root)];
   const layerOf: PathRules['layerOf'] = (path) => {
     if (
       OUR_LEFTOVERS.test(path) ||
       OUR_SKILL.test(path) ||
       MEMORY.test(path) ||
+      (isAtHome && OF_HOME.test(path)) ||
       agents.some(({ localPaths }) => localPaths.test(path)) ||
       covers(localFolders, path.toLowerCase())
     )

@@ -53,6 +53,8 @@ interface SiteOptions {
   isRoot?: boolean;
   /** A hook never finishes a killed load, since that would change files under the agent. */
   isHook?: boolean;
+  /** An application has opened it, and not a command that was typed wherever its user stood. */
+  isForProgram?: boolean;
   /** How long to wait for another process. */
   patienceMs?: number;
 }
@@ -73,6 +75,7 @@ export class ProjectSite implements Site {
   readonly onProgress: OnProgress;
   readonly onNotice: (text: string) => void;
   readonly isHook: boolean;
+  readonly isForProgram: boolean;
   private readonly patienceMs: number;
   private opened: { folder: string; store: Database; identity: number | undefined } | null = null;
   /** Connections from before the store moved. An action of `once` that is under way may still have to record its end on one. */
@@ -88,9 +91,10 @@ export class ProjectSite implements Site {
   constructor(
     folder: string,
     readonly options: OpenOptions,
-    { isRoot = false, isHook = false, patienceMs = 120_000 }: SiteOptions = {},
+    { isRoot = false, isHook = false, isForProgram = false, patienceMs = 120_000 }: SiteOptions = {},
   ) {
     this.isHook = isHook;
+    this.isForProgram = isForProgram;
     this.patienceMs = patienceMs;
     ({ root: this.root, currentFolder: this.currentFolder } = locate(folder, isRoot));
     this.worktree = worktreeName(this.root);
@@ -107,7 +111,7 @@ export class ProjectSite implements Site {
 
   /** The store with none of an operation's preparation and no lock, for work that is one transaction. */
   storeNow(access: 'read' | 'write'): Database {
-    if (access === 'write' && !this.opened) requireProjectFolder(this.root);
+    if (access === 'write' && !this.opened) requireProjectFolder(this.root, this);
     this.connect(access === 'write');
     return this.store();
   }
@@ -169,7 +173,7 @@ export class ProjectSite implements Site {
   }
 
   async writableStore(): Promise<Database> {
-    requireProjectFolder(this.root);
+    requireProjectFolder(this.root, this);
     this.connect(true);
     await this.takeLock();
     stopIfAborted();
@@ -199,7 +203,7 @@ export class ProjectSite implements Site {
   ): Promise<Result> {
     const call = async (): Promise<Result> => {
       try {
-        if (access !== 'read') requireProjectFolder(this.root);
+        if (access !== 'read') requireProjectFolder(this.root, this);
         this.connect(access === 'write' || access === 'record');
         await this.readPlan();
         await this.migrateBases();

@@ -100,6 +100,11 @@ export interface Project {
 
 /** Opens the project that holds `folder`. Nothing is written until something is saved or loaded. */
 export async function open(folder = '.', options: OpenOptions = {}): Promise<Project> {
+  return projectOn(new ProjectSite(folder, options, { isForProgram: true }));
+}
+
+/** For the command line and the servers, which may have been started anywhere. */
+export async function openAsFound(folder: string, options: OpenOptions = {}): Promise<Project> {
   return projectOn(new ProjectSite(folder, options));
 }
 

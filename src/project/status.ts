@@ -115,7 +115,7 @@ async function autosaveIn(root: string): Promise<Pick<Status, 'autosave' | 'obst
 
 /** It answers even when the store is broken, since that is when people ask. */
 export async function status(site: ProjectSite): Promise<Status> {
-  requireProjectFolder(site.root);
+  requireProjectFolder(site.root, site);
   const read = await site
     .run('inspect', (draft) => readStatus(site, draft))
     .catch((error: unknown): Partial<Status> => {

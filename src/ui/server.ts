@@ -11,7 +11,7 @@ import { z } from 'zod';
 import { messageOf, QuicksaveError } from '../model/errors.js';
 import { MIB } from '../model/limits.js';
 import { requireProjectFolder } from '../project/location.js';
-import { open, type Project } from '../project/project.js';
+import { openAsFound, type Project } from '../project/project.js';
 import { limitsFromEnvironment } from '../project/settings.js';
 import { isSameSecret, listenOnLoopback } from '../store/loopback.js';
 import { download } from './downloads.js';
@@ -95,9 +95,9 @@ export async function serveUi(
   onNotice: (text: string) => void,
 ): Promise<{ url: string; port: number; token: string }> {
   // From the top, since that is where the page's paths start.
-  const { root } = await open(folder);
+  const { root } = await openAsFound(folder);
   requireProjectFolder(root);
-  const project = await open(root, { onNotice, limits: limitsFromEnvironment() });
+  const project = await openAsFound(root, { onNotice, limits: limitsFromEnvironment() });
   const [server, token] = [createServer(), randomBytes(24).toString('hex')];
   const port = await listenOnLoopback(server, wantedPort);
   server.on('request', getRequestListener(appFor(project, token, port).fetch));

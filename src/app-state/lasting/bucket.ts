@@ -11,7 +11,6 @@ export const appRecordsBucket: LastingBucket<RecordsManifest> = {
   travel: async ({ draft, secrets }) => (await import('./travel.js')).recordsForTravel(draft, secrets),
   catchUp: async (own, others) => (await import('./travel.js')).newestRecords([own ?? [], others].flat()),
   async load(arriving, { draft }) {
-    if (arriving) (await import('./travel.js')).loadRecords(arriving, draft);
-    return {};
+    return arriving ? { warnings: (await import('./travel.js')).loadRecords(arriving, draft) } : {};
   },
 };

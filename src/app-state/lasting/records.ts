@@ -1,5 +1,5 @@
 // The values of the custom buckets that no load takes back. Each knows the writes that it follows, so no clock is needed to merge them.
-import type { ObjectId, Schema, Tables } from '../../model/storage.js';
+import type { Draft, ObjectId, Schema, Tables } from '../../model/storage.js';
 import type { Database } from '../../store/database.js';
 import type { Values } from '../values.js';
 
@@ -33,8 +33,8 @@ export interface RecordRow {
   json: string | null;
 }
 
-export const PUT_RECORD = 'INSERT OR IGNORE INTO app_records VALUES (?, ?, ?, ?, ?, ?)';
-export const revisionOf = (writes: Writes): string => writes.at(-1)?.join('.') ?? '';
+const PUT_RECORD = 'INSERT OR IGNORE INTO app_records VALUES (?, ?, ?, ?, ?, ?)';
+const revisionOf = (writes: Writes): string => writes.at(-1)?.join('.') ?? '';
 
 export function follows(later: Writes, earlier: Writes): boolean {
   const [writer, count = 0] = earlier.at(-1) ?? [];
@@ -46,6 +46,23 @@ export function recordsWhere(tables: Tables, condition: string, ...values: strin
   return tables
     .all<Omit<RecordRow, 'writes'> & { writes: string }>(query, ...values)
     .map((row) => ({ ...row, writes: JSON.parse(row.writes) as Writes }));
+}
+
+/**
+ * A value takes the place of those that it follows, and stands beside the others until the application merges them.
+ * Gives whether it is new here and has such a rival.
+ */
+export function joinRecord(
+  tables: Tables,
+  run: Draft['queue'],
+  { bucket, key, writes, version, json }: RecordRow,
+): boolean {
+  const here = recordsWhere(tables, 'bucket = ? AND key = ?', bucket, key);
+  if (here.some((row) => follows(row.writes, writes))) return false;
+  for (const row of here.filter((one) => follows(writes, one.writes)))
+    run('DELETE FROM app_records WHERE bucket = ? AND key = ? AND revision = ?', bucket, key, revisionOf(row.writes));
+  run(PUT_RECORD, bucket, key, revisionOf(writes), JSON.stringify(writes), version, json);
+  return json !== null && here.some((row) => row.json !== null && !follows(writes, row.writes));
 }
 
 export function lastingValues(store: Database, bucket: string, nextWrite: () => Writes[number]): Values {

@@ -2,21 +2,32 @@ import type { Carried } from '../../model/lasting.js';
 import type { LeftOut } from '../../model/save.js';
 import type { SecretFilter } from '../../model/secrets.js';
 import type { Draft } from '../../model/storage.js';
+import { count } from '../../model/text.js';
 import { NOTE_ARRIVAL, stayingHome } from '../registry.js';
 import { withholding } from '../secrets.js';
-import { follows, PUT_RECORD, type RecordsManifest, recordsWhere, revisionOf } from './records.js';
+import { itemBucket, nameOfItem } from './items.js';
+import { follows, joinRecord, type RecordRow, type RecordsManifest, recordsWhere } from './records.js';
+
+export function withoutSecretValues(
+  rows: RecordRow[],
+  secrets: SecretFilter,
+): { records: RecordRow[]; withheld: LeftOut[] } {
+  const left = rows.map((row) => {
+    const found = withholding(row, Buffer.from(row.json ?? 'null'), secrets);
+    const name = found && nameOfItem(row);
+    return name && secrets.find(name).length === 0 ? { ...found, path: `(item ${name})` } : found;
+  });
+  return { records: rows.filter((_, at) => !left[at]), withheld: left.filter((one) => one !== null) };
+}
 
 export function recordsForTravel(draft: Draft, secrets: SecretFilter): Carried<RecordsManifest> | null {
-  const withheld: LeftOut[] = [];
   const rows = recordsWhere(draft, 'bucket IN (SELECT name FROM app_buckets WHERE travels)');
-  const records = rows.flatMap(({ version, json, ...record }): RecordsManifest['records'] => {
-    const bytes = Buffer.from(json ?? 'null');
-    const left = withholding(record, bytes, secrets);
-    if (left) withheld.push(left);
-    if (left) return [];
-    const value = version === null ? null : { version, object: draft.objects.put([bytes], { transient: true }).object };
-    return [{ ...record, value }];
-  });
+  const { records: leaving, withheld } = withoutSecretValues(rows, secrets);
+  const stored = (json: string | null) => draft.objects.put([Buffer.from(json ?? 'null')], { transient: true }).object;
+  const records = leaving.map(({ version, json, ...record }) => ({
+    ...record,
+    value: version === null ? null : { version, object: stored(json) },
+  }));
   return rows.length > 0 ? { manifest: { records }, withheld } : null;
 }
 
@@ -32,21 +43,19 @@ export function newestRecords(copies: RecordsManifest[]): RecordsManifest {
   return { records: [...byKey.values()].flat() };
 }
 
-/** A value takes the place of those that it follows, and stands beside the others until the application merges them. */
-export function loadRecords({ records }: RecordsManifest, draft: Draft): void {
+/** Gives warnings. */
+export function loadRecords({ records }: RecordsManifest, draft: Draft): string[] {
   const home = stayingHome(draft);
-  for (const { bucket, key, writes, value } of records) {
-    const here = recordsWhere(draft, 'bucket = ? AND key = ?', bucket, key);
-    if (home.has(bucket) || here.some((row) => follows(row.writes, writes))) continue;
-    for (const row of here.filter((one) => follows(writes, one.writes)))
-      draft.queue(
-        'DELETE FROM app_records WHERE bucket = ? AND key = ? AND revision = ?',
-        bucket,
-        key,
-        revisionOf(row.writes),
-      );
+  const coming = records.filter(({ bucket }) => !home.has(bucket));
+  for (const bucket of new Set(coming.map((record) => record.bucket))) draft.queue(NOTE_ARRIVAL, bucket, 0);
+  let conflicts = 0;
+  for (const { value, ...record } of coming) {
     const json = value && draft.objects.readAll(value.object).toString();
-    draft.queue(NOTE_ARRIVAL, bucket, 0);
-    draft.queue(PUT_RECORD, bucket, key, revisionOf(writes), JSON.stringify(writes), value?.version ?? null, json);
+    const row = { ...record, version: value?.version ?? null, json };
+    if (joinRecord(draft, draft.queue.bind(draft), row) && record.bucket === itemBucket('project')) conflicts++;
   }
+  if (conflicts === 0) return [];
+  return [
+    `Both sides changed ${count(conflicts, 'item')} of LangGraph's store. \`get\` gives the later value, and \`conflicts()\` the other.`,
+  ];
 }

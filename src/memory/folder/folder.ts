@@ -95,6 +95,13 @@ export class FolderRecord {
     return this.store.get(query, memory, this.key);
   }
 
+  /** Files whose entries were erased. */
+  orphans(): FileRecord[] {
+    const query = `SELECT ${COLUMNS} FROM memory_files WHERE folder = ? AND memory_id NOT IN (SELECT id FROM memory_entries)
+      AND memory_id IS NOT NULL`;
+    return this.store.all(query, this.key);
+  }
+
   withProblems(): FileRecord[] {
     return this.store.all(`SELECT ${COLUMNS} FROM memory_files WHERE folder = ? AND problem IS NOT NULL`, this.key);
   }

@@ -66,10 +66,12 @@ export class Mirror {
     try {
       const folders = this.folders();
       await this.takeIn(folders.flatMap((folder) => this.look(folder, false) ?? []));
+      this.sift();
       const own = folders.filter(({ isOwn }) => isOwn);
       for (const folder of own) if (this.isBehind(folder)) await this.writeOut(folder, false);
       const result = shelf.store.transaction(() => {
         const done = work(shelf);
+        this.surroundings.sift(shelf);
         updateIndex(shelf);
         return done;
       });
@@ -123,6 +125,11 @@ export class Mirror {
       if (file) return join(folder.path, file.name);
     }
     return null;
+  }
+
+  private sift(): void {
+    const { shelf } = this;
+    if (!isIndexCurrent(shelf)) shelf.store.transaction(() => this.surroundings.sift(shelf));
   }
 
   private folders(): Folder[] {

@@ -15,6 +15,8 @@ export interface Surroundings {
   /** Where a memory that is found now came from. */
   source(via: MemorySource['via']): MemorySource;
   onNotice(text: string): void;
+  /** Takes off the shelf whatever has just come and is no memory. It runs in the transaction of each change. */
+  sift(shelf: Shelf): void;
 }
 
 const MOST_NAMED = 10;

@@ -102,6 +102,10 @@ async function writeFiles(shelf: Shelf, folder: Folder, isAsked: boolean): Promi
   for (const { entry, file } of steps)
     if (file && !isWanted(entry) && attempt(() => unlinkSync(join(folder.path, file.name))) !== null)
       removed.push(file.name);
+  const orphans = written < 0 && statAt(folder.path) ? record.orphans() : [];
+  const isInGit = orphans.length > 0 ? await gitsOwn(folder) : () => true;
+  for (const file of orphans.filter((one) => !isInGit(one.name, true) && attempt(() => isAsRecorded(folder, one))))
+    if (attempt(() => unlinkSync(join(folder.path, file.name))) !== null) removed.push(file.name);
   shelf.store.transaction(() => {
     for (const name of removed) record.remove(name);
     let added = 0;

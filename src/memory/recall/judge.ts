@@ -28,6 +28,19 @@ const LENGTH_EFFECT = 0.4;
 const TITLE_WEIGHT = 2;
 const PHRASE_BONUS = 1.25;
 
+/** Rarity is judged as if there were this many more memories, so that it means something when there are few. */
+const UNSEEN_MEMORIES = 20;
+
+/** `holders` says how many of the memories have each term, and `length` is that of them all. */
+export function statisticsOf(holders: (readonly [string, number])[], memories: number, length: number): Statistics {
+  const rarityOf = (count: number): number => Math.log((memories + UNSEEN_MEMORIES) / (count + 0.5));
+  return {
+    rarity: new Map(holders.filter(([, count]) => count > 0).map(([term, count]) => [term, rarityOf(count)])),
+    rarest: rarityOf(1),
+    meanLength: Math.max(length / memories, 1),
+  };
+}
+
 export function strength(occurrences: number, length: number, { meanLength }: Statistics): number {
   return (
     (occurrences * (SATURATION + 1)) /

@@ -2,7 +2,7 @@
 import type { RecallQuery } from '../../model/memory.js';
 import type { Freshness } from '../freshness.js';
 import type { Entry, Shelf } from '../shelf.js';
-import { type Judged, judge, type Statistics, strength } from './judge.js';
+import { type Judged, judge, type Statistics, statisticsOf, strength } from './judge.js';
 import { type Concept, readQuery } from './query.js';
 import { indexedAs, indexState, LENGTHS, rowsHolding } from './word-index.js';
 
@@ -17,16 +17,8 @@ export interface Match extends Judged {
 const WANTED_TYPE_BONUS = 1.08;
 const STALE_PENALTY = 0.7;
 const SPARE_CANDIDATES = 35;
-/** Rarity is judged as if there were this many more memories, so that it means something when there are few. */
-const UNSEEN_MEMORIES = 20;
 
-function candidates(
-  concepts: Concept[],
-  rows: Map<string, number[]>,
-  statistics: Statistics,
-  limit: number,
-  only?: ReadonlySet<number>,
-): number[] {
+function candidates(concepts: Concept[], rows: Map<string, number[]>, statistics: Statistics, limit: number): number[] {
   let size = 0;
   for (const list of rows.values()) size = Math.max(size, Math.floor((list.at(-1) ?? 0) / LENGTHS) + 1);
   const [scores, credited] = [new Float32Array(size), new Uint8Array(size)];
@@ -36,7 +28,7 @@ function candidates(
       const worth = weight * likeness * (statistics.rarity.get(term) ?? 0);
       for (const row of rows.get(term) ?? []) {
         const number = Math.floor(row / LENGTHS);
-        if (credited[number] === index + 1 || only?.has(number) === false) continue;
+        if (credited[number] === index + 1) continue;
         credited[number] = index + 1;
         scores[number] = (scores[number] ?? 0) + worth * (byLength[row % LENGTHS] ?? 0);
       }
@@ -52,17 +44,8 @@ function candidates(
   return best.sort((a, b) => (scores[b] ?? 0) - (scores[a] ?? 0)).slice(0, limit);
 }
 
-/**
- * Best first. The shelves are ranked as one, so that a small one's scores mean the same as a large one's.
- * With one shelf, `only` has the numbers of the entries to choose from.
- */
-export function rank(
-  all: readonly Shelf[],
-  query: RecallQuery,
-  limit: number,
-  freshness: Freshness,
-  only?: ReadonlySet<number>,
-): Match[] {
+/** Best first. The shelves are ranked as one, so that a small one's scores mean the same as a large one's. */
+export function rank(all: readonly Shelf[], query: RecallQuery, limit: number, freshness: Freshness): Match[] {
   const filled = all.map((shelf) => ({ shelf, ...indexState(shelf) })).filter(({ memories }) => memories > 0);
   if (filled.length === 0) return [];
   const { concepts, wants } = readQuery(query);
@@ -72,16 +55,11 @@ export function rank(
   );
   const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
   const memories = sum(filled.map((state) => state.memories));
-  const rarityOf = (holders: number): number => Math.log((memories + UNSEEN_MEMORIES) / (holders + 0.5));
   const holders = terms.map((term) => [term, sum(lists.map((rows) => rows.get(term)?.length ?? 0))] as const);
-  const statistics: Statistics = {
-    rarity: new Map(holders.filter(([, count]) => count > 0).map(([term, count]) => [term, rarityOf(count)])),
-    rarest: rarityOf(1),
-    meanLength: Math.max(sum(filled.map(({ length }) => length)) / memories, 1),
-  };
+  const statistics = statisticsOf(holders, memories, sum(filled.map(({ length }) => length)));
 
   const judged = filled.flatMap(({ shelf }, at) =>
-    indexedAs(shelf, candidates(concepts, lists[at] ?? new Map(), statistics, limit + SPARE_CANDIDATES, only)).map(
+    indexedAs(shelf, candidates(concepts, lists[at] ?? new Map(), statistics, limit + SPARE_CANDIDATES)).map(
       (indexed) => ({
         shelf,
         number: indexed.number,

@@ -6,6 +6,7 @@ import type { Shelves } from '../shelves.js';
 import { MEMORY_SCHEMA } from '../tables.js';
 import type { CarriedMemory, MemoryManifest } from './manifest.js';
 import { type Merged, mergeMemories } from './merge.js';
+import { toNext } from './unpack.js';
 
 async function rehearse(shelves: Shelves, scope: CarriedMemory['scope'], carried: CarriedMemory[]): Promise<Merged> {
   const shelf = (await shelves.all()).find((mirror) => mirror.holds(scope))?.shelf;
@@ -42,6 +43,10 @@ export async function receiveMemories(
     const merged = dryRun
       ? await rehearse(shelves, scope, carried)
       : await shelves.for(scope).change((shelf) => mergeMemories(shelf, carried));
+    const strays = new Set(
+      carried.filter((one) => one.live && !shelves.isMemory(toNext(one, undefined))).map(({ id }) => id),
+    );
+    merged.added = merged.added.filter((id) => !strays.has(id));
     const changed = merged.added.length + merged.updated.length;
     if (scope === 'user' && changed > 0)
       merged.warnings.push(

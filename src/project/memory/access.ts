@@ -5,7 +5,7 @@ import { QuicksaveError } from '../../model/errors.js';
 import { MEMORY_FOLDER } from '../../model/memory.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import { worktreeFolders } from '../../workspace/git/folders.js';
-import { isTooBroad } from '../location.js';
+import { isProjectFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 
 /** Memory files that came with a clone, or were made by hand, need a store before they can be searched. */
@@ -15,7 +15,7 @@ export function withShelves<Result>(
   { needsStore = false } = {},
 ): Promise<Result> {
   const hasFiles = (): boolean =>
-    !isTooBroad(site.root) &&
+    isProjectFolder(site.root) &&
     [site.root, ...worktreeFolders(site.root)].some((top) => existsSync(join(top, MEMORY_FOLDER)));
   const access = needsStore || (site.openedStore() === null && hasFiles()) ? 'record' : 'read';
   return site.run(access, async (draft) => use(await site.shelves(), draft), { isAboutMemory: true });

@@ -3,12 +3,12 @@ import { secretValuesOf } from '../../plan/secret-values.js';
 import { secretsOnDisk } from '../../secrets/credential-files.js';
 import { ProjectSecrets } from '../../secrets/filter.js';
 import { harmlessValues } from '../../secrets/learnt.js';
-import { isTooBroad, mainCheckout, storeFolder } from '../location.js';
+import { isProjectFolder, mainCheckout, storeFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 
 /** A quick look, for what stays here: shapes, the plan's variables, and credentials files here and in the main checkout. */
 export function secretsHere({ root, plan, rules }: ProjectSite): ProjectSecrets {
-  const folders = [...new Set([root, mainCheckout(root)])].filter((folder) => !isTooBroad(folder));
+  const folders = [...new Set([root, mainCheckout(root)])].filter((folder) => isProjectFolder(folder));
   return new ProjectSecrets(
     [...folders.flatMap((folder) => secretsOnDisk(folder, rules).secrets), ...secretValuesOf(plan)],
     {

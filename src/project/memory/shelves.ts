@@ -3,16 +3,16 @@ import { dirname, join } from 'node:path';
 import type { Folder } from '../../memory/folder/folder.js';
 import { Mirror, type MirrorLimits } from '../../memory/folder/mirror.js';
 import { Freshness } from '../../memory/freshness.js';
-import { Shelf } from '../../memory/shelf.js';
+import { type NextEntry, Shelf } from '../../memory/shelf.js';
 import type { Shelves } from '../../memory/shelves.js';
-import { MEMORY_SCHEMA } from '../../memory/tables.js';
 import { MEMORY_FOLDER, type MemoryScope, type MemorySource } from '../../model/memory.js';
 import type { Database } from '../../store/database.js';
 import { openStore } from '../../store/open-store.js';
 import { gitFoldersAt, worktreeFolders } from '../../workspace/git/folders.js';
 import { Git } from '../../workspace/git/git.js';
+import { itemIn, moveItemsOut } from '../items/from-memory.js';
 import { worktreeName } from '../worktree-names.js';
-import { hasUserMemory, localMemoryFolder, userMemoryFolder, userStoreFolder } from './places.js';
+import { hasUserMemory, localMemoryFolder, USER_SCHEMAS, userMemoryFolder, userStoreFolder } from './places.js';
 
 /** What the shelves need of a project. */
 export interface MemorySite {
@@ -61,9 +61,7 @@ export class ProjectShelves implements Shelves {
     if (scope === 'user') {
       const folder: Folder = { key: 'user', path: userMemoryFolder(), scope, isOwn: true, git: null };
       if (this.user && !existsSync(this.user.shelf.store.path)) this.close();
-      this.user ??= this.mirrorOf(openStore(userStoreFolder(), [MEMORY_SCHEMA], this.limits.patienceMs), () => [
-        folder,
-      ]);
+      this.user ??= this.mirrorOf(openStore(userStoreFolder(), USER_SCHEMAS, this.limits.patienceMs), () => [folder]);
       return this.user;
     }
     const store = this.site.openedStore();
@@ -74,6 +72,10 @@ export class ProjectShelves implements Shelves {
 
   source(via: MemorySource['via']): MemorySource {
     return { via, session: null, turn: null, save: this.site.timeline().head() };
+  }
+
+  isMemory(entry: NextEntry): boolean {
+    return itemIn(entry) === null;
   }
 
   close(): void {
@@ -105,6 +107,7 @@ export class ProjectShelves implements Shelves {
       freshness,
       source: this.source.bind(this),
       onNotice: site.onNotice,
+      sift: moveItemsOut,
     };
     return new Mirror(surroundings, folders, this.limits);
   }

@@ -7,7 +7,7 @@ import { QuicksaveError } from '../../model/errors.js';
 import { type Lack, PLAN_FILE, type Plan } from '../../model/plan.js';
 import { toShellForm } from '../../model/references.js';
 import { enabledServers } from '../../plan/servers.js';
-import { requireProjectFolder } from '../location.js';
+import { requireBelowHome } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { agentsInUse, namedAgent, plannedAgent } from '../setup/chosen-agents.js';
 import { excludeWiring } from '../setup/excludes.js';
@@ -62,7 +62,7 @@ async function runCommand(command: string, root: string): Promise<number> {
 export async function applyPlan(site: ProjectSite, options: PlanApplyOptions): Promise<PlanApplyResult> {
   const { root } = site;
   const { dryRun = false } = options;
-  requireProjectFolder(root);
+  requireBelowHome(root);
   const source = readPlanFile(root);
   if (!source)
     throw new QuicksaveError('not-found', `There is no ${PLAN_FILE}.`, 'Write one, or run `quicksave plan import`.');

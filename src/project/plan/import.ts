@@ -10,7 +10,7 @@ import { isHolaboss, readHolaboss } from '../../plan/import/holaboss.js';
 import { YamlFile } from '../../plan/yaml-file.js';
 import { replaceUsersFile } from '../../store/replace-file.js';
 import { absolutePath } from '../arguments.js';
-import { requireProjectFolder } from '../location.js';
+import { requireBelowHome } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { keepCopy, readPlanFile, requirePlan, unusable } from './file.js';
 
@@ -81,7 +81,7 @@ export async function importPlan(
   { file, dryRun = false }: PlanImportOptions,
 ): Promise<PlanImportResult> {
   const { root } = site;
-  requireProjectFolder(root);
+  requireBelowHome(root);
   const setups = await Promise.all(AGENTS.map((agent) => agent.setup()));
   const before = readPlanFile(root) ?? NOTHING;
   const inPlace = fromHolaboss(PLAN_FILE, before);

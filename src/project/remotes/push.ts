@@ -13,6 +13,7 @@ import { remotesIn } from '../../sync/tables.js';
 import { Overtaken, Writer } from '../../sync/writer.js';
 import { presentAsSave } from '../present.js';
 import type { ProjectSite } from '../project-site.js';
+import { sessionsLeftBehind } from '../sessions/left-behind.js';
 import { type Packing, packingFor, signed, travellingCopy } from '../travel.js';
 import { findRemote, withLink } from './access.js';
 import type { PushOptions, PushResult } from './api.js';
@@ -192,6 +193,10 @@ async function send(
   report.withheld = [...new Map(copies.flatMap(({ withheld }) => withheld).map((left) => [left.path, left])).values()];
   report.redactions = copies.reduce((sum, { redactions }) => sum + redactions, 0);
   report.warnings.push(...new Set(copies.flatMap(({ warnings }) => warnings)));
+  if (isWhole && isWatched) {
+    const there = safeRefs.flatMap((ref) => site.timeline().readIfSound(ref.save)?.envelope ?? []);
+    report.warnings.push(...sessionsLeftBehind(site.root, there));
+  }
   link.store.transaction(() => {
     const { name } = link.row;
     link.store.run(

@@ -181,7 +181,7 @@ function checkStore(site: ProjectSite): Promise<DoctorCheck> {
 }
 
 export async function doctor(site: ProjectSite): Promise<DoctorResult> {
-  requireProjectFolder(site.root);
+  requireProjectFolder(site.root, site);
   const checks = [await checkStore(site)];
   const [inUse, found] = [agentsInUse(site.root), foundAgents(site.root)];
   for (const agent of AGENTS.filter((one) => inUse.includes(one) || found.includes(one))) {

@@ -10,7 +10,7 @@ import { autosave } from '../../saves/autosave.js';
 import { PLAIN_STORE } from '../../store/folder.js';
 import { repositoryAt } from '../../workspace/git/repository.js';
 import { Faults } from '../faults.js';
-import { mainCheckout, requireProjectFolder } from '../location.js';
+import { mainCheckout, requireBelowHome } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { foundAgents, namedAgent, plannedAgent, wiredAgents } from './chosen-agents.js';
 import { excludeWiring } from './excludes.js';
@@ -111,7 +111,7 @@ function agentsToWire(root: string, names: readonly string[], plan: Plan): Agent
 export async function init(site: ProjectSite, names: readonly string[]): Promise<InitResult> {
   const chosen = agentsToWire(site.root, names, await site.readPlan());
   const agents = chosen.length > 0 ? chosen : AGENTS.slice(0, 1);
-  requireProjectFolder(site.root);
+  requireBelowHome(site.root);
   // Says that a project starts here, whatever stores lie below.
   if (!repositoryAt(site.root)) mkdirSync(join(site.root, PLAIN_STORE, '..'), { recursive: true });
   const wired = await wire(site.root, agents, { mayLeaveOut: names.length === 0 });

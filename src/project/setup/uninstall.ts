@@ -11,7 +11,7 @@ import { migrateBases } from '../../workspace/bases/migrate.js';
 import { worktreeFolders } from '../../workspace/git/folders.js';
 import { repositoryAt } from '../../workspace/git/repository.js';
 import { Faults } from '../faults.js';
-import { mainCheckout, requireProjectFolder, storeFolder, wiredCheckout } from '../location.js';
+import { mainCheckout, requireBelowHome, storeFolder, wiredCheckout } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { requireHooksUnused } from '../runs/locks.js';
 import { forgetWorktreeNames, worktreeName, worktreeNames } from '../worktree-names.js';
@@ -68,7 +68,7 @@ function removalWarnings(folder: string, wirings: readonly Wiring[]): string[] {
 
 export async function uninstall(site: ProjectSite, options: { purge: boolean }): Promise<UninstallResult> {
   const { root } = site;
-  requireProjectFolder(root);
+  requireBelowHome(root);
   const others = worktreeFolders(root).filter((folder) => folder !== root);
   const borrowers = others.filter((folder) => HOOK_DIALECTS.some((dialect) => wiredCheckout(dialect, folder) === root));
   requireHooksUnused(site, options.purge ? worktreeNames(root) : [root, ...borrowers].map(worktreeName));

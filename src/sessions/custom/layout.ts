@@ -45,3 +45,15 @@ export function openFile(path: string): NativeSession | null {
   const session = UUID.test(id) ? sessionAt(path, id) : null;
   return session && peek(path, ({ type }) => (type === HEADER_TYPE ? session : null), 1);
 }
+
+/** The sessions that a name stands for now, without those that a load has left behind. */
+export function namedSessionsIn(folder: string): { id: string; name: string }[] {
+  return sessionsIn(folder).flatMap(({ id }) => {
+    const name = peek(
+      transcriptPath(folder, id),
+      (header) => (typeof header.name === 'string' ? header.name : null),
+      1,
+    );
+    return name !== null && idNamed(folder, name) === id ? [{ id, name }] : [];
+  });
+}
