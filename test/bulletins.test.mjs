@@ -44,7 +44,8 @@ describe('an effect reaches the remote without a save', () => {
     const queue = (await libraryOn(laptop)).queue;
     await queue.add('Publish post 2');
     await (await queue.claim()).start();
-    const call = new HookedSession(laptop, { env: IN_RUN }).beginCall(POST);
+    const session = new HookedSession(laptop, { env: IN_RUN });
+    const call = session.beginCall(POST);
     expect(call.ask).toBeUndefined();
     expect(takeOver().effectsSince).toMatchObject([{ kind: 'http', state: 'in-doubt' }]);
 
@@ -54,6 +55,7 @@ describe('an effect reaches the remote without a save', () => {
     expect(claim).toMatchObject({ item: { prompt: 'Publish post 2' }, effects: [{ state: 'done' }] });
     expect(Buffer.concat([...(await remote.objects()).values()]).includes(TOKEN)).toBe(false);
 
+    await session.crash();
     await settled(laptop);
     laptop.quicksave('push');
     expect(await keysOn(remote, 'effects/')).toEqual([]);

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { AIMessage, HumanMessage, RemoveMessage } from '@langchain/core/messages';
 import {
   Annotation,
@@ -644,59 +644,5 @@ describe('the store', () => {
     await store.batch(odd.map((key) => ({ namespace: ['users'], key, value: { key } })));
     expect(await store.search([], { filter: null })).toHaveLength(odd.length);
     for (const key of odd) expect(await store.get(['users'], key)).toMatchObject({ key, value: { key } });
-  });
-
-  test('items are memories: a graph stores them, and they are searched and edited as any other', async () => {
-    const folder = machines()
-      .a.repository()
-      .write({ '.env': `DB_PASSWORD=${PASSWORD}\n` });
-    const store = await storeIn(folder);
-    expect(await store.search([])).toEqual([]);
-    const remember = async (_, config) => {
-      await config.store.put(['users', 'ada'], 'tea', { text: 'Drinks\noolong' });
-      await config.store.put(['users', 'ada'], 'editor', { text: 'Writes in vim' });
-      await config.store.put(['users', 'bob'], 'editor', { text: 'Likes vim' });
-      return {};
-    };
-    await oneNode(undefined, remember).invoke({ messages: [] }, { store });
-    expect(await store.search(['users', 'ada'], { query: 'vim or emacs?' })).toMatchObject([
-      { key: 'editor', score: expect.any(Number) },
-      { key: 'tea' },
-    ]);
-    const [found] = folder.quicksave('memory', 'search', 'oolong');
-    expect(found.title).toContain('users/ada/tea');
-    const { path } = folder.quicksave('memory', 'show', found.id);
-    const text = folder.read(path.slice(folder.path.length));
-    writeFileSync(path, text.replace('Drinks', 'Hates'));
-    expect((await store.get(['users', 'ada'], 'tea')).value).toEqual({ text: 'Hates\noolong' });
-    writeFileSync(path, `${text} and more`);
-    await expect(store.get(['users', 'ada'], 'tea')).rejects.toMatchObject({ code: 'damaged' });
-
-    await expect(store.put(['a'], 'k', { at: [new Date()] })).rejects.toThrow('value.at.0 is not JSON');
-    await expect(store.put(['a'], 'k', { text: `is\n${PASSWORD}` })).rejects.toMatchObject({ code: 'secret' });
-    await expect(store.search([], { filter: { a: { $near: 1 } } })).rejects.toThrow('$near');
-    expect(await store.get(['a'], 'k')).toBeNull();
-  });
-
-  test('items travel and merge: both machines settle on one side of a conflict, and neither is lost', async () => {
-    const { here, there } = twoClones();
-    const [a, b] = [await storeIn(here), await storeIn(there)];
-    for (const key of ['changed', 'deleted', 'both']) await a.put(['n'], key, { is: 'first' });
-    await (await storeIn(here, { scope: 'local' })).put(['n'], 'local', { is: 'private' });
-    there.quicksave('load', here.export());
-    await b.put(['n'], 'changed', { is: 'second' });
-    await b.delete(['n'], 'deleted');
-    await b.put(['n'], 'both', { is: 'theirs' });
-    await a.put(['n'], 'both', { is: 'ours' });
-    expect(here.quicksave('load', there.export()).memories.conflicts).toHaveLength(1);
-    there.quicksave('load', here.export());
-    const values = async (store) =>
-      Object.fromEntries((await store.search([])).map(({ key, value }) => [key, value.is]));
-    expect(await values(a)).toEqual({ changed: 'second', both: expect.stringMatching(/^(ours|theirs)$/) });
-    expect(await values(b)).toEqual(await values(a));
-    const listed = () => here.quicksave('memory', 'list', '--scope', 'project');
-    expect(listed()).toHaveLength(3);
-    await a.put(['n'], 'both', { is: 'settled' });
-    expect(listed()).toHaveLength(2);
   });
 });

@@ -1,0 +1,89 @@
+// The library in an ordinary application: with approvals, in a container, and through a bundler.
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { Command, interrupt } from '@langchain/langgraph';
+import { build } from 'esbuild';
+import { expect, test, vi } from 'vitest';
+import { QuicksaveSaver } from '../dist/langgraph.js';
+import { on, oneNode, projectIn } from './support/graphs.mjs';
+import { runProgram } from './support/library.mjs';
+import { machines } from './support/machine.mjs';
+import { fleet, folderRemote } from './support/remotes.mjs';
+import { textOfSaveFile } from './support/save-file.mjs';
+
+const CHECKOUT = fileURLToPath(new URL('..', import.meta.url));
+
+test('an interrupt inside `once` is answered, and a later one does not get that answer', async () => {
+  const project = await projectIn(machines().a.folder());
+  const send = vi.fn((answer) => `sent on ${answer}`);
+  const graph = oneNode(new QuicksaveSaver(project), async () => {
+    const sent = await project.once('send', () => send(interrupt('Send it?')));
+    return { messages: [`${sent}, archive: ${interrupt('Archive it?')}`] };
+  });
+  const asked = async (input) => (await graph.invoke(input, on('1'))).__interrupt__[0].value;
+  expect([await asked({ messages: [] }), await asked(new Command({ resume: 'yes' }))]).toEqual([
+    'Send it?',
+    'Archive it?',
+  ]);
+  const { messages } = await graph.invoke(new Command({ resume: 'no' }), on('1'));
+  expect([messages[0].content, send.mock.calls.length]).toEqual(['sent on yes, archive: no', 1]);
+});
+
+test('an export or a push names the sessions that it leaves out', async () => {
+  const folder = fleet(folderRemote()).join('laptop');
+  const project = await projectIn(folder);
+  const sessions = await Promise.all(
+    ['one', 'two', 'three'].map((name) => project.sessions.open(name, { autosave: false })),
+  );
+  for (const session of sessions) await session.append({ role: 'user', text: 'Hello' });
+  await sessions[0].save({ slot: 'one' });
+  await sessions[1].save({ slot: 'two' });
+  const { warnings } = folder.quicksave('export', 'one', '--dry-run');
+  expect(warnings).toEqual([expect.stringMatching(/2 sessions.*"three".*"two"/)]);
+  await sessions[2].append({ role: 'assistant', text: 'Hi' });
+  expect((await project.push()).warnings).toEqual([]);
+  for (const name of ['four', 'five'])
+    await (await project.sessions.open(name, { autosave: false })).append({ role: 'user', text: 'Hello' });
+  expect((await project.push()).warnings).toEqual([expect.stringContaining('leaves out 2 sessions')]);
+});
+
+test("HOME may be an application's folder, and what tools keep there is never saved", async () => {
+  const { a, b } = machines();
+  const PRIVATE = 'only for this container';
+  a.home.write({ 'app.js': 'run()\n', '.npm/_logs/1.log': PRIVATE, '.aws/config': PRIVATE });
+  const program = `await project.once('key', () => 1); await project.export({ output: '../first.qsave' })`;
+  expect(runProgram(a.home, program)).toMatchObject({ code: 0, stderr: '' });
+  // By now the signing key is in the folder too.
+  const file = a.home.export();
+  expect(textOfSaveFile(file)).not.toMatch(new RegExp(`${PRIVATE}|PRIVATE KEY|signing\\.pem`));
+  expect(a.home.quicksave('show').files.map(({ path }) => path)).toEqual(['app.js']);
+  expect(a.home.failure('init').code).toBe('unsafe-folder');
+
+  b.home.write({ '.ssh/config': '', 'package.json': '{}' });
+  expect(runProgram(b.home, 'await project.save()').stderr).toContain('your home folder');
+});
+
+test.each(['esm', 'cjs'])('an application is bundled as the manual says, to %s', async (format) => {
+  const [, external] = /--external:(\S+)/.exec(readFileSync(`${CHECKOUT}docs/library.md`, 'utf8'));
+  const { a } = machines();
+  const app = a.folder('app').write({
+    'app.js': `import { open } from 'quicksave';
+      import { QuicksaveStore } from 'quicksave/langgraph';
+      open('.').then(async (project) => {
+        await new QuicksaveStore(project).put(['a'], 'k', {});
+        console.log(await project.once('key', () => 'sent'), (await project.save()).workspace.changedFiles);
+      });`,
+    'node_modules/quicksave': { symlink: CHECKOUT },
+  });
+  const outfile = app.at(format === 'esm' ? 'out.mjs' : 'out.cjs');
+  await build({
+    entryPoints: [app.at('app.js')],
+    bundle: true,
+    platform: 'node',
+    format,
+    external: [external],
+    outfile,
+  });
+  const project = a.folder().write({ 'data.txt': '' });
+  expect(project.run(process.execPath, [outfile])).toMatchObject({ code: 0, stdout: 'sent 1\n' });
+});
