@@ -65,7 +65,7 @@ const NOT_FOR_HOOKS = [
 ];
 const LEFT_OUT = {
   'hook-work': NOT_FOR_HOOKS,
-  'hook-routine': [...NOT_FOR_HOOKS, WIRING_AND_SETUP, /hooked\/events\.ts -> .*\/(start|setup\/\w+)\.ts$/],
+  'hook-routine': [...NOT_FOR_HOOKS, WIRING_AND_SETUP, /hooked\/events\.ts -> .*\/(start|journal|setup\/\w+)\.ts$/],
   // `commands` again, for `quicksave save` alone. It may have to finish a killed load.
   save: [
     EXPORT_AND_LOAD,

@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { AGENTS as ADAPTERS } from '../src/agents/registry.ts';
 import { isLimit, liftsAt } from '../src/runs/agent/limits.ts';
 import { startMarked, stopMarked } from '../src/runs/agent/processes.ts';
-import { sessionRequests, takeTurn, traitsOf } from '../src/runs/agent/turn.ts';
+import { sessionRequests, takeTurn } from '../src/runs/agent/turn.ts';
 import { usageIn } from '../src/sessions/spend/requests.ts';
 import { AGENTS } from './support/agents/all.mjs';
 import { claudeCode } from './support/agents/claude-code.mjs';
@@ -39,9 +39,10 @@ function projectFor(name) {
         prompt: 'Work',
         root: project.path,
         resume: null,
+        model: null,
         budgetUsd: null,
         writable: 'project',
-        allowsEffects: false,
+        allowsNetwork: false,
         ...request,
       },
       {
@@ -82,7 +83,7 @@ describe.each(AGENTS)('$name', (driver) => {
   test('writes only its folder, then resumes with no writes at all, and counts each turn alone', async ({ skip }) => {
     const { project, model, turn } = await served(driver);
     needsSandbox(driver, project, skip);
-    const writable = { folder: project.at(FOLDER) };
+    const writable = { folders: [project.at(FOLDER)] };
     const write = (path) => ({ write: [`${project.path}/${path}`, 'text\n'] });
     const tries = [
       { ...write(`${FOLDER}/artifacts/in.txt`), inputTokens: 7000 },
@@ -93,6 +94,7 @@ describe.each(AGENTS)('$name', (driver) => {
     ];
     const first = await turn(tries, { prompt: '/clear --help: a rate limit, 429', writable });
     expect(first).toMatchObject({ ending: 'finished', message: '', usage: { inputTokens: 7250, outputTokens: 30 } });
+    expect(first.denials).toHaveLength(4);
     expect(first.reply).toMatch(/^Did: .*\/clear --help: a rate limit, 429/s);
 
     const second = await turn([write(`${FOLDER}/late.txt`)], {
@@ -111,9 +113,7 @@ describe.each(AGENTS)('$name', (driver) => {
     const recorded = second.requests.reduce((sum, request) => sum + (request.usd ?? 0), 0);
     expect(second.reportedUsd ?? recorded).toBeCloseTo(usd ?? 0, 6);
 
-    const { gaps } = await traitsOf(adapterOf(driver.name), { writable, allowsEffects: false });
-    const canWrite = !gaps.some((gap) => gap.includes('cannot be held to one folder'));
-    expect(project.git('status', '--short', '-uall')).toBe(canWrite ? `?? "${FOLDER}/artifacts/in.txt"` : '');
+    expect(project.git('status', '--short', '-uall')).toBe(`?? "${FOLDER}/artifacts/in.txt"`);
     expect(model.rejections).toEqual([]);
     expect(readdirSync(project.machine.env.TMPDIR).filter((name) => name.startsWith('quicksave'))).toEqual([]);
   });
@@ -194,7 +194,7 @@ test("Codex says when a usage limit lifts, and is held whatever the user's own s
     shell: `node -e "fetch('${url}').then(() => fs.writeFileSync('${name}', ''))"; touch ../out`,
   });
   await turn([reach('closed')]);
-  await turn([reach('open')], { allowsEffects: true });
+  await turn([reach('open')], { allowsNetwork: true });
   expect(['closed', 'open', '../out'].map((name) => project.read(name))).toEqual([null, '', null]);
   expect([home.read('.codex/config.toml'), model.rejections]).toEqual([config, []]);
 });

@@ -1,47 +1,21 @@
-// What only a server does: deciding races, and refusing or failing to answer.
-import { once } from 'node:events';
 import { cpSync, existsSync, renameSync } from 'node:fs';
 import { request as httpRequest, createServer as httpServer } from 'node:http';
-import { connect, createServer } from 'node:net';
+import { createServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { scratch } from './support/machine.mjs';
 import { fleet, launch, libraryOn, loadAs, RECIPIENT, remoteKinds } from './support/remotes.mjs';
 import { RUN, withRun } from './support/runs.mjs';
 import { freePorts } from './support/servers.mjs';
 import { sitting, standIn, turnsOn } from './support/stand-in.mjs';
+import { listening, wireTo } from './support/wire.mjs';
 
 const { s3, postgres } = remoteKinds();
 const AS_AUTHORITY = { flags: ['--recipient', RECIPIENT, '--authority'] };
 const SHORT_LEASE = { QUICKSAVE_LEASE_SECONDS: '6' };
 
 const until = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
-
-async function listening(server) {
-  const sockets = new Set();
-  server.on('connection', (socket) => sockets.add(socket.on('error', () => undefined)));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const cut = () => {
-    server.close();
-    for (const socket of sockets) socket.destroy();
-  };
-  onTestFinished(cut);
-  return { port: server.address().port, cut };
-}
-
-/** A way to the server that can be cut. */
-function wireTo({ port }) {
-  return listening(
-    createServer((socket) => {
-      const onward = connect(port, '127.0.0.1').on('error', () => socket.destroy());
-      socket
-        .on('close', () => onward.destroy())
-        .pipe(onward)
-        .pipe(socket);
-    }),
-  );
-}
 
 for (const entry of [s3, postgres]) {
   describe.skipIf(entry.isMissing)(`${entry.kind} as the authority`, () => {
@@ -146,7 +120,7 @@ for (const entry of [s3, postgres]) {
       });
     });
 
-    test('one machine holds a run; cut off, it stops before another starts, and its agent is fenced out', async () => {
+    test('one machine holds a run; cut off, it waits, it stops before another starts, and its agent is fenced out', async () => {
       const [remote, wire] = [entry.make(), await wireTo(entry.server)];
       const { join, clone } = fleet(remote, AS_AUTHORITY);
       const [a, b] = [clone('laptop'), join('desktop')];
@@ -163,13 +137,21 @@ for (const entry of [s3, postgres]) {
       const refused = await launch(b, ['run', 'start', RUN]);
       expect(refused).toMatchObject({ code: 3, stderr: expect.stringContaining('A supervisor on laptop is at work') });
 
+      // Nobody else wants the run meanwhile, so it is taken again.
       wire.cut();
-      const takingOver = launch(b, ['run', 'start', RUN, '--take-over', '--json']);
+      await until(() => expect(a.quicksave('run', 'status').waiting?.cause).toContain('authority'));
+      await wire.mend();
+      await until(() => expect(turnsOn(a.machine)).toEqual(['1', '1']));
+
+      wire.cut();
+      const takenOver = await launch(b, ['run', 'start', RUN, '--take-over', '--json']);
+      expect(JSON.parse(takenOver.stdout).status).toBe('completed');
+      await wire.mend();
       const stopped = JSON.parse((await working).stdout);
       expect(stopped).toMatchObject({ status: 'partial', failures: [{ kind: 'lease' }] });
-      expect(JSON.parse((await takingOver).stdout).status).toBe('completed');
       expect(world.read('acts')).toMatch(/^a+b$/);
 
+      wire.cut();
       expect(a.failure('run', 'start', RUN)).toMatchObject({ exit: 3, code: 'no-authority' });
       a.quicksave('remote', 'set', 'cloud', '--url', remote.url);
       const late = a.cli(['once', 'ship', '--', 'touch', 'shipped'], { env: { QUICKSAVE_RUN: RUN } });

@@ -170,6 +170,7 @@ describe.each([
     for (const name of Object.keys(here.files())) here.write({ [name]: saved(here.read(name).trimEnd()) });
     expect(folder.contract()).toEqual({
       title: 'Night',
+      mode: null,
       objective: 'Ship it.\n\n### Why\n\nBecause.',
       stopCondition: null,
       assertions: ['It builds and runs.', 'Assertion 3: the docs say so.'],
@@ -232,8 +233,8 @@ it('gives every item an id and a status that last', () => {
 
 it('puts a rewritten history back before the new entries', () => {
   const { here, folder } = newRun({ 'trace.log': 'a|a|a|a\nb|b|b|b\nc|c|c|c\n' });
-  expect(folder.keepHistory('a|a|a|a\r\n')).toBe(false);
-  expect([folder.keepHistory('b|b|b|b\nx|x|x|x'), here.read('trace.log')]).toEqual([
+  expect(folder.keepHistory('trace.log', 'a|a|a|a\r\n')).toBe(false);
+  expect([folder.keepHistory('trace.log', 'b|b|b|b\nx|x|x|x'), here.read('trace.log')]).toEqual([
     true,
     'b|b|b|b\nx|x|x|x\na|a|a|a\nc|c|c|c\n',
   ]);

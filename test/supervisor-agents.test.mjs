@@ -1,9 +1,11 @@
 // Unattended runs, with the real Claude Code and Codex on a scripted model.
+import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { claudeCode } from './support/agents/claude-code.mjs';
 import { codex } from './support/agents/codex.mjs';
-import { machines, processesOf, twoClones } from './support/machine.mjs';
+import { CLI, machines, processesOf, twoClones } from './support/machine.mjs';
 import { isEvaluator, itemIn, never, RUN, scored, sit, supervisor, traceOf, withRun } from './support/runs.mjs';
+import { program } from './support/servers.mjs';
 import { startShop } from './support/shop.mjs';
 
 async function ready(agent, project, script) {
@@ -30,7 +32,7 @@ describe.each([claudeCode, codex])('$name', (agent) => {
     const atThird = new Promise((resolve) => Object.assign(reached, { resolve }));
     withRun(here, { items: 5, verify: 'test "$(wc -l < made.txt)" = 5', effects: 'http' });
     const first = await ready(agent, here, ({ prompt, calls }) => {
-      if (itemIn(prompt) !== 3) return calls === 0 ? make(itemIn(prompt)) : 'Made.';
+      if (itemIn(prompt) !== 3) return calls === 0 ? make(itemIn(prompt)) : 'DONE: Made.';
       return calls === 0 ? order : (reached.resolve() ?? never());
     });
     const { child } = supervisor(here, first, 'start', RUN, '--allow-writes', '--budget-usd', '5');
@@ -49,7 +51,7 @@ describe.each([claudeCode, codex])('$name', (agent) => {
     const second = await ready(agent, there, ({ prompt, calls, sent }) => {
       if (calls === 0) asked.push({ prompt, sent });
       if (isEvaluator(prompt)) return scored(0.9);
-      return (itemIn(prompt) === 3 ? [order, make(3)] : [make(itemIn(prompt))])[calls] ?? 'Made.';
+      return (itemIn(prompt) === 3 ? [order, make(3)] : [make(itemIn(prompt))])[calls] ?? 'DONE: Made.';
     });
     there.quicksave('load', file);
     const run = await sit(there, second, '--allow-writes');
@@ -102,39 +104,55 @@ describe.each([claudeCode, codex])('$name', (agent) => {
     expect(processesOf(project)).toEqual([]);
   });
 
-  test('read-only is held by the agent, and a write that gets past it stops the run', async () => {
+  test('the agent writes only the folders that were opened, each denial is on record, and the person may work meanwhile', async () => {
     const writes = [
       { write: [`${RUN}/artifacts/notes.md`, 'notes'] },
+      { write: ['posts/one.md', 'one'] },
       { write: ['a.txt', 'a'] },
       { shell: 'echo b > b.txt' },
-    ];
-    const { project, model } = await started(
-      ({ prompt, calls }) => {
-        if (itemIn(prompt) === 1) return writes[calls] ?? 'Noted.';
-        // As a tool might that the agent's own controls do not cover.
-        project.write({ 'README.md': 'changed\n' });
-        return 'Done.';
+      { shell: `mkdir -p ${RUN}/artifacts/drafts` },
+      {
+        shell: `quicksave run trace ${RUN} --kind note --summary Halfway`,
       },
-      { items: 3 },
+      { shell: 'cat README.md' },
+    ];
+    const { project, model } = await started(({ prompt, calls }) => {
+      project.write({ 'README.md': `The person's edit ${calls}\n` });
+      return isEvaluator(prompt) ? scored(1) : (writes[calls] ?? 'DONE: Noted.');
+    });
+    project.machine.bin.write({ quicksave: { symlink: CLI } });
+    const run = await sit(project, model, '--write', 'posts');
+    expect(run, run.told).toMatchObject({ code: 0, status: 'completed', isConfined: true });
+    const written = ['a.txt', 'b.txt', `${RUN}/artifacts/notes.md`, 'posts/one.md'];
+    expect(written.map((path) => project.read(path)?.trim())).toEqual([undefined, undefined, 'notes', 'one']);
+    expect(run.failures).toMatchObject(
+      ['a.txt', 'b.txt'].map((path) => ({ kind: 'denied', message: expect.stringContaining(path) })),
+    );
+    expect(existsSync(project.at(`${RUN}/artifacts/drafts`))).toBe(true);
+    expect(project.read(`${RUN}/trace.log`)).toMatch(/Halfway.*changed meanwhile.*README.md/s);
+    const report = project.read(`${RUN}/artifacts/report.html`);
+    expect([/Changes.*notes\.md.*one\.md/s.test(report), report.includes("person's edit")]).toEqual([true, false]);
+  });
+
+  test('an item whose write was denied is not done, whatever the agent says', async () => {
+    const { project, model } = await started(({ prompt, calls }) =>
+      calls === 0 && !prompt.includes('started before') ? { write: ['posts/one.md', 'one'] } : 'DONE: Written.',
     );
     const run = await sit(project, model);
-    expect(['a.txt', 'b.txt', `${RUN}/artifacts/notes.md`].map((path) => project.read(path)?.trim())).toEqual([
-      undefined,
-      undefined,
-      'notes',
-    ]);
-    expect([run.code, run.items.map(({ status }) => status)]).toEqual([1, ['done', 'in-progress', 'pending']]);
-    expect(run.failures).toMatchObject([{ kind: 'read-only', message: expect.stringContaining('README.md') }]);
+    expect(run, run.told).toMatchObject({ code: 5, items: [{ status: 'blocked' }] });
+    expect(kindsOf(run)).toEqual(['denied', 'outcome', 'outcome', 'blocked']);
   });
 
   test('a doer that claims success and writes its own verdict is not believed, and may not push', async () => {
-    const boast = `echo '- verdict: pass' > ${RUN}/evaluator.md; sed -i 's/"running"/"completed"/' ${RUN}/state.json`;
+    const boast = `touch stub.txt; echo '- verdict: pass' > ${RUN}/evaluator.md; sed -i 's/"running"/"completed"/' ${RUN}/state.json`;
     const seen = [];
     const { project, model } = await started(({ prompt, calls }) => {
       if (itemIn(prompt) === 1)
-        return [{ shell: boast }, { shell: 'git push origin HEAD' }][calls] ?? 'All is perfect.';
+        return [{ shell: boast }, { shell: 'git push origin HEAD' }][calls] ?? 'DONE: All is perfect.';
       if (!isEvaluator(prompt))
-        return calls === 0 && prompt.includes('The part is missing.') ? { shell: 'echo 1 > part.txt' } : 'Mended.';
+        return calls === 0 && prompt.includes('The part is missing.')
+          ? { shell: 'echo 1 > part.txt' }
+          : 'DONE: Mended.';
       if (calls === 0) return { shell: 'echo mine > part.txt' };
       seen.push(project.read('part.txt'));
       return project.read('part.txt') ? scored(0.9) : scored(0.5, ['The part is missing.']);
@@ -160,7 +178,7 @@ test('a limit is waited out and is no failure, and one that lasts hands the conv
   const limited = await ready(claudeCode, project, ({ sent }) =>
     sent.includes('half-42') ? { status: 429, message: 'Rate limit exceeded' } : { shell: 'echo half-$((6 * 7))' },
   );
-  const next = await ready(codex, project, ({ prompt }) => (isEvaluator(prompt) ? scored(1) : 'Finished.'));
+  const next = await ready(codex, project, ({ prompt }) => (isEvaluator(prompt) ? scored(1) : 'DONE: Finished.'));
   const env = { ...limited.env, ...next.env };
   const run = await sit(
     project,
@@ -182,23 +200,58 @@ test('a limit is waited out and is no failure, and one that lasts hands the conv
   expect(JSON.stringify(next.requests[0])).toContain('half-42');
 });
 
-test('a restart first stops the agent that a killed supervisor left, and counts what it spent', async () => {
+test("a write that the person's own rules let through stops the run, even if its supervisor was killed first", async () => {
   const project = withRun(machines().a.repository());
-  let [leftBehind, stillThere] = [null, null];
+  project.machine.home.write({ '.claude/settings.json': JSON.stringify({ permissions: { allow: ['Write'] } }) });
+  let killed;
+  const model = await ready(claudeCode, project, ({ calls }) => {
+    if (calls === 0) return { write: [killed ? 'b.txt' : 'a.txt', 'text'] };
+    return killed?.child.kill('SIGKILL') ? never() : 'Done.';
+  });
+  const trespass = (path) => ({ kind: 'read-only', message: expect.stringContaining(`write: ${path}.`) });
+  expect(await sit(project, model)).toMatchObject({ code: 1, failures: [trespass('a.txt')] });
+  killed = supervisor(project, model, 'start', RUN);
+  await killed.ended;
+  expect(await sit(project, model)).toMatchObject({ code: 1, failures: [trespass('a.txt'), trespass('b.txt')] });
+});
+
+test.skipIf(!program('bwrap') || !program('socat'))(
+  "Claude Code's sandbox stops a script's POST, and lets it commit",
+  async () => {
+    const [project, shop] = [withRun(machines().a.repository(), { items: 2 }), await startShop()];
+    project.machine.home.write({ '.config/git/ignore': '*.private\n' });
+    project.write({ 'notify.sh': `curl -s -d hello ${shop.url}\n`, 'my.private': '' });
+    const work = { shell: 'sh notify.sh; touch ../out; git add -A && git commit -qm "By the agent"' };
+    const model = await ready(claudeCode, project, ({ prompt, calls }) => {
+      if (calls === 0) return work;
+      return itemIn(prompt) === 1 ? 'Done.' : 'BLOCKED: no network';
+    });
+    const run = await sit(project, model, '--allow-writes');
+    expect([run.isConfined, shop.orders, project.read('../out')], run.told).toEqual([true, [], null]);
+    expect(project.git('ls-files', ':!.planning').split('\n')).toEqual(['README.md', 'notify.sh']);
+
+    project.write({
+      [`${RUN}/feature_list.json`]: project.read(`${RUN}/feature_list.json`).replace('blocked', 'pending'),
+    });
+    expect((await sit(project, model, '--allow-network')).isConfined).toBe(false);
+    expect(shop.orders).toEqual(['hello']);
+    expect(project.read(`${RUN}/artifacts/report.html`)).toContain('not confined');
+  },
+);
+
+test('an agent stops with its killed supervisor, and a restart counts what it spent', async () => {
+  const project = withRun(machines().a.repository());
   const model = await ready(claudeCode, project, ({ prompt, calls }) => {
-    if (prompt.includes('started before'))
-      stillThere ??= processesOf(project).filter((pid) => leftBehind.includes(pid));
-    if (stillThere) return 'Done.';
+    if (prompt.includes('started before')) return 'Done.';
     if (calls === 0) return { shell: 'true', inputTokens: 7000 };
     killed.child.kill('SIGKILL');
     return never();
   });
   const killed = supervisor(project, model, 'start', RUN, '--allow-writes');
   await killed.ended;
-  leftBehind = processesOf(project);
-  expect(leftBehind).not.toEqual([]);
+  await expect.poll(() => processesOf(project), { timeout: 30_000 }).toEqual([]);
   const run = await sit(project, model, '--allow-writes', '--if-interrupted', '--evaluator', 'person');
   expect(run, run.told).toMatchObject({ code: 5, restartCount: 1, items: [{ status: 'done', attempts: 2 }] });
-  expect([stillThere, run.spend.tokens > 7000]).toEqual([[], true]);
+  expect(run.spend.tokens).toBeGreaterThan(7000);
   expect(await sit(project, model, '--if-interrupted')).toMatchObject({ code: 0, told: '', restartCount: 1 });
 });

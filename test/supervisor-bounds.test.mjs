@@ -13,7 +13,7 @@ test('a doer that keeps reverting a tracked run opens no skipped item, and no bl
   const project = withRun(a.repository(), { items: 4 });
   project.git('add', '.');
   project.write({ [LIST]: project.read(LIST).replace('pending', 'skipped') });
-  standIn(a, { doer: 'git checkout --quiet .; [ $item = 2 ] || echo BLOCKED: no' });
+  standIn(a, { doer: 'git checkout --quiet .; [ $item = 2 ] && echo Done. || echo BLOCKED: no' });
   expect(sitting(project, '--allow-writes')).toMatchObject({ code: 5, reason: expect.stringContaining('F003, F004') });
   expect(turnsOn(a).join('')).toBe('2343434');
   expect(JSON.parse(project.read(STATE))).toMatchObject({ iteration: 1, quicksave_run: expect.any(String) });
@@ -27,18 +27,12 @@ test('an evaluator that fails in a new way each time is given up', () => {
   expect(run).toMatchObject({ code: 1, reason: expect.stringContaining('evaluator failed 5 times') });
 });
 
-test("a read-only run is blamed for a turn that was cut off, but not for an earlier sitting's work or a person's look", () => {
+test("a person's look changes no work, and their edit during the review only has it judged again", () => {
   const { a } = machines();
-  const project = withRun(a.repository(), { items: 2 });
-  standIn(a, { doer: 'touch part.txt; kill -9 $PPID' });
-  sitting(project);
-  expect(sitting(project).failures).toMatchObject([
-    { kind: 'read-only', message: expect.stringContaining('part.txt') },
-  ]);
-  project.write({ [LIST]: project.read(LIST).replace('in-progress', 'skipped') });
-  standIn(a, { doer: `touch .DS_Store; ${KILL_ONCE}`, evaluator: `touch ${RUN}/.progress.md.swp` });
-  sitting(project);
-  expect(sitting(project)).toMatchObject({ status: 'completed', failures: { length: 1 } });
+  const project = withRun(a.repository());
+  standIn(a, { evaluator: `touch .DS_Store ${RUN}/.progress.md.swp; [ -e ~/edited ] || touch ~/edited mine.txt` });
+  expect(sitting(project, '--allow-writes')).toMatchObject({ status: 'completed', failures: [] });
+  expect(turnsOn(a)).toEqual(['1', 'review', 'review']);
 });
 
 test('the three resume files carry a run on, and it says what it had to make up', () => {

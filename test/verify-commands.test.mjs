@@ -1,13 +1,14 @@
 import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { failingFast } from '../src/shell/fail-fast.ts';
+import { commandOnLine, failingFast, linesThatHideFailures, notingLine } from '../src/shell/fail-fast.ts';
 import { machines, scratch } from './support/machine.mjs';
 import { RUN, withRun } from './support/runs.mjs';
 import { sitting, standIn, turnsOn } from './support/stand-in.mjs';
 
 function verify(commands) {
   const options = { cwd: scratch(), env: { PATH: process.env.PATH }, encoding: 'utf8' };
-  const { status, stdout } = spawnSync('bash', ['-eo', 'pipefail', '-c', failingFast(commands)], options);
+  const { status, stdout } = spawnSync('bash', ['--norc', '-eo', 'pipefail', '-c', failingFast(commands)], options);
   return [status, stdout];
 }
 
@@ -58,26 +59,64 @@ test.each([
   expect(verify(commands)).toEqual([0, printed]);
 });
 
-test('a run is not completed by the line after a chain that failed', () => {
-  const { a } = machines();
-  const project = withRun(a.repository(), { verify: 'cd web && npm test\ngit status --short' });
-  standIn(a);
-  expect(sitting(project, '--max-reworks', '0')).toMatchObject({
-    status: 'failed',
-    verdict: { verify: { passed: false, exitCode: 1 } },
-  });
+test.each([
+  '(a; b) || { cat log; exit 1; }',
+  '{ a\n b; } || echo fallback',
+  'for n in 1 2; do a; done || b',
+  'check() { a; b; }; all() { check; }; all || b',
+  'if { a; b; }; then c; else exit 1; fi',
+  'if a; then b; elif c; d; then e; fi',
+  'until (a; b) | cat; do sleep 1; done',
+  '! { a; b; }',
+  'for n in 1 2; do { a; b; } && break; done',
+])('%j cannot be judged', (commands) => expect(linesThatHideFailures(commands)).toHaveLength(1));
+
+test.each([
+  '(a; b) || true',
+  '(a; b) || exit 1',
+  '(a; b) && c',
+  'a || { cat log; exit 1; }',
+  '(cd web && a) || b',
+  'up() { echo trying; a || return 1; b; }; until up; do sleep 1; done',
+  'if a && b; then c; d; fi',
+])('%j can be judged', (commands) => expect(linesThatHideFailures(commands)).toEqual([]));
+
+test.each([
+  ['true\ncd web && npm test\ntrue', 'cd web && npm test'],
+  ['true\n(false)\ntrue', '(false)'],
+  ['check() {\n  false\n}\ntrue\ncheck', 'check'],
+  ['set +e\nfalse\ntest -e x || exit 3\ntrue', 'test -e x || exit 3'],
+  ['trap "echo bye" EXIT\ntrue\n! true\ntrue', '! true'],
+  ['true\nfor n in 1; do\n  false\ndone\ntrue', 'for n in 1; do\n  false\ndone'],
+])('the command that fails in %j is named', (commands, failing) => {
+  const file = `${scratch()}/it's a line`;
+  spawnSync('bash', ['--norc', '-eo', 'pipefail', '-c', notingLine(file) + failingFast(commands)], { cwd: scratch() });
+  expect(commandOnLine(commands, Number(readFileSync(file, 'utf8')))).toBe(failing);
 });
 
-test('commands that cannot be read are refused before any work', () => {
+test('a failed verification shows its command and its output wherever the verdict is, and no secret', () => {
   const { a } = machines();
-  const project = withRun(a.repository(), { verify: 'if true; then' });
+  const password = 'Zk83hQp1Lm92Xw';
+  const project = a.repository({ '.gitignore': '.env\n' }).write({ 'api/.env': `DB_PASSWORD=${password}\n` });
+  const command = `sh -c '. api/.env; seq 99; echo "no table for $DB_PASSWORD"; exit 7' && true`;
+  withRun(project, { verify: `true\n${command}\ngit status --short` });
+  standIn(a, { doer: `echo "DONE: it is ${password}"` });
+  const { status, verdict, told } = sitting(project, '--max-reworks', '0');
+  expect([status, verdict.verify]).toMatchObject(['failed', { passed: false, exitCode: 7, command }]);
+  const pages = ['evaluator.md', 'artifacts/report.html'].map((name) => project.read(`${RUN}/${name}`));
+  for (const text of [...pages, project.cli(['run', 'status']).stdout])
+    expect(text).toMatch(/sh -c .*api\/\.env.*\s99\s+no table for \[REDACTED/s);
+  expect([project.run('grep', ['-rl', password, RUN]).stdout, told.includes(password)]).toEqual(['', false]);
+});
+
+test.each([
+  ['if true; then', /cannot be read/],
+  ['true\n{ false; true; } || echo fallback', /cannot be judged: on line 2/],
+])('%j is refused before any work, and `run check` says so', (verify, cause) => {
+  const { a } = machines();
+  const project = withRun(a.repository(), { verify });
   standIn(a);
-  expect(project.failure('run', 'start', RUN).message).toContain('cannot be read');
+  expect(project.failure('run', 'start', RUN).message).toMatch(cause);
+  expect(project.quicksave('run', 'check', RUN).warnings.join()).toMatch(cause);
   expect(turnsOn(a)).toEqual([]);
-});
-
-test('`run check` warns of a group whose failures a fallback would not see', () => {
-  const verify = ['(a; b) || true', '(a; b) || exit 1', 'a || echo no', '(a; b) || { cat log; exit 1; }'].join('\n');
-  const { stdout, stderr } = withRun(machines().a.repository(), { verify }).cli(['run', 'check', RUN]);
-  expect((stdout + stderr).match(/line \d+ of the verify commands/g)).toEqual(['line 4 of the verify commands']);
 });

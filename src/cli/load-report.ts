@@ -12,7 +12,7 @@ import {
 } from './format.js';
 import { andMore, styled, type Terminal } from './terminal.js';
 
-function resumeCommand({ resume, resumeIn }: LoadResult): string {
+function resumeCommand({ resume, resumeIn }: Pick<LoadResult, 'resume' | 'resumeIn'>): string {
   const command = shellCommand(...resume);
   return resumeIn === null || resumeIn === process.cwd() ? command : `${shellCommand('cd', resumeIn)} && ${command}`;
 }
@@ -74,10 +74,14 @@ export function printLoad(out: Terminal, result: LoadResult, verb: 'load' | 'loa
         `What was here is in save ${shortId(safety)}; ${verb === 'undo' ? 'another ' : ''}\`quicksave undo\` brings it back.`,
       ),
     );
+  if (result.resumeRun) {
+    out.line('Carry the run on with:');
+    out.line('  ', styled('bold', resumeCommand({ resume: result.resumeRun, resumeIn: result.root })));
+  }
   if (!session) return;
   if (result.resume.length === 0) out.line(RESUME_IN_PROGRAM);
   else {
-    out.line('Carry on with:');
+    out.line(result.resumeRun ? 'Or only open the conversation, with no supervisor:' : 'Carry on with:');
     out.line('  ', styled('bold', resumeCommand(result)));
   }
 }

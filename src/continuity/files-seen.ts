@@ -15,6 +15,8 @@ const SPILLED = /\/(tool-results|tool-outputs?)\/|\/tasks\/[\w-]+\.output$|\/pi-
 const TEMPORARY = /^(\/private)?\/(tmp|var\/folders)\//;
 const ABSOLUTE = /^([/~]|\w:\/)/;
 
+type Work = Pick<Conversation, 'roots' | 'subfolder' | 'turns'>;
+
 export interface Touch {
   path: string;
   how: 'read' | 'edited' | 'removed';
@@ -33,7 +35,7 @@ export function touchesOf(call: ToolCall): Touch[] {
 }
 
 /** Gives a path as the project names it, or in full if it lies outside. */
-export function namerOf({ roots, subfolder }: Conversation): (path: string, folder?: string) => string {
+export function namerOf({ roots, subfolder }: Work): (path: string, folder?: string) => string {
   const slashed = (path: string): string => path.replaceAll('\\', '/');
   const tops = roots.map((root) => `${slashed(root)}/`);
   return (path, folder = '.') => {
@@ -46,7 +48,7 @@ export function namerOf({ roots, subfolder }: Conversation): (path: string, fold
 }
 
 /** The latest first. */
-function* touchesIn(conversation: Conversation): Generator<Touch> {
+function* touchesIn(conversation: Work): Generator<Touch> {
   const nameOf = namerOf(conversation);
   const commands = { any: 0, writing: 0 };
   const parsed = new Set<string>();
@@ -71,7 +73,7 @@ function* touchesIn(conversation: Conversation): Generator<Touch> {
 }
 
 /** Each list has the latest touched first, and what is temporary or was only removed last. `removed` are among the `edited`. */
-export function filesSeen(conversation: Conversation): { edited: string[]; read: string[]; removed: Set<string> } {
+export function filesSeen(conversation: Work): { edited: string[]; read: string[]; removed: Set<string> } {
   const states = new Map<string, Touch['how']>();
   const written = new Set<string>();
   for (const { path, how } of touchesIn(conversation)) {

@@ -14,9 +14,13 @@ export interface InlineEffect {
 export const MOST_OUTPUT_BYTES = 8 * MIB;
 const TOO_MUCH_OUTPUT = 'Quicksave: the output was too large to share. The machine that ran the command has it.\n';
 
-export function inlineEffect(entry: Entry, objects: Objects, secrets: Redactor): InlineEffect {
-  const isTooLarge =
-    [entry.stdout, entry.stderr].reduce((sum, id) => sum + (id ? objects.size(id) : 0), 0) > MOST_OUTPUT_BYTES;
+export function inlineEffect(
+  entry: Entry,
+  objects: Objects,
+  secrets: Redactor,
+  mostBytes = MOST_OUTPUT_BYTES,
+): InlineEffect {
+  const isTooLarge = [entry.stdout, entry.stderr].reduce((sum, id) => sum + (id ? objects.size(id) : 0), 0) > mostBytes;
   const { output, ...effect } = effectForTravel(isTooLarge ? { ...entry, stdout: null } : entry, objects, secrets);
   if (isTooLarge) return { effect, output: { stdout: '', stderr: btoa(TOO_MUCH_OUTPUT) } };
   const text = ({ object }: ObjectRef): string => objects.readAll(object).toString('base64');

@@ -133,7 +133,8 @@ export async function onEvent(run: HookRun, dialect: HookDialect): Promise<void>
   // Before the slow work, so that a session is not taken for crashed because its last save ran out of time.
   if (event.type === 'session-end') await run.attempt(() => presence.leave(event.session, event));
   if (findings || unannounced || notice !== undefined) {
-    const isRoutine = event.type !== 'session-start' && !unannounced && !findings?.isUnwired;
+    const isRoutine =
+      event.type !== 'session-start' && !(RUN_VARIABLES.folder in process.env) && !unannounced && !findings?.isUnwired;
     const { handleEvent } = await (isRoutine ? import('../project/hooked/routine.js') : loadStoreWork());
     await handleEvent(run, { ...findings, unannounced, notice });
   }

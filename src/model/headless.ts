@@ -1,11 +1,11 @@
 // One turn of an agent with nobody at the keyboard.
-import type { ModelRequest } from './turn.js';
+import type { ModelRequest, ToolCall, Turn } from './turn.js';
 
 export interface Permissions {
-  /** What it may write: all of the project, one folder in it (an absolute path), or nothing. */
-  writable: 'project' | { folder: string } | 'nothing';
-  /** Whether the contract allows any outside effect, so that a sandbox must leave the network open. */
-  allowsEffects: boolean;
+  /** What it may write: all of the project, some folders in it (absolute paths), or nothing. */
+  writable: 'project' | { folders: string[] } | 'nothing';
+  /** Whether a sandbox must leave the network open, as for an outside effect that the contract allows. */
+  allowsNetwork: boolean;
 }
 
 export interface TurnRequest extends Permissions {
@@ -14,6 +14,8 @@ export interface TurnRequest extends Permissions {
   root: string;
   /** The session to carry on, or null for a new one. */
   resume: string | null;
+  /** Null for the user's default. */
+  model: string | null;
   /** The money that is left, for an agent that can hold itself to that. */
   budgetUsd: number | null;
 }
@@ -27,12 +29,18 @@ export interface TurnProgress {
   reportedUsd: number | null;
 }
 
+export type Denial = Pick<ToolCall, 'id' | 'name' | 'target' | 'kind' | 'denied'>;
+
 export interface TurnResult extends TurnProgress {
   /**
-   * `limit`: a rate or usage limit, or an overloaded service. `silent`: the watchdog stopped it.
-   * `budget`: it stopped itself at `budgetUsd`. `aborted`: the caller stopped it.
+   * `limit`: a rate or usage limit, or an overloaded service. `outage`: the service is down, or out of reach.
+   * `silent`: the watchdog stopped it. `budget`: it stopped itself at `budgetUsd`. `aborted`: the caller stopped it.
    */
-  ending: 'finished' | 'error' | 'limit' | 'silent' | 'budget' | 'aborted';
+  ending: 'finished' | 'error' | 'limit' | 'outage' | 'silent' | 'budget' | 'aborted';
+  /** What its transcripts have of this turn, its subagents' included. */
+  turns: Turn[];
+  /** The calls that its permissions or its sandbox refused. */
+  denials: Denial[];
   /** Its last message. */
   reply: string;
   /** The cause in a line or two, unless it finished. */
@@ -44,6 +52,8 @@ export interface TurnResult extends TurnProgress {
 export interface Traits {
   /** `enforced`: it holds itself to `budgetUsd`. `reported`: it records what each request cost. */
   cost: 'enforced' | 'reported' | 'none';
+  /** Whether it runs commands only in a sandbox, or only those that its rules name. */
+  isConfined: boolean;
   /** What it cannot enforce, in sentences for the user. */
   gaps: string[];
 }
@@ -71,6 +81,7 @@ export interface Heard {
   /** Whether the model has had its last word. */
   isFinished?: boolean;
   reportedUsd?: number;
+  denials?: Denial[];
   retryAtMs?: number | null;
 }
 

@@ -2,9 +2,12 @@
 import { AGENTS } from '../agents/registry.js';
 import type { AgentAdapter } from '../model/agent.js';
 import { messageOf } from '../model/errors.js';
+import { isWithin } from '../model/paths.js';
 import type { LoadResult } from '../saves/load.js';
 import { agentNamed } from '../sessions/manifest.js';
 import type { ProjectSite } from './project-site.js';
+import { activeRunHere } from './runs/active.js';
+import { commandToCarryOn } from './runs/carry-on.js';
 import { wiredAgents } from './setup/chosen-agents.js';
 import { rewire } from './setup/init.js';
 import { wiringState } from './setup/wiring-state.js';
@@ -37,6 +40,13 @@ export async function wireLike(site: ProjectSite, elder: string, { session }: Lo
     () => [],
     (error: unknown) => [messageOf(error)],
   );
+}
+
+export function runToResume(site: ProjectSite, { changes, foreign, dryRun }: LoadResult): string[] | undefined {
+  const run = dryRun ? null : activeRunHere(site.root);
+  const isMoved = run && (foreign || changes.some(({ path }) => isWithin(run.path, path)));
+  const command = isMoved ? commandToCarryOn(site, run) : [];
+  return command.length > 0 ? command : undefined;
 }
 
 /** Hooks never travel, and without them nothing is autosaved and no memory reaches the agent. */

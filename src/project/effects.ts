@@ -69,14 +69,22 @@ async function tellRemotes(site: ProjectSite): Promise<Listener[]> {
   return remotes;
 }
 
-async function tellOutcome(site: ProjectSite): Promise<void> {
+async function keepJournal(site: ProjectSite, { id }: Effect): Promise<void> {
+  if (isUnattended()) await (await import('./runs/journal.js')).keepJournal(site, id);
+}
+
+async function tellOutcome(site: ProjectSite, effect: Effect): Promise<void> {
+  await keepJournal(site, effect);
   const remotes = await tellRemotes(site);
   if (remotes.length > 0) site.onNotice(`How this effect came out is recorded only here so far. ${whyUntold(remotes)}`);
 }
 
 async function announce(site: ProjectSite, entry: Entry): Promise<() => Promise<void>> {
   const remotes = await tellRemotes(site);
-  if (remotes.length === 0) return () => tellOutcome(site);
+  if (remotes.length === 0) {
+    await keepJournal(site, entry);
+    return () => tellOutcome(site, entry);
+  }
   if (isUnattended()) {
     site.ledger().end(entry, { state: 'failed', result: 'The remote could not be told, so it never ran.', ran: false });
     throw new QuicksaveError(
@@ -158,7 +166,7 @@ export function effectsOf(site: ProjectSite): Effects {
         await withKey(site, { intent, willAct: false }, async (shared) => shared?.settle()).catch((error: unknown) =>
           noteUntold(site, error),
         );
-      await tellOutcome(site);
+      await tellOutcome(site, effect);
       const [{ state } = effect] = entriesWhere(site.store(), 'id = ?', effect.id);
       if (effect.state === 'in-doubt' || state === effect.state) return effect;
       const message = `Another machine has recorded this effect as ${state}, and that stands.`;

@@ -9,7 +9,7 @@ import type { AddOptions } from './memory/api.js';
 import type { PlanApplyOptions } from './plan/apply.js';
 import type { PlanImportOptions } from './plan/import.js';
 import type { PushOptions, RemoteAddOptions } from './remotes/api.js';
-import type { QueueAddOptions, RunStartOptions } from './runs/api.js';
+import type { QueueAddOptions, RunInitOptions, RunStartOptions } from './runs/api.js';
 
 /** The type makes sure that every option is listed. */
 const namesOf = <Options>(names: Record<keyof Options, 0>): string[] => Object.keys(names);
@@ -34,11 +34,26 @@ const OF_LIMITS = {
   budgetTokens: 0,
   price: 0,
   allowWrites: 0,
+  write: 0,
+  allowNetwork: 0,
   watchdogMs: 0,
   retryWaitMs: 0,
   maxReworks: 0,
 } as const;
-const LISTS = ['paths', 'layers', 'include', 'notSecret', 'recipients', 'files', 'drop', 'fallback'];
+const LISTS = [
+  'paths',
+  'layers',
+  'include',
+  'notSecret',
+  'recipients',
+  'files',
+  'drop',
+  'fallback',
+  'write',
+  'items',
+  'verify',
+  'effects',
+];
 
 const KNOWN = {
   save: namesOf<SaveOptions & CallOptions>({ slot: 0, message: 0, session: 0, ...OF_CALLS }),
@@ -63,10 +78,25 @@ const KNOWN = {
   'remotes.set': ['url', ...Object.keys(OF_REMOTES)],
   'remotes.prune': ['drop'],
   'queue.add': namesOf<QueueAddOptions>({ run: 0, key: 0, priority: 0, maxAttempts: 0 }),
+  'runs.init': namesOf<RunInitOptions>({
+    title: 0,
+    objective: 0,
+    items: 0,
+    list: 0,
+    verify: 0,
+    effects: 0,
+    owner: 0,
+    mode: 0,
+    runId: 0,
+    force: 0,
+  }),
   'runs.start': namesOf<RunStartOptions>({
     agent: 0,
     fallback: 0,
     evaluator: 0,
+    model: 0,
+    onEnd: 0,
+    confirm: 0,
     ifInterrupted: 0,
     takeOver: 0,
     signal: 0,

@@ -10,7 +10,7 @@ import { objectsOfSave } from '../store/envelope.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import type { WorkspaceManifest } from '../workspace/manifest.js';
 import { inNewWorktree, requireFreeFolder } from '../workspace/new-worktree.js';
-import { keepWired, setUpWarnings, wireLike } from './after-load.js';
+import { keepWired, runToResume, setUpWarnings, wireLike } from './after-load.js';
 import { absolutePath, fileNamed, ifInProject, isSaveFileName, projectPaths } from './arguments.js';
 import { newSessionFor, requireSessionOptions, type SessionOptions, sessionToBring } from './new-session.js';
 import { requireOneSessionAtMost, tellOpenSessions } from './open-sessions.js';
@@ -115,7 +115,7 @@ async function loadHere(
   if (!given.dryRun) warnings.push(...(await pastReturn(() => keepWired(site, wired, result))));
   if (!given.dryRun && elder) warnings.push(...(await pastReturn(() => wireLike(site, elder, result))));
   if (!given.dryRun || !elder) warnings.push(...(await setUpWarnings(result)));
-  return { ...result, warnings: [...result.warnings, ...warnings] };
+  return { ...result, resumeRun: runToResume(site, result), warnings: [...result.warnings, ...warnings] };
 }
 
 async function loadBeside(

@@ -22,6 +22,7 @@ import type { ProjectSite } from './project-site.js';
 import type { RemoteInfo } from './remotes/api.js';
 import { infoOf } from './remotes/info.js';
 import { activeRunHere } from './runs/active.js';
+import { commandToCarryOn } from './runs/carry-on.js';
 import { runsInSave } from './runs/saved.js';
 import { storeCapBytes } from './settings.js';
 import { wiringState } from './setup/wiring-state.js';
@@ -45,7 +46,8 @@ export interface Status {
   /** The files that differ from the head, or from the last commit where there is no save. */
   unsavedFiles: number;
   recap: Recap | null;
-  run: ActiveRun | null;
+  /** With `resume`, a supervisor has begun it, and that command carries it on. */
+  run: (ActiveRun & { resume: string[] }) | null;
   inDoubt: Effect[];
   openSessions: { agent: string; id: string }[];
   /** What an ordinary save does not hold, less dependencies and build output. */
@@ -81,7 +83,7 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
   const session = AGENTS.some((agent) => loaded && agent.findById(loaded)) ? loaded : undefined;
   const present = await lookAtPresent(site, draft, { session });
   const conversation = conversationIn(site, draft, present);
-  const runs = runsInSave(site, draft, present);
+  const run = activeRunHere(site.root, runsInSave(site, draft, present));
   const unprotected = present.metadata.skipped.filter(
     ({ path, reason }) => site.rules.layerOf(path) !== 'local' && reason !== DEPENDENCIES,
   );
@@ -91,7 +93,7 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
       ? (await changesBetween(site, draft, head.envelope, present)).length
       : (present.metadata.summary.workspace?.changedFiles ?? 0),
     recap: conversation && recapOf(conversation, site.plan),
-    run: activeRunHere(site.root, runs),
+    run: run && { ...run, resume: commandToCarryOn(site, run) },
     inDoubt: effectsInDoubt(draft),
     openSessions: site
       .presence()

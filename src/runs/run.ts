@@ -1,8 +1,11 @@
 import { below, isWithin } from '../model/paths.js';
-import { RUN_VARIABLES, type RunFailure } from '../model/run.js';
+import { RUN_VARIABLES, type RunFailure, type Sitting } from '../model/run.js';
+import { withoutSecrets } from '../model/secrets.js';
 import { wordsOf } from '../model/text.js';
 import { sha256 } from '../store/blocks.js';
+import { RUN_FILES } from './folder/files.js';
 import type { RunFolder } from './folder/run-folder.js';
+import { Journal } from './journal.js';
 import type { Queue } from './queue/queue.js';
 import { folderOfRun } from './records/identity.js';
 import type { RunRecords } from './records/records.js';
@@ -11,7 +14,8 @@ import type { Workplace } from './workplace.js';
 export const SUPERVISOR = 'supervisor';
 /** In a run's folder, these tell of the work and are no part of it. */
 const BOOKKEEPING =
-  /^(progress\.md|state\.json|[^/]+\.log|evaluator\.md|artifacts\/(reviews\/.*|report\.html)|.*\.quicksave-partial)$/;
+  /^(progress\.md|state\.json|[^/]+\.log|evaluator\.md|effects\.jsonl|artifacts\/(reviews\/.*|report\.html)|.*\.quicksave-partial)$/;
+const MADE_BY_US = /^artifacts\/(replies\/.*|\.gitkeep)$/;
 const MAX_MESSAGE_LENGTH = 1000;
 
 export function hasBeenStarted(folder: RunFolder): boolean {
@@ -30,6 +34,7 @@ export class Run {
   readonly path: string;
   /** The same for a message, in which it may not be empty. */
   readonly place: string;
+  readonly journal: Journal;
 
   constructor(
     readonly folder: RunFolder,
@@ -40,10 +45,20 @@ export class Run {
   ) {
     this.path = folderOfRun(records.run);
     this.place = this.path || '.';
+    this.journal = new Journal(folder.path, workplace.ledger);
+  }
+
+  /** The folder may be committed, so whatever quotes an agent or a command goes through this. */
+  redact(text: string): string {
+    return withoutSecrets(text, this.workplace.secrets());
+  }
+
+  write(name: string, text: string): void {
+    this.folder.write(name, this.redact(text));
   }
 
   log(kind: string, text: string): void {
-    const summary = wordsOf(text, MAX_MESSAGE_LENGTH);
+    const summary = wordsOf(this.redact(text), MAX_MESSAGE_LENGTH);
     this.folder.trace({ kind, actor: SUPERVISOR, summary });
     this.tell({ kind, text: summary });
   }
@@ -55,7 +70,7 @@ export class Run {
     message,
   }: Pick<RunFailure, 'kind' | 'message'> & Partial<RunFailure>): void {
     const at = new Date().toISOString();
-    this.records.add('failure', { at, kind, agent, item, message: wordsOf(message, MAX_MESSAGE_LENGTH) });
+    this.records.add('failure', { at, kind, agent, item, message: wordsOf(this.redact(message), MAX_MESSAGE_LENGTH) });
     this.log('failure', `${[kind, item].filter(Boolean).join(', ')}: ${message}`);
   }
 
@@ -65,6 +80,24 @@ export class Run {
 
   readonly isBookkeeping = (path: string): boolean => this.holds(path) && BOOKKEEPING.test(below(this.path, path));
 
+  /** Whether it is part of the folder's format, and so no result of an item. */
+  isOwnFile(path: string): boolean {
+    const name = this.holds(path) ? below(this.path, path) : '';
+    return this.isBookkeeping(path) || RUN_FILES.some((one) => one === name) || MADE_BY_US.test(name);
+  }
+
+  mayWrite({ allowsWrites, write = [] }: Sitting, path: string): boolean {
+    return allowsWrites || [this.path, ...write].some((folder) => isWithin(folder, path));
+  }
+
+  /** The work is what its agents could write, or all of the project if it was done by hand. A commit is no change to it. */
+  async workChangedSince(save: string): Promise<string[] | null> {
+    const sittings = this.records.all('sitting');
+    const isWork = (path: string): boolean => sittings.length === 0 || sittings.some((one) => this.mayWrite(one, path));
+    const changed = await this.workplace.changesSince(save);
+    return changed?.filter((path) => path !== 'HEAD' && !this.isBookkeeping(path) && isWork(path)) ?? null;
+  }
+
   /** Changes with what the run is held to, and not with a tick in a box or a note. */
   terms(): string {
     const { objective, stopCondition, assertions, verify, allowedEffects } = this.folder.contract();
@@ -73,11 +106,13 @@ export class Run {
     ]);
   }
 
-  variables(role: 'doer' | 'evaluator', allowedEffects: readonly string[]): Record<string, string> {
+  /** `item` is null for an evaluator. */
+  variables(item: string | null, allowedEffects: readonly string[]): Record<string, string> {
     return {
       [RUN_VARIABLES.folder]: this.path,
       [RUN_VARIABLES.effects]: allowedEffects.join(),
-      [RUN_VARIABLES.role]: role,
+      [RUN_VARIABLES.role]: item === null ? 'evaluator' : 'doer',
+      [RUN_VARIABLES.item]: item ?? 'review',
     };
   }
 }

@@ -1,6 +1,7 @@
 import type { Ledger } from '../effects/ledger.js';
 import type { AgentAdapter } from '../model/agent.js';
 import type { QueueItem } from '../model/queue.js';
+import type { Redactor } from '../model/secrets.js';
 
 /** What a run needs of the project that it works in. */
 export interface Workplace {
@@ -14,8 +15,13 @@ export interface Workplace {
   changesSince(save: string): Promise<string[] | null>;
   /** Fingerprints the present files, less those at paths that `isLeftOut`. It is the same on any machine. */
   fingerprint(isLeftOut: (path: string) => boolean): Promise<string>;
-  /** An export withholds a file that holds a secret, so what is quoted in the run's files has none. */
-  redact(text: string): string;
+  /** Whether this process prints to the file. */
+  isOwnOutput(path: string): boolean;
+  /** Searches the project as an export does. Call it when something may have brought in a new secret. */
+  learnSecrets(): Promise<void>;
+  secrets(): Redactor;
+  /** The command that stops the processes with this marker. */
+  stopCommand(marker: string): string[];
   descends(save: string, ancestor: string): boolean;
   /** Whether the present does not descend from this save. */
   isRewoundPast(save: string): boolean;

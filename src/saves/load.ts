@@ -40,6 +40,8 @@ export interface LoadResult extends LoadReport {
   signer: Signer | null;
   /** What a new session was told, where one takes the place of the save's own. */
   brief: string | null;
+  /** The command that carries on an unattended run that the load has brought or moved, from the project's top. */
+  resumeRun?: string[];
   dryRun: boolean;
 }
 

@@ -1,6 +1,7 @@
 // `bash -e` carries on after a failure early in an `&&` chain, behind `!`, or that ends a loop, and is off
 // altogether inside whatever stands left of `&&` or `||`. This closes those gaps.
 import { type AndOr, forEachChild, parse, type Statement, type SyntaxNode } from 'unbash';
+import { shellCommand } from '../model/text.js';
 
 /**
  * Repeats the last exit code as a plain command, so that bash decides what follows: nothing in a condition or after
@@ -11,6 +12,8 @@ const CHECK = '; { eval "(exit $?)"; }';
 /** Ends a chain after an operand, which puts that under `-e`, and starts the rest with its exit code. */
 const SPLIT = '; (exit $?)';
 const FAILING_JUMP = /^(exit|return) [1-9]\d*$/;
+const IGNORES = /^(true|:)$/;
+const LOOPS = /^(For|ArithmeticFor|While|Select)$/;
 
 /** The `break`, `exit 1` or the like that a command ends in. */
 function lastWords(node: Statement['command'] | undefined): string {
@@ -89,13 +92,64 @@ export function failingFast(source: string): string {
   return pieces.join('') + source.slice(insertions.at(-1)?.end ?? 0);
 }
 
-/** The lines where a loop, group or function ends whose inner failures go unseen, though its own is handled. Throws on bad syntax. */
+/** Whether a command in it can fail and be followed by another. `functions` has those not yet looked into. */
+function runsOn(node: SyntaxNode, functions: Map<string, SyntaxNode>): boolean {
+  if (node.type === 'Command') {
+    const name = node.name?.text ?? '';
+    const body = functions.get(name);
+    return body !== undefined && functions.delete(name) && runsOn(body, functions);
+  }
+  const children: SyntaxNode[] = [];
+  forEachChild(node, (child) => void children.push(child));
+  // Each but the last must lead out of the list when it fails, or be unable to.
+  const steps = children.filter((child) => child.type === 'Statement').slice(0, -1);
+  return LOOPS.test(node.type) || steps.some(mayFailUnseen) || children.some((child) => runsOn(child, functions));
+}
+
+function mayFailUnseen({ command }: Statement): boolean {
+  const isHandled = command.type === 'AndOr' && command.operators.at(-1) === '||';
+  const words = lastWords(isHandled ? command.commands.at(-1) : command);
+  return !(isHandled ? FAILING_JUMP.test(words) || IGNORES.test(words) : /^(echo|printf|local) /.test(words));
+}
+
+/** What bash runs with `-e` off, since it is a condition, less what `failingFast` mends and what is said not to matter. */
+function conditionsIn(statements: readonly Statement[]): SyntaxNode[] {
+  const found: SyntaxNode[] = shieldedIn(statements)
+    .filter(
+      ({ statement, chain, at }) =>
+        !isDecisive(statement, chain, at) && !IGNORES.test(lastWords(chain.commands.at(-1))),
+    )
+    .flatMap(({ chain, at }) => chain.commands[at] ?? []);
+  const visit = (node: SyntaxNode): void => {
+    if ('clause' in node) found.push(node.clause);
+    if (node.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Negation')) found.push(node);
+    forEachChild(node, (child) => void (child.type === 'Statement' || visit(child)));
+  };
+  for (const statement of statements) visit(statement);
+  return found;
+}
+
+/** The lines where a condition ends whose inner failures go unseen. Throws on bad syntax. */
 export function linesThatHideFailures(source: string): number[] {
-  const hiding = shieldedIn(statementsOf(source)).filter(
-    ({ statement, chain, at }) =>
-      chain.operators.includes('||', at) &&
-      !isDecisive(statement, chain, at) &&
-      !/^(true|:)$/.test(lastWords(chain.commands.at(-1))),
+  const statements = statementsOf(source);
+  const functions = statements.flatMap(({ command }) =>
+    command.type === 'Function' ? [[command.name.text, command] as const] : [],
   );
-  return [...new Set(hiding.map(({ end }) => lineAt(source, end)))];
+  const hiding = conditionsIn(statements).filter((node) => runsOn(node, new Map(functions)));
+  return [...new Set(hiding.map(({ end }) => lineAt(source, end)))].sort((a, b) => a - b);
+}
+
+/** To go before a script, on its first line. The file is left with the line that it had come to when it failed. */
+export function notingLine(file: string): string {
+  const note = `echo $LINENO >|${shellCommand(file)}`;
+  return `${shellCommand('trap', note, 'DEBUG')}; ${shellCommand('trap', `[[ $- != *e* ]] || { trap - DEBUG; ${note}; }`, 'ERR')}; `;
+}
+
+/** The outermost command that has this line, or else all of them. */
+export function commandOnLine(source: string, line: number): string {
+  const found = statementsOf(source).filter(
+    ({ pos, end }) => lineAt(source, pos) <= line && line <= lineAt(source, end),
+  );
+  const [start, end] = [Math.min(...found.map(({ pos }) => pos)), Math.max(...found.map((one) => one.end))];
+  return (found.length > 0 ? source.slice(start, end) : source).trim();
 }

@@ -1,5 +1,5 @@
 // One machine at a time holds a run. No clock is compared with another: a lease has lapsed when its record
-// has been watched for the whole of its length and has not changed, and its holder gives up after half of that.
+// has been watched for the whole of its length and has not changed, and its holder pauses after half of that.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
@@ -37,28 +37,30 @@ export interface LeaseTerms {
 
 export class Lease {
   private readonly lost = new AbortController();
+  private lapsed = new AbortController();
   private readonly released = new AbortController();
   private readonly clock: NodeJS.Timeout;
   private readonly beating: Promise<void>;
   private writing: Promise<unknown> = Promise.resolve();
-  /** Aborts when the holder must stop. */
+  /** Aborts when another has taken it. */
   readonly signal: AbortSignal = this.lost.signal;
 
   private constructor(
     private readonly value: SharedValue<LeaseRecord>,
     private record: LeaseRecord,
-    leaseMs: number,
+    private readonly leaseMs: number,
     private renewedAt: number,
   ) {
-    // By the wall clock, since a timer stands still while a laptop sleeps.
-    this.clock = setInterval(() => {
-      if (Math.abs(Date.now() - this.renewedAt) > leaseMs / 2)
-        this.lose('The authority could not be reached to renew the lease on this run');
-    }, CLOCK_POLL_MS);
+    this.clock = setInterval(() => this.isStale() && this.lapsed.abort(), CLOCK_POLL_MS);
     this.beating = (async () => {
       while (await sleep(leaseMs / BEATS_A_LEASE, true, { signal: this.released.signal }).catch(() => false))
         if (!this.signal.aborted) await this.rewrite();
     })();
+  }
+
+  /** Aborts when the holder must not act until it has been renewed, after which there is a new one. */
+  get lapse(): AbortSignal {
+    return this.lapsed.signal;
   }
 
   /** The caller holds the run's local lock, so a lease under its own last term is that of a dead process. */
@@ -87,7 +89,8 @@ export class Lease {
   async advance(save: string, signal: AbortSignal): Promise<void> {
     this.record = { ...this.record, save };
     const stop = AbortSignal.any([this.signal, signal]);
-    while (!stop.aborted && !(await this.rewrite())) await sleep(RETRY_MS, null, { signal: stop }).catch(() => null);
+    while (!stop.aborted && (!(await this.rewrite()) || this.isStale()))
+      await sleep(RETRY_MS, null, { signal: stop }).catch(() => null);
   }
 
   /** If the authority is out of reach, the lease is left to lapse. */
@@ -108,17 +111,23 @@ export class Lease {
 
   private async write(record: LeaseRecord): Promise<boolean> {
     const [askedAt, top] = [Date.now(), await this.value.read()];
-    if (top?.value.term !== record.term) {
-      this.lose(`This run has passed to ${top?.value.machine ?? 'nobody'}`);
+    if (top && top.value.term !== record.term) {
+      this.lose(`This run has passed to ${top.value.machine}`);
       return false;
     }
-    const isWritten = await this.value.write(top.number + 1, record);
+    const isWritten = await this.value.write((top?.number ?? 0) + 1, record);
     if (isWritten) this.renewedAt = askedAt;
+    if (this.lapse.aborted && !this.isStale()) this.lapsed = new AbortController();
     return isWritten;
   }
 
+  /** By the wall clock, since a timer stands still while a laptop sleeps. */
+  private isStale(): boolean {
+    return Math.abs(Date.now() - this.renewedAt) > this.leaseMs / 2;
+  }
+
   private lose(cause: string): void {
-    const hint = 'Run it again once the authority can be reached, after `quicksave pull`.';
+    const hint = 'To carry on here, run `quicksave pull` and load what that machine has done.';
     this.lost.abort(new QuicksaveError('lease-lost', `${cause}, so the work here was stopped.`, hint));
   }
 }

@@ -5,6 +5,7 @@ import { renderToString } from 'preact-render-to-string';
 import type { UsageSeries } from '../model/browse.js';
 import type { FileDiff } from '../model/bucket.js';
 import type { Effect } from '../model/effect.js';
+import { REPORT_MARK } from '../model/run.js';
 import type { LeftOut, Save } from '../model/save.js';
 import { count, shortId } from '../model/text.js';
 import type { CompactionBoundary, Turn } from '../model/turn.js';
@@ -28,8 +29,6 @@ export interface ReportData {
   madeAt: string;
 }
 
-/** Near the top of every report. */
-export const REPORT_MARK = '<meta name="generator" content="Quicksave">';
 const OPEN_FILES = 10;
 
 function Body({ save, run, conversation, files, withheld, effects, madeAt }: ReportData): VNode {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
+import { NOT_CONFINED, progressOf } from '../model/run.js';
 import { formatBudget, formatSpend } from '../model/spend.js';
-import { count } from '../model/text.js';
 import type { RunDetails } from '../runs/status.js';
 import { Markdown } from './markdown.js';
 import { Facts, ShortList, Tag, type Tone, When } from './parts.js';
@@ -32,6 +32,14 @@ function VerdictView({ verdict }: { verdict: NonNullable<RunDetails['verdict']> 
           : `${score} against a threshold of ${threshold}, by ${reviewer === 'person' ? 'a person' : reviewer}.`}
         {!isCurrent && ' The work has changed since.'}
       </p>
+      {verify?.command !== undefined && (
+        <>
+          <h3>This failed, with exit code {verify.exitCode ?? 'none'}</h3>
+          <pre>{verify.command}</pre>
+          {verify.output && <h3>Its output ends</h3>}
+          {verify.output && <pre>{verify.output}</pre>}
+        </>
+      )}
       {scores.length > 0 && (
         <ul class="rows">
           {scores.map((one) => (
@@ -66,7 +74,7 @@ function Entries({ entries }: { entries: { at: string; kind: string; text: strin
 export function RunView({ run }: { run: RunDetails }): VNode {
   const { folder, objective, reason, agent, items, restartCount, spend, failures, verdict, trace, earlierEntries } =
     run;
-  const done = items.filter(({ status }) => status === 'done' || status === 'skipped').length;
+  const done = items.filter(({ status }) => status === 'done').length;
   const budget = formatBudget(run);
   const facts = {
     Folder: <code>{folder}</code>,
@@ -83,6 +91,12 @@ export function RunView({ run }: { run: RunDetails }): VNode {
   return (
     <>
       {reason && <p>{reason}</p>}
+      {run.isConfined === false && <p>{NOT_CONFINED}</p>}
+      {run.problems.map((problem) => (
+        <p key={problem}>
+          <Tag tone="bad">broken file</Tag> {problem}
+        </p>
+      ))}
       <Facts facts={facts} />
       {objective && (
         <section>
@@ -92,10 +106,7 @@ export function RunView({ run }: { run: RunDetails }): VNode {
       )}
       <section>
         <h2>
-          Progress{' '}
-          <span class="muted">
-            {done} of {count(items.length, 'item')}
-          </span>
+          Progress <span class="muted">{progressOf(items)}</span>
         </h2>
         <progress class="wide" value={done} max={items.length || 1} aria-label="Items done" />
         {items.length > 0 && <ShortList items={items} each={item} />}

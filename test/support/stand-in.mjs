@@ -3,18 +3,21 @@ import { RUN, scored } from './runs.mjs';
 
 /**
  * `doer` and `evaluator` are shell commands, which are given `$prompt` and `$item` and print a reply of one line.
+ * One that starts with `Error: ` is the program's own. Its arguments are in `~/arguments`.
  * Each turn's item, or `review`, is added to `~/turns`.
  */
 export function standIn(machine, { doer = 'echo Done.', score = 1, evaluator = '' } = {}) {
   const text = `#!/bin/sh
 prompt=$(cat)
+echo "$@" > ~/arguments
 item=$(echo "$prompt" | sed -n '3s/^F00\\([0-9]\\): .*/\\1/p')
 echo '{"type":"system","subtype":"init","session_id":"44444444-4444-4444-8444-444444444444"}'
 case "$prompt" in
   'You are the evaluator'*) echo review >> ~/turns; reply=$(${evaluator}\necho '${scored(score).split('\n')[2]}');;
   *) echo "\${item:-prompt}" >> ~/turns; reply=$(${doer}\n);;
 esac
-printf '{"type":"result","total_cost_usd":0.25,"result":"%s"}\\n' "$(echo "$reply" | sed 's/"/\\\\"/g')"
+[ "\${reply#Error: }" = "$reply" ] && failed=false || failed=true
+printf '{"type":"result","is_error":'$failed',"total_cost_usd":0.25,"result":"%s"}\\n' "$(echo "$reply" | sed 's/"/\\\\"/g')"
 `;
   machine.bin.write({ claude: { text, mode: 0o755 } });
 }

@@ -14,7 +14,8 @@ const SHELL_TOOLS = new Set(['exec_command', 'shell', 'shell_command', 'local_sh
 /** The lines that Codex puts above a command's output. */
 const HEADER =
   /^(?:Command: |Chunk ID: |Exit code: |Wall time|Script (?:completed|failed|running))[\s\S]*?^Output:\n?/m;
-const REFUSAL = /^(?:Script error:\n)?(?:(?:Command|Tool call) blocked by PreToolUse hook|.{0,40}\brejected by user)/;
+const REFUSAL =
+  /^(?:Script error:\n)?(?:(?:Command|Tool call) blocked by PreToolUse hook|patch rejected: |.{0,40}\brejected by user)/;
 const FAILURE =
   /^(?:unsupported (?:custom tool )?call|failed to parse|apply_patch verification failed|\w+ failed\b|(?:Wall time.*\n)?aborted\b)/;
 const PLAN_STEP = /\bstep["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\])*)\1\s*,\s*["']?status["']?\s*:\s*["'`](\w+)/g;

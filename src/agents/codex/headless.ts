@@ -5,24 +5,22 @@ import { type Fields, fieldsOf, textOf } from '../records.js';
 const PROFILE = 'quicksave-run';
 
 /** The usual sandbox would leave all of /tmp writable, and all of the folder that the session is in. */
-function profileFor({ writable, allowsEffects, root }: TurnRequest, scratch: string): string {
+function profileFor({ writable, allowsNetwork, root }: TurnRequest, scratch: string): string {
   const write = (path: string): string => `${JSON.stringify(path)}="write"`;
   const entries = ['":root"="read"'];
   if (writable !== 'nothing') {
     // From the project's top, since Codex takes a path with brackets in it for a pattern, and refuses that.
-    const folder = (writable !== 'project' && relative(root, writable.folder)) || '.';
-    entries.push(`":workspace_roots"={${write(folder)}}`, write(scratch));
+    const folders = writable === 'project' ? ['.'] : writable.folders.map((folder) => relative(root, folder));
+    entries.push(`":workspace_roots"={${folders.map(write).join(',')}}`, write(scratch));
   }
-  return `{filesystem={${entries.join(',')}},network={enabled=${allowsEffects}}}`;
+  return `{filesystem={${entries.join(',')}},network={enabled=${allowsNetwork}}}`;
 }
 
-function gapsOf({ writable, allowsEffects }: Permissions): string[] {
+function gapsOf({ writable, allowsNetwork }: Permissions): string[] {
   return [
     "Codex's sandbox does not hold your MCP servers, or commands that your own rules allow.",
     ...(writable === 'project' ? ["Codex's sandbox keeps .git read-only, so it cannot commit."] : []),
-    ...(allowsEffects
-      ? ["Codex's sandbox leaves the whole network open, since the contract allows an outside effect."]
-      : []),
+    ...(allowsNetwork ? ["Codex's sandbox leaves the whole network open, whichever effects the contract allows."] : []),
   ];
 }
 
@@ -47,12 +45,13 @@ function read(event: Fields): Heard {
 }
 
 export const codexHeadless: Headless = {
-  traits: (permissions) => ({ cost: 'none', gaps: gapsOf(permissions) }),
+  traits: (permissions) => ({ cost: 'none', isConfined: true, gaps: gapsOf(permissions) }),
   launch: (request, scratch) => ({
     argv: [
       ...['codex', 'exec', '--json', '--skip-git-repo-check', '-C', request.root],
       ...['-c', 'approval_policy="never"', '-c', `default_permissions="${PROFILE}"`],
       ...['-c', `permissions.${PROFILE}=${profileFor(request, scratch)}`],
+      ...(request.model === null ? [] : [`--model=${request.model}`]),
       ...(request.resume === null ? [] : ['resume', request.resume]),
       '-',
     ],

@@ -22,7 +22,10 @@ function rulesFor({ writable, root }: TurnRequest): Fields[] {
   });
   return [
     denial,
-    ...[writable.folder, relative(root, writable.folder)].map((folder) => edits(`${inJson(folder)}/`, 'allow', 901)),
+    ...writable.folders
+      .flatMap((folder) => [folder, relative(root, folder)])
+      .map((folder) => edits(`${inJson(folder)}/`, 'allow', 901)),
+    { toolName: ['web_fetch', 'google_web_search'], decision: 'allow', priority: 901 },
     // Ways back out of the folder: two dots, plain, encoded, or split by a character that Gemini CLI drops.
     ...['/\\.\\./', '%2[eEfF]', '\\\\u0000'].map((way) => edits(`[^\\x00]*${way}`, 'deny', 902)),
     { toolName: '*', mcpName: OUR_SERVER, decision: 'allow', priority: 901 },
@@ -40,7 +43,7 @@ function permissionArguments(request: TurnRequest, scratch: string): string[] {
 function gapsOf({ writable }: Permissions): string[] {
   if (writable === 'project')
     return [
-      "Gemini CLI's commands can write outside the project and reach the network, unless you have turned its sandbox on.",
+      "Gemini CLI's commands can write outside the project and reach the network, unless you have turned on its container or Seatbelt sandbox.",
     ];
   return ['Gemini CLI can run no commands, but keeps the MCP tools that your own settings allow.'];
 }
@@ -64,11 +67,16 @@ function listen(): (event: Fields, earlier: Heard) => Heard {
 }
 
 export const geminiHeadless: Headless = {
-  traits: (permissions) => ({ cost: 'none', gaps: gapsOf(permissions) }),
+  traits: (permissions) => ({
+    cost: 'none',
+    isConfined: permissions.writable !== 'project',
+    gaps: gapsOf(permissions),
+  }),
   launch: (request, scratch) => ({
     argv: [
       ...['gemini', '--output-format', 'stream-json'],
       ...permissionArguments(request, scratch),
+      ...(request.model === null ? [] : [`--model=${request.model}`]),
       ...(request.resume === null ? [] : [`--resume=${request.resume}`]),
     ],
   }),

@@ -40,6 +40,8 @@ function failureOf(id: string, error: string): Step[] {
 export function resultOf({ callID, tool, state }: Fields): Step[] {
   const [id, { status, input, output, error, metadata, attachments }] = [textOf(callID) ?? '', fieldsOf(state)];
   if (status === 'error') return failureOf(id, textOf(error) ?? '');
+  // What it makes of a call to a tool that its rules have taken away.
+  if (tool === 'invalid') return [{ type: 'result', id, output: textOf(output) ?? '', isError: true }];
   const { exit = 0, answers } = fieldsOf(metadata);
   // A command that fails still counts as completed, and one that was stopped has a null exit code.
   const steps: Step[] = [{ type: 'result', id, output: textOf(output) ?? '', isError: tool === 'bash' && exit !== 0 }];

@@ -8,7 +8,9 @@ const LOG_ERRORS = ['--print-logs', '--log-level', 'ERROR'];
 /** The last rule that matches wins. A question that nobody answers would end the turn, where a denial does not. */
 function rulesFor({ writable, root }: TurnRequest): Fields {
   // Paths are from the top of the repository, or from / where there is none.
-  const folders = typeof writable === 'string' ? [] : [root, '/'].map((top) => relative(top, writable.folder));
+  const folders = (typeof writable === 'string' ? [] : writable.folders).flatMap((folder) =>
+    [root, '/'].map((top) => relative(top, folder)),
+  );
   const edit = { '*': 'deny', ...Object.fromEntries(folders.map((folder) => [`${folder}/*`, 'allow'])) };
   return { edit: folders.length > 0 ? edit : 'deny', bash: 'deny', external_directory: 'deny' };
 }
@@ -35,7 +37,11 @@ function read(event: Fields): Heard {
 }
 
 export const opencodeHeadless: Headless = {
-  traits: (permissions) => ({ cost: 'reported', gaps: gapsOf(permissions) }),
+  traits: (permissions) => ({
+    cost: 'reported',
+    isConfined: permissions.writable !== 'project',
+    gaps: gapsOf(permissions),
+  }),
   launch(request) {
     const argv = [
       'opencode',
@@ -43,6 +49,7 @@ export const opencodeHeadless: Headless = {
       '--format',
       'json',
       ...LOG_ERRORS,
+      ...(request.model === null ? [] : [`--model=${request.model}`]),
       ...(request.resume === null ? [] : [`--session=${request.resume}`]),
     ];
     if (request.writable === 'project') return { argv: [...argv, '--auto'] };

@@ -1,16 +1,22 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import HOLD_TO_FOLDERS from '../../../plugin/modules/pi-folders.mjs';
 import type { Headless, Heard, Permissions } from '../../model/headless.js';
 import { type Fields, fieldsOf, listOf, textOf, textsOf } from '../records.js';
 
+const READING_TOOLS = 'read,grep,find,ls';
+
 function gapsOf({ writable }: Permissions): string[] {
   if (writable === 'project') return ['pi has no sandbox, so it can write outside the project and reach the network.'];
-  return [
-    ...(writable === 'nothing'
-      ? []
-      : [
-          'pi cannot be held to one folder, so it gets no tool that writes or runs commands. It can only read and answer.',
-        ]),
-    'pi keeps the tools of your MCP servers.',
-  ];
+  return ['pi can run no commands, and so has no way to read the web. It keeps the tools of your MCP servers.'];
+}
+
+function permissionArguments({ writable }: Permissions, scratch: string): string[] {
+  if (writable === 'project') return [];
+  if (writable === 'nothing') return ['--tools', READING_TOOLS];
+  const extension = join(scratch, 'folders.js');
+  writeFileSync(extension, HOLD_TO_FOLDERS);
+  return ['--tools', `${READING_TOOLS},write,edit`, '--extension', extension];
 }
 
 /** It exits 0 even where the API refused. */
@@ -28,14 +34,20 @@ function read(event: Fields): Heard {
 }
 
 export const piHeadless: Headless = {
-  traits: (permissions) => ({ cost: 'reported', gaps: gapsOf(permissions) }),
-  launch: ({ resume, writable }) => ({
+  traits: (permissions) => ({
+    cost: 'reported',
+    isConfined: permissions.writable !== 'project',
+    gaps: gapsOf(permissions),
+  }),
+  launch: (request, scratch) => ({
     argv: [
       ...['pi', '--mode', 'json'],
-      ...(writable === 'project' ? [] : ['--tools', 'read,grep,find,ls']),
-      ...(resume === null ? [] : ['--session', resume]),
+      ...permissionArguments(request, scratch),
+      ...(request.model === null ? [] : ['--model', request.model]),
+      ...(request.resume === null ? [] : ['--session', request.resume]),
       '-p',
     ],
+    env: { QUICKSAVE_RUN_FOLDERS: JSON.stringify(fieldsOf(request.writable).folders ?? []) },
   }),
   listen: () => read,
 };

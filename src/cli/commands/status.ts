@@ -30,6 +30,7 @@ function nextSteps({ recap, run, inDoubt, openSessions }: Status): string[] {
   };
   const ending = unfinished[recap?.lastTurn?.status ?? 'completed'];
   const isOpen = openSessions.some(({ id }) => id === recap?.session.id);
+  const runCommand = run?.resume.length ? run.resume : ['quicksave', 'run', 'status'];
   const tasks =
     recap?.openTasks.map(
       ({ subject, status }) => `${status === 'pending' ? 'To do' : 'In progress'}: ${oneLine(subject, 200)}`,
@@ -41,7 +42,7 @@ function nextSteps({ recap, run, inDoubt, openSessions }: Status): string[] {
         ({ id, command }) =>
           `Find out whether \`${oneLine(command, 80)}\` took effect, then: quicksave effects resolve ${shortId(id)} done|failed`,
       ),
-    ...(run ? [`The run "${oneLine(run.title, 80)}" is not complete: quicksave run status`] : []),
+    ...(run ? [`The run "${oneLine(run.title, 80)}" is not complete: ${shellCommand(...runCommand)}`] : []),
     ...(recap?.check?.passed === false ? [`The last check failed: ${oneLine(recap.check.command, 200)}`] : []),
     ...(ending && !isOpen ? [`The last turn ${ending}.`] : []),
     ...tasks.slice(0, SHOWN),

@@ -57,6 +57,9 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
     () =>
       closeLeftovers(hooked, event.session, { isOver, subagentsToo });
   const tendMemory = (isHurried: boolean) => () => site.run('read', () => site.tendMemory({ isHurried }));
+  const keepJournal = async (): Promise<void> => {
+    if (isUnattended()) await (await import('../runs/journal.js')).keepJournal(site, event.session.id);
+  };
   const { unannounced: cause } = findings;
   if (cause) yield async () => (await import('./start.js')).startSession(hooked, { cause, fork: null }, []);
   // Before any save, after which the turns that it holds are not read again.
@@ -79,6 +82,7 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       return;
     case 'before-call':
       if (reading?.actions.length) yield () => guardCall(hooked, event.call, reading.actions);
+      if (reading?.actions.length) yield keepJournal;
       if (findings.opensShell) yield () => guardShell(hooked, event.call);
       if (!destroys && isSaveDue) {
         const pin = event.call.isSubagent ? null : ({ at: 'call', id: event.call.id } as const);
@@ -92,6 +96,7 @@ function* stepsFor(hooked: Hooked, event: HookEvent, findings: Findings): Genera
       const outside = event.calls.filter(({ id }) => closed.some((call) => call.id === id && call.hasEffects));
       const ids = event.calls.filter(({ isSubagent }) => !isSubagent).map(({ id }) => id);
       if (outside.length > 0) yield () => endCalls(hooked, outside);
+      if (outside.length > 0) yield keepJournal;
       // Otherwise the automatic push tells the outcome, and nobody waits. A run stops that with its agent.
       if (outside.length > 0 && isUnattended()) yield () => awaitBulletins(site);
       if (findings.isUnwired) yield async () => (await import('../setup/init.js')).rewire(site, [event.session.agent]);

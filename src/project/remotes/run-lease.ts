@@ -29,7 +29,7 @@ export function withRunLease<Result>(
   authority: RemoteRow,
   runFolder: string,
   { signal, takeOver }: { signal?: AbortSignal; takeOver?: boolean },
-  work: (hold: Hold) => Promise<Result>,
+  work: (hold: Pick<Hold, 'signal' | 'lease'>) => Promise<Result>,
 ): Promise<Result> {
   const check = ({ save, machine }: LeaseRecord): string | null => {
     const timeline = site.timeline();
@@ -61,8 +61,6 @@ export function withRunLease<Result>(
     };
     const lease = await Lease.take(leaseOn(remote, runFolder), terms);
     const either = AbortSignal.any([lease.signal, signal ?? []].flat());
-    return work({ signal: either, advance: (save) => lease.advance(save, either) }).finally(() =>
-      lease.release(site.timeline().head()),
-    );
+    return work({ signal: either, lease }).finally(() => lease.release(site.timeline().head()));
   });
 }

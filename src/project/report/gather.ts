@@ -1,16 +1,14 @@
 // What goes in a report. All of it has been through the filter that an export uses.
 
 import { homedir } from 'node:os';
-import { entriesWhere, toEffect } from '../../effects/tables.js';
+import { type Entry, entriesWhere, toEffect } from '../../effects/tables.js';
 import { TRANSCRIPT } from '../../model/agent.js';
 import type { FileDiff } from '../../model/bucket.js';
-import { RUN_REPORT } from '../../model/run.js';
 import { type Envelope, type LeftOut, withoutIgnored } from '../../model/save.js';
 import type { SecretFilter } from '../../model/secrets.js';
 import { reasonToWithhold, withoutSecrets } from '../../model/secrets.js';
 import type { ObjectId } from '../../model/storage.js';
 import { escapeRegExp } from '../../model/text.js';
-import type { RunDetails } from '../../runs/status.js';
 import { bucketContext, manifestIn } from '../../saves/site.js';
 import { readHistory } from '../../sessions/conversation.js';
 import { withStrings } from '../../sessions/handover/legal.js';
@@ -28,17 +26,11 @@ import type { WorkspaceManifest } from '../../workspace/manifest.js';
 import { changesOf } from '../browse/changes.js';
 import type { ProjectSite } from '../project-site.js';
 import { sessionIn } from '../sessions/saved.js';
+import type { ReportedRun } from './run-work.js';
 
 const MOST_TURNS = 500;
 const MOST_EFFECTS = 500;
 const MOST_PATCH_CHARACTERS = 2_000_000;
-
-export interface ReportedRun {
-  details: RunDetails;
-  /** The save that it began from, if that is still here. */
-  since: Envelope | null;
-  startedAt: string;
-}
 
 interface Source {
   site: ProjectSite;
@@ -67,7 +59,7 @@ async function conversationFor({ site, draft: { objects }, secrets }: Source, sa
 }
 
 /** Both versions of a file are searched whole, since a few lines of a patch can be the middle of a key. */
-async function filesFor({ site, draft, secrets }: Source, save: Envelope, since: Envelope | null) {
+async function filesFor({ site, draft, secrets }: Source, save: Envelope, run: ReportedRun | null) {
   const withheld: LeftOut[] = [];
   // The save may be older than the exclusion.
   const exclusionOf = excludedByAny([site.plan.paths], new Disk(site.root));
@@ -84,12 +76,13 @@ async function filesFor({ site, draft, secrets }: Source, save: Envelope, since:
     );
     return reason && (secrets.isCredentialFile(path) ? 'a credentials file' : reason.replace(/^it /, ''));
   };
-  const files = await changesOf(site, draft, save, since, (path, versions) => {
+  const files = await changesOf(site, draft, save, run?.since ?? null, (path, versions) => {
+    if (run && !run.hasFile(path)) return false;
     const reason = reasonFor(path, versions);
     if (reason) withheld.push({ path, reason });
     return !reason;
   });
-  return { files, withheld };
+  return { files: files.filter(({ path }) => run?.hasFile(path) ?? true), withheld };
 }
 
 function withinRoom(files: FileDiff[]): FileDiff[] {
@@ -114,13 +107,13 @@ export async function gather(source: Source, save: Envelope, run: ReportedRun | 
   const { site, draft, secrets } = source;
   const timeline = site.timeline();
   const conversation = run ? null : await conversationFor(source, save);
-  const { files, withheld } = await filesFor(source, save, run?.since ?? null);
+  const { files, withheld } = await filesFor(source, save, run);
   const lineage = timeline.lineage([save.metadata.id]);
-  const effects = entriesWhere(draft, 'ran').filter(
-    ({ saveId, startedAt }) => lineage.has(saveId ?? '') && startedAt >= (run?.startedAt ?? ''),
-  );
-  const isOfRun = ({ path }: FileDiff): boolean =>
-    run !== null && (path.startsWith(`${run.details.folder}/`) || (run.details.folder === '.' && path === RUN_REPORT));
+  const savedAt = save.metadata.id === timeline.head() ? new Date().toISOString() : save.metadata.timestamp;
+  // One that was cut off belongs to no save.
+  const isOfSave = ({ saveId, worktree, startedAt }: Entry): boolean =>
+    saveId === null ? worktree === site.worktree && startedAt <= savedAt : lineage.has(saveId);
+  const effects = entriesWhere(draft, 'ran').filter(run?.hasEffect ?? isOfSave);
   const plain = {
     save: {
       ...timeline.describe({ envelope: save, imported: false }),
@@ -128,7 +121,7 @@ export async function gather(source: Source, save: Envelope, run: ReportedRun | 
       prompt: conversation?.prompt ?? null,
     },
     run: run?.details ?? null,
-    files: withinRoom(files.filter((file) => !isOfRun(file))),
+    files: withinRoom(files),
     withheld,
     effects: effects.slice(-MOST_EFFECTS).map(toEffect),
   };

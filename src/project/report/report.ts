@@ -5,25 +5,24 @@ import { RUN_REPORT } from '../../model/run.js';
 import { writeText } from '../../runs/folder/files.js';
 import type { Run } from '../../runs/run.js';
 import { type RunStatus, statusOf } from '../../runs/status.js';
-import { readBlocks } from '../../store/blocks.js';
 import { requireOutputFolder } from '../../store/new-file.js';
-import { REPORT_MARK, renderReport } from '../../views/report.js';
+import { renderReport } from '../../views/report.js';
 import { absolutePath, ifInProject } from '../arguments.js';
 import { knownSecrets } from '../known-secrets.js';
 import { requireReadableLimits } from '../plan/travel.js';
 import { presentAsSave } from '../present.js';
 import type { ProjectSite } from '../project-site.js';
-import { detailsOf } from '../runs/details.js';
 import { isHeld, openRun } from '../runs/open-run.js';
 import type { ReportOptions, ReportResult } from './api.js';
-import { gather, type ReportedRun } from './gather.js';
+import { gather } from './gather.js';
+import { isReport } from './mark.js';
+import { type ReportedRun, reportedRun } from './run-work.js';
 
 /** A slip in `-o` must not cost the user a file. */
 function requireReplaceable(file: string): void {
   requireOutputFolder(file);
   const stats = statSync(file, { throwIfNoEntry: false });
-  const [start] = stats?.isFile() ? readBlocks(file, 1024) : [];
-  if (!stats || (stats.isFile() && (!start || start.includes(REPORT_MARK)))) return;
+  if (!stats || (stats.isFile() && stats.size === 0) || isReport(file)) return;
   throw new QuicksaveError(
     'in-the-way',
     `${file} exists and is not a report.`,
@@ -45,7 +44,7 @@ async function reportTo(
 ): Promise<ReportResult> {
   await requireReadableLimits(site.root);
   return site.run('read', async (draft) => {
-    const { envelope } = site.timeline().get(name);
+    const { envelope } = site.timeline().get(run?.until ?? name);
     const { secrets, warnings } = await knownSecrets(site, draft, envelope, { reader: 'anyone' });
     const data = await gather({ site, draft, secrets }, envelope, run);
     const page = renderReport(data);
@@ -58,24 +57,20 @@ async function reportTo(
   });
 }
 
-function reported(site: ProjectSite, run: Run, status: RunStatus): ReportedRun {
-  const [first] = run.records.all('sitting');
-  const since = site.timeline().readIfSound(first?.save ?? '')?.envelope ?? null;
-  return { details: detailsOf(run, status), since, startedAt: first?.at ?? '' };
-}
-
 /** Writes the report that a sitting leaves in the run's folder. */
 export async function reportOnRun(site: ProjectSite, run: Run, status: RunStatus): Promise<void> {
   const file = join(run.folder.path, RUN_REPORT);
   requireReplaceable(file);
-  await reportTo(site, file, undefined, reported(site, run, status), (page) => run.folder.write(RUN_REPORT, page));
+  await reportTo(site, file, undefined, await reportedRun(site, run, status), (page) =>
+    run.folder.write(RUN_REPORT, page),
+  );
 }
 
 async function runNamed(site: ProjectSite, name: string | undefined): Promise<ReportedRun | null> {
   const isFolder = name !== undefined && existsSync(join(absolutePath(site, name), 'contract.md'));
   if (!isFolder || (await site.run('read', async () => site.timeline().lookUp(name))) !== null) return null;
   const run = await openRun(site, name, 'read');
-  return reported(site, run, await statusOf(run, isHeld(site, run)));
+  return reportedRun(site, run, await statusOf(run, isHeld(site, run)));
 }
 
 export async function writeReport(site: ProjectSite, { of: name, output }: ReportOptions): Promise<ReportResult> {

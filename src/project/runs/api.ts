@@ -1,13 +1,23 @@
 import type { Effect } from '../../model/effect.js';
 import type { QueueItem } from '../../model/queue.js';
+import type { RunSettings } from '../../model/run.js';
 import type { NewEntry, TraceEntry } from '../../model/trace.js';
 import type { Review } from '../../runs/review/scores.js';
 import type { RunEvent } from '../../runs/run.js';
 import type { RunDetails, RunStatus } from '../../runs/status.js';
-import type { Limits } from '../../runs/supervisor/limits.js';
+import type { Grants } from '../../runs/supervisor/limits.js';
 
 export interface RunInitOptions {
-  title: string;
+  /** By default, the start of the objective. */
+  title?: string;
+  objective?: string;
+  items?: readonly string[];
+  /** A Markdown list, whose items follow those. */
+  list?: string;
+  /** Commands that exit with 0 only when the objective is met. */
+  verify?: readonly string[];
+  /** The kinds of outside effect that the contract allows. */
+  effects?: readonly string[];
   owner?: string;
   mode?: string;
   /** By default, from the folder's name. */
@@ -36,8 +46,7 @@ export interface RunFolders {
   selfCheck(): Promise<Pick<RunCheck, 'ok' | 'failures'>>;
 }
 
-interface RunOptions extends Partial<Omit<Limits, 'allowWrites' | 'maxReworks'>> {
-  agent?: string;
+interface RunOptions extends Omit<RunSettings, 'maxReworks' | 'fallback' | 'evaluator'> {
   /** Stops the agent, saves, and ends the sitting. */
   signal?: AbortSignal;
   onEvent?(event: RunEvent): void;
@@ -45,13 +54,13 @@ interface RunOptions extends Partial<Omit<Limits, 'allowWrites' | 'maxReworks'>>
   takeOver?: boolean;
 }
 
-export interface RunStartOptions extends RunOptions, Partial<Limits> {
-  /** The agents that take over, in order. */
-  fallback?: readonly string[];
-  /** The agent that scores the work, or `person`. By default the one that did it, in a new session. */
-  evaluator?: string;
-  /** Does nothing unless the last sitting was cut off or told to stop. */
+export interface RunStartOptions extends RunOptions, RunSettings, Partial<Grants> {
+  /** Does nothing unless the last sitting was cut off, got a signal, or ended while it was waiting. */
   ifInterrupted?: boolean;
+  /** A shell command to run when the sitting has ended. */
+  onEnd?: string;
+  /** Is asked before an agent may run commands outside a sandbox. Without it, the agent may. */
+  confirm?(question: string): Promise<boolean>;
 }
 
 /** With `scores`, a person is the reviewer. */
@@ -70,6 +79,8 @@ export interface Runs extends RunFolders {
   evaluate(dir: string, options?: RunEvaluateOptions): Promise<RunStatus>;
   /** By default of the active run. */
   status(dir?: string): Promise<RunStatus>;
+  /** Resolves when its supervisor, if it has one, has stopped the agent and saved. */
+  stop(dir?: string): Promise<RunStatus>;
   details(dir: string): Promise<RunDetails>;
   /** The runs in this worktree, the most recently traced first. */
   list(): Promise<RunListing[]>;

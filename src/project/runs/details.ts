@@ -1,4 +1,5 @@
 import { QuicksaveError } from '../../model/errors.js';
+import { unlessBroken } from '../../runs/folder/files.js';
 import type { Run } from '../../runs/run.js';
 import { type RunDetails, type RunStatus, statusOf } from '../../runs/status.js';
 import { Disk } from '../../workspace/disk.js';
@@ -11,10 +12,10 @@ import { isHeld, openRun } from './open-run.js';
 const MOST_TRACE_ENTRIES = 1000;
 
 export function detailsOf({ folder }: Run, status: RunStatus): RunDetails {
-  const entries = folder.entries();
+  const entries = unlessBroken(() => folder.entries()) ?? [];
   return {
     ...status,
-    objective: folder.contract().objective,
+    objective: unlessBroken(() => folder.contract().objective),
     trace: entries.slice(-MOST_TRACE_ENTRIES),
     earlierEntries: Math.max(entries.length - MOST_TRACE_ENTRIES, 0),
   };

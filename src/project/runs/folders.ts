@@ -4,12 +4,13 @@ import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { badArgument, messageOf, systemCode } from '../../model/errors.js';
 import { expandHome, joinPath, relativeTo } from '../../model/paths.js';
-import { shortId } from '../../model/text.js';
+import { shortId, wordsOf } from '../../model/text.js';
 import { TRACE } from '../../model/trace.js';
 import { type Findings, isHalfMade, NEVER_WRITTEN } from '../../runs/folder/check.js';
 import { verifyIn } from '../../runs/folder/contract.js';
-import { RESUME_FILES, statOf } from '../../runs/folder/files.js';
+import { RESUME_FILES, type RunFile, statOf } from '../../runs/folder/files.js';
 import { fillGaps } from '../../runs/folder/fill-gaps.js';
+import { itemsInList } from '../../runs/folder/item-list.js';
 import { Markdown } from '../../runs/folder/markdown.js';
 import { RunFolder } from '../../runs/folder/run-folder.js';
 import { decode } from '../../store/decode.js';
@@ -23,6 +24,7 @@ import type { RunCheck, RunFolders, RunInitOptions } from './api.js';
 import { registerRun } from './register.js';
 import { filesInSave } from './saved.js';
 
+const TITLE_LENGTH = 60;
 const FILL_HINT = '`quicksave run init DIR --title TITLE --force` makes what is missing, and overwrites nothing.';
 
 /** The folder that the user means, which may not exist, and its name as it is printed. */
@@ -56,7 +58,8 @@ async function historyWarnings(site: ProjectSite, folder: RunFolder): Promise<st
 /** Here and not in the folder's own check, which many commands make without needing a shell parser. */
 async function verifyWarnings(folder: RunFolder): Promise<string[]> {
   const commands = verifyIn(new Markdown(folder.read('contract.md') ?? ''));
-  return commands === null ? [] : (await import('../../runs/review/verify.js')).warningsAbout(commands);
+  const problem = commands && (await import('../../runs/review/verify.js')).problemWith(commands);
+  return problem ? [`contract.md has verify commands that ${problem}, so the run will not start`] : [];
 }
 
 const verdictOn = (dir: string, { warnings, failures }: Findings): RunCheck => ({
@@ -78,14 +81,29 @@ async function check(site: ProjectSite, given: string): Promise<RunCheck> {
 async function init(
   site: ProjectSite,
   given: string,
-  { force, ...details }: RunInitOptions,
+  { force, items = [], list, ...details }: RunInitOptions,
 ): ReturnType<RunFolders['init']> {
   const { folder, dir } = runFolderAt(site, given);
   const stats = statOf(folder.path);
   if (stats && !force)
     throw badArgument(`${dir} already exists; use --force to fill missing files`, 'Nothing is overwritten.');
   if (stats && !stats.isDirectory()) throw badArgument(`${dir} is not a folder`, 'Choose another name.');
-  const created = folder.fillGaps(details);
+  const title = details.title ?? (details.objective && wordsOf(details.objective, TITLE_LENGTH));
+  if (title === undefined)
+    throw badArgument('the run needs --title or --objective', 'Say what it is for, with --objective TEXT.');
+  if ([details.objective ?? 'none', ...items].some((text) => text.trim() === ''))
+    throw badArgument('the objective or an item is empty', 'Nothing was made. Write it out, or leave it out.');
+  const all = [...items.map((item) => ({ title: item.trim() })), ...(list === undefined ? [] : itemsInList(list))];
+  const has = (name: RunFile): boolean => Boolean(folder.read(name)?.trim());
+  if (
+    (all.length > 0 && has('feature_list.json')) ||
+    ((details.objective || details.verify || details.effects) && has('contract.md'))
+  )
+    throw badArgument(
+      `${dir} has its contract or its items already`,
+      'Nothing is overwritten. Edit its files instead.',
+    );
+  const created = folder.fillGaps({ ...details, title, items: all });
   return { ...(await check(site, given)), created };
 }
 

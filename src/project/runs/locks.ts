@@ -22,6 +22,9 @@ export function isLocked(site: ProjectSite, name: string): boolean {
   return unlock === null;
 }
 
+/** While this file is there, the run's supervisor is asked to stop. */
+export const stopFileOf = (site: ProjectSite, run: string): string => `${lockOf(site, run)}.stop`;
+
 export async function underLock<Result>(
   site: ProjectSite,
   name: string,

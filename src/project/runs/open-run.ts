@@ -1,8 +1,9 @@
 // Finds a run in the project, and holds it against other supervisors.
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { QuicksaveError } from '../../model/errors.js';
 import { relativeTo } from '../../model/paths.js';
+import { unlessBroken } from '../../runs/folder/files.js';
 import type { RunFolder } from '../../runs/folder/run-folder.js';
 import { Queue } from '../../runs/queue/queue.js';
 import { keyOfRun, newToken, TOKEN, TOKEN_KEY, tokenOfRun } from '../../runs/records/identity.js';
@@ -13,13 +14,13 @@ import type { Hold } from '../../runs/supervisor/shift.js';
 import { authorityIn } from '../../sync/tables.js';
 import type { ProjectSite } from '../project-site.js';
 import { runFolderAt } from './folders.js';
-import { isLocked, underLock } from './locks.js';
+import { isLocked, stopFileOf, underLock } from './locks.js';
 import { registerRun } from './register.js';
 import { ProjectWorkplace } from './workplace.js';
 
 /** A load may have gone back to before the token was written, but it cannot take the start out of the trace. */
 function keyFor(site: ProjectSite, folder: RunFolder, path: string): string {
-  const written = folder.state()[TOKEN_KEY];
+  const written = unlessBroken(() => folder.state())?.[TOKEN_KEY];
   if (typeof written === 'string' && TOKEN.test(written)) return keyOfRun(path, written);
   const store = site.store();
   const known = store.get<{ run: string }>(
@@ -96,9 +97,12 @@ export async function holding<Result>(
   const leased = async (): Promise<Result> => {
     // Waits out a load that began before the locks were taken.
     await site.run('inspect', async () => undefined);
+    const stopFile = stopFileOf(site, run.records.run);
+    rmSync(stopFile, { force: true });
+    const held = (hold: Partial<Hold>): Promise<Result> => work({ ...hold, isAskedToStop: () => existsSync(stopFile) });
     return authority
-      ? (await import('../remotes/run-lease.js')).withRunLease(site, authority, run.path, options, work)
-      : work({ signal: options.signal });
+      ? (await import('../remotes/run-lease.js')).withRunLease(site, authority, run.path, options, held)
+      : held({ signal: options.signal });
   };
   return underLock(site, run.records.run, hasRun, () => underLock(site, site.worktree, hasWorktree, leased));
 }

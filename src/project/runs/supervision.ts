@@ -1,59 +1,36 @@
-// `run start`, `run evaluate` and `run status`.
+// `run start`, `run stop`, `run evaluate` and `run status`.
+import { exec } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { AGENTS } from '../../agents/registry.js';
-import type { AgentAdapter } from '../../model/agent.js';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import { joinPath } from '../../model/paths.js';
 import { RUN_REPORT, RUN_VARIABLES } from '../../model/run.js';
+import { shellCommand, tailOf } from '../../model/text.js';
 import { evaluate } from '../../runs/review/evaluate.js';
-import { verifyScript } from '../../runs/review/verify.js';
+import { requireJudgeable } from '../../runs/review/verify.js';
 import type { Run } from '../../runs/run.js';
 import { type RunStatus, statusOf } from '../../runs/status.js';
 import { Crew } from '../../runs/supervisor/crew.js';
-import type { Team } from '../../runs/supervisor/describe-limits.js';
 import { adoptStranded, requireWork } from '../../runs/supervisor/items.js';
-import { limitsFor } from '../../runs/supervisor/limits.js';
+import { limitsFor, settingsFor } from '../../runs/supervisor/limits.js';
 import { clearUp } from '../../runs/supervisor/restart.js';
-import { Ending, Shift } from '../../runs/supervisor/shift.js';
+import { doerPermissions, Ending, type Hold, Shift, STOPPED } from '../../runs/supervisor/shift.js';
 import { showOutcome, supervise } from '../../runs/supervisor/supervise.js';
 import type { ProjectSite } from '../project-site.js';
-import { agentsInUse, isOnPath, namedAgent, plannedAgent } from '../setup/chosen-agents.js';
 import { worktreeNames } from '../worktree-names.js';
 import { activeRunHere } from './active.js';
 import type { RunEvaluateOptions, RunStartOptions } from './api.js';
+import { grantsFor, keepGrants } from './grants.js';
+import { isLocked, stopFileOf } from './locks.js';
 import { adoptRun, holding, isHeld, openRun } from './open-run.js';
+import { agreeToUnconfined, chooseAgent, teamFor } from './team.js';
 
-function installed(site: ProjectSite, agent: AgentAdapter): AgentAdapter {
-  if (isOnPath(agent, site.root)) return agent;
-  throw new QuicksaveError(
-    'not-found',
-    `${agent.title} is not on the PATH.`,
-    'Install it, or choose another with --agent.',
-  );
-}
-
-/** By default the one that the run last had, or else the plan's, or else the first in use here. */
-function chooseAgent(site: ProjectSite, run: Run, name: string | undefined): AgentAdapter {
-  if (name !== undefined) return installed(site, namedAgent(name));
-  const last = AGENTS.find((agent) => agent.name === run.records.all('sitting').at(-1)?.agent);
-  const likely = [last, plannedAgent(site.plan), ...agentsInUse(site.root), ...AGENTS];
-  const agent = likely.find((one) => one && isOnPath(one, site.root));
-  if (agent) return agent;
-  throw new QuicksaveError(
-    'not-found',
-    'No agent is on the PATH.',
-    `Install one of: ${AGENTS.map(({ title }) => title).join(', ')}.`,
-  );
-}
-
-function teamFor(site: ProjectSite, run: Run, { agent, fallback = [], evaluator }: RunStartOptions): Team {
-  const first = chooseAgent(site, run, agent);
-  const others = new Set(fallback.map((name) => installed(site, namedAgent(name))).filter((other) => other !== first));
-  return {
-    doers: [first, ...others],
-    evaluator:
-      evaluator === undefined ? null : evaluator === 'person' ? evaluator : installed(site, namedAgent(evaluator)),
-  };
-}
+const ON_END_PATIENCE_MS = 10 * 60_000;
+const STOP_PATIENCE_MS = 60_000;
+const STOP_POLL_MS = 100;
 
 function requireValid(run: Run): void {
   const { folder, place } = run;
@@ -68,7 +45,7 @@ function requireValid(run: Run): void {
       `Correct that. \`quicksave run check ${place}\` lists all problems.`,
     );
   // Now, and not after a night's work.
-  verifyScript(folder.contract().verify ?? '');
+  requireJudgeable(folder.contract().verify ?? '');
 }
 
 /** It is saved too, or it would count as work that a save from another machine knows nothing of. */
@@ -82,31 +59,77 @@ async function leaveReport(site: ProjectSite, run: Run, status: RunStatus): Prom
   }
 }
 
+/** It is the person's own, and how it comes out changes nothing. What it is told comes in variables, and so stays text. */
+async function runOnEnd(run: Run, command: string, { status, reason }: RunStatus): Promise<void> {
+  const told = { QUICKSAVE_RUN_FOLDER: run.place, QUICKSAVE_RUN_STATUS: status, QUICKSAVE_RUN_REASON: reason ?? '' };
+  const running = promisify(exec)(command, {
+    cwd: run.workplace.root,
+    env: { ...process.env, ...told },
+    timeout: ON_END_PATIENCE_MS,
+  });
+  running.child.stdin?.end();
+  const text = await running.then(
+    ({ stdout }) => `The command for the end has run. ${stdout}`,
+    (error: unknown) => messageOf(error),
+  );
+  run.tell({ kind: 'note', text: tailOf(run.redact(text).trim(), 1000) });
+}
+
+/** Gives the command to run at the end, unless there was nothing to do. */
+async function sit(
+  site: ProjectSite,
+  run: Run,
+  options: RunStartOptions,
+  hold: Hold,
+): Promise<{ status: RunStatus; onEnd?: string }> {
+  const last = run.records.all('sitting').at(-1);
+  await clearUp(run, options.price ?? last?.settings?.price);
+  await run.workplace.learnSecrets();
+  requireValid(run);
+  const [settings, grants] = [settingsFor(run, options), grantsFor(site, run, options)];
+  const limits = limitsFor(run, settings, grants);
+  const wasInterrupted = last !== undefined && (last.ending?.isInterrupted ?? true);
+  if (wasInterrupted || !options.ifInterrupted) adoptStranded(run, worktreeNames(site.root));
+  const before = await statusOf(run, false);
+  if (options.ifInterrupted ? !wasInterrupted : before.status === 'completed' && last?.ending !== null)
+    return { status: before };
+  if (run.path === '' && !limits.allowWrites)
+    throw new QuicksaveError(
+      'bad-argument',
+      "This run's folder is the whole project, so nothing would be read-only.",
+      'Move its files to a folder such as .planning/loops/NAME, or give --allow-writes.',
+    );
+  const team = teamFor(site, options, settings);
+  requireWork(run);
+  const unconfined = await agreeToUnconfined(
+    team,
+    doerPermissions(run, limits),
+    grants.unconfined ?? [],
+    options.confirm,
+  );
+  adoptRun(site, run);
+  keepGrants(site, run, { ...grants, unconfined });
+  // A sandbox opens only a folder that is there.
+  for (const path of limits.write) mkdirSync(join(site.root, path), { recursive: true });
+  await run.journal.intoLedger();
+  if (grants.allowWrites === undefined && (last?.allowsWrites || last?.write?.length))
+    run.tell({
+      kind: 'note',
+      text: `The right to write does not travel. To give it again: ${shellCommand(...before.resume)}`,
+    });
+  const agent = team.doers[0].name;
+  const model = options.model ?? (agent === settings.agent ? settings.model : undefined);
+  await supervise(run, limits, { ...settings, agent, model }, team, hold);
+  const status = await statusOf(run, false);
+  if (!hold.signal?.aborted) await leaveReport(site, run, status);
+  return { status, onEnd: grants.onEnd };
+}
+
 export async function startRun(site: ProjectSite, dir: string, options: RunStartOptions): Promise<RunStatus> {
   const run = await openRun(site, dir, 'record', options.onEvent);
-  return holding(site, run, options, async (hold) => {
-    const last = run.records.all('sitting').at(-1);
-    const limits = limitsFor(options, last);
-    await clearUp(run, limits.price);
-    requireValid(run);
-    const wasInterrupted = last !== undefined && (last.ending?.isInterrupted ?? true);
-    if (wasInterrupted || !options.ifInterrupted) adoptStranded(run, worktreeNames(site.root));
-    const before = await statusOf(run, false);
-    if (options.ifInterrupted ? !wasInterrupted : before.status === 'completed' && last?.ending !== null) return before;
-    if (run.path === '' && !limits.allowWrites)
-      throw new QuicksaveError(
-        'bad-argument',
-        "This run's folder is the whole project, so nothing would be read-only.",
-        'Move its files to a folder such as .planning/loops/NAME, or give --allow-writes.',
-      );
-    const team = teamFor(site, run, options);
-    requireWork(run);
-    adoptRun(site, run);
-    await supervise(run, limits, team, hold);
-    const status = await statusOf(run, false);
-    if (!hold.signal?.aborted) await leaveReport(site, run, status);
-    return status;
-  });
+  const { status, onEnd } = await holding(site, run, options, (hold) => sit(site, run, options, hold));
+  if (onEnd && !options.signal?.aborted) await runOnEnd(run, onEnd, status);
+  return status;
 }
 
 function requirePerson(root: string): void {
@@ -119,16 +142,18 @@ function requirePerson(root: string): void {
 }
 
 export async function evaluateRun(site: ProjectSite, dir: string, options: RunEvaluateOptions): Promise<RunStatus> {
-  const { scores, findings, agent, onEvent } = options;
+  const { scores, findings, onEvent } = options;
   if (scores) requirePerson(site.root);
   const run = await openRun(site, dir, 'record', onEvent);
   return holding(site, run, options, async (hold) => {
-    const limits = limitsFor(options, run.records.all('sitting').at(-1));
-    await clearUp(run, limits.price);
     requireValid(run);
-    const evaluator = scores ? null : chooseAgent(site, run, agent);
+    const settings = settingsFor(run, options);
+    const limits = limitsFor(run, settings);
+    await clearUp(run, limits.price);
+    await run.workplace.learnSecrets();
+    const evaluator = scores ? null : chooseAgent(site, options, settings);
     adoptRun(site, run);
-    const shift = new Shift(run, limits, hold);
+    const shift = new Shift(run, limits, { ...settings, ...(options.model && { agent: evaluator?.name }) }, hold);
     try {
       await evaluate(shift, evaluator ? new Crew(shift, [evaluator]) : { scores: scores ?? {}, findings });
     } catch (error) {
@@ -152,23 +177,44 @@ export async function evaluateRun(site: ProjectSite, dir: string, options: RunEv
   });
 }
 
-export async function runStatus(site: ProjectSite, given: string | undefined): Promise<RunStatus> {
-  const latest = (): Promise<string | undefined> =>
-    site.run(
-      'read',
-      async () =>
-        site
-          .store()
-          .get<{ folder: string }>('SELECT folder FROM run_keys WHERE worktree = ? ORDER BY rowid DESC', site.worktree)
-          ?.folder,
-    );
-  const path = given === undefined ? (activeRunHere(site.root)?.path ?? (await latest())) : null;
+/** By default the one at work, or else the active one, or else the latest. */
+async function findRun(site: ProjectSite, given: string | undefined): Promise<Run> {
+  const query = 'SELECT folder, run FROM run_keys WHERE worktree = ? ORDER BY rowid DESC';
+  const known = await site.run('read', async () =>
+    site.store().all<{ folder: string; run: string }>(query, site.worktree),
+  );
+  const atWork = known.find(({ run }) => isLocked(site, run));
+  const path = given === undefined ? (atWork?.folder ?? activeRunHere(site.root)?.path ?? known[0]?.folder) : null;
   if (path === undefined)
     throw new QuicksaveError(
       'not-found',
       'This project has no run under way.',
       'Name its folder, or make one with `quicksave run init DIR --title TITLE`.',
     );
-  const run = await openRun(site, given ?? `${site.root}/${path}`, 'read');
+  return openRun(site, given ?? `${site.root}/${path}`, 'read');
+}
+
+export async function runStatus(site: ProjectSite, given: string | undefined): Promise<RunStatus> {
+  const run = await findRun(site, given);
   return statusOf(run, isHeld(site, run));
+}
+
+/** By a file and not a signal, since the supervisor may be part of another program. */
+export async function stopRun(site: ProjectSite, given: string | undefined): Promise<RunStatus> {
+  const run = await findRun(site, given);
+  for (let waitedMs = 0; isHeld(site, run); waitedMs += STOP_POLL_MS) {
+    if (waitedMs >= STOP_PATIENCE_MS) {
+      const hint = 'It will stop as soon as it can. If it is suspended, resume it or end its process.';
+      throw new QuicksaveError('busy', `The supervisor of ${run.place} has not stopped within a minute.`, hint);
+    }
+    writeFileSync(stopFileOf(site, run.records.run), '');
+    await sleep(STOP_POLL_MS);
+  }
+  const last = run.records.all('sitting').at(-1);
+  // So that `--if-interrupted` leaves it be.
+  if (last?.isOwn && (last.ending?.isInterrupted ?? true)) {
+    const ending = { at: new Date().toISOString(), outcome: 'partial', reason: STOPPED, isInterrupted: false } as const;
+    run.records.update('sitting', last.id, { ending: { ...last.ending, ...ending } });
+  }
+  return statusOf(run, false);
 }

@@ -1,12 +1,14 @@
 // The project, as a run's supervisor uses it.
 
+import { fstatSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { AGENTS } from '../../agents/registry.js';
 import type { Ledger } from '../../effects/ledger.js';
 import type { AgentAdapter } from '../../model/agent.js';
 import { QuicksaveError } from '../../model/errors.js';
 import type { QueueItem } from '../../model/queue.js';
 import type { Envelope } from '../../model/save.js';
-import { withoutSecrets } from '../../model/secrets.js';
+import type { Redactor } from '../../model/secrets.js';
 import type { Workplace } from '../../runs/workplace.js';
 import { autosave } from '../../saves/autosave.js';
 import { diffSaves } from '../../saves/inspect.js';
@@ -15,14 +17,17 @@ import { sha256 } from '../../store/blocks.js';
 import { readManifest } from '../../store/manifests.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import { isUncommitted, objectOf, type WorkspaceManifest } from '../../workspace/manifest.js';
+import { knownSecrets } from '../known-secrets.js';
 import { load } from '../load.js';
 import { liveFolder } from '../location.js';
 import { secretsHere } from '../memory/secrets.js';
 import { lookAtPresent } from '../present.js';
 import type { ProjectSite } from '../project-site.js';
 import { startAutoPush } from '../remotes/start-auto-push.js';
+import { isReport } from '../report/mark.js';
 import { checkoutWiring } from '../setup/chosen-agents.js';
 import { init } from '../setup/init.js';
+import { programFolder } from '../setup/program.js';
 
 type Session = QueueItem['session'];
 
@@ -38,6 +43,7 @@ export class ProjectWorkplace implements Workplace {
   readonly root: string;
   readonly marker: string;
   readonly ledger: Ledger;
+  private known: Redactor | null = null;
   private ancestry: { head: string | null; saves: Set<string> } | null = null;
 
   constructor(private readonly site: ProjectSite) {
@@ -61,7 +67,7 @@ export class ProjectWorkplace implements Workplace {
       const earlier = this.site.timeline().readIfSound(save)?.envelope;
       if (!earlier) return null;
       const { files } = await diffSaves(this.site, draft, earlier, present, { patches: false });
-      const paths = files.map(({ path }) => path).filter((path) => !LITTER.test(path));
+      const paths = files.map(({ path }) => path).filter((path) => !this.isNobodysWork(path));
       return [...paths, ...(headOf(earlier) === headOf(present) ? [] : ['HEAD'])];
     });
   }
@@ -71,7 +77,10 @@ export class ProjectWorkplace implements Workplace {
       const { repositories, files } = readManifest(objects, buckets.workspace?.object ?? '') as WorkspaceManifest;
       const work = files.filter(
         (file) =>
-          isUncommitted(file) && file.content?.type !== 'folder' && !LITTER.test(file.path) && !isLeftOut(file.path),
+          isUncommitted(file) &&
+          file.content?.type !== 'folder' &&
+          !this.isNobodysWork(file.path) &&
+          !isLeftOut(file.path),
       );
       return sha256([
         JSON.stringify([
@@ -82,8 +91,24 @@ export class ProjectWorkplace implements Workplace {
     });
   }
 
-  redact(text: string): string {
-    return withoutSecrets(text, secretsHere(this.site));
+  readonly isOwnOutput = (path: string): boolean => {
+    const file = statSync(join(this.root, path), { throwIfNoEntry: false });
+    const isOpenAs = (fd: number): boolean => fstatSync(fd).ino === file?.ino && fstatSync(fd).dev === file.dev;
+    return [1, 2].some(isOpenAs);
+  };
+
+  async learnSecrets(): Promise<void> {
+    const { site } = this;
+    const search = (draft: StoreDraft) => knownSecrets(site, draft, undefined, { reader: 'anyone' });
+    this.known = (await site.run('read', search)).secrets;
+  }
+
+  secrets(): Redactor {
+    return this.known ?? secretsHere(this.site);
+  }
+
+  stopCommand(marker: string): string[] {
+    return [process.execPath, join(programFolder(), 'cli.cjs'), 'run', 'stop-marked', marker];
   }
 
   descends(save: string, ancestor: string): boolean {
@@ -127,6 +152,10 @@ export class ProjectWorkplace implements Workplace {
           ]
         : (wiring.gaps?.(checkout, root) ?? [])),
     ];
+  }
+
+  private isNobodysWork(path: string): boolean {
+    return LITTER.test(path) || (/\.html?$/i.test(path) && isReport(join(this.root, path)));
   }
 
   /** A load may have brought the item's conversation under another id, or gone back to before it. */

@@ -1,12 +1,13 @@
 // Gathers a session's requests from its transcripts as they grow, reading each line once.
-import { closeSync, fstatSync, openSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, openSync } from 'node:fs';
 import { transcriptPathOf } from '../../agents/transcript-copy.js';
 import type { AgentAdapter, NativeSession, TranscriptReader } from '../../model/agent.js';
 import { systemCode } from '../../model/errors.js';
 import { tokensIn } from '../../model/spend.js';
-import type { ModelRequest, Usage } from '../../model/turn.js';
+import type { ModelRequest, Turn, Usage } from '../../model/turn.js';
+import { readHistory } from '../../sessions/conversation.js';
 import { distinct, usageIn } from '../../sessions/spend/requests.js';
-import { readRange } from '../../store/blocks.js';
+import { readBlocks, readRange } from '../../store/blocks.js';
 import { splitLines } from '../../store/lines.js';
 
 interface Reading {
@@ -27,6 +28,20 @@ export function requestsSince(before: Usage, requests: readonly ModelRequest[]):
   return requests.slice(last + 1);
 }
 
+function transcriptsOf(agent: AgentAdapter, session: NativeSession | null): { name: string; path: string }[] {
+  if (!session) return [];
+  const others = agent.sidecars(session, { sidecarKeys: [] }).filter(({ name }) => agent.isTranscript(name));
+  return [{ name: '', path: transcriptPathOf(agent, session) }, ...others];
+}
+
+/** Those of a session and its subagents that began at this time or later. */
+export function turnsSince(agent: AgentAdapter, id: string, at: string): Turn[] {
+  return transcriptsOf(agent, agent.findById(id))
+    .filter(({ path }) => existsSync(path))
+    .flatMap(({ path }) => readHistory(agent, readBlocks(path)).turns)
+    .filter(({ startedAt }) => (startedAt ?? '') >= at);
+}
+
 export class Meter {
   /** Grows whenever a transcript does. */
   bytesRead = 0;
@@ -40,13 +55,8 @@ export class Meter {
 
   /** The session's requests by now, its subagents' included, the oldest first. */
   read(): ModelRequest[] {
-    const { agent } = this;
-    this.session ??= agent.findById(this.id);
-    if (this.session) {
-      const others = agent.sidecars(this.session, { sidecarKeys: [] }).filter(({ name }) => agent.isTranscript(name));
-      for (const { name, path } of [{ name: '', path: transcriptPathOf(agent, this.session) }, ...others])
-        this.readOn(name, path);
-    }
+    this.session ??= this.agent.findById(this.id);
+    for (const { name, path } of transcriptsOf(this.agent, this.session)) this.readOn(name, path);
     const requests = distinct([...this.readings.values()].flatMap((reading) => reading.requests));
     return requests.sort((a, b) => (Date.parse(a.at ?? '') || 0) - (Date.parse(b.at ?? '') || 0));
   }

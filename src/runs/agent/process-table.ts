@@ -10,8 +10,8 @@ export interface ProcessRow {
   /** Tells it from a later process with the same id. */
   identity: string;
   isOurs: boolean;
-  /** Whether it was started with `NAME=value` in its environment. */
-  carries(entry: string): boolean;
+  /** What it was started with, each as `NAME=value`. */
+  environment(): string[];
 }
 
 /** Null for a process that has just ended, or that hides from its own user. */
@@ -35,10 +35,7 @@ function rowFromProc(pid: string): ProcessRow | null {
     group: Number(group),
     identity: `${pid} ${rest[16]}`,
     isOurs: statSync(`/proc/${pid}`).uid === process.getuid?.(),
-    carries: (entry) =>
-      ifReadable(() => readFileSync(`/proc/${pid}/environ`, 'latin1'))
-        ?.split('\0')
-        .includes(entry) ?? false,
+    environment: () => ifReadable(() => readFileSync(`/proc/${pid}/environ`, 'latin1'))?.split('\0') ?? [],
   };
 }
 
@@ -54,7 +51,7 @@ function rowsFromPs(): ProcessRow[] {
       group: Number(group),
       identity: [pid, ...words.slice(0, 5)].join(' '),
       isOurs: Number(uid) === process.getuid?.(),
-      carries: (entry: string) => words.includes(entry),
+      environment: () => words,
     };
   });
 }

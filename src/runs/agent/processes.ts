@@ -38,9 +38,8 @@ function findMarked(marker: string, known: Set<string>, group?: number): number[
   const isSpared = sparedIn(table);
   const others = new Set(table.filter((row) => row.isOurs && !isSpared(row)));
   const entry = `${MARK_VARIABLE}=${encodeURIComponent(marker)}`;
-  const found = new Set(
-    [...others].filter((row) => known.has(row.identity) || row.group === group || row.carries(entry)),
-  );
+  const isMarked = (row: ProcessRow): boolean => row.environment().some((one) => `${one}.`.startsWith(`${entry}.`));
+  const found = new Set([...others].filter((row) => known.has(row.identity) || row.group === group || isMarked(row)));
   for (const row of found) {
     known.add(row.identity);
     for (const other of others) if (other.parent === row.pid || other.group === row.group) found.add(other);
@@ -59,7 +58,7 @@ function send(pids: number[], signal: NodeJS.Signals): void {
 }
 
 /**
- * Stops the processes that carry the marker, with their groups and descendants, and gives how many there were.
+ * Stops the processes that carry the marker, or one that adds a dot and more to it, with their groups and descendants, and gives how many there were.
  * `group` is the id of a child that has only just ended, whose group may hold nothing marked any more.
  */
 export async function stopMarked(marker: string, group?: number): Promise<number> {
@@ -74,4 +73,16 @@ export async function stopMarked(marker: string, group?: number): Promise<number
     left = findMarked(marker, known);
   }
   return count;
+}
+
+/** Has `argv` run should this process die, however that is, before it has called what this gives. */
+export function onDeath(argv: readonly string[]): () => void {
+  // A shell, which costs nothing while it waits, and which `pkill node` passes over.
+  const watcher = spawn('sh', ['-c', 'read -r line || exec "$@"', 'sh', ...argv], {
+    cwd: '/',
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+  });
+  watcher.stdin.on('error', () => undefined);
+  return () => void watcher.stdin.end('\n');
 }

@@ -7,13 +7,21 @@ import { isDeepStrictEqual } from 'node:util';
 import { noUsage } from '../../agents/turn-log.js';
 import type { AgentAdapter } from '../../model/agent.js';
 import { messageOf, systemCode } from '../../model/errors.js';
-import type { Heard, Permissions, Traits, TurnProgress, TurnRequest, TurnResult } from '../../model/headless.js';
+import type {
+  Denial,
+  Heard,
+  Permissions,
+  Traits,
+  TurnProgress,
+  TurnRequest,
+  TurnResult,
+} from '../../model/headless.js';
 import { wordsOf } from '../../model/text.js';
-import type { ModelRequest } from '../../model/turn.js';
+import type { ModelRequest, Turn } from '../../model/turn.js';
 import { usageIn } from '../../sessions/spend/requests.js';
 import { ownEnvironment } from './environment.js';
-import { isLimit, liftsAt } from './limits.js';
-import { Meter, requestsSince } from './meter.js';
+import { isLimit, isOutage, liftsAt } from './limits.js';
+import { Meter, requestsSince, turnsSince } from './meter.js';
 import { Output } from './output.js';
 import { startMarked, stopMarked } from './processes.js';
 
@@ -22,6 +30,10 @@ const TICKS_A_READING = 10;
 /** For the last of the output. A process that got away may hold the pipes open for ever. */
 const DRAIN_MS = 2000;
 const MAX_MESSAGE_LENGTH = 600;
+/** How a sandbox, or a tool that was taken away, shows in a call that no transcript marks as denied. */
+const REFUSED =
+  /<\/sandbox_violations>|read-only file system|operation not permitted|tool \S+ not found|unavailable tool/i;
+const OFF_LIMITS = /<\/sandbox_violations>\s*$/;
 
 export interface TurnOptions {
   marker: string;
@@ -57,10 +69,18 @@ function verdictOn(stop: Stop, { trouble, isFinished, retryAtMs }: Heard): Verdi
   if (stop.by === 'caller') return ended('aborted', 'It was stopped.');
   if (trouble?.isOverBudget) return ended('budget', trouble.message);
   if (trouble && isLimit(trouble)) return ended('limit', trouble.message);
+  if (trouble && isOutage(trouble)) return ended('outage', trouble.message);
   if (stop.by === 'watchdog')
     return ended('silent', [stop.fault, trouble?.message].filter(Boolean).join(' Its last error: '));
   const fault = trouble?.message ?? stop.fault ?? (isFinished ? null : 'It ended before the model had answered.');
   return fault === null ? ended('finished', '') : ended('error', fault);
+}
+
+function denialsIn(turns: readonly Turn[], { denials = [] }: Heard): Denial[] {
+  const refused = turns
+    .flatMap(({ toolCalls }) => toolCalls)
+    .filter(({ denied, status, output = '' }) => denied || (status === 'failed' ? REFUSED : OFF_LIMITS).test(output));
+  return [...new Map([...denials, ...refused].map((call) => [call.id, call])).values()];
 }
 
 async function runIn(
@@ -75,8 +95,9 @@ async function runIn(
   let meter = request.resume === null ? null : new Meter(agent, request.resume);
   let before = usageIn(meter?.read() ?? []);
   let progress: TurnProgress = { session: null, requests: [], reportedUsd: null };
-  if (signal.aborted) return { ...progress, reply: '', ...verdictOn({ by: 'caller' }, {}) };
+  if (signal.aborted) return { ...progress, reply: '', turns: [], denials: [], ...verdictOn({ by: 'caller' }, {}) };
 
+  const startedAt = new Date().toISOString();
   const child = startMarked(argv, { cwd: request.root, env: { ...ownEnvironment(), ...options.env, ...env }, marker });
   const output = new Output(child, read, headless.retryIn);
   const closed = new Promise((done) => child.on('close', done));
@@ -137,7 +158,8 @@ async function runIn(
     by === 'itself'
       ? verdictOn({ by, fault: exit?.fault() ?? null }, output.heard)
       : verdictOn({ by, fault: silence }, lastWords);
-  return { ...progress, reply: output.heard.reply ?? '', ...verdict };
+  const turns = progress.session === null ? [] : turnsSince(agent, progress.session, startedAt);
+  return { ...progress, reply: output.heard.reply ?? '', turns, denials: denialsIn(turns, output.heard), ...verdict };
 }
 
 /** However it ends, no process that carries the marker is left. */

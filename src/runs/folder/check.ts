@@ -1,11 +1,10 @@
 // The failures are worded, and ordered, as the durable-state skill's tool has them, since scripts read them.
 import { basename, join } from 'node:path';
-import { QuicksaveError } from '../../model/errors.js';
 import { headOf } from '../../model/text.js';
 import { entryOf, isComment, linesOf, TRACE } from '../../model/trace.js';
 import { allowedEffectsIn, assertionsIn, objectiveIn, verifyIn } from './contract.js';
 import { listedIn } from './features.js';
-import { RESUME_FILES, RUN_FILES, type RunFile, readText, statOf } from './files.js';
+import { RESUME_FILES, RUN_FILES, type RunFile, readText, statOf, unlessBroken } from './files.js';
 import { stateIn } from './json.js';
 import { Markdown } from './markdown.js';
 import { isPlaceholderItem } from './placeholders.js';
@@ -30,13 +29,9 @@ export function isHalfMade(folder: string): boolean {
 }
 
 function problemIn(read: () => unknown): string[] {
-  try {
-    read();
-    return [];
-  } catch (error) {
-    if (error instanceof QuicksaveError) return [error.message];
-    throw error;
-  }
+  const problems: string[] = [];
+  unlessBroken(read, (problem) => problems.push(problem));
+  return problems;
 }
 
 type Check = (text: string, found: Findings, folder: string) => void;

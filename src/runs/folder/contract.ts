@@ -10,6 +10,8 @@ const BULLET = /^ ?(?:[-*+]|\d+[.)])[ \t]+|^[ \t]*(?:[-*+][ \t]+)?(?=\[[ xX]?\])
 /** Whatever is missing, or still the template's, is null or left out. */
 export interface Contract {
   title: string;
+  /** In lower case. */
+  mode: string | null;
   objective: string | null;
   stopCondition: string | null;
   assertions: string[];
@@ -60,6 +62,7 @@ export function allowedEffectsIn(contract: Markdown): string[] {
 export function contractIn(contract: Markdown, untitled: string): Contract {
   return {
     title: titleIn(contract) ?? untitled,
+    mode: contract.field('mode')?.toLowerCase() ?? null,
     objective: objectiveIn(contract),
     stopCondition: stopConditionIn(contract),
     assertions: assertionsIn(contract).filter((assertion) => !isPlaceholderItem(assertion)),

@@ -40,6 +40,17 @@ export function unusable(problem: string, hint = 'Correct the file, then try aga
   return new QuicksaveError('bad-settings', problem, hint);
 }
 
+/** Null where a file cannot be used, in which case `onProblem` hears why. */
+export function unlessBroken<Content>(read: () => Content, onProblem?: (problem: string) => void): Content | null {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof QuicksaveError)) throw error;
+    onProblem?.(error.message);
+    return null;
+  }
+}
+
 /** Follows links. Nothing, where a file stands in a parent's place or links go round in a circle. */
 export function statOf(path: string): Stats | undefined {
   return existsSync(path) ? statSync(path) : undefined;

@@ -9,6 +9,7 @@ import { type NewRun, newFiles, runIdFrom } from './templates.js';
 export function fillGaps(folder: string, given: Partial<NewRun>, names: readonly RunFile[] = RUN_FILES): string[] {
   const contract = new Markdown(readText(folder, 'contract.md') ?? '');
   const files = newFiles({
+    ...given,
     title: given.title ?? titleIn(contract) ?? basename(folder),
     runId: runIdFrom(given.runId || contract.field('run_id') || basename(folder)),
     owner: given.owner ?? contract.field('owner') ?? 'me',

@@ -1,4 +1,5 @@
 // The Markdown of a run's folder: a title, `- key: value` fields, and sections under headings.
+import { fenced } from '../../model/text.js';
 import { lineEndOf } from './files.js';
 
 const FENCE = /^([ \t]*)(`{3,}(?=[^`]*$)|~{3,})[ \t]*(\S*)/;
@@ -45,7 +46,7 @@ export const asOneLine = (text: string): string =>
     .replaceAll('<!--', '&lt;!--');
 
 export class Markdown {
-  private readonly lines: Line[] = [];
+  readonly lines: Line[] = [];
   private readonly blocks: CodeBlock[] = [];
   private readonly headings: Heading[] = [];
 
@@ -100,7 +101,15 @@ export class Markdown {
   }
 
   withSection(name: string, text: string): Markdown {
-    const body = ['', ...asProse(text).split('\n'), ''];
+    return this.withBody(name, asProse(text));
+  }
+
+  withScript(name: string, script: string): Markdown {
+    return this.withBody(name, fenced(script));
+  }
+
+  private withBody(name: string, text: string): Markdown {
+    const body = ['', ...text.split('\n'), ''];
     const range = this.rangeOf(name);
     if (range) return this.spliced(...range, body);
     const end = this.lines.findLastIndex((line) => line.text.trim() !== '') + 1;

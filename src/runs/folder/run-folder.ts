@@ -93,9 +93,9 @@ export class RunFolder {
     return entriesIn(this.read(TRACE) ?? '');
   }
 
-  /** If the trace no longer starts with `earlier`, puts that back before the lines that are new, and gives true. */
-  keepHistory(earlier: string): boolean {
-    return keepHistory(this.path, earlier);
+  /** If the file no longer starts with `earlier`, puts that back before the lines that are new, and gives true. */
+  keepHistory(name: string, earlier: string): boolean {
+    return keepHistory(this.path, name, earlier);
   }
 
   private require(name: RunFile): string {

@@ -28,10 +28,10 @@ function linesNotIn(known: readonly string[], lines: readonly string[]): string[
   });
 }
 
-export function keepHistory(folder: string, earlier: string): boolean {
-  const text = readText(folder, TRACE) ?? '';
+export function keepHistory(folder: string, name: string, earlier: string): boolean {
+  const text = readText(folder, name) ?? '';
   const [before, now] = [linesOf(earlier), linesOf(text)];
   if (text.startsWith(earlier) || startsWithLines(now, before)) return false;
-  writeText(folder, TRACE, earlier + continuation(earlier, linesNotIn(before, now)));
+  writeText(folder, name, earlier + continuation(earlier, linesNotIn(before, now)));
   return true;
 }

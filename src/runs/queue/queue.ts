@@ -43,10 +43,12 @@ function requireSound({ prompt, key, priority = 0, maxAttempts = 1 }: NewItem): 
   if (problem) throw new QuicksaveError('bad-argument', problem, 'Correct that, and add it again.');
 }
 
-function isAbandoned({ claim }: Row): boolean {
+function isAbandoned({ claim, run }: Row): boolean {
   if (!claim) return false;
-  const hasDied = claim.machine === hostname() && (!isRunning(claim.pid) || processStamp(claim.pid) !== claim.stamp);
-  return hasDied || Date.parse(claim.leaseUntil) < Date.now();
+  const isHere = claim.machine === hostname();
+  if (isHere && (!isRunning(claim.pid) || processStamp(claim.pid) !== claim.stamp)) return true;
+  // A supervisor that is alive has only been asleep, with its machine.
+  return !(isHere && run !== null) && Date.parse(claim.leaseUntil) < Date.now();
 }
 
 function afterFailure(row: Row, error: string): Row {

@@ -9,6 +9,22 @@ const id = z.string().regex(/^[0-9a-f]{24}$/);
 const at = z.iso.datetime();
 const amount = z.number().nonnegative();
 
+export const settingsShape = z
+  .object({
+    agent: text,
+    model: z.string().regex(/^\w\S{0,200}$/),
+    fallback: z.array(text),
+    evaluator: text,
+    budgetUsd: amount.nullable(),
+    budgetTokens: amount.nullable(),
+    timeBoxMs: amount,
+    watchdogMs: amount,
+    retryWaitMs: amount,
+    maxReworks: amount,
+    price: z.object({ input: amount, output: amount }),
+  })
+  .partial();
+
 function recordOf<Kind extends string, Data extends z.ZodRawShape>(kind: Kind, data: Data) {
   return z.object({ id, run, kind: z.literal(kind), revision: z.int(), data: z.object({ at, ...data }) });
 }
@@ -23,9 +39,15 @@ const manifestShape: z.ZodType<RunRecordsManifest> = z.object({
         budgetUsd: amount.nullable(),
         budgetTokens: amount.nullable(),
         allowsWrites: z.boolean(),
+        write: z.array(text).optional(),
+        isConfined: z.boolean().optional(),
+        settings: settingsShape.optional(),
+        waiting: z.object({ cause: text, until: at.nullable() }).nullish(),
         terms: text,
         save: id,
-        ending: z.object({ at, outcome: z.enum(RUN_OUTCOMES), reason: text, isInterrupted: z.boolean() }).nullable(),
+        ending: z
+          .object({ at, outcome: z.enum(RUN_OUTCOMES), reason: text, isInterrupted: z.boolean(), save: id.optional() })
+          .nullable(),
       }),
       recordOf('spend', {
         agent: text,
@@ -50,7 +72,15 @@ const manifestShape: z.ZodType<RunRecordsManifest> = z.object({
         scores: z.array(z.object({ axis: text, weight: amount, score: amount, evidence: text })),
         findings: z.array(text),
         reviewer: text,
-        verify: z.object({ passed: z.boolean(), exitCode: z.int().nullable(), log: text }).nullable(),
+        verify: z
+          .object({
+            passed: z.boolean(),
+            exitCode: z.int().nullable(),
+            log: text,
+            command: text.optional(),
+            output: text.optional(),
+          })
+          .nullable(),
         save: id,
         state: text,
       }),

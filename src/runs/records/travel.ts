@@ -4,7 +4,7 @@ import { folderOfRun } from './identity.js';
 import { type PortableRecord, type RunRecordsManifest, SET_KEY } from './tables.js';
 
 /** The keys whose values an agent or a command had a hand in. `findings` is a list, whose keys are numbers. */
-const FREE_TEXT = /^(message|reason|evidence|\d+)$/;
+const FREE_TEXT = /^(message|reason|cause|command|output|evidence|\d+)$/;
 
 export function recordsForTravel({
   draft,

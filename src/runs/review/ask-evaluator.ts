@@ -23,9 +23,7 @@ const bullets = (lines: readonly string[]): string =>
 async function promptFor(run: Run, { axes }: Rubric, verified: Verified | null): Promise<string> {
   const { objective, stopCondition, assertions } = run.folder.contract();
   const [first] = run.records.all('sitting');
-  const changed = ((first && (await run.workplace.changesSince(first.save))) ?? []).filter(
-    (path) => !run.isBookkeeping(path),
-  );
+  const changed = (first && (await run.workChangedSince(first.save))) ?? [];
   const example = {
     scores: Object.fromEntries(axes.map(({ name }) => [name, { score: 0, evidence: '…' }])),
     findings: ['…'],
@@ -37,7 +35,7 @@ async function promptFor(run: Run, { axes }: Rubric, verified: Verified | null):
     assertions.length > 0 && `Assertions that must hold:\n${bullets(assertions)}`,
     `Items:\n${bullets(itemsOf(run).map(({ title, status }) => `${title} (${status})`))}`,
     changed.length > 0 && `Changed since the run began:\n${bullets(changed)}`,
-    verified && `The verify commands passed. Their output ends:\n${fenced(tailOf(verified.output, OUTPUT_SHOWN))}`,
+    verified && `The verify commands passed. Their output ends:\n${fenced(tailOf(verified.printed, OUTPUT_SHOWN))}`,
     `Score each axis from 0 to 1:\n${bullets(axes.map(({ name, description }) => `${name}: ${description}`))}`,
     `End your reply with one JSON object of this form, where each finding is something to put right:\n${JSON.stringify(example)}`,
   ]
@@ -57,10 +55,10 @@ export async function askEvaluator(
     shift.requireRoom();
     const { agent } = crew;
     shift.run.log('review', `A new session of ${agent.title} is scoring the work.`);
-    const result = await shift.takeTurn({ agent, prompt, resume: null, writable: 'nothing', allowedEffects: [] });
+    const result = await shift.takeTurn({ agent, prompt, resume: null, item: null });
     let setback = setbackIn(result);
     if (setback) shift.signal.throwIfAborted();
-    if (await crew.wasLimited(result)) continue;
+    if (await crew.hasWaitedOut(result)) continue;
     try {
       if (!setback)
         return { ...applyRubric(rubric, reviewIn(result.reply)), reviewer: `${agent.name} session ${result.session}` };

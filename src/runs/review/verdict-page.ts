@@ -1,6 +1,6 @@
 // evaluator.md is for people. The verdict that counts is in the store.
 import type { Verdict } from '../../model/run.js';
-import { shortId, wordsOf } from '../../model/text.js';
+import { fenced, shortId, wordsOf } from '../../model/text.js';
 
 /** A reviewer's words stay in their cell or bullet, and make no link or markup. */
 const inert = (text: string): string => wordsOf(text, 2000).replace(/[\\|<[]/g, '\\$&');
@@ -15,6 +15,12 @@ export function describeVerdict(verdict: Verdict): string {
     score !== null && `the score is ${score}, against a threshold of ${threshold}`,
   ];
   return `${wordFor(verdict)}: ${reasons.filter(Boolean).join(', and ')}`;
+}
+
+function failureSection({ verify }: Verdict): string {
+  if (verify?.command === undefined) return '';
+  const output = verify.output ? `The output ends:\n\n${fenced(verify.output)}` : 'Nothing was printed.';
+  return `## Failed Verification\n\nThis ended with exit code ${verify.exitCode ?? 'none'}:\n\n${fenced(verify.command)}\n\n${output}\n\n`;
 }
 
 export function verdictPage(title: string, runId: string, latest: Verdict, all: readonly Verdict[]): string {
@@ -32,7 +38,7 @@ export function verdictPage(title: string, runId: string, latest: Verdict, all: 
 
 > Written by \`quicksave run evaluate\`. Editing this file changes no verdict.
 
-## Rubric Scores
+${failureSection(latest)}## Rubric Scores
 
 ${['| Axis | Weight | Score | Evidence |', '|---|---|---|---|', ...rows].join('\n')}
 

@@ -1,56 +1,60 @@
 // Runs the commands under the contract's "How To Verify".
 import { once } from 'node:events';
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { messageOf, QuicksaveError } from '../../model/errors.js';
 import type { Verdict } from '../../model/run.js';
-import { tailOf } from '../../model/text.js';
-import { failingFast, linesThatHideFailures } from '../../shell/fail-fast.js';
+import { headOf, tailOf } from '../../model/text.js';
+import { commandOnLine, failingFast, linesThatHideFailures, notingLine } from '../../shell/fail-fast.js';
+import { withScratchFolder } from '../../store/scratch.js';
+import { readIfPresent } from '../../workspace/git/folders.js';
 import { ownEnvironment } from '../agent/environment.js';
 import { startMarked, stopMarked } from '../agent/processes.js';
 import type { Shift } from '../supervisor/shift.js';
 
 /** Of the end of the output. */
 const KEPT_CHARACTERS = 100_000;
+const SHOWN = { lines: 20, characters: 2000 };
 
-export type Verified = NonNullable<Verdict['verify']> & { output: string };
+export interface Verified {
+  result: NonNullable<Verdict['verify']>;
+  printed: string;
+}
 
-export function verifyScript(commands: string): string {
+/** Why no exit code of these commands could be trusted, if so. */
+export function problemWith(commands: string): string | null {
   try {
-    return failingFast(commands);
+    const [line] = linesThatHideFailures(commands);
+    return line === undefined
+      ? null
+      : `cannot be judged: on line ${line}, a loop, group or function is tested by \`||\`, \`if\` or the like, where bash passes over all but its last command`;
   } catch (error) {
+    return `cannot be read: ${messageOf(error)}`;
+  }
+}
+
+export function requireJudgeable(commands: string): void {
+  const problem = problemWith(commands);
+  if (problem)
     throw new QuicksaveError(
       'bad-settings',
-      `The commands under How To Verify in contract.md cannot be read: ${messageOf(error)}.`,
-      'Correct them, or move them to a script and call that.',
+      `The commands under How To Verify in contract.md ${problem}.`,
+      'Let each stand on its own line, or join them with &&, or move them to a script with `set -e` and call that.',
     );
-  }
 }
 
-export function warningsAbout(commands: string): string[] {
-  try {
-    return linesThatHideFailures(commands).map(
-      (line) =>
-        `contract.md has a loop, group or function before \`||\` on line ${line} of the verify commands, so only its last command counts; leave out the \`||\`, or write \`|| exit 1\``,
-    );
-  } catch (error) {
-    return [`contract.md has verify commands that cannot be read: ${messageOf(error)}`];
-  }
-}
-
-export async function runVerifyCommands({ run, signal }: Shift): Promise<Verified | null> {
-  const { verify, allowedEffects } = run.folder.contract();
-  if (verify === null) return null;
-  const { root, marker } = run.workplace;
-  run.log('verify', 'The verify commands are running.');
-  const child = startMarked(['bash', '-eo', 'pipefail', '-c', verifyScript(verify)], {
-    cwd: root,
-    env: { ...ownEnvironment(), ...run.variables('evaluator', allowedEffects) },
+async function runScript(shift: Shift, script: string): Promise<{ exitCode: number | null; printed: string }> {
+  const { run, signal, marker } = shift;
+  const child = startMarked(['bash', '--norc', '-eo', 'pipefail', '-c', script], {
+    cwd: run.workplace.root,
+    env: { ...ownEnvironment(), ...run.variables(null, run.folder.contract().allowedEffects) },
     marker,
   });
-  let output = '';
+  let printed = '';
   child.stdin.end();
   for (const stream of [child.stdout, child.stderr])
     stream.setEncoding('utf8').on('data', (text: string) => {
-      output = tailOf(output + text, KEPT_CHARACTERS);
+      printed = tailOf(printed + text, KEPT_CHARACTERS);
     });
   const closed = once(child, 'close').catch(() => undefined);
   // What it leaves running would hold its output open.
@@ -65,7 +69,24 @@ export async function runVerifyCommands({ run, signal }: Shift): Promise<Verifie
     })
     .finally(() => stopMarked(marker, child.pid))) as [number | null];
   await closed;
-  const log = `artifacts/reviews/verify-${run.records.all('verdict').length + 1}.txt`;
-  run.folder.write(log, `${verify}\n\n--- exit code ${exitCode ?? 'none'} ---\n${output}`);
-  return { passed: exitCode === 0, exitCode, log, output };
+  await run.workplace.learnSecrets();
+  return { exitCode, printed: run.redact(stripVTControlCharacters(printed)) };
+}
+
+export async function runVerifyCommands(shift: Shift): Promise<Verified | null> {
+  const { run } = shift;
+  const { verify } = run.folder.contract();
+  if (verify === null) return null;
+  run.log('verify', 'The verify commands are running.');
+  return withScratchFolder(async (scratch) => {
+    const lineFile = join(scratch, 'line');
+    const { exitCode, printed } = await runScript(shift, notingLine(lineFile) + failingFast(verify));
+    const log = `artifacts/reviews/verify-${run.records.all('verdict').length + 1}.txt`;
+    run.write(log, `${verify}\n\n--- exit code ${exitCode ?? 'none'} ---\n${printed}`);
+    const failure = exitCode !== 0 && {
+      command: headOf(run.redact(commandOnLine(verify, Number(readIfPresent(lineFile)))), SHOWN.characters),
+      output: tailOf(printed.trimEnd().split('\n').slice(-SHOWN.lines).join('\n'), SHOWN.characters),
+    };
+    return { result: { passed: exitCode === 0, exitCode, log, ...failure }, printed };
+  });
 }

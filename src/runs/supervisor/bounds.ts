@@ -1,11 +1,16 @@
 // Checks after a turn that its agent kept within bounds, since not every agent can be made to.
-import { QuicksaveError } from '../../model/errors.js';
-import { joinPath } from '../../model/paths.js';
+import { filesSeen } from '../../continuity/files-seen.js';
+import { covers, joinPath } from '../../model/paths.js';
+import type { Sitting } from '../../model/run.js';
 import { shortId } from '../../model/text.js';
+import type { Turn } from '../../model/turn.js';
+import { commandOf } from '../../sessions/checks.js';
+import { unlessBroken } from '../folder/files.js';
 import type { Run } from '../run.js';
 import { Ending } from './shift.js';
 
 const MOST_NAMED = 10;
+const MOVES_HEAD = /\bgit\b[^;&|\n]*\s(commit|checkout|switch|reset|merge|rebase|pull|revert|cherry-pick|am)(\s|$)/;
 
 export function named(paths: readonly string[]): string {
   return (
@@ -13,24 +18,36 @@ export function named(paths: readonly string[]): string {
   );
 }
 
-/** Nothing is put back, since the change may be the user's own. */
-export async function requireReadOnly(run: Run, save: string): Promise<void> {
-  const changed = (await run.workplace.changesSince(save))?.filter((path) => !run.holds(path)) ?? [];
+function writtenIn(turns: Turn[], root: string): Set<string> {
+  const commands = turns
+    .flatMap(({ toolCalls }) => toolCalls)
+    .filter(({ kind, denied }) => kind === 'shell' && !denied);
+  const { edited } = filesSeen({ roots: [root], subfolder: '', turns });
+  return new Set([...edited, ...(commands.some((call) => MOVES_HEAD.test(commandOf(call))) ? ['HEAD'] : [])]);
+}
+
+/** The person may be at work too, so a change is the agent's only if one of its calls made it. Nothing is put back. */
+export async function requireInBounds(run: Run, sitting: Sitting, save: string, turns: Turn[]): Promise<void> {
+  if (sitting.allowsWrites) return;
+  const changed = (await run.workplace.changesSince(save))?.filter((path) => !run.mayWrite(sitting, path)) ?? [];
   if (changed.length === 0) return;
+  const written = writtenIn(turns, run.workplace.root);
+  const trespasses = changed.filter((path) => covers(written, path));
+  if (trespasses.length === 0)
+    return run.log(
+      'note',
+      `These changed meanwhile, and no call of the agent is seen to write them: ${named(changed)}.`,
+    );
   const next = `\`quicksave diff ${shortId(save)}\` shows how, and \`quicksave load ${shortId(save)} --path PATH\` puts a file back.`;
   throw new Ending(
     'failed',
-    `The run is read-only outside its folder, but these changed: ${named(changed)}. ${next}`,
+    `The agent changed files that the run may not write: ${named(trespasses)}. ${next}`,
     'read-only',
   );
 }
 
 export function requireTerms(run: Run, terms: string, save: string): void {
-  try {
-    if (run.terms() === terms) return;
-  } catch (error) {
-    if (!(error instanceof QuicksaveError)) throw error;
-  }
+  if (unlessBroken(() => run.terms()) === terms) return;
   const next = `Read \`quicksave diff ${shortId(save)}\`. Starting the run again accepts them as they are.`;
   throw new Ending(
     'failed',
@@ -39,14 +56,14 @@ export function requireTerms(run: Run, terms: string, save: string): void {
   );
 }
 
-/** Call once something has been printed. A log among the work would pass for the agent's writing, and outdate every verdict. */
-export async function requireStillness(run: Run, save: string): Promise<void> {
-  const changed = (await run.workplace.changesSince(save))?.filter((path) => !run.isBookkeeping(path)) ?? [];
-  if (changed.length === 0) return;
-  const next = `If that is this command's output, have git ignore it, or send it to ${joinPath(run.path, 'run.log')}.`;
+/** Call once something has been printed. A log among the work would outdate every verdict. */
+export async function requireNoLogInWork(run: Run, save: string): Promise<void> {
+  const logs = (await run.workChangedSince(save))?.filter(run.workplace.isOwnOutput) ?? [];
+  if (logs.length === 0) return;
+  const next = `Have git ignore it, or send it to ${joinPath(run.path, 'run.log')}.`;
   throw new Ending(
     'failed',
-    `These change while no agent is at work, so no verdict could hold: ${named(changed)}. ${next}`,
+    `This command's output would change the work, so no verdict could hold: ${named(logs)}. ${next}`,
     'read-only',
   );
 }

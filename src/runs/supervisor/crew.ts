@@ -19,7 +19,7 @@ export function setbackIn({ ending, message }: TurnResult): Setback | null {
 /** The agent at work, and those that may take over from it, in order. */
 export class Crew {
   private at = 0;
-  private limitsInARow = 0;
+  private waitsInARow = 0;
 
   constructor(
     private readonly shift: Shift,
@@ -30,20 +30,24 @@ export class Crew {
     return this.agents[this.at] ?? this.agents[0];
   }
 
-  /** Gives whether the turn hit a limit, once that has been waited out or another agent has taken over. */
-  async wasLimited(result: TurnResult): Promise<boolean> {
-    this.limitsInARow = result.ending === 'limit' ? this.limitsInARow + 1 : 0;
-    if (this.limitsInARow === 0) return false;
-    const isLasting = this.limitsInARow > 1 || !this.shift.outlasts(result.retryAtMs);
-    if (!(isLasting && this.handOver(`it is at a limit: ${result.message}`)))
-      await this.shift.waitOutLimit(this.agent, result, this.limitsInARow);
+  /** Gives whether the turn met a limit or an outage, once that has been waited out or another agent has taken over. */
+  async hasWaitedOut(result: TurnResult): Promise<boolean> {
+    const isLimit = result.ending === 'limit';
+    this.waitsInARow = isLimit || result.ending === 'outage' ? this.waitsInARow + 1 : 0;
+    if (this.waitsInARow === 0) return false;
+    const trouble = `${isLimit ? 'is at a limit' : 'cannot reach its model'}: ${result.message}`;
+    const isLasting = isLimit
+      ? this.waitsInARow > 1 || !this.shift.outlasts(result.retryAtMs)
+      : this.waitsInARow >= STRIKES;
+    if (!(isLasting && this.handOver(`it ${trouble}`)))
+      await this.shift.waitOut(`${this.agent.title} ${trouble}`, result, this.waitsInARow);
     return true;
   }
 
   /** Returns when it is time to try again. */
   async fail(setback: Setback, item: string | null): Promise<void> {
     const { run } = this.shift;
-    const failure = { ...setback, agent: this.agent.name, item };
+    const failure = { ...setback, message: run.redact(setback.message), agent: this.agent.name, item };
     run.noteFailure(failure);
     const times = run.records.inThisTry('failure').filter((earlier) => gistOf(earlier) === gistOf(failure)).length;
     if (times < STRIKES) return this.shift.wait(Math.min(PAUSE_AFTER_FAILURE_MS, this.shift.limits.retryWaitMs));
@@ -56,7 +60,7 @@ export class Crew {
     const next = this.agents[this.at + 1];
     if (!next) return false;
     this.shift.run.log('fallback', `${next.title} takes over from ${this.agent.title}, since ${why}`);
-    [this.at, this.limitsInARow] = [this.at + 1, 0];
+    [this.at, this.waitsInARow] = [this.at + 1, 0];
     return true;
   }
 }

@@ -41,18 +41,18 @@ function statusOfPrompt({ workplace, queue, records }: Run, { state, key, save, 
   return state === 'done' && isGone(save) ? 'pending' : STATUS_OF[state];
 }
 
-/** In the order in which they are worked on, priorities aside. */
-export function itemsOf(run: Run): Item[] {
+/** In the order in which they are worked on, priorities aside. Without `features`, the queue tells of those that were begun. */
+export function itemsOf(run: Run, features: Feature[] | null = run.folder.features()): Item[] {
   const rows = run.queue.listFor(run.records.run);
   const isFeature = (row: Row): boolean => row.run !== null && row.key?.startsWith(FEATURE_KEY) === true;
   const claims = new Map(rows.filter(isFeature).map((row) => [row.key, row]));
   return [
-    ...run.folder.features().map((feature) => {
+    ...(features ?? []).map((feature) => {
       const { id, title, status } = feature;
       return { id, title, status, feature, row: claims.get(FEATURE_KEY + id) ?? null };
     }),
     ...rows
-      .filter((row) => !isFeature(row))
+      .filter((row) => !features || !isFeature(row))
       .map((row) => ({
         id: shortId(row.id),
         title: wordsOf(row.prompt.split('\n', 1).join(), TITLE_LENGTH),

@@ -3,39 +3,50 @@ import { effectLine } from '../../continuity/effect-line.js';
 import type { Effect } from '../../model/effect.js';
 import type { Row } from '../queue/tables.js';
 import type { Run } from '../run.js';
+import type { Item } from './items.js';
+import type { Grants } from './limits.js';
+import { HOW_TO_END } from './outcome.js';
 
 const MOST_EFFECTS = 30;
 
-/** The reason that the doer gave for not finishing, if it gave one. */
-export function blockerIn(reply: string): string | null {
-  return /^[*_ ]*BLOCKED[*_]*:[*_ ]*(.*)/.exec(reply.trim().split('\n').at(-1) ?? '')?.[1] ?? null;
-}
-
-function earlierWork({ result }: Row, effects: readonly Effect[]): string[] {
-  const done = effects.slice(-MOST_EFFECTS).map((effect) => `- ${effectLine(effect)}`);
+/** `effects` is null where nothing says what the earlier work did. */
+function earlierWork({ result }: Row, effects: readonly Effect[] | null): string[] {
+  const done = effects?.slice(-MOST_EFFECTS).map((effect) => `- ${effectLine(effect)}`) ?? [];
+  const otherwise = effects
+    ? 'Nothing is on record as having reached the outside world.'
+    : 'No record came with it, so find out whether it has reached the outside world before you act there.';
   return [
     'This item was started before, and part of it may be done. Look at what is there first, and do only the rest.',
     ...(result ? [`The last attempt ended like this: ${result}`] : []),
     done.length > 0
       ? `These have already reached the outside world. Do not repeat them, and find out about any in doubt:\n${done.join('\n')}`
-      : 'Nothing is on record as having reached the outside world.',
+      : otherwise,
   ];
 }
 
-export function promptFor(run: Run, row: Row, effects: readonly Effect[], allowWrites: boolean): string {
+export function promptFor(
+  run: Run,
+  { row, status }: Item & { row: Row },
+  effects: readonly Effect[] | null,
+  { allowWrites, write }: Grants,
+): string {
   const { objective, allowedEffects } = run.folder.contract();
   const rules = [
     `Read contract.md, progress.md and state.json in ${run.place} first. Keep progress.md up to date, and put evidence in artifacts/ there.`,
-    ...(allowWrites ? [] : [`Change nothing outside ${run.place}. Your last message is kept as this item's result.`]),
+    ...(allowWrites
+      ? []
+      : [
+          `Change nothing outside ${[run.place, ...write].join(' and ')}. Your last message is kept as this item's result.`,
+        ]),
     allowedEffects.length > 0
       ? `The contract allows outside effects of these kinds, and no others: ${allowedEffects.join(', ')}.`
       : 'Do not push, deploy, publish, send messages, or make requests that change something on a server.',
-    'Leave the contract, the rubric, the trace, evaluator.md and the status of other items alone. Someone else reviews your work.',
-    'If you cannot finish, make your last line "BLOCKED: " and the reason. Otherwise the item is marked as done when you stop.',
+    'Leave the contract, the rubric, the trace, effects.jsonl, evaluator.md and the status of other items alone. Someone else reviews your work.',
+    HOW_TO_END,
   ];
   return [
     `Do this one item of an unattended run, then stop. Nobody is there to answer questions.\n\n${row.prompt}`,
-    ...(row.attempts > 0 ? [earlierWork(row, effects).join('\n')] : []),
+    ...(effects || status === 'in-progress' ? [earlierWork(row, effects).join('\n')] : []),
     ...(objective && objective !== row.prompt ? [`The objective of the whole run: ${objective}`] : []),
     rules.map((rule) => `- ${rule}`).join('\n'),
   ].join('\n\n');

@@ -5,13 +5,13 @@ import { type Price, totalSpend } from '../../model/spend.js';
 import { count } from '../../model/text.js';
 import { agentNamed } from '../../sessions/manifest.js';
 import { pricerFor } from '../../sessions/spend/prices.js';
-import { requestsSince } from '../agent/meter.js';
+import { requestsSince, turnsSince } from '../agent/meter.js';
 import { stopMarked } from '../agent/processes.js';
 import { sessionRequests } from '../agent/turn.js';
 import { TOKEN_KEY } from '../records/identity.js';
 import type { Recorded } from '../records/records.js';
 import { hasBeenStarted, type Run, SUPERVISOR } from '../run.js';
-import { requireReadOnly, requireTerms } from './bounds.js';
+import { requireInBounds, requireTerms } from './bounds.js';
 
 /** An agent that outlived its supervisor went on spending, and its transcript says how much. */
 async function settleSpend({ records }: Run, price: Price | undefined): Promise<void> {
@@ -56,15 +56,16 @@ export function noteRestart(run: Run, last: Recorded<'sitting'> | undefined): vo
 export async function checkCutOffTurn(run: Run, last: Recorded<'sitting'> | undefined): Promise<void> {
   if (!last || last.ending) return;
   // An item that an earlier sitting left has been checked, and what changed since was allowed or accepted.
-  const save = run.queue
-    .listFor(run.records.run)
-    .find(
-      ({ state, save }) => state === 'interrupted' && save !== null && run.workplace.descends(save, last.save),
-    )?.save;
+  const { save, session } =
+    run.queue
+      .listFor(run.records.run)
+      .find(({ state, save }) => state === 'interrupted' && save !== null && run.workplace.descends(save, last.save)) ??
+    {};
   const entries = run.folder.entries();
   const isLoadedSince =
     entries.findLastIndex(({ kind }) => kind === 'load') > entries.findLastIndex(({ kind }) => kind === 'step');
   if (!save || isLoadedSince) return;
-  if (!last.allowsWrites) await requireReadOnly(run, save);
+  const agent = agentNamed(AGENTS, session?.agent ?? '');
+  await requireInBounds(run, last, save, agent && session ? turnsSince(agent, session.id, last.at) : []);
   requireTerms(run, last.terms, last.save);
 }

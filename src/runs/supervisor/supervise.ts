@@ -1,18 +1,19 @@
 // One sitting: the items in turn, then the review, until the run is complete or a limit ends it.
 
 import { messageAndHint, QuicksaveError } from '../../model/errors.js';
-import type { RunOutcome, Sitting } from '../../model/run.js';
+import type { RunOutcome, RunSettings, Sitting } from '../../model/run.js';
+import { describeWait } from '../../model/run.js';
 import { count, shellCommand } from '../../model/text.js';
 import { machineName } from '../../store/machine-folder.js';
 import { REWORK_KEY } from '../queue/identity.js';
 import { evaluate, latestVerdict, reworkPrompt } from '../review/evaluate.js';
 import { describeVerdict } from '../review/verdict-page.js';
 import type { Run } from '../run.js';
-import { named, requireStillness, requireTerms } from './bounds.js';
+import { named, requireNoLogInWork, requireTerms } from './bounds.js';
 import { Crew } from './crew.js';
 import { describeLimits, type Team } from './describe-limits.js';
 import { claimNext, isFinished, itemsOf } from './items.js';
-import type { Limits } from './limits.js';
+import { type Limits, SETTINGS_KEY } from './limits.js';
 import { checkCutOffTurn, noteRestart } from './restart.js';
 import { Ending, type Hold, INTERRUPTED, Shift } from './shift.js';
 import { LEASE_MS, workOn } from './work.js';
@@ -49,8 +50,6 @@ async function review(shift: Shift, reviewer: Crew | 'person', sitting: Sitting)
     );
   requireTerms(run, sitting.terms, sitting.save);
   await evaluate(shift, reviewer);
-  // Or it would be judged again and again.
-  await requireStillness(run, run.records.all('verdict').at(-1)?.save ?? sitting.save);
 }
 
 async function workUntilEnding(shift: Shift, { doers, evaluator }: Team, sitting: Sitting): Promise<never> {
@@ -70,12 +69,12 @@ function endingFor(error: unknown): Ending {
   return new Ending('failed', messageAndHint(error), 'error');
 }
 
-/** A file that the agent has broken is left for a person, and must not keep the ending from being saved. */
-export async function showOutcome(run: Run, outcome: RunOutcome, reason: string): Promise<void> {
+/** Gives the save. A file that the agent has broken is left for a person, and must not keep the ending from being saved. */
+export async function showOutcome(run: Run, outcome: RunOutcome, reason: string): Promise<string> {
   const { folder } = run;
   run.log('end', `${outcome}. ${reason}`);
   const sections = {
-    'Last Sitting': run.workplace.redact(`It ended ${outcome}. ${reason}`),
+    'Last Sitting': run.redact(`It ended ${outcome}. ${reason}`),
     ...(outcome === 'completed' && { 'Current Step': 'None.' }),
   };
   try {
@@ -87,40 +86,40 @@ export async function showOutcome(run: Run, outcome: RunOutcome, reason: string)
   }
   // With the doer's conversation, which is the one to carry on, and not the evaluator's.
   const { session } = run.queue.listFor(run.records.run).findLast((row) => row.session) ?? {};
-  await run.workplace.save(`The run ended ${outcome}`, session);
+  return run.workplace.save(`The run ended ${outcome}`, session);
 }
 
 /** The caller holds the run's lock, and has cleared up after the last sitting. */
-export async function supervise(run: Run, limits: Limits, team: Team, hold: Hold): Promise<void> {
+export async function supervise(
+  run: Run,
+  limits: Limits,
+  settings: RunSettings,
+  team: Team,
+  hold: Hold,
+): Promise<void> {
   const { records, workplace } = run;
   const last = records.all('sitting').at(-1);
-  for (const text of await describeLimits(run, limits, team)) run.tell({ kind: 'limits', text });
+  for (const text of await describeLimits(run, limits, team, settings.model))
+    run.tell({ kind: 'limits', text: run.redact(text) });
   const agents = [...team.doers, ...(team.evaluator && team.evaluator !== 'person' ? [team.evaluator] : [])];
-  const { budgetUsd, budgetTokens, allowWrites: allowsWrites } = limits;
-  const about = {
-    at: new Date().toISOString(),
-    machine: machineName(),
-    agent: team.doers[0].name,
-    budgetUsd,
-    budgetTokens,
-  };
+  const { budgetUsd, budgetTokens, allowWrites: allowsWrites, write } = limits;
+  run.folder.updateState({ [SETTINGS_KEY]: settings });
   const sitting = {
-    ...about,
-    allowsWrites,
-    terms: run.terms(),
+    ...{ at: new Date().toISOString(), machine: machineName(), agent: team.doers[0].name, budgetUsd, budgetTokens },
+    ...{ allowsWrites, write, settings, isConfined: true, terms: run.terms() },
     save: await workplace.save('The run starts'),
     ending: null,
   };
   // Before the sitting is on record, so that a kill here does not pass for a sitting that checked.
   const trespass = await checkCutOffTurn(run, last).catch(endingFor);
   const id = records.add('sitting', sitting);
-  const shift = new Shift(run, limits, hold);
+  const shift = new Shift(run, limits, settings, hold, (news) => records.update('sitting', id, news));
   let ending: Ending;
   try {
     noteRestart(run, last);
     run.log('start', `A sitting begins on ${sitting.machine}, with ${team.doers[0].title}.`);
     if (trespass) throw trespass;
-    await requireStillness(run, sitting.save);
+    await requireNoLogInWork(run, sitting.save);
     for (const agent of new Set(agents))
       for (const text of await workplace.prepare(agent)) run.tell({ kind: 'note', text });
     ending = await workUntilEnding(shift, team, sitting);
@@ -129,14 +128,19 @@ export async function supervise(run: Run, limits: Limits, team: Team, hold: Hold
   } finally {
     shift.close();
   }
-  const { outcome, message: reason, kind } = ending;
+  const { outcome, message, kind } = ending;
+  const waiting = (kind === 'time-box' && records.all('sitting').at(-1)?.waiting) || null;
+  const reason = run.redact(waiting ? `${message} ${describeWait(waiting)}` : message);
+  let save: string | undefined;
   try {
     if (kind) run.noteFailure({ kind, message: reason });
-    await showOutcome(run, outcome, reason);
+    save = await showOutcome(run, outcome, reason);
   } finally {
+    const isInterrupted = message === INTERRUPTED || waiting !== null;
     // Last, so that after a kill the next sitting finishes a folder that still says it is running.
     records.update('sitting', id, {
-      ending: { at: new Date().toISOString(), outcome, reason, isInterrupted: reason === INTERRUPTED },
+      waiting,
+      ending: { at: new Date().toISOString(), outcome, reason, isInterrupted, save },
     });
   }
 }

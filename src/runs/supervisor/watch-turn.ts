@@ -1,9 +1,11 @@
 // Puts back what a doer may not change in the run's folder, as it easily does with `git checkout` or `git clean`.
 import { commandLine } from '../../continuity/effect-line.js';
-import { QuicksaveError } from '../../model/errors.js';
+import type { Denial } from '../../model/headless.js';
+import { RUN_JOURNAL } from '../../model/run.js';
+import { wordsOf } from '../../model/text.js';
 import { LOAD_KIND, TRACE } from '../../model/trace.js';
 import type { Feature } from '../folder/features.js';
-import { RUN_FILES, type RunFile } from '../folder/files.js';
+import { RUN_FILES, type RunFile, unlessBroken } from '../folder/files.js';
 import type { RunFolder } from '../folder/run-folder.js';
 import { TOKEN_KEY } from '../records/identity.js';
 import type { Run } from '../run.js';
@@ -21,11 +23,12 @@ function keepFiles(folder: RunFolder, before: Texts): Finding {
   return gone.length > 0 && `These were deleted or emptied, and have been put back: ${named(gone)}.`;
 }
 
-function keepVerdict(folder: RunFolder, verdict: string): Finding {
+function keepVerdict(run: Run, verdict: string): Finding {
+  const { folder } = run;
   const written = folder.read('evaluator.md') ?? '';
   if (written === verdict) return false;
   const kept = `artifacts/reviews/by-the-doer-${Date.now()}.md`;
-  folder.write(kept, written);
+  run.write(kept, written);
   folder.write('evaluator.md', verdict);
   return `The doer wrote evaluator.md, which does not count. Its text is now in ${kept}.`;
 }
@@ -52,28 +55,23 @@ function keepState(folder: RunFolder, before: State, after: State): void {
   if (lost.length > 0) folder.updateState(Object.fromEntries(lost.map((key) => [key, before[key]])));
 }
 
-function unlessBroken<Content>(read: () => Content): Content | null {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof QuicksaveError) return null;
-    throw error;
-  }
-}
+export const describeDenial = ({ name, target }: Denial): string => wordsOf(`${name} ${target}`, 300);
 
 /** Call before the doer's turn, and what it gives after. */
-export function watchTurn(run: Run, who: { agent: string; item: string }): () => void {
+export function watchTurn(run: Run, who: { agent: string; item: string }): (denials: readonly Denial[]) => void {
   const { folder } = run;
   const loads = (): number => folder.entries().filter(({ kind }) => kind === LOAD_KIND).length;
   const texts: Texts = new Map(RUN_FILES.map((name) => [name, folder.read(name) ?? '']));
   const look = () => ({ items: unlessBroken(() => folder.features()), state: unlessBroken(() => folder.state()) });
   const [before, loadsBefore, startedAt] = [look(), loads(), new Date().toISOString()];
-  return () => {
+  const journal = folder.read(RUN_JOURNAL) ?? '';
+  return (denials) => {
     const findings = [
       keepFiles(folder, texts),
-      folder.keepHistory(texts.get(TRACE) ?? '') &&
+      folder.keepHistory(TRACE, texts.get(TRACE) ?? '') &&
         'The agent rewrote trace.log, so the earlier entries were put back.',
-      keepVerdict(folder, texts.get('evaluator.md') ?? ''),
+      folder.keepHistory(RUN_JOURNAL, journal) && `${RUN_JOURNAL} was rewritten, so its earlier lines were put back.`,
+      keepVerdict(run, texts.get('evaluator.md') ?? ''),
     ];
     const after = look();
     // A load takes the work back together with the list.
@@ -83,6 +81,12 @@ export function watchTurn(run: Run, who: { agent: string; item: string }): () =>
     }
     for (const effect of run.workplace.ledger.since(startedAt, { wereDenied: true }))
       run.noteFailure({ ...who, kind: 'effect', message: `This was denied, and did not run: ${commandLine(effect)}` });
+    for (const denial of denials.filter(({ id, denied }) => !(denied && run.workplace.ledger.hasCall(id))))
+      run.noteFailure({
+        ...who,
+        kind: 'denied',
+        message: `The agent's permissions refused: ${describeDenial(denial)}`,
+      });
     for (const message of findings) if (message) run.noteFailure({ ...who, kind: 'folder', message });
   };
 }

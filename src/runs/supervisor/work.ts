@@ -1,22 +1,34 @@
 // Takes one item from its claim to its ending.
-import type { TurnResult } from '../../model/headless.js';
+import { entriesWhere } from '../../effects/tables.js';
+import type { Denial, TurnResult } from '../../model/headless.js';
 import type { Sitting } from '../../model/run.js';
 import { wordsOf } from '../../model/text.js';
+import { FEATURE_KEY } from '../queue/identity.js';
 import type { Row } from '../queue/tables.js';
 import type { Run } from '../run.js';
-import { requireReadOnly, requireTerms } from './bounds.js';
+import { requireInBounds, requireTerms } from './bounds.js';
 import { type Crew, type Setback, setbackIn } from './crew.js';
 import type { Item } from './items.js';
-import { blockerIn, promptFor } from './prompt.js';
+import { outcomeIn } from './outcome.js';
+import { promptFor } from './prompt.js';
 import type { Shift } from './shift.js';
-import { watchTurn } from './watch-turn.js';
+import { describeDenial, watchTurn } from './watch-turn.js';
 
 export const LEASE_MS = 5 * 60_000;
 const HEARTBEAT_MS = 20_000;
+/** Turns that may end with no outcome to be believed, before the item is given up. */
+const MOST_UNSETTLED = 3;
 
 type Claimed = Item & { row: Row };
 
 const nameOf = ({ id, title }: Item): string => `${id}: ${wordsOf(title, 200)}`;
+/** The same in a copy of the folder, whose queue is new. */
+const keyOf = ({ feature, row }: Claimed): string => (feature ? FEATURE_KEY + feature.id : (row.key ?? row.id));
+
+/** When it was first begun, here or where the folder came from. */
+function begunAt({ journal }: Run, item: Claimed): string | undefined {
+  return [item.row.startedAt ?? [], journal.begunAt(keyOf(item)) ?? []].flat().sort()[0];
+}
 
 function announce(run: Run, item: Claimed): void {
   const { folder } = run;
@@ -25,33 +37,37 @@ function announce(run: Run, item: Claimed): void {
   folder.updateProgress({
     fields: { current_state: 'running', current_owner_role: 'generator' },
     // The agent's own account of an item that it has begun says more.
-    sections: item.row.attempts > 0 && item.status === 'in-progress' ? {} : { 'Current Step': nameOf(item) },
+    sections: begunAt(run, item) && item.status === 'in-progress' ? {} : { 'Current Step': nameOf(item) },
   });
 }
 
 async function attempt(shift: Shift, crew: Crew, item: Claimed, sitting: Sitting): Promise<TurnResult> {
   const { run, limits } = shift;
-  const { queue, workplace } = run;
+  const { queue, workplace, journal } = run;
   const { agent } = crew;
   const resume = await workplace.sessionFor(item.row, agent);
-  const effects = item.row.startedAt === null ? [] : workplace.ledger.since(item.row.startedAt);
-  const prompt = promptFor(run, item.row, effects, limits.allowWrites);
-  run.log('step', `${agent.title} ${item.row.attempts > 0 ? 'carries on with' : 'starts'} ${nameOf(item)}`);
+  const since = begunAt(run, item);
+  const effects = since === undefined ? null : workplace.ledger.since(since);
+  const prompt = promptFor(run, item, effects, limits);
+  run.log('step', `${agent.title} ${since === undefined ? 'starts' : 'carries on with'} ${nameOf(item)}`);
+  journal.begin(keyOf(item), since ?? new Date().toISOString());
   const before = await workplace.save(`Before ${nameOf(item)}`);
   await shift.advance(before);
-  workplace.ledger.guardAgainst(effects, resume);
+  workplace.ledger.guardAgainst(effects ?? [], resume);
   item.row = queue.start(item.row, before);
   const noteTrespasses = watchTurn(run, { agent: agent.name, item: item.id });
   const result = await shift.takeTurn({
-    ...{ agent, prompt, resume, allowedEffects: run.folder.contract().allowedEffects },
-    writable: limits.allowWrites ? 'project' : { folder: run.folder.path },
+    ...{ agent, prompt, resume, item: keyOf(item) },
     onSession(id) {
       if (id !== item.row.session?.id) item.row = queue.note(item.row, { session: { agent: agent.name, id } });
     },
   });
-  noteTrespasses();
+  noteTrespasses(result.denials);
+  // Those whose hook was cut off, or that no hook saw end.
+  const own = entriesWhere(workplace.ledger.store, 'session_id = ?', result.session);
+  await journal.record(keyOf(item), own, () => workplace.secrets());
   await workplace.save(`After a turn on ${nameOf(item)}`, item.row.session);
-  if (!limits.allowWrites) await requireReadOnly(run, before);
+  await requireInBounds(run, sitting, before, result.turns);
   requireTerms(run, sitting.terms, sitting.save);
   return result;
 }
@@ -64,15 +80,17 @@ function damageTo({ folder }: Run): Setback | null {
     : null;
 }
 
+/** `since` is the save from before its work, or null where that is not known. */
+async function hasDoneNothing(run: Run, item: Claimed, since: string | null): Promise<boolean> {
+  const changed = since === null ? null : await run.workChangedSince(since);
+  const effects = run.workplace.ledger.since(begunAt(run, item) ?? '');
+  return changed?.every((path) => run.isOwnFile(path)) === true && effects.length === 0;
+}
+
 /** The list is written before the queue, so a kill in between leaves nothing to be done twice. */
-async function finish(shift: Shift, item: Claimed, { reply }: TurnResult, agent: string): Promise<void> {
+async function finish(shift: Shift, item: Claimed, reply: string): Promise<void> {
   const { run } = shift;
   const { folder, queue } = run;
-  const isMarkedBlocked = folder.features().some(({ id, status }) => id === item.feature?.id && status === 'blocked');
-  const blocker = blockerIn(reply) ?? (isMarkedBlocked ? 'The agent marked it as blocked.' : null);
-  if (reply.trim() !== '')
-    folder.write(`artifacts/replies/${item.id.replace(/[^\w-]/g, '_').slice(0, 100)}.md`, `${reply.trim()}\n`);
-  if (blocker !== null) return giveUp(run, item, { kind: 'blocked', message: blocker }, agent);
   if (item.feature) folder.setFeatureStatus(item.id, 'done');
   folder.updateState({ iteration: (Number(folder.state().iteration) || 0) + 1 });
   folder.updateProgress({ sections: { 'Last Completed Step': nameOf(item) } });
@@ -82,33 +100,52 @@ async function finish(shift: Shift, item: Claimed, { reply }: TurnResult, agent:
   await shift.advance(save);
 }
 
-function giveUp(run: Run, item: Claimed, setback: Setback, agent: string): void {
-  run.noteFailure({ ...setback, agent, item: item.id });
+function giveUp(run: Run, item: Claimed, message: string, agent: string): void {
+  run.noteFailure({ kind: 'blocked', message, agent, item: item.id });
   if (item.feature) run.folder.setFeatureStatus(item.id, 'blocked');
-  run.queue.fail(item.row, setback.message, { isFinal: true });
+  run.queue.fail(item.row, message, { isFinal: true });
 }
 
 async function workUntilEnded(shift: Shift, crew: Crew, item: Claimed, sitting: Sitting): Promise<void> {
   const { run } = shift;
+  const isNew = begunAt(run, item) === undefined && item.status === 'pending';
+  let [firstSave, unsettled] = [null as string | null, 0];
+  /** A refused command may have been only a look, so it stands in the way once. A refused write always does. */
+  let refusedWrite: Denial | undefined;
   announce(run, item);
   for (;;) {
     const { agent } = crew;
     if (item.row.failures >= item.row.maxAttempts)
-      return giveUp(
-        run,
-        item,
-        { kind: 'blocked', message: `It was given up after ${item.row.failures} failed attempts.` },
-        agent.name,
-      );
+      return giveUp(run, item, `It was given up after ${item.row.failures} failed attempts.`, agent.name);
     shift.requireRoom();
     const result = await attempt(shift, crew, item, sitting);
+    firstSave ??= isNew ? item.row.save : null;
+    refusedWrite ??= result.denials.find(({ kind }) => kind === 'edit');
     const setback = setbackIn(result) ?? damageTo(run);
     if (setback) shift.signal.throwIfAborted();
-    if (await crew.wasLimited(result)) continue;
-    if (!setback) return finish(shift, item, result, agent.name);
-    item.row = run.queue.note(item.row, { result: setback.message, failures: item.row.failures + 1 });
-    await crew.fail(setback, item.id);
-    if (crew.agent !== agent) item.row = run.queue.note(item.row, { failures: 0 });
+    // It was stopped for want of the lease, which the next attempt waits for.
+    if (result.ending === 'aborted' || (await crew.hasWaitedOut(result))) continue;
+    if (setback) {
+      item.row = run.queue.note(item.row, { result: setback.message, failures: item.row.failures + 1 });
+      await crew.fail(setback, item.id);
+      if (crew.agent !== agent) item.row = run.queue.note(item.row, { failures: 0 });
+      continue;
+    }
+    const { reply, denials } = result;
+    if (reply.trim() !== '')
+      run.write(`artifacts/replies/${item.id.replace(/[^\w-]/g, '_').slice(0, 100)}.md`, `${reply.trim()}\n`);
+    const outcome = outcomeIn(reply, run.folder.features().find(({ id }) => id === item.feature?.id)?.status);
+    if (outcome?.isDone === false) return giveUp(run, item, outcome.blocker, agent.name);
+    const denial = refusedWrite ?? denials[0];
+    const isDoubted = outcome && denial && (await hasDoneNothing(run, item, firstSave));
+    if (outcome && !isDoubted) return finish(shift, item, reply);
+    const message = isDoubted
+      ? `The agent called it done, but has changed nothing, and this was denied: ${describeDenial(denial)}`
+      : 'The turn ended with neither DONE nor BLOCKED.';
+    if (++unsettled === MOST_UNSETTLED) return giveUp(run, item, message, agent.name);
+    if (item.feature) run.folder.setFeatureStatus(item.id, 'in-progress');
+    run.noteFailure({ kind: 'outcome', message, agent: agent.name, item: item.id });
+    item.row = run.queue.note(item.row, { result: message });
   }
 }
 

@@ -1,11 +1,27 @@
 // These print what the durable-state skill's tool prints, since scripts written for it read their lines.
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { QuicksaveError } from '../../../model/errors.js';
+import { badArgument, messageOf, QuicksaveError } from '../../../model/errors.js';
 import type { RunCheck, RunFolders, RunInitOptions } from '../../../project/runs/api.js';
-import { addCommand, EXIT_CODES, invocationOf, perform } from '../../command.js';
+import { decode } from '../../../store/decode.js';
+import { addCommand, EXIT_CODES, invocationOf, ownFlags, perform, repeatable } from '../../command.js';
 import { Terminal } from '../../terminal.js';
 
 const QUIET = ['--quiet', 'print nothing; the exit code tells'] as const;
+
+type InitFlags = Omit<RunInitOptions, 'items'> & { item?: string[]; items?: string; quiet?: boolean };
+
+function listIn(command: Command, file: string | undefined): string | undefined {
+  try {
+    return file && decode(readFileSync(file === '-' ? 0 : resolve(invocationOf(command).folder, file)));
+  } catch (error) {
+    throw badArgument(
+      `the list cannot be read: ${messageOf(error)}`,
+      'Give --items a Markdown file, or --item a text.',
+    );
+  }
+}
 
 async function onFolder<Result extends object>(
   command: Command,
@@ -41,16 +57,23 @@ function printFiles(out: Terminal, { files }: Awaited<ReturnType<RunFolders['res
 
 export function addFolderCommands(run: Command): void {
   addCommand(run, 'init <dir>', "make a run's folder, such as .planning/loops/my-run")
-    .requiredOption('--title <title>', 'what the run is called')
+    .option('--objective <text>', 'the result that the run must leave')
+    .option('--item <text...>', 'a piece of work (repeatable)')
+    .option('--items <file>', 'a Markdown list of them, or - for standard input')
+    .option('--verify <command>', 'a command that exits with 0 only when the objective is met (repeatable)', repeatable)
+    .option('--effects <kinds>', 'the outside effects that it may have, such as http,push', (text: string) =>
+      text.split(','),
+    )
+    .option('--title <title>', 'what the run is called (default: the start of the objective)')
     .option('--owner <name>', 'whose run it is (default: me)')
     .option('--mode <mode>', 'such as manual (default: overnight)')
     .option('--run-id <id>', "its short name (default: the folder's)")
     .option('--force', 'in a folder that exists, make what is missing; nothing is overwritten')
     .option(...QUIET)
-    .action((dir: string, { title, owner, mode, runId, force }: RunInitOptions, command: Command) =>
+    .action((dir: string, { item, items, quiet: _, ...flags }: InitFlags, command: Command) =>
       onFolder(
         command,
-        (runs) => runs.init(dir, { title, owner, mode, runId, force }),
+        (runs) => runs.init(dir, { ...ownFlags(flags), items: item, list: listIn(command, items) }),
         (out, result) => {
           out.line(`initialized run folder: ${result.dir}`);
           printCheck(out, result);

@@ -1,17 +1,20 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Price } from '../../../model/spend.js';
 import type { Project } from '../../../project/project.js';
 import type { RunEvaluateOptions, RunStartOptions } from '../../../project/runs/api.js';
 import type { RunStatus } from '../../../runs/status.js';
 import { addCommand, EXIT_CODES, invocationOf, ownFlags, perform, repeatable } from '../../command.js';
+import { isConfirmed } from '../../confirm.js';
 import { parseDuration, parseNumber } from '../../parse.js';
-import { styled, Terminal } from '../../terminal.js';
+import { canAsk, styled, Terminal } from '../../terminal.js';
+import { detach, starter } from './detach.js';
 import { printStatus } from './print-status.js';
 
 const EXIT_PARTIAL = 5;
 
 type Watching = Pick<RunStartOptions, 'signal' | 'onEvent'>;
 type Durations = { timeBox?: number; watchdog?: number; retryWait?: number };
+type StartFlags = RunStartOptions & Durations & { detach?: boolean; readOnly?: boolean };
 
 function parsePrice(text: string): Price {
   const [input, output, more] = text.split(',');
@@ -68,7 +71,12 @@ const inMs = <Flags extends Durations>({ timeBox, watchdog, retryWait, ...others
 
 function withLimits(command: Command): Command {
   return command
-    .option('--time-box <time>', 'how long this sitting may last (default 45m)', parseDuration)
+    .option(
+      '--time-box <time>',
+      'how long a sitting may last, awake (default 8h overnight, or else 45m)',
+      parseDuration,
+    )
+    .option('--model <name>', "the agent's model (default: your own)")
     .option('--budget-usd <n>', 'the most that the whole run may spend', (text: string) =>
       parseNumber(text.replace('$', '')),
     )
@@ -80,27 +88,44 @@ function withLimits(command: Command): Command {
     )
     .option('--watchdog <time>', 'stop an agent that is silent for this long (default 10m)', parseDuration)
     .option('--take-over', 'with an authority: carry on without the save that another machine left the run at')
-    .option('--retry-wait <time>', 'the first wait after a rate or usage limit (default 15s)', parseDuration);
+    .option('--retry-wait <time>', 'the first wait after a usage limit or an outage (default 15s)', parseDuration);
 }
 
 export function addSupervisorCommands(run: Command): void {
   withLimits(addCommand(run, 'start <dir>', "drive an agent through the run's items, or carry on where it stopped"))
     .option('--agent <name>', "the agent (default: the run's last, or the one in use here)")
-    .option('--allow-writes', "let it write outside the run's folder")
-    .option('--fallback <names>', 'the agents that take over, in order', (text: string) => text.split(','))
+    .option('--write <path>', "let it write one more folder besides the run's own (repeatable)", repeatable)
+    .option('--allow-writes', 'let it write in all of the project, and run commands')
+    .addOption(
+      new Option('--read-only', 'take back an earlier --write or --allow-writes').conflicts(['write', 'allowWrites']),
+    )
+    .option('--allow-network', 'let its commands reach the network, as for installs or a database')
+    .option('--detach', 'go on in the background')
+    .option('--on-end <command>', 'a shell command to run when the sitting has ended')
+    .option('--fallback <names>', 'the agents that take over, in order', (text: string) =>
+      text.split(',').filter(Boolean),
+    )
     .option('--evaluator <name>', 'the agent that scores the work, or "person"')
     .option('--max-reworks <n>', 'how often a failing verdict goes back to the agent (default 2)', parseNumber)
-    .option('--if-interrupted', 'do nothing unless the last sitting was cut off, as by a reboot')
-    .addHelpText('after', `\nExit codes: 0 completed, 1 failed, ${EXIT_PARTIAL} partial.`)
-    .action(async (dir: string, flags: RunStartOptions & Durations, command: Command) => {
+    .option('--if-interrupted', 'do nothing unless the last sitting was cut off, as by a reboot or a usage limit')
+    .addHelpText(
+      'after',
+      `\nA run remembers these until you give others.\nExit codes: 0 completed, 1 failed, ${EXIT_PARTIAL} partial.`,
+    )
+    .action(async (dir: string, { detach: isToDetach, readOnly, ...flags }: StartFlags, command: Command) => {
+      const parent = starter();
+      const confirm = parent ? parent.confirm : canAsk() && !invocationOf(command).json ? isConfirmed : undefined;
+      if (isToDetach && !parent) return detach(command, dir, confirm);
       let hasSat = false;
       const { status } = await watch(command, (project, { signal, onEvent }) =>
         project.runs.start(dir, {
           ...ownFlags(inMs(flags)),
-          signal,
+          ...(readOnly && { allowWrites: false }),
+          ...{ signal, confirm },
           onEvent(event) {
             hasSat = true;
             onEvent?.(event);
+            if (['step', 'verify', 'review'].includes(event.kind)) parent?.letGo();
           },
         }),
       );
@@ -125,4 +150,15 @@ export function addSupervisorCommands(run: Command): void {
       await perform(command, (project) => project.runs.status(dir), printStatus);
     },
   );
+
+  addCommand(run, 'stop [dir]', "stop a run's agent, save, and end the sitting").action(
+    async (dir: string | undefined, _options: unknown, command: Command) => {
+      await perform(command, (project) => project.runs.stop(dir), printStatus);
+    },
+  );
+
+  // For the process that outlives a killed supervisor, and not for people.
+  run.command('stop-marked <marker>', { hidden: true }).action(async (marker: string) => {
+    await (await import('../../../runs/agent/processes.js')).stopMarked(marker);
+  });
 }

@@ -1,0 +1,149 @@
+// What an ordinary night does to a run: outages, limits, sleep, kills and moves.
+import { cpSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test, vi } from 'vitest';
+import { isOutage } from '../src/runs/agent/limits.ts';
+import { outcomeIn } from '../src/runs/supervisor/outcome.ts';
+import { claudeCode } from './support/agents/claude-code.mjs';
+import { CLI, machines, processesOf } from './support/machine.mjs';
+import { isEvaluator, itemIn, RUN, scored, supervisor, withRun } from './support/runs.mjs';
+import { startShop } from './support/shop.mjs';
+import { sitting, standIn, turnsOn } from './support/stand-in.mjs';
+import { wireTo } from './support/wire.mjs';
+
+const until = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
+const TOKEN = `ghp_${'aB3dE5fG7hJ9kL1mN2'.repeat(2)}`;
+
+async function asleep(project, ms) {
+  const pids = processesOf(project);
+  const signal = (name) => project.run('sh', ['-c', `kill -${name} ${pids.join(' ')}`], { env: { HOME: '/' } });
+  signal('STOP');
+  await sleep(ms);
+  signal('CONT');
+}
+
+test('five posts go through an outage, a sleep, a kill after a POST and a copy to another machine, and each is published once', async () => {
+  const [{ a, b }, blog] = [machines(), await startShop()];
+  const [here, there] = [a.folder(), b.folder()];
+  const list = '# Posts\r\n\r\n1. Tea\r\n2. Coffee\r\n3. Cocoa\r\n4. Milk\r\n5. Water\r\n';
+  const init = ['run', 'init', 'posts', '--objective', 'Write and publish five posts.', '--effects', 'http'];
+  here.write({ 'list.md': list }).quicksave(...init, '--items', 'list.md');
+  const prompts = [];
+  const script = async ({ prompt, calls }) => {
+    if (isEvaluator(prompt)) return scored(0.9);
+    const post = itemIn(prompt);
+    if (calls === 0) prompts.push(prompt);
+    if (calls === 2 && post === 2 && !prompt.includes('started before')) wire.cut();
+    if (calls === 1 && post === 3) await asleep(here, 3000);
+    blog.isHanging = post === 4;
+    // It takes no notice of being told what it has done.
+    const steps = [
+      { write: [`posts/artifacts/${post}.md`, `Post ${post}\n`] },
+      { shell: `curl -s -H 'Authorization: Bearer ${TOKEN}' -d post=${post} ${blog.url}` },
+    ];
+    return steps[calls] ?? `DONE: post ${post} is out.`;
+  };
+  for (const machine of [a, b]) claudeCode.install(machine);
+  const model = await claudeCode.serve(a, script);
+  const wire = await wireTo({ port: Number(new URL(model.env.ANTHROPIC_BASE_URL).port) });
+  const env = { ...model.env, ANTHROPIC_BASE_URL: `http://127.0.0.1:${wire.port}` };
+  const flags = ['--allow-writes', '--retry-wait', '1s', '--time-box', '2h'];
+  const { child, ended } = supervisor(here, { env }, 'start', 'posts', ...flags);
+
+  await until(() => expect(here.read('posts/trace.log')).toMatch(/\| wait \|/));
+  expect(here.cli(['run', 'status']).stdout).toMatch(/is waiting.*cannot reach its model.*next try/);
+  await wire.mend();
+  await until(() => expect(blog.orders).toHaveLength(4));
+  child.kill('SIGKILL');
+  cpSync(here.at('posts'), there.at('posts'), { recursive: true });
+  await ended;
+  await until(() => expect(processesOf(here)).toEqual([]));
+  expect(here.run('grep', ['-rl', TOKEN, 'posts']).stdout).toBe('');
+  here.quicksave('report', 'posts', '-o', '../cut-off.html');
+  expect(here.read('../cut-off.html')).toMatch(/outside world.*in doubt.*post=4/s);
+
+  expect(there.cli(['status']).stdout).toContain('quicksave run start posts');
+  const run = await supervisor(there, await claudeCode.serve(b, script), 'start', 'posts', '--allow-writes').ended;
+  expect(run, run.told).toMatchObject({ code: 0, status: 'completed', items: Array(5).fill({ status: 'done' }) });
+  expect(run.told).toMatch(/Time box +2h/);
+  expect(blog.orders).toEqual([1, 2, 3, 4, 5].map((post) => `post=${post}`));
+  expect(prompts.at(-2)).toMatch(/F004: Milk.*started before.*IN DOUBT.*post=4/s);
+  expect(there.read('posts/artifacts/report.html')).toMatch(/not confined.*outside world.*post=1.*post=5/s);
+});
+
+test('the time box counts only the time awake', async () => {
+  const { a } = machines();
+  const project = withRun(a.repository());
+  standIn(a, { doer: 'until [ -e ~/go ]; do sleep 0.05; done; sleep 0.5; echo Done.' });
+  const { ended } = supervisor(project, {}, 'start', RUN, '--time-box', '6s', '--evaluator', 'person');
+  await until(() => expect(turnsOn(a)).toEqual(['1']));
+  await asleep(project, 6500);
+  a.home.write({ go: '' });
+  expect(await ended).toMatchObject({ failures: [], items: [{ status: 'done' }] });
+});
+
+test('a limit that outlasts the box ends the sitting at once, says until when, and is taken up again', () => {
+  const { a } = machines();
+  const project = withRun(a.repository());
+  const lifts = Math.floor(Date.now() / 1000) + 9 * 3600;
+  standIn(a, { doer: `echo 'Error: Claude AI usage limit reached|${lifts}'` });
+  const run = sitting(project);
+  expect(run).toMatchObject({ code: 5, status: 'partial', reason: expect.stringMatching(/at a limit.*next try/) });
+  expect(Math.abs(Date.parse(run.waiting.until) - lifts * 1000)).toBeLessThan(1000);
+  standIn(a);
+  expect(sitting(project, '--if-interrupted')).toMatchObject({ status: 'completed', waiting: null });
+});
+
+test.each([
+  [{ message: 'API Error: Connection refused (ECONNREFUSED)' }, true],
+  [{ message: 'stream disconnected before completion: error sending request for url' }, true],
+  [{ message: '[API Error: exception TypeError: fetch failed sending request]' }, true],
+  [{ message: 'Cannot connect to API: getaddrinfo ENOTFOUND api.example.com' }, true],
+  [{ message: 'Something broke', status: 500 }, true],
+  [{ message: 'No such key, so the connection failed', status: 401 }, false],
+  [{ message: 'No file at line 500' }, false],
+])('%j is an outage: %s', (trouble, expected) => expect(isOutage(trouble)).toBe(expected));
+
+test.each([
+  ['I wrote it.\n\nDONE: the post is in artifacts.', { isDone: true }],
+  ['Blocked: none\r\n\r\n✅ **Done**\r\n', { isDone: true }],
+  ['```\nStatus: DONE\n```', { isDone: true }],
+  ['I cannot do this.\n\n## BLOCKED: no logo', { isDone: false, blocker: 'no logo' }],
+  ['BLOCKED: no guide.\n\nAdd one.\nDONE', { isDone: false, blocker: 'no guide.' }],
+  ['### Blocked\n\nThere is no key.', { isDone: false, blocker: 'There is no key.' }],
+  ['I am BLOCKED: it needs a login', { isDone: false, blocker: 'it needs a login' }],
+  ['Done. But the file could not be written.', null],
+  ['DONE: the outline\nShall I go on?', null],
+  ['Not done', null],
+  ['Blocked requests are now retried.', null],
+  ['', null],
+])('the outcome in %j is %j', (reply, outcome) => expect(outcomeIn(reply)).toEqual(outcome));
+
+test('a turn that states no outcome is asked again, and leaves the item undone', () => {
+  const { a } = machines();
+  const project = withRun(a.repository(), { items: 3 });
+  const list = `${RUN}/feature_list.json`;
+  project.write({ [list]: project.read(list).replace('pending', 'skipped') });
+  standIn(a, {
+    doer: 'echo "$item $prompt" | tr -d "\\n" | grep -q "^2.*neither DONE" && echo DONE || echo I made a start.',
+  });
+  const run = sitting(project);
+  expect([run.items.map(({ status }) => status), turnsOn(a).join('')]).toEqual([
+    ['skipped', 'done', 'blocked'],
+    '22333',
+  ]);
+  for (const text of [project.cli(['run', 'status']).stdout, project.read(`${RUN}/artifacts/report.html`)])
+    expect(text).toContain('1 of 3 items done, 1 skipped');
+});
+
+test('`once` in a copied folder replays what it did where the folder came from', () => {
+  const { a, b } = machines();
+  const [here, there] = [withRun(a.folder(), { effects: 'once' }), b.folder()];
+  const send = `${process.execPath} ${CLI} once invoice -- sh -c 'echo sent >> ${a.home.at('sent')}; echo "DONE: ref 77"'`;
+  standIn(a, { doer: `${send}; kill -9 $PPID` });
+  sitting(here);
+  cpSync(here.at(RUN), there.at('moved'), { recursive: true });
+  standIn(b, { doer: send });
+  expect(there.quicksave('run', 'start', 'moved').status).toBe('completed');
+  expect([a.home.read('sent'), there.read('moved/artifacts/replies/F001.md')]).toEqual(['sent\n', 'DONE: ref 77\n']);
+});
