@@ -105,9 +105,9 @@ describe.skipIf(kinds.postgres.isMissing)('an authority', () => {
     const { laptop, desktop } = pair(remote, '--no-authority');
     const project = await libraryOn(laptop);
     const { query } = kinds.postgres.server;
-    const expectMended = async (keys) => {
+    const expectMended = async (keys, options) => {
       expect((await project.remotes.verify()).problems).toMatchObject([{ message: expect.stringContaining(keys) }]);
-      expect((await project.push()).warnings).toContainEqual(expect.stringContaining('has been told'));
+      expect((await project.push(options)).warnings).toContainEqual(expect.stringContaining('has been told'));
       expect([(await project.remotes.verify()).problems, (await project.push()).warnings]).toEqual([[], []]);
     };
     await project.once('early', () => 1);
@@ -122,6 +122,8 @@ describe.skipIf(kinds.postgres.isMissing)('an authority', () => {
     await query(`DELETE FROM quicksave_objects WHERE key LIKE '%/once/%'`);
     await query('INSERT INTO quicksave_objects SELECT * FROM backup');
     await expectMended('"late", "retried"');
+    await query(`UPDATE quicksave_objects SET data = 'x' WHERE key LIKE '%/once/%'`);
+    await expectMended('3 `once` keys', { resend: true });
 
     desktop.quicksave('remote', 'set', 'cloud', '--authority');
     const other = await libraryOn(desktop);

@@ -78,6 +78,12 @@ export class SharedKey {
     );
   }
 
+  /** Follows a version that cannot be read with what is known here. The key is never free in between. */
+  async replaceVersion(number: number): Promise<void> {
+    const use = this.entries().findLast(isUse);
+    if (use) await this.write(use, null, number + 1);
+  }
+
   /** Settles once the command is running nowhere. The caller holds the key's lock, so it is not running here. */
   async settleWhenStill(): Promise<void> {
     for (let [number, since, waitMs] = [0, 0, 50]; ; waitMs = Math.min(waitMs * 1.5, 2000)) {
@@ -144,7 +150,7 @@ export class SharedKey {
     ledger.waive(this.entries().filter((entry) => !entry.allowed && freed.includes(entry.id)));
   }
 
-  private async write(entry: Entry, leaseMs: number | null): Promise<boolean> {
+  private async write(entry: Entry, leaseMs: number | null, number = this.fence + 1): Promise<boolean> {
     const before = this.top?.value;
     const earlier = [...(before?.earlier ?? []), before?.effect.id ?? []].flat().filter((id) => id !== entry.id);
     const secrets = await this.secrets();
@@ -155,7 +161,6 @@ export class SharedKey {
       leaseMs,
       nonce: randomUUID(),
     };
-    const number = this.fence + 1;
     if (!(await this.value.write(number, record))) return false;
     this.top = { number, value: record };
     return true;

@@ -24,7 +24,7 @@ export const MEMORY_SCHEMA: Schema = {
      CREATE TABLE memory_terms (number INTEGER PRIMARY KEY, length INTEGER NOT NULL, title TEXT NOT NULL, rest TEXT NOT NULL);
      CREATE TABLE memory_index (version INTEGER NOT NULL, indexed INTEGER NOT NULL, memories INTEGER NOT NULL, length INTEGER NOT NULL);`,
     // So that every memory is looked at again, and those that are an application's items are moved out.
-    'DELETE FROM memory_index',
+    `DELETE FROM memory_index WHERE EXISTS (SELECT 1 FROM memory_entries WHERE substr(body, 1, 1) = '{')`,
   ],
   spared: ['memory_entries', 'memory_revisions'],
   derived: ['memory_words', 'memory_terms', 'memory_index'],

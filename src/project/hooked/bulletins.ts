@@ -2,11 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOOK_DEADLINE_MS } from '../../model/hook.js';
 import type { ProjectSite } from '../project-site.js';
-import { BULLETIN_PATIENCE_MS, isUnattended, type Listener, untold } from '../remotes/bulletins/due.js';
+import { type Listener, patienceMsFor, untold } from '../remotes/bulletins/due.js';
 import { spawnPusher } from '../remotes/start-auto-push.js';
 
-/** For a remote that failed the last time. */
-const SHORT_PATIENCE_MS = 1000;
 /** Left for the rest of the hook. */
 const SPARE_MS = 2000;
 const LOOK_EVERY_MS = 10;
@@ -17,8 +15,7 @@ export async function awaitBulletins(site: ProjectSite): Promise<Listener[]> {
   const due = untold(site, change);
   if (due.length === 0) return [];
   const left = HOOK_DEADLINE_MS - SPARE_MS - process.uptime() * 1000;
-  const patienceMs = due.every(({ failure }) => failure) ? SHORT_PATIENCE_MS : BULLETIN_PATIENCE_MS;
-  let giveUpAt = performance.now() + (isUnattended() ? left : Math.min(left, patienceMs));
+  let giveUpAt = performance.now() + Math.min(left, Math.max(...due.map(patienceMsFor)));
   spawnPusher(site).on('close', () => {
     giveUpAt = 0;
   });

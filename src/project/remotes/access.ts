@@ -66,7 +66,8 @@ export async function withRemote<Result>(
     ...terms,
   });
   try {
-    const remote = await (mayCreate ? openOrCreate : openRemote)(row, backend, site.options.askPassphrase);
+    const ask = terms.mayPrompt === false ? undefined : site.options.askPassphrase;
+    const remote = await (mayCreate ? openOrCreate : openRemote)(row, backend, ask);
     const check = remote?.cipher ? checkOf(remote.cipher.identity) : null;
     if (remote && (row.remoteId === null || row.keyCheck !== check))
       site.store().run('UPDATE remotes SET remote_id = ?, key_check = ? WHERE name = ?', remote.id, check, row.name);

@@ -118,7 +118,7 @@ async function send(
   const report: Report = { pushed: [], withheld: [], redactions: 0, warnings: [] };
   for (const loss of [...keys.map((key) => `${key} is missing or cut short`), writer.loss ?? []].flat())
     report.warnings.push(`The remote had lost part of an earlier push (${loss}), so that was sent again.`);
-  report.warnings.push(...(await restoreKeys(site, link)));
+  report.warnings.push(...(await restoreKeys(site, link, options)));
   const [change, isWhole] = [site.ledger().lastChange(), save === undefined && layers.length === LAYERS.length];
   const askOrigin = originAsker(link, report.warnings);
   const baseless = await refsWithLostBase(site, link, writer.refs, askOrigin);

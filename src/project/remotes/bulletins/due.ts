@@ -5,9 +5,6 @@ import type { ProjectSite } from '../../project-site.js';
 /** Starts a remote's `push_error` where that is a bulletin's. */
 export const UNTOLD = 'It has not been told of every outside effect.';
 
-/** How long somebody who is there is kept waiting for a remote. */
-export const BULLETIN_PATIENCE_MS = 3000;
-
 export const isUnattended = (): boolean => process.env[RUN_VARIABLES.folder] !== undefined;
 
 export interface Listener {
@@ -16,6 +13,11 @@ export interface Listener {
   told: number;
   /** Why the last bulletin failed. */
   failure: string | null;
+}
+
+/** How long a remote is waited for. A run has the time, and must not act without it. */
+export function patienceMsFor({ failure }: Listener): number {
+  return isUnattended() ? Number.POSITIVE_INFINITY : failure ? 1000 : 3000;
 }
 
 export function listeners(site: ProjectSite): Listener[] {

@@ -11,7 +11,7 @@ import type { Incoming } from '../../../saves/arrival.js';
 import type { Bulletin } from './format.js';
 
 /** Newest first: those of work that follows from the save, and all from a machine that pushed it. */
-const ABOUT_SAVE = `SELECT value FROM bulletins WHERE value IS NOT NULL AND (
+const ABOUT_SAVE = `SELECT value FROM bulletins WHERE json_valid(value) AND (
     ?1 IN (SELECT followed.value FROM json_each(bulletins.value, '$.follows') AS followed) OR EXISTS (
       SELECT 1 FROM pulled WHERE pulled.remote = bulletins.remote AND save_id = ?1 AND instr(key, '/' || writer || '/')))
   ORDER BY key DESC`;

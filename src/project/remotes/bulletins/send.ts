@@ -10,11 +10,12 @@ import type { Link } from '../../../sync/link.js';
 import type { Remote } from '../../../sync/remote.js';
 import { writerName } from '../../../sync/writer.js';
 import { secretsForEffects } from '../../known-secrets.js';
+import { requireReadableLimits } from '../../plan/travel.js';
 import type { ProjectSite } from '../../project-site.js';
 import { remotePatienceMs } from '../../settings.js';
 import { worktreeNames } from '../../worktree-names.js';
 import { remoteNamed, withRemote } from '../access.js';
-import { BULLETIN_PATIENCE_MS, isUnattended, type Listener, noteTold, UNTOLD, untold } from './due.js';
+import { type Listener, noteTold, patienceMsFor, UNTOLD, untold } from './due.js';
 import { BULLETIN_VERSION, type Bulletin, bulletinsOf } from './format.js';
 
 const MOST_EFFECTS = 500;
@@ -31,6 +32,7 @@ function savesFollowed(site: ProjectSite, remote: string): string[] {
 
 /** The first changes after `told`, and the last of them. */
 async function compose(site: ProjectSite, { name, told }: Listener) {
+  await requireReadableLimits(site.root);
   const secrets = await secretsForEffects(site);
   return withDraft(site.store(), async (draft) => {
     const effects: InlineEffect[] = [];
@@ -73,9 +75,10 @@ async function sendUpTo(site: ProjectSite, remote: Remote, name: string, last: n
 /** Gives what went wrong, by remote. It is also left for `status` to show. */
 export const sendBulletins = coalesced(async (site: ProjectSite): Promise<Map<string, unknown>> => {
   const [last, failures] = [site.ledger().lastChange(), new Map<string, unknown>()];
-  const isAwaited = !site.isHook && !isUnattended();
-  const patienceMs = Math.min(remotePatienceMs(), isAwaited ? BULLETIN_PATIENCE_MS : Number.POSITIVE_INFINITY);
-  const send = async ({ name }: Listener): Promise<void> => {
+  const send = async (listener: Listener): Promise<void> => {
+    const { name } = listener;
+    // Nobody waits for the whole of an automatic push.
+    const patienceMs = site.isHook ? remotePatienceMs() : Math.min(remotePatienceMs(), patienceMsFor(listener));
     try {
       const use = async (remote: Remote | null) => remote && sendUpTo(site, remote, name, last);
       await withRemote(site, remoteNamed(site, name), true, use, { patienceMs, mayPrompt: false });
