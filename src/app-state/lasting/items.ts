@@ -18,6 +18,10 @@ export interface StoredItem extends Place {
   isSetAside?: true;
 }
 
+export interface UserItemsManifest {
+  records: RecordRow[];
+}
+
 export const ITEM_VERSION = 1;
 
 /** The user's lie in the user's own store. */

@@ -1,7 +1,7 @@
 // The user's items, on their way out and in.
 import { z } from 'zod';
 import { isJson, writesShape } from '../../app-state/check.js';
-import { itemBucket } from '../../app-state/lasting/items.js';
+import { itemBucket, type UserItemsManifest } from '../../app-state/lasting/items.js';
 import { joinRecord, recordsWhere } from '../../app-state/lasting/records.js';
 import { withoutSecretValues } from '../../app-state/lasting/travel.js';
 import { MAX_KEY_LENGTH, MAX_VALUE_BYTES } from '../../app-state/values.js';
@@ -11,7 +11,6 @@ import type { SecretFilter } from '../../model/secrets.js';
 import { count } from '../../model/text.js';
 import { requireShape } from '../../store/shapes.js';
 import type { ProjectShelves } from '../memory/shelves.js';
-import type { UserItemsManifest } from './user-bucket.js';
 
 const manifestShape: z.ZodType<UserItemsManifest> = z.object({
   records: z.array(

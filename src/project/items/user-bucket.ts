@@ -1,10 +1,6 @@
-import type { RecordRow } from '../../app-state/lasting/records.js';
+import type { UserItemsManifest } from '../../app-state/lasting/items.js';
 import type { LastingBucket } from '../../model/lasting.js';
 import type { ProjectShelves } from '../memory/shelves.js';
-
-export interface UserItemsManifest {
-  records: RecordRow[];
-}
 
 /** The items that a user's projects share. They are in the user's store, and go where user memories do. */
 export function userItemsBucket(shelves: () => Promise<ProjectShelves>): LastingBucket<UserItemsManifest> {
