@@ -232,6 +232,7 @@ describe('version 1 of custom sessions and buckets, threads, signatures, encrypt
     });
 
     expect(await project.memory.search('Fridays')).toMatchObject([{ body: 'Deliveries come on Fridays.' }]);
+    expect(await project.memory.search('customers ada')).toEqual([]);
     expect(await new QuicksaveStore(project).search(['customers'])).toMatchObject([
       { namespace: ['customers', 'ada'], key: 'likes', value: { drink: 'tea' } },
     ]);
