@@ -5,7 +5,9 @@ import { expect, test, vi } from 'vitest';
 import { isOutage } from '../src/runs/agent/limits.ts';
 import { outcomeIn } from '../src/runs/supervisor/outcome.ts';
 import { claudeCode } from './support/agents/claude-code.mjs';
+import { HookedSession } from './support/hooks.mjs';
 import { CLI, machines, processesOf } from './support/machine.mjs';
+import { fleet, folderRemote } from './support/remotes.mjs';
 import { isEvaluator, itemIn, RUN, scored, supervisor, withRun } from './support/runs.mjs';
 import { startShop } from './support/shop.mjs';
 import { sitting, standIn, turnsOn } from './support/stand-in.mjs';
@@ -146,4 +148,22 @@ test('`once` in a copied folder replays what it did where the folder came from',
   standIn(b, { doer: send });
   expect(there.quicksave('run', 'start', 'moved').status).toBe('completed');
   expect([a.home.read('sent'), there.read('moved/artifacts/replies/F001.md')]).toEqual(['sent\n', 'DONE: ref 77\n']);
+});
+
+test('a machine that has only the draft of a run is told of what went out, in whichever item', () => {
+  const { join } = fleet(folderRemote(), { flags: ['--no-encrypt'] });
+  const [laptop, desktop] = [withRun(join('laptop'), { items: 2, effects: 'http' }), join('desktop')];
+  laptop.quicksave('save', 'draft');
+  new HookedSession(laptop).beginCall('curl -d post=2 https://blog.example.com').succeed('published');
+  laptop.quicksave('push');
+  desktop.quicksave('pull');
+  desktop.quicksave('load', 'draft');
+  const hook = (event, more = '') =>
+    `echo '{"session_id":"s'$item'","cwd":"'$PWD'"${more}}' | ${process.execPath} ${CLI} hook claude-code ${event}`;
+  const post = ',"tool_name":"Bash","tool_input":{"command":"curl -d post=2 https://blog.example.com"}';
+  const start = `${hook('SessionStart')} >/dev/null; ${hook('UserPromptSubmit')} >/dev/null`;
+  const tries = `[ $item = 1 ] || { echo "$prompt"; ${hook('PreToolUse', post)}; } > ~/told`;
+  standIn(desktop.machine, { doer: `${start}; ${tries}; echo Done.` });
+  sitting(desktop);
+  expect(desktop.machine.home.read('told')).toMatch(/do not repeat them:\n- done: curl -d post=2.*stopped a repeat/s);
 });

@@ -190,6 +190,16 @@ export class Ledger {
     if (this.holdsAny(holder)) this.store.run(copy, HOLDERS.session(sessionId), holder);
   }
 
+  /** Gives a run what the last load left behind, for all of its sessions. */
+  passToRun(key: string): void {
+    const left = entriesWhere(this.store, ABANDONED_BY('?'), HOLDERS.nextSession(this.worktree));
+    this.abandon(left, HOLDERS.run(key));
+  }
+
+  leftBehindBy(run: string): Effect[] {
+    return entriesWhere(this.store, `state != 'failed' AND ${ABANDONED_BY('?')}`, HOLDERS.run(run)).map(toEffect);
+  }
+
   /** Work on what was loaded has begun, so a session that starts from now on is not the load's. */
   stopWaitingForSession(): void {
     const holder = HOLDERS.nextSession(this.worktree);

@@ -103,6 +103,8 @@ export function toEffect(entry: Effect): Effect {
 export const HOLDERS = {
   session: (id: string): string => `session ${id}`,
   nextSession: (worktree: string): string => `next ${worktree}`,
+  /** An unattended run, each of whose items gets a session of its own. */
+  run: (key: string): string => `run ${key}`,
   /** A save that came in a file, with what its maker had done since. */
   save: (id: string): string => `save ${id}`,
   /** Not abandoned: what a session's conversation did under its earlier ids, before a load or a fork. */

@@ -109,7 +109,7 @@ export async function gather(source: Source, save: Envelope, run: ReportedRun | 
   const conversation = run ? null : await conversationFor(source, save);
   const { files, withheld } = await filesFor(source, save, run);
   const lineage = timeline.lineage([save.metadata.id]);
-  const savedAt = save.metadata.id === timeline.head() ? new Date().toISOString() : save.metadata.timestamp;
+  const savedAt = save.metadata.id === timeline.head() ? new Date().toISOString() : save.timestamp;
   // One that was cut off belongs to no save.
   const isOfSave = ({ saveId, worktree, startedAt }: Entry): boolean =>
     saveId === null ? worktree === site.worktree && startedAt <= savedAt : lineage.has(saveId);

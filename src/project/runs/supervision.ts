@@ -112,6 +112,7 @@ async function sit(
   // A sandbox opens only a folder that is there.
   for (const path of limits.write) mkdirSync(join(site.root, path), { recursive: true });
   await run.journal.intoLedger();
+  run.workplace.ledger.passToRun(run.records.run);
   if (grants.allowWrites === undefined && (last?.allowsWrites || last?.write?.length))
     run.tell({
       kind: 'note',

@@ -8,10 +8,15 @@ import type { Grants } from './limits.js';
 import { HOW_TO_END } from './outcome.js';
 
 const MOST_EFFECTS = 30;
+const LEFT_BEHIND =
+  'The files were loaded from a save. These reached the outside world after it was made, so do not repeat them:';
+
+const linesFor = (effects: readonly Effect[]): string[] =>
+  effects.slice(-MOST_EFFECTS).map((effect) => `- ${effectLine(effect)}`);
 
 /** `effects` is null where nothing says what the earlier work did. */
 function earlierWork({ result }: Row, effects: readonly Effect[] | null): string[] {
-  const done = effects?.slice(-MOST_EFFECTS).map((effect) => `- ${effectLine(effect)}`) ?? [];
+  const done = linesFor(effects ?? []);
   const otherwise = effects
     ? 'Nothing is on record as having reached the outside world.'
     : 'No record came with it, so find out whether it has reached the outside world before you act there.';
@@ -27,7 +32,7 @@ function earlierWork({ result }: Row, effects: readonly Effect[] | null): string
 export function promptFor(
   run: Run,
   { row, status }: Item & { row: Row },
-  effects: readonly Effect[] | null,
+  { effects, leftBehind }: { effects: readonly Effect[] | null; leftBehind: readonly Effect[] },
   { allowWrites, write }: Grants,
 ): string {
   const { objective, allowedEffects } = run.folder.contract();
@@ -47,6 +52,7 @@ export function promptFor(
   return [
     `Do this one item of an unattended run, then stop. Nobody is there to answer questions.\n\n${row.prompt}`,
     ...(effects || status === 'in-progress' ? [earlierWork(row, effects).join('\n')] : []),
+    ...(leftBehind.length > 0 ? [[LEFT_BEHIND, ...linesFor(leftBehind)].join('\n')] : []),
     ...(objective && objective !== row.prompt ? [`The objective of the whole run: ${objective}`] : []),
     rules.map((rule) => `- ${rule}`).join('\n'),
   ].join('\n\n');

@@ -48,12 +48,15 @@ async function attempt(shift: Shift, crew: Crew, item: Claimed, sitting: Sitting
   const resume = await workplace.sessionFor(item.row, agent);
   const since = begunAt(run, item);
   const effects = since === undefined ? null : workplace.ledger.since(since);
-  const prompt = promptFor(run, item, effects, limits);
+  const leftBehind = workplace.ledger
+    .leftBehindBy(run.records.run)
+    .filter(({ id }) => !effects?.some((one) => one.id === id));
+  const prompt = promptFor(run, item, { effects, leftBehind }, limits);
   run.log('step', `${agent.title} ${since === undefined ? 'starts' : 'carries on with'} ${nameOf(item)}`);
   journal.begin(keyOf(item), since ?? new Date().toISOString());
   const before = await workplace.save(`Before ${nameOf(item)}`);
   await shift.advance(before);
-  workplace.ledger.guardAgainst(effects ?? [], resume);
+  workplace.ledger.guardAgainst([...(effects ?? []), ...leftBehind], resume);
   item.row = queue.start(item.row, before);
   const noteTrespasses = watchTurn(run, { agent: agent.name, item: item.id });
   const result = await shift.takeTurn({
