@@ -153,6 +153,7 @@ test('`once` in a copied folder replays what it did where the folder came from',
 test('a machine that has only the draft of a run is told of what went out, in whichever item', () => {
   const { join } = fleet(folderRemote(), { flags: ['--no-encrypt'] });
   const [laptop, desktop] = [withRun(join('laptop'), { items: 2, effects: 'http' }), join('desktop')];
+  laptop.quicksave('init', '--agent', 'claude-code');
   laptop.quicksave('save', 'draft');
   new HookedSession(laptop).beginCall('curl -d post=2 https://blog.example.com').succeed('published');
   laptop.quicksave('push');
