@@ -1,9 +1,8 @@
 // Claude Code's worktrees, permission modes, scheduled prompts and sandbox, in its terminal UI.
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { cpSync, existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { claudeCode } from '../support/agents/claude-code.mjs';
-import { machines, twoClones } from '../support/machine.mjs';
+import { CLI, machines, twoClones } from '../support/machine.mjs';
 import { program } from '../support/servers.mjs';
 import { openTerminal, projectWith } from '../support/terminal.mjs';
 
@@ -106,11 +105,15 @@ test.each([
 ])('with %s, hand edits are saved before "%s" overwrites them', async (setUp, _, keys) => {
   const main = machines().a.repository();
   const isPlugin = setUp === 'the plugin';
-  if (isPlugin) claudeCode.install(main.machine);
+  // A copy, since Claude Code writes into the folder of a mod.
+  const plugin = main.machine.home.at('plugin');
+  cpSync('plugin', plugin, { recursive: true });
+  claudeCode.install(main.machine);
+  if (isPlugin) main.machine.bin.write({ quicksave: { symlink: CLI } });
   else (await projectWith(claudeCode, main)).git('worktree', 'add', '-q', '../side');
   const project = isPlugin ? main : main.inside('../side');
   claudeCode.ui.prepare(main);
-  const command = isPlugin ? ['claude', '--plugin-dir', resolve('plugin')] : undefined;
+  const command = isPlugin ? ['claude', '--plugin-dir', plugin] : undefined;
   const write = { call: ['Write', { file_path: project.at('poem.txt'), content: 'by the agent\n' }] };
   const terminal = await openTerminal(claudeCode, project, { 'Write it': [write] }, { command });
   await terminal.turn('Write it');
