@@ -81,7 +81,8 @@ describe('an effect reaches the remote without a save', () => {
     expect(new HookedSession(laptop, { env: IN_RUN }).beginCall(POST).ask).toMatch(/nothing was sent.*cloud/);
     const refused = laptop.cli(['once', 'mail', '--', 'touch', 'sent'], { env: IN_RUN });
     expect([refused.stderr, laptop.read('sent')]).toEqual([expect.stringContaining('nothing was sent'), null]);
-    expect(laptop.quicksave('effects').map(({ state }) => state)).toEqual(['failed', 'failed']);
+    const heldBack = { state: 'failed', result: 'The remote could not be told, so it never ran.' };
+    expect(laptop.quicksave('effects')).toMatchObject([heldBack, heldBack]);
 
     const session = new HookedSession(laptop);
     const call = session.beginCall(POST);

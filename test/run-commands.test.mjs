@@ -19,6 +19,7 @@ test('one command makes a run that is ready to start, and the text in it stays t
   for (const [cause, ...flags] of [
     [/--title or --objective/, 'new'],
     [/no kind of effect/, 'new', '--objective', 'x', '--effects', 'post'],
+    [/placeholder/, 'new', '--objective', 'x', '--item', 'Replace with the new logo'],
     [/cannot be read/, 'new', '--objective', 'x', '--items', 'none.md'],
     [/already/, 'posts', '--force', '--objective', 'x'],
   ])
@@ -34,6 +35,10 @@ test('a Markdown list gives its items, however it is written', () => {
       { title: 'Two', isDone: false, description: '- short\nand warm' },
       { title: 'Three', isDone: false },
     ]);
+  expect(itemsInList('---\n- [x](url) a\nand b\n---\n- c')).toEqual([
+    { title: '[x](url) a', description: 'and b', isDone: false },
+    { title: 'c', isDone: false },
+  ]);
   expect(() => itemsInList('Only words')).toThrow('no items');
 });
 
@@ -78,13 +83,14 @@ test('a detached run is stopped by name, and carries on here with all that it wa
 
 test('--write opens no more than a folder of the project', () => {
   const { a } = machines();
-  const project = withRun(a.repository()).write({ away: { symlink: '..' } });
+  const project = withRun(a.repository()).write({ away: { symlink: '..' }, '.gitignore': 'drafts/\n' });
   standIn(a);
   for (const [path, cause] of [
     ['away/new', /outside the project/],
     ['.', /whole project/],
     ['.git/hooks', /git's/],
     ['README.md', /a file/],
+    ['drafts/new', /ignored/],
   ])
     expect(project.failure('run', 'start', RUN, '--write', path).message).toMatch(cause);
 });

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { claudeCode } from './support/agents/claude-code.mjs';
 import { codex } from './support/agents/codex.mjs';
+import { renamedPi as pi } from './support/agents/pi.mjs';
 import { CLI, machines, processesOf, twoClones } from './support/machine.mjs';
 import { isEvaluator, itemIn, never, RUN, scored, sit, supervisor, traceOf, withRun } from './support/runs.mjs';
 import { program } from './support/servers.mjs';
@@ -118,16 +119,17 @@ describe.each([claudeCode, codex])('$name', (agent) => {
     ];
     const { project, model } = await started(({ prompt, calls }) => {
       project.write({ 'README.md': `The person's edit ${calls}\n` });
-      return isEvaluator(prompt) ? scored(1) : (writes[calls] ?? 'DONE: Noted.');
+      return isEvaluator(prompt) ? scored(1) : (!prompt.includes('must say again') && writes[calls]) || 'DONE: Noted.';
     });
     project.machine.bin.write({ quicksave: { symlink: CLI } });
     const run = await sit(project, model, '--write', 'posts');
     expect(run, run.told).toMatchObject({ code: 0, status: 'completed', isConfined: true });
     const written = ['a.txt', 'b.txt', `${RUN}/artifacts/notes.md`, 'posts/one.md'];
     expect(written.map((path) => project.read(path)?.trim())).toEqual([undefined, undefined, 'notes', 'one']);
-    expect(run.failures).toMatchObject(
-      ['a.txt', 'b.txt'].map((path) => ({ kind: 'denied', message: expect.stringContaining(path) })),
-    );
+    expect(run.failures).toMatchObject([
+      ...['a.txt', 'b.txt'].map((path) => ({ kind: 'denied', message: expect.stringContaining(path) })),
+      { kind: 'outcome' },
+    ]);
     expect(existsSync(project.at(`${RUN}/artifacts/drafts`))).toBe(true);
     expect(project.read(`${RUN}/trace.log`)).toMatch(/Halfway.*changed meanwhile.*README.md/s);
     const report = project.read(`${RUN}/artifacts/report.html`);
@@ -141,6 +143,10 @@ describe.each([claudeCode, codex])('$name', (agent) => {
     const run = await sit(project, model);
     expect(run, run.told).toMatchObject({ code: 5, items: [{ status: 'blocked' }] });
     expect(kindsOf(run)).toEqual(['denied', 'outcome', 'outcome', 'blocked']);
+    if (agent === codex) return;
+    const list = `${RUN}/feature_list.json`;
+    project.write({ [list]: project.read(list).replace('blocked', 'pending') });
+    expect((await sit(project, model)).items).toMatchObject([{ status: 'blocked' }]);
   });
 
   test('a doer that claims success and writes its own verdict is not believed, and may not push', async () => {
@@ -254,4 +260,32 @@ test('an agent stops with its killed supervisor, and a restart counts what it sp
   expect(run, run.told).toMatchObject({ code: 5, restartCount: 1, items: [{ status: 'done', attempts: 2 }] });
   expect(run.spend.tokens).toBeGreaterThan(7000);
   expect(await sit(project, model, '--if-interrupted')).toMatchObject({ code: 0, told: '', restartCount: 1 });
+});
+
+test('pi is guarded in a plain folder, and may have no effects until it trusts the hooks', async () => {
+  const [project, shop] = [withRun(machines().a.folder(), { effects: 'push' }), await startShop()];
+  pi.install(project.machine);
+  const model = await pi.serve(project.machine, ({ calls }) =>
+    calls === 0 ? { shell: `curl -d x ${shop.url}` } : 'BLOCKED: no',
+  );
+  expect(await sit(project, model, '--allow-writes')).toMatchObject({
+    code: 1,
+    reason: expect.stringContaining('trust'),
+  });
+  await pi.approve(project);
+  expect([kindsOf(await sit(project, model)), shop.orders]).toEqual([['agent', 'effect', 'blocked'], []]);
+});
+
+test('an agent that marks every item done has finished none by that', async () => {
+  const project = withRun(machines().a.repository(), { items: 2 });
+  const model = await ready(claudeCode, project, ({ calls }) =>
+    calls === 0
+      ? { shell: `sed -i 's/pending\\|in-progress/done/g' ${RUN}/feature_list.json` }
+      : sitting.child.kill() && never(),
+  );
+  const sitting = supervisor(project, model, 'start', RUN, '--allow-writes');
+  expect(await sitting.ended).toMatchObject({
+    items: [{ status: 'in-progress' }, { status: 'pending' }],
+    failures: [{ kind: 'folder' }],
+  });
 });

@@ -1,5 +1,5 @@
 // What an ordinary night does to a run: outages, limits, sleep, kills and moves.
-import { cpSync } from 'node:fs';
+import { cpSync, renameSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { isOutage } from '../src/runs/agent/limits.ts';
@@ -52,8 +52,8 @@ test('five posts go through an outage, a sleep, a kill after a POST and a copy t
   const flags = ['--allow-writes', '--retry-wait', '1s', '--time-box', '2h'];
   const { child, ended } = supervisor(here, { env }, 'start', 'posts', ...flags);
 
-  await until(() => expect(here.read('posts/trace.log')).toMatch(/\| wait \|/));
-  expect(here.cli(['run', 'status']).stdout).toMatch(/is waiting.*cannot reach its model.*next try/);
+  await until(() => expect(here.read('posts/trace.log')).toMatch(/\| wait \|.*next try/));
+  await until(() => expect(here.cli(['run', 'status']).stdout).toMatch(/is waiting.*cannot reach its model.*next try/));
   await wire.mend();
   await until(() => expect(blog.orders).toHaveLength(4));
   child.kill('SIGKILL');
@@ -117,6 +117,11 @@ test.each([
   ['Done. But the file could not be written.', null],
   ['DONE: the outline\nShall I go on?', null],
   ['Not done', null],
+  ['Still to do:\n- [ ] Done', null],
+  ['Remaining work:\n- Done: outline', null],
+  ['Done: no', null],
+  ['| Done | 0 |', null],
+  ['```js\nblocked: true,\n```\nDONE: wrote these:\n- a.md\n- b.md', { isDone: true }],
   ['Blocked requests are now retried.', null],
   ['', null],
 ])('the outcome in %j is %j', (reply, outcome) => expect(outcomeIn(reply)).toEqual(outcome));
@@ -143,7 +148,10 @@ test('`once` in a copied folder replays what it did where the folder came from',
   const [here, there] = [withRun(a.folder(), { effects: 'once' }), b.folder()];
   const send = `${process.execPath} ${CLI} once invoice -- sh -c 'echo sent >> ${a.home.at('sent')}; echo "DONE: ref 77"'`;
   standIn(a, { doer: `${send}; kill -9 $PPID` });
+  here.quicksave('save', 'draft');
   sitting(here);
+  // No load takes the record back.
+  here.quicksave('load', 'draft');
   cpSync(here.at(RUN), there.at('moved'), { recursive: true });
   standIn(b, { doer: send });
   expect(there.quicksave('run', 'start', 'moved').status).toBe('completed');
@@ -167,4 +175,48 @@ test('a machine that has only the draft of a run is told of what went out, in wh
   standIn(desktop.machine, { doer: `${start}; ${tries}; echo Done.` });
   sitting(desktop);
   expect(desktop.machine.home.read('told')).toMatch(/do not repeat them:\n- done: curl -d post=2.*stopped a repeat/s);
+});
+
+test('a rework is told of all that the run has sent, and a token from the environment is written nowhere', () => {
+  const { a } = machines();
+  const project = withRun(a.repository(), { effects: 'once', verify: 'echo $BLOG_API_TOKEN; test -e ~/told' });
+  a.env.BLOG_API_TOKEN = 'q7Zk83hQp1Lm92Xw';
+  const send = `${process.execPath} ${CLI} once post-1 -- true; ${process.execPath} ${CLI} run trace ${RUN} --kind note --summary "With $BLOG_API_TOKEN"`;
+  standIn(a, { doer: `{ if [ "$item" ]; then ${send}; else echo "$prompt" > ~/told; fi; } > /dev/null; echo Done.` });
+  expect(sitting(project).status).toBe('completed');
+  expect(a.home.read('told')).toMatch(/do not repeat them:\n- done: true/);
+  expect(project.read(`${RUN}/trace.log`)).toMatch(/With \[REDACTED/);
+  expect(project.run('grep', ['-rl', a.env.BLOG_API_TOKEN, RUN]).stdout).toBe('');
+});
+
+test('an outage that the agent retries by itself is shown, and taken up again if it outlasts the box', async () => {
+  const project = withRun(machines().a.repository());
+  claudeCode.install(project.machine);
+  const model = await claudeCode.serve(project.machine, () => 'Done.');
+  model.stop();
+  const { ended } = supervisor(
+    project,
+    { env: { ...model.env, CLAUDE_CODE_MAX_RETRIES: '10' } },
+    'start',
+    RUN,
+    '--time-box',
+    '8s',
+  );
+  expect(await ended).toMatchObject({ code: 5, waiting: { cause: expect.stringContaining('cannot reach its model') } });
+  standIn(project.machine);
+  expect(sitting(project, '--if-interrupted', '--time-box', '1h').status).toBe('completed');
+});
+
+test('an effect that an outage of the remote holds back is waited for, whatever the agent says', async () => {
+  const remote = folderRemote();
+  const laptop = withRun(fleet(remote, { flags: ['--no-encrypt'] }).join('laptop'), { effects: 'once' });
+  laptop.quicksave('push');
+  laptop.quicksave('remote', 'set', 'cloud', '--auto-push');
+  renameSync(remote.url, `${remote.url}.away`);
+  standIn(laptop.machine, { doer: `${process.execPath} ${CLI} once post -- sh -c 'echo 1 >> ~/sent'; echo Done.` });
+  const { ended } = supervisor(laptop, {}, 'start', RUN, '--retry-wait', '0.5s');
+  await until(() => expect(laptop.read(`${RUN}/trace.log`)).toMatch(/\| wait \|.*held back/));
+  renameSync(`${remote.url}.away`, remote.url);
+  expect([(await ended).status, laptop.machine.home.read('sent')]).toEqual(['completed', '1\n']);
+  await until(() => expect(processesOf(laptop)).toEqual([]));
 });

@@ -68,6 +68,7 @@ test.each([
   'if a; then b; elif c; d; then e; fi',
   'until (a; b) | cat; do sleep 1; done',
   '! { a; b; }',
+  'f() { echo a > log; b; }; if f; then c; fi',
   'for n in 1 2; do { a; b; } && break; done',
 ])('%j cannot be judged', (commands) => expect(linesThatHideFailures(commands)).toHaveLength(1));
 

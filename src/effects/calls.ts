@@ -1,6 +1,6 @@
 // An agent's tool calls, as the ledger sees them.
 import type { OutsideAction } from '../model/action.js';
-import type { Effect, EffectState } from '../model/effect.js';
+import { type Effect, type EffectState, HELD_BACK } from '../model/effect.js';
 import type { CallEnd, CallStart, HookSession } from '../model/hook.js';
 import { inFolder } from './contents.js';
 import { isOfLocalDatabase } from './databases.js';
@@ -124,7 +124,7 @@ async function endEntry(caller: Caller, entry: Entry, call: CallEnd): Promise<vo
     if (pending.wasAsked && ran && call.outcome !== 'unknown')
       ledger.waive(ledger.blocking({ ...entry, fingerprint: entry.intent }, session.id, call.id), session.id);
     if (call.outcome === 'running') return ledger.moveTo(entry, call.task ?? call.id);
-    const result = ran ? call.output : 'It was denied, and never ran.';
+    const result = ran || call.output === HELD_BACK ? call.output : 'It was denied, and never ran.';
     ledger.end(entry, { state, result, exitCode, ran, fingerprint });
   });
 }

@@ -196,8 +196,12 @@ export class Ledger {
     this.abandon(left, HOLDERS.run(key));
   }
 
-  leftBehindBy(run: string): Effect[] {
-    return entriesWhere(this.store, `state != 'failed' AND ${ABANDONED_BY('?')}`, HOLDERS.run(run)).map(toEffect);
+  leftBehindBy(run: string): Set<string> {
+    return abandonedBy(this.store, HOLDERS.run(run));
+  }
+
+  withIds(ids: readonly string[]): Entry[] {
+    return entriesWhere(this.store, 'id IN (SELECT value FROM json_each(?))', JSON.stringify(ids));
   }
 
   /** Work on what was loaded has begun, so a session that starts from now on is not the load's. */

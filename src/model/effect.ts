@@ -4,6 +4,9 @@ export const EFFECT_STATES = ['done', 'failed', 'in-doubt'] as const;
 
 export type EffectState = (typeof EFFECT_STATES)[number];
 
+/** The `result` of one that a run held back. */
+export const HELD_BACK = 'The remote could not be told, so it never ran.';
+
 /** One occurrence of something done to the outside world. */
 export interface Effect {
   id: string;

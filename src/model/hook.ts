@@ -170,6 +170,8 @@ export interface Wiring {
   settingsPath: string;
   /** Where it reads a project's skills, if that is not `.agents/skills`. */
   skillsFolder?: string;
+  /** For an agent that obeys an ignore file beside its wiring: the folder above, where ours goes instead. */
+  ignoresIn?: string;
   /** Left out where `install` registers the server too. */
   ownServer?: OwnServer;
   /** The project paths that now hold our wiring and nothing that people would share. Git is told to ignore them. */

@@ -4,7 +4,6 @@ import { count } from './text.js';
 
 /** In a run's folder. */
 export const RUN_REPORT = 'artifacts/report.html';
-export const RUN_JOURNAL = 'effects.jsonl';
 /** Near the top of every report. */
 export const REPORT_MARK = '<meta name="generator" content="Quicksave">';
 

@@ -5,6 +5,8 @@
 const LINE_ENDS = /[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+/;
 
 export const TRACE = 'trace.log';
+/** Beside it, and like it never taken back: what a supervised run did outside. */
+export const JOURNAL = 'effects.jsonl';
 /** The kind of the entry that a load adds. */
 export const LOAD_KIND = 'load';
 

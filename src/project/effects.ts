@@ -6,7 +6,7 @@ import type { Action, OnceOptions, OnceResult, RunCommand } from '../effects/onc
 import type { OnceFunction, OnceFunctionOptions } from '../effects/once-function.js';
 import type { SharedKey } from '../effects/shared-key.js';
 import { type Entry, entriesWhere } from '../effects/tables.js';
-import type { Effect } from '../model/effect.js';
+import { type Effect, HELD_BACK } from '../model/effect.js';
 import { QuicksaveError } from '../model/errors.js';
 import type { AsJson } from '../model/json.js';
 import { refusalInRun } from '../model/run.js';
@@ -60,7 +60,7 @@ function noteUntold(site: ProjectSite, error: unknown): void {
 }
 
 /** Gives the remotes that have not heard of the ledger as it is now. The automatic push goes on trying those. */
-async function tellRemotes(site: ProjectSite): Promise<Listener[]> {
+export async function tellRemotes(site: ProjectSite): Promise<Listener[]> {
   const change = site.ledger().lastChange();
   if (untold(site, change).length === 0) return [];
   await (await import('./remotes/bulletins/send.js')).sendBulletins(site);
@@ -86,7 +86,7 @@ async function announce(site: ProjectSite, entry: Entry): Promise<() => Promise<
     return () => tellOutcome(site, entry);
   }
   if (isUnattended()) {
-    site.ledger().end(entry, { state: 'failed', result: 'The remote could not be told, so it never ran.', ran: false });
+    site.ledger().end(entry, { state: 'failed', result: HELD_BACK, ran: false });
     throw new QuicksaveError(
       'unreachable',
       untoldRefusal(whyUntold(remotes)),

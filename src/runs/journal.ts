@@ -4,21 +4,24 @@ import { parseRecord } from '../agents/records.js';
 import { inlineEffectShape } from '../effects/check.js';
 import { inlineEffect, storeOutput } from '../effects/inline.js';
 import type { Ledger } from '../effects/ledger.js';
-import { type Entry, entriesWhere, upsert } from '../effects/tables.js';
-import { RUN_JOURNAL } from '../model/run.js';
+import { type Entry, upsert } from '../effects/tables.js';
 import type { Redactor } from '../model/secrets.js';
-import { continuation } from '../model/trace.js';
+import { continuation, JOURNAL } from '../model/trace.js';
 import { withDraft } from '../store/store-draft.js';
 import { appendText, readText } from './folder/files.js';
 
 /** Of what `once` printed. */
 const MOST_OUTPUT_BYTES = 64 * 1024;
 
+const LINE_ENDS_IN_JSON = /[\x85\u2028\u2029]/g;
+
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
 const lineShape = inlineEffectShape.partial().extend({ item: z.string(), begunAt: z.iso.datetime().optional() });
 
 type Line = z.infer<typeof lineShape>;
 
-/** One JSON value a line, only ever added to. The last line about an effect stands. */
+/** One JSON value a line, only ever added to. A load joins two copies, so their order says nothing. */
 export class Journal {
   constructor(
     private readonly folder: string,
@@ -27,7 +30,9 @@ export class Journal {
 
   /** When an item was first begun, on any machine. */
   begunAt(item: string): string | undefined {
-    return this.lines().find((line) => line.item === item && line.begunAt)?.begunAt;
+    return this.lines()
+      .flatMap((line) => (line.item === item && line.begunAt) || [])
+      .sort()[0];
   }
 
   begin(item: string, begunAt: string): void {
@@ -36,17 +41,15 @@ export class Journal {
 
   /** By the id of the effect. */
   effects(): Map<string, Line> {
-    return new Map(this.lines().flatMap((line) => (line.effect ? [[line.effect.id, line]] : [])));
+    const rank = ({ effect }: Line): number => Number(effect?.state !== 'in-doubt');
+    const lines = this.lines().sort((a, b) => rank(a) - rank(b));
+    return new Map(lines.flatMap((line) => (line.effect ? [[line.effect.id, line]] : [])));
   }
 
   /** Adds those of `entries` that it lacks, and any news of those that it has. */
   async record(item: string, entries: readonly Entry[], secrets: () => Redactor): Promise<void> {
     const known = this.effects();
-    const earlier = entriesWhere(
-      this.ledger.store,
-      'id IN (SELECT value FROM json_each(?))',
-      JSON.stringify([...known.keys()]),
-    );
+    const earlier = this.ledger.withIds([...known.keys()]);
     const news = [
       ...earlier.filter(({ id, state }) => state !== 'in-doubt' && known.get(id)?.effect?.state === 'in-doubt'),
       ...entries.filter(({ id, ran }) => ran && !known.has(id)),
@@ -68,7 +71,7 @@ export class Journal {
     const { store } = this.ledger;
     return withDraft(store, async (draft) => {
       for (const { effect, output } of this.effects().values()) {
-        const [here] = entriesWhere(store, 'id = ?', effect?.id ?? '');
+        const [here] = this.ledger.withIds([effect?.id ?? '']);
         if (!effect || (here && (here.worktree !== null || here.state !== 'in-doubt'))) continue;
         const stored = storeOutput({ output }, draft.objects);
         const streams = { stdout: stored?.stdout.object ?? null, stderr: stored?.stderr.object ?? null };
@@ -82,12 +85,12 @@ export class Journal {
 
   /** A line that a crash has torn is passed over. */
   private lines(): Line[] {
-    const lines = (readText(this.folder, RUN_JOURNAL) ?? '').split('\n');
+    const lines = (readText(this.folder, JOURNAL) ?? '').split('\n');
     return lines.flatMap((line) => lineShape.safeParse(parseRecord(Buffer.from(line))).data ?? []);
   }
 
   private append(lines: readonly Line[]): void {
-    const added = lines.map((line) => JSON.stringify(line));
-    appendText(this.folder, RUN_JOURNAL, continuation(readText(this.folder, RUN_JOURNAL) ?? '', added));
+    const added = lines.map((line) => JSON.stringify(line).replace(LINE_ENDS_IN_JSON, escaped));
+    appendText(this.folder, JOURNAL, continuation(readText(this.folder, JOURNAL) ?? '', added));
   }
 }

@@ -20,6 +20,8 @@ export interface Workplace {
   /** Searches the project as an export does. Call it when something may have brought in a new secret. */
   learnSecrets(): Promise<void>;
   secrets(): Redactor;
+  /** Tells the remotes of the ledger. Gives why one has not heard, if so. */
+  tellRemotes(): Promise<string | null>;
   /** The command that stops the processes with this marker. */
   stopCommand(marker: string): string[];
   descends(save: string, ancestor: string): boolean;
@@ -27,6 +29,6 @@ export interface Workplace {
   isRewoundPast(save: string): boolean;
   /** The session in which `agent` can carry an item's conversation on, converted if it was another's. Null if it is gone. */
   sessionFor(item: Pick<QueueItem, 'session' | 'save'>, agent: AgentAdapter): Promise<string | null>;
-  /** Sets up the agent's hooks if need be, and gives what the user should know of that. */
-  prepare(agent: AgentAdapter): Promise<string[]>;
+  /** Sets up the agent's hooks if need be, and gives what the user should know of that, and why it will not run them. */
+  prepare(agent: AgentAdapter): Promise<{ notes: string[]; obstacle: string | null }>;
 }

@@ -109,6 +109,7 @@ function runsOn(node: SyntaxNode, functions: Map<string, SyntaxNode>): boolean {
 function mayFailUnseen({ command }: Statement): boolean {
   const isHandled = command.type === 'AndOr' && command.operators.at(-1) === '||';
   const words = lastWords(isHandled ? command.commands.at(-1) : command);
+  if (command.type === 'Command' && command.redirects.some(({ operator }) => !operator.includes('&'))) return true;
   return !(isHandled ? FAILING_JUMP.test(words) || IGNORES.test(words) : /^(echo|printf|local) /.test(words));
 }
 

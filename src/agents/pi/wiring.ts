@@ -1,4 +1,5 @@
-import { dirname, join } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join, posix } from 'node:path';
 import SOURCE from '../../../plugin/modules/pi.mjs';
 import type { Wiring } from '../../model/hook.js';
 import { readCache } from '../../store/cache-file.js';
@@ -17,8 +18,21 @@ function isTrusted(root: string): boolean {
   }
 }
 
+const wiring = moduleWiring('pi', EXTENSION, SOURCE);
+
+function hiddenBy(root: string): string[] {
+  const path = posix.join(EXTENSION, '../.gitignore');
+  const isHidden =
+    existsSync(join(root, path)) && /^\/?(quicksave\.js|\*(\.js)?)\s*$/m.test(readFileSync(join(root, path), 'utf8'));
+  return isHidden
+    ? [`${path} hides the extension from pi. Run \`quicksave init\`, or take that line out if it is yours.`]
+    : [];
+}
+
 export const piWiring: Wiring = {
-  ...moduleWiring('pi', EXTENSION, SOURCE),
+  ...wiring,
+  ignoresIn: '.pi',
+  problems: (root, ...rest) => [...wiring.problems(root, ...rest), ...hiddenBy(root)],
   dryStart: ['pi', '--offline', '--no-session', '--mode', 'rpc'],
   ifSilent: "pi finds the extension only when it is started in the project's top folder, and not with --no-extensions.",
   approvals: (root) =>

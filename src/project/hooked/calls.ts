@@ -4,6 +4,7 @@ import { openShellWarning, repeatWarning } from '../../continuity/notices.js';
 import { beginCall, type Caller, endCall, endUnwatched, identifyAll, recordAfterwards } from '../../effects/calls.js';
 import { TYPED } from '../../effects/ledger.js';
 import type { OutsideAction } from '../../model/action.js';
+import { HELD_BACK } from '../../model/effect.js';
 import type { CallEnd, CallStart, HookSession } from '../../model/hook.js';
 import { refusalInRun } from '../../model/run.js';
 import type { Draft } from '../../model/storage.js';
@@ -72,7 +73,7 @@ export async function guardCall(hooked: Hooked, call: CallStart, actions: readon
   // No hook reports the end of a call that a hook has denied.
   presence.closeCall(event.session, call.id);
   await endCalls(hooked, [
-    { id: call.id, isSubagent: call.isSubagent, outcome: 'not-run', exitCode: null, output: '' },
+    { id: call.id, isSubagent: call.isSubagent, outcome: 'not-run', exitCode: null, output: mayRun ? HELD_BACK : '' },
   ]);
 }
 

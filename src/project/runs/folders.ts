@@ -4,6 +4,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { badArgument, messageOf, systemCode } from '../../model/errors.js';
 import { expandHome, joinPath, relativeTo } from '../../model/paths.js';
+import { withoutSecrets } from '../../model/secrets.js';
 import { shortId, wordsOf } from '../../model/text.js';
 import { TRACE } from '../../model/trace.js';
 import { type Findings, isHalfMade, NEVER_WRITTEN } from '../../runs/folder/check.js';
@@ -12,6 +13,7 @@ import { RESUME_FILES, type RunFile, statOf } from '../../runs/folder/files.js';
 import { fillGaps } from '../../runs/folder/fill-gaps.js';
 import { itemsInList } from '../../runs/folder/item-list.js';
 import { Markdown } from '../../runs/folder/markdown.js';
+import { isPlaceholderItem } from '../../runs/folder/placeholders.js';
 import { RunFolder } from '../../runs/folder/run-folder.js';
 import { decode } from '../../store/decode.js';
 import { hasStore } from '../../store/folder.js';
@@ -20,7 +22,9 @@ import type { StoreDraft } from '../../store/store-draft.js';
 import { isRewritten } from '../../workspace/runs/histories.js';
 import { storeFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
+import { isUnattended } from '../remotes/bulletins/due.js';
 import type { RunCheck, RunFolders, RunInitOptions } from './api.js';
+import { secretsOfRun } from './journal.js';
 import { registerRun } from './register.js';
 import { filesInSave } from './saved.js';
 
@@ -94,6 +98,12 @@ async function init(
   if ([details.objective ?? 'none', ...items].some((text) => text.trim() === ''))
     throw badArgument('the objective or an item is empty', 'Nothing was made. Write it out, or leave it out.');
   const all = [...items.map((item) => ({ title: item.trim() })), ...(list === undefined ? [] : itemsInList(list))];
+  const taken = all.find((item) => isPlaceholderItem(item.title));
+  if (taken)
+    throw badArgument(
+      `"${wordsOf(taken.title, TITLE_LENGTH)}" would be taken for the template's placeholder`,
+      'Start it with other words.',
+    );
   const has = (name: RunFile): boolean => Boolean(folder.read(name)?.trim());
   if (
     (all.length > 0 && has('feature_list.json')) ||
@@ -116,7 +126,9 @@ export function runFolders(site: ProjectSite): RunFolders {
       const { folder, dir } = runFolderAt(site, given);
       if (isHalfMade(folder.path)) fillGaps(folder.path, {}, NEVER_WRITTEN);
       if (!statOf(join(folder.path, TRACE))?.isFile()) throw badArgument(`missing trace.log in ${dir}`, FILL_HINT);
-      const entry = folder.trace({ kind, actor: actor || 'agent', summary });
+      // Nobody reads what a supervised agent writes before it is committed.
+      const text = isUnattended() ? withoutSecrets(summary, secretsOfRun(site)) : summary;
+      const entry = folder.trace({ kind, actor: actor || 'agent', summary: text });
       registerRun(site.root, folder.path);
       return { file: join(dir, TRACE), entry };
     },

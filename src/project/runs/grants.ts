@@ -1,8 +1,8 @@
 // What a person has let a run do here. It is kept in their own folder, which no save or copy of the project carries.
-import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { badArgument } from '../../model/errors.js';
-import { relativeTo } from '../../model/paths.js';
+import { joinPath, relativeTo } from '../../model/paths.js';
 import type { Run } from '../../runs/run.js';
 import { type Grants, givenAmong } from '../../runs/supervisor/limits.js';
 import { sha256 } from '../../store/blocks.js';
@@ -52,4 +52,19 @@ export function keepGrants(site: ProjectSite, run: Run, grants: LocalGrants): vo
   const file = fileFor(site, run);
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   replaceFile(file, JSON.stringify(grants), { flush: true });
+}
+
+/** Makes the folder, which a sandbox needs. It is tried with a file, since git, a `.gitignore` and the plan all have a say. */
+export async function requireSaved({ workplace }: Run, folder: string): Promise<void> {
+  const probe = joinPath(folder, 'quicksave-probe');
+  const made = mkdirSync(join(workplace.root, folder), { recursive: true });
+  writeFileSync(join(workplace.root, probe), '');
+  const seen: string[] = [];
+  await workplace.fingerprint((path) => seen.push(path) > 0).finally(() => rmSync(join(workplace.root, probe)));
+  if (seen.includes(probe)) return;
+  if (made) rmSync(made, { recursive: true });
+  throw badArgument(
+    `${folder} is ignored or excluded, so the work in it would be neither judged nor carried by a save.`,
+    'Choose another folder, or add this one to `paths.include` in .quicksave/workspace.yaml.',
+  );
 }

@@ -1,7 +1,6 @@
 // `run start`, `run stop`, `run evaluate` and `run status`.
 import { exec } from 'node:child_process';
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { AGENTS } from '../../agents/registry.js';
@@ -23,12 +22,14 @@ import type { ProjectSite } from '../project-site.js';
 import { worktreeNames } from '../worktree-names.js';
 import { activeRunHere } from './active.js';
 import type { RunEvaluateOptions, RunStartOptions } from './api.js';
-import { grantsFor, keepGrants } from './grants.js';
+import { grantsFor, keepGrants, requireSaved } from './grants.js';
 import { isLocked, stopFileOf } from './locks.js';
 import { adoptRun, holding, isHeld, openRun } from './open-run.js';
 import { agreeToUnconfined, chooseAgent, teamFor } from './team.js';
 
 const ON_END_PATIENCE_MS = 10 * 60_000;
+/** The network may come up later than the run. */
+const AT_BOOT = { tries: 180, pauseMs: 5000 };
 const STOP_PATIENCE_MS = 60_000;
 const STOP_POLL_MS = 100;
 
@@ -75,6 +76,11 @@ async function runOnEnd(run: Run, command: string, { status, reason }: RunStatus
   run.tell({ kind: 'note', text: tailOf(run.redact(text).trim(), 1000) });
 }
 
+function wasInterrupted({ records }: Run): boolean {
+  const last = records.all('sitting').at(-1);
+  return last !== undefined && (last.ending?.isInterrupted ?? true);
+}
+
 /** Gives the command to run at the end, unless there was nothing to do. */
 async function sit(
   site: ProjectSite,
@@ -88,10 +94,10 @@ async function sit(
   requireValid(run);
   const [settings, grants] = [settingsFor(run, options), grantsFor(site, run, options)];
   const limits = limitsFor(run, settings, grants);
-  const wasInterrupted = last !== undefined && (last.ending?.isInterrupted ?? true);
-  if (wasInterrupted || !options.ifInterrupted) adoptStranded(run, worktreeNames(site.root));
+  const isDue = wasInterrupted(run) || !options.ifInterrupted;
+  if (isDue) adoptStranded(run, worktreeNames(site.root));
   const before = await statusOf(run, false);
-  if (options.ifInterrupted ? !wasInterrupted : before.status === 'completed' && last?.ending !== null)
+  if (options.ifInterrupted ? !isDue : before.status === 'completed' && last?.ending !== null)
     return { status: before };
   if (run.path === '' && !limits.allowWrites)
     throw new QuicksaveError(
@@ -101,6 +107,7 @@ async function sit(
     );
   const team = teamFor(site, options, settings);
   requireWork(run);
+  for (const path of limits.write) await requireSaved(run, path);
   const unconfined = await agreeToUnconfined(
     team,
     doerPermissions(run, limits),
@@ -109,8 +116,6 @@ async function sit(
   );
   adoptRun(site, run);
   keepGrants(site, run, { ...grants, unconfined });
-  // A sandbox opens only a folder that is there.
-  for (const path of limits.write) mkdirSync(join(site.root, path), { recursive: true });
   await run.journal.intoLedger();
   run.workplace.ledger.passToRun(run.records.run);
   if (grants.allowWrites === undefined && (last?.allowsWrites || last?.write?.length))
@@ -128,7 +133,16 @@ async function sit(
 
 export async function startRun(site: ProjectSite, dir: string, options: RunStartOptions): Promise<RunStatus> {
   const run = await openRun(site, dir, 'record', options.onEvent);
-  const { status, onEnd } = await holding(site, run, options, (hold) => sit(site, run, options, hold));
+  const { ifInterrupted, signal } = options;
+  if (ifInterrupted && (isHeld(site, run) || !wasInterrupted(run))) return statusOf(run, isHeld(site, run));
+  const start = async (triesLeft: number): ReturnType<typeof sit> =>
+    holding(site, run, options, (hold) => sit(site, run, options, hold)).catch(async (error: unknown) => {
+      if (triesLeft === 0 || !(error instanceof QuicksaveError) || error.code !== 'no-authority') throw error;
+      if (triesLeft === AT_BOOT.tries) run.tell({ kind: 'wait', text: error.message });
+      await sleep(AT_BOOT.pauseMs, null, { signal }).catch(() => Promise.reject(error));
+      return start(triesLeft - 1);
+    });
+  const { status, onEnd } = await start(ifInterrupted ? AT_BOOT.tries : 0);
   if (onEnd && !options.signal?.aborted) await runOnEnd(run, onEnd, status);
   return status;
 }
@@ -203,6 +217,14 @@ export async function runStatus(site: ProjectSite, given: string | undefined): P
 /** By a file and not a signal, since the supervisor may be part of another program. */
 export async function stopRun(site: ProjectSite, given: string | undefined): Promise<RunStatus> {
   const run = await findRun(site, given);
+  if (
+    !isHeld(site, run) &&
+    !wasInterrupted(run) &&
+    [...worktreeNames(site.root)].some((name) => isLocked(site, name))
+  ) {
+    const message = `No supervisor is at work on ${run.place} here, but one is on another run, or in another worktree.`;
+    throw new QuicksaveError('not-found', message, 'Run `quicksave run stop` in that worktree, with no folder.');
+  }
   for (let waitedMs = 0; isHeld(site, run); waitedMs += STOP_POLL_MS) {
     if (waitedMs >= STOP_PATIENCE_MS) {
       const hint = 'It will stop as soon as it can. If it is suspended, resume it or end its process.';
@@ -213,7 +235,7 @@ export async function stopRun(site: ProjectSite, given: string | undefined): Pro
   }
   const last = run.records.all('sitting').at(-1);
   // So that `--if-interrupted` leaves it be.
-  if (last?.isOwn && (last.ending?.isInterrupted ?? true)) {
+  if (last?.isOwn && wasInterrupted(run)) {
     const ending = { at: new Date().toISOString(), outcome: 'partial', reason: STOPPED, isInterrupted: false } as const;
     run.records.update('sitting', last.id, { ending: { ...last.ending, ...ending } });
   }

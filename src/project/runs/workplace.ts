@@ -17,12 +17,14 @@ import { sha256 } from '../../store/blocks.js';
 import { readManifest } from '../../store/manifests.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import { isUncommitted, objectOf, type WorkspaceManifest } from '../../workspace/manifest.js';
+import { tellRemotes } from '../effects.js';
 import { knownSecrets } from '../known-secrets.js';
 import { load } from '../load.js';
 import { liveFolder } from '../location.js';
 import { secretsHere } from '../memory/secrets.js';
 import { lookAtPresent } from '../present.js';
 import type { ProjectSite } from '../project-site.js';
+import { whyUntold } from '../remotes/bulletins/due.js';
 import { startAutoPush } from '../remotes/start-auto-push.js';
 import { isReport } from '../report/mark.js';
 import { checkoutWiring } from '../setup/chosen-agents.js';
@@ -107,6 +109,10 @@ export class ProjectWorkplace implements Workplace {
     return this.known ?? secretsHere(this.site);
   }
 
+  async tellRemotes(): Promise<string | null> {
+    return whyUntold(await tellRemotes(this.site)) || null;
+  }
+
   stopCommand(marker: string): string[] {
     return [process.execPath, join(programFolder(), 'cli.cjs'), 'run', 'stop-marked', marker];
   }
@@ -138,20 +144,20 @@ export class ProjectWorkplace implements Workplace {
     }
   }
 
-  async prepare(agent: AgentAdapter): Promise<string[]> {
+  async prepare(agent: AgentAdapter): ReturnType<Workplace['prepare']> {
     const { root, site } = this;
     const isWired = checkoutWiring(agent, root) !== null;
     if (!isWired) await init(site, [agent.name]);
     const [wiring, checkout] = [await agent.wiring(), checkoutWiring(agent, root) ?? root];
     const obstacles = [...wiring.problems(checkout, root), ...(wiring.approvals?.(checkout) ?? [])];
-    return [
-      ...(isWired ? [] : [`Quicksave's hooks were set up for ${agent.title}, as by \`quicksave init\`.`]),
-      ...(obstacles.length > 0
-        ? [
-            `${agent.title} will not run Quicksave's hooks, so nothing of ours records or stops its outside effects. ${obstacles.join(' ')}`,
-          ]
-        : (wiring.gaps?.(checkout, root) ?? [])),
-    ];
+    const unguarded = `${agent.title} will not run Quicksave's hooks, so nothing of ours records or stops its outside effects.`;
+    return {
+      notes: [
+        ...(isWired ? [] : [`Quicksave's hooks were set up for ${agent.title}, as by \`quicksave init\`.`]),
+        ...(wiring.gaps?.(checkout, root) ?? []),
+      ],
+      obstacle: obstacles.length > 0 ? [unguarded, ...obstacles].join(' ') : null,
+    };
   }
 
   private isNobodysWork(path: string): boolean {

@@ -59,7 +59,11 @@ function setIgnoresIn(root: string, folder: string, paths: readonly string[]): s
 /** A plain folder may become a repository, and be committed whole. So it gets ignore files beside the agent's settings and skills. */
 export function setIgnoresBeside(root: string, wiring: Wiring, paths: readonly string[]): string[] {
   const folders = new Set([wiring.settingsPath, skillsFolderOf(wiring)].map((path) => posix.dirname(path)));
-  return [...folders].flatMap((folder) => setIgnoresIn(root, folder, paths));
+  const { ignoresIn } = wiring;
+  if (ignoresIn) folders.add(ignoresIn);
+  const isObeyed = (folder: string): boolean =>
+    ignoresIn !== undefined && folder === posix.dirname(wiring.settingsPath);
+  return [...folders].flatMap((folder) => setIgnoresIn(root, folder, isObeyed(folder) ? [] : paths));
 }
 
 /** Has git ignore exactly the files that are wholly ours. One that a person has since added to is theirs to commit and save. */

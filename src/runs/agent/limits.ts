@@ -7,7 +7,7 @@ const LIMIT_WORDS =
 /** These come with status 429 too, but no wait lifts them. */
 const UNPAID = /insufficient[ _](quota|balance)|credit balance|quota exceeded\. check your plan|request too large/i;
 const OUTAGE_WORDS =
-  /\b(E(CONN(REFUSED|RESET|ABORTED)|NOTFOUND|TIMEDOUT|AI_AGAIN|NET(UNREACH|DOWN)|HOSTUNREACH)|UND_ERR_\w+)\b|connection ?(error|failed|refused|reset|closed|dropped|lost|was lost)|(unable to|cannot|can.t|could not|failed to) (connect|reach|resolve)|fetch failed|socket (hang up|connection)|network (error|is unreachable)|(request|connection|operation) timed out|stream (disconnected|idle timeout)|error sending request|^terminated$|internal server error|bad gateway|gateway time-?out|(^|status:? |code\W{1,4}|error:? )(408|50[024]|52[0-4])\b/i;
+  /\b(E(CONN(REFUSED|RESET|ABORTED)|NOTFOUND|TIMEDOUT|AI_AGAIN|NET(UNREACH|DOWN)|HOSTUNREACH)|UND_ERR_\w+)\b|connection ?(error|failed|refused|reset|closed|dropped|lost|was lost)|(unable to|cannot|can.t|could not|failed to) (connect|reach|resolve)|fetch failed|socket (hang up|connection|disconnected)|other side closed|premature close|service unavailable|network (error|is unreachable)|(request|connection|operation) timed out|stream (disconnected|idle timeout)|error sending request|^terminated$|internal server error|bad gateway|gateway time-?out|(^|status:? |code\W{1,4}|error:? )(408|50[024]|52[0-4])\b/i;
 const UNIT_MS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
 const SPAN = /([\d.]+) ?(ms|[dhms])[a-z]*/gi;
 

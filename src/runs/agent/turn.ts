@@ -42,6 +42,8 @@ export interface TurnOptions {
   signal: AbortSignal;
   watchdogMs: number;
   onProgress(progress: TurnProgress): void;
+  /** Hears when the agent starts to retry a limit or an outage by itself, and with null when it has got through. */
+  onRetrying?(trouble: Pick<TurnResult, 'ending' | 'message'> | null): void;
 }
 
 /** How the program came to an end. */
@@ -126,14 +128,24 @@ async function runIn(
     options.onProgress(now);
   };
 
+  let isRetrying = false;
+  const heedRetries = (): void => {
+    const verdict = verdictOn({ by: 'itself', fault: null }, output.lastWords());
+    if (isRetrying === (verdict.ending === 'limit' || verdict.ending === 'outage')) return;
+    isRetrying = !isRetrying;
+    options.onRetrying?.(isRetrying ? verdict : null);
+  };
+
   /** Silence is counted in ticks, so that a sleeping laptop is not taken for it. */
   const watch = async (): Promise<Stop['by']> => {
     for (let [tick, quietMs, signs] = [1, 0, 0]; !exit; tick++) {
       if (signal.aborted) return 'caller';
       const isOverdue = quietMs >= watchdogMs;
       if (isOverdue || tick % TICKS_A_READING === 0 || (output.heard.session ?? null) !== progress.session) measure();
+      if (tick % TICKS_A_READING === 0) heedRetries();
       const signsNow = output.bytes + (meter?.bytesRead ?? 0);
-      if (signsNow !== signs) [signs, quietMs] = [signsNow, 0];
+      // Codex prints as it retries, and does so for ever.
+      if (signsNow !== signs && !isRetrying) [signs, quietMs] = [signsNow, 0];
       else if (isOverdue) return 'watchdog';
       await sleep(TICK_MS);
       quietMs += TICK_MS;

@@ -18,7 +18,7 @@ export function named(paths: readonly string[]): string {
   );
 }
 
-function writtenIn(turns: Turn[], root: string): Set<string> {
+export function writtenIn(turns: Turn[], root: string): Set<string> {
   const commands = turns
     .flatMap(({ toolCalls }) => toolCalls)
     .filter(({ kind, denied }) => kind === 'shell' && !denied);

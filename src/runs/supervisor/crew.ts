@@ -1,7 +1,7 @@
 import type { AgentAdapter } from '../../model/agent.js';
 import type { TurnResult } from '../../model/headless.js';
 import type { RunFailure } from '../../model/run.js';
-import { Ending, type Shift } from './shift.js';
+import { describeTrouble, Ending, type Shift } from './shift.js';
 
 const STRIKES = 3;
 const PAUSE_AFTER_FAILURE_MS = 1000;
@@ -35,7 +35,7 @@ export class Crew {
     const isLimit = result.ending === 'limit';
     this.waitsInARow = isLimit || result.ending === 'outage' ? this.waitsInARow + 1 : 0;
     if (this.waitsInARow === 0) return false;
-    const trouble = `${isLimit ? 'is at a limit' : 'cannot reach its model'}: ${result.message}`;
+    const trouble = describeTrouble(result);
     const isLasting = isLimit
       ? this.waitsInARow > 1 || !this.shift.outlasts(result.retryAtMs)
       : this.waitsInARow >= STRIKES;

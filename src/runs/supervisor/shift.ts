@@ -58,6 +58,9 @@ export interface Turn {
   onSession?(id: string): void;
 }
 
+export const describeTrouble = ({ ending, message }: Pick<TurnResult, 'ending' | 'message'>): string =>
+  `${ending === 'limit' ? 'is at a limit' : 'cannot reach its model'}: ${message}`;
+
 export function doerPermissions({ folder, workplace }: Run, { allowWrites, write, allowNetwork }: Limits): Permissions {
   const folders = [folder.path, ...write.map((path) => join(workplace.root, path))];
   return {
@@ -123,15 +126,32 @@ export class Shift {
   }
 
   /** `times` is how many waits in a row this is. */
-  async waitOut(cause: string, { ending, retryAtMs }: TurnResult, times: number): Promise<void> {
+  async waitOut(
+    cause: string,
+    { ending, retryAtMs }: Pick<TurnResult, 'ending' | 'retryAtMs'>,
+    times: number,
+  ): Promise<void> {
     const { retryWaitMs } = this.limits;
     const longestMs = Math.max(LONGEST_WAIT_MS[ending === 'limit' ? 'limit' : 'outage'], retryWaitMs);
     const ms = Math.max(Math.min(retryWaitMs * 2 ** (times - 1), longestMs), (retryAtMs ?? 0) - Date.now());
-    this.beginWait({ cause: this.run.redact(cause), until: new Date(Date.now() + ms).toISOString() });
+    this.beginWait({ cause, until: new Date(Date.now() + ms).toISOString() });
     if (!this.outlasts(retryAtMs))
       throw new Ending('partial', 'The time box would end before the limit lifts.', 'time-box');
     await this.wait(ms);
     this.note({ waiting: null });
+  }
+
+  /** Waits at least once, since the remote may fail only for an agent's hook. */
+  async waitForRemotes(): Promise<void> {
+    let cause = (await this.run.workplace.tellRemotes()) ?? 'It was slow to answer.';
+    for (let times = 1; cause !== ''; times++) {
+      await this.waitOut(
+        `An outside effect is held back until the remote can record it. ${cause}`,
+        { ending: 'outage', retryAtMs: null },
+        times,
+      );
+      cause = (await this.run.workplace.tellRemotes()) ?? '';
+    }
   }
 
   async wait(ms: number): Promise<void> {
@@ -180,8 +200,14 @@ export class Shift {
         signal: AbortSignal.any([this.signal, overBudget.signal, lapse].flat()),
         watchdogMs: limits.watchdogMs,
         onProgress,
+        onRetrying: (trouble) =>
+          trouble
+            ? this.beginWait({ cause: `${agent.title} ${describeTrouble(trouble)}`, until: null })
+            : this.note({ waiting: null }),
       },
     );
+    // A sitting that ends now has ended while it waited.
+    if (!this.signal.aborted) this.note({ waiting: null });
     onProgress(result);
     run.records.update('spend', id, { before: null });
     if (result.ending === 'budget' || (result.ending === 'aborted' && overBudget.signal.aborted))
@@ -191,7 +217,7 @@ export class Shift {
   }
 
   private beginWait(waiting: Wait): void {
-    this.note({ waiting });
+    this.note({ waiting: { ...waiting, cause: this.run.redact(waiting.cause) } });
     this.run.log('wait', describeWait(waiting));
   }
 

@@ -64,6 +64,18 @@ async function workUntilEnding(shift: Shift, { doers, evaluator }: Team, sitting
   }
 }
 
+async function prepare(run: Run, { doers, evaluator }: Team): Promise<void> {
+  for (const agent of new Set([...doers, ...(evaluator && evaluator !== 'person' ? [evaluator] : [])])) {
+    const { notes, obstacle } = await run.workplace.prepare(agent);
+    for (const text of notes) run.tell({ kind: 'note', text });
+    if (obstacle === null) continue;
+    // A restart could not tell what had gone out.
+    if (doers.includes(agent) && run.folder.contract().allowedEffects.length > 0)
+      throw new Ending('failed', obstacle, 'agent');
+    run.tell({ kind: 'note', text: obstacle });
+  }
+}
+
 function endingFor(error: unknown): Ending {
   if (error instanceof Ending) return error;
   return new Ending('failed', messageAndHint(error), 'error');
@@ -101,7 +113,6 @@ export async function supervise(
   const last = records.all('sitting').at(-1);
   for (const text of await describeLimits(run, limits, team, settings.model))
     run.tell({ kind: 'limits', text: run.redact(text) });
-  const agents = [...team.doers, ...(team.evaluator && team.evaluator !== 'person' ? [team.evaluator] : [])];
   const { budgetUsd, budgetTokens, allowWrites: allowsWrites, write } = limits;
   run.folder.updateState({ [SETTINGS_KEY]: settings });
   const sitting = {
@@ -120,8 +131,7 @@ export async function supervise(
     run.log('start', `A sitting begins on ${sitting.machine}, with ${team.doers[0].title}.`);
     if (trespass) throw trespass;
     await requireNoLogInWork(run, sitting.save);
-    for (const agent of new Set(agents))
-      for (const text of await workplace.prepare(agent)) run.tell({ kind: 'note', text });
+    await prepare(run, team);
     ending = await workUntilEnding(shift, team, sitting);
   } catch (error) {
     ending = endingFor(error);

@@ -1,9 +1,11 @@
 // Takes one item from its claim to its ending.
 import { entriesWhere } from '../../effects/tables.js';
-import type { Denial, TurnResult } from '../../model/headless.js';
+import { type Effect, HELD_BACK } from '../../model/effect.js';
+import type { TurnResult } from '../../model/headless.js';
 import type { Sitting } from '../../model/run.js';
 import { wordsOf } from '../../model/text.js';
-import { FEATURE_KEY } from '../queue/identity.js';
+import { unlessBroken } from '../folder/files.js';
+import { FEATURE_KEY, REWORK_KEY } from '../queue/identity.js';
 import type { Row } from '../queue/tables.js';
 import type { Run } from '../run.js';
 import { requireInBounds, requireTerms } from './bounds.js';
@@ -12,7 +14,7 @@ import type { Item } from './items.js';
 import { outcomeIn } from './outcome.js';
 import { promptFor } from './prompt.js';
 import type { Shift } from './shift.js';
-import { describeDenial, watchTurn } from './watch-turn.js';
+import { describeDenial, REFUSED_WRITE, watchTurn } from './watch-turn.js';
 
 export const LEASE_MS = 5 * 60_000;
 const HEARTBEAT_MS = 20_000;
@@ -30,6 +32,12 @@ function begunAt({ journal }: Run, item: Claimed): string | undefined {
   return [item.row.startedAt ?? [], journal.begunAt(keyOf(item)) ?? []].flat().sort()[0];
 }
 
+/** The effects besides its own that an item must not repeat. A rework goes over the ground of every other item. */
+function othersToMind({ workplace: { ledger }, records, journal }: Run, { row }: Claimed): Effect[] {
+  const ofRun = row.key?.startsWith(REWORK_KEY) ? journal.effects().keys() : [];
+  return ledger.withIds([...ofRun, ...ledger.leftBehindBy(records.run)]).filter(({ state }) => state !== 'failed');
+}
+
 function announce(run: Run, item: Claimed): void {
   const { folder } = run;
   if (item.feature) folder.setFeatureStatus(item.id, 'in-progress');
@@ -41,22 +49,25 @@ function announce(run: Run, item: Claimed): void {
   });
 }
 
-async function attempt(shift: Shift, crew: Crew, item: Claimed, sitting: Sitting): Promise<TurnResult> {
+async function attempt(
+  shift: Shift,
+  crew: Crew,
+  item: Claimed,
+  sitting: Sitting,
+): Promise<TurnResult & { marked?: Item['status'] }> {
   const { run, limits } = shift;
   const { queue, workplace, journal } = run;
   const { agent } = crew;
   const resume = await workplace.sessionFor(item.row, agent);
   const since = begunAt(run, item);
   const effects = since === undefined ? null : workplace.ledger.since(since);
-  const leftBehind = workplace.ledger
-    .leftBehindBy(run.records.run)
-    .filter(({ id }) => !effects?.some((one) => one.id === id));
-  const prompt = promptFor(run, item, { effects, leftBehind }, limits);
+  const others = othersToMind(run, item).filter(({ id }) => !effects?.some((one) => one.id === id));
+  const prompt = promptFor(run, item, { effects, others }, limits);
   run.log('step', `${agent.title} ${since === undefined ? 'starts' : 'carries on with'} ${nameOf(item)}`);
   journal.begin(keyOf(item), since ?? new Date().toISOString());
   const before = await workplace.save(`Before ${nameOf(item)}`);
   await shift.advance(before);
-  workplace.ledger.guardAgainst([...(effects ?? []), ...leftBehind], resume);
+  workplace.ledger.guardAgainst([...(effects ?? []), ...others], resume);
   item.row = queue.start(item.row, before);
   const noteTrespasses = watchTurn(run, { agent: agent.name, item: item.id });
   const result = await shift.takeTurn({
@@ -65,14 +76,17 @@ async function attempt(shift: Shift, crew: Crew, item: Claimed, sitting: Sitting
       if (id !== item.row.session?.id) item.row = queue.note(item.row, { session: { agent: agent.name, id } });
     },
   });
-  noteTrespasses(result.denials);
+  noteTrespasses(result);
+  const marked = unlessBroken(() => run.folder.features())?.find(({ id }) => id === item.feature?.id)?.status;
+  // That is only the agent's word so far, and the sitting may end before it is weighed.
+  if (marked === 'done') run.folder.setFeatureStatus(item.id, 'in-progress');
   // Those whose hook was cut off, or that no hook saw end.
   const own = entriesWhere(workplace.ledger.store, 'session_id = ?', result.session);
   await journal.record(keyOf(item), own, () => workplace.secrets());
   await workplace.save(`After a turn on ${nameOf(item)}`, item.row.session);
   await requireInBounds(run, sitting, before, result.turns);
   requireTerms(run, sitting.terms, sitting.save);
-  return result;
+  return { ...result, marked };
 }
 
 function damageTo({ folder }: Run): Setback | null {
@@ -83,11 +97,34 @@ function damageTo({ folder }: Run): Setback | null {
     : null;
 }
 
-/** `since` is the save from before its work, or null where that is not known. */
-async function hasDoneNothing(run: Run, item: Claimed, since: string | null): Promise<boolean> {
-  const changed = since === null ? null : await run.workChangedSince(since);
-  const effects = run.workplace.ledger.since(begunAt(run, item) ?? '');
-  return changed?.every((path) => run.isOwnFile(path)) === true && effects.length === 0;
+/** Whether an effect was refused for want of a remote, and not made later in the turn. Whatever the agent says then is too soon. */
+function isHeldBack({ workplace: { ledger } }: Run, since: string): boolean {
+  const made = new Set(ledger.since(since).map(({ command }) => command));
+  return ledger
+    .since(since, { wereDenied: true })
+    .some(({ result, command }) => result === HELD_BACK && !made.has(command));
+}
+
+/** Why a DONE is not believed, if it is not. `since` is the save from before its work, and `isFirst` says that none was doubted yet. */
+async function doubtAbout(
+  run: Run,
+  item: Claimed,
+  { denials }: TurnResult,
+  since: string,
+  isFirst: boolean,
+): Promise<string | null> {
+  // A refused command may have been only a look, so it counts only in its own turn.
+  const write = run.records
+    .all('failure')
+    .findLast((one) => one.item === item.id && one.message.startsWith(REFUSED_WRITE));
+  const [denial] = [write?.message ?? [], denials.map(describeDenial)].flat();
+  if (denial === undefined) return null;
+  const hasWritten = (await run.workChangedSince(since))?.some((path) => !run.isOwnFile(path)) ?? true;
+  if (!hasWritten && run.workplace.ledger.since(begunAt(run, item) ?? '').length === 0)
+    return `The agent called it done, but has changed nothing. ${denial}`;
+  return isFirst && denials.some(({ kind }) => kind === 'edit')
+    ? `The agent called it done, and must say again whether it is so without this. ${denial}`
+    : null;
 }
 
 /** The list is written before the queue, so a kill in between leaves nothing to be done twice. */
@@ -111,19 +148,17 @@ function giveUp(run: Run, item: Claimed, message: string, agent: string): void {
 
 async function workUntilEnded(shift: Shift, crew: Crew, item: Claimed, sitting: Sitting): Promise<void> {
   const { run } = shift;
-  const isNew = begunAt(run, item) === undefined && item.status === 'pending';
-  let [firstSave, unsettled] = [null as string | null, 0];
-  /** A refused command may have been only a look, so it stands in the way once. A refused write always does. */
-  let refusedWrite: Denial | undefined;
+  let firstSave = item.status === 'in-progress' ? item.row.save : null;
+  let unsettled = 0;
   announce(run, item);
   for (;;) {
     const { agent } = crew;
     if (item.row.failures >= item.row.maxAttempts)
       return giveUp(run, item, `It was given up after ${item.row.failures} failed attempts.`, agent.name);
     shift.requireRoom();
+    const startedAt = new Date().toISOString();
     const result = await attempt(shift, crew, item, sitting);
-    firstSave ??= isNew ? item.row.save : null;
-    refusedWrite ??= result.denials.find(({ kind }) => kind === 'edit');
+    firstSave ??= item.row.save;
     const setback = setbackIn(result) ?? damageTo(run);
     if (setback) shift.signal.throwIfAborted();
     // It was stopped for want of the lease, which the next attempt waits for.
@@ -134,19 +169,22 @@ async function workUntilEnded(shift: Shift, crew: Crew, item: Claimed, sitting: 
       if (crew.agent !== agent) item.row = run.queue.note(item.row, { failures: 0 });
       continue;
     }
-    const { reply, denials } = result;
+    if (isHeldBack(run, startedAt)) {
+      if (item.feature) run.folder.setFeatureStatus(item.id, 'in-progress');
+      item.row = run.queue.note(item.row, { result: 'An outside effect was held back, and can be made now.' });
+      await shift.waitForRemotes();
+      continue;
+    }
+    const { reply } = result;
     if (reply.trim() !== '')
       run.write(`artifacts/replies/${item.id.replace(/[^\w-]/g, '_').slice(0, 100)}.md`, `${reply.trim()}\n`);
-    const outcome = outcomeIn(reply, run.folder.features().find(({ id }) => id === item.feature?.id)?.status);
+    const outcome = outcomeIn(reply, result.marked);
     if (outcome?.isDone === false) return giveUp(run, item, outcome.blocker, agent.name);
-    const denial = refusedWrite ?? denials[0];
-    const isDoubted = outcome && denial && (await hasDoneNothing(run, item, firstSave));
-    if (outcome && !isDoubted) return finish(shift, item, reply);
-    const message = isDoubted
-      ? `The agent called it done, but has changed nothing, and this was denied: ${describeDenial(denial)}`
+    const message = outcome
+      ? await doubtAbout(run, item, result, firstSave ?? sitting.save, unsettled === 0)
       : 'The turn ended with neither DONE nor BLOCKED.';
+    if (message === null) return finish(shift, item, reply);
     if (++unsettled === MOST_UNSETTLED) return giveUp(run, item, message, agent.name);
-    if (item.feature) run.folder.setFeatureStatus(item.id, 'in-progress');
     run.noteFailure({ kind: 'outcome', message, agent: agent.name, item: item.id });
     item.row = run.queue.note(item.row, { result: message });
   }

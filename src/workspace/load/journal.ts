@@ -41,6 +41,8 @@ export interface RepositorySteps {
 /** Joins a run's history with the save's. */
 export interface RunStep {
   run: string;
+  /** Of the file, which is by default the trace. */
+  name?: string;
   /** The trace as the save has it. */
   saved: Extract<Content, { type: 'file' }> | null;
   /** The line that records the load. */

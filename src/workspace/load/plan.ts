@@ -257,7 +257,7 @@ export async function planWorkspaceLoad(
   }
   for (const path of exclusions) warnings.push(`${path} was left as it is: the plan, now or in the save, excludes it.`);
   for (const { path, after } of steps) if (after?.type !== 'link') context.foresee?.(path, objectOf(after));
-  for (const { run, saved } of runs) if (saved) context.foresee?.(joinPath(run, TRACE), saved.object);
+  for (const { run, name = TRACE, saved } of runs) if (saved) context.foresee?.(joinPath(run, name), saved.object);
   for (const path of files.keptOpen)
     warnings.push(
       `${path} is not in the save, but stays because a program has it open. To remove it, stop that and load again.`,

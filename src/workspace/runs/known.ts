@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from
 import { dirname } from 'node:path';
 import { systemCode } from '../../model/errors.js';
 import { below, isWithin, joinPath } from '../../model/paths.js';
-import { TRACE } from '../../model/trace.js';
+import { JOURNAL, TRACE } from '../../model/trace.js';
 import type { Disk } from '../disk.js';
 import type { WorkspaceManifest } from '../manifest.js';
 
@@ -12,7 +12,7 @@ const USUAL_PLACE = '.planning/loops';
 const SIGNS = [TRACE, 'contract.md', 'state.json'];
 /** The top of a project holds much else, so a run there has only these. */
 const AT_THE_TOP =
-  /^(artifacts(\/|$)|(contract|progress|evaluator)\.md$|(state|feature_list)\.json$|rubric\.yaml$|trace\.log$)/;
+  /^(artifacts(\/|$)|(contract|progress|evaluator)\.md$|(state|feature_list)\.json$|rubric\.yaml$|trace\.log$|effects\.jsonl$)/;
 
 export const isInUsualPlace = (run: string): boolean =>
   run.startsWith(`${USUAL_PLACE}/`) && !below(USUAL_PLACE, run).includes('/');
@@ -22,7 +22,9 @@ export function isInRuns(runs: readonly string[] | undefined, path: string): boo
 }
 
 export function tracesIn(...manifests: WorkspaceManifest[]): Set<string> {
-  return new Set(manifests.flatMap(({ runs = [] }) => runs.map((run) => joinPath(run, TRACE))));
+  return new Set(
+    manifests.flatMap(({ runs = [] }) => runs.flatMap((run) => [joinPath(run, TRACE), joinPath(run, JOURNAL)])),
+  );
 }
 
 /** What cannot be read or written here is no reason to stop: a save names it, and a sandbox allows neither. */

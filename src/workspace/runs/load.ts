@@ -6,7 +6,16 @@ import { MAX_RUN_FILE_BYTES } from '../../model/limits.js';
 import { covers, joinPath } from '../../model/paths.js';
 import type { ObjectId } from '../../model/storage.js';
 import { formatBytes, shortId } from '../../model/text.js';
-import { continuation, LOAD_KIND, lineFor, linesOf, saysCompleted, startsWithLines, TRACE } from '../../model/trace.js';
+import {
+  continuation,
+  JOURNAL,
+  LOAD_KIND,
+  lineFor,
+  linesOf,
+  saysCompleted,
+  startsWithLines,
+  TRACE,
+} from '../../model/trace.js';
 import { decode, isUtf16 } from '../../store/decode.js';
 import { Disk } from '../disk.js';
 import type { FileStep, RunStep } from '../load/journal.js';
@@ -34,20 +43,23 @@ export async function planRuns(
     const trace = joinPath(run, TRACE);
     return !exclusionOf(trace) && (isChanged(run) || (saved.manifest.scope === 'project' && covers(chosen, trace)));
   });
-  const traces = await saved.resolve(runs.map((run) => joinPath(run, TRACE)));
+  const traces = await saved.resolve(runs.flatMap((run) => [joinPath(run, TRACE), joinPath(run, JOURNAL)]));
   const entry = lineFor({ kind: LOAD_KIND, actor: 'quicksave', summary: summaryOf(context) });
-  return runs.map((run) => {
-    const trace = traces.get(joinPath(run, TRACE));
-    return { run, saved: trace?.type === 'file' ? trace : null, entry, isChanged: isChanged(run) };
-  });
+  return runs.flatMap((run) =>
+    [TRACE, JOURNAL].flatMap((name) => {
+      const file = traces.get(joinPath(run, name));
+      const step = { run, name, saved: file?.type === 'file' ? file : null, entry, isChanged: isChanged(run) };
+      return name === TRACE || step.saved ? [step] : [];
+    }),
+  );
 }
 
 /** Gives why it could not, if so. The file is read only now, since a load that was killed is finished later. */
 async function joinTrace(
-  { run, saved, entry, isChanged }: RunStep,
+  { run, name = TRACE, saved, entry, isChanged }: RunStep,
   { root, draft: { objects }, recovering }: ApplyContext,
 ): Promise<string | null> {
-  const [disk, path] = [new Disk(root), joinPath(run, TRACE)];
+  const [disk, path] = [new Disk(root), joinPath(run, name)];
   const stats = disk.stat(path);
   if (!stats && !saved) return null;
   if (stats ? !stats.isFile() : disk.firstGap(path)?.stats) return 'it is not a plain file in a plain folder';
@@ -65,7 +77,7 @@ async function joinTrace(
   // A finished run is often committed, and would otherwise show as changed after every load.
   if (isUntouched && saysCompleted(decode(bytesOf(objectOf(disk.read(joinPath(run, 'state.json'), keep))))))
     return null;
-  if (!(recovering && ours.includes(entry))) joined.push(entry);
+  if (name === TRACE && !(recovering && ours.includes(entry))) joined.push(entry);
 
   const isAddition = startsWithLines(joined, ours) && !isUtf16(bytes);
   const added = Buffer.from(isAddition ? continuation(text, joined.slice(ours.length)) : continuation('', joined));
@@ -91,7 +103,10 @@ export async function joinTraces(steps: readonly RunStep[], context: ApplyContex
       if (!systemCode(error)) throw error;
       return messageOf(error);
     });
-    if (reason) warnings.push(`${joinPath(step.run, TRACE)} was left as it is, without the save's entries: ${reason}.`);
+    if (reason)
+      warnings.push(
+        `${joinPath(step.run, step.name ?? TRACE)} was left as it is, without the save's entries: ${reason}.`,
+      );
   }
   return warnings;
 }

@@ -35,7 +35,7 @@ export function printStatus(out: Terminal, run: RunStatus): void {
   const budget = formatBudget(run);
   out.line(
     styled('bold', oneLine(title, 100)),
-    ` (${folder}) is `,
+    ` (${folder}) ${status === 'failed' ? 'has' : 'is'} ${status === 'draft' ? 'a ' : ''}`,
     styled(COLOURS[status], status === 'running' && run.waiting ? 'waiting' : status),
     reason ? `. ${reason}` : '',
   );
