@@ -200,7 +200,7 @@ test('an outage that the agent retries by itself is shown, and taken up again if
     'start',
     RUN,
     '--time-box',
-    '8s',
+    '12s',
   );
   expect(await ended).toMatchObject({ code: 5, waiting: { cause: expect.stringContaining('cannot reach its model') } });
   standIn(project.machine);

@@ -27,6 +27,8 @@ import { startMarked, stopMarked } from './processes.js';
 
 const TICK_MS = 100;
 const TICKS_A_READING = 10;
+/** A shorter trouble is a hiccup, or the last words of an agent that is about to exit. */
+const READINGS_OF_A_RETRY = 4;
 /** For the last of the output. A process that got away may hold the pipes open for ever. */
 const DRAIN_MS = 2000;
 const MAX_MESSAGE_LENGTH = 600;
@@ -128,12 +130,13 @@ async function runIn(
     options.onProgress(now);
   };
 
-  let isRetrying = false;
+  let troubledReadings = 0;
   const heedRetries = (): void => {
     const verdict = verdictOn({ by: 'itself', fault: null }, output.lastWords());
-    if (isRetrying === (verdict.ending === 'limit' || verdict.ending === 'outage')) return;
-    isRetrying = !isRetrying;
-    options.onRetrying?.(isRetrying ? verdict : null);
+    const isTroubled = verdict.ending === 'limit' || verdict.ending === 'outage';
+    if (!isTroubled && troubledReadings >= READINGS_OF_A_RETRY) options.onRetrying?.(null);
+    troubledReadings = isTroubled ? troubledReadings + 1 : 0;
+    if (troubledReadings === READINGS_OF_A_RETRY) options.onRetrying?.(verdict);
   };
 
   /** Silence is counted in ticks, so that a sleeping laptop is not taken for it. */
@@ -145,7 +148,7 @@ async function runIn(
       if (tick % TICKS_A_READING === 0) heedRetries();
       const signsNow = output.bytes + (meter?.bytesRead ?? 0);
       // Codex prints as it retries, and does so for ever.
-      if (signsNow !== signs && !isRetrying) [signs, quietMs] = [signsNow, 0];
+      if (signsNow !== signs && troubledReadings < READINGS_OF_A_RETRY) [signs, quietMs] = [signsNow, 0];
       else if (isOverdue) return 'watchdog';
       await sleep(TICK_MS);
       quietMs += TICK_MS;
