@@ -1,9 +1,10 @@
 // The library in an ordinary application: with approvals, in a container, and through a bundler.
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { Command, interrupt } from '@langchain/langgraph';
+import { Command, entrypoint, interrupt, task } from '@langchain/langgraph';
 import { build } from 'esbuild';
 import { expect, test, vi } from 'vitest';
+import { z } from 'zod';
 import { QuicksaveSaver } from '../dist/langgraph.js';
 import { on, oneNode, projectIn } from './support/graphs.mjs';
 import { runProgram } from './support/library.mjs';
@@ -27,6 +28,56 @@ test('an interrupt inside `once` is answered, and a later one does not get that 
   ]);
   const { messages } = await graph.invoke(new Command({ resume: 'no' }), on('1'));
   expect([messages[0].content, send.mock.calls.length]).toEqual(['sent on yes, archive: no', 1]);
+});
+
+test.each([
+  ['throws', () => Promise.reject(new Error('502')), false],
+  ['is cut short with its node', () => Promise.reject(AbortSignal.abort().reason), true],
+  ['returns, and its node is cut short', () => 'sent', true],
+])('the answer to a function that %s goes to no later interrupt', async (_, send, isCut) => {
+  const project = await projectIn(machines().a.folder());
+  let onCut;
+  const cut = new Promise((resolve) => {
+    onCut = isCut && resolve;
+  });
+  const graph = oneNode(new QuicksaveSaver(project), async () => {
+    await project
+      .once('send', () => send(interrupt('Send it?')))
+      .catch((error) => (error.name === 'GraphInterrupt' ? Promise.reject(error) : null));
+    // As after a kill, nothing that the node has done is written.
+    if (onCut) await new Promise(onCut);
+    return { messages: [`refund: ${interrupt('Refund it?')}`] };
+  });
+  await graph.invoke({ messages: [] }, on('1'));
+  const resumed = graph.invoke(new Command({ resume: 'yes' }), on('1', { durability: 'sync' }));
+  await Promise.race([resumed, cut]);
+  onCut = null;
+  expect((await (isCut ? graph.invoke(null, on('1')) : resumed)).__interrupt__[0].value).toBe('Refund it?');
+  expect((await graph.invoke(new Command({ resume: 'no' }), on('1'))).messages[0].content).toBe('refund: no');
+});
+
+test('an answer that its schema refuses leaves the key free', async () => {
+  const project = await projectIn(machines().a.folder());
+  const ask = () => interrupt('Send it?', { responseSchema: z.enum(['yes', 'no']) });
+  const graph = oneNode(new QuicksaveSaver(project), async () => ({ messages: [await project.once('send', ask)] }));
+  await graph.invoke({ messages: [] }, on('1'));
+  await expect(graph.invoke(new Command({ resume: 'yse' }), on('1'))).rejects.toThrow('Invalid');
+  expect((await graph.invoke(new Command({ resume: 'yes' }), on('1'))).messages[0].content).toBe('yes');
+});
+
+test('a task or a subgraph inside `once` is not taken for the next one', async () => {
+  const project = await projectIn(machines().a.folder());
+  const send = vi.fn((what) => what);
+  const [asTask, asGraph] = [task('send', send), entrypoint('inner', send)];
+  const flow = entrypoint({ name: 'flow', checkpointer: new QuicksaveSaver(project) }, async () => {
+    const first = await project.once('first', async () => [await asTask('a'), await asGraph.invoke('b')]);
+    const next = [await asTask('c'), await asGraph.invoke('d')];
+    interrupt('Go on?');
+    return [...first, ...next, await asTask('e')];
+  });
+  await flow.invoke({}, on('1'));
+  expect((await flow.invoke(new Command({ resume: 'yes' }), on('1'))).join('')).toBe('abcde');
+  expect(send.mock.calls.map(([what]) => what).join('')).toBe('abcde');
 });
 
 test('an export or a push names the sessions that it leaves out', async () => {

@@ -3,7 +3,7 @@ import { messageOf, QuicksaveError } from '../model/errors.js';
 import type { AsJson } from '../model/json.js';
 import { shortId } from '../model/text.js';
 import type { CallOptions } from '../store/call.js';
-import { type Asked, askedSoFar, isPause, passOver } from './graph-pauses.js';
+import { type Calls, countingCalls, describePause, isPause, passOver, passOverCalls } from './graph-pauses.js';
 import { fingerprintOfFunction, intentOfKey } from './keys.js';
 import type { Action, OnceOptions, OnceResult } from './once.js';
 
@@ -17,9 +17,13 @@ export interface OnceFunctionOptions extends Pick<CallOptions, 'signal'> {
 /** `fence` is set where an authority decides the key, and rises with each claim of it. */
 export type OnceFunction<Result> = (context: { key: string; fence: number | null }) => Result | PromiseLike<Result>;
 
+interface Kept {
+  result?: unknown;
+  calls?: Calls;
+}
+
 /** As a command that timed out has it. The request may still have arrived. */
 const STOPPED = 124;
-const PAUSED = 'The graph paused at an interrupt in the function, which starts again when the graph is resumed.';
 const isStop = (error: unknown): boolean => /^(Abort|Timeout)Error$/.test((error as Error | null)?.name ?? '');
 
 function noResult({ key }: { key: string | null }, cause: string): QuicksaveError {
@@ -34,8 +38,8 @@ function resultOf(effect: OnceResult, output: string): unknown {
     throw new QuicksaveError('failed-before', `The function for "${effect.key}" threw: ${effect.result}`, hint);
   }
   if (output === '') throw noResult(effect, 'its result could not be kept, or was too large to share');
-  const { result, asked } = JSON.parse(output) as { result?: unknown; asked?: Asked };
-  if (asked) passOver(asked);
+  const { result, calls } = JSON.parse(output) as Kept;
+  if (calls && effect.replayed) passOverCalls(calls);
   return result;
 }
 
@@ -48,24 +52,24 @@ export async function onceFunction<Result>(
 ): Promise<AsJson<Result>> {
   const [output, errors]: [Buffer[], unknown[]] = [[], []];
   const execute: Action['execute'] = async (onOutput, fence) => {
-    let result: Result;
+    let kept: Kept;
     try {
-      result = await act({ key, fence });
+      kept = await countingCalls(() => act({ key, fence }));
     } catch (error) {
       errors.push(error);
-      onOutput('stderr', Buffer.from(isPause(error) ? PAUSED : messageOf(error)));
+      onOutput('stderr', Buffer.from(isPause(error) ? describePause() : messageOf(error)));
       if (isPause(error) || (await isHarmless(error))) return null;
       return isStop(error) ? STOPPED : 1;
     }
     try {
-      onOutput('stdout', Buffer.from(JSON.stringify({ result, asked: askedSoFar() })));
+      onOutput('stdout', Buffer.from(JSON.stringify(kept)));
     } catch (error) {
       errors.push(noResult({ key }, `its result is not JSON (${messageOf(error)})`));
     }
     return 0;
   };
   const effect = await run(
-    { command: description, fingerprint: fingerprintOfFunction(intentOfKey(key)), execute },
+    { command: description, fingerprint: fingerprintOfFunction(intentOfKey(key)), execute, onReplay: passOver },
     { onOutput: (stream, bytes) => stream === 'stdout' && output.push(bytes) },
   );
   if (errors.length > 0) throw errors[0];

@@ -12,7 +12,7 @@ import type { Ledger } from './ledger.js';
 import { wasStopped } from './outcome.js';
 import type { OnOutput } from './run-command.js';
 import type { SharedKey } from './shared-key.js';
-import { type Entry, toEffect } from './tables.js';
+import { type Entry, entriesWhere, toEffect } from './tables.js';
 
 export interface OnceOptions {
   /** Receives the command's output, or the copy of it. A promise returned holds up a replay until it settles. */
@@ -42,6 +42,8 @@ export interface OncePlace {
 export interface Action extends Pick<Effect, 'command' | 'fingerprint'> {
   /** Gives an exit code. Null says that it had no effect, and an error with the code `not-found` that it never started. */
   execute(onOutput: OnOutput, fence: number | null): Promise<number | null>;
+  /** Hears how each attempt at the key ended, where it is not run again. */
+  onReplay?(attempts: string[]): void;
 }
 
 export type RunCommand = (onOutput: OnOutput, variables: Record<string, string>) => Promise<number>;
@@ -127,7 +129,10 @@ export async function runOnce(
       await shared?.settleWhenStill();
       const used = usesOfKey(ledger.store, key);
       const earlier = used.findLast((one) => one.fingerprint === fingerprint || isHiddenRunOf(one, prepare().command));
-      if (earlier) return await replay(earlier, draft, options);
+      if (earlier) {
+        action.onReplay?.(entriesWhere(ledger.store, 'intent = ?', intent).map(({ result }) => result ?? ''));
+        return await replay(earlier, draft, options);
+      }
       if (used[0]) {
         const message = `The key "${key}" has been used for another command: ${headOf(used[0].command, 200)}`;
         throw new QuicksaveError('key-conflict', message, 'Nothing was run. Give this command a key of its own.');
