@@ -1,4 +1,5 @@
 import { gistOf, methodAndHost } from '../effects/gist.js';
+import { resultForAgent } from '../effects/keys.js';
 import type { Effect } from '../model/effect.js';
 import { shortId, wordsOf } from '../model/text.js';
 import { inert } from './layout.js';
@@ -16,7 +17,7 @@ export function commandLine({ command, kind, target }: Pick<Effect, 'command' | 
 }
 
 export function effectLine(effect: Effect): string {
-  const { id, state, result } = effect;
+  const [{ id, state }, result] = [effect, resultForAgent(effect)];
   const printed = result ? ` -> ${wordsOf(gistOf(result, RESULT_LENGTH), RESULT_LENGTH)}` : '';
   return inert(`${state === 'in-doubt' ? `IN DOUBT (${shortId(id)})` : state}: ${commandLine(effect)}${printed}`);
 }

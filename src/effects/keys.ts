@@ -1,3 +1,4 @@
+import type { Effect } from '../model/effect.js';
 import { QuicksaveError } from '../model/errors.js';
 import { couldBeOriginal } from '../model/secrets.js';
 import type { Tables } from '../model/storage.js';
@@ -18,6 +19,11 @@ export function intentOfKey(key: string): string {
 /** A function cannot be compared with the last one under its key, as a command can. */
 export function fingerprintOfFunction(intent: string): string {
   return sha256(['function ', intent]).slice(0, 32);
+}
+
+/** What an application's function returned or threw is that application's data. */
+export function resultForAgent({ key, fingerprint, result }: Effect): string | null {
+  return key !== null && fingerprint === fingerprintOfFunction(intentOfKey(key)) ? null : result;
 }
 
 /** Stands for the fingerprint of a command that held a short secret. Such an effect is known by its redacted command. */

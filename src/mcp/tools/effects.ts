@@ -1,16 +1,19 @@
 import { z } from 'zod';
+import { resultForAgent } from '../../effects/keys.js';
 import type { Effect } from '../../model/effect.js';
 import { shortId, wordsOf } from '../../model/text.js';
 import { tool } from '../tool.js';
 
 const key = z.string().describe('Names this one action, the same on every attempt, such as invoice-42');
 
-function lineOf({ id, state, startedAt, key: name, command, result }: Effect): string {
-  return `${shortId(id)} ${state} ${startedAt} ${name === null ? '' : `[${name}] `}${wordsOf(command, 300)}${result ? ` -> ${wordsOf(result, 300)}` : ''}`;
+function lineOf(effect: Effect): string {
+  const { id, state, startedAt, key: name, command, result } = summaryOf(effect);
+  return `${shortId(id)} ${state} ${startedAt} ${name === null ? '' : `[${name}] `}${command}${result ? ` -> ${wordsOf(result, 300)}` : ''}`;
 }
 
-function summaryOf({ id, state, key: name, command, result, startedAt }: Effect) {
-  return { id, state, key: name, command: wordsOf(command, 300), result, startedAt };
+function summaryOf(effect: Effect) {
+  const { id, state, key: name, command, startedAt } = effect;
+  return { id, state, key: name, command: wordsOf(command, 300), result: resultForAgent(effect), startedAt };
 }
 
 export const EFFECT_TOOLS = [
