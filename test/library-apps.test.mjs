@@ -80,6 +80,15 @@ test('a task or a subgraph inside `once` is not taken for the next one', async (
   expect(send.mock.calls.map(([what]) => what).join('')).toBe('abcde');
 });
 
+test("a brief names a function's effect, and not what it returned", async () => {
+  const folder = machines().a.folder();
+  const project = await projectIn(folder);
+  await project.save({ slot: 'before' });
+  await project.once('invoice-42', () => ({ to: '4 Elm Street' }));
+  await project.load('before');
+  expect(folder.cli(['brief']).stdout).toMatch(/done: invoice-42\n/);
+});
+
 test('an export or a push names the sessions that it leaves out', async () => {
   const folder = fleet(folderRemote()).join('laptop');
   const project = await projectIn(folder);
@@ -101,7 +110,7 @@ test('an export or a push names the sessions that it leaves out', async () => {
 test("HOME may be an application's folder, and what tools keep there is never saved", async () => {
   const { a, b } = machines();
   const PRIVATE = 'only for this container';
-  a.home.write({ 'app.js': 'run()\n', '.npm/_logs/1.log': PRIVATE, '.aws/config': PRIVATE });
+  a.home.write({ 'app.js': 'run()\n', '.npm/_logs/1.log': PRIVATE, '.aws/config': PRIVATE, '.pm2/dump.pm2': PRIVATE });
   const program = `await project.once('key', () => 1); await project.export({ output: '../first.qsave' })`;
   expect(runProgram(a.home, program)).toMatchObject({ code: 0, stderr: '' });
   // By now the signing key is in the folder too.
@@ -109,6 +118,11 @@ test("HOME may be an application's folder, and what tools keep there is never sa
   expect(textOfSaveFile(file)).not.toMatch(new RegExp(`${PRIVATE}|PRIVATE KEY|signing\\.pem`));
   expect(a.home.quicksave('show').files.map(({ path }) => path)).toEqual(['app.js']);
   expect(a.home.failure('init').code).toBe('unsafe-folder');
+  const fromOutside = (...args) => a.home.cli([...args, '--json'], { env: { HOME: b.env.HOME } }).stdout;
+  fromOutside('save');
+  expect(fromOutside('show')).not.toContain('signing.pem');
+  a.home.git('init', '--quiet');
+  expect(a.home.git('add', '--all', '--dry-run')).not.toContain('signing.pem');
 
   b.home.write({ '.ssh/config': '', 'package.json': '{}' });
   expect(runProgram(b.home, 'await project.save()').stderr).toContain('your home folder');

@@ -15,6 +15,8 @@ export function readKeyFile(name: string): string | null {
 
 /** Where two processes make one at once, both get the same. */
 export function keepKeyFile(name: string, text: string): string {
+  // HOME may be a repository: an application's in a container, or a person's dotfiles.
+  if (!existsSync(keyPath('.gitignore'))) writeIfAbsent(keyPath('.gitignore'), Buffer.from('*\n'));
   writeIfAbsent(keyPath(name), Buffer.from(text));
   return readKeyFile(name) ?? text;
 }

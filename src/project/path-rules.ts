@@ -20,8 +20,18 @@ const OUR_SKILL = /(^|\/)\.\w+\/skills\/quicksave-run\/SKILL\.md$/i;
 const MEMORY = /^\.quicksave\/memory(\/|$)/i;
 
 /** Where the project is a container's HOME: what tools keep there for themselves, and what a shell runs. */
-const OF_HOME =
-  /^(\.(config|cache|local|npm|nvm|ssh|gnupg|aws|azure|kube|docker|claude|codex|gemini|pi)(\/|$)|\.(claude\.json|gitconfig|git-credentials|netrc|pgpass|profile|bashrc|bash_\w+|zshrc|zshenv|\w+_history)$)/i;
+const OF_HOME = new RegExp(
+  `^\\.(${[
+    'config|cache|local|claude|claude\\.json|codex|gemini|pi|copilot',
+    'npm|nvm|pnpm-store|yarn/berry|bun|deno|node-gyp|pm2|cargo|rustup|gem|m2|gradle',
+    'ssh|gnupg|pki|password-store|aws|azure|oci|gsutil|boto|mc|kube|docker|terraform\\.d',
+    'gitconfig|git-credentials|netrc|pgpass|postgresql|my\\.cnf|mylogin\\.cnf',
+    'profile|bashrc|bash_\\w+|zshrc|zshenv|zprofile|\\w+_history',
+  ].join('|')})(/|$)`,
+  'i',
+);
+/** Ours, from when the folder was a container's HOME. It may be opened from outside too. */
+const OUR_PRIVATE = /(^|\/)\.config\/quicksave\/(keys|state)(\/|$)/i;
 
 export function pathRules(root: string, agents: readonly AgentAdapter[]): PathRules {
   const real = (folder?: string): string[] => (folder && existsSync(folder) ? [realpathSync.native(folder)] : []);
@@ -41,6 +51,7 @@ export function pathRules(root: string, agents: readonly AgentAdapter[]): PathRu
     if (
       OUR_LEFTOVERS.test(path) ||
       OUR_SKILL.test(path) ||
+      OUR_PRIVATE.test(path) ||
       MEMORY.test(path) ||
       (isAtHome && OF_HOME.test(path)) ||
       agents.some(({ localPaths }) => localPaths.test(path)) ||
