@@ -1,4 +1,5 @@
 // The store's items are an application's data: kept from coding agents, bounded, and carried without secrets.
+import { createHash } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
@@ -71,6 +72,16 @@ test('an item may hold a secret, and then stays home', async () => {
   const { file, withheld } = folder.quicksave('export', '--user-memory', '-o', folder.machine.home.at('a.qsave'));
   expect(withheld.map(({ path }) => path)).toEqual(expect.arrayContaining(['(item a/project)', '(item a/user)']));
   expect(JSON.stringify(withheld) + textOfSaveFile(file)).not.toContain(PASSWORD);
+});
+
+test('page tokens travel, and a load says that an item was withheld', async () => {
+  const { here, there } = twoClones();
+  const store = await storeIn(here);
+  const names = ['nextPageToken', 'paginationToken', 'nextForwardToken', '$skiptoken', 'accessToken'];
+  for (const name of names)
+    await store.put(['sync'], name, { [name]: createHash('md5').update(name).digest('base64url') });
+  expect(there.quicksave('load', here.export()).warnings).toEqual([expect.stringContaining('without 1 value')]);
+  expect(Object.keys(await valuesIn(there)).sort()).toEqual(names.slice(0, -1).sort());
 });
 
 test('an item takes the room of its last value', async () => {

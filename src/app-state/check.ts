@@ -27,6 +27,7 @@ const recordsShape: z.ZodType<RecordsManifest> = z.object({
       writes: writesShape,
     }),
   ),
+  withheld: z.int().positive().optional(),
 });
 
 export function isJson(text: string): boolean {

@@ -9,7 +9,10 @@ export const appRecordsBucket: LastingBucket<RecordsManifest> = {
   layers: ['memory'],
   check: async (manifest, objects) => (await import('../check.js')).checkRecords(manifest, objects),
   travel: async ({ draft, secrets }) => (await import('./travel.js')).recordsForTravel(draft, secrets),
-  catchUp: async (own, others) => (await import('./travel.js')).newestRecords([own ?? [], others].flat()),
+  catchUp: async (own, others) => ({
+    ...own,
+    ...(await import('./travel.js')).newestRecords([own ?? [], others].flat()),
+  }),
   async load(arriving, { draft }) {
     return arriving ? { warnings: (await import('./travel.js')).loadRecords(arriving, draft) } : {};
   },

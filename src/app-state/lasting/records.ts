@@ -23,6 +23,8 @@ export type Writes = [writer: string, count: number][];
 export interface RecordsManifest {
   /** A deleted key has no `value`. */
   records: { bucket: string; key: string; writes: Writes; value: { version: number; object: ObjectId } | null }[];
+  /** How many stayed home for their secrets. */
+  withheld?: number;
 }
 
 export interface RecordRow {

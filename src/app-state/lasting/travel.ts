@@ -28,7 +28,8 @@ export function recordsForTravel(draft: Draft, secrets: SecretFilter): Carried<R
     ...record,
     value: version === null ? null : { version, object: stored(json) },
   }));
-  return rows.length > 0 ? { manifest: { records }, withheld } : null;
+  const manifest = { records, ...(withheld.length > 0 && { withheld: withheld.length }) };
+  return rows.length > 0 ? { manifest, withheld } : null;
 }
 
 /** The values that no other follows. */
@@ -44,7 +45,7 @@ export function newestRecords(copies: RecordsManifest[]): RecordsManifest {
 }
 
 /** Gives warnings. */
-export function loadRecords({ records }: RecordsManifest, draft: Draft): string[] {
+export function loadRecords({ records, withheld }: RecordsManifest, draft: Draft): string[] {
   const home = stayingHome(draft);
   const coming = records.filter(({ bucket }) => !home.has(bucket));
   for (const bucket of new Set(coming.map((record) => record.bucket))) draft.queue(NOTE_ARRIVAL, bucket, 0);
@@ -54,8 +55,14 @@ export function loadRecords({ records }: RecordsManifest, draft: Draft): string[
     const row = { ...record, version: value?.version ?? null, json };
     if (joinRecord(draft, draft.queue.bind(draft), row) && record.bucket === itemBucket('project')) conflicts++;
   }
-  if (conflicts === 0) return [];
-  return [
-    `Both sides changed ${count(conflicts, 'item')} of LangGraph's store. \`get\` gives the later value, and \`conflicts()\` the other.`,
-  ];
+  const warnings: string[] = [];
+  if (conflicts > 0)
+    warnings.push(
+      `Both sides changed ${count(conflicts, 'item')} of LangGraph's store. \`get\` gives the later value, and \`conflicts()\` the other.`,
+    );
+  if (withheld)
+    warnings.push(
+      `The save came without ${count(withheld, 'value')} of your program's store or buckets, since a secret was found there. What is here may be older, or missing. \`quicksave export --dry-run\` on the machine that made it lists them.`,
+    );
+  return warnings;
 }
