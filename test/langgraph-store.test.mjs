@@ -59,6 +59,15 @@ test('a graph stores and searches items, and no agent is shown one', async () =>
   expect(await store.get(['a'], 'k')).toBeNull();
 });
 
+test('namespaces are told apart, however long they are', async () => {
+  const store = await storeIn(machines().a.folder());
+  for (const long of ['', '茶'.repeat(300)]) {
+    for (const user of ['ada', 'adam']) await store.put([`u${long}`, user, 'notes'], user, {});
+    expect((await store.search([`u${long}`, 'ada'])).map(({ key }) => key)).toEqual(['ada']);
+    expect(await store.listNamespaces({ prefix: [`u${long}`, '*', 'notes'] })).toHaveLength(2);
+  }
+});
+
 test('an item may hold a secret, and then stays home', async () => {
   const folder = machines()
     .a.repository()

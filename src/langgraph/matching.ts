@@ -44,6 +44,12 @@ function fits(namespace: readonly string[], { matchType, path }: MatchCondition)
   return path.length <= namespace.length && path.every((label, at) => label === '*' || label === namespace[start + at]);
 }
 
+/** The labels that every namespace in the answer starts with. */
+export function knownPrefix({ matchConditions = [] }: ListNamespacesOperation): string[] {
+  const path = matchConditions.find(({ matchType }) => matchType === 'prefix')?.path ?? [];
+  return path.includes('*') ? path.slice(0, path.indexOf('*')) : path;
+}
+
 export function chooseNamespaces(
   all: readonly string[][],
   { matchConditions = [], maxDepth, offset = 0, limit }: ListNamespacesOperation,

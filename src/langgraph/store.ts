@@ -17,7 +17,7 @@ import type { ProjectSite } from '../project/project-site.js';
 import { siteOf } from '../project/site-of.js';
 import type { Database } from '../store/database.js';
 import { exactCopy, requireText } from './items.js';
-import { chooseNamespaces, filterFrom } from './matching.js';
+import { chooseNamespaces, filterFrom, knownPrefix } from './matching.js';
 import { scoresOf } from './ranking.js';
 
 export interface StoreOptions {
@@ -72,7 +72,7 @@ function answer(items: Items, operation: Exclude<Operation, PutOperation>): unkn
   if ('namespacePrefix' in operation) return search(items, operation);
   if (!('key' in operation))
     return chooseNamespaces(
-      items.under([]).map(([{ namespace }]) => namespace),
+      items.under(knownPrefix(operation)).map(([{ namespace }]) => namespace),
       operation,
     );
   const item = items.get(operation);

@@ -3,7 +3,7 @@ import { MEMORY_SCOPES, type MemoryScope } from '../../model/memory.js';
 import { sha256 } from '../../store/blocks.js';
 import type { Database } from '../../store/database.js';
 import { registerIfNew } from '../registry.js';
-import { lastingValues, type RecordRow, recordsWhere, type Writes } from './records.js';
+import { lastingValues, type RecordRow, recordsOpeningWith, recordsWhere, type Writes } from './records.js';
 
 export interface Place {
   namespace: string[];
@@ -70,7 +70,7 @@ export class Items {
   under(prefix: readonly string[]): [StoredItem, ...StoredItem[]][] {
     const opening = `{"namespace":${JSON.stringify(prefix).slice(0, -1)}`;
     const groups = new Map<string, RecordRow[]>();
-    for (const row of recordsWhere(this.store, 'bucket = ? AND instr(json, ?) = 1', this.bucket, opening))
+    for (const row of recordsOpeningWith(this.store, this.bucket, opening))
       groups.set(row.key, [...(groups.get(row.key) ?? []), row]);
     return Array.from(groups.values(), ranked)
       .filter((rivals): rivals is [StoredItem, ...StoredItem[]] => rivals.length > 0)

@@ -3,6 +3,9 @@ import type { Draft, ObjectId, Schema, Tables } from '../../model/storage.js';
 import type { Database } from '../../store/database.js';
 import type { Values } from '../values.js';
 
+/** An item's text opens with its namespace, so that one user's items are found without reading everyone's. */
+const OPENING = 'substr(json, 1, 200)';
+
 export const RECORDS_SCHEMA: Schema = {
   owner: 'app-records',
   migrations: [
@@ -10,6 +13,7 @@ export const RECORDS_SCHEMA: Schema = {
        bucket TEXT NOT NULL, key TEXT NOT NULL, revision TEXT NOT NULL, writes TEXT NOT NULL, version INTEGER, json TEXT,
        PRIMARY KEY (bucket, key, revision));`,
     '-- Gains its spares.',
+    `CREATE INDEX app_records_by_opening ON app_records (bucket, ${OPENING})`,
   ],
   spared: ['app_records'],
 };
@@ -48,6 +52,12 @@ export function recordsWhere(tables: Tables, condition: string, ...values: strin
   return tables
     .all<Omit<RecordRow, 'writes'> & { writes: string }>(query, ...values)
     .map((row) => ({ ...row, writes: JSON.parse(row.writes) as Writes }));
+}
+
+export function recordsOpeningWith(tables: Tables, bucket: string, text: string): RecordRow[] {
+  const near = `SELECT rowid FROM app_records WHERE bucket = ?
+    AND ${OPENING} BETWEEN substr(?, 1, 200) AND substr(?, 1, 200) || char(0x10ffff)`;
+  return recordsWhere(tables, `rowid IN (${near}) AND instr(json, ?) = 1`, bucket, text, text, text);
 }
 
 /**
