@@ -74,6 +74,21 @@ describe('an effect reaches the remote without a save', () => {
     expect(await project.remotes.verify()).toMatchObject({ ok: false, problems: [{ code: 'damaged' }] });
   });
 
+  test("a pull says which load brings it, and a push clears away a removed worktree's", async () => {
+    const remote = kinds.folder.make();
+    const { laptop, desktop, takeOver } = pair(remote, '--auto-push');
+    takeOver();
+    laptop.git('worktree', 'add', '--quiet', '../side');
+    expect(runProgram(laptop.machine.folder('side'), `await project.once('sent', () => 1)`).code).toBe(0);
+    const [warning] = desktop.quicksave('pull').warnings;
+    desktop.quicksave(.../lacks 1 outside effect.*`quicksave (.+)`/.exec(warning)[1].split(' '));
+    expect([desktop.quicksave('pull').warnings, desktop.quicksave('effects', 'list').length]).toEqual([[], 1]);
+    laptop.git('worktree', 'remove', '--force', '../side');
+    laptop.quicksave('push');
+    expect(await keysOn(remote, 'effects/')).toEqual([]);
+    await settled(laptop);
+  });
+
   test('with the remote away, a run sends nothing, a person is told, and the remote catches up', async () => {
     const remote = kinds.folder.make();
     const { laptop, desktop, takeOver } = pair(remote, '--auto-push');

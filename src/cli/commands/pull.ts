@@ -49,7 +49,7 @@ function print(out: Terminal, { remote, saves, conflicts, problems, warnings, by
       styled('green', 'Pulled '),
       `${count(new Set(news.map(({ save }) => save.id)).size, 'save')} from ${remote} (${formatBytes(bytesReceived)}). Your files are untouched.`,
     );
-  else if (problems.length === 0) out.line(`Nothing new on ${remote}.`);
+  else if (problems.length === 0) out.line(`${warnings.length > 0 ? 'No new save' : 'Nothing new'} on ${remote}.`);
   const heads = saves.filter(({ kind, isNew, relation }) => kind === 'head' && (isNew || relation !== 'behind'));
   const isShown = ({ id }: Save): boolean =>
     [...heads.map(({ save }) => save), ...conflicts.map(({ there }) => there)].some((save) => save.id === id);

@@ -1,5 +1,5 @@
 import { QuicksaveError } from '../../model/errors.js';
-import { count } from '../../model/text.js';
+import { count, firstFew, shellCommand } from '../../model/text.js';
 import { soundManifest } from '../../saves/capture.js';
 import { PulledRefs } from '../../saves/pulled.js';
 import type { Link } from '../../sync/link.js';
@@ -9,8 +9,9 @@ import { keepBasesAtHand } from '../../workspace/bases/release.js';
 import type { WorkspaceManifest } from '../../workspace/manifest.js';
 import type { ProjectSite } from '../project-site.js';
 import { findRemote, withLink } from './access.js';
-import type { PullResult, RemoteProblem } from './api.js';
+import type { PulledSave, PullResult, RemoteProblem } from './api.js';
 import { fetchBulletins } from './bulletins/fetch.js';
+import { effectsAwaitingLoad } from './bulletins/load.js';
 import { receive } from './receive.js';
 import { standings } from './standings.js';
 
@@ -47,6 +48,30 @@ function leftThere(names: readonly string[]): string[] {
   ];
 }
 
+/** Without this, a pull that brings only bulletins would seem to need no load. */
+function effectsToLoad(
+  site: ProjectSite,
+  remote: string,
+  saveOf: (writer: string) => PulledSave | undefined,
+): string[] {
+  const awaiting = effectsAwaitingLoad(site.store(), remote);
+  if (awaiting.length === 0) return [];
+  const total = awaiting.reduce((sum, { effects }) => sum + effects, 0);
+  const saves = awaiting.map(({ writer }) => saveOf(writer));
+  const loads = saves.flatMap((save) => (save ? `\`${shellCommand(...save.load)}\`` : []));
+  return [
+    [
+      `The ledger here lacks ${count(total, 'outside effect')} that the remote was told of, so this machine could act again.`,
+      loads.length > 0 ? `To add what is missing, run ${firstFew(loads)}.` : [],
+      saves.includes(undefined)
+        ? 'A machine that has no save of this project there must run `quicksave push` first.'
+        : [],
+    ]
+      .flat()
+      .join(' '),
+  ];
+}
+
 export async function pull(site: ProjectSite, options: { remote?: string }): Promise<PullResult> {
   const row = await findRemote(site, options.remote);
   const pulled = () => new PulledRefs(site.store()).all().filter(({ remote }) => remote === row.name);
@@ -78,11 +103,20 @@ export async function pull(site: ProjectSite, options: { remote?: string }): Pro
     const manifests = arrived.flatMap((envelope) => soundManifest(envelope, site.workspace, objects) ?? []);
     await keepBasesAtHand(site.root, manifests as WorkspaceManifest[]);
   });
+  const { saves, conflicts } = standings(site, refs);
+  const saveOf = (writer: string): PulledSave | undefined => {
+    const theirs = saves.filter((_, at) => refs[at]?.writer === writer);
+    return theirs.find(({ kind }) => kind === 'head') ?? theirs[0];
+  };
   return {
     remote: row.name,
-    ...standings(site, refs),
+    saves,
+    conflicts,
     problems: problems ?? [],
-    warnings: problems === null ? [`Nothing has been pushed to ${row.url} yet.`] : leftThere(left),
+    warnings:
+      problems === null
+        ? [`Nothing has been pushed to ${row.url} yet.`]
+        : [...leftThere(left), ...effectsToLoad(site, row.name, saveOf)],
     ...traffic,
   };
 }

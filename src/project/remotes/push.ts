@@ -17,7 +17,7 @@ import { sessionsLeftBehind } from '../sessions/left-behind.js';
 import { type Packing, packingFor, signed, travellingCopy } from '../travel.js';
 import { findRemote, withLink } from './access.js';
 import type { PushOptions, PushResult } from './api.js';
-import { clearBulletins } from './bulletins/send.js';
+import { bulletinsBeforePush } from './bulletins/send.js';
 import { followPushUrl } from './configure.js';
 import { Exposure } from './exposed.js';
 import { withLostCommits } from './lost-commits.js';
@@ -119,7 +119,8 @@ async function send(
   for (const loss of [...keys.map((key) => `${key} is missing or cut short`), writer.loss ?? []].flat())
     report.warnings.push(`The remote had lost part of an earlier push (${loss}), so that was sent again.`);
   report.warnings.push(...(await restoreKeys(site, link, options)));
-  const [change, isWhole] = [site.ledger().lastChange(), save === undefined && layers.length === LAYERS.length];
+  const isWhole = save === undefined && layers.length === LAYERS.length;
+  const clearBulletins = bulletinsBeforePush(site, link);
   const askOrigin = originAsker(link, report.warnings);
   const baseless = await refsWithLostBase(site, link, writer.refs, askOrigin);
   const staged = new Map<string, Staged>();
@@ -186,7 +187,7 @@ async function send(
     return { ...ref, object, packing: isAlike ? choices : '' };
   });
   await writer.publish(safeRefs, resend ? null : lenderFor(site, link, writer, main));
-  if (isWhole) await clearBulletins(site, link, change, exposure.hasNewSecrets);
+  if (isWhole) await clearBulletins(exposure.hasNewSecrets);
   report.warnings.push(...(await exposure.deleteOldCopies(isWatched)));
 
   const copies = report.pushed.length > 0 ? [...staged.values()] : [];

@@ -8,7 +8,7 @@ import type { Draft } from '../../../model/storage.js';
 import { furthestItems } from '../../../runs/queue/merge.js';
 import type { PortableItem } from '../../../runs/queue/tables.js';
 import type { Incoming } from '../../../saves/arrival.js';
-import type { Bulletin } from './format.js';
+import { BULLETINS, type Bulletin } from './format.js';
 
 /** Newest first: those of work that follows from the save, and all from a machine that pushed it. */
 const ABOUT_SAVE = `SELECT value FROM bulletins WHERE json_valid(value) AND (
@@ -41,4 +41,13 @@ export function newsOf(tables: Pick<Draft, 'all'>, { metadata, timestamp }: Enve
       .map((inline) => ({ ...inline.effect, output: storeOutput(inline, objects) }));
     return joinLedgers(own as EffectsManifest | null, [{ effects, since: [] }], timestamp);
   };
+}
+
+/** By writer, how many effects have been pulled that the ledger lacks until a load. */
+export function effectsAwaitingLoad(tables: Pick<Draft, 'all'>, remote: string): { writer: string; effects: number }[] {
+  const query = `SELECT substr(bulletins.key, ?2, instr(substr(bulletins.key, ?2), '/') - 1) AS writer,
+      count(DISTINCT told.value ->> '$.effect.id') AS effects
+    FROM bulletins, json_each(iif(json_valid(bulletins.value), bulletins.value, '{}'), '$.effects') AS told
+    WHERE remote = ?1 AND told.value ->> '$.effect.id' NOT IN (SELECT effects.id FROM effects) GROUP BY writer`;
+  return tables.all(query, remote, BULLETINS.length + 1);
 }

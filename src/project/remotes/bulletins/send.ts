@@ -93,17 +93,20 @@ export const sendBulletins = coalesced(async (site: ProjectSite): Promise<Map<st
 });
 
 /**
- * Call once a push has carried the ledger up to `change`. Another worktree's bulletins stay for the sake of their items,
- * unless a secret has just become known, which they may hold.
+ * Call before a whole push reads the ledger, and what it gives once that has arrived. Another worktree's bulletins stay for
+ * the sake of their items, unless a secret has just become known, which they may hold.
  */
-export async function clearBulletins(site: ProjectSite, link: Link, change: number, hasNewSecrets: boolean) {
-  const { store, remote, row } = link;
-  const others = hasNewSecrets ? [] : [...worktreeNames(site.root)].filter((name) => name !== site.worktree);
-  const query = `SELECT key FROM bulletins WHERE remote = ? AND change <= ? AND worktree NOT IN (SELECT value FROM json_each(?))`;
-  const keys = store.all<{ key: string }>(query, row.name, change, JSON.stringify(others)).map(({ key }) => key);
-  await remote.delete(keys);
-  store.transaction(() => {
-    noteTold(site, row.name, change);
-    for (const key of keys) store.run('DELETE FROM bulletins WHERE remote = ? AND key = ?', row.name, key);
-  });
+export function bulletinsBeforePush(site: ProjectSite, { store, remote, row }: Link) {
+  const change = site.ledger().lastChange();
+  const query = 'SELECT key, worktree FROM bulletins WHERE remote = ? AND worktree IS NOT NULL';
+  const sent = store.all<{ key: string; worktree: string }>(query, row.name);
+  return async (hasNewSecrets: boolean): Promise<void> => {
+    const others = hasNewSecrets ? [] : [...worktreeNames(site.root)].filter((name) => name !== site.worktree);
+    const keys = sent.filter(({ worktree }) => !others.includes(worktree)).map(({ key }) => key);
+    await remote.delete(keys);
+    store.transaction(() => {
+      noteTold(site, row.name, change);
+      for (const key of keys) store.run('DELETE FROM bulletins WHERE remote = ? AND key = ?', row.name, key);
+    });
+  };
 }
