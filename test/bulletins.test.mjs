@@ -89,6 +89,22 @@ describe('an effect reaches the remote without a save', () => {
     await settled(laptop);
   });
 
+  test("without a secret that only the application's own data names", async () => {
+    const { laptop, desktop, takeOver } = pair(kinds.folder.make(), '--auto-push');
+    const [project, password] = [await libraryOn(laptop), 'q7Zk83hQp1Lm92Xw'];
+    await (
+      await project.bucket({ name: 'accounts', version: 1, rewinds: false, travels: true, merge: (ours) => ours })
+    ).set('shop', {
+      password,
+    });
+    await project.once('welcome', () => ({ sent: `Use ${password}`, order: 'Hn4Rt7Vb2Kq9Zx1P' }));
+    takeOver();
+    expect(await (await libraryOn(desktop)).once('welcome', never)).toEqual({
+      sent: expect.stringMatching(/^Use \[REDACTED/),
+      order: 'Hn4Rt7Vb2Kq9Zx1P',
+    });
+  });
+
   test('with the remote away, a run sends nothing, a person is told, and the remote catches up', async () => {
     const remote = kinds.folder.make();
     const { laptop, desktop, takeOver } = pair(remote, '--auto-push');

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BEATS_A_LEASE, type SharedValue, type Version } from '../model/authority.js';
-import type { SecretFilter } from '../model/secrets.js';
+import type { Redactor } from '../model/secrets.js';
 import { stopIfAborted } from '../store/call.js';
 import { withDraft } from '../store/store-draft.js';
 import { type InlineEffect, inlineEffect, storeOutput } from './inline.js';
@@ -43,7 +43,7 @@ export class SharedKey {
     private readonly ledger: Ledger,
     private readonly intent: string,
     /** Asked at each write, since the command itself may have made one. */
-    private readonly secrets: () => Promise<SecretFilter>,
+    private readonly secrets: () => Promise<Redactor>,
     private readonly leaseMs: number,
   ) {}
 

@@ -20,8 +20,7 @@ import { LearntSecrets } from '../secrets/learnt.js';
 import { holdsCredentials } from '../secrets/names.js';
 import { isWord, isWordy } from '../secrets/values.js';
 import type { SessionManifest } from '../sessions/manifest.js';
-import { coalesced } from '../store/crowds.js';
-import { type StoreDraft, withDraft } from '../store/store-draft.js';
+import type { StoreDraft } from '../store/store-draft.js';
 import { splitUrl, withPassword } from '../sync/address.js';
 import { remotesIn } from '../sync/tables.js';
 import { worktreeFolders } from '../workspace/git/folders.js';
@@ -245,11 +244,3 @@ export async function knownSecrets(
     warnings.push('The store cannot be written, so the secrets learnt now are known only while their sources last.');
   return { secrets, warnings };
 }
-
-/** For effects that are told to a remote while their callers wait. */
-export const secretsForEffects = coalesced((site: ProjectSite) =>
-  withDraft(
-    site.store(),
-    async (draft) => (await knownSecrets(site, draft, undefined, { reader: 'authority' })).secrets,
-  ),
-);

@@ -13,11 +13,11 @@ import { requireOneWinner } from '../../sync/open-remote.js';
 import { Register } from '../../sync/register.js';
 import type { Remote } from '../../sync/remote.js';
 import type { RemoteRow } from '../../sync/tables.js';
-import { secretsForEffects } from '../known-secrets.js';
 import { liveFolder } from '../location.js';
 import type { ProjectSite } from '../project-site.js';
 import { leaseMs } from '../settings.js';
 import { withSharedRemote } from './access.js';
+import { secretsForEffects } from './effect-secrets.js';
 
 const keyRecordShape: z.ZodType<KeyRecord> = inlineEffectShape.extend({
   allowed: z.boolean(),
@@ -99,7 +99,7 @@ export const placeOfKey = (remote: Remote, intent: string): string => `${KEYS}${
 
 export function sharedKeyOn(site: ProjectSite, remote: Remote, intent: string): SharedKey {
   const value = new Register(remote, placeOfKey(remote, intent), keyRecordShape, true);
-  return new SharedKey(value, site.ledger(), intent, () => secretsForEffects(site), leaseMs());
+  return new SharedKey(value, site.ledger(), intent, async () => (await secretsForEffects(site)).ofEffects, leaseMs());
 }
 
 export function withSharedKey<Result>(

@@ -9,12 +9,12 @@ import { withDraft } from '../../../store/store-draft.js';
 import type { Link } from '../../../sync/link.js';
 import type { Remote } from '../../../sync/remote.js';
 import { writerName } from '../../../sync/writer.js';
-import { secretsForEffects } from '../../known-secrets.js';
 import { requireReadableLimits } from '../../plan/travel.js';
 import type { ProjectSite } from '../../project-site.js';
 import { remotePatienceMs } from '../../settings.js';
 import { worktreeNames } from '../../worktree-names.js';
 import { remoteNamed, withRemote } from '../access.js';
+import { secretsForEffects } from '../effect-secrets.js';
 import { type Listener, noteTold, patienceMsFor, UNTOLD, untold } from './due.js';
 import { BULLETIN_VERSION, type Bulletin, bulletinsOf } from './format.js';
 
@@ -33,12 +33,12 @@ function savesFollowed(site: ProjectSite, remote: string): string[] {
 /** The first changes after `told`, and the last of them. */
 async function compose(site: ProjectSite, { name, told }: Listener) {
   await requireReadableLimits(site.root);
-  const secrets = await secretsForEffects(site);
+  const { ofProject: secrets, ofEffects } = await secretsForEffects(site);
   return withDraft(site.store(), async (draft) => {
     const effects: InlineEffect[] = [];
     let [change, bytes] = [told, 0];
     for (const entry of site.ledger().changedSince(told, MOST_EFFECTS)) {
-      const inline = inlineEffect(entry, draft.objects, secrets);
+      const inline = inlineEffect(entry, draft.objects, ofEffects);
       effects.push(inline);
       change = entry.change ?? change;
       bytes += JSON.stringify(inline).length;
