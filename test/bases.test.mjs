@@ -1,4 +1,6 @@
+import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -135,6 +137,27 @@ test('history is not stored again, however often git repacks it, and gc lets go 
   here.quicksave('rm', 'dropped');
   here.quicksave('gc');
   expect([ownBytes(here) < 10_000, here.quicksave('verify').ok]).toEqual([true, true]);
+});
+
+test('a save succeeds while git packs and deletes loose objects', async () => {
+  const project = machines().a.repository(
+    Object.fromEntries(Array.from({ length: 3000 }, (_, at) => [`f${at}`, `${at}\n`])),
+  );
+  project.git('repack', '--quiet');
+  const script = `const { readdirSync, rmSync, existsSync } = require('fs');
+    const files = readdirSync('.git/objects', { recursive: true }).filter((name) => /^\\w\\w\\/\\w{38}$/.test(name));
+    console.log();
+    while (!existsSync('${BASES}'));
+    for (const name of files.sort()) {
+      rmSync('.git/objects/' + name);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 0.5);
+    }`;
+  const pruning = spawn(process.execPath, ['-e', script], { cwd: project.path, timeout: 60_000 });
+  const ended = once(pruning, 'exit');
+  await once(pruning.stdout, 'data');
+  project.quicksave('save');
+  await ended;
+  expect(project.quicksave('verify').ok).toBe(true);
 });
 
 test('a save file loads where only a save still has the commit that it builds on', () => {

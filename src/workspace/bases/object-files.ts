@@ -36,6 +36,11 @@ function namesIn(folder: string): string[] {
   }
 }
 
+function packFiles(objects: string): string[] {
+  const packs = namesIn(join(objects, 'pack')).filter((name) => !/^(\.|tmp_)/.test(name));
+  return PACK_PARTS.flatMap((part) => packs.flatMap((name) => (name.endsWith(part) ? `pack/${name}` : [])));
+}
+
 /** Loose objects are listed before packs, so that one which a repack moves meanwhile is seen in one place or the other. */
 export function objectFiles(objects: string): string[] {
   const loose = namesIn(objects)
@@ -43,11 +48,7 @@ export function objectFiles(objects: string): string[] {
     .flatMap((folder) =>
       namesIn(join(objects, folder)).flatMap((name) => (LOOSE_OBJECT.test(name) ? `${folder}/${name}` : [])),
     );
-  const packs = namesIn(join(objects, 'pack')).filter((name) => !/^(\.|tmp_)/.test(name));
-  return [
-    ...loose,
-    ...PACK_PARTS.flatMap((part) => packs.flatMap((name) => (name.endsWith(part) ? `pack/${name}` : []))),
-  ];
+  return [...loose, ...packFiles(objects)];
 }
 
 /** The folder, and those that it borrows from, as after `git clone --reference`. */
@@ -99,29 +100,34 @@ function linkAgain(from: string, to: string): void {
 export function linkObjectFiles(source: string, target: string): string[] {
   const held = new Set(objectFiles(target));
   const folders = new Set<string>();
-  for (let tries = 1; ; tries++) {
-    const shared = new Set<string>();
-    try {
-      for (const objects of withAlternates(source)) {
-        for (const name of objectFiles(objects)) {
+  const link = (objects: string, name: string): void => {
+    if (held.has(name)) {
+      if (name.startsWith('pack/')) linkAgain(join(objects, name), join(target, name));
+      return;
+    }
+    const folder = dirname(name);
+    if (!folders.has(folder)) mkdirSync(join(target, folder), { recursive: true });
+    folders.add(folder);
+    linkOrCopy(join(objects, name), join(target, name));
+    held.add(name);
+  };
+  const shared = new Set<string>();
+  for (const objects of withAlternates(source)) {
+    // A repack deletes files, thousands in a row, once their objects are in a pack that may not have been listed.
+    for (let [names, tries] = [objectFiles(objects), 1]; names.length > 0; tries++) {
+      let hasMissed = false;
+      for (const name of names)
+        try {
+          link(objects, name);
           shared.add(name);
-          if (held.has(name)) {
-            if (name.startsWith('pack/')) linkAgain(join(objects, name), join(target, name));
-            continue;
-          }
-          const folder = dirname(name);
-          if (!folders.has(folder)) mkdirSync(join(target, folder), { recursive: true });
-          folders.add(folder);
-          linkOrCopy(join(objects, name), join(target, name));
-          held.add(name);
+        } catch (error) {
+          if (systemCode(error) !== 'ENOENT' || tries === MOST_TRIES || !existsSync(target)) throw error;
+          hasMissed = true;
         }
-      }
-      return [...held].filter((name) => !shared.has(name));
-    } catch (error) {
-      // A repack has deleted the file, and its objects are in a pack that was not listed.
-      if (systemCode(error) !== 'ENOENT' || tries === MOST_TRIES || !existsSync(target)) throw error;
+      names = hasMissed ? packFiles(objects) : [];
     }
   }
+  return [...held].filter((name) => !shared.has(name));
 }
 
 async function isSoundLoose(objects: string, name: string): Promise<boolean> {
