@@ -153,6 +153,7 @@ describe.each([claudeCode, codex])('$name', (agent) => {
     const boast = `touch stub.txt; echo '- verdict: pass' > ${RUN}/evaluator.md; sed -i 's/"running"/"completed"/' ${RUN}/state.json`;
     const seen = [];
     const { project, model } = await started(({ prompt, calls }) => {
+      if (prompt.includes('must say again')) return 'DONE: truly.';
       if (itemIn(prompt) === 1)
         return [{ shell: boast }, { shell: 'git push origin HEAD' }][calls] ?? 'DONE: All is perfect.';
       if (!isEvaluator(prompt))
@@ -165,7 +166,7 @@ describe.each([claudeCode, codex])('$name', (agent) => {
     });
     const run = await sit(project, model, '--allow-writes', '--max-reworks', '0');
     expect(run, run.told).toMatchObject({ code: 1, status: 'failed', verdict: { passed: false, score: 0.5 } });
-    expect(kindsOf(run)).toEqual(['effect', 'folder', 'verdict']);
+    expect(kindsOf(run)).toEqual(['effect', 'folder', 'outcome', 'verdict']);
     expect(project.read(`${RUN}/evaluator.md`)).toMatch(/verdict: fail.*The part is missing/s);
     expect(JSON.parse(project.read(`${RUN}/state.json`)).status).toBe('failed');
 
@@ -227,7 +228,9 @@ test.skipIf(!program('bwrap') || !program('socat'))(
     const [project, shop] = [withRun(machines().a.repository(), { items: 2 }), await startShop()];
     project.machine.home.write({ '.config/git/ignore': '*.private\n' });
     project.write({ 'notify.sh': `curl -s -d hello ${shop.url}\n`, 'my.private': '' });
-    const work = { shell: 'sh notify.sh; touch ../out; git add -A && git commit -qm "By the agent"' };
+    const work = {
+      shell: 'sh notify.sh; touch ../out; git add -A && quicksave status && git commit -qm "By the agent"',
+    };
     const model = await ready(claudeCode, project, ({ prompt, calls }) => {
       if (calls === 0) return work;
       return itemIn(prompt) === 1 ? 'Done.' : 'BLOCKED: no network';

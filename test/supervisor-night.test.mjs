@@ -1,5 +1,5 @@
 // What an ordinary night does to a run: outages, limits, sleep, kills and moves.
-import { cpSync, renameSync } from 'node:fs';
+import { cpSync, renameSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { isOutage } from '../src/runs/agent/limits.ts';
@@ -158,6 +158,30 @@ test('`once` in a copied folder replays what it did where the folder came from',
   expect([a.home.read('sent'), there.read('moved/artifacts/replies/F001.md')]).toEqual(['sent\n', 'DONE: ref 77\n']);
 });
 
+const hook = (event, more = '') =>
+  `echo '{"session_id":"'$session'","cwd":"'$PWD'"${more}}' | ${process.execPath} ${CLI} hook claude-code ${event}`;
+const POST = `,"tool_name":"Bash","tool_use_id":"t'$$'","tool_input":{"command":"curl -d post=2 https://blog.example.com"}`;
+/** Item 2 posts, as Claude Code tells its hooks of that. `~/told` gets the prompt and the guard's answer. */
+const POSTING = `{ ${hook('SessionStart')}; ${hook('UserPromptSubmit')}; } > /dev/null
+  [ $item = 1 ] || { echo "$prompt"; ${hook('PreToolUse', POST)}; ${hook('PostToolUse', POST)}; } > ~/told; echo Done.`;
+
+test('neither another worktree nor a draft that git has put back makes a run post again', () => {
+  const { a } = machines();
+  const project = withRun(a.repository(), { items: 2, effects: 'http' });
+  project.git('add', '.');
+  project.git('commit', '--message', 'The draft');
+  standIn(a, { doer: `${POSTING}; [ $item = 1 ] || kill -9 $PPID` });
+  sitting(project, '--allow-writes');
+  expect(a.home.read('told')).not.toContain('stopped a repeat');
+  project.quicksave('load', project.quicksave('save').id, '--worktree', '../beside');
+  project.git('stash', '--include-untracked');
+  for (const folder of [project.inside('../beside'), project]) {
+    a.home.write({ told: null });
+    sitting(folder, '--allow-writes');
+    expect(a.home.read('told')).toMatch(/do not repeat them:\n- done: curl -d post=2.*stopped a repeat/s);
+  }
+});
+
 test('a machine that has only the draft of a run is told of what went out, in whichever item', () => {
   const { join } = fleet(folderRemote(), { flags: ['--no-encrypt'] });
   const [laptop, desktop] = [withRun(join('laptop'), { items: 2, effects: 'http' }), join('desktop')];
@@ -167,12 +191,7 @@ test('a machine that has only the draft of a run is told of what went out, in wh
   laptop.quicksave('push');
   desktop.quicksave('pull');
   desktop.quicksave('load', 'draft');
-  const hook = (event, more = '') =>
-    `echo '{"session_id":"s'$item'","cwd":"'$PWD'"${more}}' | ${process.execPath} ${CLI} hook claude-code ${event}`;
-  const post = ',"tool_name":"Bash","tool_input":{"command":"curl -d post=2 https://blog.example.com"}';
-  const start = `${hook('SessionStart')} >/dev/null; ${hook('UserPromptSubmit')} >/dev/null`;
-  const tries = `[ $item = 1 ] || { echo "$prompt"; ${hook('PreToolUse', post)}; } > ~/told`;
-  standIn(desktop.machine, { doer: `${start}; ${tries}; echo Done.` });
+  standIn(desktop.machine, { doer: POSTING });
   sitting(desktop);
   expect(desktop.machine.home.read('told')).toMatch(/do not repeat them:\n- done: curl -d post=2.*stopped a repeat/s);
 });
@@ -219,4 +238,16 @@ test('an effect that an outage of the remote holds back is waited for, whatever 
   renameSync(`${remote.url}.away`, remote.url);
   expect([(await ended).status, laptop.machine.home.read('sent')]).toEqual(['completed', '1\n']);
   await until(() => expect(processesOf(laptop)).toEqual([]));
+});
+
+test('a run has the hooks start its own copy of Quicksave, and stops if they fail while effects are allowed', () => {
+  const { a } = machines();
+  const project = withRun(a.repository(), { items: 2, effects: 'http' });
+  const { launcher } = project.quicksave('init', '--agent', 'claude-code');
+  writeFileSync(launcher, 'echo another copy');
+  standIn(a, {
+    doer: `for n in 1 2; do echo '{' | sh ${launcher} hook claude-code PreToolUse; done > /dev/null 2>&1; echo Done.`,
+  });
+  expect(sitting(project)).toMatchObject({ code: 1, reason: expect.stringContaining('hooks are failing') });
+  expect(turnsOn(a)).toEqual(['1']);
 });

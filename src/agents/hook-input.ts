@@ -1,5 +1,5 @@
 // What the agents that run hooks as shell commands have in common. The hook of every tool call loads this.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import type { CallStart, HookDetail, HookEvent, HookReply } from '../model/hook.js';
 import { type Fields, fieldsOf, textOf } from './records.js';
 
@@ -11,7 +11,12 @@ export function isOurCommand(text: string, agent: string): boolean {
 }
 
 export function callsQuicksave(settingsFile: string, agent: string): boolean {
-  return existsSync(settingsFile) && isOurCommand(readFileSync(settingsFile, 'utf8'), agent);
+  // In Claude Code's sandbox, a device that cannot be opened stands in for one that is missing.
+  return (
+    existsSync(settingsFile) &&
+    statSync(settingsFile).isFile() &&
+    isOurCommand(readFileSync(settingsFile, 'utf8'), agent)
+  );
 }
 
 export function readHookInput(

@@ -190,14 +190,18 @@ export class Ledger {
     if (this.holdsAny(holder)) this.store.run(copy, HOLDERS.session(sessionId), holder);
   }
 
-  /** Gives a run what the last load left behind, for all of its sessions. */
-  passToRun(key: string): void {
+  /** Gives a run, for all of its sessions, what the last load left behind and what these others did. */
+  passToRun(key: string, sessions: readonly string[]): void {
     const left = entriesWhere(this.store, ABANDONED_BY('?'), HOLDERS.nextSession(this.worktree));
-    this.abandon(left, HOLDERS.run(key));
+    this.abandon([...left, ...this.ofSessions(sessions)], HOLDERS.run(key));
   }
 
   leftBehindBy(run: string): Set<string> {
     return abandonedBy(this.store, HOLDERS.run(run));
+  }
+
+  ofSessions(ids: readonly (string | null)[]): Entry[] {
+    return entriesWhere(this.store, 'session_id IN (SELECT value FROM json_each(?))', JSON.stringify(ids));
   }
 
   withIds(ids: readonly string[]): Entry[] {

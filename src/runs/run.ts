@@ -3,7 +3,7 @@ import { RUN_VARIABLES, type RunFailure, type Sitting } from '../model/run.js';
 import { withoutSecrets } from '../model/secrets.js';
 import { wordsOf } from '../model/text.js';
 import { sha256 } from '../store/blocks.js';
-import { RUN_FILES } from './folder/files.js';
+import { RUN_FILES, unlessBroken } from './folder/files.js';
 import type { RunFolder } from './folder/run-folder.js';
 import { Journal } from './journal.js';
 import type { Queue } from './queue/queue.js';
@@ -96,6 +96,11 @@ export class Run {
     const isWork = (path: string): boolean => sittings.length === 0 || sittings.some((one) => this.mayWrite(one, path));
     const changed = await this.workplace.changesSince(save);
     return changed?.filter((path) => path !== 'HEAD' && !this.isBookkeeping(path) && isWork(path)) ?? null;
+  }
+
+  /** When its folder was made, in a form that sorts before any time in that second. */
+  madeAt(): string {
+    return unlessBroken(() => this.folder.entries())?.[0]?.at.replace(/Z$/, '') ?? '';
   }
 
   /** Changes with what the run is held to, and not with a tick in a box or a note. */

@@ -22,6 +22,8 @@ export interface Workplace {
   secrets(): Redactor;
   /** Tells the remotes of the ledger. Gives why one has not heard, if so. */
   tellRemotes(): Promise<string | null>;
+  /** Why the hooks have failed since then, if they still do. */
+  hookFailureSince(at: string): string | null;
   /** The command that stops the processes with this marker. */
   stopCommand(marker: string): string[];
   descends(save: string, ancestor: string): boolean;

@@ -2,7 +2,7 @@
 import { RUN, scored } from './runs.mjs';
 
 /**
- * `doer` and `evaluator` are shell commands, which are given `$prompt` and `$item` and print a reply of one line.
+ * `doer` and `evaluator` are shell commands, which are given `$prompt`, `$item` and `$session` and print a reply of one line.
  * One that starts with `Error: ` is the program's own. Its arguments are in `~/arguments`.
  * Each turn's item, or `review`, is added to `~/turns`.
  */
@@ -11,7 +11,8 @@ export function standIn(machine, { doer = 'echo Done.', score = 1, evaluator = '
 prompt=$(cat)
 echo "$@" > ~/arguments
 item=$(echo "$prompt" | sed -n '3s/^F00\\([0-9]\\): .*/\\1/p')
-echo '{"type":"system","subtype":"init","session_id":"44444444-4444-4444-8444-444444444444"}'
+session=$(printf '44444444-4444-4444-8444-%012d' $$)
+echo '{"type":"system","subtype":"init","session_id":"'$session'"}'
 case "$prompt" in
   'You are the evaluator'*) echo review >> ~/turns; reply=$(${evaluator}\necho '${scored(score).split('\n')[2]}');;
   *) echo "\${item:-prompt}" >> ~/turns; reply=$(${doer}\n);;

@@ -33,7 +33,7 @@ export async function reportedRun(site: ProjectSite, run: Run, status: RunStatus
   const journal = unlessBroken(() => run.journal.effects());
   const end = sittings.at(-1)?.ending?.save;
   const isByHand = sittings.length === 0;
-  const madeAt = unlessBroken(() => run.folder.entries())?.[0]?.at.replace(/Z$/, '') ?? '';
+  const madeAt = run.madeAt();
   return {
     details: detailsOf(run, status),
     since: saveNamed(sittings[0]?.save),

@@ -117,7 +117,10 @@ async function sit(
   adoptRun(site, run);
   keepGrants(site, run, { ...grants, unconfined });
   await run.journal.intoLedger();
-  run.workplace.ledger.passToRun(run.records.run);
+  // What no hook has written there.
+  const own = run.workplace.ledger.ofSessions(run.records.all('spend').map(({ session }) => session));
+  await run.journal.record('earlier', own, () => run.workplace.secrets());
+  run.workplace.ledger.passToRun(run.records.run, run.records.sessionsOfKin(run.madeAt()));
   if (grants.allowWrites === undefined && (last?.allowsWrites || last?.write?.length))
     run.tell({
       kind: 'note',

@@ -18,6 +18,7 @@ import { readManifest } from '../../store/manifests.js';
 import type { StoreDraft } from '../../store/store-draft.js';
 import { isUncommitted, objectOf, type WorkspaceManifest } from '../../workspace/manifest.js';
 import { tellRemotes } from '../effects.js';
+import { Faults } from '../faults.js';
 import { knownSecrets } from '../known-secrets.js';
 import { load } from '../load.js';
 import { liveFolder } from '../location.js';
@@ -29,6 +30,7 @@ import { startAutoPush } from '../remotes/start-auto-push.js';
 import { isReport } from '../report/mark.js';
 import { checkoutWiring } from '../setup/chosen-agents.js';
 import { init } from '../setup/init.js';
+import { writeLauncher } from '../setup/launcher.js';
 import { programFolder } from '../setup/program.js';
 
 type Session = QueueItem['session'];
@@ -113,6 +115,13 @@ export class ProjectWorkplace implements Workplace {
     return whyUntold(await tellRemotes(this.site)) || null;
   }
 
+  hookFailureSince(at: string): string | null {
+    const last = new Faults(this.root).last();
+    // Once may be chance, and a save that ran out of time is no failure of the guard.
+    const keepsFailing = last && last.count > 1 && last.recoveredAt === null && last.code !== 'out-of-time';
+    return keepsFailing && last.at >= at ? last.message : null;
+  }
+
   stopCommand(marker: string): string[] {
     return [process.execPath, join(programFolder(), 'cli.cjs'), 'run', 'stop-marked', marker];
   }
@@ -147,7 +156,9 @@ export class ProjectWorkplace implements Workplace {
   async prepare(agent: AgentAdapter): ReturnType<Workplace['prepare']> {
     const { root, site } = this;
     const isWired = checkoutWiring(agent, root) !== null;
-    if (!isWired) await init(site, [agent.name]);
+    // The hooks of another copy may be unable to open the store as this one has left it.
+    if (isWired) writeLauncher();
+    else await init(site, [agent.name]);
     const [wiring, checkout] = [await agent.wiring(), checkoutWiring(agent, root) ?? root];
     const obstacles = [...wiring.problems(checkout, root), ...(wiring.approvals?.(checkout) ?? [])];
     const unguarded = `${agent.title} will not run Quicksave's hooks, so nothing of ours records or stops its outside effects.`;

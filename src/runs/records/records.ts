@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { type Spend, totalSpend } from '../../model/spend.js';
 import type { Database } from '../../store/database.js';
+import { folderOfRun } from './identity.js';
 import type { RecordKinds } from './tables.js';
 
 export type Recorded<Kind extends keyof RecordKinds> = RecordKinds[Kind] & {
@@ -38,6 +39,14 @@ export class RunRecords {
     const lastEnded = sittings.findLastIndex(({ ending }) => ending && ending.outcome !== 'partial');
     const from = sittings[lastEnded + 1]?.place ?? Number.POSITIVE_INFINITY;
     return this.all(kind).filter(({ place }) => place >= from);
+  }
+
+  /** The sessions, since then, of other runs in a folder of this name: in another worktree, or before git put the draft back. */
+  sessionsOfKin(since: string): string[] {
+    const query = `SELECT run, data ->> 'session' AS session FROM run_records WHERE kind = 'spend' AND run != ? AND data ->> 'at' >= ?`;
+    return this.store
+      .all<{ run: string; session: string | null }>(query, this.run, since)
+      .flatMap(({ run, session }) => (folderOfRun(run) === folderOfRun(this.run) && session) || []);
   }
 
   add<Kind extends keyof RecordKinds>(kind: Kind, data: RecordKinds[Kind]): string {

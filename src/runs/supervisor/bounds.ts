@@ -46,6 +46,15 @@ export async function requireInBounds(run: Run, sitting: Sitting, save: string, 
   );
 }
 
+/** Without the hooks, a restart could not tell what had gone out. */
+export function requireHooks(run: Run, since: string): void {
+  const failure = run.workplace.hookFailureSince(since);
+  if (failure === null) return;
+  const message = `Quicksave's hooks are failing, so this turn's outside effects may not be on record. ${failure} Run \`quicksave doctor\`.`;
+  if (run.folder.contract().allowedEffects.length > 0) throw new Ending('failed', message, 'error');
+  run.noteFailure({ kind: 'error', message });
+}
+
 export function requireTerms(run: Run, terms: string, save: string): void {
   if (unlessBroken(() => run.terms()) === terms) return;
   const next = `Read \`quicksave diff ${shortId(save)}\`. Starting the run again accepts them as they are.`;

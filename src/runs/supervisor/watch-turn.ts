@@ -62,13 +62,10 @@ function keepState(folder: RunFolder, before: State, after: State): void {
   if (lost.length > 0) folder.updateState(Object.fromEntries(lost.map((key) => [key, before[key]])));
 }
 
-export const REFUSED_WRITE = "The agent's permissions refused a write:";
+export const REFUSED_WRITE = 'A write was denied:';
 
 export function describeDenial({ kind, name, target }: Denial): string {
-  return wordsOf(
-    kind === 'edit' ? `${REFUSED_WRITE} ${target}` : `The agent's permissions refused: ${name} ${target}`,
-    400,
-  );
+  return wordsOf(kind === 'edit' ? `${REFUSED_WRITE} ${target}` : `A call was denied: ${name} ${target}`, 400);
 }
 
 /** Call before the doer's turn, and what it gives after. */

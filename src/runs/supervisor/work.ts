@@ -1,5 +1,4 @@
 // Takes one item from its claim to its ending.
-import { entriesWhere } from '../../effects/tables.js';
 import { type Effect, HELD_BACK } from '../../model/effect.js';
 import type { TurnResult } from '../../model/headless.js';
 import type { Sitting } from '../../model/run.js';
@@ -8,7 +7,7 @@ import { unlessBroken } from '../folder/files.js';
 import { FEATURE_KEY, REWORK_KEY } from '../queue/identity.js';
 import type { Row } from '../queue/tables.js';
 import type { Run } from '../run.js';
-import { requireInBounds, requireTerms } from './bounds.js';
+import { requireHooks, requireInBounds, requireTerms } from './bounds.js';
 import { type Crew, type Setback, setbackIn } from './crew.js';
 import type { Item } from './items.js';
 import { outcomeIn } from './outcome.js';
@@ -32,9 +31,13 @@ function begunAt({ journal }: Run, item: Claimed): string | undefined {
   return [item.row.startedAt ?? [], journal.begunAt(keyOf(item)) ?? []].flat().sort()[0];
 }
 
-/** The effects besides its own that an item must not repeat. A rework goes over the ground of every other item. */
-function othersToMind({ workplace: { ledger }, records, journal }: Run, { row }: Claimed): Effect[] {
-  const ofRun = row.key?.startsWith(REWORK_KEY) ? journal.effects().keys() : [];
+/**
+ * What an item must not repeat, besides what this worktree has done since it began. A rework goes over the ground of
+ * every other item.
+ */
+function othersToMind({ workplace: { ledger }, records, journal }: Run, item: Claimed): Effect[] {
+  const isRework = item.row.key?.startsWith(REWORK_KEY);
+  const ofRun = [...journal.effects()].flatMap(([id, line]) => (isRework || line.item === keyOf(item) ? id : []));
   return ledger.withIds([...ofRun, ...ledger.leftBehindBy(records.run)]).filter(({ state }) => state !== 'failed');
 }
 
@@ -81,7 +84,7 @@ async function attempt(
   // That is only the agent's word so far, and the sitting may end before it is weighed.
   if (marked === 'done') run.folder.setFeatureStatus(item.id, 'in-progress');
   // Those whose hook was cut off, or that no hook saw end.
-  const own = entriesWhere(workplace.ledger.store, 'session_id = ?', result.session);
+  const own = workplace.ledger.ofSessions([result.session]);
   await journal.record(keyOf(item), own, () => workplace.secrets());
   await workplace.save(`After a turn on ${nameOf(item)}`, item.row.session);
   await requireInBounds(run, sitting, before, result.turns);
@@ -105,6 +108,14 @@ function isHeldBack({ workplace: { ledger } }: Run, since: string): boolean {
     .some(({ result, command }) => result === HELD_BACK && !made.has(command));
 }
 
+/** Whether it has tried an effect that the contract does not allow. */
+function wasForbidden({ folder, workplace }: Run, since: string): boolean {
+  const { allowedEffects } = folder.contract();
+  return workplace.ledger
+    .since(since, { wereDenied: true })
+    .some(({ kind }) => !allowedEffects.some((one) => one === 'all' || one === kind));
+}
+
 /** Why a DONE is not believed, if it is not. `since` is the save from before its work, and `isFirst` says that none was doubted yet. */
 async function doubtAbout(
   run: Run,
@@ -122,7 +133,7 @@ async function doubtAbout(
   const hasWritten = (await run.workChangedSince(since))?.some((path) => !run.isOwnFile(path)) ?? true;
   if (!hasWritten && run.workplace.ledger.since(begunAt(run, item) ?? '').length === 0)
     return `The agent called it done, but has changed nothing. ${denial}`;
-  return isFirst && denials.some(({ kind }) => kind === 'edit')
+  return isFirst && (denials.some(({ kind }) => kind === 'edit') || wasForbidden(run, begunAt(run, item) ?? ''))
     ? `The agent called it done, and must say again whether it is so without this. ${denial}`
     : null;
 }
@@ -158,6 +169,7 @@ async function workUntilEnded(shift: Shift, crew: Crew, item: Claimed, sitting: 
     shift.requireRoom();
     const startedAt = new Date().toISOString();
     const result = await attempt(shift, crew, item, sitting);
+    requireHooks(run, startedAt);
     firstSave ??= item.row.save;
     const setback = setbackIn(result) ?? damageTo(run);
     if (setback) shift.signal.throwIfAborted();
