@@ -3,7 +3,8 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 import { program } from './test/support/servers.mjs';
 
-const SLOWEST = /\/(agents|pairs|package|supervisor-agents|kill|corpus|remotes|remote-servers)\.test/;
+const SLOWEST =
+  /\/(terminal\/effects|agents|pairs|package|supervisor-agents|supervisor-night|kill|corpus|remotes|remote-servers)\.test/;
 
 /** Otherwise the largest files go first, and one of these is left running alone at the end. */
 class SlowestFirst extends BaseSequencer {

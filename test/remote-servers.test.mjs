@@ -9,6 +9,7 @@ import { fleet, launch, libraryOn, loadAs, RECIPIENT, remoteKinds } from './supp
 import { RUN, withRun } from './support/runs.mjs';
 import { freePorts } from './support/servers.mjs';
 import { sitting, standIn, turnsOn } from './support/stand-in.mjs';
+import { isSampled } from './support/thorough.mjs';
 import { listening, wireTo } from './support/wire.mjs';
 
 const { s3, postgres } = remoteKinds();
@@ -166,31 +167,35 @@ for (const entry of [s3, postgres]) {
       expect(sitting(a).status).toBe('completed');
     });
 
-    test('after a crash, only a machine that has what was begun and finished carries the run on', async () => {
-      const { join } = fleet(entry.make(), AS_AUTHORITY);
-      const [a, b] = [join('laptop'), join('desktop')];
-      const catchUp = () => {
-        a.quicksave('push');
-        b.quicksave('load', b.quicksave('pull').saves[0].name, '--replace');
-      };
-      const crash = () => launch(a, ['run', 'start', RUN], SHORT_LEASE);
-      const refusal = { exit: 3, message: expect.stringContaining('done twice') };
-      withRun(a, { items: 2 });
-      catchUp();
-      standIn(b.machine);
-      standIn(a.machine, { doer: '[ $item = 1 ] || kill -9 $PPID; echo Done.' });
-      await crash();
-      expect(b.failure('run', 'start', RUN)).toMatchObject(refusal);
+    // What this tests is above the backend.
+    test.runIf(isSampled([s3, postgres].indexOf(entry), 2))(
+      'after a crash, only a machine that has what was begun and finished carries the run on',
+      async () => {
+        const { join } = fleet(entry.make(), AS_AUTHORITY);
+        const [a, b] = [join('laptop'), join('desktop')];
+        const catchUp = () => {
+          a.quicksave('push');
+          b.quicksave('load', b.quicksave('pull').saves[0].name, '--replace');
+        };
+        const crash = () => launch(a, ['run', 'start', RUN], SHORT_LEASE);
+        const refusal = { exit: 3, message: expect.stringContaining('done twice') };
+        withRun(a, { items: 2 });
+        catchUp();
+        standIn(b.machine);
+        standIn(a.machine, { doer: '[ $item = 1 ] || kill -9 $PPID; echo Done.' });
+        await crash();
+        expect(b.failure('run', 'start', RUN)).toMatchObject(refusal);
 
-      // Its own restart is not refused, and finishes an item that the other has only seen begun.
-      catchUp();
-      standIn(a.machine, { evaluator: 'kill -9 $PPID' });
-      await crash();
-      expect(turnsOn(a.machine)).toEqual(['1', '2', '2', 'review']);
-      expect(b.failure('run', 'start', RUN)).toMatchObject(refusal);
-      catchUp();
-      expect([sitting(b).status, turnsOn(b.machine)]).toEqual(['completed', ['review']]);
-    });
+        // Its own restart is not refused, and finishes an item that the other has only seen begun.
+        catchUp();
+        standIn(a.machine, { evaluator: 'kill -9 $PPID' });
+        await crash();
+        expect(turnsOn(a.machine)).toEqual(['1', '2', '2', 'review']);
+        expect(b.failure('run', 'start', RUN)).toMatchObject(refusal);
+        catchUp();
+        expect([sitting(b).status, turnsOn(b.machine)]).toEqual(['completed', ['review']]);
+      },
+    );
 
     test('a new run in a folder that another has used is told of the clash, and runs under another name', () => {
       const { join } = fleet(entry.make(), AS_AUTHORITY);

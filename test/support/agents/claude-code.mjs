@@ -1,4 +1,5 @@
 // Claude Code, as the tests that every agent shares drive it.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { asking, served } from '../apis/script.mjs';
 import { CLAUDE, claudeEnv, openClaude, runClaude } from '../claude-code.mjs';
 import { blocksOf, startModel, toolCall } from '../model.mjs';
@@ -52,7 +53,12 @@ export const claudeCode = {
     quit: '/exit',
     asks: /Do you want to proceed/,
     async rewind(terminal) {
-      await terminal.press('Escape', 'Escape');
+      // A UI that is still starting up may drop one of the two.
+      await terminal.until(async () => {
+        await terminal.press('Escape', 'Escape');
+        for (let look = 0; look < 20 && !/Rewind/.test(terminal.screen); look++) await sleep(100);
+        return /Rewind/.test(terminal.screen);
+      });
       await terminal.answer(/Rewind/, 'Up', 'Enter');
       await terminal.answer(/Restore conversation/, 'Enter');
     },
