@@ -6,6 +6,7 @@ import { gunzipSync } from 'node:zlib';
 import { Command } from '@langchain/langgraph';
 import { describe, expect, test } from 'vitest';
 import { QuicksaveSaver, QuicksaveStore } from '../dist/langgraph.js';
+import { sessionAt } from '../src/agents/session-files.ts';
 import { all, on, projectIn } from './support/graphs.mjs';
 import { handedOver } from './support/handover.mjs';
 import { machines } from './support/machine.mjs';
@@ -341,4 +342,8 @@ describe('version 2 of the workspace, with local state, outlines and base commit
     folder.quicksave('load', 'task');
     expectWork(folder);
   });
+});
+
+test('a session is not here if its path, from the machine that saved it, leads through a file', () => {
+  expect(sessionAt(`${fileURLToPath(import.meta.url)}/home/session.jsonl`, 'id')).toBe(null);
 });

@@ -1,5 +1,5 @@
 // Finding sessions among an agent's files.
-import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
+import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import type { NativeSession, SessionFormat, SessionOrigin } from '../model/agent.js';
@@ -50,7 +50,7 @@ export function peek<Value>(path: string, pick: (record: Fields) => Value | null
 }
 
 export function sessionAt(path: string, id: string): NativeSession | null {
-  const stats = statSync(path, { throwIfNoEntry: false });
+  const stats = existsSync(path) ? statSync(path, { throwIfNoEntry: false }) : undefined;
   return stats?.isFile() ? { id, path, modifiedMs: stats.mtimeMs } : null;
 }
 
