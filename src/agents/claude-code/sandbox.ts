@@ -17,11 +17,15 @@ function settingsOnLinux(): Fields | null {
   return runs('bwrap', ...bwrap, 'true') ? { enableWeakerNestedSandbox: true } : null;
 }
 
+/** Every turn asks, and trying it starts up to three programs. */
+let here: Fields | null | undefined;
+
 /** Its settings, or else why there is none, as the end of a sentence. */
 export function sandboxFor({ allowsNetwork }: Permissions): Fields | string {
   // At its most open, it still cuts off SSH, databases and this machine's own servers.
   if (allowsNetwork) return 'its sandbox cannot leave the network open';
-  const here = process.platform === 'linux' ? settingsOnLinux() : process.platform === 'darwin' ? {} : null;
+  if (here === undefined)
+    here = process.platform === 'linux' ? settingsOnLinux() : process.platform === 'darwin' ? {} : null;
   if (!here) return 'its sandbox does not start here; on Linux it needs bubblewrap and socat';
   return { ...here, enabled: true, failIfUnavailable: true, allowUnsandboxedCommands: false };
 }

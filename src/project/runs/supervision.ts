@@ -94,11 +94,11 @@ async function sit(
   requireValid(run);
   const [settings, grants] = [settingsFor(run, options), grantsFor(site, run, options)];
   const limits = limitsFor(run, settings, grants);
-  const isDue = wasInterrupted(run) || !options.ifInterrupted;
-  if (isDue) adoptStranded(run, worktreeNames(site.root));
+  // Asked again under the lock, since another sitting may have come between.
+  if (options.ifInterrupted && !wasInterrupted(run)) return { status: await statusOf(run, false) };
+  adoptStranded(run, worktreeNames(site.root));
   const before = await statusOf(run, false);
-  if (options.ifInterrupted ? !isDue : before.status === 'completed' && last?.ending !== null)
-    return { status: before };
+  if (!options.ifInterrupted && before.status === 'completed' && last?.ending !== null) return { status: before };
   if (run.path === '' && !limits.allowWrites)
     throw new QuicksaveError(
       'bad-argument',
