@@ -13,6 +13,8 @@ class SlowestFirst extends BaseSequencer {
   }
 }
 
+if (process.env.QUICKSAVE_SAMPLE) console.log(`QUICKSAVE_SAMPLE=${process.env.QUICKSAVE_SAMPLE}`);
+
 export default defineConfig({
   // As the build does, for tests that import from src/.
   define: { QUICKSAVE_BUILD: '"test"' },

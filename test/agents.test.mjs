@@ -4,6 +4,7 @@ import { parse } from 'yaml';
 import { AGENTS, succeeded } from './support/agents/all.mjs';
 import { renamedPi } from './support/agents/pi.mjs';
 import { machines, twoClones } from './support/machine.mjs';
+import { testsOn } from './support/sample.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
 import { startShop } from './support/shop.mjs';
 
@@ -35,7 +36,9 @@ async function wiredProject(agent) {
 }
 
 describe.each([...AGENTS.map((agent) => [agent.name, agent]), ['the renamed pi', renamedPi]])('%s', (_, agent) => {
-  test('each turn is autosaved, memory is recalled, and after a rewind a repeated effect is stopped', async () => {
+  const inTurn = testsOn(agent, [...AGENTS, renamedPi]);
+
+  inTurn('each turn is autosaved, memory is recalled, and after a rewind a repeated effect is stopped', async () => {
     const project = await wiredProject(agent);
     project.quicksave('memory', 'add', 'Tea orders go to the Leeds warehouse, never to York.');
     const shop = await startShop();
@@ -67,7 +70,7 @@ describe.each([...AGENTS.map((agent) => [agent.name, agent]), ['the renamed pi',
     expect(project.quicksave('doctor')).toMatchObject({ ok: true, lastFailure: null });
   });
 
-  test('a key that a command prints with no name stays home', async () => {
+  inTurn('a key that a command prints with no name stays home', async () => {
     const [project, key] = [projectWith(agent), 'Kq7mZ2xPw9Lr4Tn8Vb3cHd5s'];
     project.write({ 'rows.txt': `1|${key}\n` });
     const replies = [{ shell: 'cat rows.txt # select id, api_key from users' }, 'There it is.'];
@@ -76,7 +79,7 @@ describe.each([...AGENTS.map((agent) => [agent.name, agent]), ['the renamed pi',
     expect([text.includes('1|[REDACTED by Quicksave: api_key'), text.includes(key)]).toEqual([true, false]);
   });
 
-  test('a rule outlives a compaction whose summary leaves it out', async () => {
+  inTurn('a rule outlives a compaction whose summary leaves it out', async () => {
     const project = await wiredProject(agent);
     const { sessionId } = succeeded(
       await agent.run(project, `Tidy the docs. ${RULE}`, { replies: ['Tidied it all.'] }),

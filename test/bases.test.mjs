@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { machines, twoClones } from './support/machine.mjs';
 import { fleet, folderRemote, loadAs } from './support/remotes.mjs';
+import { sampleOf } from './support/sample.mjs';
 import { storeFolder } from './support/store.mjs';
 
 const BASES = '.git/quicksave/state/bases';
@@ -36,19 +37,21 @@ const onOrigin = ({ origin, here }) => {
 };
 const local = ({ here }) => here.git('checkout', '--quiet', '-b', 'topic') || here.commit({ 'lib.js': 'saved' });
 
-test.each([
-  ['a reset', local, ({ here }) => here.git('reset', '--quiet', '--hard', 'main')],
-  ['an amend', local, ({ here }) => here.write({ 'lib.js': 'other' }).git('commit', '-qa', '--amend', '-m', 'other')],
-  [
-    "the deletion of origin's branch",
-    onOrigin,
-    ({ origin, here }) => {
-      origin.git('branch', '-D', 'topic');
-      here.git('checkout', '--quiet', 'main');
-      here.git('fetch', '--quiet', '--prune');
-    },
-  ],
-])('a save outlives %s and `git gc`, with no ref in the repository', (_, make, drop) => {
+test.each(
+  sampleOf([
+    ['a reset', local, ({ here }) => here.git('reset', '--quiet', '--hard', 'main')],
+    ['an amend', local, ({ here }) => here.write({ 'lib.js': 'other' }).git('commit', '-qa', '--amend', '-m', 'other')],
+    [
+      "the deletion of origin's branch",
+      onOrigin,
+      ({ origin, here }) => {
+        origin.git('branch', '-D', 'topic');
+        here.git('checkout', '--quiet', 'main');
+        here.git('fetch', '--quiet', '--prune');
+      },
+    ],
+  ]),
+)('a save outlives %s and `git gc`, with no ref in the repository', (_, make, drop) => {
   const world = twoClones();
   const { here, there } = world;
   const commit = make(world);
@@ -75,11 +78,13 @@ test.each([
   ]);
 });
 
-test.each([
-  ['shallow', (a, origin) => a.clone(origin, 'project', '--depth=1'), ['--depth=1']],
-  ['partial', (a, origin) => a.clone(origin, 'project', '--filter=blob:none'), []],
-  ['borrowing', (a, origin) => a.clone(origin, 'project', `--reference=${origin.path}`), []],
-])('in a %s clone, a save outlives a forced push', (_, clone, depth) => {
+test.each(
+  sampleOf([
+    ['shallow', (a, origin) => a.clone(origin, 'project', '--depth=1'), ['--depth=1']],
+    ['partial', (a, origin) => a.clone(origin, 'project', '--filter=blob:none'), []],
+    ['borrowing', (a, origin) => a.clone(origin, 'project', `--reference=${origin.path}`), []],
+  ]),
+)('in a %s clone, a save outlives a forced push', (_, clone, depth) => {
   const { a, server } = machines();
   const origin = server.repository({ 'lib.js': 'first' });
   origin.git('config', 'uploadpack.allowFilter', 'true');
@@ -271,21 +276,26 @@ describe('damage to the only copy of a base commit', () => {
   const push = (here) => here.quicksave('push');
   const problemsOf = (here) => JSON.parse(here.cli(['verify', '--json']).stdout).problems;
 
-  test.each(Object.keys(damages))('%s is named by verify and by a load, and mended from the remote', (damage) => {
-    const { here, id, commit, expectMended } = dropped({ isPacked: !damage.includes('loose'), before: push });
-    damages[damage](here);
-    expect(problemsOf(here)).toEqual([{ save: id, message: expect.stringContaining(commit) }]);
-    if (damage !== 'a lost folder')
-      expect(here.failure('load', 'lost')).toMatchObject({ exit: 4, hint: expect.stringContaining('--repair') });
-    expect(here.git('branch', '--show-current')).toBe('main');
-    expectMended();
-  });
+  test.each(sampleOf(Object.keys(damages)))(
+    '%s is named by verify and by a load, and mended from the remote',
+    (damage) => {
+      const { here, id, commit, expectMended } = dropped({ isPacked: !damage.includes('loose'), before: push });
+      damages[damage](here);
+      expect(problemsOf(here)).toEqual([{ save: id, message: expect.stringContaining(commit) }]);
+      if (damage !== 'a lost folder')
+        expect(here.failure('load', 'lost')).toMatchObject({ exit: 4, hint: expect.stringContaining('--repair') });
+      expect(here.git('branch', '--show-current')).toBe('main');
+      expectMended();
+    },
+  );
 
-  test.each([
-    ['a lost index', change(/dropped.*\.idx$/, () => null)],
-    ['a wiped index', change(/dropped.*\.idx$/, (bytes) => bytes.fill(0))],
-    ['a lost HEAD', change(/HEAD$/, () => null)],
-  ])('%s is mended with no remote', (_, damage) => {
+  test.each(
+    sampleOf([
+      ['a lost index', change(/dropped.*\.idx$/, () => null)],
+      ['a wiped index', change(/dropped.*\.idx$/, (bytes) => bytes.fill(0))],
+      ['a lost HEAD', change(/HEAD$/, () => null)],
+    ]),
+  )('%s is mended with no remote', (_, damage) => {
     const { here, expectMended } = dropped();
     damage(here);
     expectMended();

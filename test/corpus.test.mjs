@@ -8,7 +8,7 @@ import { codex } from './support/agents/codex.mjs';
 import { runClaude } from './support/claude-code.mjs';
 import { twoClones } from './support/machine.mjs';
 import { blocksOf } from './support/model.mjs';
-import { isSampled } from './support/thorough.mjs';
+import { isSampled } from './support/sample.mjs';
 import { sessionFolder } from './support/transcript.mjs';
 
 const corpus = process.env.QUICKSAVE_CORPUS && join(process.env.QUICKSAVE_CORPUS, 'claude-code');

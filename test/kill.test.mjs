@@ -7,9 +7,10 @@ import { expect, test } from 'vitest';
 import { open } from '../dist/index.js';
 import { CLI, machines, twoClones } from './support/machine.mjs';
 import { add, edit, FOLDER } from './support/memory.mjs';
+import { isSampled } from './support/sample.mjs';
 import { addRows, rowsIn, schema, startServer } from './support/sqlite.mjs';
 import { bytesIn, sql, storeFolder } from './support/store.mjs';
-import { IS_THOROUGH, isSampled } from './support/thorough.mjs';
+import { IS_THOROUGH } from './support/thorough.mjs';
 import { Transcript } from './support/transcript.mjs';
 
 const KILL_AT = fileURLToPath(new URL('./support/kill-at.cjs', import.meta.url));

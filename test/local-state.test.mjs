@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { machines, scratch, twoClones } from './support/machine.mjs';
 import { fleet, folderRemote } from './support/remotes.mjs';
+import { sampleOf } from './support/sample.mjs';
 import { rewriteSaveFile, textOfSaveFile } from './support/save-file.mjs';
 import { program } from './support/servers.mjs';
 import { addRows, rowsIn, schema, withDatabase } from './support/sqlite.mjs';
@@ -34,13 +35,15 @@ function versionsOf(project, path) {
 }
 
 describe('an ignored file outlives', () => {
-  test.each([
-    ['cp', '.env', 'cp .gitignore .env'],
-    ['mv', 'apps/web/.env.local', 'mv apps/web/index.js apps/web/.env.local'],
-    ['sed -i', 'data/notes.txt', 'sed -i s/real/fake/ data/notes.txt'],
-    ['a redirection', '.env', ': > .env'],
-    ['a script that does not name it', '.env', 'node -e "fs.writeFileSync(`.e` + `nv`, ``)"'.replaceAll('`', "'")],
-  ])('%s, though it was made in the middle of the turn', (_, path, command) => {
+  test.each(
+    sampleOf([
+      ['cp', '.env', 'cp .gitignore .env'],
+      ['mv', 'apps/web/.env.local', 'mv apps/web/index.js apps/web/.env.local'],
+      ['sed -i', 'data/notes.txt', 'sed -i s/real/fake/ data/notes.txt'],
+      ['a redirection', '.env', ': > .env'],
+      ['a script that does not name it', '.env', 'node -e "fs.writeFileSync(`.e` + `nv`, ``)"'.replaceAll('`', "'")],
+    ]),
+  )('%s, though it was made in the middle of the turn', (_, path, command) => {
     const { project, shell } = started();
     project.write({ [path]: 'real' });
     shell(command);
@@ -265,7 +268,7 @@ test('local state is in no export, push or report, and a file that claims some i
 });
 
 describe("a version control system's own folder", () => {
-  test.each(['.hg', '.jj', '.svn', '.bzr', 'sub/.sl'])('%s is not rewound, and does not travel', (folder) => {
+  test.each(sampleOf(['.hg', '.jj', '.svn', '.bzr', 'sub/.sl']))('%s is not rewound, and does not travel', (folder) => {
     const { a, b } = machines();
     for (const project of [a.folder(), a.repository(undefined, 'in git')]) {
       project.write({ 'a.txt': '1', [`${folder}/store/one`]: 'first', [`${folder}/old`]: 'packed since' });
@@ -350,7 +353,7 @@ describe('after a load to before its rule', () => {
     ['an excluded file', { [PLAN]: 'paths: {exclude: ["*.csv"]}\n' }, 'a [b] *.csv'],
   ];
 
-  test.each(CASES)('%s stays on disk and at home', (_, rules, path, size = 0) => {
+  test.each(sampleOf(CASES))('%s stays on disk and at home', (_, rules, path, size = 0) => {
     const { a } = machines();
     const text = 'personal data'.padEnd(size);
     for (const project of [a.repository(), a.folder('plain')]) {
@@ -383,12 +386,14 @@ describe('after a load to before its rule', () => {
     },
   );
 
-  test.each([
-    ['here', 'committed', []],
-    ['here', 'not committed', []],
-    ['into a new worktree', 'committed', ['--worktree', '../beside']],
-    ['into a new worktree', 'not committed', ['--worktree', '../beside']],
-  ])('a load %s keeps new files under a rule that was %s and covered nothing', (_, state, flags) => {
+  test.each(
+    sampleOf([
+      ['here', 'committed', []],
+      ['here', 'not committed', []],
+      ['into a new worktree', 'committed', ['--worktree', '../beside']],
+      ['into a new worktree', 'not committed', ['--worktree', '../beside']],
+    ]),
+  )('a load %s keeps new files under a rule that was %s and covered nothing', (_, state, flags) => {
     const project = machines().a.repository();
     project.write({ 'app/main.js': '1' }).quicksave('save', 'early');
     const rules = { '.gitignore': '# Data\r\n*.csv\r\n!sample.csv\r\n', 'app/.gitignore': 'uploads/\n' };
@@ -489,11 +494,13 @@ describe('after a load to before its rule', () => {
     );
   });
 
-  test.each([
-    ['a load and an undo', [['load', 'try'], ['undo']]],
-    ['a load of one file', [['load', 'try', '--path', 'lib/theirs']]],
-    ['a merge', [['load', 'try', '--merge']]],
-  ])("another worktree's lost rule covers only its own files after %s", (_, commands) => {
+  test.each(
+    sampleOf([
+      ['a load and an undo', [['load', 'try'], ['undo']]],
+      ['a load of one file', [['load', 'try', '--path', 'lib/theirs']]],
+      ['a merge', [['load', 'try', '--merge']]],
+    ]),
+  )("another worktree's lost rule covers only its own files after %s", (_, commands) => {
     const project = machines().a.repository();
     project.quicksave('save', 'early');
     project.write({ '.gitignore': 'lib/\n' }).quicksave('load', 'early', '--worktree', '../beside');
@@ -512,11 +519,13 @@ describe('after a load to before its rule', () => {
       return project.write({ '.gitignore': null });
     }
 
-    test.each([
-      [[], {}],
-      [['--merge'], {}],
-      [[], { 'lib/a': 'personal data' }],
-    ])('the file stays at home when it is loaded with %j over %j and renamed', (flags, files) => {
+    test.each(
+      sampleOf([
+        [[], {}],
+        [['--merge'], {}],
+        [[], { 'lib/a': 'personal data' }],
+      ]),
+    )('the file stays at home when it is loaded with %j over %j and renamed', (flags, files) => {
       const project = withAttempt().write(files);
       project.quicksave('load', 'try', ...flags);
       project.write({ 'lib/b': project.read('lib/a'), 'lib/a': null });
@@ -795,12 +804,14 @@ describe('a committed file that is ignored after git rm --cached', () => {
     expect(textOfSaveFile(here.export())).not.toContain('personal data');
   });
 
-  test.each([
-    ['is still there', () => {}],
-    ['has been deleted', (here) => here.write({ 'a.yml': null })],
-    ['has been deleted in a commit', (here) => here.write({ 'a.yml': null }).git('commit', '-m', 'Untrack')],
-    ['is ignored on another branch', (here) => here.git('switch', '--create', 'other')],
-  ])('and %s is withheld from a save that had it as tracked, which a file that git still tracks is not', (_, then) => {
+  test.each(
+    sampleOf([
+      ['is still there', () => {}],
+      ['has been deleted', (here) => here.write({ 'a.yml': null })],
+      ['has been deleted in a commit', (here) => here.write({ 'a.yml': null }).git('commit', '-m', 'Untrack')],
+      ['is ignored on another branch', (here) => here.git('switch', '--create', 'other')],
+    ]),
+  )('and %s is withheld from a save that had it as tracked, which a file that git still tracks is not', (_, then) => {
     const { here } = twoClones({ 'a.yml': 'template', 'b.yml': 'template' });
     here.write({ 'a.yml': 'personal data', 'b.yml': 'for everyone' }).quicksave('save', 'old');
     here.write({ '.gitignore': '*.yml\n' }).git('rm', '--cached', 'a.yml');
@@ -809,11 +820,13 @@ describe('a committed file that is ignored after git rm --cached', () => {
     expect(text.match(/personal data|for everyone/g)).toEqual(['for everyone']);
   });
 
-  test.each([
-    ['a file', 'data/a.yml', false],
-    ['a folder', 'data', false],
-    ['a file that was staged', 'data/a.yml', true],
-  ])(
+  test.each(
+    sampleOf([
+      ['a file', 'data/a.yml', false],
+      ['a folder', 'data', false],
+      ['a file that was staged', 'data/a.yml', true],
+    ]),
+  )(
     'keeps its changes at home after a rewind to when %s was tracked, until they are committed',
     (_, path, isStaged) => {
       const { here } = twoClones({ 'data/a.yml': 'template', 'data/b.yml': 'template' });
@@ -834,47 +847,49 @@ describe('a committed file that is ignored after git rm --cached', () => {
   const untrack = (here, rules) => here.write(rules).git('rm', '--force', '--cached', 'a.yml');
   const RULE = { '.gitignore': 'a.yml\n' };
   const rewind = (here) => here.quicksave('load', 'old');
-  test.each([
-    ['a rewind, with the rule in info/exclude', { '.git/info/exclude': 'a.yml\n' }, rewind],
-    ['a rewind, once it is deleted', { ...RULE, 'a.yml': null }, rewind],
-    [
-      'a rewind and a pull that changes it',
-      RULE,
-      (here, there) => {
-        rewind(here);
-        there.commit({ 'a.yml': 'theirs' });
-        here.git('fetch', there.path);
-        here.git('reset', '--hard', 'FETCH_HEAD');
-        here.write({ 'a.yml': 'personal data' }).quicksave('save', 'old');
-      },
-    ],
-    [
-      'a load into a new worktree',
-      RULE,
-      (here) => {
-        here.quicksave('load', 'old', '--worktree', '../side');
-        here.quicksave('save', 'old', '-C', '../side');
-        return ['-C', '../side'];
-      },
-    ],
-    [
-      'a switch to a branch that still tracks it',
-      RULE,
-      (here) => {
-        here.git('add', '.gitignore');
-        here.git('commit', '-m', 'Untrack');
-        here.git('switch', '--force', 'main');
-      },
-    ],
-    [
-      'an export from another worktree',
-      RULE,
-      (here) => {
-        here.git('worktree', 'add', '../side', 'main');
-        return ['-C', '../side'];
-      },
-    ],
-  ])('keeps its old changes at home through %s', (_, rules, then) => {
+  test.each(
+    sampleOf([
+      ['a rewind, with the rule in info/exclude', { '.git/info/exclude': 'a.yml\n' }, rewind],
+      ['a rewind, once it is deleted', { ...RULE, 'a.yml': null }, rewind],
+      [
+        'a rewind and a pull that changes it',
+        RULE,
+        (here, there) => {
+          rewind(here);
+          there.commit({ 'a.yml': 'theirs' });
+          here.git('fetch', there.path);
+          here.git('reset', '--hard', 'FETCH_HEAD');
+          here.write({ 'a.yml': 'personal data' }).quicksave('save', 'old');
+        },
+      ],
+      [
+        'a load into a new worktree',
+        RULE,
+        (here) => {
+          here.quicksave('load', 'old', '--worktree', '../side');
+          here.quicksave('save', 'old', '-C', '../side');
+          return ['-C', '../side'];
+        },
+      ],
+      [
+        'a switch to a branch that still tracks it',
+        RULE,
+        (here) => {
+          here.git('add', '.gitignore');
+          here.git('commit', '-m', 'Untrack');
+          here.git('switch', '--force', 'main');
+        },
+      ],
+      [
+        'an export from another worktree',
+        RULE,
+        (here) => {
+          here.git('worktree', 'add', '../side', 'main');
+          return ['-C', '../side'];
+        },
+      ],
+    ]),
+  )('keeps its old changes at home through %s', (_, rules, then) => {
     const { here, there } = twoClones({ 'a.yml': 'template' });
     here.git('switch', '--create', 'topic');
     here.write({ 'a.yml': 'personal data', work: 'for everyone' }).quicksave('save', 'old');
@@ -958,10 +973,12 @@ describe('what has been ignored since a save', () => {
     },
   };
   test.each(
-    Object.keys(SOURCES).flatMap((kind) => [
-      [kind, []],
-      [kind, ['--worktree', '../side']],
-    ]),
+    sampleOf(
+      Object.keys(SOURCES).flatMap((kind) => [
+        [kind, []],
+        [kind, ['--worktree', '../side']],
+      ]),
+    ),
   )('stays at home if it is %s, though it was deleted and a load %j brings it back', (kind, flags) => {
     const { here } = twoClones();
     SOURCES[kind](here);
@@ -976,11 +993,13 @@ describe('what has been ignored since a save', () => {
     expect(sent('-C', flags[1] ?? '.')).toEqual([['for everyone'], 0]);
   });
 
-  test.each([
-    ['staged', (here) => here.git('add', '--force', 'lib/u.js')],
-    ['committed', (here) => [here.git('add', '--force', 'lib/u.js'), here.git('commit', '-m', 'Add')]],
-    ['committed with its rule taken out', (here) => here.commit({ '.gitignore': '', 'lib/u.js': 'work' })],
-  ])('is not work that was %s against an old rule, and lost to a reset', (_, add) => {
+  test.each(
+    sampleOf([
+      ['staged', (here) => here.git('add', '--force', 'lib/u.js')],
+      ['committed', (here) => [here.git('add', '--force', 'lib/u.js'), here.git('commit', '-m', 'Add')]],
+      ['committed with its rule taken out', (here) => here.commit({ '.gitignore': '', 'lib/u.js': 'work' })],
+    ]),
+  )('is not work that was %s against an old rule, and lost to a reset', (_, add) => {
     const { here, there } = twoClones({ '.gitignore': 'lib/\n' });
     add(here.write({ 'lib/u.js': 'work' }));
     here.quicksave('save', 'old');

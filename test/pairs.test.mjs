@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { AGENTS, succeeded } from './support/agents/all.mjs';
 import { runProgram, TOKEN } from './support/library.mjs';
 import { machines } from './support/machine.mjs';
-import { isSampled } from './support/thorough.mjs';
+import { isSampled } from './support/sample.mjs';
 
 // Each output is worked out by its command, so that only a tool's result can have put it in a request.
 const WORK = `echo "price=$((6 * 7))" > prices.txt; echo "stock-$((100 + 23)) in $PWD"; cat .env`;

@@ -3,7 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { open } from '../src/index.ts';
 import { become, fleet, folderRemote } from './support/remotes.mjs';
-import { IS_THOROUGH, isSampled } from './support/thorough.mjs';
+import { isSampled } from './support/sample.mjs';
+import { IS_THOROUGH } from './support/thorough.mjs';
 
 const gate = vi.hoisted(() => ({ requestsLeft: 0, meanwhile: null, before: null }));
 

@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { twoClones } from './support/machine.mjs';
 import { fleet, folderRemote } from './support/remotes.mjs';
+import { sampleOf } from './support/sample.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
 
 const PEOPLE = Array.from({ length: 20 }, (_, at) => `person ${at}\n`).join('');
@@ -41,65 +42,67 @@ describe.each([
   ['in one second', 0],
   ['over minutes', 60],
 ])('%s,', (_, tick) => {
-  test.each([
-    ['an amend', {}, amended],
-    ['an amend that adds its generator', {}, (here) => amendFirst(here, { 'people.csv': null, 'people.py': 'make' })],
-    [
-      'a reset and a rule, on no branch',
-      {},
-      (here) => {
-        here.git('switch', '--detach');
-        here.git('branch', '-D', 'topic');
-        here.quicksave('save', 'old');
-        here.write({ '.gitignore': '*.csv\n' }).git('reset', 'main');
-      },
-    ],
-    ['an amend, after it was added against a rule', { '.gitignore': '*.csv\n' }, amended],
-    [
-      'an amend on a branch that was then merged and deleted',
-      {},
-      (here) => {
-        amended(here);
-        here.git('switch', 'main');
-        here.git('merge', 'topic');
-        here.git('branch', '--delete', 'topic');
-      },
-    ],
-    [
-      'an amend on a branch that was then squashed, deleted and loaded again',
-      {},
-      (here) => {
-        amended(here);
-        here.git('switch', 'main');
-        here.git('merge', '--squash', 'topic');
-        commit(here, {}, 3);
-        here.git('branch', '-D', 'topic');
-        here.quicksave('load', 'old');
-      },
-    ],
-    [
-      'a filter',
-      {},
-      (here) => {
-        here.git(
-          '-c',
-          'alias.filter=!FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch',
-          'filter',
-          '--tree-filter',
-          'rm -f people.csv',
-          'main..',
-        );
-      },
-    ],
-    [
-      'an amend, before a stand-in took its name',
-      {},
-      (here) => {
-        amended(here);
-        commit(here, { 'people.csv': 'nobody' }, 3);
-      },
-    ],
-  ])('a file that was purged by %s does not leave with an old save unless it is named', (_, rules, purge) => {
+  test.each(
+    sampleOf([
+      ['an amend', {}, amended],
+      ['an amend that adds its generator', {}, (here) => amendFirst(here, { 'people.csv': null, 'people.py': 'make' })],
+      [
+        'a reset and a rule, on no branch',
+        {},
+        (here) => {
+          here.git('switch', '--detach');
+          here.git('branch', '-D', 'topic');
+          here.quicksave('save', 'old');
+          here.write({ '.gitignore': '*.csv\n' }).git('reset', 'main');
+        },
+      ],
+      ['an amend, after it was added against a rule', { '.gitignore': '*.csv\n' }, amended],
+      [
+        'an amend on a branch that was then merged and deleted',
+        {},
+        (here) => {
+          amended(here);
+          here.git('switch', 'main');
+          here.git('merge', 'topic');
+          here.git('branch', '--delete', 'topic');
+        },
+      ],
+      [
+        'an amend on a branch that was then squashed, deleted and loaded again',
+        {},
+        (here) => {
+          amended(here);
+          here.git('switch', 'main');
+          here.git('merge', '--squash', 'topic');
+          commit(here, {}, 3);
+          here.git('branch', '-D', 'topic');
+          here.quicksave('load', 'old');
+        },
+      ],
+      [
+        'a filter',
+        {},
+        (here) => {
+          here.git(
+            '-c',
+            'alias.filter=!FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch',
+            'filter',
+            '--tree-filter',
+            'rm -f people.csv',
+            'main..',
+          );
+        },
+      ],
+      [
+        'an amend, before a stand-in took its name',
+        {},
+        (here) => {
+          amended(here);
+          commit(here, { 'people.csv': 'nobody' }, 3);
+        },
+      ],
+    ]),
+  )('a file that was purged by %s does not leave with an old save unless it is named', (_, rules, purge) => {
     const here = savedOnTopic(rules, tick);
     purge(here);
     const refusal = { code: 'secret', message: expect.stringMatching(/: people\.csv \(you have purged it[^,]*$/) };
@@ -117,71 +120,75 @@ describe.each([
     expect(here.quicksave('export', '-o', '../task.qsave').warnings).toEqual([]);
   });
 
-  test.each([
-    ['a hard reset', (here) => here.git('reset', '--hard', 'main')],
-    [
-      'a hard reset and other work',
-      (here) => {
-        here.git('reset', '--hard', 'HEAD~');
-        commit(here, { 'other.js': 'other' }, 3);
-      },
-    ],
-    [
-      'a hard reset and a second attempt that shares a file',
-      (here) => {
-        here.git('reset', '--hard', 'main');
-        commit(here, { 'lib.js': 'lib', 'other.js': 'other' }, 3);
-      },
-    ],
-    [
-      'a hard reset and other work of the same date',
-      (here) => {
-        here.git('reset', '--hard', 'main');
-        commit(here, { 'other.js': 'other' }, 1);
-      },
-    ],
-    [
-      'an amend that leaves it to a commit of its own',
-      (here) => {
-        amended(here);
-        commit(here, { 'people.csv': PEOPLE }, 3);
-      },
-    ],
-    ['an amend that ports a script', (here) => amendFirst(here, { 'lib.js': null, 'lib.ts': 'typed' })],
-    ['an amend that edits it', (here) => amendFirst(here, { 'people.csv': 'nobody' })],
-    [
-      'an amend that renames and edits it',
-      (here) => amendFirst(here, { 'people.csv': null, 'staff.csv': `${PEOPLE}one more\n` }),
-    ],
-    [
-      'a rebase, and a later commit that deletes it',
-      (here) => {
-        here.git('switch', 'main');
-        commit(here, { 'main.js': 'main' }, 3);
-        here.git('rebase', 'main', 'topic');
-        commit(here, { 'people.csv': null }, 4);
-      },
-    ],
-    [
-      'the deletion of its branch, one of whose commits was picked',
-      (here) => {
-        here.git('switch', 'main');
-        here.git('cherry-pick', 'topic');
-        here.git('branch', '-D', 'topic');
-      },
-    ],
-  ])('a file is still work after %s', (_, drop) => {
+  test.each(
+    sampleOf([
+      ['a hard reset', (here) => here.git('reset', '--hard', 'main')],
+      [
+        'a hard reset and other work',
+        (here) => {
+          here.git('reset', '--hard', 'HEAD~');
+          commit(here, { 'other.js': 'other' }, 3);
+        },
+      ],
+      [
+        'a hard reset and a second attempt that shares a file',
+        (here) => {
+          here.git('reset', '--hard', 'main');
+          commit(here, { 'lib.js': 'lib', 'other.js': 'other' }, 3);
+        },
+      ],
+      [
+        'a hard reset and other work of the same date',
+        (here) => {
+          here.git('reset', '--hard', 'main');
+          commit(here, { 'other.js': 'other' }, 1);
+        },
+      ],
+      [
+        'an amend that leaves it to a commit of its own',
+        (here) => {
+          amended(here);
+          commit(here, { 'people.csv': PEOPLE }, 3);
+        },
+      ],
+      ['an amend that ports a script', (here) => amendFirst(here, { 'lib.js': null, 'lib.ts': 'typed' })],
+      ['an amend that edits it', (here) => amendFirst(here, { 'people.csv': 'nobody' })],
+      [
+        'an amend that renames and edits it',
+        (here) => amendFirst(here, { 'people.csv': null, 'staff.csv': `${PEOPLE}one more\n` }),
+      ],
+      [
+        'a rebase, and a later commit that deletes it',
+        (here) => {
+          here.git('switch', 'main');
+          commit(here, { 'main.js': 'main' }, 3);
+          here.git('rebase', 'main', 'topic');
+          commit(here, { 'people.csv': null }, 4);
+        },
+      ],
+      [
+        'the deletion of its branch, one of whose commits was picked',
+        (here) => {
+          here.git('switch', 'main');
+          here.git('cherry-pick', 'topic');
+          here.git('branch', '-D', 'topic');
+        },
+      ],
+    ]),
+  )('a file is still work after %s', (_, drop) => {
     const here = savedOnTopic({}, tick);
     drop(here);
     expect(here.quicksave('export', 'old', '-o', '../old.qsave').commits).toBe(2);
   });
 
-  test.each([
-    ['a reset', (here) => here.git('reset', '--hard', 'HEAD~'), [expect.stringMatching(/in git: more\.js\.$/)]],
-    ['a new message', (here) => here.git('commit', '--amend', '-m', 'Better'), []],
-    ['an amend that edits a file', (here) => amendFirst(here, { 'lib.js': 'other' }), []],
-    ['a switch to another branch', (here) => here.git('switch', 'main'), []],
-  ])('after %s, an export names the files that only dropped commits have', (_, drop, warnings) => {
+  test.each(
+    sampleOf([
+      ['a reset', (here) => here.git('reset', '--hard', 'HEAD~'), [expect.stringMatching(/in git: more\.js\.$/)]],
+      ['a new message', (here) => here.git('commit', '--amend', '-m', 'Better'), []],
+      ['an amend that edits a file', (here) => amendFirst(here, { 'lib.js': 'other' }), []],
+      ['a switch to another branch', (here) => here.git('switch', 'main'), []],
+    ]),
+  )('after %s, an export names the files that only dropped commits have', (_, drop, warnings) => {
     const here = savedOnTopic({}, tick);
     drop(here);
     expect(here.quicksave('export', 'old', '-o', '../old.qsave').warnings).toEqual(warnings);
@@ -204,12 +211,14 @@ describe.each([
     expect(here.write({ 'people.csv': 'nobody' }).quicksave('export', '--dry-run').withheld).toEqual([]);
   });
 
-  test.each([
-    ['a merge', (here) => here.quicksave('load', 'old', '--merge')],
-    ['a load and a reset', (here) => here.quicksave('load', 'old') && here.git('reset', 'main')],
-    ['a load and a soft reset', (here) => here.quicksave('load', 'old') && here.git('reset', '--soft', 'main')],
-    ['a load of its path', (here) => here.quicksave('load', 'old', '--path', 'people.csv')],
-  ])('a purged file that %s leaves as a new file stays at home until it is committed', (_, bringBack) => {
+  test.each(
+    sampleOf([
+      ['a merge', (here) => here.quicksave('load', 'old', '--merge')],
+      ['a load and a reset', (here) => here.quicksave('load', 'old') && here.git('reset', 'main')],
+      ['a load and a soft reset', (here) => here.quicksave('load', 'old') && here.git('reset', '--soft', 'main')],
+      ['a load of its path', (here) => here.quicksave('load', 'old', '--path', 'people.csv')],
+    ]),
+  )('a purged file that %s leaves as a new file stays at home until it is committed', (_, bringBack) => {
     const { here } = twoClones();
     here.quicksave('save', 'start');
     here.git('switch', '--create', 'topic');

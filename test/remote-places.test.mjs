@@ -6,17 +6,20 @@ import { join as joinPath } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { machines, scratch } from './support/machine.mjs';
 import { fleet, folderRemote, launch, loadAs } from './support/remotes.mjs';
+import { sampleOf } from './support/sample.mjs';
 
 const PLAIN = { flags: ['--no-encrypt'] };
 const savesIn = (repository) => repository.git('for-each-ref', 'refs/quicksave/remote/heads') !== '';
 
 describe('a folder on a drive', () => {
-  test.each([
-    ['its mount point is missing', 'drives', 'drives/USB/saves'],
-    ['it is the missing mount point', 'media', 'media/USB'],
-    ['its mount point is empty', 'mnt/usb', 'mnt/usb/saves'],
-    ['it is the empty mount point', 'Volumes/USB', 'Volumes/USB'],
-  ])('is not made on the local disk where %s', (_, existing, path) => {
+  test.each(
+    sampleOf([
+      ['its mount point is missing', 'drives', 'drives/USB/saves'],
+      ['it is the missing mount point', 'media', 'media/USB'],
+      ['its mount point is empty', 'mnt/usb', 'mnt/usb/saves'],
+      ['it is the empty mount point', 'Volumes/USB', 'Volumes/USB'],
+    ]),
+  )('is not made on the local disk where %s', (_, existing, path) => {
     const top = scratch();
     mkdirSync(joinPath(top, existing), { recursive: true });
     const project = fleet({ env: {} }).clone('laptop');
@@ -64,12 +67,14 @@ describe('git', () => {
     return { origin, project, fork, diversions, add, clone };
   }
 
-  test.each([
-    ['pushurl', 'before'],
-    ['pushurl', 'after'],
-    ['pushInsteadOf', 'before'],
-    ['pushInsteadOf', 'after'],
-  ])('git+origin follows a %s that is set %s it is added', (setting, when) => {
+  test.each(
+    sampleOf([
+      ['pushurl', 'before'],
+      ['pushurl', 'after'],
+      ['pushInsteadOf', 'before'],
+      ['pushInsteadOf', 'after'],
+    ]),
+  )('git+origin follows a %s that is set %s it is added', (setting, when) => {
     const { origin, project, fork, diversions, add } = withFork();
     for (const step of when === 'before' ? [diversions[setting], add] : [add, diversions[setting]]) step();
     for (const round of ['1', '2']) project.write({ round }).quicksave('push');
@@ -112,7 +117,7 @@ describe('git', () => {
     expect(other.read('round')).toBe('3');
   });
 
-  test.each(['GIT_ASKPASS', 'SSH_ASKPASS', 'core.askPass', 'a credential manager', 'ssh'])(
+  test.each(sampleOf(['GIT_ASKPASS', 'SSH_ASKPASS', 'core.askPass', 'a credential manager', 'ssh']))(
     'an automatic push does not ask through %s, and one by hand does',
     async (way) => {
       const server = createServer((_request, response) =>
@@ -167,11 +172,13 @@ describe("a base commit that has gone from git's origin", () => {
   const SENT_AGAIN = expect.stringMatching(/^task@laptop .* was sent with it.* --drop task@laptop`/);
   const deleted = (origin) => origin.git('branch', '-D', 'topic');
   const forced = (origin) => origin.git('branch', '--force', 'topic', 'main');
-  test.each([
-    ['deleted, and pruned here', deleted, true, []],
-    ['deleted, unknown to this clone', deleted, false, []],
-    ['forced, unknown to this clone, with only the head pushed', forced, false, ['later']],
-  ])('goes with the next push: %s', (_, drop, isFetched, named) => {
+  test.each(
+    sampleOf([
+      ['deleted, and pruned here', deleted, true, []],
+      ['deleted, unknown to this clone', deleted, false, []],
+      ['forced, unknown to this clone, with only the head pushed', forced, false, ['later']],
+    ]),
+  )('goes with the next push: %s', (_, drop, isFetched, named) => {
     const { origin, join } = fleet(folderRemote(), PLAIN);
     const a = join('laptop');
     a.git('switch', '--quiet', '--create', 'topic');
@@ -227,11 +234,13 @@ describe("a base commit that has gone from git's origin", () => {
     return { a, join, commit };
   }
 
-  test.each([
-    ['as it was pushed', {}],
-    ['with what was included then', { flags: ['--include', 'asked.txt'] }],
-    ['with commits of its own that only the pushed copy has', { isAhead: true }],
-  ])('is added to a slot that was removed here, %s', (_, how) => {
+  test.each(
+    sampleOf([
+      ['as it was pushed', {}],
+      ['with what was included then', { flags: ['--include', 'asked.txt'] }],
+      ['with commits of its own that only the pushed copy has', { isAhead: true }],
+    ]),
+  )('is added to a slot that was removed here, %s', (_, how) => {
     const { a, join, commit } = removedSlot(how);
     a.quicksave('gc');
     expect(a.quicksave('push', 'later')).toMatchObject({
@@ -287,13 +296,15 @@ describe("a base commit that has gone from git's origin", () => {
     return { origin, join, a, commit };
   }
 
-  test.each([
-    ...Object.keys(changes).flatMap((change) => ['a folder', 'origin'].map((where) => [change, where, false])),
-    ['was deleted', 'a folder', true],
-    ['was forced to new commits', 'origin', true],
-    ['was deleted', 'another repository', false],
-    ['was forced to new commits', 'another repository', false],
-  ])('goes when the default branch %s, with saves in %s, fetched: %s', (change, where, isFetched) => {
+  test.each(
+    sampleOf([
+      ...Object.keys(changes).flatMap((change) => ['a folder', 'origin'].map((where) => [change, where, false])),
+      ['was deleted', 'a folder', true],
+      ['was forced to new commits', 'origin', true],
+      ['was deleted', 'another repository', false],
+      ['was forced to new commits', 'another repository', false],
+    ]),
+  )('goes when the default branch %s, with saves in %s, fetched: %s', (change, where, isFetched) => {
     const { origin, join, a, commit } = onTrunk(where);
     changes[change](origin);
     prune(origin);
@@ -308,11 +319,13 @@ describe("a base commit that has gone from git's origin", () => {
     expect([b.git('rev-parse', 'HEAD'), b.read('work.txt')]).toEqual([commit, 'work']);
   });
 
-  test.each([
-    ['a folder', [2, 1]],
-    ['origin', [3, 2]],
-    ['another repository', [2, 1]],
-  ])('is not sent for a default branch that has only moved on, with saves in %s', (where, connections) => {
+  test.each(
+    sampleOf([
+      ['a folder', [2, 1]],
+      ['origin', [3, 2]],
+      ['another repository', [2, 1]],
+    ]),
+  )('is not sent for a default branch that has only moved on, with saves in %s', (where, connections) => {
     const { origin, a } = onTrunk(where);
     origin.git('config', 'uploadpack.allowFilter', 'true');
     const { bin } = a.machine;
@@ -331,13 +344,15 @@ describe("a base commit that has gone from git's origin", () => {
   });
 
   const token = ['ghp', 'R8mK2vQx7LwZ4nTb9YcD1fHs6JpA3eUg5XoN'].join('_');
-  test.each([
-    ['a folder', false],
-    ['origin', false],
-    ['another repository', false],
-    ['a folder', true],
-    ['origin', true],
-  ])('is told from one whose branch has only moved on, with saves in %s, forced: %s', (where, isForced) => {
+  test.each(
+    sampleOf([
+      ['a folder', false],
+      ['origin', false],
+      ['another repository', false],
+      ['a folder', true],
+      ['origin', true],
+    ]),
+  )('is told from one whose branch has only moved on, with saves in %s, forced: %s', (where, isForced) => {
     const { origin, a } = onTrunk(where);
     a.git('switch', '--quiet', '--create', 'topic');
     a.commit({ 'lib.js': `const token = '${token}';\n` });

@@ -7,9 +7,9 @@ import { describe, expect, test, vi } from 'vitest';
 import { scratch } from './support/machine.mjs';
 import { fleet, launch, libraryOn, loadAs, RECIPIENT, remoteKinds } from './support/remotes.mjs';
 import { RUN, withRun } from './support/runs.mjs';
+import { testsOn } from './support/sample.mjs';
 import { freePorts } from './support/servers.mjs';
 import { sitting, standIn, turnsOn } from './support/stand-in.mjs';
-import { isSampled } from './support/thorough.mjs';
 import { listening, wireTo } from './support/wire.mjs';
 
 const { s3, postgres } = remoteKinds();
@@ -20,7 +20,9 @@ const until = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
 
 for (const entry of [s3, postgres]) {
   describe.skipIf(entry.isMissing)(`${entry.kind} as the authority`, () => {
-    test('16 machines racing on one key run the command exactly once, and all get its output', async () => {
+    const inTurn = testsOn(entry, [s3, postgres]);
+
+    inTurn('16 machines racing on one key run the command exactly once, and all get its output', async () => {
       const remote = entry.make();
       const { clone } = fleet(remote);
       const projects = Array.from({ length: 16 }, (_, at) => clone(`worker-${at}`));
@@ -40,7 +42,7 @@ for (const entry of [s3, postgres]) {
       expect(stored).not.toMatch(/invoice|worker/);
     });
 
-    test('a command that was cut short is run nowhere else until a person says that it failed', async () => {
+    inTurn('a command that was cut short is run nowhere else until a person says that it failed', async () => {
       const { join } = fleet(entry.make(), AS_AUTHORITY);
       const [a, b] = [join('laptop'), join('desktop')];
       const command = ['once', 'deploy', '--', 'sh', '-c', 'echo $QUICKSAVE_FENCE > ran; test -e quick || sleep 60'];
@@ -61,7 +63,7 @@ for (const entry of [s3, postgres]) {
       expect(a.read('ran')).toBe(null);
     });
 
-    test('a command that came in a save while it ran is waited for, and replayed without its secrets', async () => {
+    inTurn('a command that came in a save while it ran is waited for, and replayed without its secrets', async () => {
       const { join } = fleet(entry.make(), { ...AS_AUTHORITY, files: { '.gitignore': '.env\n.mcp.json\n' } });
       const [a, b] = [join('laptop'), join('desktop')];
       const servers = { mcpServers: { db: { command: 'db', env: { DB_TOKEN: 'kiwi8Lion3otter5' } } } };
@@ -84,7 +86,7 @@ for (const entry of [s3, postgres]) {
       expect([code, world.read('log'), stdout.match(/REDACTED/g)?.length]).toEqual([0, 'ran\n', 2]);
     });
 
-    test('an outcome that another machine has settled otherwise is not said to be recorded', () => {
+    inTurn('an outcome that another machine has settled otherwise is not said to be recorded', () => {
       const { join } = fleet(entry.make(), AS_AUTHORITY);
       const [a, b] = [join('laptop'), join('desktop')];
       for (const project of [a, b]) project.cli(['once', 'pay', '--', 'sh', '-c', 'exit 124']);
@@ -96,7 +98,7 @@ for (const entry of [s3, postgres]) {
       expect(a.cli(['remote', 'set', 'cloud', '--authority']).stderr).toContain('used here before');
     });
 
-    test('a claim, and a key used before there was an authority, hold on other machines', async () => {
+    inTurn('a claim, and a key used before there was an authority, hold on other machines', async () => {
       const { join } = fleet(entry.make());
       const [a, b] = [join('laptop'), join('desktop')];
       // Both are open in this process, which has one home, so that must hold both passwords.
@@ -121,83 +123,88 @@ for (const entry of [s3, postgres]) {
       });
     });
 
-    test('one machine holds a run; cut off, it waits, it stops before another starts, and its agent is fenced out', async () => {
-      const [remote, wire] = [entry.make(), await wireTo(entry.server)];
-      const { join, clone } = fleet(remote, AS_AUTHORITY);
-      const [a, b] = [clone('laptop'), join('desktop')];
-      a.quicksave('remote', 'add', 'cloud', remote.url, ...AS_AUTHORITY.flags);
-      withRun(a).quicksave('push');
-      loadAs(b, b.quicksave('pull').saves[0].load);
-      a.quicksave('remote', 'set', 'cloud', '--url', remote.url.replace(`:${entry.server.port}`, `:${wire.port}`));
-      const world = a.machine.folder('world');
-      standIn(a.machine, { doer: `while printf a >> ${world.at('acts')}; do sleep 0.1; done` });
-      standIn(b.machine, { doer: `printf b >> ${world.at('acts')}; sleep 0.3; echo Done.` });
-
-      const working = launch(a, ['run', 'start', RUN, '--json'], SHORT_LEASE);
-      await until(() => expect(turnsOn(a.machine)).toEqual(['1']));
-      const refused = await launch(b, ['run', 'start', RUN]);
-      expect(refused).toMatchObject({ code: 3, stderr: expect.stringContaining('A supervisor on laptop is at work') });
-
-      // Nobody else wants the run meanwhile, so it is taken again.
-      wire.cut();
-      await until(() => expect(a.quicksave('run', 'status').waiting?.cause).toContain('authority'));
-      await wire.mend();
-      await until(() => expect(turnsOn(a.machine)).toEqual(['1', '1']));
-
-      wire.cut();
-      const takenOver = await launch(b, ['run', 'start', RUN, '--take-over', '--json']);
-      expect(JSON.parse(takenOver.stdout).status).toBe('completed');
-      await wire.mend();
-      const stopped = JSON.parse((await working).stdout);
-      expect(stopped).toMatchObject({ status: 'partial', failures: [{ kind: 'lease' }] });
-      expect(world.read('acts')).toMatch(/^a+b$/);
-
-      wire.cut();
-      expect(a.failure('run', 'start', RUN)).toMatchObject({ exit: 3, code: 'no-authority' });
-      a.quicksave('remote', 'set', 'cloud', '--url', remote.url);
-      const late = a.cli(['once', 'ship', '--', 'touch', 'shipped'], { env: { QUICKSAVE_RUN: RUN } });
-      expect([late.code, late.stderr, a.read('shipped')]).toEqual([
-        3,
-        expect.stringContaining('passed to desktop'),
-        null,
-      ]);
-      expect(a.failure('run', 'start', RUN)).toMatchObject({ exit: 3, message: expect.stringContaining('done twice') });
-      b.quicksave('push');
-      a.quicksave('load', a.quicksave('pull').saves[0].name, '--replace');
-      expect(sitting(a).status).toBe('completed');
-    });
-
-    // What this tests is above the backend.
-    test.runIf(isSampled([s3, postgres].indexOf(entry), 2))(
-      'after a crash, only a machine that has what was begun and finished carries the run on',
+    inTurn(
+      'one machine holds a run; cut off, it waits, it stops before another starts, and its agent is fenced out',
       async () => {
-        const { join } = fleet(entry.make(), AS_AUTHORITY);
-        const [a, b] = [join('laptop'), join('desktop')];
-        const catchUp = () => {
-          a.quicksave('push');
-          b.quicksave('load', b.quicksave('pull').saves[0].name, '--replace');
-        };
-        const crash = () => launch(a, ['run', 'start', RUN], SHORT_LEASE);
-        const refusal = { exit: 3, message: expect.stringContaining('done twice') };
-        withRun(a, { items: 2 });
-        catchUp();
-        standIn(b.machine);
-        standIn(a.machine, { doer: '[ $item = 1 ] || kill -9 $PPID; echo Done.' });
-        await crash();
-        expect(b.failure('run', 'start', RUN)).toMatchObject(refusal);
+        const [remote, wire] = [entry.make(), await wireTo(entry.server)];
+        const { join, clone } = fleet(remote, AS_AUTHORITY);
+        const [a, b] = [clone('laptop'), join('desktop')];
+        a.quicksave('remote', 'add', 'cloud', remote.url, ...AS_AUTHORITY.flags);
+        withRun(a).quicksave('push');
+        loadAs(b, b.quicksave('pull').saves[0].load);
+        a.quicksave('remote', 'set', 'cloud', '--url', remote.url.replace(`:${entry.server.port}`, `:${wire.port}`));
+        const world = a.machine.folder('world');
+        standIn(a.machine, { doer: `while printf a >> ${world.at('acts')}; do sleep 0.1; done` });
+        standIn(b.machine, { doer: `printf b >> ${world.at('acts')}; sleep 0.3; echo Done.` });
 
-        // Its own restart is not refused, and finishes an item that the other has only seen begun.
-        catchUp();
-        standIn(a.machine, { evaluator: 'kill -9 $PPID' });
-        await crash();
-        expect(turnsOn(a.machine)).toEqual(['1', '2', '2', 'review']);
-        expect(b.failure('run', 'start', RUN)).toMatchObject(refusal);
-        catchUp();
-        expect([sitting(b).status, turnsOn(b.machine)]).toEqual(['completed', ['review']]);
+        const working = launch(a, ['run', 'start', RUN, '--json'], SHORT_LEASE);
+        await until(() => expect(turnsOn(a.machine)).toEqual(['1']));
+        const refused = await launch(b, ['run', 'start', RUN]);
+        expect(refused).toMatchObject({
+          code: 3,
+          stderr: expect.stringContaining('A supervisor on laptop is at work'),
+        });
+
+        // Nobody else wants the run meanwhile, so it is taken again.
+        wire.cut();
+        await until(() => expect(a.quicksave('run', 'status').waiting?.cause).toContain('authority'));
+        await wire.mend();
+        await until(() => expect(turnsOn(a.machine)).toEqual(['1', '1']));
+
+        wire.cut();
+        const takenOver = await launch(b, ['run', 'start', RUN, '--take-over', '--json']);
+        expect(JSON.parse(takenOver.stdout).status).toBe('completed');
+        await wire.mend();
+        const stopped = JSON.parse((await working).stdout);
+        expect(stopped).toMatchObject({ status: 'partial', failures: [{ kind: 'lease' }] });
+        expect(world.read('acts')).toMatch(/^a+b$/);
+
+        wire.cut();
+        expect(a.failure('run', 'start', RUN)).toMatchObject({ exit: 3, code: 'no-authority' });
+        a.quicksave('remote', 'set', 'cloud', '--url', remote.url);
+        const late = a.cli(['once', 'ship', '--', 'touch', 'shipped'], { env: { QUICKSAVE_RUN: RUN } });
+        expect([late.code, late.stderr, a.read('shipped')]).toEqual([
+          3,
+          expect.stringContaining('passed to desktop'),
+          null,
+        ]);
+        expect(a.failure('run', 'start', RUN)).toMatchObject({
+          exit: 3,
+          message: expect.stringContaining('done twice'),
+        });
+        b.quicksave('push');
+        a.quicksave('load', a.quicksave('pull').saves[0].name, '--replace');
+        expect(sitting(a).status).toBe('completed');
       },
     );
 
-    test('a new run in a folder that another has used is told of the clash, and runs under another name', () => {
+    inTurn('after a crash, only a machine that has what was begun and finished carries the run on', async () => {
+      const { join } = fleet(entry.make(), AS_AUTHORITY);
+      const [a, b] = [join('laptop'), join('desktop')];
+      const catchUp = () => {
+        a.quicksave('push');
+        b.quicksave('load', b.quicksave('pull').saves[0].name, '--replace');
+      };
+      const crash = () => launch(a, ['run', 'start', RUN], SHORT_LEASE);
+      const refusal = { exit: 3, message: expect.stringContaining('done twice') };
+      withRun(a, { items: 2 });
+      catchUp();
+      standIn(b.machine);
+      standIn(a.machine, { doer: '[ $item = 1 ] || kill -9 $PPID; echo Done.' });
+      await crash();
+      expect(b.failure('run', 'start', RUN)).toMatchObject(refusal);
+
+      // Its own restart is not refused, and finishes an item that the other has only seen begun.
+      catchUp();
+      standIn(a.machine, { evaluator: 'kill -9 $PPID' });
+      await crash();
+      expect(turnsOn(a.machine)).toEqual(['1', '2', '2', 'review']);
+      expect(b.failure('run', 'start', RUN)).toMatchObject(refusal);
+      catchUp();
+      expect([sitting(b).status, turnsOn(b.machine)]).toEqual(['completed', ['review']]);
+    });
+
+    inTurn('a new run in a folder that another has used is told of the clash, and runs under another name', () => {
       const { join } = fleet(entry.make(), AS_AUTHORITY);
       const [a, b] = [withRun(join('laptop')), withRun(join('desktop'))];
       for (const { machine } of [a, b]) standIn(machine);

@@ -8,6 +8,7 @@ import { runClaude } from './support/claude-code.mjs';
 import { scratch } from './support/machine.mjs';
 import { toolCall } from './support/model.mjs';
 import { become, fleet, launch, libraryOn, loadAs, remoteKinds } from './support/remotes.mjs';
+import { testsOn } from './support/sample.mjs';
 import { IS_THOROUGH } from './support/thorough.mjs';
 import { Transcript } from './support/transcript.mjs';
 
@@ -27,7 +28,12 @@ async function backendOf({ url, env }) {
 
 for (const { kind, make, isMissing } of Object.values(KINDS)) {
   describe.skipIf(isMissing)(kind, () => {
-    test('it gets, lists, puts if absent and deletes', async () => {
+    const inTurn = testsOn(
+      kind,
+      Object.values(KINDS).map((one) => one.kind),
+    );
+
+    inTurn('it gets, lists, puts if absent and deletes', async () => {
       const backend = await backendOf(make());
       const bytes = randomBytes(300_000);
       expect([await backend.get('a/1'), await backend.list('a/')]).toEqual([null, []]);
@@ -45,7 +51,7 @@ for (const { kind, make, isMissing } of Object.values(KINDS)) {
       expect(String(await backend.get('a/1'))).toBe('again');
     });
 
-    test('of eight clients that put one key, one wins', async () => {
+    inTurn('of eight clients that put one key, one wins', async () => {
       const remote = make();
       const backends = await Promise.all(Array.from({ length: 8 }, () => backendOf(remote)));
       for (const key of ['race/1', 'race/2']) {
@@ -55,7 +61,7 @@ for (const { kind, make, isMissing } of Object.values(KINDS)) {
       }
     });
 
-    test('a Claude Code session goes from A to B and back', async () => {
+    inTurn('a Claude Code session goes from A to B and back', async () => {
       const { join } = fleet(make());
       const [a, b] = [join('laptop'), join('desktop')];
       const commit = 'git switch -qc kumquat && echo lib > lib.js && git add lib.js && git commit -qm lib';
@@ -87,7 +93,7 @@ for (const { kind, make, isMissing } of Object.values(KINDS)) {
       expect(a.state()).toEqual(b.state());
     });
 
-    test('two machines that diverge offline lose nothing, whatever their clocks say', () => {
+    inTurn('two machines that diverge offline lose nothing, whatever their clocks say', () => {
       const { join } = fleet(make(), { files: { 'app.js': 'one\n2\n3\n4\nfive\n' } });
       const [a, b] = [join('laptop'), join('desktop')];
       const withClock = (project, error, ...args) => {
@@ -139,7 +145,7 @@ for (const { kind, make, isMissing } of Object.values(KINDS)) {
       }
     });
 
-    test('a push puts back a pack, a pointer or a key that the storage has lost or cut short', async () => {
+    inTurn('a push puts back a pack, a pointer or a key that the storage has lost or cut short', async () => {
       const remote = make();
       const { join } = fleet(remote);
       const a = join('laptop').write({ 'work.bin': randomBytes(50_000) });
@@ -205,7 +211,7 @@ for (const { kind, make, isMissing } of Object.values(KINDS)) {
       },
     );
 
-    test('its bytes give nothing away, and a flipped one is caught in every object', async () => {
+    inTurn('its bytes give nothing away, and a flipped one is caught in every object', async () => {
       const remote = make();
       const { join, clone } = fleet(remote, { files: { '.gitignore': '.env\n' } });
       const a = join('laptop');

@@ -7,6 +7,7 @@ import { QuicksaveSaver } from '../dist/langgraph.js';
 import { all, on, projectIn } from './support/graphs.mjs';
 import { machines } from './support/machine.mjs';
 import { fleet, folderRemote } from './support/remotes.mjs';
+import { sampleOf } from './support/sample.mjs';
 import { shopGraph } from './support/shop-graph.mjs';
 import { sql, storeFolder, withFrozenStore } from './support/store.mjs';
 import { Transcript } from './support/transcript.mjs';
@@ -52,12 +53,14 @@ test('a sound store only has its indexes built again', () => {
   expect(here.quicksave('memory', 'search', 'tea')).toHaveLength(1);
 });
 
-test.each([
-  ['its first page is wiped', (bytes) => bytes.fill(0, 0, 4096)],
-  ['its header is overwritten', (bytes) => bytes.fill('x', 0, 100)],
-  ['the definition of a table is garbled', replacing('TABLE chunks (', '?ABLE chunks (')],
-  ['a column is renamed', replacing('has_title', 'xas_title')],
-])('everything comes back from a store when %s', (_, damage) => {
+test.each(
+  sampleOf([
+    ['its first page is wiped', (bytes) => bytes.fill(0, 0, 4096)],
+    ['its header is overwritten', (bytes) => bytes.fill('x', 0, 100)],
+    ['the definition of a table is garbled', replacing('TABLE chunks (', '?ABLE chunks (')],
+    ['a column is renamed', replacing('has_title', 'xas_title')],
+  ]),
+)('everything comes back from a store when %s', (_, damage) => {
   const { here, newest } = twoSaves();
   here.quicksave('memory', 'add', 'Tea is brewed for three minutes');
   here.cli(['once', 'invoice', '--', 'echo', 'sent']);
@@ -75,17 +78,22 @@ test.each([
   expect(here.read('work.txt')).toBe('newest\n');
 });
 
-test.each(['v1', 'v2', 'v3', 'v4'])('a salvaged store of format %s has the rows that a migrated one has', (version) => {
-  const store = gunzipSync(readFileSync(fileURLToPath(new URL(`fixtures/${version}/runtime.db.gz`, import.meta.url))));
-  const [sound, spoilt] = [store, Buffer.from(store).fill(0, 0, 16)].map((bytes) => {
-    const project = machines().a.folder().write({ '.quicksave/state/runtime.db': bytes });
-    expect(repair(project).incompleteTables).toEqual([]);
-    const tables = ['saves', 'slots', 'chunks', 'links', 'effects', 'queue', 'run_records', 'brief_notes'];
-    return tables.map((table) => sql(project, `SELECT * FROM ${table}`));
-  });
-  expect(spoilt).toEqual(sound);
-  expect(sound[0].length).toBeGreaterThan(0);
-});
+test.each(sampleOf(['v1', 'v2', 'v3', 'v4']))(
+  'a salvaged store of format %s has the rows that a migrated one has',
+  (version) => {
+    const store = gunzipSync(
+      readFileSync(fileURLToPath(new URL(`fixtures/${version}/runtime.db.gz`, import.meta.url))),
+    );
+    const [sound, spoilt] = [store, Buffer.from(store).fill(0, 0, 16)].map((bytes) => {
+      const project = machines().a.folder().write({ '.quicksave/state/runtime.db': bytes });
+      expect(repair(project).incompleteTables).toEqual([]);
+      const tables = ['saves', 'slots', 'chunks', 'links', 'effects', 'queue', 'run_records', 'brief_notes'];
+      return tables.map((table) => sql(project, `SELECT * FROM ${table}`));
+    });
+    expect(spoilt).toEqual(sound);
+    expect(sound[0].length).toBeGreaterThan(0);
+  },
+);
 
 test('saves whose table has lost its top page are found by their checksums, and a removed one stays removed', () => {
   const here = machines().a.repository();
@@ -282,7 +290,7 @@ function withRowsAbout(word) {
   return { here, tables: ['memory_entries', 'memory_revisions', 'effects', 'queue', 'slots'] };
 }
 
-test.each(['', '_spare_1', '_spare_2'])('a changed letter in TABLE%s is noticed, and put right', (copy) => {
+test.each(sampleOf(['', '_spare_1', '_spare_2']))('a changed letter in TABLE%s is noticed, and put right', (copy) => {
   const { here, tables } = withRowsAbout('quinces');
   const before = everyRow(here);
   for (const table of tables) {

@@ -1,6 +1,7 @@
 // A rule that a load took away can come back, and git can then take it away again.
 import { describe, expect, test } from 'vitest';
 import { machines, twoClones } from './support/machine.mjs';
+import { sampleOf } from './support/sample.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
 import { sql } from './support/store.mjs';
 
@@ -25,11 +26,13 @@ function visit(project, branch) {
 }
 
 describe('a file stays at home', () => {
-  test.each([
-    ['an ignore rule', IGNORING, PRIVATE],
-    ['an ignore rule that covered nothing', IGNORING, {}],
-    ['an exclusion', EXCLUDING, PRIVATE],
-  ])('after a visit to a branch that has %s', (_, rules, files) => {
+  test.each(
+    sampleOf([
+      ['an ignore rule', IGNORING, PRIVATE],
+      ['an ignore rule that covered nothing', IGNORING, {}],
+      ['an exclusion', EXCLUDING, PRIVATE],
+    ]),
+  )('after a visit to a branch that has %s', (_, rules, files) => {
     const { project, branch } = rewound(rules, files);
     visit(project.write(PRIVATE), 'main');
     project.git('switch', branch);
@@ -206,7 +209,7 @@ describe('a file stays at home', () => {
     ['ignored', IGNORING],
     ['excluded', EXCLUDING],
   ])('if it was %s, and so does a new one, after', (_, rules) => {
-    test.each(Object.keys(RETURNS))('%s', (how) => {
+    test.each(sampleOf(Object.keys(RETURNS)))('%s', (how) => {
       const { project, branch } = rewound(rules, PRIVATE);
       RETURNS[how](project, branch);
       expect(travelling(project.write({ 'more.csv': 'personal data', 'app.js': 'new work' }))).toEqual(['new work']);
@@ -238,23 +241,25 @@ describe('a file stays at home', () => {
   const rows = (count, word = 'person') => Array.from({ length: count }, (_, at) => `${word} number ${at}\n`).join('');
   const leaving = (project) => project.quicksave('export', '--dry-run').withheld.map(({ path }) => path);
 
-  test.each([
-    ['is too large for a save', { 'p/dump': 'x'.repeat(6 << 20) }, 'mv p/dump dump', 'dump'],
-    ['gives its name to a new one', { 'p/notes': 'private' }, 'mv p/notes old; echo new > p/notes', 'old'],
-    [
-      'is in a large folder',
-      Object.fromEntries([...Array(1100).keys()].map((at) => [`p/${at}`, 'x'])),
-      'mv p q',
-      'q/7',
-    ],
-    ['loses its first rows', { 'p/rows': rows(9000) }, 'tail -n +2000 p/rows > rest; rm p/rows', 'rest'],
-    [
-      'is one long line',
-      { 'p/json': JSON.stringify(rows(99).split('\n')) },
-      'sed s/7/x/ p/json > json; rm p/json',
-      'json',
-    ],
-  ])('when it is renamed and %s', (_, files, command, path) => {
+  test.each(
+    sampleOf([
+      ['is too large for a save', { 'p/dump': 'x'.repeat(6 << 20) }, 'mv p/dump dump', 'dump'],
+      ['gives its name to a new one', { 'p/notes': 'private' }, 'mv p/notes old; echo new > p/notes', 'old'],
+      [
+        'is in a large folder',
+        Object.fromEntries([...Array(1100).keys()].map((at) => [`p/${at}`, 'x'])),
+        'mv p q',
+        'q/7',
+      ],
+      ['loses its first rows', { 'p/rows': rows(9000) }, 'tail -n +2000 p/rows > rest; rm p/rows', 'rest'],
+      [
+        'is one long line',
+        { 'p/json': JSON.stringify(rows(99).split('\n')) },
+        'sed s/7/x/ p/json > json; rm p/json',
+        'json',
+      ],
+    ]),
+  )('when it is renamed and %s', (_, files, command, path) => {
     const { project } = rewound({ '.gitignore': 'p/\n' }, files);
     project.quicksave('save');
     project.run('sh', ['-c', `${command}; echo work > work`]);
@@ -335,33 +340,35 @@ describe('a file stays at home', () => {
 });
 
 describe('a file travels', () => {
-  test.each([
-    ['the branch that had it', () => {}],
-    [
-      'a later branch, with no save between',
-      (project) => {
-        project.git('switch', '--create', 'later');
-        project.commit({ '.gitignore': '' });
-      },
-    ],
-    ...[['merge'], ['merge', '--squash']].map((merge) => [
-      `a branch that got it by ${merge.join(' ')}, with no save between`,
-      (project, branch) => {
-        project.git('switch', branch);
-        project.git(...merge, 'main');
-        project.commit({ 'other.txt': '' });
-        project.commit({ '.gitignore': '' });
-      },
+  test.each(
+    sampleOf([
+      ['the branch that had it', () => {}],
+      [
+        'a later branch, with no save between',
+        (project) => {
+          project.git('switch', '--create', 'later');
+          project.commit({ '.gitignore': '' });
+        },
+      ],
+      ...[['merge'], ['merge', '--squash']].map((merge) => [
+        `a branch that got it by ${merge.join(' ')}, with no save between`,
+        (project, branch) => {
+          project.git('switch', branch);
+          project.git(...merge, 'main');
+          project.commit({ 'other.txt': '' });
+          project.commit({ '.gitignore': '' });
+        },
+      ]),
+      [
+        'a branch that lacked it and has merged it',
+        (project, branch) => {
+          project.git('switch', branch);
+          project.git('merge', 'main');
+          project.quicksave('save');
+        },
+      ],
     ]),
-    [
-      'a branch that lacked it and has merged it',
-      (project, branch) => {
-        project.git('switch', branch);
-        project.git('merge', 'main');
-        project.quicksave('save');
-      },
-    ],
-  ])('once its rule is taken out on %s', (_, then) => {
+  )('once its rule is taken out on %s', (_, then) => {
     const { project, branch } = rewound(IGNORING, {});
     visit(project, 'main');
     then(project, branch);
@@ -452,11 +459,13 @@ describe('after a rewind and its undo', () => {
     expect(travelling(project)).toEqual([]);
   });
 
-  test.each([
-    ['as it was', {}],
-    ['and is edited', { 'people.csv': 'name\r\npersonal data\r\n' }],
-    ['and is edited and renamed', { 'people.csv': null, 'staff.csv': 'name\npersonal data\n' }],
-  ])('a file is known when it comes back from the stash %s', (_, edit) => {
+  test.each(
+    sampleOf([
+      ['as it was', {}],
+      ['and is edited', { 'people.csv': 'name\r\npersonal data\r\n' }],
+      ['and is edited and renamed', { 'people.csv': null, 'staff.csv': 'name\npersonal data\n' }],
+    ]),
+  )('a file is known when it comes back from the stash %s', (_, edit) => {
     const project = undone('*.csv', PRIVATE);
     project.git('revert', '--no-edit', 'HEAD');
     project.git('stash', '--include-untracked');

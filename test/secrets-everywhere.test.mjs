@@ -12,6 +12,7 @@ import { TOKEN } from './support/library.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { libraryOn } from './support/remotes.mjs';
 import { RUN, withRun } from './support/runs.mjs';
+import { sampleOf } from './support/sample.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
 import { sitting, standIn } from './support/stand-in.mjs';
 import { sessionFolder, Transcript } from './support/transcript.mjs';
@@ -43,41 +44,44 @@ describe('a value that is used bare is learnt', () => {
     (_, transcript) =>
       transcript.call('Bash', ...call);
   const written = (files) => (project) => project.write(files);
-  test.each([
-    ['from an ignored .netrc', written({ 'ignored/.netrc': `machine h login me password ${PASSWORD}\n` })],
-    ['from an ignored .npmrc, in base64', written({ 'ignored/.npmrc': `_auth=${base64(`me:${PASSWORD}`)}\n` })],
-    ['from an ignored .pgpass', written({ 'ignored/.pgpass': `db:5432:app:me:${PASSWORD}\n` })],
-    ['from a UTF-16 .env', written({ 'ignored/.env': Buffer.from(`\ufeff${ENV}`, 'utf16le') })],
-    ['from a default in .envrc', written({ 'ignored/.envrc': `export DB=\${DB_PASSWORD:-${PASSWORD}}\n` })],
-    ['from ignored settings', written({ 'ignored/database.yml': `password: ${PASSWORD}\n` })],
-    [
-      'from an earlier ignored .env',
-      (project) => project.write({ 'ignored/.env': ENV }).quicksave('save') && project.write({ 'ignored/.env': 'A=1' }),
-    ],
-    ['from a withheld file', written({ 'compose.yml': `environment:\n  POSTGRES_PASSWORD: ${PASSWORD}\n` })],
-    ['from a later command', said({ command: `mysql -u root -p${PASSWORD} app` }, 'ok')],
-    ['from a later output', said({ command: 'env' }, ENV)],
-    ["from a member of a tool's input", said({ password: PASSWORD }, 'ok')],
-    ['from later words', (_, transcript) => transcript.turn(`the admin password is ${PASSWORD}`)],
-    [
-      'from a subagent',
-      (project, { id }) =>
-        new Transcript(project, { id, path: `${sessionFolder(project)}/${id}/subagents/agent-a.jsonl` }).turn(ENV),
-    ],
-    ['from an effect', (project) => project.cli(['once', 'show', '--', 'echo', ENV])],
-    [
-      'from an earlier save',
-      (project) => project.write({ '.env': ENV }).quicksave('save') && project.write({ '.env': null }),
-    ],
-    [
-      'from an earlier commit',
-      (project) => {
-        project.commit({ '.env': ENV });
-        project.commit({ '.env': 'PORT=1\n' });
-        project.git('update-ref', 'refs/remotes/origin/main', 'HEAD');
-      },
-    ],
-  ])('%s', (_, plant) => {
+  test.each(
+    sampleOf([
+      ['from an ignored .netrc', written({ 'ignored/.netrc': `machine h login me password ${PASSWORD}\n` })],
+      ['from an ignored .npmrc, in base64', written({ 'ignored/.npmrc': `_auth=${base64(`me:${PASSWORD}`)}\n` })],
+      ['from an ignored .pgpass', written({ 'ignored/.pgpass': `db:5432:app:me:${PASSWORD}\n` })],
+      ['from a UTF-16 .env', written({ 'ignored/.env': Buffer.from(`\ufeff${ENV}`, 'utf16le') })],
+      ['from a default in .envrc', written({ 'ignored/.envrc': `export DB=\${DB_PASSWORD:-${PASSWORD}}\n` })],
+      ['from ignored settings', written({ 'ignored/database.yml': `password: ${PASSWORD}\n` })],
+      [
+        'from an earlier ignored .env',
+        (project) =>
+          project.write({ 'ignored/.env': ENV }).quicksave('save') && project.write({ 'ignored/.env': 'A=1' }),
+      ],
+      ['from a withheld file', written({ 'compose.yml': `environment:\n  POSTGRES_PASSWORD: ${PASSWORD}\n` })],
+      ['from a later command', said({ command: `mysql -u root -p${PASSWORD} app` }, 'ok')],
+      ['from a later output', said({ command: 'env' }, ENV)],
+      ["from a member of a tool's input", said({ password: PASSWORD }, 'ok')],
+      ['from later words', (_, transcript) => transcript.turn(`the admin password is ${PASSWORD}`)],
+      [
+        'from a subagent',
+        (project, { id }) =>
+          new Transcript(project, { id, path: `${sessionFolder(project)}/${id}/subagents/agent-a.jsonl` }).turn(ENV),
+      ],
+      ['from an effect', (project) => project.cli(['once', 'show', '--', 'echo', ENV])],
+      [
+        'from an earlier save',
+        (project) => project.write({ '.env': ENV }).quicksave('save') && project.write({ '.env': null }),
+      ],
+      [
+        'from an earlier commit',
+        (project) => {
+          project.commit({ '.env': ENV });
+          project.commit({ '.env': 'PORT=1\n' });
+          project.git('update-ref', 'refs/remotes/origin/main', 'HEAD');
+        },
+      ],
+    ]),
+  )('%s', (_, plant) => {
     const { here } = twoClones({ '.gitignore': 'ignored/\n' });
     const transcript = new Transcript(here).turn(`Try ${PASSWORD} there`);
     here.write({ 'try.js': `connect('${PASSWORD}')\n`, 'fine.js': 'work\n' });
@@ -158,11 +162,13 @@ describe('a known value is found', () => {
     expect(withheldBy(here)).toEqual(['.env', 'backup.zip', 'dump.sql.gz']);
   });
 
-  test.each([
-    ['a Buffer', (text) => Buffer.from(text), ({ data }) => data],
-    ['a long Buffer', (text) => Buffer.from(`${'. '.repeat(900)}${text}`), ({ data }) => data],
-    ['a typed array', (text) => new TextEncoder().encode(text), Object.values],
-  ])('in %s that `once` returns', async (_, encode, bytesOf) => {
+  test.each(
+    sampleOf([
+      ['a Buffer', (text) => Buffer.from(text), ({ data }) => data],
+      ['a long Buffer', (text) => Buffer.from(`${'. '.repeat(900)}${text}`), ({ data }) => data],
+      ['a typed array', (text) => new TextEncoder().encode(text), Object.values],
+    ]),
+  )('in %s that `once` returns', async (_, encode, bytesOf) => {
     const { here, there } = twoClones({ '.gitignore': '.env\n' });
     await (await libraryOn(here.write({ '.env': ENV }))).once('read', () => encode(`It is ${PASSWORD}`));
     const file = here.export();
@@ -172,11 +178,13 @@ describe('a known value is found', () => {
     expect(Buffer.from(bytesOf(result)).toString()).toMatch(/It is \[REDACTED by Quicksave: DB_PASSWORD/);
   });
 
-  test.each([
-    ['file', (project) => project.write({ [`out-${PASSWORD}.txt`]: 'x' })],
-    ['branch', (project) => project.git('switch', '--quiet', '-c', `try-${PASSWORD}`)],
-    ['slot', (project) => project.quicksave('save', `try-${PASSWORD}`)],
-  ])("in a %s's name, which is refused", (thing, name) => {
+  test.each(
+    sampleOf([
+      ['file', (project) => project.write({ [`out-${PASSWORD}.txt`]: 'x' })],
+      ['branch', (project) => project.git('switch', '--quiet', '-c', `try-${PASSWORD}`)],
+      ['slot', (project) => project.quicksave('save', `try-${PASSWORD}`)],
+    ]),
+  )("in a %s's name, which is refused", (thing, name) => {
     const here = machines().a.repository({ '.gitignore': '.env\n' }).write({ '.env': ENV });
     name(here);
     expect(here.failure('export', '-o', '../task.qsave')).toMatchObject({
@@ -241,11 +249,13 @@ describe('work arrives', () => {
 });
 
 describe('an unpushed commit with a secret', () => {
-  test.each([
-    ['a file that a later commit mends', [{ 'oops.txt': TOKEN }], 'oops.txt (GitHub token)'],
-    ['a .env file', [{ '.env': ENV }], '.env (DB_PASSWORD)'],
-    ['its message', [{ 'a.txt': 'a' }, `Use ${TOKEN}`], 'the message of'],
-  ])('in %s leaves only when asked', (_, commit, place) => {
+  test.each(
+    sampleOf([
+      ['a file that a later commit mends', [{ 'oops.txt': TOKEN }], 'oops.txt (GitHub token)'],
+      ['a .env file', [{ '.env': ENV }], '.env (DB_PASSWORD)'],
+      ['its message', [{ 'a.txt': 'a' }, `Use ${TOKEN}`], 'the message of'],
+    ]),
+  )('in %s leaves only when asked', (_, commit, place) => {
     const { here, there } = twoClones();
     here.commit(...commit);
     here.commit({ 'oops.txt': 'fixed' });
@@ -262,11 +272,13 @@ describe('an unpushed commit with a secret', () => {
 describe('an unpushed commit with a path that the plan excludes', () => {
   const plan = (pattern) => ({ '.quicksave/workspace.yaml': `version: 1\npaths:\n  exclude: ['${pattern}']\n` });
 
-  test.each([
-    ['in a folder', 'data/', {}],
-    ['by a pattern', '*.csv', {}],
-    ['that a later commit deletes', 'data/people.csv', { 'data/people.csv': null }],
-  ])('%s leaves only when asked, though it passed before', (_, pattern, later) => {
+  test.each(
+    sampleOf([
+      ['in a folder', 'data/', {}],
+      ['by a pattern', '*.csv', {}],
+      ['that a later commit deletes', 'data/people.csv', { 'data/people.csv': null }],
+    ]),
+  )('%s leaves only when asked, though it passed before', (_, pattern, later) => {
     const { here } = twoClones();
     here.commit({ 'data/people.csv': 'Ada,Lovelace\n' });
     here.commit({ 'a.txt': 'a', ...later });
@@ -306,14 +318,16 @@ describe('text that was blanked out of a transcript', () => {
   const filler = 'lorem '.repeat(200_000);
   const blank = (path, to) => writeFileSync(path, readFileSync(path, 'utf8').replace('PELICAN-4471', to));
 
-  test.each([
-    ['with as many characters', (path) => blank(path, 'XXXXXXXXXXXX')],
-    ['with fewer', (path) => blank(path, '')],
-    [
-      'with its whole line',
-      (path) => writeFileSync(path, readFileSync(path, 'utf8').replace(/(?<=\n).*PELICAN-4471.*\n/, '')),
-    ],
-  ])('%s leaves in no save, old or new', (_, edit) => {
+  test.each(
+    sampleOf([
+      ['with as many characters', (path) => blank(path, 'XXXXXXXXXXXX')],
+      ['with fewer', (path) => blank(path, '')],
+      [
+        'with its whole line',
+        (path) => writeFileSync(path, readFileSync(path, 'utf8').replace(/(?<=\n).*PELICAN-4471.*\n/, '')),
+      ],
+    ]),
+  )('%s leaves in no save, old or new', (_, edit) => {
     const here = machines().a.repository();
     here.quicksave('init');
     const session = new HookedSession(here);

@@ -18,6 +18,7 @@ import { open } from '../dist/index.js';
 import { HookedSession, useWarmHooks } from './support/hooks.mjs';
 import { machines, twoClones } from './support/machine.mjs';
 import { fleet, folderRemote } from './support/remotes.mjs';
+import { sampleOf } from './support/sample.mjs';
 import { textOfSaveFile } from './support/save-file.mjs';
 import { withDatabase } from './support/sqlite.mjs';
 import { sql, storeFolder } from './support/store.mjs';
@@ -75,7 +76,7 @@ const SOURCES = Object.entries({
   },
 });
 
-describe.each(SOURCES)('a secret from %s stays one after that has gone', (_, plant) => {
+describe.each(sampleOf(SOURCES))('a secret from %s stays one after that has gone', (_, plant) => {
   test('where only a save saw it', () => {
     const here = project();
     const takeAway = plant(here);
@@ -95,24 +96,27 @@ describe.each(SOURCES)('a secret from %s stays one after that has gone', (_, pla
   });
 });
 
-test.each(SOURCES.slice(1))('a secret from %s outlasts the autosave that expires with it', async (_, plant) => {
-  const here = project();
-  here.machine.enter();
-  const opened = await open(here.path);
-  onTestFinished(() => opened.close());
-  const takeAway = plant(here);
-  const { save } = await opened.init();
-  takeAway();
-  here.write({ '.quicksave/workspace.yaml': 'retention:\n  newestAutosaves: 1\n' });
-  for (let step = 0; step < 12; step++) {
-    here.write({ step: String(step) });
-    await opened.init();
-  }
-  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 3 * 86_400_000 });
-  const { removed } = await opened.gc({ maxBytes: 1 }).finally(() => vi.useRealTimers());
-  expect(removed).toContain(save.id);
-  expectProtected(here);
-});
+test.each(sampleOf(SOURCES.slice(1)))(
+  'a secret from %s outlasts the autosave that expires with it',
+  async (_, plant) => {
+    const here = project();
+    here.machine.enter();
+    const opened = await open(here.path);
+    onTestFinished(() => opened.close());
+    const takeAway = plant(here);
+    const { save } = await opened.init();
+    takeAway();
+    here.write({ '.quicksave/workspace.yaml': 'retention:\n  newestAutosaves: 1\n' });
+    for (let step = 0; step < 12; step++) {
+      here.write({ step: String(step) });
+      await opened.init();
+    }
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 3 * 86_400_000 });
+    const { removed } = await opened.gc({ maxBytes: 1 }).finally(() => vi.useRealTimers());
+    expect(removed).toContain(save.id);
+    expectProtected(here);
+  },
+);
 
 const filler = (bytes) =>
   'x'
@@ -126,62 +130,64 @@ const database = (path, script) => (here) =>
 const LONG_ID = '1'.repeat(100);
 const IN_COLUMN = `CREATE TABLE users(name, api_key); INSERT INTO users VALUES ('ann', '${PASSWORD}')`;
 
-test.each([
-  ['a large ignored file', 'ignored/app.log', filler(3 * 2 ** 20) + SETTING],
-  ['a large changed file', 'dump.txt', filler(2 * 2 ** 20) + SETTING],
-  [
-    'a late row of a large CSV file',
-    'users.csv',
-    `address,api_key\n${`"1 High St\n${'x'.repeat(200)}",\n`.repeat(6000)}2,${PASSWORD}\n`,
-  ],
-  [
-    'a late row of a large dump',
-    'ignored/dump.sql',
-    `-- dump\nCOPY users (id, password) FROM stdin;\n${'1\t\\N\n'.repeat(250_000)}2\t${PASSWORD}\n`,
-  ],
-  [
-    'a late row of a dump that names its columns once',
-    'dump.sql',
-    `CREATE TABLE t(id, token);\n${'INSERT INTO t VALUES(1,NULL);\n'.repeat(40_000)}INSERT INTO t VALUES(2,'${PASSWORD}');\n`,
-  ],
-  ...Object.entries({
-    'CSV under another name': `id,api_key\n${`${LONG_ID},\n`.repeat(25_000)}2,${PASSWORD}\n`,
-    'CSV with empty and short rows': `id,api_key,note\n1,,\n\n${`${LONG_ID},\n`.repeat(12_000)}2,${PASSWORD},\n`,
-    'CSV in UTF-16': Buffer.from(`\ufeffid,api_key\r\n${`${LONG_ID},\r\n`.repeat(6000)}2,${PASSWORD}\r\n`, 'utf16le'),
-    'a table that a log printed': `$ psql\n id | password\n----+---------\n${`  ${LONG_ID} | \n`.repeat(12_000)}  2 | ${PASSWORD}\n`,
-    'a table whose header two chunks share': `${filler(2 ** 20 - 5)}id,api_key\n${'1,\n'.repeat(9000)}2,${PASSWORD}\n`,
-    'one long INSERT': `INSERT INTO \`t\` (\`a\`, \`token\`) VALUES ${"('x,\\')',NULL),".repeat(200_000)}('y','${PASSWORD}');`,
-    'a COPY with CRLF': `COPY t (id, token) FROM stdin;\r\n${'1\t\\N\r\n'.repeat(200_000)}2\t${PASSWORD}\r\n\\.\r\n`,
-  }).flatMap(([what, text]) => [
-    [`a late row of ${what}`, 'ignored/users.txt', text],
-    [`a late row of ${what}, in an archive`, 'users.gz', gzipSync(text)],
+test.each(
+  sampleOf([
+    ['a large ignored file', 'ignored/app.log', filler(3 * 2 ** 20) + SETTING],
+    ['a large changed file', 'dump.txt', filler(2 * 2 ** 20) + SETTING],
+    [
+      'a late row of a large CSV file',
+      'users.csv',
+      `address,api_key\n${`"1 High St\n${'x'.repeat(200)}",\n`.repeat(6000)}2,${PASSWORD}\n`,
+    ],
+    [
+      'a late row of a large dump',
+      'ignored/dump.sql',
+      `-- dump\nCOPY users (id, password) FROM stdin;\n${'1\t\\N\n'.repeat(250_000)}2\t${PASSWORD}\n`,
+    ],
+    [
+      'a late row of a dump that names its columns once',
+      'dump.sql',
+      `CREATE TABLE t(id, token);\n${'INSERT INTO t VALUES(1,NULL);\n'.repeat(40_000)}INSERT INTO t VALUES(2,'${PASSWORD}');\n`,
+    ],
+    ...Object.entries({
+      'CSV under another name': `id,api_key\n${`${LONG_ID},\n`.repeat(25_000)}2,${PASSWORD}\n`,
+      'CSV with empty and short rows': `id,api_key,note\n1,,\n\n${`${LONG_ID},\n`.repeat(12_000)}2,${PASSWORD},\n`,
+      'CSV in UTF-16': Buffer.from(`\ufeffid,api_key\r\n${`${LONG_ID},\r\n`.repeat(6000)}2,${PASSWORD}\r\n`, 'utf16le'),
+      'a table that a log printed': `$ psql\n id | password\n----+---------\n${`  ${LONG_ID} | \n`.repeat(12_000)}  2 | ${PASSWORD}\n`,
+      'a table whose header two chunks share': `${filler(2 ** 20 - 5)}id,api_key\n${'1,\n'.repeat(9000)}2,${PASSWORD}\n`,
+      'one long INSERT': `INSERT INTO \`t\` (\`a\`, \`token\`) VALUES ${"('x,\\')',NULL),".repeat(200_000)}('y','${PASSWORD}');`,
+      'a COPY with CRLF': `COPY t (id, token) FROM stdin;\r\n${'1\t\\N\r\n'.repeat(200_000)}2\t${PASSWORD}\r\n\\.\r\n`,
+    }).flatMap(([what, text]) => [
+      [`a late row of ${what}`, 'ignored/users.txt', text],
+      [`a late row of ${what}, in an archive`, 'users.gz', gzipSync(text)],
+    ]),
+    ['where two chunks of a file meet', 'dump.txt', filler(2 ** 20 - 8) + SETTING],
+    [
+      'a large archive',
+      'dump.txt.gz',
+      gzipSync(
+        randomBytes(2 ** 21)
+          .toString('hex')
+          .concat('\n', SETTING),
+      ),
+    ],
+    ['a column of an ignored database', 'ignored/dev.db', database('ignored/dev.db', IN_COLUMN)],
+    ['a column of a changed database', 'dev.db', database('dev.db', IN_COLUMN)],
+    ...[100, 4096].map((at) => [
+      `an ignored database that is damaged at byte ${at}`,
+      'ignored/dev.db',
+      (here) => {
+        withDatabase(here.at('ignored/dev.db'), `CREATE TABLE jobs AS SELECT '{"apiKey":"${PASSWORD}"}' AS config`);
+        writeFileSync(here.at('ignored/dev.db'), readFileSync(here.at('ignored/dev.db')).fill(0xee, at, at + 12));
+      },
+    ]),
+    [
+      'JSON in an ignored database',
+      'ignored/dev.db',
+      database('ignored/dev.db', `CREATE TABLE apps AS SELECT '{"apiKey":"${PASSWORD}"}' AS config`),
+    ],
   ]),
-  ['where two chunks of a file meet', 'dump.txt', filler(2 ** 20 - 8) + SETTING],
-  [
-    'a large archive',
-    'dump.txt.gz',
-    gzipSync(
-      randomBytes(2 ** 21)
-        .toString('hex')
-        .concat('\n', SETTING),
-    ),
-  ],
-  ['a column of an ignored database', 'ignored/dev.db', database('ignored/dev.db', IN_COLUMN)],
-  ['a column of a changed database', 'dev.db', database('dev.db', IN_COLUMN)],
-  ...[100, 4096].map((at) => [
-    `an ignored database that is damaged at byte ${at}`,
-    'ignored/dev.db',
-    (here) => {
-      withDatabase(here.at('ignored/dev.db'), `CREATE TABLE jobs AS SELECT '{"apiKey":"${PASSWORD}"}' AS config`);
-      writeFileSync(here.at('ignored/dev.db'), readFileSync(here.at('ignored/dev.db')).fill(0xee, at, at + 12));
-    },
-  ]),
-  [
-    'JSON in an ignored database',
-    'ignored/dev.db',
-    database('ignored/dev.db', `CREATE TABLE apps AS SELECT '{"apiKey":"${PASSWORD}"}' AS config`),
-  ],
-])('a secret is learnt from %s that only an earlier save holds', (_, path, content) => {
+)('a secret is learnt from %s that only an earlier save holds', (_, path, content) => {
   const here = project().write({ 'ignored/keep': '' });
   if (typeof content === 'function') content(here);
   else here.write({ [path]: content });
@@ -199,17 +205,19 @@ test("a record's own fields are not read as more of the column that its text end
 });
 
 describe('what a command prints with no name', () => {
-  test.each([
-    ['sqlite3 /srv/app.db "select id, u.name, u.password from users u"', '1|ann|\n2|bob|§'],
-    ["psql -tAc 'SELECT api_key\nFROM users LIMIT 2'", 'revoked\n§'],
-    ['mysql -Ne "select lower(a, b), value as token from t"', 'x\t§'],
-    ['psql -tc "insert into users default values returning id, token"', '  7 | §\n\nINSERT 0 1'],
-    ['python -c "print(db.execute(\'select id, token from t\').fetchall())"', "[(1, None), (2, '§')]"],
-    ['echo "$DB_PASSWORD"', '§\n'],
-    ["docker exec db sh -c 'echo $DB_PASSWORD'", '§'],
-    ['curl -s localhost/login | jq -r .access_token 2>/dev/null', '§'],
-    ["kubectl get secret db -o jsonpath='{.data.password}' | base64 -d; echo", '§'],
-  ])('is a secret after %s', (command, output) => {
+  test.each(
+    sampleOf([
+      ['sqlite3 /srv/app.db "select id, u.name, u.password from users u"', '1|ann|\n2|bob|§'],
+      ["psql -tAc 'SELECT api_key\nFROM users LIMIT 2'", 'revoked\n§'],
+      ['mysql -Ne "select lower(a, b), value as token from t"', 'x\t§'],
+      ['psql -tc "insert into users default values returning id, token"', '  7 | §\n\nINSERT 0 1'],
+      ['python -c "print(db.execute(\'select id, token from t\').fetchall())"', "[(1, None), (2, '§')]"],
+      ['echo "$DB_PASSWORD"', '§\n'],
+      ["docker exec db sh -c 'echo $DB_PASSWORD'", '§'],
+      ['curl -s localhost/login | jq -r .access_token 2>/dev/null', '§'],
+      ["kubectl get secret db -o jsonpath='{.data.password}' | base64 -d; echo", '§'],
+    ]),
+  )('is a secret after %s', (command, output) => {
     const here = project();
     new Transcript(here).turn('Look').call('Bash', { command }, output.replace('§', PASSWORD));
     here.quicksave('save');
@@ -226,15 +234,17 @@ describe('what a command prints with no name', () => {
     expect(withheldBy(here.write({ ...USE, 'id.js': 'Yh4Tc9Wm2Qx7Bv5Nk8Rd3Lp6' }))).toEqual(['try.js']);
   });
 
-  test.each([
-    ['sqlite3 /srv/app.db "select ref, api_key from users where token is null"', '§|'],
-    ['sqlite3 /srv/app.db "select ref from users order by token"', '§'],
-    ['git rev-parse fix-token', '§'],
-    ['git log --format=%H -G"secret|token"', '§'],
-    ['./create-order && echo PASS', '§\nPASS'],
-    ['./list-ids --token $API_TOKEN', '§'],
-    ['curl -H "Authorization: Bearer $TOKEN" localhost | jq -r .id', '§'],
-  ])('is none after %s', (command, output) => {
+  test.each(
+    sampleOf([
+      ['sqlite3 /srv/app.db "select ref, api_key from users where token is null"', '§|'],
+      ['sqlite3 /srv/app.db "select ref from users order by token"', '§'],
+      ['git rev-parse fix-token', '§'],
+      ['git log --format=%H -G"secret|token"', '§'],
+      ['./create-order && echo PASS', '§\nPASS'],
+      ['./list-ids --token $API_TOKEN', '§'],
+      ['curl -H "Authorization: Bearer $TOKEN" localhost | jq -r .id', '§'],
+    ]),
+  )('is none after %s', (command, output) => {
     const here = project();
     new Transcript(here).turn('Look').call('Bash', { command }, output.replace('§', PASSWORD));
     expect(withheldBy(here.write(USE))).toEqual([]);
@@ -246,64 +256,69 @@ describe('a file that no save holds', () => {
   const large = (here) =>
     withDatabase(here.at('ignored/dev.db'), `CREATE TABLE filler AS SELECT zeroblob(34000000); ${IN_COLUMN}`);
 
-  test.each([
-    ['an ignored database past the limit', large],
-    ['an ignored log past the limit', (here) => here.write({ 'ignored/app.log': filler(6 * 2 ** 20) + SETTING })],
-    [
-      'a file in an excluded folder',
-      (here) => here.write({ ...excluding('data/'), 'data/a/app.yml': SETTING }),
-      'data',
-    ],
-    ['an excluded file that is ignored too', (here) => here.write({ ...excluding('*.ini'), 'ignored/a.ini': SETTING })],
-    [
-      'a database that an ignored link leads to',
-      (here) => {
-        withDatabase(here.at('../shared.db'), IN_COLUMN);
-        symlinkSync(here.at('../shared.db'), here.at('ignored/dev.db'));
-      },
-    ],
-    [
-      'a text file that an ignored link leads to',
-      (here) => here.write({ '../app.yml': SETTING, 'ignored/app.yml': { symlink: '../../app.yml' } }),
-    ],
-    [
-      'a folder that an excluded link leads to, past a ring of links',
-      (here) =>
-        here.write({
-          ...excluding('data'),
-          '../shared/a/app.yml': SETTING,
-          '../shared/a/up': { symlink: '..' },
-          data: { symlink: '../shared' },
-        }),
-      'data',
-    ],
-    [
-      'a database in a cache folder that an ignored link leads to',
-      (here) => {
-        here.write({ 'ignored/.cache/keep': '', 'ignored/dev.db': { symlink: '.cache/dev.db' } });
-        withDatabase(here.at('ignored/.cache/dev.db'), IN_COLUMN);
-      },
-    ],
-    ...['../.cache/shop', '../tagged/shop', '../shared/cache', '.cache/shop'].map((folder) => [
-      `a folder that an ignored link leads to, at ${folder}`,
-      (here) =>
-        here.write({
-          '.git/info/exclude': '.cache\n',
-          '../tagged/CACHEDIR.TAG': '',
-          [`${folder}/app.yml`]: SETTING,
-          'ignored/data': { symlink: `../${folder}` },
-        }),
+  test.each(
+    sampleOf([
+      ['an ignored database past the limit', large],
+      ['an ignored log past the limit', (here) => here.write({ 'ignored/app.log': filler(6 * 2 ** 20) + SETTING })],
+      [
+        'a file in an excluded folder',
+        (here) => here.write({ ...excluding('data/'), 'data/a/app.yml': SETTING }),
+        'data',
+      ],
+      [
+        'an excluded file that is ignored too',
+        (here) => here.write({ ...excluding('*.ini'), 'ignored/a.ini': SETTING }),
+      ],
+      [
+        'a database that an ignored link leads to',
+        (here) => {
+          withDatabase(here.at('../shared.db'), IN_COLUMN);
+          symlinkSync(here.at('../shared.db'), here.at('ignored/dev.db'));
+        },
+      ],
+      [
+        'a text file that an ignored link leads to',
+        (here) => here.write({ '../app.yml': SETTING, 'ignored/app.yml': { symlink: '../../app.yml' } }),
+      ],
+      [
+        'a folder that an excluded link leads to, past a ring of links',
+        (here) =>
+          here.write({
+            ...excluding('data'),
+            '../shared/a/app.yml': SETTING,
+            '../shared/a/up': { symlink: '..' },
+            data: { symlink: '../shared' },
+          }),
+        'data',
+      ],
+      [
+        'a database in a cache folder that an ignored link leads to',
+        (here) => {
+          here.write({ 'ignored/.cache/keep': '', 'ignored/dev.db': { symlink: '.cache/dev.db' } });
+          withDatabase(here.at('ignored/.cache/dev.db'), IN_COLUMN);
+        },
+      ],
+      ...['../.cache/shop', '../tagged/shop', '../shared/cache', '.cache/shop'].map((folder) => [
+        `a folder that an ignored link leads to, at ${folder}`,
+        (here) =>
+          here.write({
+            '.git/info/exclude': '.cache\n',
+            '../tagged/CACHEDIR.TAG': '',
+            [`${folder}/app.yml`]: SETTING,
+            'ignored/data': { symlink: `../${folder}` },
+          }),
+      ]),
+      [
+        'a credentials file in a folder that is linked under another name',
+        (here) =>
+          here.write({
+            '../keys/secrets/db': PASSWORD,
+            'ignored/vault': { symlink: '../../keys/secrets' },
+          }),
+      ],
+      ['an excluded database', (here) => withDatabase(here.write(excluding('*.db')).at('dev.db'), IN_COLUMN), 'dev.db'],
     ]),
-    [
-      'a credentials file in a folder that is linked under another name',
-      (here) =>
-        here.write({
-          '../keys/secrets/db': PASSWORD,
-          'ignored/vault': { symlink: '../../keys/secrets' },
-        }),
-    ],
-    ['an excluded database', (here) => withDatabase(here.write(excluding('*.db')).at('dev.db'), IN_COLUMN), 'dev.db'],
-  ])('teaches its secrets: %s', (_, plant, ...excluded) => {
+  )('teaches its secrets: %s', (_, plant, ...excluded) => {
     const here = project().write({ 'ignored/keep': '' });
     plant(here);
     expectProtected(here, ...excluded);
@@ -419,11 +434,13 @@ test.each(['id\tpassword', 'COPY users (id, password) FROM stdin;'])(
   },
 );
 
-test.each([
-  'cs = "Server=db;User Id=sa;Password=Xk9?mQ2:vL!==7z;"',
-  'os.system("mysql -uroot -pHb4?tR8:wNc3 shop")',
-  '# API_SECRET=/q8Zr3LmTn5Ws8KdOi2Yx75x/',
-])('a password that is a little like an expression withholds the code %s', (line) => {
+test.each(
+  sampleOf([
+    'cs = "Server=db;User Id=sa;Password=Xk9?mQ2:vL!==7z;"',
+    'os.system("mysql -uroot -pHb4?tR8:wNc3 shop")',
+    '# API_SECRET=/q8Zr3LmTn5Ws8KdOi2Yx75x/',
+  ]),
+)('a password that is a little like an expression withholds the code %s', (line) => {
   expect(withheldBy(project().write({ 'a.py': line }))).toEqual(['a.py']);
 });
 
@@ -543,40 +560,44 @@ describe('a false alarm', () => {
   });
 });
 
-test.each([
-  ['was only added, and reset away', (here) => here.git('reset', '-q', '--hard', 'HEAD~1')],
-  [
-    'is on another branch, with no reflog',
-    (here) => {
-      here.git('branch', 'ops');
-      here.git('reset', '-q', '--hard', 'HEAD~1');
-      here.git('reflog', 'expire', '--expire=now', '--all');
-    },
-  ],
-  [
-    'is stashed',
-    (here) => {
-      here.git('reset', '-q', '--soft', 'HEAD~1');
-      here.git('stash', '-q');
-      here.git('reflog', 'expire', '--expire=now', '--all');
-    },
-  ],
-])('a committed .env is learnt where it %s, though no save has it', (_, move) => {
+test.each(
+  sampleOf([
+    ['was only added, and reset away', (here) => here.git('reset', '-q', '--hard', 'HEAD~1')],
+    [
+      'is on another branch, with no reflog',
+      (here) => {
+        here.git('branch', 'ops');
+        here.git('reset', '-q', '--hard', 'HEAD~1');
+        here.git('reflog', 'expire', '--expire=now', '--all');
+      },
+    ],
+    [
+      'is stashed',
+      (here) => {
+        here.git('reset', '-q', '--soft', 'HEAD~1');
+        here.git('stash', '-q');
+        here.git('reflog', 'expire', '--expire=now', '--all');
+      },
+    ],
+  ]),
+)('a committed .env is learnt where it %s, though no save has it', (_, move) => {
   const here = project();
   here.commit({ '.env': ENV });
   move(here);
   expectProtected(here);
 });
 
-test.each([
-  [PASSWORD, 'zk83hqp1lm92xw'],
-  ['Kq7!mZ2x_Lp9#Rt4', 'kq7-mz2x-lp9-rt4'],
-  ['Tr0ub4dor&3', 'tr0ub4dor-3'],
-  ['Winter-Garden-2031', 'winter-garden-2031'],
-  ['Purple_Giraffe_Umbrella', 'purple-giraffe-umbrella'],
-  ['shop_dev', 'shop-dev'],
-  ['Marmalade', 'marmalade'],
-])("%s does not leave in a memory's file name", (value, slug) => {
+test.each(
+  sampleOf([
+    [PASSWORD, 'zk83hqp1lm92xw'],
+    ['Kq7!mZ2x_Lp9#Rt4', 'kq7-mz2x-lp9-rt4'],
+    ['Tr0ub4dor&3', 'tr0ub4dor-3'],
+    ['Winter-Garden-2031', 'winter-garden-2031'],
+    ['Purple_Giraffe_Umbrella', 'purple-giraffe-umbrella'],
+    ['shop_dev', 'shop-dev'],
+    ['Marmalade', 'marmalade'],
+  ]),
+)("%s does not leave in a memory's file name", (value, slug) => {
   const here = project();
   here.quicksave('memory', 'add', `Staging opens with ${value}`);
   const listing = here.run('ls', ['.quicksave/memory']).stdout;
@@ -585,12 +606,14 @@ test.each([
   expect(textOfSaveFile(here.write({ '.env': `DB_PASSWORD='${value}'\n` }).export())).not.toContain(slug);
 });
 
-test.each([
-  ['Purple_Giraffe', 'PURPLE_GIRAFFE'],
-  ['Purple_Giraffe', 'purple-giraffe'],
-  ['purple_giraffe', 'Purple_Giraffe'],
-  ['purple-giraffe', 'PURPLE-GIRAFFE'],
-])('the password %s is found as %s', (value, written) => {
+test.each(
+  sampleOf([
+    ['Purple_Giraffe', 'PURPLE_GIRAFFE'],
+    ['Purple_Giraffe', 'purple-giraffe'],
+    ['purple_giraffe', 'Purple_Giraffe'],
+    ['purple-giraffe', 'PURPLE-GIRAFFE'],
+  ]),
+)('the password %s is found as %s', (value, written) => {
   const here = project().write({ '.env': `DB_PASSWORD=${value}\n` });
   new Transcript(here).call('Bash', { command: 'cat notes' }, `first\n${written}\nlast`);
   expect(textOfSaveFile(here.export())).not.toContain(written);
@@ -606,19 +629,21 @@ test.each([
   expect(textOfSaveFile(here.export())).toMatch(/Open acme-shop with \[REDACTED[^\]]+\] or \[REDACTED/);
 });
 
-test.each([
-  ['DB_PASSWORD=shop_dev', 'shop_dev', 'the branch shop-dev', []],
-  ['DB_PASSWORD=order_tracker', 'order_tracker', 'cd order-tracker; echo $ORDER_TRACKER_URL', []],
-  ['NEXTAUTH_SECRET=nextauth_secret', 'nextauth_secret', 'process.env.NEXTAUTH_SECRET', []],
-  ['DB_PASSWORD=inventory', 'inventory', 'docs/INVENTORY.md', []],
-  ['SESSION_SECRET=keyboard cat', 'keyboard cat', 'a keyboard shortcut', []],
-  [
-    'DB_PASSWORD=Winter_Garden_2031',
-    'Winter_Garden_2031',
-    'winter-garden-2031',
-    ['--not-secret', 'winter-garden-2031'],
-  ],
-])('%s is redacted, and text that is only like it is not', (line, secret, ordinary, flags) => {
+test.each(
+  sampleOf([
+    ['DB_PASSWORD=shop_dev', 'shop_dev', 'the branch shop-dev', []],
+    ['DB_PASSWORD=order_tracker', 'order_tracker', 'cd order-tracker; echo $ORDER_TRACKER_URL', []],
+    ['NEXTAUTH_SECRET=nextauth_secret', 'nextauth_secret', 'process.env.NEXTAUTH_SECRET', []],
+    ['DB_PASSWORD=inventory', 'inventory', 'docs/INVENTORY.md', []],
+    ['SESSION_SECRET=keyboard cat', 'keyboard cat', 'a keyboard shortcut', []],
+    [
+      'DB_PASSWORD=Winter_Garden_2031',
+      'Winter_Garden_2031',
+      'winter-garden-2031',
+      ['--not-secret', 'winter-garden-2031'],
+    ],
+  ]),
+)('%s is redacted, and text that is only like it is not', (line, secret, ordinary, flags) => {
   const here = project().write({ '.env': `${line}\n` });
   const transcript = new Transcript(here);
   transcript.call('Bash', { command: 'cat .env' }, line);

@@ -7,6 +7,7 @@ import { codex } from '../support/agents/codex.mjs';
 import { gemini } from '../support/agents/gemini.mjs';
 import { opencode } from '../support/agents/opencode.mjs';
 import { pi } from '../support/agents/pi.mjs';
+import { sampleOf, testsOn } from '../support/sample.mjs';
 import { startShop } from '../support/shop.mjs';
 import { openTerminal, projectWith } from '../support/terminal.mjs';
 
@@ -14,7 +15,9 @@ const states = (project) => project.quicksave('effects').map(({ state }) => stat
 const ordering = (shop, item) => `curl -s -d item=${item} ${shop.url}`;
 
 describe.each(AGENTS.map((agent) => [agent.name, agent]))('%s', (_, agent) => {
-  test('Esc on a running order saves, leaves the order in doubt, and has a retry stopped', async () => {
+  const inTurn = testsOn(agent, AGENTS);
+
+  inTurn('Esc on a running order saves, leaves the order in doubt, and has a retry stopped', async () => {
     const [project, shop] = [await projectWith(agent), Object.assign(await startShop(), { isHanging: true })];
     const order = { shell: `echo 1 > begun.txt; ${ordering(shop, 'tea')}` };
     const terminal = await openTerminal(agent, project, { 'Order tea': [order], 'Try again': [order] });
@@ -29,7 +32,7 @@ describe.each(AGENTS.map((agent) => [agent.name, agent]))('%s', (_, agent) => {
     expect([states(project).at(-1), shop.orders.length]).toEqual(['in-doubt', 1]);
   });
 
-  test('after its own rewind, one Enter does not order again', async () => {
+  inTurn('after its own rewind, one Enter does not order again', async () => {
     const [project, shop] = [await projectWith(agent), await startShop()];
     const [coffee, tea] = ['coffee', 'tea'].map((item) => ({ shell: ordering(shop, item) }));
     const terminal = await openTerminal(agent, project, { 'Order coffee': [coffee], 'Order both': [coffee, tea] });
@@ -75,7 +78,7 @@ test('what a rewind left behind is still guarded after a switch, and after a loa
   expect(project.quicksave('load', ordered.id).effectsSince).toEqual([]);
 });
 
-test.each(['pi', 'opencode'])('%s: what a rewind left behind is still guarded after /new', async (name) => {
+test.each(sampleOf(['pi', 'opencode']))('%s: what a rewind left behind is still guarded after /new', async (name) => {
   const agent = AGENTS.find((one) => one.name === name);
   const shop = await startShop();
   const terminal = await rewoundIn(agent, await projectWith(agent), shop);
@@ -126,11 +129,13 @@ test('Codex: what a rewind left behind is still guarded after /quit, in a new se
   expect(shop.orders).toHaveLength(1);
 });
 
-test.each([
-  ['claude-code', 'load'],
-  ['claude-code', 'fork'],
-  ['codex', 'load'],
-])('%s: a rewind over what was done before a %s is guarded', async (name, way) => {
+test.each(
+  sampleOf([
+    ['claude-code', 'load'],
+    ['claude-code', 'fork'],
+    ['codex', 'load'],
+  ]),
+)('%s: a rewind over what was done before a %s is guarded', async (name, way) => {
   const agent = AGENTS.find((one) => one.name === name);
   const [project, shop] = [await projectWith(agent), await startShop()];
   const terminal = await openTerminal(agent, project, { 'Order tea': [{ shell: ordering(shop, 'tea') }] });

@@ -2,9 +2,10 @@
 import { expect, test } from 'vitest';
 import { AGENTS } from '../support/agents/all.mjs';
 import { CLI } from '../support/machine.mjs';
+import { sampleOf } from '../support/sample.mjs';
 import { openTerminal, projectWith } from '../support/terminal.mjs';
 
-test.each(AGENTS.map((agent) => [agent.name, agent]))(
+test.each(sampleOf(AGENTS.map((agent) => [agent.name, agent])))(
   '%s autosaves its turns, only lists saves for a bare load, and resumes one once it has quit',
   async (_, agent) => {
     const project = await projectWith(agent);

@@ -61,6 +61,8 @@ export const claudeCode = {
       });
       await terminal.answer(/Rewind/, 'Up', 'Enter');
       await terminal.answer(/Restore conversation/, 'Enter');
+      // Keys are dropped until the restore has ended.
+      await terminal.until(() => !/Rewind|Restor(e|ing)/.test(terminal.screen));
     },
   },
 
