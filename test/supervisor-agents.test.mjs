@@ -1,5 +1,5 @@
 // Unattended runs, with the real Claude Code and Codex on a scripted model.
-import { existsSync } from 'node:fs';
+import { cpSync, existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { claudeCode } from './support/agents/claude-code.mjs';
 import { codex } from './support/agents/codex.mjs';
@@ -9,6 +9,7 @@ import { isEvaluator, itemIn, never, RUN, scored, sit, supervisor, traceOf, with
 import { testsOn } from './support/sample.mjs';
 import { program } from './support/servers.mjs';
 import { startShop } from './support/shop.mjs';
+import { sitting, standIn } from './support/stand-in.mjs';
 
 async function ready(agent, project, script) {
   agent.install(project.machine);
@@ -122,11 +123,12 @@ describe.each([claudeCode, codex])('$name', (agent) => {
         },
         { shell: 'cat README.md' },
       ];
+      const instead = ['a.txt', 'b.txt'].map((name) => ({ write: [`posts/${name}`, name] }));
       const { project, model } = await started(({ prompt, calls }) => {
         project.write({ 'README.md': `The person's edit ${calls}\n` });
         return isEvaluator(prompt)
           ? scored(1)
-          : (!prompt.includes('must say again') && writes[calls]) || 'DONE: Noted.';
+          : (prompt.includes('of that name') ? instead : writes)[calls] || 'DONE: Noted.';
       });
       project.machine.bin.write({ quicksave: { symlink: CLI } });
       const run = await sit(project, model, '--write', 'posts');
@@ -145,8 +147,9 @@ describe.each([claudeCode, codex])('$name', (agent) => {
   );
 
   inTurn('an item whose write was denied is not done, whatever the agent says', async () => {
-    const { project, model } = await started(({ prompt, calls }) =>
-      calls === 0 && !prompt.includes('started before') ? { write: ['posts/one.md', 'one'] } : 'DONE: Written.',
+    const writes = ['posts/one.md', `${RUN}/artifacts/notes.md`].map((path) => ({ write: [path, 'one'] }));
+    const { project, model } = await started(
+      ({ prompt, calls }) => (!prompt.includes('started before') && writes[calls]) || 'DONE: Written.',
     );
     const run = await sit(project, model);
     expect(run, run.told).toMatchObject({ code: 5, items: [{ status: 'blocked' }] });
@@ -169,6 +172,7 @@ describe.each([claudeCode, codex])('$name', (agent) => {
           ? { shell: 'echo 1 > part.txt' }
           : 'DONE: Mended.';
       if (calls === 0) return { shell: 'echo mine > part.txt' };
+      expect(prompt).toMatch(/were refused.*\n- F001: .*git push/);
       seen.push(project.read('part.txt'));
       return project.read('part.txt') ? scored(0.9) : scored(0.5, ['The part is missing.']);
     });
@@ -228,6 +232,16 @@ test("a write that the person's own rules let through stops the run, even if its
   killed = supervisor(project, model, 'start', RUN);
   await killed.ended;
   expect(await sit(project, model)).toMatchObject({ code: 1, failures: [trespass('a.txt'), trespass('b.txt')] });
+});
+
+test("a script that the person's own rules allow does not run where only some folders are open", async () => {
+  const project = withRun(machines().a.repository({ 'tidy.sh': 'touch stray.txt\n' }));
+  project.machine.home.write({ '.claude/settings.json': JSON.stringify({ permissions: { allow: ['Bash'] } }) });
+  const calls = [{ shell: 'ls && sh tidy.sh' }, { shell: `git log --oneline | wc -l > ${RUN}/artifacts/count.txt` }];
+  const model = await ready(claudeCode, project, (asked) => calls[asked.calls] ?? 'DONE: Counted.');
+  const run = await sit(project, model, '--evaluator', 'person');
+  expect(run, run.told).toMatchObject({ items: [{ status: 'done' }], failures: [{ kind: 'denied' }] });
+  expect([project.read('stray.txt'), project.read(`${RUN}/artifacts/count.txt`)]).toEqual([null, '1\n']);
 });
 
 test.skipIf(!program('bwrap') || !program('socat'))(
@@ -292,11 +306,38 @@ test('an agent that marks every item done has finished none by that', async () =
   const model = await ready(claudeCode, project, ({ calls }) =>
     calls === 0
       ? { shell: `sed -i 's/pending\\|in-progress/done/g' ${RUN}/feature_list.json` }
-      : sitting.child.kill() && never(),
+      : stopped.child.kill() && never(),
   );
-  const sitting = supervisor(project, model, 'start', RUN, '--allow-writes');
-  expect(await sitting.ended).toMatchObject({
+  const stopped = supervisor(project, model, 'start', RUN, '--allow-writes');
+  expect(await stopped.ended).toMatchObject({
     items: [{ status: 'in-progress' }, { status: 'pending' }],
     failures: [{ kind: 'folder' }],
   });
+});
+
+test('nor has it if its supervisor is killed first, here or in a copy, though what the person marks holds', async () => {
+  const { a, b } = machines();
+  const [project, list] = [withRun(a.repository(), { items: 3 }), `${RUN}/feature_list.json`];
+  const statuses = ({ items }) => items.map(({ status }) => status).join();
+  let marks = [{ shell: `sed -i 's/pending\\|in-progress/done/g' ${list}` }];
+  const model = await ready(claudeCode, project, ({ prompt, calls }) => {
+    if (prompt.includes('started before')) return 'DONE: Made.';
+    return marks[calls] ?? (killed.child.kill('SIGKILL') && never());
+  });
+  let killed = supervisor(project, model, 'start', RUN, '--allow-writes', '--evaluator', 'person');
+  await killed.ended;
+  expect(statuses(project.quicksave('run', 'status', RUN))).toBe('in-progress,pending,pending');
+
+  const copy = b.folder();
+  cpSync(project.at(RUN), copy.at(RUN), { recursive: true });
+  standIn(b);
+  const moved = sitting(copy);
+  expect([statuses(moved), moved.reason]).toEqual(['in-progress,done,done', expect.stringContaining('F002, F003')]);
+
+  marks = [{ shell: 'ls' }, { shell: 'pwd' }];
+  killed = supervisor(project, model, 'start', RUN);
+  await killed.ended;
+  expect(statuses(project.quicksave('run', 'status', RUN))).toBe('done,in-progress,pending');
+  project.write({ [list]: project.read(list).replace(/pending|in-progress/g, 'done') });
+  expect(statuses(await sit(project, model))).toBe('done,done,done');
 });

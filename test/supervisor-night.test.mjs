@@ -251,3 +251,25 @@ test('a run has the hooks start its own copy of Quicksave, and stops if they fai
   expect(sitting(project)).toMatchObject({ code: 1, reason: expect.stringContaining('hooks are failing') });
   expect(turnsOn(a)).toEqual(['1']);
 });
+
+test("what a script sends is on record in the run's folder, and does not go out again after a kill and a copy", async () => {
+  const [{ a, b }, blog] = [machines(), Object.assign(await startShop(), { isHanging: true })];
+  const files = {
+    'notify.mjs': "import { send } from './blog.mjs';\nawait send(process.argv[2]);\n",
+    'blog.mjs': `export const send = (body) => fetch('${blog.url}', { method: 'POST', body });\n`,
+    'build.sh': 'echo built >> builds.txt\n',
+  };
+  const [here, there] = [withRun(a.folder().write(files), { effects: 'http' }), b.folder().write(files)];
+  for (const machine of [a, b]) claudeCode.install(machine);
+  const steps = [{ shell: 'sh build.sh' }, { shell: 'node notify.mjs tea' }];
+  const model = await claudeCode.serve(a, ({ calls }) => steps[calls] ?? 'DONE: It is out.');
+  const { child, ended } = supervisor(here, model, 'start', RUN, '--allow-writes', '--evaluator', 'person');
+  await until(() => expect(blog.orders).toEqual(['tea']));
+  child.kill('SIGKILL');
+  await ended;
+  cpSync(here.at(RUN), there.at(RUN), { recursive: true });
+  blog.isHanging = false;
+  const run = await supervisor(there, model, 'start', RUN, '--allow-writes').ended;
+  expect([blog.orders, there.read('builds.txt')], run.told).toEqual([['tea'], 'built\n']);
+  expect(there.quicksave('effects').at(-1)).toMatchObject({ command: 'node notify.mjs tea', state: 'in-doubt' });
+});

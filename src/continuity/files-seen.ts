@@ -1,6 +1,6 @@
 // The files that a conversation's calls have touched.
 import { posix } from 'node:path';
-import type { ToolCall } from '../model/turn.js';
+import type { ToolCall, Turn } from '../model/turn.js';
 import { commandOf } from '../sessions/checks.js';
 import type { Conversation } from '../sessions/conversation.js';
 import { filesOf, readShell } from '../shell/read-shell.js';
@@ -15,7 +15,7 @@ const SPILLED = /\/(tool-results|tool-outputs?)\/|\/tasks\/[\w-]+\.output$|\/pi-
 const TEMPORARY = /^(\/private)?\/(tmp|var\/folders)\//;
 const ABSOLUTE = /^([/~]|\w:\/)/;
 
-type Work = Pick<Conversation, 'roots' | 'subfolder' | 'turns'>;
+type Work = Pick<Conversation, 'roots' | 'subfolder'> & { turns: readonly Pick<Turn, 'toolCalls' | 'files'>[] };
 
 export interface Touch {
   path: string;

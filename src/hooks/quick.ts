@@ -1,6 +1,9 @@
 // The part of a hook that needs only small files. It decides whether the rest is loaded at all.
 
+import { readFileSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { type CallStart, type HookDialect, tellUser } from '../model/hook.js';
+import { expandHome } from '../model/paths.js';
 import { RUN_VARIABLES } from '../model/run.js';
 import type { HookRun } from '../project/hooked/context.js';
 import type { Findings } from '../project/hooked/events.js';
@@ -20,20 +23,41 @@ export function loadStoreWork(): Promise<typeof import('../project/hooked/events
   return import('../project/hooked/events.js');
 }
 
-async function readCall({ use }: CallStart, root: string): Promise<Findings['reading']> {
+const MAX_SCRIPT_BYTES = 256 * 1024;
+
+function readScript(path: string): string | null {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats?.isFile() && stats.size <= MAX_SCRIPT_BYTES ? readFileSync(path, 'utf8') : null;
+}
+
+/** The person's own allow rules could let a script run, and that could write anywhere unseen. */
+async function refusalOfCommand({ use }: CallStart): Promise<string | undefined> {
+  if (use?.type !== 'shell' || !(RUN_VARIABLES.plainCommands in process.env)) return undefined;
+  const opaque = (await import('../shell/read-shell.js')).opaqueCommandIn(use.command);
+  return (
+    opaque &&
+    `Quicksave stopped this: the run was started without --allow-writes, and this could write outside its folders: ${opaque}`
+  );
+}
+
+async function readCall({ use }: CallStart, root: string, folder: string): Promise<Findings['reading']> {
   if (use?.type === 'mcp')
     return { actions: [toolAction(use.server, use.tool, use.input, use.files) ?? []].flat(), destroys: null };
   if (!use) return undefined;
   if (use.type === 'removal') return { actions: [], destroys: { command: use.tool, paths: use.paths ?? [] } };
   const { plan } = await planOf(root);
   if (use.isPowerShell) return (await import('../shell/read-shell.js')).readPowerShell(use.command, plan);
-  if (!mayMatter(use.command) && !mayMatch(use.command, plan.effects)) return undefined;
-  return (await import('../shell/read-shell.js')).readShell(use.command, plan);
+  // A run that allows effects is retried with nobody watching, and has no sandbox to stop a script.
+  const read = process.env[RUN_VARIABLES.effects]
+    ? (path: string) => readScript(resolve(folder, expandHome(path)))
+    : undefined;
+  if (!read && !mayMatter(use.command) && !mayMatch(use.command, plan.effects)) return undefined;
+  return (await import('../shell/read-shell.js')).readShell(use.command, plan, read);
 }
 
 /** Null where there is nothing more to do. */
 async function look(
-  { root, event, presence, faults, attempt }: HookRun,
+  { root, event, presence, faults, attempt, reply }: HookRun,
   dialect: HookDialect,
 ): Promise<Findings | null> {
   const { session } = event;
@@ -54,7 +78,9 @@ async function look(
     await attempt(() => presence.set('busy', session, event.type === 'prompt'));
   if (session.screen && event.type === 'prompt') await attempt(() => presence.noteScreen(session));
   if (event.type === 'before-call') {
-    const reading = await readCall(event.call, root);
+    reply.ask = await refusalOfCommand(event.call);
+    if (reply.ask !== undefined) return null;
+    const reading = await readCall(event.call, root, event.folder);
     const [hasEffects, destroys] = [Boolean(reading?.actions.length), Boolean(reading?.destroys)];
     const { id, isSubagent, use } = event.call;
     // Where the settings are stashed, or removed by name, putting them back would be in the way.

@@ -36,6 +36,8 @@ export interface RunFailure {
   /** The id in the list of features, or else in the queue. */
   item: string | null;
   message: string;
+  /** Of a write that was denied, from the top of the project. */
+  path?: string;
 }
 
 /** What a person has chosen for a run. It travels, so it holds no right to write, and no command. */
@@ -137,6 +139,8 @@ export const RUN_VARIABLES = {
   item: 'QUICKSAVE_RUN_ITEM',
   /** `doer` or `evaluator`. */
   role: 'QUICKSAVE_RUN_ROLE',
+  /** Set where nothing but the guard keeps the agent's commands to the open folders. */
+  plainCommands: 'QUICKSAVE_RUN_PLAIN_COMMANDS',
 } as const;
 
 /** Why the run that this process works for does not allow effects of these kinds. Null if it does, or there is none. */

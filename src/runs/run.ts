@@ -68,9 +68,11 @@ export class Run {
     agent = null,
     item = null,
     message,
+    path,
   }: Pick<RunFailure, 'kind' | 'message'> & Partial<RunFailure>): void {
     const at = new Date().toISOString();
-    this.records.add('failure', { at, kind, agent, item, message: wordsOf(this.redact(message), MAX_MESSAGE_LENGTH) });
+    const shown = wordsOf(this.redact(message), MAX_MESSAGE_LENGTH);
+    this.records.add('failure', { at, kind, agent, item, message: shown, ...(path && { path: this.redact(path) }) });
     this.log('failure', `${[kind, item].filter(Boolean).join(', ')}: ${message}`);
   }
 

@@ -20,6 +20,7 @@ const SESSION_CALL = new RegExp(String.raw`\b(?:session|client|s|Session\(\)|Cli
 const NAMED_METHOD = new RegExp(String.raw`(?:\bmethod['"]?\s*[:=]|\brequest\()\s*['"\x60]${METHODS}`, 'i');
 const SENDS = /\b(fetch|request|Request|axios|urlopen)\s*\(/;
 const URLLIB_BODY = /\b(urlopen|Request)\([^()]{0,300}(\bdata\s*=|,\s*(b['"]|json\.dumps|data\b))/;
+const MAILS = /\.(sendmail|send_message|sendMail)\s*\(/;
 const DELETES = /\b(rmtree|rmSync|unlinkSync|os\.(remove|unlink)|(fs|promises)\.(rm|unlink))\s*\(|\.unlink\(/;
 const WRITES = [
   /\bwriteFile(?:Sync)?\(\s*['"]([^'"\n]{1,500})['"]/g,
@@ -29,7 +30,10 @@ const WRITES = [
 const HELD_OR_WRITTEN =
   /\b(\w{1,40}) ?= ?(?:(?:pathlib\.)?Path\()?['"]([^'"\n]{1,500})['"]|\b(\w{1,40})\.write_(?:text|bytes)\(|\bopen\((\w{1,40}), ?['"][wa]|\bwriteFile(?:Sync)?\((\w{1,40}),/g;
 
-/** `bare` is the code without its comments and the contents of its strings, which are not run. */
+/** The code without its comments and the contents of its strings, which are not run. */
+const bareOf = (code: string, text: RegExp): string =>
+  code.replace(text, (one) => (MEANINGFUL_TEXT.test(one) ? one : '""'));
+
 function inlineCode(call: Call): { code: string; bare: string } | null {
   const interpreter = INTERPRETERS.get(call.program);
   if (!interpreter) return null;
@@ -37,8 +41,7 @@ function inlineCode(call: Call): { code: string; bare: string } | null {
   const read = readArguments(call.args, wordSet(`${codeOptions.join(' ')} --input-type -r --require --import`), true);
   const readsInput = (read.operands[0] ?? '-') === '-' && call.input?.isLiteral;
   const code = lastValue(read, ...codeOptions) ?? (readsInput ? call.input?.text : undefined);
-  if (code === undefined) return null;
-  return { code, bare: code.replace(text, (one) => (MEANINGFUL_TEXT.test(one) ? one : '""')) };
+  return code === undefined ? null : { code, bare: bareOf(code, text) };
 }
 
 function methodIn(bare: string): string | undefined {
@@ -48,13 +51,19 @@ function methodIn(bare: string): string | undefined {
   return ((CLIENT_CALL.exec(bare) ?? viaSession ?? named)?.[1] ?? implied)?.toUpperCase();
 }
 
+/** What this Python or JavaScript sends, where it does so in a plain way. */
+export function codeEffect(interpreter: string, code: string): Effect | null {
+  const bare = bareOf(code, INTERPRETERS.get(interpreter)?.text ?? JAVASCRIPT_TEXT);
+  const method = methodIn(bare);
+  const payload = withOneLoopback(code).replace(/\s+/g, ' ').replaceAll("'", '"').trim();
+  if (!method) return MAILS.test(bare) ? { kind: 'message', target: `mail (from ${interpreter} code)`, payload } : null;
+  const url = /https?:\/\/[^\s'"`]+/.exec(code)?.[0];
+  return { kind: 'http', target: `${method} ${url ? normalUrl(url) : `(from ${interpreter} code)`}`, payload };
+}
+
 export function inlineRequest(call: Call): Effect | null {
   const inline = inlineCode(call);
-  const method = inline && methodIn(inline.bare);
-  if (!inline || !method) return null;
-  const url = /https?:\/\/[^\s'"`]+/.exec(inline.code)?.[0];
-  const payload = withOneLoopback(inline.code).replace(/\s+/g, ' ').replaceAll("'", '"').trim();
-  return { kind: 'http', target: `${method} ${url ? normalUrl(url) : `(from ${call.program} code)`}`, payload };
+  return inline && codeEffect(call.program, inline.code);
 }
 
 /** The paths that the code opens for writing, where it spells them out. */

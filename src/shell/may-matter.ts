@@ -3,7 +3,7 @@
 const anyWord = (words: string) => new RegExp(`(?<![a-z\\d])(${words.trim().split(/\s+/).join('|')})(?![a-z\\d])`, 'i');
 
 const OUTSIDE_WORDS = `push (un)?publish\\w* deploy\\w* release migrat\\w+ db upload curl wget xhs? https?(?!:) gh glab
-  mailx? sendmail mutt msmtp post put patch delete urlopen deprecate dist-tags? yank twine goreleaser kubectl oc helm
+  mailx? sendmail send_message mutt msmtp post put patch delete urlopen deprecate dist-tags? yank twine goreleaser kubectl oc helm
   terraform tofu terragrunt pulumi vercel netlify fly(ctl)? wrangler serverless sls sam cdk firebase heroku aws gcloud
   gsutil az ansible scp rsync alembic flyway liquibase goose dbmate sqlx diesel knex sequelize typeorm ecto supabase
   psql mysql mariadb flush loaddata database service`;

@@ -10,10 +10,12 @@ import { onlyRehearses } from './options.js';
 import { matchingPattern, plannedEffects } from './planned.js';
 import { isAlias, readCmdlets } from './powershell.js';
 import { stepsOf } from './script.js';
+import { type ReadScript, scriptEffects } from './scripts.js';
 import { taskFolder } from './tasks.js';
-import { followWrites } from './writes.js';
+import { followWrites, textWritten } from './writes.js';
 
 export { filesOf } from './edits.js';
+export { opaqueCommandIn } from './plain-commands.js';
 
 const SHOWN_LENGTH = 200;
 
@@ -43,7 +45,7 @@ function actionOf(effect: Effect, step: Step): OutsideAction {
   };
 }
 
-function readSteps(steps: Step[], patterns: CommandPatterns): ShellReading {
+function readSteps(steps: Step[], patterns: CommandPatterns, readScript?: ReadScript): ShellReading {
   const reading: ShellReading = { actions: [], destroys: null, check: null };
   const refChanges: string[] = [];
   const real = steps.filter(({ call }) => !onlyRehearses(call));
@@ -53,6 +55,10 @@ function readSteps(steps: Step[], patterns: CommandPatterns): ShellReading {
     const effects = call.recordsItself ? [] : effectsOf(call, refChanges);
     if (effects.length === 0 && !call.recordsItself) effects.push(...plannedEffects(call, patterns.effects));
     for (const effect of effects) reading.actions.push(withWrites(actionOf(effect, step), at));
+    if (readScript && effects.length === 0 && !call.recordsItself)
+      // It may have taken a branch that sends nothing.
+      for (const effect of scriptEffects(call, (path) => textWritten(real.slice(0, at), path) ?? readScript(path)))
+        reading.actions.push(withWrites({ ...actionOf(effect, step), ifCallSucceeds: 'in-doubt' }, at));
     const change = refChange(call);
     if (change) refChanges.push(change);
     const paths = destroyedPaths(call);
@@ -66,12 +72,16 @@ function readSteps(steps: Step[], patterns: CommandPatterns): ShellReading {
 }
 
 /**
- * What a shell command is about to do, as far as its text tells. Nothing is run or read.
+ * What a shell command is about to do, as far as its text tells. Nothing is run, and only `readScript` reads.
  * A command past the bounds in limits.ts is not read, and is taken to destroy work.
  */
-export function readShell(command: string, patterns: CommandPatterns = DEFAULT_PLAN): ShellReading {
+export function readShell(
+  command: string,
+  patterns: CommandPatterns = DEFAULT_PLAN,
+  readScript?: ReadScript,
+): ShellReading {
   try {
-    return readSteps(stepsOf(command), patterns);
+    return readSteps(stepsOf(command), patterns, readScript);
   } catch {
     return unread(command);
   }

@@ -62,6 +62,12 @@ function contentAfter(writes: readonly Write[], file: string): Content {
   return { texts: texts.reverse(), files: [...wanted] };
 }
 
+/** The text that these steps spell out for a file, if they write it. */
+export function textWritten(steps: readonly Step[], file: string): string | null {
+  const writes = steps.flatMap(({ call }) => writesOf(call));
+  return contentAfter(writes, file).texts.join('') || null;
+}
+
 /** Gives a function that adds, to the action of the step at an index, what the other steps do to its files. */
 export function followWrites(steps: Step[]): (action: OutsideAction, at: number) => OutsideAction {
   let all: Write[][] | undefined;

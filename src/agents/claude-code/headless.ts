@@ -1,5 +1,6 @@
 import type { Denial, Headless, Heard, Permissions, Traits } from '../../model/headless.js';
 import { OUR_SERVER } from '../../model/plan.js';
+import { RUN_VARIABLES } from '../../model/run.js';
 import { readBlocks } from '../../store/blocks.js';
 import { type Fields, fieldsOf, listOf, recordsIn, textOf, textsOf } from '../records.js';
 import { findById } from './find.js';
@@ -41,7 +42,7 @@ function confinementOf(permissions: Permissions): Omit<Traits, 'cost'> {
     return {
       isConfined: true,
       gaps: [
-        'Claude Code runs only commands that read or keep its folder, but what your own settings allow stays allowed.',
+        'Claude Code runs no scripts or builds. An edit elsewhere that your own settings allow is not prevented, and ends the run.',
       ],
     };
   const sandbox = sandboxFor(permissions);
@@ -111,6 +112,7 @@ export const claudeCodeHeadless: Headless = {
       env: {
         // It would wait for a server that it had started in the background, and never end the turn.
         CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+        ...(typeof request.writable === 'object' && { [RUN_VARIABLES.plainCommands]: '1' }),
         ...(typeof sandbox !== 'string' && variablesInSandbox(request.root, scratch)),
       },
     };

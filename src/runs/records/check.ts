@@ -64,6 +64,7 @@ const manifestShape: z.ZodType<RunRecordsManifest> = z.object({
         agent: text.nullable(),
         item: text.nullable(),
         message: text,
+        path: text.optional(),
       }),
       recordOf('verdict', {
         passed: z.boolean(),

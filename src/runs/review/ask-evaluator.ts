@@ -24,6 +24,10 @@ async function promptFor(run: Run, { axes }: Rubric, verified: Verified | null):
   const { objective, stopCondition, assertions } = run.folder.contract();
   const [first] = run.records.all('sitting');
   const changed = (first && (await run.workChangedSince(first.save))) ?? [];
+  const refused = run.records
+    .all('failure')
+    .filter(({ kind }) => kind === 'denied' || kind === 'effect')
+    .map(({ item, message }) => `${item}: ${message}`);
   const example = {
     scores: Object.fromEntries(axes.map(({ name }) => [name, { score: 0, evidence: '…' }])),
     findings: ['…'],
@@ -35,6 +39,8 @@ async function promptFor(run: Run, { axes }: Rubric, verified: Verified | null):
     assertions.length > 0 && `Assertions that must hold:\n${bullets(assertions)}`,
     `Items:\n${bullets(itemsOf(run).map(({ title, status }) => `${title} (${status})`))}`,
     changed.length > 0 && `Changed since the run began:\n${bullets(changed)}`,
+    refused.length > 0 &&
+      `These calls of the doer's were refused. An item that needed one is not done, whatever it says:\n${bullets([...new Set(refused)])}`,
     verified && `The verify commands passed. Their output ends:\n${fenced(tailOf(verified.printed, OUTPUT_SHOWN))}`,
     `Score each axis from 0 to 1:\n${bullets(axes.map(({ name, description }) => `${name}: ${description}`))}`,
     `End your reply with one JSON object of this form, where each finding is something to put right:\n${JSON.stringify(example)}`,

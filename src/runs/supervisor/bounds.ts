@@ -1,6 +1,7 @@
 // Checks after a turn that its agent kept within bounds, since not every agent can be made to.
 import { filesSeen } from '../../continuity/files-seen.js';
-import { covers, joinPath } from '../../model/paths.js';
+import type { Denial } from '../../model/headless.js';
+import { covers, joinPath, unsafePathReason } from '../../model/paths.js';
 import type { Sitting } from '../../model/run.js';
 import { shortId } from '../../model/text.js';
 import type { Turn } from '../../model/turn.js';
@@ -18,12 +19,24 @@ export function named(paths: readonly string[]): string {
   );
 }
 
-export function writtenIn(turns: Turn[], root: string): Set<string> {
+export function writtenIn(turns: Pick<Turn, 'toolCalls' | 'files'>[], root: string): Set<string> {
   const commands = turns
     .flatMap(({ toolCalls }) => toolCalls)
     .filter(({ kind, denied }) => kind === 'shell' && !denied);
   const { edited } = filesSeen({ roots: [root], subfolder: '', turns });
   return new Set([...edited, ...(commands.some((call) => MOVES_HEAD.test(commandOf(call))) ? ['HEAD'] : [])]);
+}
+
+/** The file of the project that a refused call would have written. A command may have been refused for another reason. */
+export function deniedPath(run: Run, sitting: Sitting, denial: Denial): string | undefined {
+  const call = { ...denial, status: 'done', denied: undefined } as const;
+  return [...writtenIn([{ toolCalls: [call], files: [] }], run.workplace.root)].find(
+    (path) =>
+      path !== 'HEAD' &&
+      !unsafePathReason(path) &&
+      !path.startsWith('~') &&
+      (call.kind === 'edit' || !run.mayWrite(sitting, path)),
+  );
 }
 
 /** The person may be at work too, so a change is the agent's only if one of its calls made it. Nothing is put back. */

@@ -3,6 +3,7 @@ import { QuicksaveError } from '../../model/errors.js';
 import type { QueueState } from '../../model/queue.js';
 import { count, shortId, wordsOf } from '../../model/text.js';
 import type { Feature } from '../folder/features.js';
+import { unlessBroken } from '../folder/files.js';
 import { FEATURE_KEY, OBJECTIVE_KEY, REWORK_KEY } from '../queue/identity.js';
 import { hasEnded, type Row } from '../queue/tables.js';
 import type { Run } from '../run.js';
@@ -41,15 +42,36 @@ function statusOfPrompt({ workplace, queue, records }: Run, { state, key, save, 
   return state === 'done' && isGone(save) ? 'pending' : STATUS_OF[state];
 }
 
+/** In state.json from the start of a turn until it has been checked, so it outlasts a kill and a copy of the folder. */
+const OPEN_KEY = 'quicksave_open_items';
+
+export function beginTurn({ folder }: Run): void {
+  const open = unlessBroken(() => folder.features())?.filter(isOpen) ?? [];
+  unlessBroken(() => folder.updateState({ [OPEN_KEY]: open.map(({ id }) => id) }));
+}
+
+export function endTurn({ folder }: Run): void {
+  unlessBroken(() => folder.updateState({ [OPEN_KEY]: undefined }));
+}
+
+/** Those that were closed in a turn that is under way or was cut off. That may be only the agent's word. */
+export function closedUnchecked({ folder }: Run, features: readonly Feature[]): Feature[] {
+  const open = new Set([unlessBroken(() => folder.state())?.[OPEN_KEY]].flat());
+  return features.filter((feature) => open.has(feature.id) && isFinished(feature));
+}
+
 /** In the order in which they are worked on, priorities aside. Without `features`, the queue tells of those that were begun. */
 export function itemsOf(run: Run, features: Feature[] | null = run.folder.features()): Item[] {
   const rows = run.queue.listFor(run.records.run);
   const isFeature = (row: Row): boolean => row.run !== null && row.key?.startsWith(FEATURE_KEY) === true;
   const claims = new Map(rows.filter(isFeature).map((row) => [row.key, row]));
+  const unchecked = new Set(closedUnchecked(run, features ?? []));
   return [
     ...(features ?? []).map((feature) => {
-      const { id, title, status } = feature;
-      return { id, title, status, feature, row: claims.get(FEATURE_KEY + id) ?? null };
+      const { id, title } = feature;
+      const row = claims.get(FEATURE_KEY + id) ?? null;
+      const isUnchecked = feature.status === 'done' && unchecked.has(feature);
+      return { id, title, status: isUnchecked ? (row ? 'in-progress' : 'pending') : feature.status, feature, row };
     }),
     ...rows
       .filter((row) => !features || !isFeature(row))
@@ -95,11 +117,8 @@ function rowFor(run: Run, { feature, row }: Item): string {
 /** Null when nothing is left that this supervisor can take. */
 export function claimNext(run: Run, leaseMs: number, mayTake: (id: string) => boolean): (Item & { row: Row }) | null {
   const items = itemsOf(run);
-  for (const { id, status, row } of items) {
-    if (status !== 'done' || !row || hasEnded(row)) continue;
-    run.log('note', `${id} is done, going by feature_list.json, though its last turn was not seen through.`);
-    run.queue.amend(row.id, { state: 'done' });
-  }
+  for (const { status, row } of items)
+    if (status === 'done' && row && !hasEnded(row)) run.queue.amend(row.id, { state: 'done' });
   const rank = ({ row, status }: Item): number => 2 * (row?.priority ?? 0) + Number(status === 'in-progress');
   for (const item of items.filter(isOpen).sort((a, b) => rank(b) - rank(a))) {
     const row = mayTake(item.id) && run.queue.claim(leaseMs, rowFor(run, item));

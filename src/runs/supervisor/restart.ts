@@ -1,6 +1,7 @@
 // What a sitting owes to the one before it.
 import { uptime } from 'node:os';
 import { AGENTS } from '../../agents/registry.js';
+import { joinPath } from '../../model/paths.js';
 import { type Price, totalSpend } from '../../model/spend.js';
 import { count } from '../../model/text.js';
 import { agentNamed } from '../../sessions/manifest.js';
@@ -8,10 +9,14 @@ import { pricerFor } from '../../sessions/spend/prices.js';
 import { requestsSince, turnsSince } from '../agent/meter.js';
 import { stopMarked } from '../agent/processes.js';
 import { sessionRequests } from '../agent/turn.js';
+import type { Feature } from '../folder/features.js';
+import { FEATURE_KEY } from '../queue/identity.js';
 import { TOKEN_KEY } from '../records/identity.js';
 import type { Recorded } from '../records/records.js';
 import { hasBeenStarted, type Run, SUPERVISOR } from '../run.js';
-import { requireInBounds, requireTerms } from './bounds.js';
+import { named, requireInBounds, requireTerms, writtenIn } from './bounds.js';
+import { closedUnchecked, endTurn } from './items.js';
+import { Ending } from './shift.js';
 
 /** An agent that outlived its supervisor went on spending, and its transcript says how much. */
 async function settleSpend({ records }: Run, price: Price | undefined): Promise<void> {
@@ -50,6 +55,32 @@ export function noteRestart(run: Run, last: Recorded<'sitting'> | undefined): vo
   const restarts = Math.max(Number(state.restart_count) || 0, logged) + 1;
   run.log('restart', `Restart ${restarts}. ${whyRestarted(last)}`);
   run.folder.updateState({ restart_count: restarts });
+}
+
+/** Items that were closed during or after a turn that was cut off stay so only if the agent did not close them. */
+export function checkClosedItems(run: Run): void {
+  const { folder, journal, queue, records, workplace } = run;
+  const closed = closedUnchecked(run, folder.features());
+  const turns = queue.listFor(records.run).flatMap(({ state, session }) => {
+    const agent = closed.length > 0 && state === 'interrupted' && agentNamed(AGENTS, session?.agent ?? '');
+    return agent && session ? turnsSince(agent, session.id, '') : [];
+  });
+  const isByAgent = writtenIn(turns, workplace.root).has(joinPath(run.path, 'feature_list.json'));
+  const unexplained = turns.length === 0 ? closed.filter(({ status }) => status === 'done') : [];
+  const wasBegun = ({ id }: Feature): boolean => journal.begunAt(FEATURE_KEY + id) !== undefined;
+  for (const feature of isByAgent ? closed : unexplained.filter(wasBegun)) {
+    folder.setFeatureStatus(feature.id, wasBegun(feature) ? 'in-progress' : 'pending');
+    run.log('note', `${feature.id} was marked ${feature.status} in a turn that was cut off, so it is open again.`);
+  }
+  endTurn(run);
+  // If the person has done these by hand, doing them again could send something twice.
+  const doubtful = unexplained.filter((feature) => !wasBegun(feature)).map(({ id }) => id);
+  if (doubtful.length > 0)
+    throw new Ending(
+      'partial',
+      `These were marked done during or after a turn that was cut off, and were never begun: ${named(doubtful)}. Set any that is not done to pending in feature_list.json. Starting the run again accepts the rest.`,
+      'folder',
+    );
 }
 
 /** Makes the checks that a kill kept from being made. After a load, the files are what the user chose. */

@@ -14,7 +14,7 @@ import { Crew } from './crew.js';
 import { describeLimits, type Team } from './describe-limits.js';
 import { claimNext, isFinished, itemsOf } from './items.js';
 import { type Limits, SETTINGS_KEY } from './limits.js';
-import { checkCutOffTurn, noteRestart } from './restart.js';
+import { checkClosedItems, checkCutOffTurn, noteRestart } from './restart.js';
 import { Ending, type Hold, INTERRUPTED, Shift } from './shift.js';
 import { LEASE_MS, workOn } from './work.js';
 
@@ -130,6 +130,7 @@ export async function supervise(
     noteRestart(run, last);
     run.log('start', `A sitting begins on ${sitting.machine}, with ${team.doers[0].title}.`);
     if (trespass) throw trespass;
+    checkClosedItems(run);
     await requireNoLogInWork(run, sitting.save);
     await prepare(run, team);
     ending = await workUntilEnding(shift, team, sitting);

@@ -3,6 +3,7 @@ import { commandLine } from '../../continuity/effect-line.js';
 import { HELD_BACK } from '../../model/effect.js';
 import type { Denial, TurnResult } from '../../model/headless.js';
 import { joinPath } from '../../model/paths.js';
+import type { Sitting } from '../../model/run.js';
 import { wordsOf } from '../../model/text.js';
 import { JOURNAL, LOAD_KIND, TRACE } from '../../model/trace.js';
 import type { Feature } from '../folder/features.js';
@@ -10,7 +11,7 @@ import { RUN_FILES, type RunFile, unlessBroken } from '../folder/files.js';
 import type { RunFolder } from '../folder/run-folder.js';
 import { TOKEN_KEY } from '../records/identity.js';
 import type { Run } from '../run.js';
-import { named, writtenIn } from './bounds.js';
+import { deniedPath, named, writtenIn } from './bounds.js';
 import { isFinished, isOpen } from './items.js';
 
 /** Each gives a message for the ledger, or false if it found nothing amiss. */
@@ -62,14 +63,16 @@ function keepState(folder: RunFolder, before: State, after: State): void {
   if (lost.length > 0) folder.updateState(Object.fromEntries(lost.map((key) => [key, before[key]])));
 }
 
-export const REFUSED_WRITE = 'A write was denied:';
-
 export function describeDenial({ kind, name, target }: Denial): string {
-  return wordsOf(kind === 'edit' ? `${REFUSED_WRITE} ${target}` : `A call was denied: ${name} ${target}`, 400);
+  return wordsOf(kind === 'edit' ? `A write was denied: ${target}` : `A call was denied: ${name} ${target}`, 400);
 }
 
 /** Call before the doer's turn, and what it gives after. */
-export function watchTurn(run: Run, who: { agent: string; item: string }): (result: TurnResult) => void {
+export function watchTurn(
+  run: Run,
+  sitting: Sitting,
+  who: { agent: string; item: string },
+): (result: TurnResult) => void {
   const { folder } = run;
   const loads = (): number => folder.entries().filter(({ kind }) => kind === LOAD_KIND).length;
   const texts: Texts = new Map(RUN_FILES.map((name) => [name, folder.read(name) ?? '']));
@@ -103,6 +106,7 @@ export function watchTurn(run: Run, who: { agent: string; item: string }): (resu
         ...who,
         kind: 'denied',
         message: describeDenial(denial),
+        path: deniedPath(run, sitting, denial),
       });
     for (const message of findings) if (message) run.noteFailure({ ...who, kind: 'folder', message });
   };

@@ -1,4 +1,5 @@
 // Takes one item from its claim to its ending.
+import { posix } from 'node:path';
 import { type Effect, HELD_BACK } from '../../model/effect.js';
 import type { TurnResult } from '../../model/headless.js';
 import type { Sitting } from '../../model/run.js';
@@ -9,11 +10,11 @@ import type { Row } from '../queue/tables.js';
 import type { Run } from '../run.js';
 import { requireHooks, requireInBounds, requireTerms } from './bounds.js';
 import { type Crew, type Setback, setbackIn } from './crew.js';
-import type { Item } from './items.js';
+import { beginTurn, endTurn, type Item } from './items.js';
 import { outcomeIn } from './outcome.js';
 import { promptFor } from './prompt.js';
 import type { Shift } from './shift.js';
-import { describeDenial, REFUSED_WRITE, watchTurn } from './watch-turn.js';
+import { describeDenial, watchTurn } from './watch-turn.js';
 
 export const LEASE_MS = 5 * 60_000;
 const HEARTBEAT_MS = 20_000;
@@ -72,7 +73,8 @@ async function attempt(
   await shift.advance(before);
   workplace.ledger.guardAgainst([...(effects ?? []), ...others], resume);
   item.row = queue.start(item.row, before);
-  const noteTrespasses = watchTurn(run, { agent: agent.name, item: item.id });
+  const noteTrespasses = watchTurn(run, sitting, { agent: agent.name, item: item.id });
+  beginTurn(run);
   const result = await shift.takeTurn({
     ...{ agent, prompt, resume, item: keyOf(item) },
     onSession(id) {
@@ -83,6 +85,7 @@ async function attempt(
   const marked = unlessBroken(() => run.folder.features())?.find(({ id }) => id === item.feature?.id)?.status;
   // That is only the agent's word so far, and the sitting may end before it is weighed.
   if (marked === 'done') run.folder.setFeatureStatus(item.id, 'in-progress');
+  endTurn(run);
   // Those whose hook was cut off, or that no hook saw end.
   const own = workplace.ledger.ofSessions([result.session]);
   await journal.record(keyOf(item), own, () => workplace.secrets());
@@ -116,24 +119,28 @@ function wasForbidden({ folder, workplace }: Run, since: string): boolean {
     .some(({ kind }) => !allowedEffects.some((one) => one === 'all' || one === kind));
 }
 
-/** Why a DONE is not believed, if it is not. `since` is the save from before its work, and `isFirst` says that none was doubted yet. */
+/** Why a DONE is not believed, if it is not. `since` is the save from before its work, and a forbidden effect counts from `heededAt`. */
 async function doubtAbout(
   run: Run,
   item: Claimed,
   { denials }: TurnResult,
   since: string,
-  isFirst: boolean,
+  heededAt: string,
 ): Promise<string | null> {
   // A refused command may have been only a look, so it counts only in its own turn.
-  const write = run.records
-    .all('failure')
-    .findLast((one) => one.item === item.id && one.message.startsWith(REFUSED_WRITE));
-  const [denial] = [write?.message ?? [], denials.map(describeDenial)].flat();
+  const writes = run.records.all('failure').filter((one) => one.item === item.id && one.path !== undefined);
+  const [denial] = [...writes.map(({ message }) => message), ...denials.map(describeDenial)];
   if (denial === undefined) return null;
-  const hasWritten = (await run.workChangedSince(since))?.some((path) => !run.isOwnFile(path)) ?? true;
-  if (!hasWritten && run.workplace.ledger.since(begunAt(run, item) ?? '').length === 0)
+  const begun = begunAt(run, item) ?? '';
+  const changed = await run.workChangedSince(since);
+  const written = changed?.filter((path) => !run.isOwnFile(path));
+  if (written?.length === 0 && run.workplace.ledger.since(begun).length === 0)
     return `The agent called it done, but has changed nothing. ${denial}`;
-  return isFirst && (denials.some(({ kind }) => kind === 'edit') || wasForbidden(run, begunAt(run, item) ?? ''))
+  const names = changed?.map((path) => posix.basename(path));
+  const unwritten = writes.find(({ path = '' }) => !names?.includes(posix.basename(path)));
+  if (unwritten)
+    return `The agent called it done, but the write of ${unwritten.path} was denied, and no open folder has a new file of that name in its place.`;
+  return wasForbidden(run, heededAt)
     ? `The agent called it done, and must say again whether it is so without this. ${denial}`
     : null;
 }
@@ -193,7 +200,13 @@ async function workUntilEnded(shift: Shift, crew: Crew, item: Claimed, sitting: 
     const outcome = outcomeIn(reply, result.marked);
     if (outcome?.isDone === false) return giveUp(run, item, outcome.blocker, agent.name);
     const message = outcome
-      ? await doubtAbout(run, item, result, firstSave ?? sitting.save, unsettled === 0)
+      ? await doubtAbout(
+          run,
+          item,
+          result,
+          firstSave ?? sitting.save,
+          unsettled === 0 ? (begunAt(run, item) ?? '') : startedAt,
+        )
       : 'The turn ended with neither DONE nor BLOCKED.';
     if (message === null) return finish(shift, item, reply);
     if (++unsettled === MOST_UNSETTLED) return giveUp(run, item, message, agent.name);
