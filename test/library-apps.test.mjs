@@ -80,6 +80,34 @@ test('a task or a subgraph inside `once` is not taken for the next one', async (
   expect(send.mock.calls.map(([what]) => what).join('')).toBe('abcde');
 });
 
+test.each([
+  ['throws', [new Error('502')], 'acde'],
+  ['is cut short', [AbortSignal.abort().reason], 'acde'],
+  ['is tried again in its node', [new Error('harmless'), null], 'aacde'],
+  ['is tried again on resuming', [new Error('harmless'), undefined], 'acdbe'],
+])('the tasks and subgraphs of a function that %s are not taken for later ones', async (_, endings, sent) => {
+  const project = await projectIn(machines().a.folder());
+  const send = vi.fn((what) => what);
+  const [asTask, asGraph] = [task('send', send), entrypoint('inner', (what) => what)];
+  const isRetried = endings[1] === null;
+  const act = async () => {
+    await asGraph.invoke(await asTask('a'));
+    const ending = endings.shift();
+    if (ending) throw ending;
+    if (!isRetried) await asTask('b');
+  };
+  const attempt = () => project.once('first', act, { isHarmless: ({ message }) => message === 'harmless' });
+  const flow = entrypoint({ name: 'flow', checkpointer: new QuicksaveSaver(project) }, async () => {
+    await attempt().catch(() => isRetried && attempt());
+    const next = [await asTask('c'), await asGraph.invoke(await asTask('d'))];
+    interrupt('Go on?');
+    return [...next, await asTask('e')];
+  });
+  await flow.invoke({}, on('1'));
+  expect((await flow.invoke(new Command({ resume: 'yes' }), on('1'))).join('')).toBe('cde');
+  expect(send.mock.calls.map(([what]) => what).join('')).toBe(sent);
+});
+
 test("a brief names a function's effect, and not what it returned", async () => {
   const folder = machines().a.folder();
   const project = await projectIn(folder);

@@ -6,10 +6,6 @@ const COUNTERS = ['callCounter', 'subgraphCounter'] as const;
 /** How many tasks and subgraphs a node has called. LangGraph finds their stored results by that order. */
 type Counts = Record<(typeof COUNTERS)[number], number>;
 
-export interface Calls extends Counts {
-  task: string;
-}
-
 interface Task {
   checkpoint_ns?: string;
   /** LangGraph gives a node's answers to its interrupts by their order. */
@@ -57,28 +53,30 @@ export function passOver(attempts: readonly string[]): void {
   send?.([['__resume__', pad.resume.slice(0, asked)]]);
 }
 
-/** Those of each function that the present code is inside. */
-const tallies = new AsyncLocalStorage<Calls[]>();
+/** By a task's scratchpad and then by intent, so that a second attempt in one run of the node counts on. */
+const countsByPad = new WeakMap<Counts, Map<string, Counts>>();
+const presentCounts = new AsyncLocalStorage<{ pad: Counts; counts: Counts }>();
 
-/** Gives the calls that it made itself, if any, and not those that the node made meanwhile. */
-export async function countingCalls<Result>(act: () => Result): Promise<{ result: Awaited<Result>; calls?: Calls }> {
-  const { checkpoint_ns: task, __pregel_scratchpad: pad } = presentTask();
-  if (task === undefined || !pad) return { result: await act() };
+function divertCounters(pad: Counts): Map<string, Counts> {
+  const [ofNode, byIntent] = [{ ...pad }, new Map<string, Counts>()];
+  const counts = (inside = presentCounts.getStore()): Counts => (inside?.pad === pad ? inside.counts : ofNode);
   for (const name of COUNTERS) {
-    let value = pad[name];
     const set = (next: number): void => {
-      for (const tally of tallies.getStore() ?? []) if (tally.task === task) tally[name] += next - value;
-      value = next;
+      counts()[name] = next;
     };
-    Object.defineProperty(pad, name, { get: () => value, set });
+    Object.defineProperty(pad, name, { get: () => counts()[name], set });
   }
-  const calls: Calls = { task, callCounter: 0, subgraphCounter: 0 };
-  const result = await tallies.run([...(tallies.getStore() ?? []), calls], act);
-  return COUNTERS.some((name) => calls[name] > 0) ? { result, calls } : { result };
+  countsByPad.set(pad, byIntent);
+  return byIntent;
 }
 
-/** A replay calls nothing, so the node's next task or subgraph would be taken for the function's, and not run. */
-export function passOverCalls(calls: Calls): void {
-  const { checkpoint_ns: task, __pregel_scratchpad: pad } = presentTask();
-  if (pad && task === calls.task) for (const name of COUNTERS) pad[name] += calls[name];
+/** Numbers the function's tasks and subgraphs by its key, so the node's own keep their numbers however it ends, and if it is not run. */
+export function countingApart<Result>(intent: string, act: () => Result): Result {
+  const pad = presentTask().__pregel_scratchpad;
+  if (!pad) return act();
+  const byIntent = countsByPad.get(pad) ?? divertCounters(pad);
+  const first = 2 ** 32 + Number.parseInt(intent.slice(0, 12), 16);
+  const counts = byIntent.get(intent) ?? { callCounter: first, subgraphCounter: first };
+  byIntent.set(intent, counts);
+  return presentCounts.run({ pad, counts }, act);
 }

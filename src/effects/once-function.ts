@@ -3,7 +3,7 @@ import { messageOf, QuicksaveError } from '../model/errors.js';
 import type { AsJson } from '../model/json.js';
 import { shortId } from '../model/text.js';
 import type { CallOptions } from '../store/call.js';
-import { type Calls, countingCalls, describePause, isPause, passOver, passOverCalls } from './graph-pauses.js';
+import { countingApart, describePause, isPause, passOver } from './graph-pauses.js';
 import { fingerprintOfFunction, intentOfKey } from './keys.js';
 import type { Action, OnceOptions, OnceResult } from './once.js';
 
@@ -19,7 +19,6 @@ export type OnceFunction<Result> = (context: { key: string; fence: number | null
 
 interface Kept {
   result?: unknown;
-  calls?: Calls;
 }
 
 /** As a command that timed out has it. The request may still have arrived. */
@@ -38,9 +37,7 @@ function resultOf(effect: OnceResult, output: string): unknown {
     throw new QuicksaveError('failed-before', `The function for "${effect.key}" threw: ${effect.result}`, hint);
   }
   if (output === '') throw noResult(effect, 'its result could not be kept, or was too large to share');
-  const { result, calls } = JSON.parse(output) as Kept;
-  if (calls && effect.replayed) passOverCalls(calls);
-  return result;
+  return (JSON.parse(output) as Kept).result;
 }
 
 /** The first call, too, gives what was kept, so that a program acts the same when it is replayed. */
@@ -51,10 +48,11 @@ export async function onceFunction<Result>(
   run: (action: Action, options: OnceOptions) => Promise<OnceResult>,
 ): Promise<AsJson<Result>> {
   const [output, errors]: [Buffer[], unknown[]] = [[], []];
+  const intent = intentOfKey(key);
   const execute: Action['execute'] = async (onOutput, fence) => {
     let kept: Kept;
     try {
-      kept = await countingCalls(() => act({ key, fence }));
+      kept = { result: await countingApart(intent, () => act({ key, fence })) };
     } catch (error) {
       errors.push(error);
       onOutput('stderr', Buffer.from(isPause(error) ? describePause() : messageOf(error)));
@@ -69,7 +67,7 @@ export async function onceFunction<Result>(
     return 0;
   };
   const effect = await run(
-    { command: description, fingerprint: fingerprintOfFunction(intentOfKey(key)), execute, onReplay: passOver },
+    { command: description, fingerprint: fingerprintOfFunction(intent), execute, onReplay: passOver },
     { onOutput: (stream, bytes) => stream === 'stdout' && output.push(bytes) },
   );
   if (errors.length > 0) throw errors[0];
