@@ -1,7 +1,8 @@
 // The library in an ordinary application: with approvals, in a container, and through a bundler.
-import { readFileSync } from 'node:fs';
+import { readFileSync, stat } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { Command, entrypoint, interrupt, task } from '@langchain/langgraph';
+import { Command, entrypoint, interrupt, isGraphInterrupt, task } from '@langchain/langgraph';
 import { build } from 'esbuild';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -54,6 +55,42 @@ test.each([
   onCut = null;
   expect((await (isCut ? graph.invoke(null, on('1')) : resumed)).__interrupt__[0].value).toBe('Refund it?');
   expect((await graph.invoke(new Command({ resume: 'no' }), on('1'))).messages[0].content).toBe('refund: no');
+});
+
+async function pausedIn(act, options) {
+  const project = await projectIn(machines().a.folder());
+  const charge = vi.fn(async () => undefined);
+  const graph = oneNode(new QuicksaveSaver(project), async () => {
+    await project.once('charge', () => act(charge), options);
+    return { messages: [interrupt('Next?')] };
+  });
+  const asked = async (input) => (await graph.invoke(input, on('1'))).__interrupt__[0].value;
+  expect(await asked({ messages: [] })).toBe('Ok?');
+  return { project, charge, asked, resume: () => asked(new Command({ resume: 'yes' })) };
+}
+const ask = async () => interrupt('Ok?');
+
+test.each([
+  ['awaited', async (charge) => [await charge(), interrupt('Ok?')], 'done'],
+  ['awaited', async (charge) => [await charge(), interrupt('Ok?')], 'failed'],
+  ['begun as a promise', (charge) => Promise.all([sleep(20, charge()), ask()]), 'done'],
+  ['begun with a callback', (charge) => [stat('.', charge), interrupt('Ok?')], 'done'],
+])('work that was %s before an interrupt is not repeated unasked (%#)', async (_, act, state) => {
+  const { project, charge, asked, resume } = await pausedIn(act);
+  const error = await resume().catch((thrown) => thrown);
+  expect(error).toMatchObject({ code: 'in-doubt', hint: expect.stringMatching(/resolve.*interrupt\(\) first/) });
+  await project.effects.resolve(error.effect.id, state);
+  expect([await asked(null), charge.mock.calls.length]).toEqual(['Next?', state === 'done' ? 1 : 2]);
+});
+
+test.each([
+  ['itself', async (charge) => [interrupt('Ok?'), await charge()]],
+  ['through a helper', async (charge) => [await (async () => await ask())(), await charge()]],
+  ['after logging', async (charge) => [process.stdout.write(''), interrupt('Ok?'), await charge()]],
+  ['after harmless work', async (charge) => [await sleep(1), await ask(), charge()], { isHarmless: isGraphInterrupt }],
+])('a function that asks %s goes on when it is answered', async (_, act, options) => {
+  const { charge, resume } = await pausedIn(act, options);
+  expect([await resume(), charge.mock.calls.length]).toEqual(['Next?', 1]);
 });
 
 test('an answer that its schema refuses leaves the key free', async () => {

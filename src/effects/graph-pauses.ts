@@ -1,5 +1,5 @@
 // LangGraph's `interrupt()` inside `once`. LangGraph is found by its globals, since the library does not depend on it.
-import { AsyncLocalStorage } from 'node:async_hooks';
+import { AsyncLocalStorage, createHook } from 'node:async_hooks';
 
 const COUNTERS = ['callCounter', 'subgraphCounter'] as const;
 
@@ -26,15 +26,53 @@ export function isPause(error: unknown): boolean {
   return Symbol.for('langgraph.invalid_resume') in error || /^(Graph|Node)Interrupt$/.test((error as Error).name);
 }
 
+/** What writing to the console starts. */
+const OF_LOGGING = /^(TickObject|Microtask|Immediate|(PIPE|TTY|SIGNAL|WRITE)WRAP)$/;
+
+/**
+ * Runs the function, and tells `onThrow` whether it threw before it had awaited or started anything.
+ * What it had would be done again on resuming, and nothing shows whether that reached outside.
+ */
+export async function watchingStart<Result>(
+  act: () => Result,
+  onThrow: (isAtStart: boolean) => void,
+): Promise<Awaited<Result>> {
+  const pad = presentTask().__pregel_scratchpad;
+  if (!pad) return await act();
+  const [underWay, askedBefore] = [new Set<number>(), pad.interruptCounter];
+  let [isStarting, mayBeAtStart] = [true, true];
+  const hook = createHook({
+    init: (id, type) => isStarting && !OF_LOGGING.test(type) && underWay.add(id),
+    promiseResolve: (id) => underWay.delete(id),
+  }).enable();
+  try {
+    const result = act();
+    isStarting = false;
+    // An async helper that asks takes some ticks to pass the pause on.
+    const isUnanswered = pad.interruptCounter > askedBefore && pad.interruptCounter >= pad.resume.length;
+    mayBeAtStart = underWay.size === 0 || isUnanswered;
+    if (!isUnanswered) hook.disable();
+    return await result;
+  } catch (error) {
+    onThrow(mayBeAtStart && underWay.size === 0);
+    throw error;
+  } finally {
+    hook.disable();
+  }
+}
+
 const PAUSED = 'The graph paused at an interrupt in the function, which starts again when the graph is resumed.';
+const PAUSED_MIDWAY = 'The graph paused at an interrupt in the function, after it had awaited or started other work.';
 const ASKED = / That was question (\d{1,4}) of (.+)\.$/;
 
 /** For the ledger, which `passOver` reads it from. */
-export function describePause(): string {
+export function describePause(isHarmless: boolean): string {
   const { checkpoint_ns: task, __pregel_scratchpad: pad } = presentTask();
-  const asked = (pad?.interruptCounter ?? -1) + 1;
-  return asked > 0 ? `${PAUSED} That was question ${asked} of ${task}.` : PAUSED;
+  const [pause, asked] = [isHarmless ? PAUSED : PAUSED_MIDWAY, (pad?.interruptCounter ?? -1) + 1];
+  return asked > 0 ? `${pause} That was question ${asked} of ${task}.` : pause;
 }
+
+export const wasPausedMidway = (result: string | null): boolean => result?.startsWith(PAUSED_MIDWAY) ?? false;
 
 /**
  * A replay asks nothing, so the node's next interrupt would get the answer that was given to the function's.

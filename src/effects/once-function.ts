@@ -1,9 +1,9 @@
 // `once` for a function of the caller's. What it returns is kept as the output of a command is.
-import { messageOf, QuicksaveError } from '../model/errors.js';
+import { InDoubtError, messageOf, QuicksaveError } from '../model/errors.js';
 import type { AsJson } from '../model/json.js';
 import { shortId } from '../model/text.js';
 import type { CallOptions } from '../store/call.js';
-import { countingApart, describePause, isPause, passOver } from './graph-pauses.js';
+import { countingApart, describePause, isPause, passOver, wasPausedMidway, watchingStart } from './graph-pauses.js';
 import { fingerprintOfFunction, intentOfKey } from './keys.js';
 import type { Action, OnceOptions, OnceResult } from './once.js';
 
@@ -30,6 +30,15 @@ function noResult({ key }: { key: string | null }, cause: string): QuicksaveErro
   return new QuicksaveError('no-result', `The function for "${key}" has run, but ${cause}.`, hint);
 }
 
+function pausedMidway({ effect }: InDoubtError): InDoubtError {
+  const resolve = `quicksave effects resolve ${shortId(effect.id)}`;
+  return new InDoubtError(
+    effect,
+    `The function for "${effect.key}" had awaited or started other work when it called interrupt(). It was not run again, since that work would be repeated.`,
+    `Run \`${resolve} done\` to go on without the rest of it, or \`${resolve} failed\` to run it again from its start. The thread has its answer, so then invoke it with null. In the code, call interrupt() first in the function, or outside \`once\`.`,
+  );
+}
+
 function resultOf(effect: OnceResult, output: string): unknown {
   if (effect.resolved) return undefined;
   if (effect.state === 'failed') {
@@ -50,14 +59,18 @@ export async function onceFunction<Result>(
   const [output, errors]: [Buffer[], unknown[]] = [[], []];
   const intent = intentOfKey(key);
   const execute: Action['execute'] = async (onOutput, fence) => {
-    let kept: Kept;
+    let [kept, threwAtStart]: [Kept, boolean] = [{}, false];
+    const onThrow = (isAtStart: boolean): void => {
+      threwAtStart = isAtStart;
+    };
     try {
-      kept = { result: await countingApart(intent, () => act({ key, fence })) };
+      kept = { result: await countingApart(intent, () => watchingStart(() => act({ key, fence }), onThrow)) };
     } catch (error) {
       errors.push(error);
-      onOutput('stderr', Buffer.from(isPause(error) ? describePause() : messageOf(error)));
-      if (isPause(error) || (await isHarmless(error))) return null;
-      return isStop(error) ? STOPPED : 1;
+      const isFree = (isPause(error) && threwAtStart) || (await isHarmless(error));
+      onOutput('stderr', Buffer.from(isPause(error) ? describePause(isFree) : messageOf(error)));
+      if (isFree) return null;
+      return isPause(error) || isStop(error) ? STOPPED : 1;
     }
     try {
       onOutput('stdout', Buffer.from(JSON.stringify(kept)));
@@ -69,7 +82,9 @@ export async function onceFunction<Result>(
   const effect = await run(
     { command: description, fingerprint: fingerprintOfFunction(intent), execute, onReplay: passOver },
     { onOutput: (stream, bytes) => stream === 'stdout' && output.push(bytes) },
-  );
+  ).catch((error: unknown) => {
+    throw error instanceof InDoubtError && wasPausedMidway(error.effect.result) ? pausedMidway(error) : error;
+  });
   if (errors.length > 0) throw errors[0];
   return resultOf(effect, Buffer.concat(output).toString()) as AsJson<Result>;
 }
