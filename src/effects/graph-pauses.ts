@@ -1,15 +1,19 @@
 // LangGraph's `interrupt()` inside `once`. LangGraph is found by its globals, since the library does not depend on it.
 import { AsyncLocalStorage, createHook } from 'node:async_hooks';
 
-const COUNTERS = ['callCounter', 'subgraphCounter'] as const;
-
 /** How many tasks and subgraphs a node has called. LangGraph finds their stored results by that order. */
-type Counts = Record<(typeof COUNTERS)[number], number>;
+type Counts = Record<'callCounter' | 'subgraphCounter', number>;
+
+/** LangGraph gives a node's answers to its interrupts by their order too. */
+interface Pad extends Counts {
+  interruptCounter: number;
+  resume: unknown[];
+  consumeNullResume(): unknown;
+}
 
 interface Task {
   checkpoint_ns?: string;
-  /** LangGraph gives a node's answers to its interrupts by their order. */
-  __pregel_scratchpad?: Counts & { interruptCounter: number; resume: unknown[]; consumeNullResume(): unknown };
+  __pregel_scratchpad?: Pad;
   __pregel_send?(writes: [channel: string, value: unknown][]): void;
 }
 
@@ -18,6 +22,36 @@ type Runs = AsyncLocalStorage<{ extra?: Record<symbol, { configurable?: Task } |
 function presentTask(): Task {
   const runs = (globalThis as Record<symbol, Runs | undefined>)[Symbol.for('ls:tracing_async_local_storage')];
   return runs?.getStore()?.extra?.[Symbol.for('lc:child_config')]?.configurable ?? {};
+}
+
+interface Watch {
+  /** Kept for the run of the node, so that a second attempt in it counts on. */
+  countsByIntent: Map<string, Counts>;
+  /** Runs when the node next asks or calls anything. */
+  beforeNext: (() => void) | null;
+}
+
+const watches = new WeakMap<Pad, Watch>();
+const presentCounts = new AsyncLocalStorage<{ pad: Pad; counts: Counts }>();
+
+function watchOf(pad: Pad): Watch {
+  const known = watches.get(pad);
+  if (known) return known;
+  const [ofNode, watch]: [Pad, Watch] = [{ ...pad }, { countsByIntent: new Map(), beforeNext: null }];
+  const divert = <Name extends string>(name: Name, holder: () => Record<Name, number>): void => {
+    const set = (next: number): void => {
+      watch.beforeNext?.();
+      watch.beforeNext = null;
+      holder()[name] = next;
+    };
+    Object.defineProperty(pad, name, { get: () => holder()[name], set });
+  };
+  const counts = (inside = presentCounts.getStore()): Counts => (inside?.pad === pad ? inside.counts : ofNode);
+  divert('callCounter', counts);
+  divert('subgraphCounter', counts);
+  divert('interruptCounter', () => ofNode);
+  watches.set(pad, watch);
+  return watch;
 }
 
 /** The node will be run again from its start, with an answer: it has none yet, or one that its schema refuses. */
@@ -88,31 +122,15 @@ export function passOver(attempts: readonly string[]): void {
   // As `interrupt()` does. After a kill, the answer is not yet among the node's own.
   while (pad.resume.length < asked) pad.resume.push(pad.consumeNullResume() ?? null);
   pad.interruptCounter = asked - 1;
-  send?.([['__resume__', pad.resume.slice(0, asked)]]);
-}
-
-/** By a task's scratchpad and then by intent, so that a second attempt in one run of the node counts on. */
-const countsByPad = new WeakMap<Counts, Map<string, Counts>>();
-const presentCounts = new AsyncLocalStorage<{ pad: Counts; counts: Counts }>();
-
-function divertCounters(pad: Counts): Map<string, Counts> {
-  const [ofNode, byIntent] = [{ ...pad }, new Map<string, Counts>()];
-  const counts = (inside = presentCounts.getStore()): Counts => (inside?.pad === pad ? inside.counts : ofNode);
-  for (const name of COUNTERS) {
-    const set = (next: number): void => {
-      counts()[name] = next;
-    };
-    Object.defineProperty(pad, name, { get: () => counts()[name], set });
-  }
-  countsByPad.set(pad, byIntent);
-  return byIntent;
+  // Not at once: if the node now fails, LangGraph would keep the answer both as given and as waiting, for the next interrupt.
+  watchOf(pad).beforeNext = () => send?.([['__resume__', pad.resume.slice(0, asked)]]);
 }
 
 /** Numbers the function's tasks and subgraphs by its key, so the node's own keep their numbers however it ends, and if it is not run. */
 export function countingApart<Result>(intent: string, act: () => Result): Result {
   const pad = presentTask().__pregel_scratchpad;
   if (!pad) return act();
-  const byIntent = countsByPad.get(pad) ?? divertCounters(pad);
+  const { countsByIntent: byIntent } = watchOf(pad);
   const first = 2 ** 32 + Number.parseInt(intent.slice(0, 12), 16);
   const counts = byIntent.get(intent) ?? { callCounter: first, subgraphCounter: first };
   byIntent.set(intent, counts);

@@ -35,7 +35,7 @@ function pausedMidway({ effect }: InDoubtError): InDoubtError {
   return new InDoubtError(
     effect,
     `The function for "${effect.key}" had awaited or started other work when it called interrupt(). It was not run again, since that work would be repeated.`,
-    `Run \`${resolve} done\` to go on without the rest of it, or \`${resolve} failed\` to run it again from its start. The thread has its answer, so then invoke it with null. In the code, call interrupt() first in the function, or outside \`once\`.`,
+    `Run \`${resolve} done\` to go on without the rest of it, or \`${resolve} failed\` to run it again from its start, and resume again. In the code, call interrupt() first in the function, or outside \`once\`.`,
   );
 }
 
