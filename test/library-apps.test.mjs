@@ -74,13 +74,16 @@ test.each([
   ['awaited', async (charge) => [await charge(), interrupt('Ok?')], 'done'],
   ['awaited', async (charge) => [await charge(), interrupt('Ok?')], 'failed'],
   ['begun as a promise', (charge) => Promise.all([sleep(20, charge()), ask()]), 'done'],
-  ['begun with a callback', (charge) => [stat('.', charge), interrupt('Ok?')], 'done'],
+  ['begun with a callback', (charge) => [stat('.', () => undefined), charge(), interrupt('Ok?')], 'done'],
 ])('work that was %s before an interrupt is not repeated unasked (%#)', async (_, act, state) => {
   const { project, charge, asked, resume } = await pausedIn(act);
   const error = await resume().catch((thrown) => thrown);
   expect(error).toMatchObject({ code: 'in-doubt', hint: expect.stringMatching(/resolve.*interrupt\(\) first/) });
   await project.effects.resolve(error.effect.id, state);
-  expect([await asked(null), charge.mock.calls.length]).toEqual(['Next?', state === 'done' ? 1 : 2]);
+  expect([await (state === 'done' ? resume() : asked(null)), charge.mock.calls.length]).toEqual([
+    'Next?',
+    state === 'done' ? 1 : 2,
+  ]);
 });
 
 test.each([
@@ -191,6 +194,48 @@ test("HOME may be an application's folder, and what tools keep there is never sa
 
   b.home.write({ '.ssh/config': '', 'package.json': '{}' });
   expect(runProgram(b.home, 'await project.save()').stderr).toContain('your home folder');
+});
+
+test.each(['a plain folder', 'a repository'])("in %s that is HOME, no tool's dot-file is saved or lost", (kind) => {
+  const { a, b } = machines();
+  const { home } = a;
+  const isGit = kind === 'a repository';
+  const PRIVATE = 'only for this container';
+  const tools = ['.acme/login.json', '.acmerc', '.ignored/login', '.tool/login.json'];
+  home.write({
+    '.quicksave/workspace.yaml': 'paths: { include: [.tool/settings, "login"] }\n',
+    '.gitignore': '.ignored/\n',
+    '.tool/tracked': 'one',
+  });
+  if (isGit) for (const args of ['init --quiet', 'add .tool', 'commit -qm First']) home.git(...args.split(' '));
+  home.write({ '.tool/settings': '', '.github/ci.yml': '', 'src/.keep': '', '.tool/tracked': 'two' });
+  home.write(Object.fromEntries(tools.map((path) => [path, PRIVATE])));
+  home.quicksave('save', 'first');
+  expect(home.quicksave('show', 'first').files.map(({ path }) => path)).toEqual(
+    [
+      '.github/ci.yml',
+      '.gitignore',
+      '.quicksave/workspace.yaml',
+      '.tool/settings',
+      isGit && '.tool/tracked',
+      'src/.keep',
+    ].filter(Boolean),
+  );
+  expect(textOfSaveFile(home.export())).not.toContain(PRIVATE);
+
+  // What was left out then is in the present save now, and is still not taken for something to delete.
+  if (isGit) home.git('add', '.acmerc');
+  home.write({ '.later/login': PRIVATE, '.tool/tracked': 'three', 'later.js': '' });
+  expect(home.quicksave('load', 'first').changes.map(({ path }) => path)).toEqual(
+    isGit ? ['.tool/tracked', 'later.js'] : ['later.js'],
+  );
+  for (const path of [...tools, '.later/login']) expect(home.read(path)).toBe(PRIVATE);
+  if (isGit) return;
+
+  const laptop = b.folder().write({ '.acmerc': 'theirs', '.editorconfig': 'root = true' });
+  const { policyChanges } = home.quicksave('load', laptop.export(), '--replace');
+  expect([home.read('.acmerc'), home.read('.editorconfig')]).toEqual([PRIVATE, 'root = true']);
+  expect(policyChanges).toContain('.editorconfig');
 });
 
 test.each(['esm', 'cjs'])('an application is bundled as the manual says, to %s', async (format) => {

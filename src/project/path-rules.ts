@@ -4,6 +4,7 @@ import type { PathRules } from '../model/layers.js';
 import { covers, relativeTo } from '../model/paths.js';
 import { machineFolder } from '../store/machine-folder.js';
 import { repositoryAt } from '../workspace/git/repository.js';
+import { versionControlFolderOf } from '../workspace/version-control.js';
 import { isHome } from './location.js';
 
 export const SHARED_POLICY_FILES = ['AGENTS.md', '.mcp.json'];
@@ -19,17 +20,12 @@ const OUR_SKILL = /(^|\/)\.\w+\/skills\/quicksave-run\/SKILL\.md$/i;
 /** Memory has a bucket of its own, which no load rewinds, so its files are left alone even where git tracks them. */
 const MEMORY = /^\.quicksave\/memory(\/|$)/i;
 
-/** Where the project is a container's HOME: what tools keep there for themselves, and what a shell runs. */
-const OF_HOME = new RegExp(
-  `^\\.(${[
-    'config|cache|local|claude|claude\\.json|codex|gemini|pi|copilot',
-    'npm|nvm|pnpm-store|yarn/berry|bun|deno|node-gyp|pm2|cargo|rustup|gem|m2|gradle',
-    'ssh|gnupg|pki|password-store|aws|azure|oci|gsutil|boto|mc|kube|docker|terraform\\.d',
-    'gitconfig|git-credentials|netrc|pgpass|postgresql|my\\.cnf|mylogin\\.cnf',
-    'profile|bashrc|bash_\\w+|zshrc|zshenv|zprofile|\\w+_history',
-  ].join('|')})(/|$)`,
-  'i',
-);
+/** At the top of a HOME, any other name with a dot is taken for a tool's own. */
+const OF_PROJECT =
+  /^([^.]|\.(quicksave|planning|github|git(ignore|attributes|modules)|hgignore|mcp\.json|env(\.[^/]*)?)(\/|$))/i;
+/** What git, ssh, a shell or an agent obeys in a HOME, so that not even a save's commit may put it there. */
+const OBEYED_AT_HOME =
+  /^\.(ssh|gitconfig|config\/(git|opencode)|local\/bin|profile|bash(rc|_\w+)|z(shrc|shenv|profile)|claude|codex|gemini|pi|copilot)(\/|$)/i;
 /** Ours, from when the folder was a container's HOME. It may be opened from outside too. */
 const OUR_PRIVATE = /(^|\/)\.config\/quicksave\/(keys|state)(\/|$)/i;
 
@@ -53,7 +49,7 @@ export function pathRules(root: string, agents: readonly AgentAdapter[]): PathRu
       OUR_SKILL.test(path) ||
       OUR_PRIVATE.test(path) ||
       MEMORY.test(path) ||
-      (isAtHome && OF_HOME.test(path)) ||
+      (isAtHome && OBEYED_AT_HOME.test(path)) ||
       agents.some(({ localPaths }) => localPaths.test(path)) ||
       covers(localFolders, path.toLowerCase())
     )
@@ -63,12 +59,15 @@ export function pathRules(root: string, agents: readonly AgentAdapter[]): PathRu
       ? 'policy'
       : 'workspace';
   };
+  const isOfHome = (path: string): boolean =>
+    isAtHome && path !== '' && !OF_PROJECT.test(path) && versionControlFolderOf(path) !== path.split('/')[0];
   return {
     layerOf,
+    isOfHome,
     isAgentsOwn: (absolute) =>
       homes.some((home) => relativeTo(home, absolute) !== null) ||
       agents.some(({ localPaths }) => localPaths.test(absolute)),
-    steersAgent: (path) => layerOf(path) !== 'workspace' || RUN_BY_TOOLS.test(path),
+    steersAgent: (path) => layerOf(path) !== 'workspace' || RUN_BY_TOOLS.test(path) || isOfHome(path),
     sharedSettings: agents.flatMap((agent) => agent.sharedSettings ?? []),
   };
 }

@@ -5,6 +5,7 @@ import { openTasks } from '../continuity/sections/tasks.js';
 import type { ActiveRun } from '../model/brief.js';
 import type { Effect } from '../model/effect.js';
 import { messageAndHint, systemCode } from '../model/errors.js';
+import { OF_HOME } from '../model/layers.js';
 import type { Plan } from '../model/plan.js';
 import type { LeftOut, Save } from '../model/save.js';
 import type { Task, Turn } from '../model/turn.js';
@@ -85,7 +86,7 @@ async function readStatus(site: ProjectSite, draft: StoreDraft): Promise<Partial
   const conversation = conversationIn(site, draft, present);
   const run = activeRunHere(site.root, runsInSave(site, draft, present));
   const unprotected = present.metadata.skipped.filter(
-    ({ path, reason }) => site.rules.layerOf(path) !== 'local' && reason !== DEPENDENCIES,
+    ({ path, reason }) => site.rules.layerOf(path) !== 'local' && reason !== DEPENDENCIES && reason !== OF_HOME,
   );
   return {
     head: head && timeline.describe(head),

@@ -107,7 +107,8 @@ export class UnsavedWalk {
 
   private visit(place: Place, isFolder: boolean): void {
     const { path, disk, name } = place;
-    if (this.rules.layerOf(path) === 'local' || versionControlFolderOf(path) !== null) return;
+    if (this.rules.layerOf(path) === 'local' || this.rules.isOfHome(path) || versionControlFolderOf(path) !== null)
+      return;
     if (disk !== this.disk && this.rules.isAgentsOwn(disk.absolute(name))) return;
     if (isFolder && !this.folders.has(disk.absolute(name))) this.folders.set(disk.absolute(name), place);
     if (!isFolder && !isDerivedFile(path) && !this.unsaved.held.has(path) && this.isUnsaved(path, false))

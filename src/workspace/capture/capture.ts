@@ -144,6 +144,7 @@ export async function captureWorkspace(
   const found = findRuns(collector.disk, settings.runList(), known);
   const runs = found.length > 0 ? await (await import('../runs/capture.js')).addRuns(collector, found) : [];
   if (include.length > 0) await (await import('./included.js')).addIncludedFiles(collector, include);
+  collector.leaveOutHome();
   const { local, skipped, folders } = captureLocalState(collector);
   collector.storeCache();
 

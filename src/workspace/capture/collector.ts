@@ -2,8 +2,9 @@ import type { Stats } from 'node:fs';
 import { join } from 'node:path';
 import type { BucketContext, CaptureChoices } from '../../model/bucket.js';
 import { messageOf, systemCode } from '../../model/errors.js';
+import { OF_HOME } from '../../model/layers.js';
 import { MIB } from '../../model/limits.js';
-import { isWithin, unsafePathReason } from '../../model/paths.js';
+import { isWithin, parentsOf, unsafePathReason } from '../../model/paths.js';
 import type { LeftOut } from '../../model/save.js';
 import type { ObjectRef } from '../../model/storage.js';
 import { formatBytes } from '../../model/text.js';
@@ -69,6 +70,8 @@ export class Collector {
   /** Where local state is looked for: paths that are not tracked, in the folders that hold tracked files. */
   readonly others: string[] = [];
   readonly trackedFolders: string[] = [];
+  /** Untracked paths that may be a tool's own, where the project is HOME. */
+  readonly ofHome: string[] = [];
   /** Settings files that hold only what `init` wrote. */
   ourSettings: readonly string[] = [];
   shieldOver: ShieldOver = () => null;
@@ -100,8 +103,12 @@ export class Collector {
   }
 
   /** Whether the path belongs in a save at all. If not, the reason is noted. */
-  admits(path: string, isTracked: boolean): boolean {
+  admits(path: string, isTracked: boolean, { isIncluded = false } = {}): boolean {
     if (this.overlook.includes(path)) return false;
+    if (!isTracked && !isIncluded && this.settings.rules.isOfHome(path)) {
+      this.ofHome.push(path);
+      return false;
+    }
     if (this.settings.rules.layerOf(path) === 'local') {
       if (!path.startsWith('.quicksave/')) this.excluded.push({ path, reason: 'local to this machine, so never read' });
       return false;
@@ -132,7 +139,14 @@ export class Collector {
     const layer = this.settings.rules.layerOf(path);
     // In a plain folder, `init` hides its files with one that ignores itself.
     if (layer === 'policy' && path.endsWith('/.gitignore')) return false;
-    return layer !== 'local' && !this.exclusionOf(path);
+    return layer !== 'local' && !this.settings.rules.isOfHome(path) && !this.exclusionOf(path);
+  }
+
+  /** Named as left out, so that no load, here or elsewhere, takes their absence for a deletion. */
+  leaveOutHome(): void {
+    const tracked = new Set(this.trackedFolders);
+    for (const path of this.ofHome)
+      if (!this.files.has(path)) this.leftOut.set(parentsOf(path).find((one) => !tracked.has(one)) ?? path, OF_HOME);
   }
 
   /** Takes `size` bytes from the allowance, or notes why it cannot. */

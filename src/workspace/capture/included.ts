@@ -1,4 +1,4 @@
-// The ignored files that the plan has every save hold.
+// The ignored files, and the dot-files of a HOME, that the plan has every save hold.
 import { posix } from 'node:path';
 import { repositoryAt } from '../git/repository.js';
 import { ignoredPaths } from '../ignored-paths.js';
@@ -14,12 +14,18 @@ export async function addIncludedFiles(collector: Collector, patterns: readonly 
   const isWorthSearching = (folder: string, name = posix.basename(folder)): boolean =>
     isIncluded(folder, true) !== null || named.has(name) || !mayBeDerived(name);
 
-  const pending = new Set(await ignoredPaths(disk.root, collector.gits()));
+  // Nor does `*.json` mean a tool's credentials.
+  const isNamedDot = pathMatcher(patterns.flatMap((pattern) => /^\/?(\.[^/]+)/.exec(pattern)?.[1] ?? []));
+  const isMeant = (path: string): boolean =>
+    !collector.settings.rules.isOfHome(path) || isNamedDot(path.split('/')[0] ?? path, true) !== null;
+
+  const pending = new Set([...(await ignoredPaths(disk.root, collector.gits())), ...collector.ofHome]);
   for (const path of pending) {
-    if (collector.files.get(path)?.content || !collector.holdsIgnored(path)) continue;
+    if (collector.files.get(path)?.content || !collector.holdsIgnored(path) || !isMeant(path)) continue;
     collector.guarded(path, () => {
       if (!disk.stat(path)?.isDirectory()) {
-        if (isIncluded(path, false) && collector.admits(path, false)) collector.addFile(path, 'ignored', false);
+        if (isIncluded(path, false) && collector.admits(path, false, { isIncluded: true }))
+          collector.addFile(path, 'ignored', false);
       } else if (repositoryAt(disk.absolute(path))) {
         if (isIncluded(path, true))
           collector.excluded.push({ path, reason: 'an ignored repository; save it from inside' });

@@ -1,6 +1,6 @@
 import type { LoadContext, LoadPlan } from '../../model/bucket.js';
 import { QuicksaveError } from '../../model/errors.js';
-import type { PathRules } from '../../model/layers.js';
+import { OF_HOME, type PathRules } from '../../model/layers.js';
 import { MEMORY_FOLDER } from '../../model/memory.js';
 import { byPath, covers, isWithin, joinPath, parentsOf, relativeTo } from '../../model/paths.js';
 import type { FileChange, LeftOut } from '../../model/save.js';
@@ -184,6 +184,7 @@ export async function planWorkspaceLoad(
   const chosen = new Set(isPartial ? context.paths : ['']);
   const [{ disk }, exclusions] = [sides, new Set<string>()];
   const traces = tracesIn(manifest, presentManifest);
+  const atHome = await sides.present.resolve(candidates.filter((path) => rules.isOfHome(path)));
   const inScope = candidates.filter((path) => {
     if (!covers(chosen, path) || traces.has(path) || context.overlook.includes(path)) return false;
     // A load never rewinds memory, but a committed file that is missing would show as deleted.
@@ -192,6 +193,10 @@ export async function planWorkspaceLoad(
       warnings.push(
         `The save's commit has another version of ${path}. That file is this machine's own, so it was left as it is; git will show it as changed.`,
       );
+      return false;
+    }
+    if (atHome.get(path) === null && disk.stat(path)?.isDirectory() === false) {
+      warnings.push(`${path} was left as it is: ${OF_HOME}.`);
       return false;
     }
     const exclusion = sides.exclusionOf(path);
@@ -221,7 +226,7 @@ export async function planWorkspaceLoad(
   const wanted = merged?.wanted ?? (await sides.saved.resolve(paths));
   const local = await planLocalState(
     sides,
-    (path) => !merged && covers(chosen, path) && !covers(untouched, path),
+    (path) => !merged && !rules.isOfHome(path) && covers(chosen, path) && !covers(untouched, path),
     wanted,
     context,
   );
@@ -244,7 +249,7 @@ export async function planWorkspaceLoad(
   const runs = await planRuns(sides, chosen, steps, context);
   const touched = new Set(steps.map(({ path }) => path));
   for (const { path, reason } of presentManifest.leftOut) {
-    if (covers(chosen, path) && !isOverlay && !touched.has(path) && !sides.notInSave.has(path))
+    if (reason !== OF_HOME && covers(chosen, path) && !isOverlay && !touched.has(path) && !sides.notInSave.has(path))
       warnings.push(`${path} was left as it is: ${reason}.`);
   }
   for (const { path, reason } of missing) {
