@@ -127,6 +127,50 @@ test('items travel and merge: both machines settle on one side of a conflict, an
   expect(await a.conflicts()).toEqual([]);
 });
 
+const filesWith = (folder, text) => folder.run('grep', ['-rlaiE', text, folder.path]).stdout;
+
+test('a deleted item is in no file, even while the store is open', async () => {
+  const folder = machines().a.folder();
+  const store = await storeIn(folder);
+  await store.put(['a'], 'stays', { text: 'Oak Road' });
+  for (const times of [1, 3000, 2]) await store.put(['a'], 'goes', { text: '4 Elm Street '.repeat(times) });
+  await store.delete(['a'], 'goes');
+  expect([filesWith(folder, 'Elm Street'), filesWith(folder, 'Oak Road')]).toEqual([
+    '',
+    expect.stringContaining('.db'),
+  ]);
+});
+
+test.each(['project', 'user'])(
+  'gc drops the copies that SQLite left as it moved %s items between pages',
+  async (scope) => {
+    const folder = machines().a.folder();
+    const store = await storeIn(folder, { scope });
+    const item = (at, value) => ({ namespace: [`n${at % 7}`], key: `k${at}`, value });
+    const numbers = Array.from({ length: 1500 }, (_, at) => (at * 611) % 1500);
+    const isKept = (at) => at % 5 < 2;
+    for (const step of [31, 17])
+      await store.batch(
+        numbers.map((at) => item(at, { text: (isKept(at) ? 'Oak Road ' : 'Elm Street').repeat(1 + (at % step)) })),
+      );
+    await store.batch(numbers.filter((at) => !isKept(at)).map((at) => item(at, null)));
+    folder.quicksave('gc');
+    expect(filesWith(scope === 'user' ? folder.machine.home : folder, 'Elm Street')).toBe('');
+  },
+);
+
+test('a load that brings a deletion overwrites the item too', async () => {
+  const { a, b } = machines();
+  const [here, there] = [a.folder(), b.folder()];
+  const [store, project] = [await storeIn(here), await projectIn(there)];
+  await store.put(['a'], 'goes', { text: '4 Elm Street' });
+  await project.load(here.export());
+  expect(filesWith(there, 'Elm Street')).not.toBe('');
+  await store.delete(['a'], 'goes');
+  await project.load(here.export());
+  expect(filesWith(there, 'Elm Street')).toBe('');
+});
+
 describe('items that the first release kept as memories', () => {
   const fixture = (name) => fileURLToPath(new URL(`fixtures/v5-items/${name}`, import.meta.url));
   const unpack = (folder, name) => expect(folder.run('tar', ['--no-same-owner', '-xzf', fixture(name)]).code).toBe(0);
@@ -144,6 +188,15 @@ describe('items that the first release kept as memories', () => {
     expect(all).toEqual([LATER, { local: 'local' }, { user: 'user' }]);
     expect(named(await (await storeIn(folder)).conflicts())).toEqual({ both: 'theirs' });
     expect(folder.quicksave('verify')).toMatchObject({ ok: true, problems: [] });
+  });
+
+  test('leave no trace of what was deleted or overwritten', async () => {
+    const folder = machines().a.folder();
+    unpack(folder, 'project.tar.gz');
+    expect(await valuesIn(folder)).toEqual(LATER);
+    expect(filesWith(folder, '"is": ?"first"|"key": ?"deleted"')).toBe('');
+    await (await storeIn(folder, { scope: 'local' })).delete(['customers'], 'local');
+    expect(filesWith(folder, 'Elm Street|elm street')).toBe('');
   });
 
   test.each([

@@ -48,6 +48,8 @@ export interface Draft extends Tables {
   keep(object: ObjectId): void;
   /** Runs a statement when the draft is committed. */
   queue(sql: string, ...values: (string | number | null)[]): void;
+  /** Says that the commit deletes text which must not stay in the store's files. */
+  leaveNoTrace(): void;
 }
 
 /** The tables of one owner: step N of `migrations` takes them from version N to N + 1. */

@@ -5,8 +5,10 @@ import { QuicksaveError } from '../model/errors.js';
 import { collect, type GcResult } from '../saves/gc.js';
 import { withIndex } from '../sessions/search/index-file.js';
 import { pruneIndex } from '../sessions/search/update.js';
+import { rebuildIfOwed } from '../store/erase.js';
 import { noteSweep } from '../store/sweep.js';
 import { storeFolder } from './location.js';
+import { hasUserMemory } from './memory/places.js';
 import type { ProjectSite } from './project-site.js';
 import { searchIndexPath, searchSources } from './search.js';
 import { storeCapBytes } from './settings.js';
@@ -38,6 +40,7 @@ export async function gc(
   if (!(maxBytes > 0))
     throw new QuicksaveError('bad-argument', 'The disk cap must be a positive size.', 'For example: --max-size 500MB');
   return site.run('inspect', async (draft) => {
+    if (mayRebuild && !dryRun && hasUserMemory()) rebuildIfOwed((await site.shelves()).for('user').shelf.store);
     if (site.cacheFolder() === null) return { removed: [], kept: 0, freedBytes: 0, bytes: 0, warnings: [], dryRun };
     const worktrees = worktreeNames(site.root);
     const result = await collect(site, draft, {

@@ -1,6 +1,7 @@
 import type { Envelope } from '../model/save.js';
 import type { ObjectId } from '../model/storage.js';
 import { formatBytes, shortId } from '../model/text.js';
+import { rebuildIfOwed } from '../store/erase.js';
 import { objectsOfManifest } from '../store/manifests.js';
 import type { StoreDraft } from '../store/store-draft.js';
 import { emptyBytes, Marks, shrink, usedBytes } from '../store/sweep.js';
@@ -162,6 +163,7 @@ export async function collect(site: Site, draft: StoreDraft, terms: Terms): Prom
     for (const { envelope } of references.saves()) references.mark(final, envelope);
     final.sweep();
   });
+  if (mayRebuild) rebuildIfOwed(store);
   shrink(store, mayRebuild);
   return result(usedBytes(store), waiting.size);
 }

@@ -37,6 +37,7 @@ export type Driver = typeof DatabaseSync;
 export class Database implements Tables {
   private readonly connection: DatabaseSyncInstance;
   private readonly statements = new Map<string, StatementSyncInstance>();
+  private readonly afterwards = new Set<(database: Database) => void>();
 
   constructor(
     readonly path: string,
@@ -72,7 +73,18 @@ export class Database implements Tables {
   }
 
   transaction<Result>(work: () => Result): Result {
-    return this.between('BEGIN IMMEDIATE', work);
+    try {
+      const result = this.between('BEGIN IMMEDIATE', work);
+      for (const act of this.afterwards) act(this);
+      return result;
+    } finally {
+      this.afterwards.clear();
+    }
+  }
+
+  /** For what cannot be done inside the present transaction. It is done once, however often it is asked for. */
+  afterCommit(act: (database: Database) => void): void {
+    this.afterwards.add(act);
   }
 
   /** Its reads all see the database as it was at the first of them. */

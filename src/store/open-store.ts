@@ -98,7 +98,7 @@ export function openStore(folder: string, schemas: readonly Schema[], patienceMs
     // Lets `gc` give space back without the second copy that VACUUM needs. It takes effect only in an empty file.
     if (isOutdated) database.exec('PRAGMA auto_vacuum = INCREMENTAL');
     useJournalMode(database, journalModeFor(process.platform, statfsSync(folder).type));
-    database.exec('PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON');
+    database.exec('PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON');
     // The log keeps its size for as long as any process has the store open, so it is held to 3 MiB.
     database.exec('PRAGMA wal_autocheckpoint = 768; PRAGMA journal_size_limit = 3145728');
     if (isOutdated) {

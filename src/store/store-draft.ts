@@ -1,6 +1,7 @@
 import type { Draft, ObjectId, SqlValue } from '../model/storage.js';
 import type { Database } from './database.js';
 import { DraftObjects } from './draft-objects.js';
+import { eraseAfterCommit } from './erase.js';
 import { Spool } from './spool.js';
 
 const BATCH_LENGTH = 256 * 1024;
@@ -16,6 +17,7 @@ export class StoreDraft implements Draft {
   /** Queued statements are spooled in batches, since a long transcript has hundreds of thousands. */
   private batches: (() => Buffer)[] = [];
   private openBatch = '';
+  private isErasing = false;
   private readonly kept: ObjectId[] = [];
 
   constructor(private readonly store: Database) {
@@ -41,12 +43,17 @@ export class StoreDraft implements Draft {
     this.openBatch = '';
   }
 
+  leaveNoTrace(): void {
+    this.isErasing = true;
+  }
+
   /** One transaction: the objects in `keep`, the queued statements, then `finish`. Durable on return. */
   commit(store: Database, keep: Iterable<ObjectId> = [], finish?: () => void): void {
     store.transaction(() => {
       this.objects.writeTo(store, [...keep, ...this.kept]);
       for (const batch of this.batches) runBatch(store, batch().toString());
       runBatch(store, this.openBatch);
+      if (this.isErasing) eraseAfterCommit(store, 'at gc');
       finish?.();
     });
     this.batches = [];

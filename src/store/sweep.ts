@@ -92,8 +92,14 @@ export class Marks {
 
   /** Call in the transaction that the marks were made in. */
   sweep(): void {
-    for (const hash of this.chunkBytes.keys())
-      if (!this.marked.has(hash)) this.store.run('DELETE FROM chunks WHERE hash = ?', hash);
+    // Zeroing these pages would take as much room in the log as they free, and `shrink` cuts them off.
+    this.store.exec('PRAGMA secure_delete = FAST');
+    try {
+      for (const hash of this.chunkBytes.keys())
+        if (!this.marked.has(hash)) this.store.run('DELETE FROM chunks WHERE hash = ?', hash);
+    } finally {
+      this.store.exec('PRAGMA secure_delete = ON');
+    }
     for (const id of this.links.keys()) if (!this.marked.has(id)) this.store.run('DELETE FROM links WHERE id = ?', id);
     noteSweep(this.store);
   }

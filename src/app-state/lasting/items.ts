@@ -2,6 +2,7 @@
 import { MEMORY_SCOPES, type MemoryScope } from '../../model/memory.js';
 import { sha256 } from '../../store/blocks.js';
 import type { Database } from '../../store/database.js';
+import { eraseAfterCommit } from '../../store/erase.js';
 import { registerIfNew } from '../registry.js';
 import { lastingValues, type RecordRow, recordsOpeningWith, recordsWhere, type Writes } from './records.js';
 
@@ -83,6 +84,7 @@ export class Items {
     if (value === null && !earlier) return;
     const json = itemJson({ ...place, value, createdAt: earlier?.createdAt ?? at, updatedAt: at });
     this.register();
+    if (value === null) eraseAfterCommit(this.store, 'at gc');
     lastingValues(this.store, this.bucket, nextWrite).write(
       itemId(this.scope, place),
       value === null ? null : { version: ITEM_VERSION, json },

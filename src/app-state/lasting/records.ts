@@ -60,6 +60,11 @@ export function recordsOpeningWith(tables: Tables, bucket: string, text: string)
   return recordsWhere(tables, `rowid IN (${near}) AND instr(json, ?) = 1`, bucket, text, text, text);
 }
 
+export function deletesValue(tables: Tables, { bucket, key, writes, json }: RecordRow): boolean {
+  const here = json === null ? recordsWhere(tables, 'bucket = ? AND key = ? AND json IS NOT NULL', bucket, key) : [];
+  return here.some((row) => follows(writes, row.writes));
+}
+
 /**
  * A value takes the place of those that it follows, and stands beside the others until the application merges them.
  * Gives whether it is new here and has such a rival.

@@ -6,7 +6,7 @@ import { count } from '../../model/text.js';
 import { NOTE_ARRIVAL, stayingHome } from '../registry.js';
 import { withholding } from '../secrets.js';
 import { itemBucket, nameOfItem } from './items.js';
-import { follows, joinRecord, type RecordRow, type RecordsManifest, recordsWhere } from './records.js';
+import { deletesValue, follows, joinRecord, type RecordRow, type RecordsManifest, recordsWhere } from './records.js';
 
 export function withoutSecretValues(
   rows: RecordRow[],
@@ -53,6 +53,7 @@ export function loadRecords({ records, withheld }: RecordsManifest, draft: Draft
   for (const { value, ...record } of coming) {
     const json = value && draft.objects.readAll(value.object).toString();
     const row = { ...record, version: value?.version ?? null, json };
+    if (deletesValue(draft, row)) draft.leaveNoTrace();
     if (joinRecord(draft, draft.queue.bind(draft), row) && record.bucket === itemBucket('project')) conflicts++;
   }
   const warnings: string[] = [];

@@ -12,6 +12,7 @@ import { joinRecord, MOST_WRITERS, recordsWhere, type Writes } from '../../app-s
 import { indexState } from '../../memory/recall/word-index.js';
 import { digestOf, type Entry, idFrom, type NextEntry, type Shelf } from '../../memory/shelf.js';
 import { shortId } from '../../model/text.js';
+import { eraseAfterCommit } from '../../store/erase.js';
 
 /** Null for any other memory. One side of a conflict has an id of its own, and the item's title. */
 export function itemIn({ id, scope, title, body }: NextEntry): (Place & { value: unknown }) | null {
@@ -59,4 +60,6 @@ export function moveItemsOut(shelf: Shelf): void {
   const mayBeItem = `change > ? AND substr(body, 1, 1) IN ('{', '') ORDER BY body = '', number`;
   const moved = shelf.where(mayBeItem, indexState(shelf).indexed).filter((entry) => move(shelf, entry));
   shelf.erase(moved.map(({ id }) => id));
+  // The first release zeroed nothing, so what it deleted may lie in any page.
+  if (moved.length > 0) eraseAfterCommit(shelf.store, 'now');
 }

@@ -1,14 +1,16 @@
 // The user's items, on their way out and in.
+
 import { z } from 'zod';
 import { isJson, writesShape } from '../../app-state/check.js';
 import { itemBucket, type UserItemsManifest } from '../../app-state/lasting/items.js';
-import { joinRecord, recordsWhere } from '../../app-state/lasting/records.js';
+import { deletesValue, joinRecord, recordsWhere } from '../../app-state/lasting/records.js';
 import { withoutSecretValues } from '../../app-state/lasting/travel.js';
 import { MAX_KEY_LENGTH, MAX_VALUE_BYTES } from '../../app-state/values.js';
 import type { LoadReport } from '../../model/bucket.js';
 import type { Carried } from '../../model/lasting.js';
 import type { SecretFilter } from '../../model/secrets.js';
 import { count } from '../../model/text.js';
+import { eraseAfterCommit } from '../../store/erase.js';
 import { requireShape } from '../../store/shapes.js';
 import type { ProjectShelves } from '../memory/shelves.js';
 
@@ -47,6 +49,7 @@ export function mergeUserItems(
   if (!dryRun) {
     const { store } = shelves.for('user').shelf;
     store.transaction(() => {
+      if (records.some((record) => deletesValue(store, record))) eraseAfterCommit(store, 'at gc');
       for (const record of records) joinRecord(store, (...statement) => store.run(...statement), record);
     });
   }
