@@ -1,6 +1,7 @@
-// Claude Code's worktrees, permission modes, scheduled prompts and sandbox, in its terminal UI.
-import { cpSync, existsSync } from 'node:fs';
+// Claude Code's worktrees, rewinds, permission modes, scheduled prompts and sandbox, in its terminal UI.
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { context } from '../../src/agents/claude-code/context.ts';
 import { claudeCode } from '../support/agents/claude-code.mjs';
 import { CLI, machines, twoClones } from '../support/machine.mjs';
 import { program } from '../support/servers.mjs';
@@ -77,6 +78,32 @@ test("a sender's permission mode and scheduled prompts come along only when aske
     acceptsEdits: true,
     scheduled: ['Dust', 'Tidy'],
   });
+});
+
+test('the turns that a rewind to the first prompt left behind stay behind, after a load here or elsewhere', async () => {
+  const { here, there } = twoClones();
+  await Promise.all([here, there].map((project) => projectWith(claudeCode, project)));
+  const terminal = await openTerminal(claudeCode, here);
+  await terminal.turn('Brew oolong');
+  await terminal.rewind();
+  await terminal.press('C-u');
+  await terminal.turn('Bake scones');
+  await terminal.quit();
+  const [{ id }, file] = [here.quicksave('save'), here.export()];
+  const prompts = (sent) => [...new Set(JSON.stringify(sent).match(/Brew oolong|Bake scones/g))];
+
+  const folder = here.machine.home.at('.claude/projects');
+  const original = `${folder}/${readdirSync(folder, { recursive: true }).find((name) => name.endsWith('.jsonl'))}`;
+  expect(prompts([...context(() => [readFileSync(original)])]), 'a handover').toEqual(['Bake scones']);
+  for (const [project, save] of [
+    [here, id],
+    [there, file],
+  ]) {
+    const { resume } = project.quicksave('load', save);
+    expect(project.quicksave('load', save).resume).toEqual(resume);
+    const { requests } = await claudeCode.run(project, 'Go on', { resume, replies: ['Done.'] });
+    expect(prompts(requests.at(-1).messages)).toEqual(['Bake scones']);
+  }
 });
 
 test.skipIf(!program('bwrap') || !program('socat'))("the sandbox's placeholders are in no save", async () => {

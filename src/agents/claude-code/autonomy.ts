@@ -1,8 +1,7 @@
 // What a resume takes from a transcript besides the conversation: where to work, and what it may do with no keystroke.
 import { wordsOf } from '../../model/text.js';
-import { splitLines } from '../../store/lines.js';
-import { asLines, type Fields, fieldsOf, listOf, parseRecord, textOf } from '../records.js';
-import { blocksOf } from './records.js';
+import { type Fields, fieldsOf, listOf, textOf } from '../records.js';
+import { blocksOf, edited } from './records.js';
 
 const MAY_MATTER =
   /"(permissionMode|worktreeSession|relocated|CronCreate|CronDelete|ScheduleWakeup|session_cron_carry|tool_result)"/;
@@ -11,20 +10,9 @@ const SCHEDULERS = ['CronCreate', 'ScheduleWakeup'];
 const CAREFUL_MODES = ['default', 'plan', 'bypassPermissions'];
 const NOT_SCHEDULED = 'This was scheduled on another machine, and was not carried over.';
 
-/** Lines that cannot matter are passed on as they are. Null from `edit` drops a record. */
-function* edited(blocks: Iterable<Buffer>, edit: (record: Fields) => Fields | null): Generator<Buffer> {
-  for (const { bytes, overlong } of splitLines(blocks)) {
-    const record =
-      !overlong && (MAY_MATTER.test(bytes.toString('latin1')) || bytes.includes('\\u00')) ? parseRecord(bytes) : null;
-    const result = record && edit(record);
-    if (result === record) yield bytes;
-    else if (result) yield* asLines([result]);
-  }
-}
-
 /** Claude Code refuses to resume in a worktree of its own making that is now gone, or an ordinary checkout. */
 export function outOfWorktree(blocks: Iterable<Buffer>, root: string): Iterable<Buffer> {
-  return edited(blocks, (record) => {
+  return edited(blocks, MAY_MATTER, (record) => {
     const isElsewhere = record.type === 'worktree-state' && fieldsOf(record.worktreeSession).worktreePath !== root;
     return isElsewhere || record.type === 'relocated' ? null : record;
   });
@@ -54,7 +42,7 @@ export function autonomyIn(blocks: Iterable<Buffer>): string[] {
     }
     return null;
   };
-  for (const _ of edited(blocks, note));
+  for (const _ of edited(blocks, MAY_MATTER, note));
   return [
     ...(CAREFUL_MODES.includes(mode) ? [] : [`the permission mode "${wordsOf(mode, 40)}"`]),
     ...scheduled.values(),
@@ -64,7 +52,7 @@ export function autonomyIn(blocks: Iterable<Buffer>): string[] {
 /** A call that scheduled a prompt becomes one that failed, which a resume passes over and the model can see. */
 export function withoutAutonomy(blocks: Iterable<Buffer>): Iterable<Buffer> {
   const scheduling = new Set<unknown>();
-  return edited(blocks, (record) => {
+  return edited(blocks, MAY_MATTER, (record) => {
     if (record.type === 'permission-mode') return null;
     if (carryIn(record)) return { ...record, attachment: { type: 'session_cron_carry', tasks: [] } };
     for (const { id, name } of blocksOf(record)) if (SCHEDULERS.includes(String(name))) scheduling.add(id);

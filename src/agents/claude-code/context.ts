@@ -5,6 +5,7 @@ import { outputOf } from './calls.js';
 import { withoutReminders } from './passages.js';
 import { briefingsIn, queuedText, readUserText } from './prompts.js';
 import { blocksOf } from './records.js';
+import { rechained } from './rewinds.js';
 
 interface Link {
   parent: string | null;
@@ -72,7 +73,7 @@ function liveRecords(transcript: Iterable<Buffer>): { ids: Set<string>; replies:
 }
 
 export function* context(transcript: () => Iterable<Buffer>): Generator<Step> {
-  const { ids, replies } = liveRecords(transcript());
+  const { ids, replies } = liveRecords((rechained(transcript) ?? transcript)());
   const seen = new Set<string>();
   for (const record of recordsIn(transcript())) {
     const id = textOf(record.uuid);

@@ -2,6 +2,7 @@ import type { TranscriptReader, TranscriptSink } from '../../model/agent.js';
 import { clip, oneLine } from '../../model/text.js';
 import type { CompactionBoundary, Task, TranscriptFacts, Turn } from '../../model/turn.js';
 import { createdBy } from '../call-output.js';
+import { readTranscript } from '../read-transcript.js';
 import { type Fields, fieldsOf, parseRecord, textOf, textsOf } from '../records.js';
 import { withRecords } from '../steps.js';
 import { closeCall } from '../tool-calls.js';
@@ -27,6 +28,7 @@ import { endedIn, launchedBy } from './subagents.js';
 import { type Counted, countUsage, requestOf, totalIn } from './usage.js';
 
 const MAX_SIDECAR_KEYS = 1000;
+const START = 'start';
 const TITLE_FIELDS: Record<string, string> = { 'ai-title': 'aiTitle', 'custom-title': 'customTitle' };
 
 interface State extends LogState {
@@ -59,6 +61,8 @@ function initialState(): State {
 
 /** Reads a transcript into turns, a line at a time, and can pick up where an earlier reader stopped. */
 class ClaudeCodeReader implements TranscriptReader {
+  /** The prompts that are chained to the turns which a rewind left behind, each with the parent that it should have. */
+  readonly mischained = new Map<unknown, string | null>();
   private readonly state: State;
   private readonly chain: Chain;
   private readonly log: TurnLog;
@@ -175,11 +179,14 @@ class ClaudeCodeReader implements TranscriptReader {
     const { promptIndex, turnIndex } = fieldsOf(prompt.turnPosition);
     const [parent, isFirst] = [textOf(prompt.parentUuid), promptIndex === 1 && turnIndex === 1];
     if (state.facts.turns === 0) {
-      state.opening = { follows: parent ?? 'start', isCounted: isFirst };
+      state.opening = { follows: parent ?? START, isCounted: isFirst };
       return state.opening.follows;
     }
     const isBack = isFirst && state.facts.boundaries === 0 && (parent === null || state.opening?.isCounted);
-    return isBack ? (state.opening?.follows ?? parent) : parent;
+    if (!isBack || !state.opening) return parent;
+    const { follows } = state.opening;
+    if (parent !== null && parent !== follows) this.mischained.set(prompt.uuid, follows === START ? null : follows);
+    return follows;
   }
 
   private startTurn(prompt: string, at: string | null, follows: string | null = null, isAutomatic = false): Turn {
@@ -270,4 +277,10 @@ class ClaudeCodeReader implements TranscriptReader {
 
 export function readerOf(sink: TranscriptSink, state?: string): TranscriptReader {
   return new ClaudeCodeReader(sink, state);
+}
+
+export function mischainedIn(transcript: Iterable<Buffer>): ReadonlyMap<unknown, string | null> {
+  const reader = new ClaudeCodeReader({});
+  readTranscript({ reader: () => reader }, transcript);
+  return reader.mischained;
 }

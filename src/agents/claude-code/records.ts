@@ -1,4 +1,5 @@
-import { type Fields, fieldsOf, listOf } from '../records.js';
+import { splitLines } from '../../store/lines.js';
+import { asLines, type Fields, fieldsOf, listOf, parseRecord } from '../records.js';
 
 export function blocksOf(record: Fields): Fields[] {
   const { content } = fieldsOf(record.message);
@@ -14,4 +15,19 @@ export function unknownTypeIn(record: Fields): unknown {
   if (!('parentUuid' in record)) return undefined;
   if (!LINKED_TYPES.test(String(record.type))) return record.type;
   return blocksOf(record).find(({ type }) => !BLOCK_TYPES.test(String(type)))?.type;
+}
+
+/** Lines that cannot matter are passed on as they are. Null from `edit` drops a record. */
+export function* edited(
+  blocks: Iterable<Buffer>,
+  mayMatter: RegExp,
+  edit: (record: Fields) => Fields | null,
+): Generator<Buffer> {
+  for (const { bytes, overlong } of splitLines(blocks)) {
+    const record =
+      !overlong && (mayMatter.test(bytes.toString('latin1')) || bytes.includes('\\u00')) ? parseRecord(bytes) : null;
+    const result = record && edit(record);
+    if (result === record) yield bytes;
+    else if (result) yield* asLines([result]);
+  }
 }

@@ -11,6 +11,7 @@ import { autonomyIn, outOfWorktree, withoutAutonomy } from './autonomy.js';
 import { findById } from './find.js';
 import { configFolder, folderNameFor, pathOf, projectsFolder, resumeCommand } from './layout.js';
 import { readerOf } from './reader.js';
+import { rechained } from './rewinds.js';
 
 interface PlacedFile {
   name: string;
@@ -73,7 +74,12 @@ function requireNoLinks(files: PlacedFile[], sessionFolder: string): void {
   }
 }
 
-export function place(session: SavedSession, root: string, seed: string): Placement {
+export function place(saved: SavedSession, root: string, seed: string): Placement {
+  const mended = rechained(() => transcriptIn(saved));
+  const session = {
+    ...saved,
+    files: saved.files.map((file) => (mended && file.name === TRANSCRIPT ? { ...file, read: mended } : file)),
+  };
   const launchFolder = join(root, session.origin.subfolder);
   const autonomy = autonomyIn(transcriptIn(session));
   for (let attempt = 0; ; attempt++) {
@@ -85,7 +91,8 @@ export function place(session: SavedSession, root: string, seed: string): Placem
     const isNew = !existsSync(transcript.path);
     const isFit = isNew
       ? findById(id) === null && !sidecars.some(isTaken)
-      : holdsSameConversation({ reader: readerOf }, readBlocks(transcript.path), session);
+      : holdsSameConversation({ reader: readerOf }, readBlocks(transcript.path), session) &&
+        !(mended && rechained(() => readBlocks(transcript.path)));
     if (!isFit) continue;
     const kept = isNew
       ? session.isUntrusted
