@@ -6,9 +6,13 @@ import { machines, scratch } from './support/machine.mjs';
 import { RUN, withRun } from './support/runs.mjs';
 import { sitting, standIn, turnsOn } from './support/stand-in.mjs';
 
-function verify(commands) {
+function run(commands) {
   const options = { cwd: scratch(), env: { PATH: process.env.PATH }, encoding: 'utf8' };
-  const { status, stdout } = spawnSync('bash', ['--norc', '-eo', 'pipefail', '-c', failingFast(commands)], options);
+  return spawnSync('bash', ['--norc', '-eo', 'pipefail', '-c', failingFast(commands)], options);
+}
+
+function verify(commands) {
+  const { status, stdout } = run(commands);
   return [status, stdout];
 }
 
@@ -58,6 +62,53 @@ test.each([
 ])('%j passes', (commands, printed) => {
   expect(verify(commands)).toEqual([0, printed]);
 });
+
+/** A `curl` that ends with this status, and asks no server. */
+const curlEnding = (status) => `curl() { return ${status}; }\n`;
+
+test.each([
+  ['! grep X missing', '2'],
+  ['! grep -q X missing 2>/dev/null && echo clean', '2'],
+  ['true && ! grep X missing || exit 1', '2'],
+  ['check() { ! grep X missing; }; export -f check; bash -c check', '2'],
+  ['for n in 1; do time ! test 1 -eq one; done', '2'],
+  ['! no-such-program', '127'],
+  ['touch plain; ! ./plain', '126'],
+  ["! sh -c 'kill $$'", '143'],
+  ['! git diff --quiet HEAD~1 HEAD -- a', '12[89]'],
+  ['! cat missing | grep X', '1,1'],
+  ['! grep X missing | grep -v Y', '2,1'],
+  ['! grep X missing | tee log', '2,0'],
+  ['! grep X < missing', 'unreadable-input'],
+  ['touch a; ! echo a | xargs grep X', '0,123'],
+  [`${curlEnding(7)}! curl -sSf localhost`, '7'],
+  [`${curlEnding(6)}! curl localhost`, '6'],
+])('%j fails, since it judged nothing', (commands, status) => {
+  expect(run(`${commands}\necho went on`)).toMatchObject({
+    status: 1,
+    stdout: '',
+    stderr: expect.stringMatching(new RegExp(`status ${status}, which is not a plain "no".*\\n.*: (status=0|test -z)`)),
+  });
+});
+
+test.each(['! seq 999999 | grep -q 1', "! sh -c 'echo X; exit 1' | grep -q X", '! [[ a = a ]]', '! (true | true)'])(
+  '%j fails, since the answer is yes',
+  (commands) => expect(run(`${commands}\necho went on`)).toMatchObject({ status: 1, stdout: '', stderr: '' }),
+);
+
+test.each([
+  'echo a > f; ! grep X f; ! grep X < f; ! cat f | grep X; ! grep X f | grep -v Y; ! grep X f | head -1',
+  '! grep X <<END # a comment\na\nEND',
+  '! test -e missing; ! [ -e missing ]; ! [[ -e missing ]]; ! ((0)); ! (false | true); ! { false; }',
+  '! ls missing; ! LC_ALL=C /bin/ls *.orig | grep .; ! cat missing',
+  '! command -v no-such-program',
+  'echo a > a; echo b > b; ! git diff --no-index --quiet a b',
+  `${curlEnding(22)}! curl -fsS localhost`,
+  `${curlEnding(7)}! curl -s localhost`,
+  '! grep X missing || true',
+  'if ! (exit 2); then true; fi; while ! ls up > list; do touch up; done; for n in 1; do ! (exit 7) && continue; false; done',
+  'status=0; (exit 2) || status=$?; test $status = 2',
+])('%j passes, as a plain no or in a condition', (commands) => expect(verify(commands)).toEqual([0, '']));
 
 test.each([
   '(a; b) || { cat log; exit 1; }',

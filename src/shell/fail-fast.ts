@@ -2,6 +2,7 @@
 // altogether inside whatever stands left of `&&` or `||`. This closes those gaps.
 import { type AndOr, forEachChild, parse, type Statement, type SyntaxNode } from 'unbash';
 import { shellCommand } from '../model/text.js';
+import { strictNegation } from './negation.js';
 
 /**
  * Repeats the last exit code as a plain command, so that bash decides what follows: nothing in a condition or after
@@ -21,6 +22,8 @@ function lastWords(node: Statement['command'] | undefined): string {
   return node?.type === 'Command' ? [node.name, ...node.args].map((word) => word?.text).join(' ') : '';
 }
 
+const jumps = (words: string): boolean => FAILING_JUMP.test(words) || /^(break|continue|return)( |$)/.test(words);
+
 function suffixFor({ command, background }: Statement): string {
   if (background || command.type === 'Command' || command.type === 'Function') return '';
   if (command.type === 'Pipeline') return command.prefixes.some(({ type }) => type === 'Negation') ? CHECK : '';
@@ -28,7 +31,7 @@ function suffixFor({ command, background }: Statement): string {
   // What comes before a jump is its condition: `grep -q TODO notes && exit 1`, or `curl localhost && break`.
   const jump = lastWords(command.commands.at(-1));
   if (FAILING_JUMP.test(jump)) return ' || true';
-  return /^(break|continue|return)( |$)/.test(jump) ? '' : CHECK;
+  return jumps(jump) ? '' : CHECK;
 }
 
 /** In the order of their ends. A substitution is left alone, since `-e` does not reach into it. */
@@ -79,17 +82,43 @@ function statementsOf(source: string): Statement[] {
   return statementsIn(script);
 }
 
+/** Text that takes the place of what is from `pos` to `end`. */
+interface Edit {
+  pos: number;
+  end: number;
+  text: string;
+}
+
+const insertion = (end: number, text: string): Edit => ({ pos: end, end, text });
+
+/** Those of each `!` that asserts something. In a condition, as in `while ! curl`, any failure is a fair "no". */
+function negationEdits(node: SyntaxNode, source: string): Edit[] {
+  const edits: Edit[] = [];
+  const isJump = node.type === 'AndOr' && node.operators.at(-1) === '&&' && jumps(lastWords(node.commands.at(-1)));
+  forEachChild(node, (child) => {
+    const isCondition = ('clause' in node && child === node.clause) || (isJump && child !== node.commands.at(-1));
+    if (!isCondition && child.type !== 'Script') edits.push(...negationEdits(child, source));
+  });
+  if (node.type !== 'Pipeline' || node.commands.length === 0) return edits;
+  const negations = node.prefixes.filter(({ type }) => type === 'Negation');
+  const last = negations.at(-1);
+  if (!last || negations.length % 2 === 0) return edits;
+  const [before, after] = strictNegation(node, source);
+  return [...edits, { pos: last.pos, end: last.end, text: before }, insertion(node.end, after)];
+}
+
 /** The script, with its lines where they were, such that `bash -e` stops at any command that fails. Throws on bad syntax. */
 export function failingFast(source: string): string {
   const statements = statementsOf(source);
-  const insertions = [
-    ...statements.map((statement) => ({ end: statement.command.end, text: suffixFor(statement) })),
+  const edits = [
+    ...parse(source).commands.flatMap((statement) => negationEdits(statement, source)),
+    ...statements.map((statement) => insertion(statement.command.end, suffixFor(statement))),
     ...shieldedIn(statements)
       .filter(({ statement, chain, at }) => isDecisive(statement, chain, at))
-      .map(({ end }) => ({ end, text: SPLIT })),
+      .map(({ end }) => insertion(end, SPLIT)),
   ].sort((one, other) => one.end - other.end);
-  const pieces = insertions.map(({ end, text }, at) => source.slice(insertions[at - 1]?.end ?? 0, end) + text);
-  return pieces.join('') + source.slice(insertions.at(-1)?.end ?? 0);
+  const pieces = edits.map(({ pos, text }, at) => source.slice(edits[at - 1]?.end ?? 0, pos) + text);
+  return pieces.join('') + source.slice(edits.at(-1)?.end ?? 0);
 }
 
 /** Whether a command in it can fail and be followed by another. `functions` has those not yet looked into. */
