@@ -354,40 +354,67 @@ test.each([
 });
 
 describe("a reason for refusing that Claude Code 2.0 records like a command's error", () => {
-  function turnWith(content, { version = '2.0.5', name = 'Bash' } = {}) {
+  function turnWith(content, { version = '2.0.5', name = 'Bash', ...prompt } = {}) {
     const records = [
-      { type: 'user', message: { content: 'Ship it' } },
+      { type: 'user', message: { content: 'Ship it' }, ...prompt },
       { type: 'assistant', message: { content: [{ type: 'tool_use', id: 'a', name, input: { command: 'make' } }] } },
       {
         type: 'user',
         message: { content: [{ type: 'tool_result', tool_use_id: 'a', is_error: true, content }] },
-        toolUseResult: `Error: ${content}`,
+        toolUseResult: `Error: ${content.replace(/<\/?tool_use_error>/g, '')}`,
       },
     ];
     const lines = records.map((record) => Buffer.from(`${JSON.stringify({ ...record, version })}\n`));
     return readHistory({ reader: readerOf }, lines).turns[0];
   }
 
-  test.each(['please bump the changelog before that', 'Hold on, we still owe the till a test', 'No, build the docs'])(
-    'is quoted with its doubt, and the call is called neither failed nor never run: %s',
-    (text) => {
-      const { remarks, toolCalls } = turnWith(text);
-      expect(remarks).toEqual([`${text} (on refusing Bash make, unless this is that call's own error)`]);
-      expect([toolCalls[0].stopped, toolCalls[0].denied, toolCalls[0].output]).toEqual([true, undefined, undefined]);
-    },
-  );
+  test.each([
+    ['please bump the changelog before that'],
+    ['Hold on, we still owe the till a test'],
+    ['No, build the docs'],
+    ['erst die Doku bauen'],
+    ['fix the failing test: it is missing a case'],
+    ['make: *** No targets'],
+    ['Please commit your changes first.'],
+    ["We couldn't reach the registry", { version: '2.0.29' }],
+    ['we need a token', { name: 'mcp__shop__order' }],
+  ])('where the record cannot tell, neither reading is asserted: %j %j', (text, options) => {
+    const { remarks, toolCalls } = turnWith(text, options);
+    expect(remarks).toEqual([
+      `"${text}" (either the error of ${options?.name ?? 'Bash'} make or the user's reason for refusing it; the record does not say which)`,
+    ]);
+    expect([toolCalls[0].stopped, toolCalls[0].denied, toolCalls[0].output]).toEqual([true, undefined, undefined]);
+  });
+
+  test('no excerpt has such words without the doubt', () => {
+    const { remarks } = turnWith(`Not yet. Never push to main!\n${'Build the docs first. '.repeat(40)}`);
+    for (const rulesOnly of [false, true])
+      for (const budget of [100, 300, 2000])
+        for (const { text } of rankInstructions([{ turn: 1, text: remarks[0] }], { rulesOnly })(budget).excerpts)
+          expect(text).toMatch(/Never push to main.*does not say which/);
+  });
+
+  test.each([
+    ['tabs: not spaces', { name: 'Edit' }],
+    ['one\ntwo\nthree\nfour', { name: 'ExitPlanMode' }],
+    ['fix the failing test first', { version: '2.0.30' }],
+  ])("where the tool's own errors have another form, it is a refusal: %j %j", (text, options) => {
+    const { remarks, toolCalls } = turnWith(text, options);
+    expect([remarks, toolCalls[0].denied]).toEqual([[`${text} (on refusing ${options.name ?? 'Bash'} make)`], true]);
+  });
 
   test.each([
     ['Error'],
-    ['make: *** No targets. Stop.'],
-    ['Please commit your changes first.'],
-    ['please log in first'],
-    ["We couldn't reach the registry"],
-    ['Disk I/O is too slow'],
-    ['I ran 3 tests\n1 is red'],
+    ['I ran 3 tests\n1 is red\n2 are green\nin 2s'],
+    ['we need a \x1b[31mtoken'],
+    ['we need a token', { thinkingMetadata: { level: 'none' } }],
+    ['Exit code 1\nwe need a token', { version: '2.0.30' }],
+    ['<tool_use_error>File has not been read yet.</tool_use_error>', { name: 'Edit' }],
+    ["EACCES: permission denied, open 'a'", { name: 'Write' }],
+    ['String not found in file. Failed to apply edit.', { name: 'Edit' }],
     ['we need a token', { version: '2.1.7' }],
     ['we need a token', { version: '1.0.51' }],
-    ['we need a token', { name: 'mcp__shop__order' }],
+    ['we need a token', { name: 'Read' }],
   ])('and this stays an error: %j %j', (text, options) => {
     const { remarks, toolCalls } = turnWith(text, options);
     expect([remarks, toolCalls[0].output]).toEqual([undefined, text]);

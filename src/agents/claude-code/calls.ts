@@ -1,10 +1,10 @@
 // What Claude Code's own tools mean.
-import { headOf } from '../../model/text.js';
+import { headOf, wordsOf } from '../../model/text.js';
 import type { Task, ToolCall } from '../../model/turn.js';
 import { type Fields, fieldsOf, listOf, textOf, textsOf } from '../records.js';
 import { MAX_TASKS, toTask, toTasks, toToolCall } from '../tool-calls.js';
 import { MAX_PLAN_LENGTH } from '../turn-log.js';
-import { bareReason } from './refusals.js';
+import type { BareReason } from './refusals.js';
 
 const KINDS = new Map<string, ToolCall['kind']>([
   ['Read', 'read'],
@@ -20,6 +20,7 @@ const KINDS = new Map<string, ToolCall['kind']>([
   ['Task', 'delegate'],
 ]);
 const BOOKKEEPING_TOOLS = new Set(['TodoWrite', 'TaskCreate', 'TaskUpdate', 'ExitPlanMode']);
+const MAX_DOUBTFUL_LENGTH = 300;
 const REASON_FOR_REFUSAL = /(?:reason for the rejection|the user said):\s*([\s\S]+)/;
 
 export function callOf(block: Fields, folder?: string): ToolCall {
@@ -31,13 +32,19 @@ export function outputOf({ content }: Fields): string {
   return textOf(content) ?? textsOf(listOf(content).map(fieldsOf)).join('\n');
 }
 
+/** Each sentence is in quotes, which makes one sentence of them all, so that no excerpt parts them from the doubt. */
+function inDoubt(text: string, what: string): string {
+  const sentences = text.trim().split(/(?<=[.!?])\s+|\s*\n\s*/);
+  const quoted = wordsOf(`"${sentences.join('" "')}"`, MAX_DOUBTFUL_LENGTH);
+  return `${quoted} (either the error of ${what} or the user's reason for refusing it; the record does not say which)`;
+}
+
 /** What the user said by way of a call's result: answers to a question, or a reason for refusing. */
-export function remarksIn(call: ToolCall, result: Fields, record: Fields): string[] {
+export function remarksIn(call: ToolCall, output: string, record: Fields, bare: BareReason): string[] {
   const what = `${call.name} ${headOf(call.target, 60)}`;
-  const bare = result.is_error ? bareReason(call, outputOf(result), record) : null;
-  if (bare) return [`${bare} (on refusing ${what}, unless this is that call's own error)`];
+  if (bare === 'possible') return [inDoubt(output, what)];
   if (call.denied) {
-    const reason = REASON_FOR_REFUSAL.exec(outputOf(result))?.[1]?.trim();
+    const reason = (bare ? output : REASON_FOR_REFUSAL.exec(output)?.[1])?.trim();
     return reason ? [`${reason} (on refusing ${what})`] : [];
   }
   const answers = call.name === 'AskUserQuestion' ? fieldsOf(fieldsOf(record.toolUseResult).answers) : {};

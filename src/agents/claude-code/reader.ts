@@ -23,7 +23,7 @@ import { passagesIn } from './passages.js';
 import { briefingsIn, queuedText, readUserText } from './prompts.js';
 import { afterOperation, type Queue, withoutRecorded } from './queue.js';
 import { blocksOf, unknownTypeIn } from './records.js';
-import { howItWasHalted } from './refusals.js';
+import { bareReason, howItWasHalted } from './refusals.js';
 import { endedIn, launchedBy } from './subagents.js';
 import { type Counted, countUsage, requestOf, totalIn } from './usage.js';
 
@@ -43,6 +43,8 @@ interface State extends LogState {
   bookkeeping: [callId: string, input: Fields][];
   tasks: Task[];
   hasCustomTitle: boolean;
+  /** Only the terminal UI of 2.0 gives a prompt `thinkingMetadata`. */
+  isInTerminal?: boolean;
   queue?: Queue;
 }
 
@@ -212,8 +214,10 @@ class ClaudeCodeReader implements TranscriptReader {
     if (record.isMeta || results.length > 0) return results.length > 0;
     const said = readUserText(blocks);
     if ('text' in said) this.noteRecorded(said.text);
-    if (said.kind === 'prompt')
+    if (said.kind === 'prompt') {
+      state.isInTerminal = 'thinkingMetadata' in record;
       this.startTurn(said.text, at, this.followedBy(record), record.promptSource === 'system');
+    }
     if (said.kind === 'briefing') this.log.addBriefing(said.text);
     if (said.kind === 'command')
       state.command = { text: clip(said.text, MAX_PROMPT_LENGTH), at, follows: this.followedBy(record) };
@@ -227,9 +231,10 @@ class ClaudeCodeReader implements TranscriptReader {
     const call = this.log.callWith(result.tool_use_id);
     if (!turn || !call) return;
     const [output, isError] = [outputOf(result), Boolean(result.is_error)];
-    closeCall(call, { output, isError, ...(isError && howItWasHalted(call, output, record)) });
+    const bare = isError && !state.isInTerminal ? bareReason(call, output, record) : null;
+    closeCall(call, { output, isError, ...(isError && howItWasHalted(call, output, record, bare)) });
     turn.endedAt = textOf(record.timestamp) ?? turn.endedAt;
-    for (const remark of remarksIn(call, result, record)) this.log.addRemark(remark);
+    for (const remark of remarksIn(call, output, record, bare)) this.log.addRemark(remark);
     const input = state.bookkeeping.find(([id]) => id === call.id)?.[1];
     state.bookkeeping = state.bookkeeping.filter(([id]) => id !== call.id);
     if (isError) return;
