@@ -651,6 +651,91 @@ describe('PowerShell', () => {
     });
   });
 
+  const kindsOf = (script) => actionsOf(script).map(({ kind, target }) => `${kind} ${target}`);
+  const rows = (text) => lines(text).map((line) => line.split(' ⇒ '));
+
+  test.each(rows`
+    New-AzResourceGroup -Name shop -Location westeurope ⇒ deploy new-azresourcegroup
+    Get-AzVM | stop-azvm -Force ⇒ deploy stop-azvm
+    Write-S3Object -BucketName shop -File .\a.zip ⇒ deploy write-s3object
+    Remove-EC2Instance i-1 ⇒ deploy remove-ec2instance
+    Update-MgUser -UserId a -City Leeds ⇒ deploy update-mguser
+    Set-ADUser a -Title Boss ⇒ deploy set-aduser
+    Restart-Computer -ComputerName till1 ⇒ deploy restart-computer
+    Copy-Item a.zip C:\in -ToSession $s ⇒ deploy copy-item
+    Send-MgUserMail -UserId a -Message $m ⇒ message send-mgusermail
+    New-GitHubIssue -Title Tea ⇒ forge new-githubissue
+    Invoke-Sqlcmd -ServerInstance db -Query 'DELETE FROM tea' ⇒ migration sqlcmd db
+    Invoke-MgGraphRequest -Method PATCH -Uri https://shop.test/me ⇒ http PATCH https://shop.test/me
+    Start-BitsTransfer a.zip https://shop.test/a -TransferType Upload ⇒ http POST https://shop.test/a
+    (New-Object Net.WebClient).UploadFile('https://shop.test/a', 'PUT', 'a.zip') ⇒ http PUT https://shop.test/a
+    $c = [Net.Http.HttpClient]::new(); $r = $c.PostAsync("https://shop.test/a", $body).Result ⇒ http POST https://shop.test/a
+    $c = New-Object Net.Http.HttpClient; [void]$c.DeleteAsync([uri]'https://shop.test/a').Wait() ⇒ http DELETE https://shop.test/a
+    $m = [Net.Http.HttpRequestMessage]::new([Net.Http.HttpMethod]::Put, 'https://shop.test/a'); [Net.Http.HttpClient]::new().Send($m) ⇒ http PUT https://shop.test/a
+    $r = [Net.WebRequest]::Create('https://shop.test/a')⏎$r.Method = 'POST'⏎$r.GetRequestStream().Write($b, 0, 1)⏎$r.GetResponse() ⇒ http POST https://shop.test/a
+    $s = New-Object Net.Mail.SmtpClient('mail.test'); $s.Send('a@shop.test', 'b@shop.test', 'Hi', 'Tea') ⇒ message mail b@shop.test
+    $c = [Data.SqlClient.SqlConnection]::new($s).CreateCommand(); $c.CommandText = 'DROP TABLE tea'; $c.ExecuteNonQuery() ⇒ migration SQL (from PowerShell code)
+    $p = @{ Uri = 'https://shop.test/a' }; $p.Method = 'Put'; irm @p ⇒ http PUT https://shop.test/a
+    $c = 'npm publish'; & "C:\Program Files\Git\bin\bash.exe" -c $c ⇒ publish npm publish
+    wsl bash -c @'⏎echo "it's time"; npm publish⏎'@ ⇒ publish npm publish
+    if ($ok) { npm publish 2>&1 | Out-Null } ⇒ publish npm publish
+    pwsh -Command { npm publish } ⇒ publish npm publish
+    Write-Host "Sent: $(npm publish)" ⇒ publish npm publish
+    $r = npm publish; Write-Host "$($r.Length) $r"; return $r ⇒ publish npm publish
+    Invoke-Expression 'npm publish' ⇒ publish npm publish
+    Start-Process npm -ArgumentList 'publish', '--tag', 'next' -Wait ⇒ publish npm publish
+    ansible-playbook site.yml ⇒ deploy ansible-playbook
+    .\scripts\deploy.ps1 -Stage prod ⇒ deploy scripts/deploy.ps1`)('%s is %s', (script, effect) => {
+    expect(kindsOf(script)).toEqual([effect]);
+  });
+
+  test.each(lines`
+    Get-AzVM; Test-AzResourceGroupDeployment -TemplateFile a.json; Connect-AzAccount; Set-AzContext -Subscription a
+    New-AzVMConfig -VMName a | Set-AzVMOperatingSystem -Linux; New-AzStorageContext -StorageAccountName a
+    Remove-AzResourceGroup shop -WhatIf; Invoke-AzRestMethod -Path /a; Invoke-MgGraphRequest -Method GET -Uri /me
+    Read-S3Object -BucketName a -File b; Copy-S3Object -BucketName a -Key b -LocalFile c; Invoke-DDBQuery -TableName a
+    New-Item a; Set-Address a; Import-Csv a; Import-Module Az; New-PSDrive a; Start-Sleep 1; Set-SecureBootUEFI; Add-Type a
+    Restart-Service a -ComputerName localhost; New-PSSession -ComputerName a; Invoke-Command -ComputerName a { Get-Date }
+    Invoke-Sqlcmd -Query 'SELECT 1'; Start-BitsTransfer https://shop.test/a a.zip
+    (New-Object Net.WebClient).DownloadString('https://shop.test/a')
+    $c = [Net.Http.HttpClient]::new(); $c.GetAsync($u); $c.Send([Net.Http.HttpRequestMessage]::new('GET', 'https://shop.test/post'))
+    $r = [Net.WebRequest]::Create('https://shop.test/delete'); $r.Method = 'HEAD'; $r.GetResponse()
+    $ping = New-Object Net.NetworkInformation.Ping; $ping.Send('shop.test')
+    Write-Host '(New-Object Net.WebClient).UploadString($u, $b)'; 'git push'; $next = 'npm publish'`)(
+    'nothing outside is changed by %s',
+    (script) => expect(kindsOf(script)).toEqual([]),
+  );
+
+  const POST = `irm ${ORDERS} -Method Post -Body '{"tea":1}'`;
+  test.each([
+    `pwsh -NoProfile -c ${quoted(POST)}`,
+    `powershell.exe -ExecutionPolicy Bypass -Command ${quoted(`& { ${POST} }`)}`,
+    `powershell ${quoted(POST)}`,
+    `pwsh -enc ${Buffer.from(POST, 'utf16le').toString('base64')}`,
+    `pwsh -Command - <<'END'\n${POST}\nEND`,
+    `sudo pwsh -c ${quoted(`$w = New-Object Net.WebClient; $w.UploadString('${ORDERS}', '{"tea":1}')`)}`,
+  ])('from bash, it is the request that curl makes: %s', (command) => {
+    expect(fingerprint(command)).toBe(fingerprint(`curl -d '{"tea":1}' ${ORDERS}`));
+  });
+
+  test('a cmdlet counts by its parameters, in any order and case, and by what it is piped', () => {
+    expect(sent('New-AzVM -Name a -AsJob -Size b -ErrorAction Stop')).toEqual(sent(`new-azvm -size 'b' -name a`));
+    expect(sent('New-AzVM -Name a')).not.toEqual(sent('New-AzVM -Name b'));
+    expect(sent('Get-AzVM a | Remove-AzVM')).not.toEqual(sent('Get-AzVM b | Remove-AzVM'));
+  });
+
+  test('programs keep their folder, their outcome and their input', () => {
+    expect(actionsOf('Set-Location .\\web; npm publish')).toMatchObject([
+      { folder: 'web', ifCallSucceeds: 'done', ifCallFails: 'failed' },
+    ]);
+    expect(actionsOf('npm publish; Write-Host sent')).toMatchObject([
+      { ifCallSucceeds: 'ran', ifCallFails: 'in-doubt' },
+    ]);
+    expect(actionsOf(`Get-Content -Raw a.json | curl.exe -d '@-' ${ORDERS}`)).toMatchObject([{ files: ['a.json'] }]);
+    expect(readPowerShell('cd web && npm test 2>&1').check).toMatchObject({ decidesExitCode: true });
+    expect(read(`pwsh -wd web -c 'Remove-Item -Recurse .\\out'`).destroys.paths).toEqual(['web/out']);
+  });
+
   test('a body that is built in a variable tells two requests apart', () => {
     const order = (item) => sent(`$b = @{ item = '${item}' } | ConvertTo-Json; irm ${ORDERS} -Method Put -Body $b`);
     expect(order('tea')).not.toEqual(order('milk'));
@@ -661,14 +746,19 @@ describe('PowerShell', () => {
     ['POST; Write-Host sent', 'in-doubt'],
     ['if ($go) { POST }', 'in-doubt'],
     ['git status; POST', 'in-doubt'],
+    ['POST -ErrorAction SilentlyContinue', 'in-doubt'],
+    ['[Net.Http.HttpClient]::new().DeleteAsync($u)', 'in-doubt'],
   ])('after a success of %s, it is %s', (script, ifCallSucceeds) => {
     const actions = actionsOf(script.replace('POST', `irm ${ORDERS} -Method Post`));
     expect(actions).toMatchObject([{ ifCallSucceeds, ifCallFails: 'in-doubt' }]);
   });
 
-  test.each(['(', '$a="$a$a$a";', '"', "@'\n", 'a|', '<#', 'a', '${'])('a flood of %j ends soon', (piece) => {
-    const started = performance.now();
-    readPowerShell(`$a='x';${piece.repeat(50_000)}`);
-    expect(performance.now() - started).toBeLessThan(5000);
-  });
+  test.each(['(', '$a="$a$a$a";', '"', "@'\n", 'a|', '<#', 'a', '${', '$a.b(1)', 'iex ', '"$(', 'irm a -Method Put|'])(
+    'a flood of %j ends soon',
+    (piece) => {
+      const started = performance.now();
+      readPowerShell(`$a='x';${piece.repeat(50_000)}`);
+      expect(performance.now() - started).toBeLessThan(5000);
+    },
+  );
 });

@@ -34,6 +34,14 @@ export interface Call {
   elsewhere: { name: string; mayShareFiles: boolean } | null;
   /** Set under `quicksave once`, which keeps its own record. */
   recordsItself: boolean;
+  /** Set where it is no program, but a part of PowerShell. */
+  meaning?: Meaning;
+}
+
+export interface Meaning {
+  effect?: Effect | null;
+  /** The paths that it deletes or empties. */
+  destroys?: string[];
 }
 
 /** The part of an action that depends on the program. */

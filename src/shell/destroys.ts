@@ -42,7 +42,7 @@ export function destroyedPaths(call: Call): string[] | null {
   const git = readGit(call);
   const named = git
     ? gitDestroys(git)
-    : (DESTROYERS.get(call.program)?.(call) ?? (inlineCodeDeletes(call) ? [] : null));
+    : (call.meaning?.destroys ?? DESTROYERS.get(call.program)?.(call) ?? (inlineCodeDeletes(call) ? [] : null));
   if (!named || call.elsewhere) return named && [];
   return named
     .filter((path) => path !== '' && !path.includes('{}'))

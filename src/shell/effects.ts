@@ -147,6 +147,7 @@ function listedEffect(call: Call): Effect | null {
 
 /** `refChanges` are the earlier commands of the script that moved a git ref. */
 export function effectsOf(call: Call, refChanges: string[]): Effect[] {
+  if (call.meaning) return call.meaning.effect ? [call.meaning.effect] : [];
   const effect =
     pushEffect(call, refChanges) ??
     forgeEffect(call) ??

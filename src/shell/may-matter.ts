@@ -6,7 +6,7 @@ const OUTSIDE_WORDS = `push (un)?publish\\w* deploy\\w* release migrat\\w+ db up
   mailx? sendmail send_message mutt msmtp post put patch delete urlopen deprecate dist-tags? yank twine goreleaser kubectl oc helm
   terraform tofu terragrunt pulumi vercel netlify fly(ctl)? wrangler serverless sls sam cdk firebase heroku aws gcloud
   gsutil az ansible scp rsync alembic flyway liquibase goose dbmate sqlx diesel knex sequelize typeorm ecto supabase
-  psql mysql mariadb flush loaddata database service`;
+  psql mysql mariadb flush loaddata database service pwsh powershell`;
 const DESTROYING_WORDS = `rm(tree|Sync)? unlink(Sync)? shred truncate rimraf trash dd mv cp reset (dist)?clean restore
   checkout switch stash rebase abort remove submodule`;
 const MATTERS = anyWord(`${OUTSIDE_WORDS} ${DESTROYING_WORDS}`);

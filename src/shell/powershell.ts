@@ -1,143 +1,125 @@
-// What PowerShell's own cmdlets do. The programs that a script starts are read as in any shell.
-import { posix } from 'node:path';
-import type { OutsideAction, ShellReading } from '../model/action.js';
-import { byName, type Effect, within, wordSet } from './call.js';
+// Flattens a PowerShell script into the commands that it runs. The programs among them are read as in any shell.
+import { type Call, type Input, running, wordSet } from './call.js';
+import { asPath, bind, cmdletMeaning, filesReadBy } from './cmdlets.js';
+import { methodEffect } from './dotnet.js';
+import { chain, type Link, mark, type Step, stepOf } from './flow.js';
 import { type Command, commandsOf, type Word } from './powershell-syntax.js';
-import { requestEffect } from './request.js';
+import { callIn, remember, type Scope } from './scope.js';
+import { outputOf } from './words.js';
 
-type Given = ReadonlyMap<string, Word>;
+const KEYWORDS =
+  wordSet(`if elseif else switch for foreach while do until try catch finally trap function filter param begin process
+  end throw break continue % ? select where sort`);
+const STARTS_PROCESS = /^(start-process|saps)$/i;
+/** The call may succeed though such a command fails, or has yet to finish. */
+const HIDES_OUTCOME = /Async\(|\s-AsJob\b|\s-(ErrorAction|ea)[\s:]+(SilentlyContinue|Ignore|0)\b/i;
+const REDIRECTION = /^([\d*]?)(>>?)(.*)$/;
 
-interface Cmdlet {
-  /** The parameters that matter. The first `positions` of them may be given with no name. */
-  parameters: string;
-  positions: number;
-  effect?(given: Given, piped: string): Effect | null;
-}
+type Values = (name: string) => string;
+type Equivalent = [names: RegExp, parameters: string, call: (value: Values, piped: string) => Partial<Call>];
 
-const SWITCH =
-  /^(use(?!ragent)|skip|allow|no(?!tes)|disable|preserve|passthru|resume|force|recurse|verbose|debug|whatif|confirm|bodyashtml)/;
-const CMDLET_NAME = /^[a-z]+-[a-z]+$/i;
-const READ_FILE = /\b(?:Get-Content|Get-Item|gc) (?:-Raw )?(?:-(?:Literal)?Path )?([^\s()|;]+)/gi;
-
-const textIn = (given: Given, name: string): string => given.get(name)?.value ?? '';
-const asPath = (path: string): string => within('.', path.replaceAll('\\', '/'));
-const pathsIn = (given: Given, ...names: string[]): string[] =>
-  names
-    .flatMap((name) => textIn(given, name).split(','))
-    .filter((path) => /^[^$(]+$/.test(path))
-    .map(asPath);
-const filesReadBy = (text: string): string[] => Array.from(text.matchAll(READ_FILE), ([, path = '']) => asPath(path));
-const payloadOf = (given: Given): string =>
-  Array.from(given, ([name, { value }]) => `${name}=${value}`)
-    .sort()
-    .join('\n');
-
-function request(given: Given, piped: string): Effect | null {
-  const method = (textIn(given, 'custommethod') || textIn(given, 'method')).replace(/^.*::|\)$/g, '');
-  if (/^(default)?$/i.test(method)) return null;
-  const body = textIn(given, 'body') || textIn(given, 'form') || piped;
-  const headers = Array.from(given.get('headers')?.entries ?? [], ([name, { value }]) => `${name}: ${value}`);
-  const files = [...pathsIn(given, 'infile'), ...filesReadBy(body)];
-  return requestEffect({ method, url: textIn(given, 'uri'), headers, body, files }, []);
-}
-
-function mail(given: Given): Effect {
-  const files = [...pathsIn(given, 'attachments'), ...filesReadBy(textIn(given, 'body'))];
-  return { kind: 'message', target: `mail ${textIn(given, 'to')}`, payload: payloadOf(given), files };
-}
-
-function publication(given: Given): Effect {
-  // A module's version is in the manifest that is named after its folder.
-  const files = pathsIn(given, 'path', 'literalpath').map((path) =>
-    /\.ps(d?1)$/i.test(path) ? path : `${path}/${posix.basename(path)}.psd1`,
-  );
-  return { kind: 'publish', target: textIn(given, 'repository') || 'PSGallery', payload: payloadOf(given), files };
-}
-
-const CMDLETS = byName<Cmdlet>({
-  // The last two are aliases in Windows PowerShell. The real programs have no `-Method`.
-  'invoke-restmethod invoke-webrequest irm iwr curl wget': {
-    parameters: 'uri method custommethod body form infile headers',
-    positions: 1,
-    effect: request,
-  },
-  'send-mailmessage': { parameters: 'to subject body smtpserver from cc bcc attachments', positions: 4, effect: mail },
-  'publish-module publish-script publish-psresource': {
-    parameters: 'path literalpath name requiredversion repository',
-    positions: 1,
-    effect: publication,
-  },
-  'remove-item ri del erase rd rmdir clear-content clc': { parameters: 'path literalpath', positions: 1 },
+const writing = (appends: boolean) => (value: Values, piped: string) => ({
+  program: 'echo',
+  args: [value('value') || piped],
+  outputs: [{ path: asPath(value('path') || value('filepath')), appends }],
 });
 
-/** A parameter's name may be in any case, and cut short. Null for a dry run. */
-function bind(args: readonly Word[], { parameters, positions }: Cmdlet): Given | null {
-  const [names, given, operands] = [[...wordSet(parameters)], new Map<string, Word>(), [] as Word[]];
-  const rest = args.reduce<Word[]>((words, word) => {
-    const list = words.at(-1)?.value.endsWith(',') ? words.pop() : undefined;
-    words.push(list ? { ...list, value: list.value + word.value } : word);
-    return words;
-  }, []);
-  for (let word = rest.shift(); word; word = rest.shift()) {
-    const [, written, attached] = (word.isBare && /^-([a-z]\w*)(?::(.+)|:?)$/is.exec(word.value)) || [];
-    const name = written?.toLowerCase();
-    if (name === undefined) operands.push(word);
-    else if (name === 'whatif' && !/false/i.test(attached ?? '')) return null;
-    else if (!SWITCH.test(name)) {
-      const value = attached === undefined ? rest.shift() : { ...word, value: attached };
-      const known = names.find((one) => one.startsWith(name));
-      if (known && value) given.set(known, value);
-    }
-  }
-  for (const name of names.slice(0, positions)) {
-    const value = given.get(name) ?? operands.shift();
-    if (value) given.set(name, value);
-  }
-  return given;
-}
+/** The cmdlets that bear on a later command, as the programs that do the same. */
+const EQUIVALENTS: Equivalent[] = [
+  [/^(set-location|sl|cd|chdir)$/i, 'path literalpath', (value) => ({ program: 'cd', args: [pathIn(value)] })],
+  [/^(push-location|pushd)$/i, 'path literalpath', (value) => ({ program: 'pushd', args: [pathIn(value)] })],
+  [/^pop-location$/i, 'path', () => ({ program: 'popd', args: [] })],
+  [/^(get-content|gc)$/i, 'path literalpath', (value) => ({ program: 'cat', args: [pathIn(value)] })],
+  [/^(write-output|echo)$/i, 'inputobject', (value) => ({ program: 'echo', args: [value('inputobject')] })],
+  [/^(set-content|out-file)$/i, 'path value filepath', writing(false)],
+  [/^add-content$/i, 'path value', writing(true)],
+];
 
-/** The name of what it runs, without its module, and its arguments. */
+const pathIn = (value: Values): string => asPath(value('path') || value('literalpath') || '~');
+
+/** The name of what it runs, without its module, and its arguments. An expression has no name. */
 function invoked({ words }: Command): [name: string, args: Word[]] {
-  const isCalled = /^(&|return)$/i.test(words[0]?.value ?? '');
+  const isCalled = words.length > 1 && /^(&|\.|return)$/i.test(words[0]?.value ?? '');
   const [first, ...args] = words.slice(isCalled ? 1 : 0);
-  return [
-    first && (first.isBare || isCalled) ? first.value.toLowerCase().replace(/^[\w.]+\\|^\[void\]/, '') : '',
-    args,
-  ];
+  const name = first && (first.isBare || isCalled) ? first.value.replace(/^\[void\]|^\w[\w.]*\\(?=\w+-\w+$)/i, '') : '';
+  return [/^[$[(@\d-]/.test(name) && !/[\\/][\w.-]+$/.test(name) ? '' : name, args];
 }
 
-/** Throws if the script is past the limits. */
-export function readCmdlets(script: string): Omit<ShellReading, 'check'> {
-  const reading: Omit<ShellReading, 'check'> = { actions: [], destroys: null };
-  const commands = commandsOf(script);
-  // The exit code of a program would stand for the whole script's.
-  const runsProgram = commands
-    .map((command) => invoked(command)[0])
-    .some((name) => /^[a-z.]/.test(name) && !CMDLET_NAME.test(name) && !CMDLETS.has(name));
-  for (const command of commands) {
-    const [name, args] = invoked(command);
-    const cmdlet = CMDLETS.get(name);
-    const given = cmdlet && bind(args, cmdlet);
-    if (!given) continue;
-    if (!cmdlet.effect) {
-      reading.destroys ??= { command: command.text, paths: [] };
-      reading.destroys.paths.push(...pathsIn(given, 'path', 'literalpath'));
-    }
-    const effect = cmdlet.effect?.(given, command.piped);
-    if (!effect) continue;
-    reading.actions.push({
-      files: [],
-      ...effect,
-      command: command.text,
-      folder: '.',
-      // A script goes on after a cmdlet's error, and a timeout ends it with the same code as a refusal.
-      ifCallSucceeds: command.isLast && !runsProgram ? 'done' : 'in-doubt',
-      ifCallFails: 'in-doubt',
-      doubtfulExitCodes: [],
-    });
+function withoutRedirections(words: readonly Word[]): [args: Word[], outputs: Call['outputs']] {
+  const [args, outputs, rest] = [[] as Word[], [] as Call['outputs'], words.toReversed()];
+  for (let word = rest.pop(); word; word = rest.pop()) {
+    const [, stream, operator, attached] = (word.isBare && REDIRECTION.exec(word.value)) || [];
+    const path = operator && (attached || rest.pop()?.value);
+    if (!operator && word.value !== '--%') args.push(word);
+    if (path && /^[1*]?$/.test(stream ?? '') && !/^(&|\$null)/i.test(path))
+      outputs.push({ path: asPath(path), appends: operator === '>>' });
   }
-  return reading;
+  return [args, outputs];
 }
 
-/** Whether this is PowerShell's alias, which was taken for the program of that name. */
-export const isAlias = ({ command }: OutsideAction): boolean => /^(curl|wget)\s(.*\s)?-Method\b/is.test(command);
+const asArgument = ({ value, isBlock }: Word): string =>
+  isBlock ? '{}' : /^@?\.{1,2}\\/.test(value) ? value.replaceAll('\\', '/') : value;
+
+/** The command line that a cmdlet hands on to a program, or to PowerShell itself. */
+function startedBy(name: string, args: Word[], piped: string): string[] | null {
+  if (/^(invoke-expression|iex)$/i.test(name))
+    return ['pwsh', '-Command', bind(args, { parameters: 'command', positions: 1 })?.get('command')?.value ?? piped];
+  const given = STARTS_PROCESS.test(name) && bind(args, { parameters: 'filepath argumentlist args', positions: 2 });
+  if (!given) return null;
+  const list = (given.get('argumentlist') ?? given.get('args'))?.value.replace(/^\((.*)\)$/s, '$1') ?? '';
+  const words = list.match(/"[^"]*"|[^\s,]+/g)?.map((word) => word.replace(/^"|"$/g, '')) ?? [];
+  return [given.get('filepath')?.value ?? '', ...words];
+}
+
+function callOf(command: Command, input: Input | null, scope: Scope): Call {
+  const { text, piped, method } = command;
+  const [name, words] = invoked(command);
+  const [args, outputs] = withoutRedirections(words);
+  const base = { ...callIn(scope, name), text, input, outputs, args: args.map(asArgument) };
+  if (method) {
+    const effect = methodEffect(method, scope.source);
+    if (effect) scope.spend('characters', scope.source.length);
+    return { ...base, program: ':', meaning: { effect } };
+  }
+  if (!name) return { ...base, program: 'echo', args: command.words.map(({ value }) => value), meaning: {} };
+  const [, parameters, equivalent] = EQUIVALENTS.find(([names]) => names.test(name)) ?? [];
+  const given = parameters && bind(args, { parameters, positions: 2 });
+  if (given) return { ...base, ...equivalent?.((one) => given.get(one)?.value ?? '', piped), meaning: {} };
+  const started = startedBy(name, args, piped);
+  const meaning = started ? null : KEYWORDS.has(name.toLowerCase()) ? {} : cmdletMeaning(name, args, piped);
+  if (meaning) return { ...base, meaning };
+  const [path = '', ...rest] = started ?? [name, ...base.args];
+  const program = /[\\/]/.test(path) ? path.replaceAll('\\', '/') : path.toLowerCase();
+  return running({ ...base, quotedFiles: filesReadBy(rest.join(' ')) }, [program, ...rest]);
+}
+
+/** `walkProgram` gives the steps of a program, which may be a wrapper or another shell. */
+export function powerShellSteps(scope: Scope, walkProgram: (call: Call) => Step[]): Step[] {
+  let before: Call | undefined;
+  const read = commandsOf(scope.source, scope.spend).map((command) => {
+    const call = callOf(command, command.joint === '|' && before ? outputOf(before) : null, scope);
+    scope.spend('characters', call.input?.text.length ?? 0);
+    if (call.meaning) remember(call, scope);
+    before = call;
+    const steps = call.meaning ? [stepOf(call)] : walkProgram(call);
+    // It does not pass on the program's exit code.
+    mark(steps, 'mayBeSkipped', STARTS_PROCESS.test(invoked(command)[0]));
+    return { command, call, steps };
+  });
+  const all = chain(
+    read.map(
+      ({ command: { joint }, steps }): Link => ({ steps, joint: joint === '&&' || joint === '||' ? joint : ';' }),
+    ),
+  );
+  const runsProgram = read.some(({ call }) => !call.meaning);
+  const lastOwn = read.findLastIndex(({ call }) => call.meaning);
+  for (const [at, { command, call, steps }] of read.entries()) {
+    // A script goes on after a cmdlet's error, a timeout ends it with the same code as a refusal, and the exit code of a
+    // program would stand for the whole script's.
+    if (call.meaning && command.isLast && !runsProgram && !HIDES_OUTCOME.test(command.text))
+      for (const step of steps) Object.assign(step, { isMasked: false, mayBeSkipped: command.joint === '||' });
+    else mark(steps, 'mayBeSkipped', command.isInBlock || call.meaning !== undefined);
+    mark(steps, 'sharesFailure', command.isInBlock || at <= lastOwn);
+  }
+  return all;
+}

@@ -8,7 +8,6 @@ import { decidesExitCode, ifCallFails, ifCallSucceeds, type Step } from './flow.
 import { readGit, refChange } from './git.js';
 import { onlyRehearses } from './options.js';
 import { matchingPattern, plannedEffects } from './planned.js';
-import { isAlias, readCmdlets } from './powershell.js';
 import { stepsOf } from './script.js';
 import { type ReadScript, scriptEffects } from './scripts.js';
 import { taskFolder } from './tasks.js';
@@ -71,35 +70,28 @@ function readSteps(steps: Step[], patterns: CommandPatterns, readScript?: ReadSc
   return reading;
 }
 
-/**
- * What a shell command is about to do, as far as its text tells. Nothing is run, and only `readScript` reads.
- * A command past the bounds in limits.ts is not read, and is taken to destroy work.
- */
-export function readShell(
+function read(
   command: string,
-  patterns: CommandPatterns = DEFAULT_PLAN,
+  patterns: CommandPatterns,
+  isPowerShell: boolean,
   readScript?: ReadScript,
 ): ShellReading {
   try {
-    return readSteps(stepsOf(command), patterns, readScript);
+    return readSteps(stepsOf(command, isPowerShell), patterns, readScript);
   } catch {
     return unread(command);
   }
 }
 
-/** The same for PowerShell, whose cmdlets come on top of the programs that it starts. */
-export function readPowerShell(command: string, patterns: CommandPatterns = DEFAULT_PLAN): ShellReading {
-  const programs = readShell(command, patterns);
-  try {
-    const { actions, destroys } = readCmdlets(command);
-    const paths = unique([...(programs.destroys?.paths ?? []), ...(destroys?.paths ?? [])]);
-    const first = programs.destroys ?? destroys;
-    return {
-      actions: [...programs.actions.filter((action) => !isAlias(action)), ...actions],
-      destroys: first && { ...first, paths },
-      check: programs.check,
-    };
-  } catch {
-    return { ...unread(command), actions: programs.actions };
-  }
-}
+/**
+ * What a shell command is about to do, as far as its text tells. Nothing is run, and only `readScript` reads.
+ * A command past the bounds in limits.ts is not read, and is taken to destroy work.
+ */
+export const readShell = (
+  command: string,
+  patterns: CommandPatterns = DEFAULT_PLAN,
+  readScript?: ReadScript,
+): ShellReading => read(command, patterns, false, readScript);
+
+export const readPowerShell = (command: string, patterns: CommandPatterns = DEFAULT_PLAN): ShellReading =>
+  read(command, patterns, true);

@@ -67,3 +67,17 @@ export function remember({ program, args }: Call, scope: Scope): void {
     scope.env = exported;
   }
 }
+
+export function callIn({ env, folder, input, elsewhere, recordsItself }: Scope, program: string): Call {
+  const inherited = { env, folder, input, elsewhere, recordsItself };
+  return {
+    ...inherited,
+    program,
+    path: program,
+    args: [],
+    text: program,
+    redirected: [],
+    outputs: [],
+    quotedFiles: [],
+  };
+}

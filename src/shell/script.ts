@@ -3,16 +3,22 @@ import { type Assignment, type Command, type If, type Pipeline, parse, type Stat
 import { type Call, type Input, inheritedSize, running } from './call.js';
 import { chain, inSequence, isGate, type Link, mark, type Step, stepOf } from './flow.js';
 import { MAX_SHELL_DEPTH, MAX_SYNTAX_DEPTH, newBudget, requireParsable, requireWithin } from './limits.js';
-import { newScope, remember, type Scope, subscope } from './scope.js';
+import { powerShellSteps } from './powershell.js';
+import { callIn, newScope, remember, type Scope, subscope } from './scope.js';
 import { type Expander, expandToFields, expandWord, outputOf, readRedirections, visitSubstitutions } from './words.js';
 import { unwrap } from './wrappers.js';
 
 /** Throws if the script is past the limits. */
-export const stepsOf = (source: string): Step[] => walkSource(source, newScope(newBudget()), 0);
+export const stepsOf = (source: string, isPowerShell = false): Step[] =>
+  walkSource(source, newScope(newBudget()), 0, isPowerShell);
 
-function walkSource(source: string, scope: Scope, depth: number): Step[] {
+function walkSource(source: string, scope: Scope, depth: number, isPowerShell = false): Step[] {
   requireParsable(source);
   requireWithin(scope.shellDepth, MAX_SHELL_DEPTH);
+  if (isPowerShell) {
+    const own = { ...scope, source, functions: new Map() };
+    return powerShellSteps(own, (call) => walkCall(call, own, depth + 1));
+  }
   scope.spend('characters', source.length);
   return walk(parse(source), { ...scope, source }, depth);
 }
@@ -136,20 +142,6 @@ function newExpander(scope: Scope, depth: number) {
   return { expander, substituted, quotedFiles };
 }
 
-function callIn({ env, folder, input, elsewhere, recordsItself }: Scope, program: string): Call {
-  const inherited = { env, folder, input, elsewhere, recordsItself };
-  return {
-    ...inherited,
-    program,
-    path: program,
-    args: [],
-    text: program,
-    redirected: [],
-    outputs: [],
-    quotedFiles: [],
-  };
-}
-
 function walkCommand(node: Command, scope: Scope, depth: number): Step[] {
   scope.spend('commands', 1);
   const { expander, substituted, quotedFiles } = newExpander(scope, depth);
@@ -185,7 +177,7 @@ function walkCall(outer: Call, scope: Scope, depth: number): Step[] {
     scope.spend('characters', defined.body.end - defined.body.pos);
     return walk(defined.body, inFunction, depth);
   }
-  const parts = unwrap(outer).map(({ call, script, scriptArgs }) => {
+  const parts = unwrap(outer).map(({ call, script, scriptArgs, isPowerShell }) => {
     if (script === undefined) {
       scope.spend('characters', inheritedSize(call));
       remember(call, scope);
@@ -199,7 +191,7 @@ function walkCall(outer: Call, scope: Scope, depth: number): Step[] {
       remember({ ...call, program: 'set' }, shell);
     }
     scope.spend('characters', shell.variables.size);
-    const steps = walkSource(script, shell, depth);
+    const steps = walkSource(script, shell, depth, isPowerShell);
     return [openingOf({ ...call, program: ':', args: [] }, steps, scope), ...steps];
   });
   return inSequence(...parts);

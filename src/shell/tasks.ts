@@ -15,7 +15,7 @@ const TASK_RUNNERS = wordSet('make gmake just task rake turbo nx composer mise')
 const RUNNER_OPTIONS = wordSet('-C --directory -f --file --justfile -d -o -I --filter');
 const INTERPRETERS = wordSet('node tsx ts-node python ruby php perl source .');
 const INTERPRETER_OPTIONS = wordSet('-e --eval -p --print -c -r --require --import --loader -W -X');
-const SCRIPT_FILE = /\.(sh|bash|py|rb|pl|[cm]?[jt]s)$/;
+const SCRIPT_FILE = /\.(sh|bash|ps1|py|rb|pl|[cm]?[jt]s)$/;
 
 /** Turns `python manage.py migrate` into `manage.py migrate`. Any other call stays as it is. */
 export function withoutInterpreter(call: Call): Call {

@@ -18,6 +18,7 @@ interface Inner {
   call: Call;
   script?: string;
   scriptArgs?: string[];
+  isPowerShell?: boolean;
 }
 
 /** Null where the call is no wrapper after all. */
@@ -25,6 +26,7 @@ type Opener = (call: Call) => Inner[] | null;
 
 const SHELL_OPTIONS = wordSet('-o -O --rcfile --init-file --command');
 const SCRIPT_OPTIONS = wordSet('-c --command --run');
+const POWERSHELL_OPTIONS = /^(ex|ep$|w|inp|if$|o|config|settings|custom|psconsole|v)/;
 const PYTHON_OPTIONS = wordSet('-W -X -c');
 
 const withEnv = (call: Call, assignments: string[]): Call => ({
@@ -91,6 +93,39 @@ const openShell: Opener = (call) => {
   return [{ call: running(call, read.operands) }];
 };
 
+/** Its options may be in any case, and cut short. */
+const openPowerShell: Opener = (call) => {
+  const opened = (script: string, folder: string): Inner[] => [
+    { call: { ...call, args: [], folder }, script, isPowerShell: true },
+  ];
+  let { folder } = call;
+  const onInput = () => (call.input?.isLiteral ? opened(call.input.text, folder) : null);
+  for (let at = 0; at < call.args.length; at++) {
+    const name = /^(?:--?|\/)([a-z?]+)$/i.exec(call.args[at] ?? '')?.[1]?.toLowerCase();
+    const rest = call.args.slice(name ? at + 1 : at);
+    const is = (whole: string, ...short: string[]) =>
+      name !== undefined && (whole.startsWith(name) || short.includes(name));
+    const isCommand = is('command') || (!name && call.program !== 'pwsh');
+    if (rest[0] === '-') return onInput();
+    if (isCommand) return opened(rest.join(' '), folder);
+    if (is('commandwithargs', 'cwa')) return opened(rest[0] ?? '', folder);
+    if (is('encodedcommand', 'ec')) return opened(Buffer.from(rest[0] ?? '', 'base64').toString('utf16le'), folder);
+    if (is('file') || !name)
+      return [
+        {
+          call: running(
+            { ...call, folder },
+            rest.map((word, place) => (place ? word : word.replaceAll('\\', '/'))),
+          ),
+        },
+      ];
+    if (is('help', '?')) return null;
+    if (name !== 'w' && is('workingdirectory', 'wd')) folder = within(folder, (rest[0] ?? '').replaceAll('\\', '/'));
+    if (POWERSHELL_OPTIONS.test(name)) at++;
+  }
+  return onInput();
+};
+
 const openSsh: Opener = (call) => {
   const [host, ...rest] = readArguments(call.args, SSH_OPTIONS, true).operands;
   if (host === undefined) return null;
@@ -153,6 +188,7 @@ const openByOption: Opener = (call) => {
 const OPENERS = new Map<string, Opener>([
   ...['su', 'runuser', 'script', 'nix-shell'].map((name): [string, Opener] => [name, openByOption]),
   ...[...SHELLS].map((name): [string, Opener] => [name, openShell]),
+  ...['pwsh', 'powershell', 'PowerShell'].map((name): [string, Opener] => [name, openPowerShell]),
   ['eval', (call) => [{ call, script: call.args.join(' ') }]],
   ['trap', (call) => [{ call, script: call.args[0] ?? '' }]],
   ['ssh', openSsh],
