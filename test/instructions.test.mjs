@@ -381,7 +381,7 @@ describe("a reason for refusing that Claude Code 2.0 records like a command's er
   ])('where the record cannot tell, neither reading is asserted: %j %j', (text, options) => {
     const { remarks, toolCalls } = turnWith(text, options);
     expect(remarks).toEqual([
-      `"${text}" (either the error of ${options?.name ?? 'Bash'} make or the user's reason for refusing it; the record does not say which)`,
+      `"${text}" (either the call's error or the user's reason for refusing it, the record does not say which: ${options?.name ?? 'Bash'} make)`,
     ]);
     expect([toolCalls[0].stopped, toolCalls[0].denied, toolCalls[0].output]).toEqual([true, undefined, undefined]);
   });

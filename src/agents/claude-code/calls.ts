@@ -36,7 +36,7 @@ export function outputOf({ content }: Fields): string {
 function inDoubt(text: string, what: string): string {
   const sentences = text.trim().split(/(?<=[.!?])\s+|\s*\n\s*/);
   const quoted = wordsOf(`"${sentences.join('" "')}"`, MAX_DOUBTFUL_LENGTH);
-  return `${quoted} (either the error of ${what} or the user's reason for refusing it; the record does not say which)`;
+  return `${quoted} (either the call's error or the user's reason for refusing it, the record does not say which: ${what})`;
 }
 
 /** What the user said by way of a call's result: answers to a question, or a reason for refusing. */
