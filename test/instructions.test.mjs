@@ -87,6 +87,8 @@ describe('when it does not fit', () => {
   test.each([
     ['Never use mocks.', 0, 'Forget that.'],
     ['Never use mocks.', 40, 'you can mock the bank now'],
+    ['Never use mocks.', 40, 'Could the bank be mocked?'],
+    ["Don't touch the vendor folder.", 40, 'vendor needs the same fix'],
     [
       "Don't touch the vendor folder.",
       40,
@@ -125,6 +127,11 @@ describe('when it does not fit', () => {
       'I wonder if we should split the till.',
       "I'd like to see the totals first.",
       'Yes, rename them, and keep going',
+      'no, we removed the refund screen on purpose',
+      'ok, change of plan: all files go in the root folder',
+      'I like option 1.',
+      'also remember the notes file',
+      'To hide this warning in future sessions, run the setup again',
     ];
     const lasting = [
       "Well, we don't use mocks.",
@@ -137,6 +144,11 @@ describe('when it does not fit', () => {
     ];
     const kept = (text) => textsOf(numbered([text]), 900, { rulesOnly: true });
     expect([...passing, 'Ignore this part, back to the receipts', ...lasting].flatMap(kept)).toEqual(lasting);
+  });
+
+  test('beside a request, only what says that it lasts or speaks of the project is a standing rule', () => {
+    const said = numbered(["Add paging. Don't change the query. We use pnpm, not npm. Never edit vendor."]);
+    expect(textsOf(said, 900, { rulesOnly: true })).toEqual(['[…] We use pnpm, not npm. Never edit vendor.']);
   });
 
   test('leave that was given once is no standing rule, unless it says so or sets a bound', () => {

@@ -3,7 +3,7 @@ import { headOf, tailOf, withoutKeys } from '../../model/text.js';
 import { GAP, withoutPasted } from './pasted.js';
 import { onlyPointsBack, overriders } from './reversals.js';
 import { sentencesOf } from './sentences.js';
-import { isAssent, isPersonal, mayStand, reverses, WEIGHTS, weightsOf } from './wording.js';
+import { isAboutTask, isAssent, isPersonal, mayStand, reverses, WEIGHTS, weightsOf } from './wording.js';
 
 export interface Said {
   /** 0 for what was carried over from an earlier session. Several may share a turn. */
@@ -58,11 +58,11 @@ function messagesOf(said: readonly Said[], rulesOnly: boolean): Message[] {
     seen.add(key);
     const sentences = sentencesOf(text);
     const weights = weightsOf(sentences);
+    const isInTask = rulesOnly && isAboutTask(raw, sentences);
     const open = [...sentences.keys()].filter((at) => {
       const sentence = sentences[at]?.trim() ?? '';
       if (!rulesOnly) return sentence !== GAP;
-      const isInLong = raw.length > 1.5 * SHORT_MESSAGE;
-      return sentence !== GAP && !onlyPointsBack(sentence) && mayStand(sentence, weights[at] ?? 0, isInLong);
+      return sentence !== GAP && !onlyPointsBack(sentence) && mayStand(sentence, isInTask);
     });
     const isWhole = !isSkimmed && (raw.includes(GAP) || !text.includes(GAP));
     return [{ ...one, text, sentences, weights, open, isWhole }];

@@ -1,5 +1,5 @@
 // Finds what may have taken a rule back, so that the two are shown together.
-import { isPersonal, mayLift, reverses } from './wording.js';
+import { bannedIn, isPersonal, mayLift, reverses } from './wording.js';
 
 /** A sentence, by the number of its message and its place in it. */
 export type Place = [message: number, at: number];
@@ -32,9 +32,10 @@ function subjectsOf(sentence: string): Set<string> {
 /** "Forget that" is about the message before it, and shown after any other would seem to take that one back. */
 export const onlyPointsBack = (message: string): boolean => reverses(message) && subjectsOf(message).size === 0;
 
-/** For a sentence, the later ones that may override it: a "forget that" straight after, and a "fine now" on its subject. */
+/** For a sentence, the later ones that may override it: a "forget that" straight after, and a "fine now" on its
+ * subject. A ban can be lifted in any words, so the latest that name what it bans count whatever they say. */
 export function overriders(messages: readonly (readonly string[])[]): (place: Place, isRule: boolean) => Place[] {
-  const mentions = new Map<string, { count: number; message: number; lifts: Place[] }>();
+  const mentions = new Map<string, { count: number; message: number; lifts: Place[]; latest: Place[] }>();
   const reversals = messages.map((sentences, message) =>
     sentences.flatMap((sentence, at): Place[] => {
       const [place, isReversal]: [Place, boolean] = [[message, at], reverses(sentence)];
@@ -42,22 +43,28 @@ export function overriders(messages: readonly (readonly string[])[]): (place: Pl
       const isOwn = sentences.length <= FEW_SENTENCES || isPersonal(sentence);
       const lifts = isReversal || (isOwn && mayLift(sentence));
       for (const subject of subjectsOf(sentence)) {
-        const seen = mentions.get(subject) ?? { count: 1, message, lifts: [] };
+        const seen = mentions.get(subject) ?? { count: 1, message, lifts: [], latest: [] };
         if (seen.message !== message) seen.count++;
         seen.message = message;
         if (lifts) seen.lifts = [...seen.lifts, place].slice(-LATEST_BY_WORD);
+        if (isOwn) seen.latest = [...seen.latest, place].slice(-LATEST_BY_WORD);
         mentions.set(subject, seen);
       }
       return isReversal ? [place] : [];
     }),
   );
   return ([message, at], isRule) => {
-    const onSubject = [...subjectsOf(messages[message]?.[at] ?? '')].flatMap((subject) => {
+    const sentence = messages[message]?.[at] ?? '';
+    const onSubject = [...subjectsOf(sentence)].flatMap((subject) => {
       const { count = 0, lifts = [] } = mentions.get(subject) ?? {};
       return count > (isRule ? RARE.rule : RARE.other) ? [] : lifts;
     });
+    const onBanned = [...subjectsOf(bannedIn(sentence))].flatMap((subject) => {
+      const { count = 0, latest = [] } = mentions.get(subject) ?? {};
+      return count > RARE.other ? [] : latest.filter(([other]) => other > message);
+    });
     const soonAfter = reversals.slice(message, message + 2).flatMap((places) => places.slice(-LATEST_BY_WORD));
-    return [...soonAfter, ...onSubject].filter(
+    return [...soonAfter, ...onSubject, ...onBanned].filter(
       ([other, place]) => other > message || (other === message && place > at),
     );
   };

@@ -6,11 +6,13 @@ const anyOf = (phrases: string): RegExp => {
   return new RegExp(`(?<![\\p{L}'])(?:${each.join('|').replaceAll("'", "['’]?")})(?![\\p{L}'])`, 'iu');
 };
 
-const LASTING =
+const LASTS =
   anyOf(`^always, ^never(?! mind| \\w+[^suia ]s\\b), (?:we|you|must|should|you to|i) (?:always|never), from (?:now|here) on,
-  going forward, in (?:the )?future, off limits, remember, (?:when|every time |any time )(?:ever )?you, prefer, rules?,
-  conventions?, before (?:you|every|each|committing|pushing), after (?:every|each), without asking, ask me, in general,
+  going forward, in (?:the )?future(?! sessions), off limits, (?:whenever|every time|any time) you, without asking,
   nunca, siempre, sempre, jamais, toujours, désormais, niemals, immer, ab jetzt, никогда, всегда`);
+const MAY_LAST =
+  anyOf(`remember(?! the ), when you, prefer, rules?, conventions?, before (?:you|every|each|committing|pushing),
+  after (?:every|each), ask me, in general`);
 const REVERSES = anyOf(`^(?:i |we )?actually, after all, never ?mind, change (?:of|in) plans?, changed my mind,
   (?:fine|ok|okay|allowed) now, (?:scratch|scrap|forget|ignore|kill|drop|revert|undo|cancel) (?:that|this|it|what|about|my)`);
 const LIFTS =
@@ -18,6 +20,7 @@ const LIFTS =
   go ahead and, no longer, any ?more, instead, switch(?:ed)?, back to, from now on`);
 const PERMITS = anyOf(`i allow, you (?:can|may), feel free, go ahead and`);
 const FORBIDS = /n['’]t\b|\b(?:not?|never|only|but|except)\b(?!-)/i;
+const BANS = /\b(?:never|don['’]?t|do not|must not|avoid) ([^,.;:(]{1,50})|([^,.;:(]{1,50}) (?:is|are) off limits/i;
 const DIRECTS =
   anyOf(`don't(?! forget| know| understand| see| think), do not, ^no, ^only, must, rather, keep(?:ing)?, stick, stays?,
   avoid, ^stop, ^use, make sure, allow(?:ed)?, go with, no need, always, never, i(?:'d| would)? (?:only )?(?:want|like),
@@ -38,6 +41,13 @@ const IN_PASSING = new RegExp(
   `${OPENER}(?:fair enough|(?:search|summari[sz]e|list|describe|compare|analy[sz]e) (?:the|if|for|what|how|why)\\b|use an? sub-?agent to )|\\b(?:i wonder|i'd like to (?:see|know|understand|try)|seems?|somehow|maybe|perhaps|keep (?:going|it (?:the )?same))\\b`,
   'i',
 );
+const OF_THE_PROJECT = anyOf(`^we (?:don't |do not )?(?:use|keep|write), (?:in|for) this (?:repo|project|codebase)`);
+const STATES_A_HABIT =
+  anyOf(`^(?:don't|do not)(?! forget| know| understand| see| think| like), ^(?:use|keep|avoid|only|stick to), must,
+  (?:we|you) (?:don't|do not|can't|cannot|shouldn't|should not),
+  i(?:'d| would)? (?:only )?(?:want|like) to (?:keep|use|avoid), only want`);
+/** One short and finished clause, as a convention is written down. */
+const STATES_A_FACT = /^(?!I\b)\p{L}[^,:;()]{15,100}[.。]$/u;
 const PERSONAL = /\b(?:i|we|you|me|my|us|our|your|let'?s|please|feel free)\b|^(?:don'?t|do not|use|keep|avoid|only) /i;
 const ASSENT =
   /^(?:(?:y|yes|yep|yeah|yup|ok|okay|k|sure|continue|proceed|go|on|ahead|do|it|thanks|thank|you|great|good|nice|cool|perfect|lgtm|looks|sounds|please|alright|wow)\b[\s,.!]*)+$/i;
@@ -45,6 +55,8 @@ const ASSENT =
 const isQuestion = (sentence: string): boolean => /[?？]$/.test(sentence);
 const directs = (sentence: string): boolean => DIRECTS.test(sentence) || UNSPACED_WISH.test(sentence);
 export const reverses = (sentence: string): boolean => REVERSES.test(sentence);
+/** What a sentence forbids, up to the end of that clause. */
+export const bannedIn = (sentence: string): string => BANS.exec(sentence)?.slice(1).join(' ') ?? '';
 export const mayLift = (sentence: string): boolean => LIFTS.test(sentence);
 export const isPersonal = (sentence: string): boolean => PERSONAL.test(sentence);
 export const isAssent = (text: string): boolean => text.length <= 60 && ASSENT.test(text);
@@ -63,26 +75,23 @@ export function weightsOf(sentences: readonly string[]): number[] {
 }
 
 function weightOf(sentence: string): number {
-  if (LASTING.test(sentence) || reverses(sentence)) return WEIGHTS.rule;
+  if (LASTS.test(sentence) || MAY_LAST.test(sentence) || reverses(sentence)) return WEIGHTS.rule;
   if (directs(sentence)) return isQuestion(sentence) ? WEIGHTS.wish : WEIGHTS.directive;
   if (WISHES.test(sentence)) return isQuestion(sentence) ? WEIGHTS.statement : WEIGHTS.wish;
   return ASKS.test(sentence) ? WEIGHTS.request : isQuestion(sentence) ? WEIGHTS.question : WEIGHTS.statement;
 }
 
-/** Whether it may hold for other work too, unlike a request, a question or a report. A long message is mostly about its task. */
-export function mayStand(sentence: string, weight: number, isInLong: boolean): boolean {
-  if (isQuestion(sentence)) return LASTING.test(sentence);
-  if (LASTING.test(sentence)) return true;
-  // What takes back a rule that is shown comes along with that rule.
-  if (reverses(sentence)) return !/\b(?:this|that|these|those)\b/i.test(sentence) || directs(sentence);
-  if (weight === WEIGHTS.rule) return true;
+/** A long message, or one that asks for something, is mostly about the task in hand. */
+export const isAboutTask = (text: string, sentences: readonly string[]): boolean =>
+  text.length > 300 || sentences.some((one) => isQuestion(one.trim()) || ASKS.test(one.trim()));
+
+/** Whether it reads as a rule for other work too. When in doubt it does not, since the person has asked for a clean slate. */
+export function mayStand(sentence: string, isInTask: boolean): boolean {
+  if (LASTS.test(sentence) || (OF_THE_PROJECT.test(sentence) && !isQuestion(sentence))) return true;
+  if (isInTask || sentence.length > 120 || isAssent(sentence)) return false;
   if (IN_PASSING.test(sentence) && !FORBIDS.test(sentence.replace(/^oh no\b/i, ''))) return false;
   // Leave that was given for one task is none for the next.
-  if (PERMITS.test(sentence) && !FORBIDS.test(sentence)) return false;
-  if (ASKS.test(sentence) || isAssent(sentence)) return false;
-  if (/^(?:please )?(?:don'?t|do not|use|keep|avoid|only) /i.test(sentence)) return true;
-  if (isInLong && !(isPersonal(sentence) && directs(sentence))) return false;
-  return (
-    !OF_THE_MOMENT.test(sentence) && (weight >= WEIGHTS.wish || (/[.。]$/.test(sentence) && sentence.length <= 100))
-  );
+  if (PERMITS.test(sentence)) return FORBIDS.test(sentence);
+  if ([MAY_LAST, STATES_A_HABIT, UNSPACED_WISH].some((cue) => cue.test(sentence))) return true;
+  return !reverses(sentence) && !OF_THE_MOMENT.test(sentence) && STATES_A_FACT.test(sentence);
 }
