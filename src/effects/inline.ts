@@ -2,6 +2,8 @@
 import { MIB } from '../model/limits.js';
 import type { Redactor } from '../model/secrets.js';
 import type { ObjectRef, Objects } from '../model/storage.js';
+import type { Database } from '../store/database.js';
+import { withDraft } from '../store/store-draft.js';
 import type { Entry, PortableEffect } from './tables.js';
 import { effectForTravel } from './travel.js';
 
@@ -33,4 +35,18 @@ export function storeOutput(
 ): { stdout: ObjectRef; stderr: ObjectRef } | undefined {
   const stored = (text: string): ObjectRef => objects.put([Buffer.from(text, 'base64')]);
   return output && { stdout: stored(output.stdout), stderr: stored(output.stderr) };
+}
+
+/** Stores the output, and has `record` write the ledger's row in the same transaction. */
+export function commitOutput(
+  store: Database,
+  inline: Pick<InlineEffect, 'output'>,
+  record: (streams: Pick<Entry, 'stdout' | 'stderr'>) => void,
+): Promise<void> {
+  return withDraft(store, async (draft) => {
+    const stored = storeOutput(inline, draft.objects);
+    const streams = { stdout: stored?.stdout.object ?? null, stderr: stored?.stderr.object ?? null };
+    const kept = Object.values(streams).filter((object) => object !== null);
+    draft.commit(store, kept, () => record(streams));
+  });
 }

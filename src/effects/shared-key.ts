@@ -6,7 +6,7 @@ import { BEATS_A_LEASE, type SharedValue, type Version } from '../model/authorit
 import type { Redactor } from '../model/secrets.js';
 import { stopIfAborted } from '../store/call.js';
 import { withDraft } from '../store/store-draft.js';
-import { type InlineEffect, inlineEffect, storeOutput } from './inline.js';
+import { commitOutput, type InlineEffect, inlineEffect } from './inline.js';
 import { isUse } from './keys.js';
 import type { Ledger } from './ledger.js';
 import { type Entry, entriesWhere, type PortableEffect, upsert } from './tables.js';
@@ -130,21 +130,13 @@ export class SharedKey {
     const { ledger } = this;
     const here = this.entries().find(({ id }) => id === effect.id);
     if (!here || rankOf(effect) > rankOf(here))
-      await withDraft(ledger.store, async (draft) => {
-        const stored = storeOutput({ output }, draft.objects);
-        const streams = { stdout: stored?.stdout.object ?? null, stderr: stored?.stderr.object ?? null };
-        draft.commit(
-          ledger.store,
-          Object.values(streams).filter((object) => object !== null),
-          () => {
-            const { state, result, exitCode, ran } = effect;
-            if (here) ledger.end(here, { state, result, exitCode, ran, ...streams });
-            else
-              ledger.store.run(
-                ...upsert({ ...effect, ...streams, intent: this.intent, worktree: null, callId: null, action: null }),
-              );
-          },
-        );
+      await commitOutput(ledger.store, { output }, (streams) => {
+        const { state, result, exitCode, ran } = effect;
+        if (here) ledger.end(here, { state, result, exitCode, ran, ...streams });
+        else
+          ledger.store.run(
+            ...upsert({ ...effect, ...streams, intent: this.intent, worktree: null, callId: null, action: null }),
+          );
       });
     const freed = [...earlier, ...(allowed ? [effect.id] : [])];
     ledger.waive(this.entries().filter((entry) => !entry.allowed && freed.includes(entry.id)));

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { parseRecord } from '../agents/records.js';
 import { inlineEffectShape } from '../effects/check.js';
-import { inlineEffect, storeOutput } from '../effects/inline.js';
+import { commitOutput, inlineEffect } from '../effects/inline.js';
 import type { Ledger } from '../effects/ledger.js';
 import { type Entry, upsert } from '../effects/tables.js';
 import type { Redactor } from '../model/secrets.js';
@@ -67,20 +67,15 @@ export class Journal {
   }
 
   /** Gives the ledger what was done where the folder came from. */
-  intoLedger(): Promise<void> {
+  async intoLedger(): Promise<void> {
     const { store } = this.ledger;
-    return withDraft(store, async (draft) => {
-      for (const { effect, output } of this.effects().values()) {
-        const [here] = this.ledger.withIds([effect?.id ?? '']);
-        if (!effect || (here && (here.worktree !== null || here.state !== 'in-doubt'))) continue;
-        const stored = storeOutput({ output }, draft.objects);
-        const streams = { stdout: stored?.stdout.object ?? null, stderr: stored?.stderr.object ?? null };
-        // Nothing here will ever report how one that was still running came out.
-        const entry = { ...effect, ...streams, endedAt: effect.endedAt ?? effect.startedAt };
-        const kept = Object.values(streams).filter((object) => object !== null);
-        draft.commit(store, kept, () => store.run(...upsert(entry)));
-      }
-    });
+    for (const { effect, output } of this.effects().values()) {
+      const [here] = this.ledger.withIds([effect?.id ?? '']);
+      if (!effect || (here && (here.worktree !== null || here.state !== 'in-doubt'))) continue;
+      // Nothing here will ever report how one that was still running came out.
+      const endedAt = effect.endedAt ?? effect.startedAt;
+      await commitOutput(store, { output }, (streams) => store.run(...upsert({ ...effect, ...streams, endedAt })));
+    }
   }
 
   /** A line that a crash has torn is passed over. */
