@@ -14,10 +14,28 @@ const FILES = {
   'loop.sh': './loop.sh\n',
   'test/api.js': 'fetch(url, { method: "POST" })\n',
   'package.json': JSON.stringify({
-    scripts: { share: 'tsc', postshare: 'bin/share', build: 'tsc', test: 'bin/share' },
+    scripts: {
+      share: 'tsc',
+      postshare: 'bin/share',
+      build: 'tsc',
+      test: 'bin/share',
+      dev: 'bin/share',
+      'lint:js': 'bin/share',
+      'test:watch': 'bin/share',
+      'build-and-share': 'bin/share',
+    },
   }),
   'broken/package.json': '{',
-  Makefile: 'site:\n\thugo\nannounce: site\n\t@python3 mail.py\n',
+  Makefile:
+    'PY = python3\nsite:\n\thugo\nannounce: site\n\t@python3 mail.py\nship: site tell\ntell:\n\t$(PY) mail.py\n',
+  'app.js': 'import "./lib/send.js";\napp.listen(3000);\n',
+  'build.js': 'import "./lib/send.js";\n',
+  'tools/each.py': 'import os\nfrom blog import (\n  api,\n)\n',
+  'tools/go.sh': 'cd "$(dirname "$0")"\npython3 post.py\n',
+  'tools/via.sh': 'DIR=$(cd "$(dirname "$0")" && pwd)\npython3 "$DIR/post.py"\n',
+  'curl.sh': 'curl -d a=1 https://example.com\n',
+  'notes.rb': 'mail = 1\n',
+  '/home/me/test-blog/tools/notify.py': 'requests.post(url)\n',
 };
 const actionsOf = (command) => readShell(command, undefined, (path) => FILES[path] ?? null).actions;
 
@@ -33,6 +51,12 @@ test.each([
   ["cat > new.py <<'END'\nrequests.post(url)\nEND\npython3 new.py", 'http'],
   ['(cd broken && npm run share); git push', 'push'],
   ['python3 fetch.py; python3 missing.py; cat notify.py; ./loop.sh; make site; npm run build', ''],
+  ['npm run dev; npm run lint:js; npm run test:watch; node build.js; node app.js & ruby notes.rb', ''],
+  ['python3 notify.py list; npm run share -- status', ''],
+  ['npm run build-and-share; python3 /home/me/test-blog/tools/notify.py', 'http,http'],
+  ['python3 tools/each.py; python3 -m tools.post; sh tools/go.sh; sh tools/via.sh', 'http,http,http,http'],
+  ['bun lib/send.ts; deno run -A lib/send.ts; node --env-file .env lib/send.ts', 'http,http,http'],
+  ['make ship', 'message'],
   ['npm test; node test/api.js', ''],
   ['python3 notify.py --dry-run; quicksave once key -- python3 notify.py', ''],
 ])('%s sends: %s', (command, kinds) => {
@@ -47,6 +71,12 @@ test('a script counts with the files that it is given, and its success does not 
   expect(actionsOf('python3 notify.py one.md')).toMatchObject([
     { target: 'what notify.py sends', files: ['notify.py', 'one.md'], ifCallSucceeds: 'in-doubt' },
   ]);
+});
+
+test('a script is the same from any folder, and a timeout of its curl leaves it in doubt', () => {
+  const [one, other] = ['python3 tools/post.py tools/a.md', 'cd tools && python post.py a.md'].flatMap(actionsOf);
+  expect(one).toMatchObject({ target: other.target, payload: other.payload });
+  expect(actionsOf('sh curl.sh')[0].doubtfulExitCodes).toContain(28);
 });
 
 test.each([

@@ -26,8 +26,14 @@ export function loadStoreWork(): Promise<typeof import('../project/hooked/events
 const MAX_SCRIPT_BYTES = 256 * 1024;
 
 function readScript(path: string): string | null {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  return stats?.isFile() && stats.size <= MAX_SCRIPT_BYTES ? readFileSync(path, 'utf8') : null;
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    // The decoder drops a byte-order mark.
+    return stats?.isFile() && stats.size <= MAX_SCRIPT_BYTES ? new TextDecoder().decode(readFileSync(path)) : null;
+  } catch {
+    // One that cannot be read must not hide what the others send.
+    return null;
+  }
 }
 
 /** The person's own allow rules could let a script run, and that could write anywhere unseen. */
