@@ -82,6 +82,14 @@ test('a script is the same from any folder, and a timeout of its curl leaves it 
 test.each([
   ['cd docs && for f in *.md; do wc -w "$f"; done | sort -n; git log -3; mkdir -p a/b', undefined],
   ['quicksave run trace . --kind note --summary "npm test"', undefined],
+  [
+    'set -e; export A=1; while read -r f; do fmt "$f" || continue; done < list; expr 1 + 2; command -v jq || exit',
+    undefined,
+  ],
+  ['node --version; git stash list; git worktree list; git config user.name; git check-ignore a', undefined],
+  ['script/test', 'script/test'],
+  ['gh pr view 1; gh pr checkout 1', 'gh pr checkout 1'],
+  ['env A=1 ./tidy', 'env A=1 ./tidy'],
   ['ls; npm run format', 'npm run format'],
   ['echo "$(python3 -c pass)"', 'python3 -c pass'],
   ['git stash', 'git stash'],
