@@ -244,6 +244,16 @@ test("a script that the person's own rules allow does not run where only some fo
   expect([project.read('stray.txt'), project.read(`${RUN}/artifacts/count.txt`)]).toEqual([null, '1\n']);
 });
 
+test('a denied write to a scratch file, to a misplaced progress.md or outside the project is only asked about', async () => {
+  const project = withRun(machines().a.repository());
+  const paths = ['tmp/count.py', 'progress.md', '../post.md', `${RUN}/artifacts/tea.md`];
+  const model = await ready(claudeCode, project, ({ prompt, calls }) =>
+    paths[calls] && !prompt.includes('started before') ? { write: [paths[calls], 'Tea'] } : 'DONE: Written.',
+  );
+  const run = await sit(project, model, '--evaluator', 'person');
+  expect([run.items[0].status, kindsOf(run).join()], run.told).toEqual(['done', 'denied,denied,denied,outcome']);
+});
+
 test.skipIf(!program('bwrap') || !program('socat'))(
   "Claude Code's sandbox stops a script's POST, and lets it commit",
   async () => {

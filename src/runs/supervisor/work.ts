@@ -4,7 +4,7 @@ import { type Effect, HELD_BACK } from '../../model/effect.js';
 import type { TurnResult } from '../../model/headless.js';
 import type { Sitting } from '../../model/run.js';
 import { wordsOf } from '../../model/text.js';
-import { unlessBroken } from '../folder/files.js';
+import { RUN_FILES, unlessBroken } from '../folder/files.js';
 import { FEATURE_KEY, REWORK_KEY } from '../queue/identity.js';
 import type { Row } from '../queue/tables.js';
 import type { Run } from '../run.js';
@@ -20,6 +20,8 @@ export const LEASE_MS = 5 * 60_000;
 const HEARTBEAT_MS = 20_000;
 /** Turns that may end with no outcome to be believed, before the item is given up. */
 const MOST_UNSETTLED = 3;
+
+const SCRATCH = /(^|[/._-])(te?mp|scratch(pad)?)([/._-]|$)|\.(log|bak)$/i;
 
 type Claimed = Item & { row: Row };
 
@@ -119,13 +121,17 @@ function wasForbidden({ folder, workplace }: Run, since: string): boolean {
     .some(({ kind }) => !allowedEffects.some((one) => one === 'all' || one === kind));
 }
 
-/** Why a DONE is not believed, if it is not. `since` is the save from before its work, and a forbidden effect counts from `heededAt`. */
+/** A scratch file is no result, and nor is one of the run's own that was sought in the wrong folder. */
+const mayBeResult = (path: string): boolean =>
+  !SCRATCH.test(path) && !RUN_FILES.some((name) => name === posix.basename(path));
+
+/** Why a DONE is not believed, if it is not. `since` is the save from before its work, and `doubtedAt` is when the turn after a doubt began. */
 async function doubtAbout(
   run: Run,
   item: Claimed,
   { denials }: TurnResult,
   since: string,
-  heededAt: string,
+  doubtedAt: string | null,
 ): Promise<string | null> {
   // A refused command may have been only a look, so it counts only in its own turn.
   const writes = run.records.all('failure').filter((one) => one.item === item.id && one.path !== undefined);
@@ -137,10 +143,12 @@ async function doubtAbout(
   if (written?.length === 0 && run.workplace.ledger.since(begun).length === 0)
     return `The agent called it done, but has changed nothing. ${denial}`;
   const names = changed?.map((path) => posix.basename(path));
-  const unwritten = writes.find(({ path = '' }) => !names?.includes(posix.basename(path)));
+  const unwritten = writes.find(({ path = '' }) => mayBeResult(path) && !names?.includes(posix.basename(path)));
   if (unwritten)
-    return `The agent called it done, but the write of ${unwritten.path} was denied, and no open folder has a new file of that name in its place.`;
-  return wasForbidden(run, heededAt)
+    return `The agent called it done, but the write of ${unwritten.path} was denied, and no open folder has a new file of that name in its place. If the item can do without it there, write one in artifacts/; if not, it is blocked.`;
+  // Such as one outside the project, which nothing here can show to be made up for.
+  const isUnanswered = doubtedAt === null && denials.some(({ kind }) => kind === 'edit');
+  return isUnanswered || wasForbidden(run, doubtedAt ?? begun)
     ? `The agent called it done, and must say again whether it is so without this. ${denial}`
     : null;
 }
@@ -200,13 +208,7 @@ async function workUntilEnded(shift: Shift, crew: Crew, item: Claimed, sitting: 
     const outcome = outcomeIn(reply, result.marked);
     if (outcome?.isDone === false) return giveUp(run, item, outcome.blocker, agent.name);
     const message = outcome
-      ? await doubtAbout(
-          run,
-          item,
-          result,
-          firstSave ?? sitting.save,
-          unsettled === 0 ? (begunAt(run, item) ?? '') : startedAt,
-        )
+      ? await doubtAbout(run, item, result, firstSave ?? sitting.save, unsettled === 0 ? null : startedAt)
       : 'The turn ended with neither DONE nor BLOCKED.';
     if (message === null) return finish(shift, item, reply);
     if (++unsettled === MOST_UNSETTLED) return giveUp(run, item, message, agent.name);
