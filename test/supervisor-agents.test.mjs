@@ -1,11 +1,22 @@
 // Unattended runs, with the real Claude Code and Codex on a scripted model.
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync, existsSync, utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { claudeCode } from './support/agents/claude-code.mjs';
 import { codex } from './support/agents/codex.mjs';
 import { renamedPi as pi } from './support/agents/pi.mjs';
 import { CLI, machines, processesOf, twoClones } from './support/machine.mjs';
-import { isEvaluator, itemIn, never, RUN, scored, sit, supervisor, traceOf, withRun } from './support/runs.mjs';
+import {
+  isEvaluator,
+  itemIn,
+  never,
+  RUN,
+  scored,
+  scoreFlags,
+  sit,
+  supervisor,
+  traceOf,
+  withRun,
+} from './support/runs.mjs';
 import { testsOn } from './support/sample.mjs';
 import { program } from './support/servers.mjs';
 import { startShop } from './support/shop.mjs';
@@ -350,4 +361,33 @@ test('nor has it if its supervisor is killed first, here or in a copy, though wh
   expect(statuses(project.quicksave('run', 'status', RUN))).toBe('done,in-progress,pending');
   project.write({ [list]: project.read(list).replace(/pending|in-progress/g, 'done') });
   expect(statuses(await sit(project, model))).toBe('done,done,done');
+});
+
+test('an item that the person skips after a kill is not taken up, though the agent wrote the list too', async () => {
+  const [project, list] = [withRun(machines().a.repository(), { items: 2 }), `${RUN}/feature_list.json`];
+  const model = await ready(claudeCode, project, ({ prompt, calls }) => {
+    if (prompt.includes('started before') || itemIn(prompt) === 2) return 'DONE: Made.';
+    if (calls < 2) return { shell: `sed -i s/in-progress/done/ ${list}` };
+    return killed.child.kill('SIGKILL') && never();
+  });
+  const killed = supervisor(project, model, 'start', RUN, '--allow-writes', '--evaluator', 'person');
+  await killed.ended;
+  project.write({ [list]: project.read(list).replace('pending', 'skipped') });
+  const later = new Date(Date.now() + 60_000);
+  utimesSync(project.at(list), later, later);
+  expect(await sit(project, model)).toMatchObject({
+    items: [{ status: 'in-progress' }, { status: 'skipped' }],
+    reason: expect.stringContaining('F002'),
+  });
+});
+
+test('a run that the person finishes by hand after a kill is completed by `run evaluate`', async () => {
+  const [project, list] = [withRun(machines().a.repository(), { items: 2 }), `${RUN}/feature_list.json`];
+  const model = await ready(claudeCode, project, ({ calls }) =>
+    calls < 2 ? { shell: 'ls' } : killed.child.kill('SIGKILL') && never(),
+  );
+  const killed = supervisor(project, model, 'start', RUN);
+  await killed.ended;
+  project.write({ [list]: project.read(list).replace(/pending|in-progress/g, 'done') });
+  expect(project.quicksave('run', 'evaluate', RUN, ...scoreFlags(1)).status).toBe('completed');
 });

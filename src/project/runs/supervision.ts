@@ -15,7 +15,7 @@ import { type RunStatus, statusOf } from '../../runs/status.js';
 import { Crew } from '../../runs/supervisor/crew.js';
 import { adoptStranded, requireWork } from '../../runs/supervisor/items.js';
 import { limitsFor, settingsFor } from '../../runs/supervisor/limits.js';
-import { clearUp } from '../../runs/supervisor/restart.js';
+import { checkClosedItems, clearUp } from '../../runs/supervisor/restart.js';
 import { doerPermissions, Ending, type Hold, Shift, STOPPED } from '../../runs/supervisor/shift.js';
 import { showOutcome, supervise } from '../../runs/supervisor/supervise.js';
 import type { ProjectSite } from '../project-site.js';
@@ -173,6 +173,7 @@ export async function evaluateRun(site: ProjectSite, dir: string, options: RunEv
     adoptRun(site, run);
     const shift = new Shift(run, limits, { ...settings, ...(options.model && { agent: evaluator?.name }) }, hold);
     try {
+      checkClosedItems(run);
       await evaluate(shift, evaluator ? new Crew(shift, [evaluator]) : { scores: scores ?? {}, findings });
     } catch (error) {
       if (!(error instanceof Ending)) throw error;

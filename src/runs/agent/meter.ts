@@ -1,5 +1,5 @@
 // Gathers a session's requests from its transcripts as they grow, reading each line once.
-import { closeSync, existsSync, fstatSync, openSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, openSync, statSync } from 'node:fs';
 import { transcriptPathOf } from '../../agents/transcript-copy.js';
 import type { AgentAdapter, NativeSession, TranscriptReader } from '../../model/agent.js';
 import { systemCode } from '../../model/errors.js';
@@ -40,6 +40,14 @@ export function turnsSince(agent: AgentAdapter, id: string, at: string): Turn[] 
     .filter(({ path }) => existsSync(path))
     .flatMap(({ path }) => readHistory(agent, readBlocks(path)).turns)
     .filter(({ startedAt }) => (startedAt ?? '') >= at);
+}
+
+/** When a session or one of its subagents last recorded anything. */
+export function lastActiveMs(agent: AgentAdapter, id: string): number {
+  const times = transcriptsOf(agent, agent.findById(id)).map(
+    ({ path }) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0,
+  );
+  return Math.max(0, ...times);
 }
 
 export class Meter {

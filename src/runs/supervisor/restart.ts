@@ -1,12 +1,14 @@
 // What a sitting owes to the one before it.
+import { statSync } from 'node:fs';
 import { uptime } from 'node:os';
+import { join } from 'node:path';
 import { AGENTS } from '../../agents/registry.js';
 import { joinPath } from '../../model/paths.js';
 import { type Price, totalSpend } from '../../model/spend.js';
 import { count } from '../../model/text.js';
 import { agentNamed } from '../../sessions/manifest.js';
 import { pricerFor } from '../../sessions/spend/prices.js';
-import { requestsSince, turnsSince } from '../agent/meter.js';
+import { lastActiveMs, requestsSince, turnsSince } from '../agent/meter.js';
 import { stopMarked } from '../agent/processes.js';
 import { sessionRequests } from '../agent/turn.js';
 import type { Feature } from '../folder/features.js';
@@ -17,6 +19,9 @@ import { hasBeenStarted, type Run, SUPERVISOR } from '../run.js';
 import { named, requireInBounds, requireTerms, writtenIn } from './bounds.js';
 import { closedUnchecked, endTurn } from './items.js';
 import { Ending } from './shift.js';
+
+/** A call may write this long after it is on record, and be cut off before its result is. */
+const CALL_MS = 2000;
 
 /** An agent that outlived its supervisor went on spending, and its transcript says how much. */
 async function settleSpend({ records }: Run, price: Price | undefined): Promise<void> {
@@ -61,24 +66,31 @@ export function noteRestart(run: Run, last: Recorded<'sitting'> | undefined): vo
 export function checkClosedItems(run: Run): void {
   const { folder, journal, queue, records, workplace } = run;
   const closed = closedUnchecked(run, folder.features());
-  const turns = queue.listFor(records.run).flatMap(({ state, session }) => {
+  const sessions = queue.listFor(records.run).flatMap(({ state, session }) => {
     const agent = closed.length > 0 && state === 'interrupted' && agentNamed(AGENTS, session?.agent ?? '');
-    return agent && session ? turnsSince(agent, session.id, '') : [];
+    return agent && session ? { agent, id: session.id } : [];
   });
-  const isByAgent = writtenIn(turns, workplace.root).has(joinPath(run.path, 'feature_list.json'));
-  const unexplained = turns.length === 0 ? closed.filter(({ status }) => status === 'done') : [];
+  const turns = sessions.flatMap(({ agent, id }) => turnsSince(agent, id, ''));
+  const hasAgentWritten = writtenIn(turns, workplace.root).has(joinPath(run.path, 'feature_list.json'));
+  const writtenMs = statSync(join(folder.path, 'feature_list.json')).mtimeMs;
+  // If the list was written after the agent had gone, nothing tells the person's marks from the agent's.
+  const isByAgent = hasAgentWritten && sessions.some(({ agent, id }) => writtenMs < lastActiveMs(agent, id) + CALL_MS);
+  const unexplained = isByAgent
+    ? []
+    : closed.filter(({ status }) => hasAgentWritten || (turns.length === 0 && status === 'done'));
   const wasBegun = ({ id }: Feature): boolean => journal.begunAt(FEATURE_KEY + id) !== undefined;
-  for (const feature of isByAgent ? closed : unexplained.filter(wasBegun)) {
+  const reopened = isByAgent ? closed : unexplained.filter((one) => one.status === 'done' && wasBegun(one));
+  for (const feature of reopened) {
     folder.setFeatureStatus(feature.id, wasBegun(feature) ? 'in-progress' : 'pending');
     run.log('note', `${feature.id} was marked ${feature.status} in a turn that was cut off, so it is open again.`);
   }
   endTurn(run);
   // If the person has done these by hand, doing them again could send something twice.
-  const doubtful = unexplained.filter((feature) => !wasBegun(feature)).map(({ id }) => id);
+  const doubtful = unexplained.filter((feature) => !reopened.includes(feature)).map(({ id }) => id);
   if (doubtful.length > 0)
     throw new Ending(
       'partial',
-      `These were marked done during or after a turn that was cut off, and were never begun: ${named(doubtful)}. Set any that is not done to pending in feature_list.json. Starting the run again accepts the rest.`,
+      `These were marked done or skipped during or after a turn that was cut off, perhaps by its agent: ${named(doubtful)}. Set any that is still to do to pending in feature_list.json. Starting the run again accepts the rest.`,
       'folder',
     );
 }
