@@ -273,3 +273,12 @@ test("what a script sends is on record in the run's folder, and does not go out 
   expect([blog.orders, there.read('builds.txt')], run.told).toEqual([['tea'], 'built\n']);
   expect(there.quicksave('effects').at(-1)).toMatchObject({ command: 'node notify.mjs tea', state: 'in-doubt' });
 });
+
+test('a state.json from the middle of a turn, as git may put back, opens no item that was seen through', () => {
+  const { a } = machines();
+  const project = withRun(a.repository(), { items: 2 });
+  standIn(a, { doer: `[ $item = 2 ] || cp ${RUN}/state.json ~/state; echo Done.` });
+  sitting(project);
+  project.write({ [`${RUN}/state.json`]: a.home.read('state') });
+  expect([sitting(project).status, turnsOn(a).join()]).toEqual(['completed', '1,2,review']);
+});

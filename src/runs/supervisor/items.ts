@@ -55,9 +55,14 @@ export function endTurn({ folder }: Run): void {
 }
 
 /** Those that were closed in a turn that is under way or was cut off. That may be only the agent's word. */
-export function closedUnchecked({ folder }: Run, features: readonly Feature[]): Feature[] {
+export function closedUnchecked({ folder, queue, records, workplace }: Run, features: readonly Feature[]): Feature[] {
   const open = new Set([unlessBroken(() => folder.state())?.[OPEN_KEY]].flat());
-  return features.filter((feature) => open.has(feature.id) && isFinished(feature));
+  const closed = features.filter((feature) => open.has(feature.id) && isFinished(feature));
+  const rows = closed.length > 0 ? queue.listFor(records.run) : [];
+  if (rows.some(({ state }) => STATUS_OF[state] === 'in-progress')) return closed;
+  // Git or a load has brought back a state.json from the middle of a turn.
+  const seenThrough = rows.filter(({ state, save }) => state === 'done' && save && !workplace.isRewoundPast(save));
+  return closed.filter(({ id }) => !seenThrough.some(({ key }) => key === FEATURE_KEY + id));
 }
 
 /** In the order in which they are worked on, priorities aside. Without `features`, the queue tells of those that were begun. */
