@@ -1,5 +1,6 @@
 // What a run's guard makes of the scripts that a command runs.
 import { expect, test } from 'vitest';
+import { stateAfter } from '../src/effects/outcome.ts';
 import { opaqueCommandIn, readShell } from '../src/shell/read-shell.ts';
 
 const FILES = {
@@ -34,6 +35,8 @@ const FILES = {
   'tools/go.sh': 'cd "$(dirname "$0")"\npython3 post.py\n',
   'tools/via.sh': 'DIR=$(cd "$(dirname "$0")" && pwd)\npython3 "$DIR/post.py"\n',
   'curl.sh': 'curl -d a=1 https://example.com\n',
+  'run.py': 'subprocess.run(["curl", "-d", "a b", "https://example.com"], check=True)\n',
+  'run.js': '// execSync("npm publish")\nexecSync("git push", { stdio: "inherit" });\n',
   'notes.rb': 'mail = 1\n',
   '/home/me/test-blog/tools/notify.py': 'requests.post(url)\n',
 };
@@ -57,6 +60,8 @@ test.each([
   ['python3 tools/each.py; python3 -m tools.post; sh tools/go.sh; sh tools/via.sh', 'http,http,http,http'],
   ['bun lib/send.ts; deno run -A lib/send.ts; node --env-file .env lib/send.ts', 'http,http,http'],
   ['make ship', 'message'],
+  ['python3 run.py; node run.js', 'http,push'],
+  ['sed -i s/a/b/ notify.py && python3 notify.py; cp mail.py copy.py; python3 copy.py', 'http,message'],
   ['npm test; node test/api.js', ''],
   ['python3 notify.py --dry-run; quicksave once key -- python3 notify.py', ''],
 ])('%s sends: %s', (command, kinds) => {
@@ -76,7 +81,8 @@ test('a script counts with the files that it is given, and its success does not 
 test('a script is the same from any folder, and a timeout of its curl leaves it in doubt', () => {
   const [one, other] = ['python3 tools/post.py tools/a.md', 'cd tools && python post.py a.md'].flatMap(actionsOf);
   expect(one).toMatchObject({ target: other.target, payload: other.payload });
-  expect(actionsOf('sh curl.sh')[0].doubtfulExitCodes).toContain(28);
+  const timeout = { outcome: 'failed', exitCode: 28, output: 'curl: (28) Operation timed out' };
+  expect(stateAfter(timeout, actionsOf('sh curl.sh')[0])).toBe('in-doubt');
 });
 
 test.each([
@@ -97,4 +103,17 @@ test.each([
   ['quicksave once key -- ./tidy', expect.stringContaining('./tidy')],
 ])('in %s, what could write anywhere is %s', (command, opaque) => {
   expect(opaqueCommandIn(command)).toEqual(opaque);
+});
+
+test.each([
+  ["KeyError: 'id'", 'in-doubt'],
+  ['requests.exceptions.ReadTimeout', 'in-doubt'],
+  ['SyntaxError: Unexpected end of JSON input', 'in-doubt'],
+  ['HTTP Error 502: Bad Gateway', 'in-doubt'],
+  ["ModuleNotFoundError: No module named 'requests'", 'failed'],
+  ['[Errno 111] Connection refused', 'failed'],
+  ['401 Client Error: Unauthorized', 'failed'],
+])('code that fails with %s is %s', (output, state) => {
+  const actions = ['python3 notify.py', 'python3 -c "requests.post(url)"'].flatMap(actionsOf);
+  expect(actions.map((one) => stateAfter({ outcome: 'failed', exitCode: 1, output }, one))).toEqual([state, state]);
 });

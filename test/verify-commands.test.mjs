@@ -103,6 +103,7 @@ test.each([
   '! ls missing; ! LC_ALL=C /bin/ls *.orig | grep .; ! cat missing',
   '! command -v no-such-program',
   'echo a > a; echo b > b; ! git diff --no-index --quiet a b',
+  "echo a > a; : > b; ! diff a b | grep '^>'",
   `${curlEnding(22)}! curl -fsS localhost`,
   `${curlEnding(7)}! curl -s localhost`,
   '! grep X missing || true',

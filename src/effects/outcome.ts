@@ -20,6 +20,16 @@ const REFUSALS: Partial<Record<EffectKind, { program: RegExp; words: RegExp }>> 
   publish: { program: /\bnp[mx]\b/g, words: /^npm (ERR!|error) code /m },
 };
 
+/** It did not start, did not get through, or was turned away. */
+const NOT_SENT = [
+  /^(ModuleNotFound|Import|Indentation|FileNotFound)Error|^SyntaxError(?!.*JSON)|Cannot find (module|package)|: (command )?not found$|^usage:/im,
+  /Connection refused|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Name or service not known|failure in name resolution/,
+  /\b(HTTP Error|status code|returned error:) 4\d\d\b|\b4\d\d Client Error/,
+  ...Object.values(REFUSALS).map(({ words }) => words),
+];
+
+const showsNothingSent = (output: string): boolean => NOT_SENT.some((words) => words.test(output));
+
 /** Whether a refusal in the call's output can only be this action's, and of all of it. */
 export function ownsRefusal({ kind, ifCallFails }: OutsideAction, wholeCommand: string): boolean {
   const program = REFUSALS[kind]?.program;
@@ -47,7 +57,7 @@ export function stateAfter(
     return 'in-doubt';
   if (mayBePartial(action, output)) return 'in-doubt';
   if (isRefusalItsOwn && REFUSALS[action.kind]?.words.test(output)) return 'failed';
-  if (outcome !== 'succeeded') return action.ifCallFails;
+  if (outcome !== 'succeeded') return action.isCode && !showsNothingSent(output) ? 'in-doubt' : action.ifCallFails;
   return action.ifCallSucceeds === 'in-doubt' ? 'in-doubt' : 'done';
 }
 

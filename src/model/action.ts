@@ -58,6 +58,8 @@ export interface OutsideAction {
   isDetached?: boolean;
   /** What a failure of the whole call says about this part of it. */
   ifCallFails: 'failed' | 'in-doubt' | 'done';
+  /** It is code, which may fail after it has sent, so only its output can show that it did not. */
+  isCode?: boolean;
   /** Exit codes with which the program says that it does not know the outcome, such as a timeout. */
   doubtfulExitCodes: number[];
 }

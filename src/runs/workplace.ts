@@ -15,6 +15,7 @@ export interface Workplace {
   changesSince(save: string): Promise<string[] | null>;
   /** Fingerprints the present files, less those at paths that `isLeftOut`. It is the same on any machine. */
   fingerprint(isLeftOut: (path: string) => boolean): Promise<string>;
+  isUncommittedWork(path: string): Promise<boolean>;
   /** Whether this process prints to the file. */
   isOwnOutput(path: string): boolean;
   /** Searches the project as an export does. Call it when something may have brought in a new secret. */

@@ -46,7 +46,7 @@ export interface Meaning {
 
 /** The part of an action that depends on the program. */
 export type Effect = Pick<OutsideAction, 'kind' | 'target' | 'payload'> &
-  Partial<Pick<OutsideAction, 'files' | 'push' | 'doubtfulExitCodes'>>;
+  Partial<Pick<OutsideAction, 'files' | 'push' | 'doubtfulExitCodes' | 'isCode'>>;
 
 export const wordSet = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/));
 

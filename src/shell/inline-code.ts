@@ -1,4 +1,5 @@
 // Code given to an interpreter on the command line or on its input. Only the plainest calls are recognised.
+import { shellCommand } from '../model/text.js';
 import { byName, type Call, type Effect, wordSet } from './call.js';
 import { lastValue, readArguments } from './options.js';
 import { normalUrl, withOneLoopback } from './request.js';
@@ -21,6 +22,8 @@ const NAMED_METHOD = new RegExp(String.raw`(?:\bmethod['"]?\s*[:=]|\brequest\()\
 const SENDS = /\b(fetch|request|Request|axios|urlopen)\s*\(/;
 const URLLIB_BODY = /\b(urlopen|Request)\([^()]{0,300}(\bdata\s*=|,\s*(b['"]|json\.dumps|data\b))/;
 const MAILS = /\.(sendmail|send_message|sendMail)\s*\(/;
+const STARTS =
+  /^[^#/\n]{0,200}\b(?:subprocess\.\w+|os\.system|exec(?:File)?Sync|execFile|spawn(?:Sync)?)\(\s*([^\n]{1,1000})/gm;
 const DELETES = /\b(rmtree|rmSync|unlinkSync|os\.(remove|unlink)|(fs|promises)\.(rm|unlink))\s*\(|\.unlink\(/;
 const WRITES = [
   /\bwriteFile(?:Sync)?\(\s*['"]([^'"\n]{1,500})['"]/g,
@@ -63,7 +66,16 @@ export function codeEffect(interpreter: string, code: string): Effect | null {
 
 export function inlineRequest(call: Call): Effect | null {
   const inline = inlineCode(call);
-  return inline && codeEffect(call.program, inline.code);
+  const effect = inline && codeEffect(call.program, inline.code);
+  return effect && { ...effect, isCode: true };
+}
+
+/** The commands that the code starts, as far as it spells them out. */
+export function commandsIn(code: string): string[] {
+  return Array.from(code.matchAll(STARTS), ([, args = '']) => {
+    const words = Array.from(args.matchAll(new RegExp(`${QUOTED}|\x60[^\x60]*\x60`, 'g')), ([one]) => one.slice(1, -1));
+    return args.includes('[') && !words[0]?.includes(' ') ? shellCommand(...words) : (words[0] ?? '');
+  });
 }
 
 /** The paths that the code opens for writing, where it spells them out. */

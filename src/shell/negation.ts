@@ -6,8 +6,8 @@ import { stepsOf } from './script.js';
 
 /** At the end of a pipeline, these only show or keep the answer of what comes before. */
 const PASSES_ON = wordSet('tee cat head tail sort uniq wc cut tr sed nl column');
-/** The statuses with which a search says that it found nothing, which is no error early in a pipeline either. */
-const SEARCHES = byName({ 'grep egrep fgrep zgrep rg ag ack pgrep': '1', ls: '[12]' });
+/** The statuses with which a search or a comparison gives its answer, which is no error early in a pipeline either. */
+const SEARCHES = byName({ 'grep egrep fgrep zgrep rg ag ack pgrep diff cmp': '1', ls: '[12]' });
 const ADVICE =
   'Mend what made it fail or, if that status is the one expected, write: status=0; COMMAND || status=$?; test $status = N';
 

@@ -11,7 +11,7 @@ import { matchingPattern, plannedEffects } from './planned.js';
 import { stepsOf } from './script.js';
 import { type ReadScript, scriptEffects } from './scripts.js';
 import { taskFolder } from './tasks.js';
-import { followWrites, textWritten } from './writes.js';
+import { followWrites, textAfter } from './writes.js';
 
 export { filesOf } from './edits.js';
 export { opaqueCommandIn } from './plain-commands.js';
@@ -56,7 +56,7 @@ function readSteps(steps: Step[], patterns: CommandPatterns, readScript?: ReadSc
     for (const effect of effects) reading.actions.push(withWrites(actionOf(effect, step), at));
     if (readScript && effects.length === 0 && !call.recordsItself)
       // It may have taken a branch that sends nothing.
-      for (const effect of scriptEffects(call, (path) => textWritten(real.slice(0, at), path) ?? readScript(path)))
+      for (const effect of scriptEffects(call, (path) => textAfter(real.slice(0, at), path, readScript)))
         reading.actions.push(withWrites({ ...actionOf(effect, step), ifCallSucceeds: 'in-doubt' }, at));
     const change = refChange(call);
     if (change) refChanges.push(change);

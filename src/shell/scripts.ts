@@ -4,7 +4,7 @@ import { type Call, type Effect, within, wordSet } from './call.js';
 import { testRunner } from './checks.js';
 import { effectsOf } from './effects.js';
 import { looksLikeFile } from './files.js';
-import { codeEffect } from './inline-code.js';
+import { codeEffect, commandsIn } from './inline-code.js';
 import { normalForm, sentFiles, withInput } from './normal-form.js';
 import { guessArguments, onlyRehearses } from './options.js';
 import { stepsOf } from './script.js';
@@ -124,13 +124,15 @@ class Search {
     return IS_SHELL.test(start) && !code.includes('\0') ? this.inCommands(code, folder, posix.dirname(path)) : [];
   }
 
-  /** Python also imports from `roots`. */
+  /** Python also imports from `roots`, the last of which is where it runs. */
   private inModule(path: string, roots: string[]): Effect[] {
     const code = this.seen.has(path) ? null : this.read(path);
     const language = code !== null && languageOf(startOf(path, code));
     if (!language || !this.isNew(path)) return [];
     const own = codeEffect(language.interpreter, code);
     if (own) return [own];
+    const started = commandsIn(code).flatMap((command) => this.inCommands(command, roots.at(-1) ?? '.'));
+    if (started.length > 0) return started;
     const folders = [...new Set([posix.dirname(path), ...(language.interpreter === 'python' ? roots : [])])];
     return [...code.matchAll(language.imports)]
       .flatMap(language.filesOf)
@@ -170,6 +172,6 @@ export function scriptEffects(call: Call, read: ReadScript): Effect[] {
     target: `what ${task.runner ? `${task.runner} ${task.name}` : posix.basename(task.name)} sends`,
     payload: withInput(call, normalForm(call, guessArguments(shown))),
     files: sentFiles(call, [...(task.runner ? [] : [task.name]), ...args.filter(looksLikeFile)]),
-    doubtfulExitCodes: [...new Set(sent.flatMap(({ doubtfulExitCodes = [] }) => doubtfulExitCodes))],
+    isCode: true,
   }));
 }

@@ -62,10 +62,11 @@ function contentAfter(writes: readonly Write[], file: string): Content {
   return { texts: texts.reverse(), files: [...wanted] };
 }
 
-/** The text that these steps spell out for a file, if they write it. */
-export function textWritten(steps: readonly Step[], file: string): string | null {
+/** Roughly what a file holds after these steps: the files that it is made from, then the text that they add. */
+export function textAfter(steps: readonly Step[], file: string, read: (path: string) => string | null): string | null {
   const writes = steps.flatMap(({ call }) => writesOf(call));
-  return contentAfter(writes, file).texts.join('') || null;
+  const { texts, files } = contentAfter(writes, file);
+  return [...files.flatMap((path) => read(path) ?? []), ...texts].join('\n') || null;
 }
 
 /** Gives a function that adds, to the action of the step at an index, what the other steps do to its files. */

@@ -59,9 +59,7 @@ export async function requireSaved({ workplace }: Run, folder: string): Promise<
   const probe = joinPath(folder, 'quicksave-probe');
   const made = mkdirSync(join(workplace.root, folder), { recursive: true });
   writeFileSync(join(workplace.root, probe), '');
-  const seen: string[] = [];
-  await workplace.fingerprint((path) => seen.push(path) > 0).finally(() => rmSync(join(workplace.root, probe)));
-  if (seen.includes(probe)) return;
+  if (await workplace.isUncommittedWork(probe).finally(() => rmSync(join(workplace.root, probe)))) return;
   if (made) rmSync(made, { recursive: true });
   throw badArgument(
     `${folder} is ignored or excluded, so the work in it would be neither judged nor carried by a save.`,

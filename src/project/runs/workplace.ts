@@ -76,22 +76,27 @@ export class ProjectWorkplace implements Workplace {
     });
   }
 
-  fingerprint(isLeftOut: (path: string) => boolean): Promise<string> {
+  async fingerprint(isLeftOut: (path: string) => boolean): Promise<string> {
+    const { repositories, files } = await this.uncommittedWork();
+    return sha256([
+      JSON.stringify([
+        repositories.map(({ commit }) => commit),
+        files.filter(({ path }) => !isLeftOut(path)).map(({ path, content }) => [path, objectOf(content)]),
+      ]),
+    ]);
+  }
+
+  async isUncommittedWork(path: string): Promise<boolean> {
+    return (await this.uncommittedWork()).files.some((file) => file.path === path);
+  }
+
+  private uncommittedWork(): Promise<Pick<WorkspaceManifest, 'repositories' | 'files'>> {
     return this.withPresent(async ({ buckets }, { objects }) => {
       const { repositories, files } = readManifest(objects, buckets.workspace?.object ?? '') as WorkspaceManifest;
       const work = files.filter(
-        (file) =>
-          isUncommitted(file) &&
-          file.content?.type !== 'folder' &&
-          !this.isNobodysWork(file.path) &&
-          !isLeftOut(file.path),
+        (file) => isUncommitted(file) && file.content?.type !== 'folder' && !this.isNobodysWork(file.path),
       );
-      return sha256([
-        JSON.stringify([
-          repositories.map(({ commit }) => commit),
-          work.map(({ path, content }) => [path, objectOf(content)]),
-        ]),
-      ]);
+      return { repositories, files: work };
     });
   }
 
