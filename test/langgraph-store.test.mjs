@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect, test } from 'vitest';
 import { QuicksaveStore } from '../dist/langgraph.js';
 import { oneNode, projectIn } from './support/graphs.mjs';
@@ -158,6 +159,33 @@ test.each(['project', 'user'])(
     expect(filesWith(scope === 'user' ? folder.machine.home : folder, 'Elm Street')).toBe('');
   },
 );
+
+test('a deletion holds where the disk is too full to overwrite it', async () => {
+  const folder = machines().a.folder();
+  const store = await storeIn(folder);
+  for (const key of ['stays', 'goes'])
+    await store.put(['a'], key, { text: key.repeat(key === 'goes' ? 2000 : 50_000) });
+  folder.quicksave('gc');
+  const from = (name) => `(await import(${JSON.stringify(new URL(`../dist/${name}.js`, import.meta.url))}))`;
+  const source = `await new ${from('langgraph')}.QuicksaveStore(await ${from('index')}.open('.')).delete(['a'], 'goes')`;
+  const limited = `trap '' XFSZ; ulimit -f 256; exec node --input-type=module --eval "$0"`;
+  expect(folder.run('sh', ['-c', limited, source])).toMatchObject({ code: 0, stderr: '' });
+  expect(await store.get(['a'], 'goes')).toBe(null);
+});
+
+test('gc does not wait out a long read, and erases what that kept once it is over', async () => {
+  const folder = machines().a.folder();
+  const store = await storeIn(folder, { scope: 'user' });
+  await store.put(['a'], 'goes', { text: '4 Elm Street' });
+  const { home } = folder.machine;
+  const viewer = new DatabaseSync(home.run('find', [home.path, '-name', '*.db']).stdout.trim());
+  viewer.exec('BEGIN; SELECT count(*) FROM app_records');
+  await store.delete(['a'], 'goes');
+  folder.quicksave('gc');
+  viewer.close();
+  folder.quicksave('gc');
+  expect(filesWith(home, 'Elm Street')).toBe('');
+});
 
 test('a load that brings a deletion overwrites the item too', async () => {
   const { a, b } = machines();

@@ -10,10 +10,28 @@ const PATIENCE_MS = 1000;
 
 const owedFile = (store: Database): string => join(dirname(store.path), 'rebuild');
 
-function emptyLog(store: Database): void {
+/** What is left undone for want of a turn, or of room, is no failure of the work that has been committed. */
+function ifPossible(work: () => boolean): boolean {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof QuicksaveError && ['busy', 'store-unusable'].includes(error.code)) return false;
+    throw error;
+  }
+}
+
+/** A reader that has outlasted one wait is not waited for again, since each wait holds up every writer too. */
+const beingRead = new WeakSet<Database>();
+
+/** Gives whether it could. */
+export function emptyLog(store: Database): boolean {
   const usual = store.get<{ timeout: number }>('PRAGMA busy_timeout')?.timeout ?? 0;
   try {
-    store.exec(`PRAGMA busy_timeout = ${Math.min(usual, PATIENCE_MS)}; PRAGMA wal_checkpoint(TRUNCATE)`);
+    store.exec(`PRAGMA busy_timeout = ${beingRead.has(store) ? 0 : Math.min(usual, PATIENCE_MS)}`);
+    const isEmpty = ifPossible(() => store.get<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)')?.busy === 0);
+    if (isEmpty) beingRead.delete(store);
+    else beingRead.add(store);
+    return isEmpty;
   } finally {
     store.exec(`PRAGMA busy_timeout = ${usual}`);
   }
@@ -25,14 +43,12 @@ export function eraseAfterCommit(store: Database, rebuild: 'now' | 'at gc'): voi
   store.afterCommit(rebuild === 'now' ? rebuildIfOwed : emptyLog);
 }
 
-/** One that is killed, or finds no room, stays owed. */
+/** One that is killed, finds no room, or is kept in the log by a reader, stays owed. */
 export function rebuildIfOwed(store: Database): void {
   if (!existsSync(owedFile(store))) return;
-  try {
+  const isDone = ifPossible(() => {
     store.exec('VACUUM');
-    emptyLog(store);
-    rmSync(owedFile(store), { force: true });
-  } catch (error) {
-    if (!(error instanceof QuicksaveError && ['busy', 'store-unusable'].includes(error.code))) throw error;
-  }
+    return emptyLog(store);
+  });
+  if (isDone) rmSync(owedFile(store), { force: true });
 }

@@ -1,5 +1,6 @@
 import type { ObjectId } from '../model/storage.js';
 import type { Database } from './database.js';
+import { emptyLog } from './erase.js';
 
 export function sweepCount(store: Database): number {
   return store.get<{ count: number | null }>('SELECT max(number) AS count FROM sweeps')?.count ?? 0;
@@ -33,7 +34,7 @@ export function shrink(store: Database, mayRebuild: boolean): void {
   if (inPlace) store.exec('PRAGMA incremental_vacuum');
   else if (mayRebuild) store.exec('PRAGMA auto_vacuum = INCREMENTAL; VACUUM');
   // While another process has the store open, the change would otherwise stay in the log, and take more room than before.
-  store.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  emptyLog(store);
 }
 
 /** Every chunk and link in a store, and which of them are to stay. */
