@@ -718,6 +718,19 @@ describe('PowerShell', () => {
     expect(fingerprint(command)).toBe(fingerprint(`curl -d '{"tea":1}' ${ORDERS}`));
   });
 
+  test('a script that is given -WhatIf only rehearses', () => {
+    expect([kindsOf('./deploy.ps1'), kindsOf('./deploy.ps1 -WhatIf')]).toEqual([['deploy deploy.ps1'], []]);
+  });
+
+  test.each([
+    ['words', `New-AzVM ${'a '.repeat(80_000)}`],
+    ['uses of a long variable', `$a = '${'x'.repeat(100_000)}'; New-AzVM ${'$a '.repeat(50)}`],
+    ['uses of a long table', `$a = @{ b = '${'x'.repeat(100_000)}' }; New-AzVM ${'@a '.repeat(50)}`],
+  ])('it gives up on too many %s', (_, script) => {
+    const { actions, destroys } = readPowerShell(script);
+    expect([actions.length, destroys?.paths]).toEqual([0, []]);
+  });
+
   test('a cmdlet counts by its parameters, in any order and case, and by what it is piped', () => {
     expect(sent('New-AzVM -Name a -AsJob -Size b -ErrorAction Stop')).toEqual(sent(`new-azvm -size 'b' -name a`));
     expect(sent('New-AzVM -Name a')).not.toEqual(sent('New-AzVM -Name b'));

@@ -112,20 +112,22 @@ export function bind(args: readonly Word[], cmdlet?: Pick<Cmdlet, 'parameters' |
     words.push(list ? { ...list, value: list.value + word.value } : word);
     return words;
   }, []);
-  for (let word = rest.shift(); word; word = rest.shift()) {
+  rest.reverse();
+  for (let word = rest.pop(); word; word = rest.pop()) {
     const [, written, attached] = parameterIn(word) ?? [];
     const name = written?.toLowerCase();
     if (name === undefined) operands.push(word);
     else if (name === 'whatif' && !/false/i.test(attached ?? '')) return null;
     else if (!SWITCH.test(name)) {
-      const isSwitch = attached === undefined && (rest.length === 0 || parameterIn(rest[0]));
-      const value = attached === undefined && !isSwitch ? rest.shift() : { ...word, value: attached ?? '' };
+      const isSwitch = attached === undefined && (rest.length === 0 || parameterIn(rest.at(-1)));
+      const value = attached === undefined && !isSwitch ? rest.pop() : { ...word, value: attached ?? '' };
       const known = names ? names.find((one) => one.startsWith(name)) : !INCIDENTAL.test(name) && name;
       if (known && value) given.set(known, value);
     }
   }
+  operands.reverse();
   for (const name of names?.slice(0, cmdlet?.positions) ?? operands.map((_, at) => String(at))) {
-    const value = given.get(name) ?? operands.shift();
+    const value = given.get(name) ?? operands.pop();
     if (value) given.set(name, value);
   }
   return given;

@@ -73,7 +73,7 @@ export const valuesOf = ({ options }: Arguments, ...names: string[]) =>
 
 export const lastValue = (read: Arguments, ...names: string[]) => valuesOf(read, ...names).at(-1);
 
-const REHEARSAL = /^(--?help|--dry-?run(=(?!none$|false$).*)?|--what-if)$/i;
+const REHEARSAL = /^(--?help|--dry-?run(=(?!none$|false$).*)?|--what-if|-whatif)$/i;
 
 /** True where the program is asked to describe itself or its work, and to do nothing. */
 export function onlyRehearses({ args }: Call): boolean {

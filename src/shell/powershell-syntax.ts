@@ -35,6 +35,8 @@ export interface Command {
 }
 
 const LONGEST_NAME = 100;
+/** Each piece of a word takes about as long as this many characters. */
+const WORD_COST = 50;
 const SUBEXPRESSION = /(?<!`)\$\(((?:[^()]|\([^()]*\))*)\)/g;
 const TOKEN = new RegExp(
   [
@@ -100,6 +102,7 @@ export function commandsOf(source: string, spend: Spend): Command[] {
     let [start, end, first] = [at, at, commands.length];
     const joined = (all: Word[][]): string => all.map((stage) => stage.map(({ value }) => value).join(' ')).join(' | ');
     const add = (word: Word, from: number): void => {
+      spend('characters', WORD_COST + word.value.length);
       if (words.length === 0) start = from;
       const before = isApart ? undefined : words.pop();
       words.push(before ? { ...before, value: before.value + word.value } : word);
@@ -113,6 +116,7 @@ export function commandsOf(source: string, spend: Spend): Command[] {
         const isSplat = word.isBare && /^@\w+$/.test(word.value);
         const table = isSplat && variables.get(`$${word.value.slice(1).toLowerCase()}`)?.entries;
         if (!table) return word;
+        for (const { value } of table.values()) spend('characters', WORD_COST + value.length);
         return [...table].map(([key, { value, entries }]) => ({
           value: `-${key}:${value}`,
           isBare: true,
