@@ -1,4 +1,5 @@
 // The library in an ordinary application: with approvals, in a container, and through a bundler.
+import { randomBytes } from 'node:crypto';
 import { readFileSync, stat } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -74,6 +75,7 @@ test.each([
   ['awaited', async (charge) => [await charge(), interrupt('Ok?')], 'done'],
   ['awaited', async (charge) => [await charge(), interrupt('Ok?')], 'failed'],
   ['begun as a promise', (charge) => Promise.all([sleep(20, charge()), ask()]), 'done'],
+  ['finished after the question, but', (charge) => ask().finally(() => sleep(1).then(charge)), 'done'],
   ['begun with a callback', (charge) => [stat('.', () => undefined), charge(), interrupt('Ok?')], 'done'],
 ])('work that was %s before an interrupt is not repeated unasked (%#)', async (_, act, state) => {
   const { project, charge, asked, resume } = await pausedIn(act);
@@ -90,6 +92,7 @@ test.each([
   ['itself', async (charge) => [interrupt('Ok?'), await charge()]],
   ['through a helper', async (charge) => [await (async () => await ask())(), await charge()]],
   ['after logging', async (charge) => [process.stdout.write(''), interrupt('Ok?'), await charge()]],
+  ['after making an id', async (charge) => [randomBytes(8), interrupt('Ok?'), await charge()]],
   ['after harmless work', async (charge) => [await sleep(1), await ask(), charge()], { isHarmless: isGraphInterrupt }],
 ])('a function that asks %s goes on when it is answered', async (_, act, options) => {
   const { charge, resume } = await pausedIn(act, options);

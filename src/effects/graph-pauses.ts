@@ -60,8 +60,8 @@ export function isPause(error: unknown): boolean {
   return Symbol.for('langgraph.invalid_resume') in error || /^(Graph|Node)Interrupt$/.test((error as Error).name);
 }
 
-/** What writing to the console starts. */
-const OF_LOGGING = /^(TickObject|Microtask|Immediate|(PIPE|TTY|SIGNAL|WRITE)WRAP)$/;
+/** What writing to the console starts, or making a random id. */
+const STAYS_INSIDE = /^(TickObject|Microtask|Immediate|(PIPE|TTY|SIGNAL|WRITE)WRAP|RANDOMBYTESREQUEST)$/;
 
 /**
  * Runs the function, and tells `onThrow` whether it threw before it had awaited or started anything.
@@ -76,7 +76,7 @@ export async function watchingStart<Result>(
   const [underWay, askedBefore] = [new Set<number>(), pad.interruptCounter];
   let [isStarting, mayBeAtStart] = [true, true];
   const hook = createHook({
-    init: (id, type) => isStarting && !OF_LOGGING.test(type) && underWay.add(id),
+    init: (id, type) => isStarting && !STAYS_INSIDE.test(type) && underWay.add(id),
     promiseResolve: (id) => underWay.delete(id),
   }).enable();
   try {
@@ -86,6 +86,10 @@ export async function watchingStart<Result>(
     const isUnanswered = pad.interruptCounter > askedBefore && pad.interruptCounter >= pad.resume.length;
     mayBeAtStart = underWay.size === 0 || isUnanswered;
     if (!isUnanswered) hook.disable();
+    // Those ticks come first. A pause that takes longer has waited for other work, as in a `finally`.
+    process.nextTick(() => {
+      mayBeAtStart = false;
+    });
     return await result;
   } catch (error) {
     onThrow(mayBeAtStart && underWay.size === 0);
