@@ -239,6 +239,24 @@ test.each(['a plain folder', 'a repository'])("in %s that is HOME, no tool's dot
   const { policyChanges } = home.quicksave('load', laptop.export(), '--replace');
   expect([home.read('.acmerc'), home.read('.editorconfig')]).toEqual([PRIVATE, 'root = true']);
   expect(policyChanges).toContain('.editorconfig');
+  home.write({ '.editorconfig': PRIVATE });
+  home.quicksave('undo');
+  expect([home.read('.acmerc'), home.read('.editorconfig')]).toEqual([PRIVATE, null]);
+  expect(textOfSaveFile(home.export())).not.toContain(PRIVATE);
+  home.quicksave('undo');
+  expect(home.read('.editorconfig')).toBe(PRIVATE);
+});
+
+test('a tracked file that git or a shell obeys in HOME is in no save', () => {
+  const { home } = machines().a;
+  const files = (text) =>
+    Object.fromEntries(
+      ['.netrc', '.git-credentials', '.zlogin', '.config/fish/config.fish'].map((path) => [path, text]),
+    );
+  home.git('init', '--quiet');
+  home.commit({ '.quicksave/workspace.yaml': '{}\n', ...files('one') });
+  home.write(files('two')).quicksave('save', 'first');
+  expect(home.quicksave('show', 'first').files).toEqual([]);
 });
 
 test.each(['esm', 'cjs'])('an application is bundled as the manual says, to %s', async (format) => {

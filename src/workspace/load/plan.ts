@@ -195,7 +195,8 @@ export async function planWorkspaceLoad(
       );
       return false;
     }
-    if (atHome.get(path) === null && disk.stat(path)?.isDirectory() === false) {
+    const takesBack = context.isSafety && sides.saved.entries.get(path)?.content === null;
+    if (atHome.get(path) === null && !takesBack && disk.stat(path)?.isDirectory() === false) {
       warnings.push(`${path} was left as it is: ${OF_HOME}.`);
       return false;
     }
