@@ -696,6 +696,7 @@ describe('PowerShell', () => {
     Read-S3Object -BucketName a -File b; Copy-S3Object -BucketName a -Key b -LocalFile c; Invoke-DDBQuery -TableName a
     New-Item a; Set-Address a; Import-Csv a; Import-Module Az; New-PSDrive a; Start-Sleep 1; Set-SecureBootUEFI; Add-Type a
     Restart-Service a -ComputerName localhost; New-PSSession -ComputerName a; Invoke-Command -ComputerName a { Get-Date }
+    Set-Azimuth 3; Invoke-Azurite; Update-MgmtDocs
     Invoke-Sqlcmd -Query 'SELECT 1'; Start-BitsTransfer https://shop.test/a a.zip
     (New-Object Net.WebClient).DownloadString('https://shop.test/a')
     $c = [Net.Http.HttpClient]::new(); $c.GetAsync($u); $c.Send([Net.Http.HttpRequestMessage]::new('GET', 'https://shop.test/post'))

@@ -23,9 +23,9 @@ const MEMORY = /^\.quicksave\/memory(\/|$)/i;
 /** At the top of a HOME, any other name with a dot is taken for a tool's own. */
 const OF_PROJECT =
   /^([^.]|\.(quicksave|planning|github|git(ignore|attributes|modules)|hgignore|mcp\.json|env(\.[^/]*)?)(\/|$))/i;
-/** What git, ssh, a shell or an agent obeys in a HOME, so that not even a save's commit may put it there. */
+/** What git, ssh, AWS, a shell or an agent obeys in a HOME, so that not even a save's commit may put it there. */
 const OBEYED_AT_HOME =
-  /^\.(ssh|git(config|-credentials)|netrc|config\/(git|fish|opencode)|local\/bin|profile|bash(rc|_\w+)|z(shrc|shenv|profile|log(in|out))|claude|codex|gemini|pi|copilot)(\/|$)/i;
+  /^\.(ssh|aws|git(config|-credentials)|netrc|config\/(git|fish|opencode)|local\/bin|profile|bash(rc|_\w+)|z(shrc|shenv|profile|log(in|out))|claude|codex|gemini|pi|copilot)(\/|$)/i;
 /** Ours, from when the folder was a container's HOME. It may be opened from outside too. */
 const OUR_PRIVATE = /(^|\/)\.config\/quicksave\/(keys|state)(\/|$)/i;
 

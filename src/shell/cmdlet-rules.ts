@@ -24,10 +24,10 @@ const SERVICES = `Az(ure(Rm|AD)?)? Mg Entra Msol PnP SPO EXO PowerBI Intune Cs A
 const AWS_SERVICES = `ACM AG2? AS ASA ATH BAT CB CD CF CFN CGIP CP CT CW CWE CWL DDB EB EC EC2 ECR ECS EFS EKS ELB2? EMR EVB GLUE IAM
   KIN KINF KMS LM ORG R53 RDS RS S3 SEC SES2? SFN SM SNS SQS SSM WAF2`;
 /** As people mostly write it, a capital ends the prefix, which tells `Set-ADUser` from `Set-Address`. */
-const PREFIXED = new RegExp(`^${anyOf(`${SERVICES} ${AWS_SERVICES}`)}[A-Z]`);
+const PREFIXED = new RegExp(`^${anyOf(`${SERVICES} ${AWS_SERVICES}`)}[A-Z]|^(az|mg|AZ|MG)`);
 /** These are plain in any letter case. */
 const KNOWN_NOUN = new RegExp(
-  `^${anyOf(`az mg pnp msol github jira s3 ec2 iam cfn ddb sqs sns rds ssm r53 ecs ecr eks lmfunction ad(user|group|computer|account)
+  `^${anyOf(`pnp msol github jira s3 ec2 iam cfn ddb sqs sns rds ssm r53 ecs ecr eks lmfunction ad(user|group|computer|account)
     mailbox distributiongroup unifiedgroup transportrule inboxrule team(user|channel|$)`)}`,
   'i',
 );
