@@ -38,17 +38,20 @@ export function emptyLog(store: Database): boolean {
 }
 
 /** Call inside the transaction that deletes. */
-export function eraseAfterCommit(store: Database, rebuild: 'now' | 'at gc'): void {
+export function eraseAfterCommit(store: Database, when: 'now' | 'at gc'): void {
   writeFileSync(owedFile(store), '', { mode: 0o600 });
-  store.afterCommit(rebuild === 'now' ? rebuildIfOwed : emptyLog);
+  store.afterCommit(when === 'now' ? rebuildIfOwed : emptyLog);
 }
 
-/** One that is killed, finds no room, or is kept in the log by a reader, stays owed. */
+/** One that is killed, finds no room or damage, or is kept in the log by a reader, stays owed. */
 export function rebuildIfOwed(store: Database): void {
   if (!existsSync(owedFile(store))) return;
-  const isDone = ifPossible(() => {
-    store.exec('VACUUM');
-    return emptyLog(store);
-  });
-  if (isDone) rmSync(owedFile(store), { force: true });
+  if (ifPossible(() => rebuild(store) && emptyLog(store))) rmSync(owedFile(store), { force: true });
+}
+
+/** False for a damaged database, where it would drop the rows that a repair can still find, and every sign of the loss. */
+export function rebuild(store: Database): boolean {
+  if (store.get<{ integrity_check: string }>('PRAGMA integrity_check(1)')?.integrity_check !== 'ok') return false;
+  store.exec('PRAGMA auto_vacuum = INCREMENTAL; VACUUM');
+  return true;
 }

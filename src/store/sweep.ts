@@ -1,6 +1,6 @@
 import type { ObjectId } from '../model/storage.js';
 import type { Database } from './database.js';
-import { emptyLog } from './erase.js';
+import { emptyLog, rebuild } from './erase.js';
 
 export function sweepCount(store: Database): number {
   return store.get<{ count: number | null }>('SELECT max(number) AS count FROM sweeps')?.count ?? 0;
@@ -32,7 +32,7 @@ export function emptyBytes(store: Database): number {
 export function shrink(store: Database, mayRebuild: boolean): void {
   const inPlace = store.get<{ auto_vacuum: number }>('PRAGMA auto_vacuum')?.auto_vacuum !== 0;
   if (inPlace) store.exec('PRAGMA incremental_vacuum');
-  else if (mayRebuild) store.exec('PRAGMA auto_vacuum = INCREMENTAL; VACUUM');
+  else if (mayRebuild) rebuild(store);
   // While another process has the store open, the change would otherwise stay in the log, and take more room than before.
   emptyLog(store);
 }

@@ -13,8 +13,9 @@ const strideFor = (count) => Math.min(count, 3);
 /** At least one of the rows. */
 export const sampleOf = (rows) => rows.filter((_, at) => isSampled(at, strideFor(rows.length)));
 
-/** A `test` for a suite that each of `all` must pass. They take turns, so that every test is run on one at least. */
-export function testsOn(one, all) {
+/** A `test` for a suite that each of `all` must pass. They take turns, so that every test is run on one at least.
+ * The suite needs `stride` tests or more, or it may be left with none. */
+export function testsOn(one, all, stride = strideFor(all.length)) {
   let turn = all.indexOf(one);
-  return (...args) => isSampled(turn++, strideFor(all.length)) && test(...args);
+  return (...args) => isSampled(turn++, stride) && test(...args);
 }

@@ -15,7 +15,7 @@ const states = (project) => project.quicksave('effects').map(({ state }) => stat
 const ordering = (shop, item) => `curl -s -d item=${item} ${shop.url}`;
 
 describe.each(AGENTS.map((agent) => [agent.name, agent]))('%s', (_, agent) => {
-  const inTurn = testsOn(agent, AGENTS);
+  const inTurn = testsOn(agent, AGENTS, 2);
 
   inTurn('Esc on a running order saves, leaves the order in doubt, and has a retry stopped', async () => {
     const [project, shop] = [await projectWith(agent), Object.assign(await startShop(), { isHanging: true })];
